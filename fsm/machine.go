@@ -135,29 +135,6 @@ func (m *Machine) Sweeps(calls []command.Call) bool {
 	return slices.ContainsFunc(calls, m.shared.Sweeps)
 }
 
-// Stats counts the data.
-type Stats struct {
-	Databases [command.Databases]keyspace.Census
-	Expired   keyspace.Expired
-	Bytes     int64
-	// Lateness is how many milliseconds ago the oldest overdue item fell due.
-	Lateness int64
-}
-
-// Stats counts the data as it stands at now, or at state time if that is later.
-func (m *Machine) Stats(now int64) Stats {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	stats := Stats{Expired: m.keys.Expired(), Bytes: int64(m.keys.Bytes())}
-	if next := m.keys.NextDeadline(); next.Passed(now) {
-		stats.Lateness = now - next.Millis()
-	}
-	for db := range stats.Databases {
-		stats.Databases[db] = m.keys.Census(db, max(now, m.time))
-	}
-	return stats
-}
-
 // Digest identifies the keys, values and deadlines that the machine holds, overdue
 // or not, in 40 hex digits. They are all zeros if it holds none. Writes go on
 // while it is computed.

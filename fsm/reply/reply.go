@@ -132,3 +132,23 @@ func (v Value) Size() int {
 	}
 	return size
 }
+
+// ItemMemory is the bytes that a Value takes on a 64-bit processor, without its text.
+const ItemMemory = 56
+
+// A Footprint is the memory that replies keep in use.
+type Footprint struct {
+	// Items is the bytes of the values themselves.
+	Items int
+	// Text is the bytes of their strings. Most of those are shared with the keyspace, and cost
+	// nothing until their keys are changed or deleted.
+	Text int
+}
+
+// Add counts a reply.
+func (f *Footprint) Add(v Value) {
+	f.Items, f.Text = f.Items+ItemMemory, f.Text+len(v.Text)
+	for _, item := range v.Items {
+		f.Add(item)
+	}
+}

@@ -1,0 +1,29 @@
+package fsm
+
+import (
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+)
+
+// Stats counts the data.
+type Stats struct {
+	Databases [command.Databases]keyspace.Census
+	Expired   keyspace.Expired
+	Bytes     int64
+	// Lateness is how many milliseconds ago the oldest overdue item fell due.
+	Lateness int64
+}
+
+// Stats counts the data as it stands at now, or at state time if that is later.
+func (m *Machine) Stats(now int64) Stats {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	stats := Stats{Expired: m.keys.Expired(), Bytes: int64(m.keys.Bytes())}
+	if next := m.keys.NextDeadline(); next.Passed(now) {
+		stats.Lateness = now - next.Millis()
+	}
+	for db := range stats.Databases {
+		stats.Databases[db] = m.keys.Census(db, max(now, m.time))
+	}
+	return stats
+}

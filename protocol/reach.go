@@ -1,0 +1,43 @@
+package protocol
+
+import (
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/reply"
+)
+
+func isPublish(call command.Call) bool { return call.Spec.Is(command.PubSub | command.Logged) }
+
+func isTransaction(call command.Call) bool { return call.Spec.Name == "exec" }
+
+// appendReach counts the subscribers of each message that call publishes.
+func (c *conn) appendReach(reach []int, call command.Call) []int {
+	if isPublish(call) {
+		return append(reach, c.server.hub.Count(command.Message{Channel: call.Args[1], Shard: call.Spec.Name == "spublish"}))
+	}
+	if isTransaction(call) {
+		for _, queued := range call.Body.Calls {
+			reach = c.appendReach(reach, queued)
+		}
+	}
+	return reach
+}
+
+// withReach puts those counts into the reply to call, and returns the ones that are left.
+func withReach(call command.Call, value reply.Value, reach []int) (reply.Value, []int) {
+	switch {
+	case isPublish(call):
+		if value.Kind == reply.KindInt {
+			value = reply.Int(reach[0])
+		}
+		reach = reach[1:]
+	case isTransaction(call):
+		// If EXEC failed there are no items, but its counts must still be used up.
+		items := make([]reply.Value, len(call.Body.Calls))
+		copy(items, value.Items)
+		for i, queued := range call.Body.Calls {
+			items[i], reach = withReach(queued, items[i], reach)
+		}
+		value.Items = items[:len(value.Items)]
+	}
+	return value, reach
+}
