@@ -60,7 +60,7 @@ func TestTheHTTPRoutesAndTheLogTellHowANodeIs(t *testing.T) {
 	expect(n, "/readyz", http.StatusOK)
 	metrics := expect(n, "/metrics", http.StatusOK, "\ntenure_ready 1\n", "\ntenure_voters 3\n", `tenure_keys{db="0"} 2`, "\ntenure_overdue_keys 1\n",
 		`tenure_commands_total{command="set"} 3`, `tenure_command_errors_total{command="incr"} 1`, `tenure_member_reachable{member="n3"} 1`,
-		`tenure_request_duration_seconds_count{kind="write"} 1`, "go_goroutines")
+		`tenure_request_duration_seconds_count{kind="write"} 1`, "\ntenure_apply_seconds ", "go_goroutines")
 	if strings.Contains(metrics, "users") {
 		t.Error("a client's text is in the metrics")
 	}

@@ -18,6 +18,19 @@ type Stats struct {
 func (m *Machine) Stats(now int64) Stats {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
+	return m.stats(now)
+}
+
+// TryStats is Stats, but reports false rather than wait for an entry to be applied.
+func (m *Machine) TryStats(now int64) (Stats, bool) {
+	if !m.mu.TryRLock() {
+		return Stats{}, false
+	}
+	defer m.mu.RUnlock()
+	return m.stats(now), true
+}
+
+func (m *Machine) stats(now int64) Stats {
 	stats := Stats{Expired: m.keys.Expired(), Bytes: int64(m.keys.Bytes())}
 	if next := m.keys.NextDeadline(); next.Passed(now) {
 		stats.Lateness = now - next.Millis()

@@ -32,6 +32,8 @@ func (a applier) Apply(log *raft.Log) any {
 	if err := n.disk.Await(log.Index); err != nil {
 		return outcome{err: err}
 	}
+	n.applying.start(log.Index)
+	defer n.applying.stop()
 	own := n.batcher.flying.Load()
 	isOwn := func(mark fsm.Mark) bool { return own != nil && mark == own.batch.Mark }
 	o := n.office.Load()

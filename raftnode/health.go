@@ -24,6 +24,7 @@ func (n *Node) checkHealth(logged *healthLog) {
 				"dir", n.cfg.Dir, "free_bytes", free)
 		}
 	}
+	n.recount() // so that Stats has a recent count, should a long apply follow
 	status := n.Status()
 	n.logClocks(logged, status)
 	switch {

@@ -50,6 +50,8 @@ type Node struct {
 	rounds    rounds
 	snapshots snapshots
 	waiters   waiters
+	applying  applyTimer
+	stats     latestStats
 
 	scripts    *script.Engine                          // used by the proposer alone
 	killScript atomic.Pointer[context.CancelCauseFunc] // nil unless one is running
@@ -151,15 +153,6 @@ func (n *Node) Close() error {
 	n.running.Wait()
 	n.asking.Wait()
 	return n.store.Close()
-}
-
-// Stats counts the data that this node holds.
-func (n *Node) Stats() fsm.Stats {
-	now, _, known := n.clock.Now()
-	if !known {
-		now = 0
-	}
-	return n.machine.Stats(now)
 }
 
 // Digest identifies the data that this node holds; see [fsm.Machine.Digest].

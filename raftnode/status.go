@@ -31,10 +31,12 @@ type Status struct {
 	Voters  int
 	Members []MemberStatus
 
-	// Ready is true while the node knows a leader and has caught up with it.
-	// Otherwise Waiting says, in one line, what it waits for.
+	// Ready is true while the node knows a leader, has caught up with it, and is not in
+	// a long apply. Otherwise Waiting says, in one line, what it waits for.
 	Ready   bool
 	Waiting string
+	// Applying is how long the entry that is being applied has taken so far, or 0.
+	Applying time.Duration
 
 	// Time is the node's estimate of cluster time, in Unix milliseconds.
 	Time  int64
@@ -120,7 +122,13 @@ func (n *Node) Status() Status {
 	if state := r.State(); state == raft.Leader || state == raft.Candidate {
 		s.Role = strings.ToLower(state.String())
 	}
-	if !s.Ready {
+	index, took := n.applying.read()
+	s.Applying = took
+	switch {
+	case took >= longApply:
+		s.Ready = false
+		s.Waiting = fmt.Sprintf("this node has been applying log entry %d for over %v, and commands wait for it", index, longApply)
+	case !s.Ready:
 		s.Waiting = n.waitingFor(v)
 	}
 	for _, id := range clocks.Strays {
@@ -143,7 +151,9 @@ func (n *Node) Status() Status {
 	return s
 }
 
-// Ready reports whether the node knows a leader, and has caught up with it.
+// Ready reports whether the node knows a leader, and has caught up with it. Unlike
+// [Status.Ready] it ignores a long apply, which is no reason to change who leads or votes:
+// every member applies the same entry.
 func (n *Node) Ready() bool { return n.ready(n.view.load()) }
 
 func (n *Node) ready(v view) bool {

@@ -77,7 +77,7 @@ func (s scrape) flag(name, help string, set bool, label ...string) {
 }
 
 func (s scrape) cluster(status raftnode.Status) {
-	s.flag("ready", "the node has caught up with a leader.", status.Ready)
+	s.flag("ready", "the node has caught up with a leader, and is not in a long apply.", status.Ready)
 	s.flag("leader", "the node leads.", status.Role == "leader")
 	s.flag("voter", "the node votes.", status.Voter)
 	s.flag("disk_low", "free space is below --min-free-disk.", status.LowDisk)
@@ -88,6 +88,7 @@ func (s scrape) cluster(status raftnode.Status) {
 	s.gauge("raft_term", "Rises with each election.", float64(status.Term))
 	s.gauge("raft_commit_index", "The last entry known to be committed.", float64(status.CommitIndex))
 	s.gauge("raft_applied_index", "The last entry applied.", float64(status.AppliedIndex))
+	s.gauge("apply_seconds", "How long the entry that is being applied has taken so far, or 0.", status.Applying.Seconds())
 	s.counter("snapshots_taken", "Snapshots that the node has taken.", float64(status.Snapshot.Count))
 	s.counter("snapshots_installed", "Snapshots that it has received from a leader.", float64(status.Snapshot.Installed))
 	s.gauge("blocked_clients", "Clients that wait in a blocking command.", float64(status.Blocked))

@@ -1,0 +1,56 @@
+package raftnode
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tenuredb/tenure/raftnode/internal/wire"
+)
+
+// holdMachine keeps entries from being applied on n, by a snapshot that nobody reads.
+func holdMachine(n *Node) (release func()) {
+	r, w := io.Pipe()
+	var writing sync.WaitGroup
+	writing.Go(func() { _ = n.machine.WriteSnapshot(w) })
+	_, _ = r.Read(make([]byte, 1))
+	return func() {
+		_ = r.Close()
+		writing.Wait()
+	}
+}
+
+func TestALongApplyIsReportedAndHoldsUpNoReport(t *testing.T) {
+	c := newCluster(t, func(cfg *Config) { cfg.ElectionTimeout = time.Second })
+	leader, follower := c.roles()
+	c.expect(leader, "SET a v", "OK")
+	c.await("the follower to have it", func() bool { return follower.Ready() && follower.Stats().Databases[0].Keys == 1 })
+	index := follower.applied.load().Index + 1
+
+	release := holdMachine(follower)
+	defer release()
+	c.expect(leader, "SET b v", "OK")
+	c.await("it to be unready", func() bool { return !follower.Status().Ready })
+	status := follower.Status()
+	if status.Applying < longApply || !strings.Contains(status.Waiting, fmt.Sprint("applying log entry ", index)) {
+		t.Errorf("after %v, it says: %s", status.Applying, status.Waiting)
+	}
+	if keys := follower.Stats().Databases[0].Keys; keys != 1 {
+		t.Errorf("it counts %d keys", keys)
+	}
+	if _, answers := leader.CountMembers(t.Context())[string(follower.self.ID)]; !answers {
+		t.Error("it is missing from the census")
+	}
+	if !follower.Ready() || !follower.report(wire.Nothing{}).Ready {
+		t.Error("logins and the other members take it for unready")
+	}
+
+	release()
+	c.await("it to be ready", func() bool {
+		status := follower.Status()
+		return status.Ready && status.Applying == 0 && follower.Stats().Databases[0].Keys == 2
+	})
+}
