@@ -35,6 +35,10 @@ var goldens = []golden{
 		"format3", 1752, "4bbcfaed9935daae5108410edc79ae418c743fe9", "7f32015168b612f731e03cb47abf71c7ebc3e535",
 		"91d2eeca51cd439393103e037f29ddf15f853b9bff7e308350fe5a0e787fb2d2",
 	},
+	{
+		"format4", 1752, "4bbcfaed9935daae5108410edc79ae418c743fe9", "7f32015168b612f731e03cb47abf71c7ebc3e535",
+		"6885582ac7376b110819b3261a032b8158439c5302124f2caae37f558b75b03f",
+	},
 }
 
 type golden struct {

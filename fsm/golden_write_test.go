@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,6 +41,7 @@ func TestWriteGolden(t *testing.T) {
 			saved = m.Fork()
 		}
 	}
+	expect(t, "held expiries in the snapshot", saved.Progress().Held, 6)
 	if err := errors.Join(writeZipped("log", encoded), writeZipped("snapshot", snapshot(saved))); err != nil {
 		t.Fatal(err)
 	}
@@ -60,9 +62,19 @@ func showcase(m *fsm.Machine) []record {
 		"XADD stream 1 a b a c", "XADD stream 2 d e", "XGROUP CREATE stream g 0", "XREADGROUP GROUP g c STREAMS stream >", "XDEL stream 1",
 		"XGROUP CREATE empty-stream g $ MKSTREAM", "EXPIRY POLICY SET large DEFAULT 5 MAX 9 FEED stream WITHVALUES MAXLEN 7",
 		"WATCH string missing list", "RPUSH list c", "ACL SETUSER kept on ~a (%R~b +get)")
+	// Past maxmemory a feed with an entry is full, so these expiries are held.
+	fill, remove := []string{"SELECT 3", "SETRANGE ballast 1000000 x"}, "DEL ballast"
+	for i := range 70 {
+		fill, remove = append(fill, fmt.Sprint("COPY ballast ballast", i)), fmt.Sprint(remove, " ballast", i)
+	}
+	b.Pipelines = append(b.Pipelines, pipeline(append(fill, "EXPIRY POLICY SET fed: FEED stream WITHVALUES", "SET fed:string v PX 1",
+		"HSET fed:hash f v", "PEXPIRE fed:hash 1", "HSETEX fed:fields PX 1 FIELDS 2 f v g w", "ZADD fed:zset 0.1 a", "ZPEXPIRE fed:zset 1 MEMBERS 1 a",
+		"XADD fed:stream 1 f v", "PEXPIRE fed:stream 1")...))
 	b.Pipelines[0].Calls = append(b.Pipelines[0].Calls, parse([]string{"BACKUP", "LOAD", "id", "0", smallBackup()[:len(smallBackup())-3]}))
 	first := rehearse(m, fsm.Entry{Term: 1, Time: now, Limits: limits, Batches: []fsm.Batch{b}})
-	return []record{{entry: first.Encode()}, {entry: fsm.Entry{Term: 1, Time: now + 2}.Encode()}}
+	mark.Seq++
+	second := fsm.Entry{Term: 1, Time: now + 2, Limits: limits, MaxMemory: 1, Batches: []fsm.Batch{batch(mark, "SELECT 3", "DEL fed:string fed:hash fed:fields fed:zset fed:stream", remove)}}
+	return []record{{entry: first.Encode()}, {entry: second.Encode()}}
 }
 
 func writeZipped(name string, data []byte) error {

@@ -92,6 +92,7 @@ type Progress struct {
 	Era            uint64
 	ClusterVersion uint64
 	Bytes          int64  // that the data counts for, against maxmemory
+	Held           int    // expiries that wait for room in their feeds
 	Expired        uint64 // how many keys and elements have been deleted for their deadlines
 	// NextDeadline is the earliest deadline of any key or element, in Unix
 	// milliseconds, if HasDeadline. The item is overdue from the next millisecond on.
@@ -110,7 +111,8 @@ func (m *Machine) Progress() Progress {
 }
 
 func (s *state) progress() Progress {
-	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: int64(s.keys.Bytes())}
+	held, heldBytes := s.shared.Held()
+	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: int64(s.keys.Bytes() + heldBytes), Held: held}
 	p.Expired = s.keys.Expired().Keys + s.keys.Expired().Elements
 	if next := s.keys.NextDeadline(); next != keyspace.Never {
 		p.NextDeadline, p.HasDeadline = next.Millis(), true
@@ -123,6 +125,16 @@ func (m *Machine) Users() *acl.Users {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	return m.shared.Users()
+}
+
+// CanRelease reports whether an entry with a [Budget] and that MaxMemory would pass held
+// expiries to their feed.
+func (m *Machine) CanRelease(maxMemory int64) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	tx := command.NewTx(m.keys.Read(m.time, m.time), m.shared)
+	tx.MaxMemory = maxMemory
+	return tx.CanRelease()
 }
 
 // Sweeps reports whether one of the calls may have to delete all that is overdue.

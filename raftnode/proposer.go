@@ -107,7 +107,7 @@ func (p *proposer) proposeNext(due *time.Timer) bool {
 		}
 	}
 	state, reaping := p.applied.load(), !p.holdDeletes.Load()
-	if reaping && state.Overdue(entry.Time) {
+	if reaping && state.Overdue(entry.Time) || p.canRelease(state) {
 		entry.Reap = fsm.Budget{Items: reapItems + min(written, maxEntryBytes)/writtenPerDelete, Bytes: reapBytes}
 		p.deleteEntries.Add(1)
 	}
@@ -122,7 +122,15 @@ func (p *proposer) proposeNext(due *time.Timer) bool {
 	if wait := state.NextDeadline - now; reaping && state.HasDeadline && wait < pollInterval.Milliseconds() {
 		due.Reset(time.Duration(wait+1) * time.Millisecond)
 	}
+	if p.canRelease(state) {
+		due.Reset(0)
+	}
 	return true
+}
+
+// canRelease reports whether workers have made room in a feed for which expiries are held.
+func (p *proposer) canRelease(state fsm.Progress) bool {
+	return state.Held > 0 && p.machine.CanRelease(p.cfg.MaxMemory)
 }
 
 // commit stamps an entry with the term and the limits, and waits until it is applied.

@@ -23,6 +23,7 @@ type User struct {
 
 	on, noPass   bool
 	unrestricted bool // follows from the selectors
+	bytes        int  // of the name and the rules
 	passwords    []Hash
 	selectors    []Selector // the first is the user's own, and the rest were given in parentheses
 }

@@ -36,6 +36,7 @@ type Users struct {
 	byID   map[ID]*User
 	byName map[string]*User
 	lastID ID
+	bytes  int
 }
 
 // NewUsers returns those of a new cluster: the default user, who is open and unrestricted.
@@ -43,8 +44,13 @@ func NewUsers() *Users {
 	u := &User{ID: Default, Name: DefaultName, on: true, noPass: true, unrestricted: true, selectors: []Selector{
 		{allCommands: true, keys: []keyRule{everyKey}, channels: []string{"*"}},
 	}}
-	return &Users{map[ID]*User{Default: u}, map[string]*User{DefaultName: u}, Default}
+	us := &Users{byID: map[ID]*User{}, byName: map[string]*User{}}
+	us.store(u)
+	return us
 }
+
+// Bytes adds up the lengths of all the names and rules.
+func (us *Users) Bytes() int { return us.bytes }
 
 // Acting returns the user whose permissions a client has, or nil if there is none.
 func (us *Users) Acting(id ID) *User {
@@ -66,7 +72,9 @@ func (us *Users) Named(name string) *User { return us.byName[name] }
 // Names lists the users, in order.
 func (us *Users) Names() []string { return slices.Sorted(maps.Keys(us.byName)) }
 
-func (us *Users) clone() *Users { return &Users{maps.Clone(us.byID), maps.Clone(us.byName), us.lastID} }
+func (us *Users) clone() *Users {
+	return &Users{maps.Clone(us.byID), maps.Clone(us.byName), us.lastID, us.bytes}
+}
 
 // Set applies rules to a user, who is created if need be. Its error is the reply.
 func (us *Users) Set(name string, rules []Rule) (*Users, error) {
@@ -97,8 +105,21 @@ func (us *Users) put(u *User, rules []Rule) error {
 	}
 	own := &u.selectors[0]
 	u.unrestricted = own.allCommands && len(own.commands) == 0 && own.allKeys() && own.allChannels()
-	us.byID[u.ID], us.byName[u.Name], us.lastID = u, u, max(us.lastID, u.ID)
+	us.store(u)
 	return nil
+}
+
+// store adds a user, in the place of any of that name.
+func (us *Users) store(u *User) {
+	if old := us.byName[u.Name]; old != nil {
+		us.bytes -= old.bytes
+	}
+	u.bytes = len(u.Name)
+	for _, rule := range u.Rules() {
+		u.bytes += len(rule)
+	}
+	us.byID[u.ID], us.byName[u.Name], us.lastID = u, u, max(us.lastID, u.ID)
+	us.bytes += u.bytes
 }
 
 // Delete removes users, and counts those that existed. Its error is the reply.
@@ -111,6 +132,7 @@ func (us *Users) Delete(names []string) (*Users, int, error) {
 		if u := next.byName[name]; u != nil {
 			delete(next.byName, name)
 			delete(next.byID, u.ID)
+			next.bytes -= u.bytes
 		}
 	}
 	return next, len(us.byID) - len(next.byID), nil
@@ -139,7 +161,7 @@ func Decode(stream *wire.ChunkReader, words Vocabulary) (*Users, error) {
 	if err != nil {
 		return nil, err
 	}
-	us := &Users{map[ID]*User{}, map[string]*User{}, ID(r.Uint())}
+	us := &Users{byID: map[ID]*User{}, byName: map[string]*User{}, lastID: ID(r.Uint())}
 	for range r.Size(math.MaxInt) {
 		if r, err = stream.Expect(); err != nil {
 			return nil, err

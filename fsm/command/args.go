@@ -8,6 +8,14 @@ type Args []string
 // Key returns the first argument, which for most commands is the key.
 func (a Args) Key() string { return a[0] }
 
+// size adds up their lengths.
+func (a Args) size() (bytes int) {
+	for _, arg := range a {
+		bytes += len(arg)
+	}
+	return bytes
+}
+
 // ParseInt reads an integer as strictly as Redis does: no plus sign, no leading
 // zero, no space. It fails with ErrNotInteger.
 func ParseInt(s string) (int64, error) {

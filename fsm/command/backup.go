@@ -20,6 +20,9 @@ const (
 	tagScript
 	tagPiece
 	tagPolicies
+	tagHeldFeed
+	tagHeldKey
+	tagHeldExpiry
 )
 
 // BackupInfo describes a backup.
@@ -43,6 +46,9 @@ func (s *Shared) WriteBackup(w io.Writer, keys *keyspace.Keyspace, info BackupIn
 	}
 	if err == nil && info.Version >= LifetimesVersion {
 		err = stream.Record(s.policies.append([]byte{tagPolicies}))
+	}
+	if err == nil {
+		err = s.held.encode(stream)
 	}
 	if err == nil {
 		err = keys.EncodePieces(stream, tagPiece)
@@ -98,6 +104,8 @@ func (l *backupLoader) load(r *wire.Reader, version uint64) error {
 		l.addScript(r.Text())
 	case tag == tagPolicies && l.info.Version >= LifetimesVersion:
 		l.policies = readPolicies(r)
+	case tagHeldFeed <= tag && tag <= tagHeldExpiry && l.info.Version >= BoundsVersion:
+		l.held.load(tag, r)
 	case tag == tagPiece:
 		return l.keys.LoadPiece(r, l.info.Version >= LifetimesVersion)
 	default:
@@ -111,7 +119,7 @@ func (l *backupLoader) finish() error {
 	if !l.chunks.Ended || l.info.Version == 0 {
 		return fmt.Errorf("it is cut short, after %d bytes", l.offset)
 	}
-	return nil
+	return l.held.checkLoaded()
 }
 
 // VerifyBackup reads a whole backup as a restore would, but does not keep the data in memory.
@@ -123,6 +131,7 @@ func VerifyBackup(from io.Reader) (BackupInfo, error) {
 			return l.info, err
 		}
 		l.keys = l.keys.Outline()
+		l.held.outline()
 		if errors.Is(readErr, io.EOF) {
 			return l.info, l.finish()
 		} else if readErr != nil {

@@ -44,10 +44,8 @@ func (c Call) AwaitsScript() bool {
 }
 
 // Size is the total length of the arguments, those of its body included.
-func (c Call) Size() (n int) {
-	for _, arg := range c.Args {
-		n += len(arg)
-	}
+func (c Call) Size() int {
+	n := Args(c.Args).size()
 	if c.Body != nil {
 		for _, inner := range c.Body.Calls {
 			n += inner.Size()

@@ -59,7 +59,7 @@ func scanKeys(tx *Tx, args Args) reply.Value {
 			found = append(found, reply.Bulk(key))
 		}
 	})
-	return scanReply(next, found)
+	return tx.scanReply(next, found)
 }
 
 func randomkey(tx *Tx, _ Args) reply.Value { return reply.BulkOrNull(tx.RandomKey(tx.newRand())) }
@@ -84,6 +84,11 @@ func (tx *Tx) flushSelected() {
 		tx.ReapSelected()
 	}
 	tx.Flush(feeds...)
+	for _, id := range tx.shared.held.feeds() {
+		if id.db == tx.Selected() && !tx.isFeed(id.db, id.key) { // its policy has ended
+			tx.shared.held.drop(id)
+		}
+	}
 }
 
 func (tx *Tx) flushAll() {

@@ -44,9 +44,10 @@ type timedCollection interface {
 // An expiryFamily is the commands for one kind of element.
 type expiryFamily[C timedCollection] struct {
 	*elementKind
-	open  func(tx *Tx, key string) (C, error)
-	flags Flags
-	since uint64
+	open   func(tx *Tx, key string) (C, error)
+	flags  Flags
+	timing Flags // of the commands that give a deadline, in addition
+	since  uint64
 }
 
 func (f expiryFamily[C]) specs() []Spec {
@@ -63,10 +64,10 @@ func (f expiryFamily[C]) specs() []Spec {
 	const conditions = " [NX | XX | GT | LT] "
 	them := f.noun + "s"
 	return []Spec{
-		spec("expire", -6, Write, f.setDeadlines(inSeconds), "seconds"+conditions, "Gives "+them+" a deadline, in seconds from now."),
-		spec("pexpire", -6, Write, f.setDeadlines(inMillis), "milliseconds"+conditions, "Gives "+them+" a deadline, in milliseconds from now."),
-		spec("expireat", -6, Write, f.setDeadlines(atSeconds), "unix-time-seconds"+conditions, "Gives "+them+" a deadline, in Unix seconds."),
-		spec("pexpireat", -6, Write, f.setDeadlines(atMillis), "unix-time-milliseconds"+conditions, "Gives "+them+" a deadline, in Unix milliseconds."),
+		spec("expire", -6, Write|f.timing, f.setDeadlines(inSeconds), "seconds"+conditions, "Gives "+them+" a deadline, in seconds from now."),
+		spec("pexpire", -6, Write|f.timing, f.setDeadlines(inMillis), "milliseconds"+conditions, "Gives "+them+" a deadline, in milliseconds from now."),
+		spec("expireat", -6, Write|f.timing, f.setDeadlines(atSeconds), "unix-time-seconds"+conditions, "Gives "+them+" a deadline, in Unix seconds."),
+		spec("pexpireat", -6, Write|f.timing, f.setDeadlines(atMillis), "unix-time-milliseconds"+conditions, "Gives "+them+" a deadline, in Unix milliseconds."),
 		spec("ttl", -5, ReadOnly, f.tellDeadlines(inSeconds), "", "Tells how many seconds "+them+" have left, rounded up."),
 		spec("pttl", -5, ReadOnly, f.tellDeadlines(inMillis), "", "Tells how many milliseconds "+them+" have left."),
 		spec("expiretime", -5, ReadOnly, f.tellDeadlines(atSeconds), "", "Returns the deadlines of "+them+" in Unix seconds, rounded up."),

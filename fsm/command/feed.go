@@ -23,43 +23,111 @@ const (
 // Without it, one long key with many fields could outgrow any memory.
 const maxFedKey = 4096
 
-// A feedEntry is an expiry, on its way to a feed.
-type feedEntry struct {
-	db     int
-	policy *policy
-	fields []string
+// defaultFeedLimit and leastFeedLimit are sizes, as maxmemory counts them; see feedLimit.
+const defaultFeedLimit, leastFeedLimit = 256 << 20, 32 << 20
+
+// A fedExpiry is an expiry, with what its policy asks of its entry in the feed.
+type fedExpiry struct {
+	keyspace.Expiry
+	keyLength  int  // of the whole key, if Key is only its beginning
+	partial    bool // Elements leaves out some that no entry would have room for
+	withValues bool
+	maxLen     int64
 }
 
-func newFeedEntry(e keyspace.Expiry, p *policy) feedEntry {
+func newFedExpiry(e keyspace.Expiry, p *policy) fedExpiry {
+	fed := fedExpiry{Expiry: e, withValues: p.withValues, maxLen: p.maxLen}
+	if e.Element != nil && len(e.Key) > maxFedKey {
+		fed.Key, fed.keyLength = e.Key[:maxFedKey], len(e.Key)
+	}
+	return fed
+}
+
+// fields returns those of its entry, each followed by its value.
+func (e fedExpiry) fields() Args {
 	fields := append(make([]string, 0, 10), "key", e.Key, "type", e.Type.String(), "deadline", strconv.FormatInt(e.Deadline.Millis(), 10))
 	if e.Element != nil {
 		fields = append(fields, "field", e.Element.Name)
 	}
-	if p.withValues {
+	if e.withValues {
 		fields = appendLastValue(fields, e)
 	}
-	if e.Element != nil && len(e.Key) > maxFedKey {
-		fields[1] = e.Key[:maxFedKey]
-		fields = append(fields, "key-length", strconv.Itoa(len(e.Key)))
+	if e.keyLength > 0 {
+		fields = append(fields, "key-length", strconv.Itoa(e.keyLength))
 	}
-	return feedEntry{e.DB, p, fields}
+	return fields
 }
 
-func (e feedEntry) size() (bytes int) {
-	for _, text := range e.fields {
-		bytes += len(text)
-	}
-	return bytes
+// A feedEntry is an expiry on its way to a feed.
+type feedEntry struct {
+	expiry fedExpiry
+	feed   string
+	fields Args
 }
 
-// feed appends entries to their streams, whatever maxmemory says.
+// feed appends entries to their streams. One whose feed is full is held, and so are all that follow it.
 func (tx *Tx) feed(entries []feedEntry) {
 	defer tx.Attribute(tx.journal.author)
 	tx.Attribute(0)
 	for _, e := range entries {
-		tx.Select(e.db)
-		tx.appendToStream(e.policy.feed, e.fields, e.policy.maxLen)
+		tx.Select(e.expiry.DB)
+		id := feedID{e.expiry.DB, e.feed}
+		if tx.ClusterVersion >= BoundsVersion && (tx.shared.held.has(id) || tx.feedIsFull(e.feed)) {
+			tx.hold(id, e.expiry)
+		} else {
+			tx.appendToStream(e.feed, e.fields, e.expiry.maxLen)
+		}
 	}
+}
+
+// feedLimit is the size at which a feed is full. It leaves half of maxmemory to the other keys.
+func (tx *Tx) feedLimit() int64 {
+	if tx.MaxMemory == 0 {
+		return defaultFeedLimit
+	}
+	return max(tx.MaxMemory/2, leastFeedLimit)
+}
+
+// feedIsFull reports whether a feed of the selected database has to wait for its workers. One
+// that has no entries never does, as they could not make room in it.
+func (tx *Tx) feedIsFull(key string) bool {
+	s, _ := tx.Stream(key) // another type reads as empty
+	usage, _ := tx.Usage(key)
+	return s.Len() > 0 && (int64(usage.Bytes) >= tx.feedLimit() || tx.excess() > memoryLeeway)
+}
+
+// hold keeps an expiry until its feed, in the selected database, has room. MAXLEN counts the
+// held expiries too, so a feed that nobody reads still drops its oldest entries for new ones.
+func (tx *Tx) hold(id feedID, e fedExpiry) {
+	held := tx.shared.held.push(id, e)
+	if e.maxLen > 0 {
+		s, _ := tx.Stream(id.key)
+		tx.trimStream(s, &trimming{strategy: "MAXLEN", maxLen: max(e.maxLen-int64(held), 0)})
+	}
+}
+
+// release appends held expiries to the feeds that have room, up to that many items or bytes.
+func (tx *Tx) release(items, bytes int) {
+	defer tx.Select(tx.Selected())
+	held := &tx.shared.held
+	for _, id := range held.feeds() {
+		tx.Select(id.db)
+		for ; items > 0 && bytes > 0 && held.has(id) && !tx.feedIsFull(id.key); items-- {
+			e := held.pop(id)
+			fields := e.fields()
+			tx.appendToStream(id.key, fields, e.maxLen)
+			bytes -= fields.size()
+		}
+	}
+}
+
+// CanRelease reports whether a feed has room for expiries that are held for it.
+func (tx *Tx) CanRelease() bool {
+	defer tx.Select(tx.Selected())
+	return slices.ContainsFunc(tx.shared.held.feeds(), func(id feedID) bool {
+		tx.Select(id.db)
+		return !tx.feedIsFull(id.key)
+	})
 }
 
 // MaySweep reports whether a call, or one within it, is [Sweeping].

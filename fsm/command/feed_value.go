@@ -2,7 +2,7 @@ package command
 
 import (
 	"encoding/base64"
-	"fmt"
+	"encoding/hex"
 	"iter"
 	"unicode/utf8"
 
@@ -13,7 +13,7 @@ import (
 const maxFedCollection = 1 << 20
 
 // appendLastValue adds the fields that WITHVALUES asks for. docs/policies.md defines them.
-func appendLastValue(fields []string, e keyspace.Expiry) []string {
+func appendLastValue(fields []string, e fedExpiry) []string {
 	switch {
 	case e.Element != nil && e.Type == keyspace.TypeSortedSet:
 		return append(fields, "value", formatScore(e.Element.Score))
@@ -30,7 +30,7 @@ func appendLastValue(fields []string, e keyspace.Expiry) []string {
 	if fields = append(fields, "value", string(w.out)); w.base64 {
 		fields = append(fields, "encoding", "base64")
 	}
-	if w.truncated {
+	if w.truncated || e.partial {
 		fields = append(fields, "truncated", "1")
 	}
 	return fields
@@ -111,7 +111,7 @@ func (w *jsonWriter) text(s string) {
 		case c == '"' || c == '\\':
 			w.out = append(w.out, '\\', c)
 		case c < ' ':
-			w.out = fmt.Appendf(w.out, `\u%04x`, c)
+			w.out = hex.AppendEncode(append(w.out, `\u00`...), []byte{c})
 		default:
 			w.out = append(w.out, c)
 		}

@@ -59,7 +59,7 @@ func hscan(tx *Tx, args Args) reply.Value {
 			items = parts.append(items, f)
 		}
 	})
-	return scanReply(next, items)
+	return tx.scanReply(next, items)
 }
 
 func hrandfield(tx *Tx, args Args) reply.Value {

@@ -27,11 +27,11 @@ var keyCommands = []Spec{
 		Syntax: "key", Summary: "Names the type of the value at a key.",
 	},
 	{
-		Name: "rename", Arity: 3, Flags: Write, Keys: twoKeys, needs: moves, Group: GroupGeneric, run: rename,
+		Name: "rename", Arity: 3, Flags: Write | Grows, Keys: twoKeys, needs: moves, Group: GroupGeneric, run: rename,
 		Syntax: "key newkey", Summary: "Moves a value and its deadlines to another key, replacing what was there.",
 	},
 	{
-		Name: "renamenx", Arity: 3, Flags: Write | Fast, Keys: twoKeys, needs: moves, Group: GroupGeneric, run: renamenx,
+		Name: "renamenx", Arity: 3, Flags: Write | Fast | Grows, Keys: twoKeys, needs: moves, Group: GroupGeneric, run: renamenx,
 		Syntax: "key newkey", Summary: "Moves a value and its deadlines to another key, unless that is taken.",
 	},
 	{

@@ -8,8 +8,8 @@ import (
 )
 
 var memberExpiryCommands = slices.Concat(
-	expiryFamily[keyspace.Set]{&setMembers, (*Tx).Set, Own, LifetimesVersion}.specs(),
-	expiryFamily[keyspace.SortedSet]{&sortedSetMembers, (*Tx).SortedSet, Own, LifetimesVersion}.specs(),
+	expiryFamily[keyspace.Set]{&setMembers, (*Tx).Set, Own, Grows, LifetimesVersion}.specs(),
+	expiryFamily[keyspace.SortedSet]{&sortedSetMembers, (*Tx).SortedSet, Own, Grows, LifetimesVersion}.specs(),
 	[]Spec{{
 		Name: "saddex", Arity: -5, Flags: Write | DenyOOM | Fast | Own, Keys: oneKey, needs: blind, Group: GroupSet, run: saddex,
 		Since:   LifetimesVersion,

@@ -10,6 +10,10 @@ import (
 // written. To refuse it there would leave it half done.
 const memoryLeeway = 64 << 20
 
+// memoryCeiling is how far past maxmemory the commands that are marked [Grows] may go. Workers
+// need some of them to make room in a feed, and feeds stop at memoryLeeway.
+const memoryCeiling = 2 * memoryLeeway
+
 // refuse returns why a call must not run. The client's node has checked the same, but its
 // copy of the users may lag, and the leader's limits may be tighter than its own.
 func (tx *Tx) refuse(call Call) error {
@@ -24,7 +28,7 @@ func (tx *Tx) refuse(call Call) error {
 		return call.CheckVersion(tx.ClusterVersion)
 	case !spec.IsLogged():
 		return nil
-	case spec.Is(DenyOOM) && tx.isFull():
+	case spec.Is(DenyOOM) && tx.isFull(), spec.Is(Grows) && tx.ClusterVersion >= BoundsVersion && tx.excess() > memoryCeiling:
 		return errOOM
 	case len(call.Args) > tx.Limits.Args:
 		return fmt.Errorf("ERR the command has more than the leader's limit of %d arguments", tx.Limits.Args)
@@ -61,6 +65,14 @@ func (tx *Tx) isFull() bool {
 	if tx.MaxMemory == 0 {
 		return tx.OverMemory
 	}
-	excess := int64(tx.Bytes()) - tx.MaxMemory
+	excess := tx.excess()
 	return excess > memoryLeeway || excess > 0 && !tx.begun
+}
+
+// excess is the bytes by which the data is past maxmemory. It is 0 if there is no such limit.
+func (tx *Tx) excess() int64 {
+	if tx.MaxMemory == 0 {
+		return 0
+	}
+	return int64(tx.Bytes()+tx.shared.held.bytes) - tx.MaxMemory
 }

@@ -94,7 +94,7 @@ func backupLoad(tx *Tx, args Args) reply.Value {
 		tx.shared.staging = nil
 		return reply.Errorf("ERR the backup cannot be restored: %v", err)
 	}
-	if tx.MaxMemory > 0 && int64(s.keys.Bytes()+s.chunks.Held()) > tx.MaxMemory+memoryLeeway {
+	if tx.MaxMemory > 0 && int64(s.keys.Bytes()+s.held.bytes+s.chunks.Held()) > tx.MaxMemory+memoryLeeway {
 		tx.shared.staging = nil
 		return reply.Errorf("OOM the backup holds more data than maxmemory, %d bytes", tx.MaxMemory)
 	}
@@ -120,7 +120,7 @@ func backupCommit(tx *Tx, args Args) reply.Value {
 	}
 	tx.Replace(s.keys)
 	tx.setPolicies(s.policies)
-	tx.shared.events, tx.shared.staging = s.events, nil
+	tx.shared.events, tx.shared.held, tx.shared.staging = s.events, s.held, nil
 	for _, source := range s.sources() {
 		tx.shared.addScript(source)
 	}

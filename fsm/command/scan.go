@@ -30,8 +30,16 @@ type scanOptions struct {
 	lifetime keyspace.Condition // NX for keys without a deadline, XX for those with one
 }
 
-// parseCursor reads a cursor as leniently as Redis does, which is to say as C's
-// strtoull does, except that it refuses a well-formed negative integer.
+// A cursor stands for a position, which has 64 bits. JavaScript and Lua keep numbers as
+// doubles, and PHP as signed integers, so clients get only the high half.
+//
+// Before BoundsVersion they get it all, as older nodes know no other form. The two forms are
+// told apart by size, so a scan outlives the upgrade: a whole position is below shortCursors
+// only if that is true of a whole page of hashes.
+const shortCursors = 1 << (64 - keyspace.CursorShift)
+
+// parseCursor returns the position for which a cursor stands. It reads as leniently as Redis
+// does, which is to say as C's strtoull does, except that it refuses a well-formed negative integer.
 func parseCursor(s string) (uint64, error) {
 	if n, err := ParseInt(s); err == nil && n < 0 {
 		return 0, errCursor
@@ -44,6 +52,9 @@ func parseCursor(s string) (uint64, error) {
 	}
 	if negative {
 		cursor = -cursor
+	}
+	if cursor < shortCursors {
+		cursor <<= keyspace.CursorShift
 	}
 	return cursor, nil
 }
@@ -115,6 +126,9 @@ func (o *scanOptions) matchesItem(item keyspace.Item) bool {
 }
 
 // scanReply is one page of a scan, with the cursor of the next.
-func scanReply(next uint64, items []reply.Value) reply.Value {
+func (tx *Tx) scanReply(next uint64, items []reply.Value) reply.Value {
+	if tx.ClusterVersion >= BoundsVersion {
+		next >>= keyspace.CursorShift
+	}
 	return reply.Array(reply.Bulk(strconv.FormatUint(next, 10)), reply.Array(items...))
 }

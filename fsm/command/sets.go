@@ -15,7 +15,7 @@ var setCommands = []Spec{
 		Syntax: "key member [member ...]", Summary: "Removes members. The last one takes the key with it.",
 	},
 	{
-		Name: "smove", Arity: 4, Flags: Write | Fast, Keys: twoKeys, needs: moves, Group: GroupSet, run: onSet(smove),
+		Name: "smove", Arity: 4, Flags: Write | Fast | Grows, Keys: twoKeys, needs: moves, Group: GroupSet, run: onSet(smove),
 		Syntax: "source destination member", Summary: "Takes a member out of one set and puts it in another.",
 	},
 	{
@@ -216,5 +216,5 @@ func sscan(tx *Tx, args Args) reply.Value {
 			items = append(items, reply.Bulk(member))
 		}
 	})
-	return scanReply(next, items)
+	return tx.scanReply(next, items)
 }

@@ -18,6 +18,7 @@ type Shared struct {
 type settings struct {
 	events   eventClasses
 	policies *policies
+	held     heldExpiries
 	scriptCache
 }
 
@@ -33,11 +34,15 @@ func newSettings() (s settings) {
 // Users returns the users.
 func (s *Shared) Users() *acl.Users { return s.users }
 
-// Fork returns an independent copy, in constant time.
+// Held counts the expiries that wait for room in their feeds, and the bytes that they count for.
+func (s *Shared) Held() (expiries, bytes int) { return s.held.count, s.held.bytes }
+
+// Fork returns an independent copy, at a cost that does not depend on the amount of data.
 func (s *Shared) Fork() *Shared { return &Shared{s.settings.fork(), s.users, s.staging.fork()} }
 
 func (s settings) fork() settings {
 	s.scripts, s.scriptOrder = s.scripts.Copy(), s.scriptOrder.Copy()
+	s.held = s.held.fork()
 	return s
 }
 
@@ -62,7 +67,13 @@ func (s *settings) encode(w *wire.ChunkWriter, version uint64) error {
 	if err != nil || version < LifetimesVersion {
 		return err
 	}
-	return w.Record(s.policies.append(nil))
+	if err := w.Record(s.policies.append(nil)); err != nil || version < BoundsVersion {
+		return err
+	}
+	if err := w.Record(wire.AppendSize(nil, s.held.records())); err != nil {
+		return err
+	}
+	return s.held.encode(w)
 }
 
 // DecodeShared reads what Encode wrote.
@@ -70,6 +81,9 @@ func DecodeShared(stream *wire.ChunkReader, version uint64) (s *Shared, err erro
 	s = NewShared()
 	if s.settings, err = decodeSettings(stream, version); err != nil || version < OperationsVersion {
 		return s, err
+	}
+	if err := s.held.checkLoaded(); err != nil {
+		return nil, err
 	}
 	if s.users, err = acl.Decode(stream, Vocabulary(version)); err != nil {
 		return nil, err
@@ -98,5 +112,17 @@ func decodeSettings(stream *wire.ChunkReader, version uint64) (settings, error) 
 		return s, err
 	}
 	s.policies = readPolicies(r)
+	if r.Err() != nil || version < BoundsVersion {
+		return s, r.Err()
+	}
+	if r, err = stream.Expect(); err != nil {
+		return s, err
+	}
+	for range r.Size(math.MaxInt) {
+		if r, err = stream.Expect(); err != nil {
+			return s, err
+		}
+		s.held.load(r.Byte(), r)
+	}
 	return s, r.Err()
 }

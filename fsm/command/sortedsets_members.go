@@ -226,7 +226,7 @@ func zscan(tx *Tx, args Args) reply.Value {
 			items = append(items, reply.Bulk(m.Member), reply.Bulk(formatScore(m.Score)))
 		}
 	})
-	return scanReply(next, items)
+	return tx.scanReply(next, items)
 }
 
 func zrandmember(tx *Tx, args Args) reply.Value {

@@ -76,6 +76,7 @@ const (
 	Scripted // the leader runs it, and the log holds its outcome
 	Own      // Redis 8.8 lacks it, and so its subcommands
 	Sweeping // where there is a feed, it first deletes all that is overdue
+	Grows    // may grow the data, although Redis allows it past maxmemory
 )
 
 // Group is the family of a command, as COMMAND DOCS reports it.

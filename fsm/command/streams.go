@@ -48,7 +48,7 @@ var streamCommands = ofStreams([]Spec{
 		Summary: "Returns the entries above an ID in each stream, and may wait for one. `$` is the last ID; `+` reads the last entry.",
 	},
 	{
-		Name: "xreadgroup", Arity: -7, Flags: Write | Blocking, Keys: Keys{StreamsFrom: 4}, needs: needing(acl.Read, acl.Read), run: xreadgroup,
+		Name: "xreadgroup", Arity: -7, Flags: Write | Blocking | Grows, Keys: Keys{StreamsFrom: 4}, needs: needing(acl.Read, acl.Read), run: xreadgroup,
 		Syntax:  "GROUP group consumer [COUNT count] [BLOCK milliseconds] [NOACK] STREAMS key [key ...] id [id ...]",
 		Summary: "With the ID `>`, hands a consumer entries that its group has not had, and may wait for one. With any other, repeats its pending entries.",
 	},
@@ -62,13 +62,13 @@ var streamCommands = ofStreams([]Spec{
 		Summary: "Sums up a group's pending entries, or lists those within a range.",
 	},
 	{
-		Name: "xclaim", Arity: -6, Flags: Write | Fast, Keys: oneKey, needs: blind, run: xclaim,
+		Name: "xclaim", Arity: -6, Flags: Write | Fast | Grows, Keys: oneKey, needs: blind, run: xclaim,
 		Syntax: "key group consumer min-idle-time id [id ...] [IDLE milliseconds] [TIME unix-time-milliseconds] " +
 			"[RETRYCOUNT count] [FORCE] [JUSTID] [LASTID last-id]",
 		Summary: "Moves the named pending entries to a consumer, if they have been idle for that long.",
 	},
 	{
-		Name: "xautoclaim", Arity: -6, Flags: Write | Fast, Keys: oneKey, needs: blind, run: xautoclaim,
+		Name: "xautoclaim", Arity: -6, Flags: Write | Fast | Grows, Keys: oneKey, needs: blind, run: xautoclaim,
 		Syntax:  "key group consumer min-idle-time first-id [COUNT count] [JUSTID]",
 		Summary: "Finds pending entries that have been idle for that long, and moves them to a consumer.",
 	},

@@ -6,8 +6,11 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// maxWatches bounds the watches of all clients together.
-const maxWatches = 1_000_000
+// The bounds on the watches of all clients together, which every node holds.
+const (
+	maxWatches      = 1_000_000
+	maxWatchedBytes = 64 << 20 // of the keys' names, from BoundsVersion on
+)
 
 const transactional = NoScript | Loading | Stale | Fast | AllowBusy
 
@@ -35,8 +38,12 @@ var transactionCommands = []Spec{
 }
 
 func watch(tx *Tx, keys Args) reply.Value {
-	if tx.Watches()+len(keys) > maxWatches {
+	count, bytes := tx.Watches()
+	if count+len(keys) > maxWatches {
 		return reply.Errorf("ERR the clients together may watch at most %d keys", maxWatches)
+	}
+	if bytes+keys.size() > maxWatchedBytes && tx.ClusterVersion >= BoundsVersion {
+		return reply.Errorf("ERR the names of the keys that all clients watch may have at most %d MiB together", maxWatchedBytes>>20)
 	}
 	for _, key := range keys {
 		tx.Watch(tx.Client, key)

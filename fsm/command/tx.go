@@ -64,8 +64,10 @@ func (tx *Tx) Attribute(conn uint64) { tx.journal.author = conn }
 // ActAs names the user who sent the calls that follow.
 func (tx *Tx) ActAs(id acl.ID) { tx.actor, tx.user = id, tx.shared.users.Acting(id) }
 
-// Reap deletes what is overdue, earliest first, up to that many items or bytes.
+// Reap deletes what is overdue, earliest first, up to that many items or bytes. It first
+// passes as many held expiries to the feeds that have room.
 func (tx *Tx) Reap(items, bytes int) {
+	tx.release(items, bytes)
 	tx.Tx.Reap(items, bytes)
 	tx.enforce()
 }

@@ -10,6 +10,9 @@ const (
 	managingUsers = aboutUsers | Admin
 )
 
+// maxUserBytes bounds the names and rules of all users, which maxmemory does not count.
+const maxUserBytes = 16 << 20
+
 var userCommands = []Spec{
 	{
 		Name: "auth", Arity: -2, Flags: handshake, Group: GroupConnection,
@@ -84,6 +87,9 @@ func setUser(tx *Tx, args Args) reply.Value {
 	users, err := tx.shared.users.Set(args[1], rules)
 	if err != nil {
 		return reply.Err(err)
+	}
+	if users.Bytes() > max(maxUserBytes, tx.shared.users.Bytes()) && tx.ClusterVersion >= BoundsVersion {
+		return reply.Errorf("ERR the names and rules of all users may have at most %d MiB together", maxUserBytes>>20)
 	}
 	tx.setUsers(users)
 	return reply.OK()

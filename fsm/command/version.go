@@ -11,9 +11,12 @@ const (
 	OperationsVersion = 2
 	// LifetimesVersion has streams, deadlines on members, and expiry policies.
 	LifetimesVersion = 3
+	// BoundsVersion bounds feeds, watches, users and all growth past maxmemory, and has short
+	// SCAN cursors.
+	BoundsVersion = 4
 
 	// Version is the highest that this release supports.
-	Version = LifetimesVersion
+	Version = BoundsVersion
 )
 
 // ErrNewerRelease reports an entry, a snapshot or a backup that this release cannot read.

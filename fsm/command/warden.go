@@ -30,9 +30,11 @@ func (w *warden) Written(db int, key string, fresh bool) {
 func (w *warden) Follows(db int, key string) bool { return w.policies[db].of(key).fed }
 
 func (w *warden) Record(e keyspace.Expiry) (bytes int) {
-	entry := newFeedEntry(e, w.policies[e.DB].of(e.Key))
-	w.expiries = append(w.expiries, entry)
-	return entry.size()
+	p := w.policies[e.DB].of(e.Key)
+	fed := newFedExpiry(e, p)
+	fields := fed.fields()
+	w.expiries = append(w.expiries, feedEntry{fed, p.feed, fields})
+	return fields.size()
 }
 
 // policies returns those of the selected database.
@@ -66,6 +68,7 @@ func (tx *Tx) enforce() {
 		}
 		tx.feed(w.expiries)
 		tx.Select(selected)
+		clear(w.expiries) // they keep what has expired in memory
 		w.writes, w.expiries = w.writes[:0], w.expiries[:0]
 	}
 	w.persisted = false

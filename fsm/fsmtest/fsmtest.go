@@ -41,8 +41,11 @@ type Driver struct {
 }
 
 // New returns a Driver of an empty machine, whose clock stands at now.
-func New(now int64) *Driver {
-	d := &Driver{Machine: fsm.New(), Now: now, Limits: command.DefaultLimits(), Version: fsm.Version}
+func New(now int64) *Driver { return NewAt(now, fsm.Version) }
+
+// NewAt is New for a cluster that stays at a version, until the Driver's is raised.
+func NewAt(now int64, version uint64) *Driver {
+	d := &Driver{Machine: fsm.New(), Now: now, Limits: command.DefaultLimits(), Version: version}
 	d.Machine.SetMembers(1, []string{Node})
 	d.Commit(fsm.Entry{})
 	return d

@@ -233,10 +233,10 @@ func TestBothStoragesExpireFieldsInOneOrder(t *testing.T) {
 	}
 }
 
-// No cursor can point between two names that have one position.
+// No cursor can point between two names whose positions differ only in their low bits.
 func TestScanKeepsCollidingNamesTogether(t *testing.T) {
 	tree := new(table)
-	for name, pos := range map[string]uint64{"a": 0, "b": 0, "c": 5, "d": 5, "e": 5, "f": 9} {
+	for name, pos := range map[string]uint64{"a": 0, "b": 0, "c": 5 << 32, "d": 5<<32 + 1, "e": 6<<32 - 1, "f": 6 << 32} {
 		tree.Set(newString(pos, name, "", Never))
 	}
 	var pages []string

@@ -31,7 +31,7 @@ func New() *Keyspace {
 func (ks *Keyspace) Fork() *Keyspace {
 	ks.gen++
 	fork := *ks
-	fork.watches = watches{ks.watches.byClient.Copy(), ks.watches.byKey.Copy()}
+	fork.watches = watches{ks.watches.byClient.Copy(), ks.watches.byKey.Copy(), ks.watches.bytes}
 	for i, db := range ks.dbs {
 		db.keys.gen++
 		db.ends.gen++

@@ -22,18 +22,23 @@ type ascender[T any] interface {
 	Ascend(pivot T, visit func(T) bool)
 }
 
-// scanTree visits about count items from the position of pivot on, and returns the
-// position to resume from, or 0 at the end. Items that share a position are
+// CursorShift is how many low bits are zero in the position at which a page of a scan ends.
+// That lets a client's cursor be short.
+const CursorShift = 32
+
+// scanTree visits about count items from the position of pivot on, and returns the position
+// to resume from, or 0 at the end. Items whose positions differ only below CursorShift are
 // visited together, as no cursor could point between them.
 func scanTree[T any](tree ascender[T], pivot T, count int, pos func(T) uint64, visit func(T)) (next uint64) {
-	last := pos(pivot)
+	last := pos(pivot) >> CursorShift
 	tree.Ascend(pivot, func(item T) bool {
-		if count <= 0 && pos(item) != last {
-			next = pos(item)
+		group := pos(item) >> CursorShift
+		if count <= 0 && group != last {
+			next = group << CursorShift
 			return false
 		}
 		count--
-		last = pos(item)
+		last = group
 		visit(item)
 		return true
 	})

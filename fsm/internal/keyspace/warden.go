@@ -23,7 +23,7 @@ type Expiry struct {
 	Deadline Deadline
 
 	// Element is nil if the key itself has expired. Then Value is that of a string, and
-	// Elements, which is valid during the call, yields those of a collection.
+	// Elements yields those of a collection, which no longer changes.
 	Element  *Element
 	Value    string
 	Elements iter.Seq[Element]

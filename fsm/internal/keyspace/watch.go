@@ -38,6 +38,7 @@ func (w watch) compareKey(o watch) int {
 type watches struct {
 	byClient *btree.BTreeG[watch]
 	byKey    *btree.BTreeG[watch] // those that no write has broken yet
+	bytes    int                  // of their keys
 }
 
 func newWatches() watches {
@@ -47,8 +48,10 @@ func newWatches() watches {
 	}
 }
 
-func (ws watches) add(w watch) {
-	if ws.byClient.Set(w); w.until != 0 {
+func (ws *watches) add(w watch) {
+	ws.bytes += len(w.key)
+	ws.byClient.Set(w)
+	if w.until != 0 {
 		ws.byKey.Set(w)
 	}
 }
@@ -65,15 +68,16 @@ func run(tree *btree.BTreeG[watch], pivot watch, belongs func(watch) bool) (foun
 	return found
 }
 
-func (ws watches) drop(found []watch) {
+func (ws *watches) drop(found []watch) {
 	for _, w := range found {
+		ws.bytes -= len(w.key)
 		ws.byClient.Delete(w)
 		ws.byKey.Delete(w)
 	}
 }
 
-// Watches counts the watches of all clients.
-func (tx *Tx) Watches() int { return tx.ks.watches.byClient.Len() }
+// Watches counts the watches of all clients, and the bytes of their keys.
+func (tx *Tx) Watches() (count, bytes int) { return tx.ks.watches.byClient.Len(), tx.ks.watches.bytes }
 
 // Watch makes a client watch a key, unless it does already.
 func (tx *Tx) Watch(c Client, key string) {
@@ -135,7 +139,7 @@ func (tx *Tx) written(key string, fresh bool) {
 	}
 	again := tx.touched && tx.touchedDB == tx.db && tx.touchedKey == key
 	tx.touched, tx.touchedDB, tx.touchedKey = true, tx.db, key
-	if ws := tx.ks.watches; !again && ws.byKey.Len() > 0 {
+	if ws := &tx.ks.watches; !again && ws.byKey.Len() > 0 {
 		pivot := watch{db: tx.db, key: key}
 		ws.spoil(run(ws.byKey, pivot, func(w watch) bool { return w.compareKey(pivot) == 0 }))
 	}
@@ -145,7 +149,7 @@ func (tx *Tx) written(key string, fresh bool) {
 func (tx *Tx) touchHeld(db, holder int) {
 	defer tx.Select(tx.db)
 	tx.Select(holder)
-	ws := tx.ks.watches
+	ws := &tx.ks.watches
 	for _, w := range run(ws.byKey, watch{db: db}, func(w watch) bool { return w.db == db }) {
 		if s := tx.stored(w.key); s.exists() && !s.end().Passed(tx.now) {
 			ws.spoil([]watch{w})
@@ -153,7 +157,7 @@ func (tx *Tx) touchHeld(db, holder int) {
 	}
 }
 
-func (ws watches) spoil(found []watch) {
+func (ws *watches) spoil(found []watch) {
 	for _, w := range found {
 		ws.byKey.Delete(w)
 		w.until = 0
