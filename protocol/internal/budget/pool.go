@@ -1,0 +1,81 @@
+// Package budget counts the memory that clients make a node hold, and keeps it within a limit.
+//
+// Each connection has an [Account] in the node's [Pool]. The goroutine whose charge passes the
+// limit evicts connections before it goes on, so the total cannot run ahead of eviction.
+//
+// A command or a reply may be larger than the limit, and must still get through. So the largest
+// one that is under way is excused: it does not count while its client keeps up.
+package budget
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// A Pool is the memory of all of a node's clients. It is safe for concurrent use.
+type Pool struct {
+	limit  int64
+	common *Account
+
+	used    atomic.Int64
+	leaving atomic.Int64            // the part of used that evicted connections have yet to give up
+	excused atomic.Pointer[Account] // as of the latest sweep; may be nil
+
+	mu       sync.Mutex
+	changed  sync.Cond // an account was evicted or closed
+	accounts map[*Account]struct{}
+}
+
+// NewPool returns an empty Pool with a limit in bytes.
+func NewPool(limit int64) *Pool {
+	p := &Pool{limit: limit, accounts: map[*Account]struct{}{}}
+	p.common = &Account{pool: p}
+	p.changed.L = &p.mu
+	return p
+}
+
+// Open returns the account of a new connection.
+func (p *Pool) Open(holder Holder) *Account {
+	a := &Account{pool: p, holder: holder}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.accounts[a] = struct{}{}
+	return a
+}
+
+// Common returns the account for what belongs to no one connection. It is never evicted, so
+// those who charge it must keep to limits of their own.
+func (p *Pool) Common() *Account { return p.common }
+
+// Used returns the bytes that are counted, with those that are excused.
+func (p *Pool) Used() int64 { return p.used.Load() }
+
+// Crowded reports whether more than half of the limit is used. Connections then do without
+// memory that would only make them faster.
+func (p *Pool) Crowded() bool { return p.Used() > p.limit/2 }
+
+// Review takes the excuse from a client that has stalled. Call it about once a second: no
+// charge may come to do it.
+func (p *Pool) Review() {
+	if p.staying() > p.limit {
+		p.sweep()
+	}
+}
+
+// enforce follows every charge.
+func (p *Pool) enforce() {
+	if !p.fits(p.staying()) {
+		p.sweep()
+	}
+}
+
+func (p *Pool) staying() int64 { return p.used.Load() - p.leaving.Load() }
+
+// fits reports whether a total is within the limit, once the excused bytes are taken off.
+func (p *Pool) fits(total int64) bool {
+	if total <= p.limit {
+		return true
+	}
+	excused := p.excused.Load()
+	return excused != nil && total-excused.balance().excusable <= p.limit
+}
