@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
+	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 )
 
 // A Kind is a name space of subscriptions.
@@ -93,6 +95,7 @@ func (h *Hub) Deliver(messages []command.Message) {
 	for _, m := range messages {
 		// The subscribers share one copy. The original would keep its whole entry alive.
 		var kept *command.Message
+		var body *budget.Shared
 		for t, v := range h.matching(m) {
 			audience := h.topics[t.kind][t.name]
 			if v == untried {
@@ -101,12 +104,13 @@ func (h *Hub) Deliver(messages []command.Message) {
 			}
 			if kept == nil {
 				kept = &command.Message{Channel: strings.Clone(m.Channel), Payload: strings.Clone(m.Payload)}
+				body = mailbox.NewBody(len(m.Channel) + len(m.Payload))
 			}
 			if t.kind != Pattern {
 				t.name = kept.Channel
 			}
 			for s := range audience {
-				s.box.Post(letter{t, kept})
+				s.box.Post(letter{t, kept, body})
 			}
 		}
 	}

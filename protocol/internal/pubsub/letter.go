@@ -3,13 +3,17 @@ package pubsub
 import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
 // A letter is a message, with the subscription that it came by.
 type letter struct {
 	topic
 	message *command.Message
+	body    *budget.Shared // the memory of message
 }
+
+func (l letter) Body() *budget.Shared { return l.body }
 
 func (l letter) Size() int {
 	const framing = 48

@@ -13,6 +13,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/glob"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 )
 
@@ -23,6 +24,8 @@ type fakeLink struct {
 
 func (l *fakeLink) Unsent() int { return l.unsent }
 func (l *fakeLink) Sever()      { l.severed++ }
+
+func (*fakeLink) Account() *budget.Account { return budget.NewPool(1 << 40).Common() }
 
 func numbered(format string, n int) []string {
 	names := make([]string, n)

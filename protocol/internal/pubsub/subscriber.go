@@ -44,6 +44,12 @@ func (s *Subscriber) Len() int {
 	return len(s.names[Channel]) + len(s.names[Pattern]) + len(s.names[Shard])
 }
 
+// Memory returns about how many bytes the subscriptions take, here and in the hub.
+func (s *Subscriber) Memory() int {
+	const perSubscription = 320
+	return s.nameBytes + perSubscription*s.Len()
+}
+
 // Count counts those of one kind.
 func (s *Subscriber) Count(kind Kind) int { return len(s.names[kind]) }
 
