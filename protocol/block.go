@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -110,23 +109,6 @@ func (c *conn) unblock(withError bool) bool {
 // readAhead keeps input for later, until it has a command's worth or reading is stopped.
 // It reports whether the client is still there.
 func (c *conn) readAhead() bool {
-	_, err := io.CopyN(heldInput{c}, c.socket, int64(c.server.cfg.Limits.Command-c.ahead.Len()))
-	return (err == nil || errors.Is(err, os.ErrDeadlineExceeded)) && c.severed() == nil
-}
-
-// resumeReading undoes stopReading, unless another goroutine has had cause for it too.
-func (c *conn) resumeReading() {
-	_ = c.socket.SetReadDeadline(time.Time{})
-	if c.server.isStopping() || c.severed() != nil {
-		c.stopReading()
-	}
-}
-
-// read takes what was read ahead first.
-func (c *conn) read(buf []byte) (int, error) {
-	if c.ahead.Len() == 0 {
-		c.ahead = bytes.Buffer{}
-		return c.socket.Read(buf)
-	}
-	return c.ahead.Read(buf)
+	_, err := io.CopyN(aheadWriter{c}, c.socket, int64(c.server.cfg.Limits.Command-c.ahead.Len()))
+	return (err == nil || errors.Is(err, os.ErrDeadlineExceeded)) && !c.isDropped()
 }

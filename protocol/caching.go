@@ -152,7 +152,7 @@ func (c *conn) openInbox() *tracking.Inbox {
 // sendInvalidations writes those that have arrived. A RESP2 connection has no way to
 // take them unless it is subscribed.
 func (c *conn) sendInvalidations() {
-	c.inbox.Load().Drain(func(n tracking.Notice) {
+	c.inbox.Load().Drain(func(n *tracking.Notice) {
 		keys := reply.Null()
 		if n.Keys != nil {
 			keys = reply.Bulks(n.Keys...)

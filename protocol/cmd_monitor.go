@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 )
 
@@ -29,9 +30,15 @@ type monitor struct {
 	relay
 }
 
-type monitorLine string
+// A monitorLine shows one command.
+type monitorLine struct {
+	text string
+	body *budget.Shared
+}
 
-func (l monitorLine) Size() int { return len(l) + 32 }
+func (l monitorLine) Size() int { return len(l.text) + 32 }
+
+func (l monitorLine) Body() *budget.Shared { return l.body }
 
 // set adds or removes a monitor.
 func (ms *monitors) set(m *monitor, on bool) {
@@ -63,7 +70,7 @@ func (c *conn) startMonitoring(call command.Call) reply.Value {
 				if u := c.server.userOf(c); u == nil || call.Denial(u) != nil {
 					c.kill()
 				} else {
-					c.out.Reply(reply.Status(string(line)))
+					c.out.Reply(reply.Status(line.text))
 				}
 			})
 		})}
@@ -97,20 +104,22 @@ func (c *conn) showToMonitors(call command.Call) {
 			break
 		}
 	}
+	shown := monitorLine{line.String(), mailbox.NewBody(line.Cap())}
 	for _, m := range *list {
-		m.Post(monitorLine(line.String()))
+		m.Post(shown)
 	}
 }
 
 // writeQuoted writes a space and an argument, as printable ASCII that redis-cli reads back.
 func writeQuoted(line *strings.Builder, arg string) {
 	const special, letters = "\\\"\n\r\t\a\b", `\"nrtab`
+	const digits = "0123456789abcdef"
 	line.WriteString(` "`)
 	for _, b := range []byte(arg) {
 		if i := strings.IndexByte(special, b); i >= 0 {
 			line.WriteString(`\` + letters[i:i+1])
 		} else if b < ' ' || b > '~' {
-			fmt.Fprintf(line, `\x%02x`, b)
+			line.Write([]byte{'\\', 'x', digits[b>>4], digits[b&0xf]})
 		} else {
 			line.WriteByte(b)
 		}

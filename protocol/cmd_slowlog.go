@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
 // The bounds of the slowlog, and of each entry's arguments.
@@ -23,14 +24,17 @@ const (
 type slowlog struct {
 	threshold atomic.Int64 // microseconds; negative for never
 	maxLen    atomic.Int64
+	maxBytes  int64
 
 	mu      sync.Mutex
 	entries []reply.Value // oldest first
 	nextID  int64
+	bytes   int // that the entries take
+	memory  budget.Gauge
 }
 
-func newSlowlog(threshold time.Duration) *slowlog {
-	l := new(slowlog)
+func newSlowlog(threshold time.Duration, maxBytes int64, account *budget.Account) *slowlog {
+	l := &slowlog{maxBytes: maxBytes, memory: account.Gauge(budget.State)}
 	l.threshold.Store(max(threshold.Microseconds(), -1))
 	l.maxLen.Store(defaultSlowlogLen)
 	return l
@@ -52,10 +56,26 @@ func (l *slowlog) add(c *conn, call command.Call, took time.Duration) {
 	args := reply.Bulks(abridged(redacted(call))...)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.entries = append(l.entries, reply.Array(reply.Int(l.nextID), reply.Int(time.Now().Unix()), reply.Int(took.Microseconds()),
-		args, reply.Bulk(c.socket.RemoteAddr().String()), reply.Bulk(c.name)))
-	l.entries = l.entries[max(0, len(l.entries)-int(l.maxLen.Load())):]
+	entry := reply.Array(reply.Int(l.nextID), reply.Int(time.Now().Unix()), reply.Int(took.Microseconds()),
+		args, reply.Bulk(c.socket.RemoteAddr().String()), reply.Bulk(c.name))
+	l.entries, l.bytes = append(l.entries, entry), l.bytes+memoryOf(entry)
+	l.trim(int(l.maxLen.Load()))
 	l.nextID++
+}
+
+// trim drops the oldest entries beyond a number, or beyond maxBytes. The caller holds l.mu.
+func (l *slowlog) trim(keep int) {
+	for len(l.entries) > keep || int64(l.bytes) > l.maxBytes {
+		l.bytes -= memoryOf(l.entries[0])
+		l.entries[0], l.entries = reply.Value{}, l.entries[1:]
+	}
+	l.memory.Set(l.bytes)
+}
+
+func memoryOf(value reply.Value) int {
+	var f reply.Footprint
+	f.Add(value)
+	return f.Items + f.Text
 }
 
 // abridged copies arguments, and shortens them as Redis does.
@@ -103,6 +123,6 @@ func (c *conn) slowlogReset(command.Call) reply.Value {
 	l := c.server.slowlog
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.entries = nil
+	l.trim(0)
 	return reply.OK()
 }

@@ -151,7 +151,10 @@ func (c *conn) execAlone(queued []command.Call) {
 		c.reply(outcome)
 		return
 	}
+	c.beginReplies([]reply.Value{outcome})
+	defer c.endReplies()
 	if len(atomic) < len(queued) {
+		c.countReplies() // the other commands may wait
 		// What is owed goes out before a queued UNSUBSCRIBE can discard it.
 		c.awaitOwedMessages()
 		c.sendMessages()
@@ -161,7 +164,11 @@ func (c *conn) execAlone(queued []command.Call) {
 	c.midReply = true
 	untracked := false // CLIENT TRACKING has run, but after the reads that follow it
 	for _, call := range queued {
+		if c.killed.Load() {
+			break
+		}
 		if !isAtomic(call) {
+			c.pace()
 			c.out.Reply(c.runQueued(call))
 			untracked = untracked || call.Spec.Name == "client|tracking"
 			continue
@@ -186,5 +193,6 @@ func (c *conn) runQueued(call command.Call) reply.Value {
 	}
 	value := handlers[call.Spec.Name](c, call)
 	c.server.usage.count(call.Spec, value, 0)
+	c.countNames()
 	return value
 }

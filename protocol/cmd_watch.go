@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"errors"
+	"hash/maphash"
 	"strings"
 	"time"
 
@@ -20,7 +21,39 @@ type watches struct {
 	registered bool // the cluster may hold some
 	unwanted   bool // the client has ended those, and they must not guard anything
 	incomplete bool // a WATCH failed, so EXEC must not run
+
+	keys   map[watchedKey]struct{} // that are registered, so that a repeated one counts once
+	memory int                     // that they take on each node
 }
+
+// watchMemory is about what a watch takes on a node, beside the name of its key.
+const watchMemory = 256
+
+// A watchedKey has a hash in place of the name, which may be long.
+type watchedKey struct {
+	db   int
+	name uint64
+}
+
+var watchSeed = maphash.MakeSeed()
+
+// add notes keys that the cluster may have registered.
+func (w *watches) add(db int, names []string) {
+	if !w.registered {
+		w.registered, w.keys = true, map[watchedKey]struct{}{}
+	}
+	for _, name := range names {
+		key := watchedKey{db, maphash.String(watchSeed, name)}
+		_, known := w.keys[key]
+		if !known {
+			w.keys[key] = struct{}{}
+			w.memory += watchMemory + len(name)
+		}
+	}
+}
+
+// forget notes that the cluster holds none.
+func (w *watches) forget() { *w = watches{incomplete: w.incomplete} }
 
 func hasCode(value reply.Value, code string) bool {
 	return value.IsError() && strings.HasPrefix(value.Text, code+" ")
@@ -33,7 +66,9 @@ func (c *conn) watch(call command.Call) reply.Value {
 	value := reply.Err(errOldWatches)
 	if c.dropUnwantedWatches() {
 		value = c.ask(call)
-		c.watches.registered = c.watches.registered || !value.IsError() || hasCode(value, "UNCERTAIN")
+		if !value.IsError() || hasCode(value, "UNCERTAIN") {
+			c.watches.add(c.db, call.Args[1:])
+		}
 	}
 	c.watches.incomplete = c.watches.incomplete || value.IsError()
 	return value
@@ -54,7 +89,7 @@ func (c *conn) endWatches() {
 // dropUnwantedWatches reports whether none is left.
 func (c *conn) dropUnwantedWatches() bool {
 	if c.watches.unwanted && !c.ask(ownCall("UNWATCH")).IsError() {
-		c.watches.registered, c.watches.unwanted = false, false
+		c.watches.forget()
 	}
 	return !c.watches.unwanted
 }
@@ -71,7 +106,7 @@ func (c *conn) guarded(transaction command.Call) reply.Value {
 	case hasCode(value, "UNCERTAIN"), hasCode(value, "NOPERM"), hasCode(value, "NOAUTH"), hasCode(value, "ERR"):
 		c.watches.unwanted = c.watches.registered
 	default:
-		c.watches.registered = false
+		c.watches.forget()
 	}
 	return value
 }

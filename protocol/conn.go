@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"net"
@@ -14,18 +13,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/outbox"
 	"github.com/tenuredb/tenure/protocol/internal/resp"
+	"github.com/tenuredb/tenure/protocol/internal/spool"
 	"github.com/tenuredb/tenure/raftnode"
-)
-
-const (
-	// The read buffer bounds a pipeline, and so what one round of consensus carries
-	// for a connection. It doubles while reads fill it.
-	minReadBuffer = 16 << 10
-	maxReadBuffer = 256 << 10
-
-	// maxUnsent is how many bytes of replies may wait for a client to read them
-	// before its commands wait too.
-	maxUnsent = 64 << 20
 )
 
 var errMaxClients = errors.New("ERR max number of clients reached")
@@ -38,14 +27,20 @@ type conn struct {
 	refused bool          // it came past MaxClients, and has neither a place nor an ID of its own
 	opened  time.Duration // in the server's uptime
 	socket  net.Conn
-	ahead   bytes.Buffer // input that came while the client was blocked
+	ahead   spool.Spool // input that came while a command waited
 	outbox  *outbox.Outbox
 	session raftnode.Session
+
+	memory memory
+	// awaitsRest is since when, in the server's uptime, the connection has waited for more of a
+	// large command or transaction. It is 0 at other times.
+	awaitsRest atomic.Int64
 
 	// writing keeps messages out of replies. The connection's goroutine holds it, except
 	// while it waits for input or is blocked.
 	writing  sync.Mutex
 	out      *resp.Writer
+	sending  sending
 	midReply bool // part of EXEC's reply is written
 	closing  bool // no further command runs
 
@@ -58,10 +53,9 @@ type conn struct {
 	killed    atomic.Bool
 
 	login    login
-	stranger atomic.Bool  // it must authenticate, and has not
-	holding  atomic.Int64 // bytes of input
-	monitor  *monitor     // nil until needed
-	backup   *backup      // nil unless one is open
+	stranger atomic.Bool // it must authenticate, and has not
+	monitor  *monitor    // nil until needed
+	backup   *backup     // nil unless one is open
 
 	choices
 	libName, libVersion string
@@ -83,8 +77,9 @@ type choices struct {
 }
 
 func newConn(server *Server, socket net.Conn, id int64) *conn {
-	box := outbox.New(socket, maxUnsent, server.noteHeld)
-	c := &conn{server: server, id: id, opened: server.uptime(), socket: socket, outbox: box, out: resp.NewWriter(box)}
+	c := &conn{server: server, id: id, opened: server.uptime(), socket: socket}
+	c.memory = newMemory(server.memory.Open(holder{c}))
+	c.outbox, c.out = outbox.New(socket, c.memory.Account), resp.NewWriter(sender{c})
 	c.logOut()
 	c.publish(nil)
 	return c
@@ -98,8 +93,7 @@ func (c *conn) serve() {
 	secured := c.shakeHands()
 	c.writing.Lock()
 	for secured && c.out.Flush() == nil && !c.closing {
-		// Nothing piles up for a stranger: it must take its replies before it sends more.
-		if c.stranger.Load() && c.outbox.Flush() != nil {
+		if c.stranger.Load() && !c.awaitStranger() {
 			break
 		}
 		c.writing.Unlock()
@@ -107,13 +101,16 @@ func (c *conn) serve() {
 		c.writing.Lock()
 
 		commands = c.take(framer, commands, string(buf[:n]))
-		c.closing = c.closing || readErr != nil
+		c.closing = c.closing || readErr != nil || c.killed.Load()
 
-		if n == len(buf) && n < maxReadBuffer && !c.stranger.Load() {
-			buf = make([]byte, 2*n)
-		} else if n < minReadBuffer/2 && len(buf) > minReadBuffer {
-			buf, commands = make([]byte, minReadBuffer), nil
+		size := c.nextBufferSize(len(buf), n)
+		if size != len(buf) {
+			buf = make([]byte, size)
 		}
+		if size == minReadBuffer && cap(commands) > maxIdleCommands {
+			commands = nil
+		}
+		c.memory.buffer.Set(len(buf) - minReadBuffer + sliceMemory*cap(commands))
 	}
 	c.closing = true
 	c.writing.Unlock()
@@ -122,25 +119,27 @@ func (c *conn) serve() {
 	c.closeBackup()
 	c.hangUp()
 	c.abandonWatches()
+	c.closeAccount()
 }
 
 // take runs the commands that a chunk of input completes. It returns their slice, for reuse.
 func (c *conn) take(framer *resp.Framer, commands [][]string, chunk string) [][]string {
 	for more := true; more && !c.closing; more = chunk != "" {
 		var err error
-		c.hold(framer.Held(), len(chunk))
+		input := framer.Held() + len(chunk)
 		if c.isStranger() {
 			commands, chunk, err = framer.FeedWarily(commands[:0], chunk)
 		} else {
 			commands, err = framer.Feed(commands[:0], chunk)
 			chunk = ""
 		}
+		c.countCommands(input, commands)
 		c.run(commands)
 		if clear(commands); err != nil && !c.closing {
 			c.fail(err)
 		}
 	}
-	c.hold(framer.Held(), 0)
+	c.countCommands(framer.Held(), nil)
 	return commands
 }
 
@@ -164,6 +163,7 @@ func (c *conn) run(commands [][]string) {
 	if c.queue != nil {
 		c.queue.own()
 	}
+	c.countNames()
 	c.publish(last)
 }
 
@@ -209,6 +209,8 @@ func (c *conn) dispatch(args []string) *command.Spec {
 	case spec.Is(command.Blocking) && spec.HasHandler():
 		c.publish(spec)
 		c.block(func(ctx context.Context, release <-chan struct{}) reply.Value {
+			c.memory.wait.Set(raftnode.WaitMemory(call))
+			defer c.memory.wait.Set(0)
 			return c.server.node.Block(ctx, &c.session, c.db, call, release)
 		})
 		c.afterBlocked(call)
@@ -219,6 +221,7 @@ func (c *conn) dispatch(args []string) *command.Spec {
 		began := time.Now()
 		value := handlers[spec.Name](c, call)
 		c.record([]command.Call{call}, []reply.Value{value}, time.Since(began))
+		c.countNames()
 		c.reply(value)
 	}
 	return call.Spec

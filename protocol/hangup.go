@@ -26,9 +26,6 @@ func (c *conn) abortSocket() {
 	}
 }
 
-// stopReading fails the read that is under way, or else the next.
-func (c *conn) stopReading() { _ = c.socket.SetReadDeadline(time.Unix(1, 0)) }
-
 // hangUp closes the connection so that the client can read every reply.
 //
 // Closing a socket with unread input resets it. A client that is still sending,
@@ -42,6 +39,9 @@ func (c *conn) hangUp() {
 	}()
 
 	_ = c.socket.SetWriteDeadline(time.Now().Add(flushTimeout))
+	if c.killed.Load() { // an eviction only set a deadline
+		c.abortSocket()
+	}
 	if c.outbox.Flush() == nil && c.closeWrite() {
 		select {
 		case <-inputEnded:

@@ -85,14 +85,14 @@ func TestStrangersLoseTheirMemoryFirst(t *testing.T) {
 	cfg.MaxClientMemory = 1 << 20
 	server := start(t, cfg, newFakeNode())
 	member, stranger := server.dial(t), server.dial(t)
-	member.converse("AUTH pw", "+OK", "MULTI", "+OK")
-	for range 95 {
-		member.converse("SET k "+strings.Repeat("v", 10_000), "+QUEUED")
+	member.converse("AUTH pw", "+OK")
+	for i := range 105 {
+		member.converse(fmt.Sprintf("WATCH %010000d", i), "+OK")
 	}
 	argument := "$16000\r\n" + strings.Repeat("v", 16_000) + "\r\n"
 	_, _ = io.WriteString(stranger, "*10\r\n"+strings.Repeat(argument, 9)) // it may be closed meanwhile
 	_, _ = io.Copy(io.Discard, stranger)
-	member.converse("DISCARD", "+OK")
+	member.converse("UNWATCH", "+OK")
 }
 
 func TestALoginWithoutALeaderIsCheckedAgain(t *testing.T) {
@@ -140,11 +140,10 @@ func TestPasswordsAreShownNowhere(t *testing.T) {
 func TestClientsTogetherStayWithinTheirMemory(t *testing.T) {
 	server := start(t, Config{MaxClientMemory: 1 << 20}, newFakeNode())
 	spared, greedy, modest := server.dial(t), server.dial(t), server.dial(t)
-	const half = "*2\r\n$4\r\nECHO\r\n$2000000\r\n"
 	spared.converse("CLIENT NO-EVICT ON", "+OK", "MULTI", "+OK")
 	spared.send(multibulk("SET", "k", strings.Repeat("v", 300_000)))
 	spared.expect("+QUEUED")
-	_, _ = io.WriteString(greedy, half+strings.Repeat("v", 900_000)) // it may be closed meanwhile
+	_, _ = io.WriteString(greedy, multibulk("WATCH", strings.Repeat("k", 1_200_000))) // it may be closed meanwhile
 	if _, err := greedy.in.ReadByte(); err == nil {
 		t.Error("the greedy client was answered")
 	}

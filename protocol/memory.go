@@ -1,94 +1,125 @@
 package protocol
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"time"
+
+	"github.com/tenuredb/tenure/protocol/internal/budget"
+	"github.com/tenuredb/tenure/protocol/internal/resp"
 )
+
+// All that a connection makes its node hold is counted in its budget.Account. The outbox and the
+// mailboxes charge that themselves, as other goroutines change them. This file counts the rest.
 
 const (
-	// smallHolding is what a connection may hold without being counted, beside its buffers.
-	smallHolding = 16 << 10
-	// sweepPause separates two counts. What arrives meanwhile may pass the limit.
-	sweepPause = 5 * time.Millisecond
+	// callMemory is about what a command takes beside its arguments, from parsing to its reply.
+	callMemory = 128
+	// sliceMemory is what each place in a slice of commands takes.
+	sliceMemory = 24
+
+	// What outlives a connection, or can be given up without closing one, keeps to a share of
+	// MaxClientMemory. These are the divisors.
+	trackingShare = 3
+	slowlogShare  = 16
 )
 
-// hold notes how much input the connection keeps: the bytes of an unfinished command, a chunk
-// that it is about to run, and what it has queued or read ahead.
-func (c *conn) hold(bytes, chunk int) {
-	const argOverhead = 32
-	if bytes += c.ahead.Cap(); c.queue != nil {
-		bytes += c.queue.size + argOverhead*c.queue.args
-	}
-	c.holding.Store(int64(bytes + chunk))
-	c.server.noteHeld(bytes)
+// memory is a connection's account, and the parts of it that its own goroutine measures.
+type memory struct {
+	*budget.Account
+	commands budget.Gauge // those that are unfinished, queued or running
+	wait     budget.Gauge // a blocked command's places in line
+	replies  budget.Gauge // typed ones, while the connection waits with them in hand
+	buffer   budget.Gauge // the read buffer beyond its least size, and the slice of commands
+	ahead    budget.Gauge // input that was read ahead
+	names    budget.Gauge // of watches, subscriptions and tracked prefixes
 }
 
-// heldInput is where a blocked client's input waits.
-type heldInput struct{ c *conn }
-
-func (h heldInput) Write(p []byte) (int, error) {
-	h.c.server.noteHeld(int(h.c.holding.Add(int64(len(p)))))
-	return h.c.ahead.Write(p)
-}
-
-// noteHeld asks for a count, if a connection holds that many bytes of input or output.
-func (s *Server) noteHeld(bytes int) {
-	if bytes > smallHolding {
-		select {
-		case s.swollen <- struct{}{}:
-		default:
-		}
+func newMemory(a *budget.Account) memory {
+	return memory{
+		Account:  a,
+		commands: a.Gauge(budget.Command), wait: a.Gauge(budget.Command), replies: a.Gauge(budget.Output),
+		buffer: a.Gauge(budget.State), ahead: a.Gauge(budget.Input), names: a.Gauge(budget.State),
 	}
 }
 
-// guardMemory keeps all the connections together within MaxClientMemory. Each has its own
-// limits, but ten thousand of them could reach those at once.
-func (s *Server) guardMemory(ctx context.Context) {
+// countCommands counts the bytes of input that are in hand, the commands that were made of
+// them, and those that MULTI has queued.
+func (c *conn) countCommands(bytes int, commands [][]string) {
+	for _, args := range commands {
+		bytes += callMemory + resp.ArgMemory*len(args)
+	}
+	if q := c.queue; q != nil {
+		bytes += q.size + resp.ArgMemory*q.args + callMemory*len(q.calls)
+	}
+	c.memory.commands.Set(bytes)
+}
+
+// countNames follows every command that may have changed what the connection has registered.
+func (c *conn) countNames() {
+	bytes := c.watches.memory
+	if c.listening != nil {
+		bytes += c.listening.Memory()
+	}
+	if c.caching != nil {
+		bytes += c.caching.Memory()
+	}
+	c.memory.names.Set(bytes)
+}
+
+// closeAccount comes last, when the connection holds nothing any more.
+func (c *conn) closeAccount() {
+	c.memory.Close()
+	e := c.memory.Eviction()
+	if e == nil {
+		return
+	}
+	c.server.cfg.Logger.Warn("dropped a client, as all together held more than --max-client-memory",
+		"client", c.socket.RemoteAddr(), "limit", c.server.cfg.MaxClientMemory,
+		"command_bytes", e.Held[budget.Command], "unread_output_bytes", e.Held[budget.Output]+e.Pinned,
+		"waiting_input_bytes", e.Held[budget.Input], "state_bytes", e.Held[budget.State], "stalled", e.Stalled.Round(time.Millisecond))
+}
+
+// holder is a connection as the pool sees it.
+type holder struct{ c *conn }
+
+func (h holder) Rank() budget.Rank {
+	p, _ := h.c.look()
+	switch {
+	case h.c.stranger.Load():
+		return budget.Stranger
+	case p.noEvict:
+		return budget.Protected
+	default:
+		return budget.Ordinary
+	}
+}
+
+func (h holder) Stalled() time.Duration {
+	stalled := h.c.outbox.Stalled()
+	since := time.Duration(h.c.awaitsRest.Load())
+	if since > 0 {
+		stalled = max(stalled, h.c.server.uptime()-since)
+	}
+	return stalled
+}
+
+// Evict leaves the closing of the socket, which is a system call, to the connection's goroutine.
+func (h holder) Evict() {
+	h.c.server.evicted.Add(1) // first, so that a client that sees its connection close finds it counted
+	h.c.killed.Store(true)
+	link(h).Sever()
+}
+
+// reviewMemory finds the client that was excused for a large command or reply, and has stalled.
+func (s *Server) reviewMemory(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
 	for {
 		select {
-		case <-s.swollen:
+		case <-ticker.C:
+			s.memory.Review()
 		case <-ctx.Done():
 			return
 		}
-		s.evictLargest()
-		time.Sleep(sweepPause)
-	}
-}
-
-// evictLargest closes the connections that hold most, until the rest fit. Those that have not
-// authenticated go first, and those that sent CLIENT NO-EVICT last.
-func (s *Server) evictLargest() {
-	type holder struct {
-		*conn
-		bytes int64
-		rank  int
-	}
-	var holders []holder
-	total := int64(0)
-	s.mu.Lock()
-	for c := range s.conns {
-		if bytes := c.holding.Load() + int64(c.outbox.Queued()); bytes > smallHolding && !c.killed.Load() {
-			holders, total = append(holders, holder{conn: c, bytes: bytes}), total+bytes
-		}
-	}
-	s.mu.Unlock()
-	if total <= s.cfg.MaxClientMemory {
-		return
-	}
-	for i, h := range holders {
-		p, _ := h.look()
-		holders[i].rank = bit(p.noEvict) - bit(h.stranger.Load())
-	}
-	slices.SortFunc(holders, func(a, b holder) int { return cmp.Or(a.rank-b.rank, cmp.Compare(b.bytes, a.bytes)) })
-	for ; total > s.cfg.MaxClientMemory; holders = holders[1:] {
-		h := holders[0]
-		s.evicted.Add(1) // first, so that a client that sees its connection close finds it counted
-		s.delist(h.conn)
-		h.kill()
-		total -= h.bytes
-		s.cfg.Logger.Warn("dropped the client that held most, as all together passed --max-client-memory",
-			"client", h.socket.RemoteAddr(), "bytes", h.bytes)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 )
 
 func (c *client) expectMatch(line, pattern string) {
@@ -42,7 +44,7 @@ func TestALineThatCrossesAResetIsNotSent(t *testing.T) {
 	m := (*server.monitors.list.Load())[0] // as another connection finds it, just before the RESET
 	c.send("RESET\n")
 	c.expectMatch("", `^\+RESET$`)
-	m.Post("late")
+	m.Post(monitorLine{"late", mailbox.NewBody(0)})
 	for drained := false; !drained; runtime.Gosched() {
 		drained = true
 		m.Discard(func(monitorLine) bool { drained = false; return false })

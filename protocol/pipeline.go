@@ -43,17 +43,12 @@ func (c *conn) answer(value reply.Value) {
 	}
 }
 
-// reply writes the reply whose turn it is.
-func (c *conn) reply(value reply.Value) {
-	c.server.commands.Add(1)
-	c.out.Reply(value)
-}
-
 // settle runs the pipeline and writes its replies. It reports whether to go on.
 func (c *conn) settle() bool {
 	p := c.pipeline
 	// The node may keep what it is given, so the next calls take other memory.
 	c.pipeline = pipeline{calls: p.calls[len(p.calls):]}
+	c.pace()
 	c.beforeTracked()
 	for done := 0; done < len(p.calls) && c.out.Err() == nil; {
 		if c.server.ctx.Err() != nil || c.killed.Load() {
@@ -67,6 +62,7 @@ func (c *conn) settle() bool {
 		}
 		c.server.commands.Add(uint64(len(replies)))
 		c.recordTrip(p.calls[done:done+len(replies)], replies, time.Since(began))
+		c.beginReplies(replies)
 		for _, value := range replies {
 			if len(p.reach) > 0 {
 				value, p.reach = withReach(p.calls[done], value, p.reach)
@@ -75,6 +71,10 @@ func (c *conn) settle() bool {
 			for done++; len(p.held) > 0 && p.held[0].after == done; p.held = p.held[1:] {
 				c.reply(p.held[0].value)
 			}
+		}
+		c.endReplies()
+		if done < len(p.calls) {
+			c.pace()
 		}
 	}
 	c.afterTracked()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/catalog"
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
 	"github.com/tenuredb/tenure/protocol/internal/tracking"
@@ -25,8 +26,8 @@ type Config struct {
 	// MaxInline bounds the line of an inline command, in bytes. MaxClients bounds
 	// the open connections.
 	MaxInline, MaxClients int
-	// MaxClientMemory bounds the bytes that all connections together have sent and that are
-	// not done with, or have yet to read.
+	// MaxClientMemory bounds the bytes that all connections together make the node hold, beside
+	// the largest command or reply that is under way.
 	MaxClientMemory int64
 	// MaxMemory is the node's limit on the data, for INFO.
 	MaxMemory int64
@@ -73,6 +74,7 @@ type Server struct {
 	catalog  *catalog.Catalog
 	hub      *pubsub.Hub
 	tracking *tracking.Table
+	memory   *budget.Pool
 	started  time.Time
 
 	// ctx is that of every request. It ends when Shutdown does.
@@ -89,7 +91,6 @@ type Server struct {
 	slowlog     *slowlog
 	denials     denials
 	monitors    monitors
-	swollen     chan struct{} // a connection holds much: see guardMemory
 	evicted     atomic.Int64
 	unavailable atomic.Int64
 	backups     atomic.Int32 // that are open
@@ -137,8 +138,9 @@ func NewServer(cfg Config, node Node) *Server {
 		cfg: cfg, node: node, catalog: described, hub: hub, started: time.Now(), runID: hexID(rand.Text()), ctx: ctx, cancel: cancel,
 		stopping: make(chan struct{}), stopped: make(chan struct{}), conns: map[*conn]struct{}{}, clients: map[int64]*conn{}, tasks: 1,
 	}
-	s.usage, s.slowlog, s.swollen = newUsage(), newSlowlog(cfg.SlowlogThreshold), make(chan struct{}, 1)
-	s.tracking = tracking.NewTable(tracking.DefaultLimits(), s.useTracking)
+	s.usage, s.memory = newUsage(), budget.NewPool(cfg.MaxClientMemory)
+	s.slowlog = newSlowlog(cfg.SlowlogThreshold, cfg.MaxClientMemory/slowlogShare, s.memory.Common())
+	s.tracking = tracking.NewTable(tracking.DefaultLimits(cfg.MaxClientMemory/trackingShare), s.memory.Common(), s.useTracking)
 	return s
 }
 
@@ -155,7 +157,7 @@ func (s *Server) Serve(ln net.Listener) error {
 	s.spawn(func() { s.announceSwitches(serving) })
 	s.spawn(func() { s.sample(serving) })
 	s.spawn(func() { s.guardCaches(serving) })
-	s.spawn(func() { s.guardMemory(serving) })
+	s.spawn(func() { s.reviewMemory(serving) })
 	s.spawn(func() { s.reviewLogins(serving) })
 	for pause := minAcceptPause; ; {
 		socket, err := ln.Accept()

@@ -66,6 +66,9 @@ func (n *Node) Block(ctx context.Context, s *Session, db int, call command.Call,
 	return reply.NullArray()
 }
 
+// WaitMemory returns about how many bytes Block keeps for a call, beside the call itself.
+func WaitMemory(call command.Call) int { return placeMemory * len(call.Args) }
+
 // tryPastOtherTypes is a try that answers null if no place is filled. As in Redis, a key
 // that has meanwhile taken another type does not end a wait by itself, except that of
 // a consumer, whose group went with the stream.

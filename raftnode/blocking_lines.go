@@ -16,6 +16,9 @@ import (
 //
 // A stream has several lines: one for each consumer group, and one for each plain reader.
 
+// placeMemory is about what a waiter takes for each of its keys.
+const placeMemory = 128
+
 // waiters are the lines. There is at most one waiter for each client.
 type waiters struct {
 	mu     sync.Mutex

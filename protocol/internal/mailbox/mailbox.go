@@ -3,10 +3,13 @@
 package mailbox
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
 // MaxBacklog is how many bytes may wait for a client, in a box and on its link together.
@@ -16,20 +19,33 @@ const MaxBacklog = 32 << 20
 // ErrOverflow is why a slow client is dropped.
 var ErrOverflow = fmt.Errorf("it fell more than %d bytes behind", MaxBacklog)
 
+var errClosed = errors.New("its connection has closed")
+
+// slotMemory is about what a letter takes in a box, beside its body, with room for the box to grow.
+const slotMemory = 64
+
 // A Link is a client's connection. Its methods must not wait.
 type Link interface {
 	// Unsent returns how many bytes are waiting for the client to read.
 	Unsent() int
 	// Sever ends the connection. The box's Err says why.
 	Sever()
+	// Account returns where the letters are counted.
+	Account() *budget.Account
 }
 
-// A Letter knows about how many bytes it takes.
-type Letter interface{ Size() int }
+// A Letter is one message for one client.
+type Letter interface {
+	// Size returns about how many bytes the client will be sent.
+	Size() int
+	// Body returns the memory that the letter shares with those to other clients.
+	Body() *budget.Shared
+}
 
 // A Box is a bounded queue of letters for one client. It is safe for concurrent use.
 type Box[L Letter] struct {
 	link      Link
+	account   *budget.Account
 	overflows *atomic.Int64
 	arrived   chan struct{}
 	backlog   atomic.Int64 // bytes posted, and not yet passed to the link
@@ -41,27 +57,43 @@ type Box[L Letter] struct {
 
 // New returns an empty Box, which adds one to overflows if it drops its client as too slow.
 func New[L Letter](link Link, overflows *atomic.Int64) *Box[L] {
-	return &Box[L]{link: link, overflows: overflows, arrived: make(chan struct{}, 1)}
+	b := &Box[L]{link: link, account: link.Account(), overflows: overflows, arrived: make(chan struct{}, 1)}
+	b.account.AtClose(func() { b.Drop(errClosed) })
+	return b
 }
 
 // Post adds a letter, or drops the client if there is no room for it.
 func (b *Box[L]) Post(l L) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.err != nil {
+	if b.err != nil || b.account.Eviction() != nil {
 		return
 	}
-	if b.backlog.Add(int64(l.Size()))+int64(b.link.Unsent()) > MaxBacklog {
+	if b.backlog.Load()+int64(l.Size()+b.link.Unsent()) > MaxBacklog {
 		b.overflows.Add(1)
 		b.drop(ErrOverflow)
 		return
 	}
-	if b.letters = append(b.letters, l); len(b.letters) == 1 {
+	b.count(l)
+	b.letters = append(b.letters, l)
+	if len(b.letters) == 1 {
 		select {
 		case b.arrived <- struct{}{}:
 		default:
 		}
 	}
+}
+
+func (b *Box[L]) count(l L) {
+	b.backlog.Add(int64(l.Size()))
+	b.account.Add(budget.Output, slotMemory)
+	b.account.Pin(l.Body())
+}
+
+func (b *Box[L]) discount(l L) {
+	b.backlog.Add(-int64(l.Size()))
+	b.account.Add(budget.Output, -slotMemory)
+	b.account.Unpin(l.Body())
 }
 
 // Drop severs the link. Nothing is posted afterwards, so what a client has heard never
@@ -73,10 +105,14 @@ func (b *Box[L]) Drop(why error) {
 }
 
 func (b *Box[L]) drop(why error) {
-	if b.err == nil {
-		b.err, b.letters = why, nil
-		b.link.Sever()
+	if b.err != nil {
+		return
 	}
+	for _, l := range b.letters {
+		b.discount(l)
+	}
+	b.err, b.letters = why, nil
+	b.link.Sever()
 }
 
 // Discard takes out the letters that are unwanted.
@@ -86,7 +122,7 @@ func (b *Box[L]) Discard(unwanted func(L) bool) {
 	b.letters = slices.DeleteFunc(b.letters, func(l L) bool {
 		gone := unwanted(l)
 		if gone {
-			b.backlog.Add(-int64(l.Size()))
+			b.discount(l)
 		}
 		return gone
 	})
@@ -101,8 +137,9 @@ func (b *Box[L]) Drain(send func(L)) {
 	letters := b.letters
 	b.letters = nil
 	b.mu.Unlock()
-	for _, l := range letters {
-		b.backlog.Add(-int64(l.Size()))
+	for i, l := range letters {
+		clear(letters[i : i+1]) // or the slice would keep alive what is no longer counted
+		b.discount(l)
 		send(l)
 	}
 }

@@ -7,50 +7,79 @@
 package outbox
 
 import (
-	"bytes"
 	"net"
 	"sync"
 	"sync/atomic"
-)
+	"time"
 
-// chunkSize is the size up to which small writes are joined in the queue.
-const chunkSize = 64 << 10
+	"github.com/tenuredb/tenure/protocol/internal/budget"
+	"github.com/tenuredb/tenure/protocol/internal/spool"
+)
 
 // An Outbox is the sending side of a connection. It is safe for concurrent use:
 // the bytes of one Write stay together.
 type Outbox struct {
 	conn     net.Conn
-	limit    int
+	account  *budget.Account
 	tryWrite func(p []byte) int
-	grew     func(queued int)
+	created  time.Time
 
 	mu       sync.Mutex
 	progress sync.Cond
-	queue    [][]byte
+	queue    spool.Spool
 	queued   atomic.Int64 // bytes in the queue and in the write under way; while not 0, drain runs
+	began    atomic.Int64 // when the write under way did, as a time.Duration since created
 	err      error
 }
 
-// New returns an Outbox whose writers wait while more than limit bytes are queued. It calls
-// grew, which must not wait, whenever the queue has grown.
-func New(conn net.Conn, limit int, grew func(queued int)) *Outbox {
-	o := &Outbox{conn: conn, limit: limit, grew: grew, tryWrite: directWriter(conn)}
+// New returns an Outbox that charges its queue to account, whose pool is the queue's only limit.
+func New(conn net.Conn, account *budget.Account) *Outbox {
+	o := &Outbox{conn: conn, account: account, tryWrite: directWriter(conn), created: time.Now()}
 	o.progress.L = &o.mu
 	return o
 }
 
-// Write sends or queues p, and then waits until the queue is within its limit.
-// Closing the connection ends the wait.
+// Write sends or queues p. It never waits for the client.
 func (o *Outbox) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.err == nil {
-		o.send(p)
+	if o.err != nil {
+		return 0, o.err
 	}
-	if err := o.await(o.limit); err != nil {
-		return 0, err
+	rest := p
+	if o.Queued() == 0 {
+		rest = p[o.tryWrite(p):]
+		if len(rest) == 0 {
+			return len(p), nil
+		}
+		o.noteProgress()
+		go o.drain()
 	}
+	o.queue.Put(rest)
+	o.count(len(rest))
 	return len(p), nil
+}
+
+// Await waits until at most level bytes are queued, and reports whether that came about in time.
+// A failed write empties the queue.
+func (o *Outbox) Await(level int, timeout time.Duration) bool {
+	if o.Queued() <= level {
+		return true
+	}
+	late := false
+	timer := time.AfterFunc(timeout, func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		late = true
+		o.progress.Broadcast()
+	})
+	defer timer.Stop()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.Queued() > level && !late {
+		o.progress.Wait()
+	}
+	return o.Queued() <= level
 }
 
 // Flush waits until everything is written or a write has failed. Either way, the
@@ -58,48 +87,44 @@ func (o *Outbox) Write(p []byte) (int, error) {
 func (o *Outbox) Flush() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.await(0)
-}
-
-// Queued returns how many bytes the socket has yet to take. It never waits.
-func (o *Outbox) Queued() int { return int(o.queued.Load()) }
-
-func (o *Outbox) await(level int) error {
-	for o.Queued() > level {
+	for o.Queued() > 0 {
 		o.progress.Wait()
 	}
 	return o.err
 }
 
-// send never blocks.
-func (o *Outbox) send(p []byte) {
+// Queued returns how many bytes the socket has yet to take. It never waits.
+func (o *Outbox) Queued() int { return int(o.queued.Load()) }
+
+// Stalled returns for how long the socket has taken nothing from the queue, or 0 if that is
+// empty. It never waits.
+func (o *Outbox) Stalled() time.Duration {
 	if o.Queued() == 0 {
-		if p = p[o.tryWrite(p):]; len(p) == 0 {
-			return
-		}
-		go o.drain()
+		return 0
 	}
-	o.grew(int(o.queued.Add(int64(len(p)))))
-	if last := len(o.queue) - 1; last >= 0 && len(o.queue[last])+len(p) <= chunkSize {
-		o.queue[last] = append(o.queue[last], p...)
-	} else {
-		o.queue = append(o.queue, bytes.Clone(p))
-	}
+	return time.Since(o.created) - time.Duration(o.began.Load())
+}
+
+func (o *Outbox) noteProgress() { o.began.Store(int64(time.Since(o.created))) }
+
+func (o *Outbox) count(bytes int) {
+	o.queued.Add(int64(bytes))
+	o.account.Add(budget.Output, bytes)
 }
 
 func (o *Outbox) drain() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for o.Queued() > 0 {
-		chunk := o.queue[0]
-		o.queue[0], o.queue = nil, o.queue[1:]
+		chunk := o.queue.Take(spool.ChunkSize)
 		o.mu.Unlock()
 		_, err := o.conn.Write(chunk)
+		o.noteProgress()
 		o.mu.Lock()
-		o.queued.Add(-int64(len(chunk)))
+		o.count(-len(chunk))
 		if err != nil {
-			o.queue, o.err = nil, err
-			o.queued.Store(0)
+			o.queue, o.err = spool.Spool{}, err
+			o.count(-o.Queued())
 		}
 		o.progress.Broadcast()
 	}

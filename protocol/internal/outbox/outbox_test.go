@@ -9,11 +9,16 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"go.uber.org/goleak"
+
+	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func account() *budget.Account { return budget.NewPool(1 << 40).Common() }
 
 func socketPair(t *testing.T) (near, far net.Conn) {
 	t.Helper()
@@ -42,7 +47,7 @@ func TestUsualWriteIsDirect(t *testing.T) {
 		t.Skip("only Unix has the direct write")
 	}
 	near, far := socketPair(t)
-	o := New(directOnly{near.(*net.TCPConn)}, 0, func(int) {})
+	o := New(directOnly{near.(*net.TCPConn)}, account())
 	if _, err := io.WriteString(o, "hello"); err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +61,7 @@ func TestConcurrentWritesStayWholeAndInOrder(t *testing.T) {
 	const writes = 400
 	line := func(writer string, i int) string { return strings.Repeat(writer, 1+i*i) + "\n" }
 	near, far := socketPair(t)
-	o := New(near, 1<<20, func(int) {})
+	o := New(near, account())
 	var writers sync.WaitGroup
 	for _, writer := range []string{"a", "b"} {
 		writers.Go(func() {
@@ -90,36 +95,29 @@ func TestConcurrentWritesStayWholeAndInOrder(t *testing.T) {
 	}
 }
 
-func TestWriterWaitsOnlyBeyondTheLimit(t *testing.T) {
+func TestQueueIsCountedAndTimedUntilItIsRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe() // holds nothing
-		o := New(near, 10, func(int) {})
-		write := func(s string) chan error {
-			done := make(chan error, 1)
-			go func() {
-				_, err := io.WriteString(o, s)
-				done <- err
-			}()
-			synctest.Wait()
-			return done
+		a := account()
+		o := New(near, a)
+		_, _ = io.WriteString(o, "0123456789")
+		if !o.Await(10, time.Second) || o.Await(9, time.Second) {
+			t.Error("Await did not wait just beyond its level")
 		}
-		if len(write("0123456789")) == 0 {
-			t.Fatal("a write within the limit waits")
+		if a.Held() != 10 || o.Stalled() != time.Second {
+			t.Errorf("%d bytes are counted, stalled for %v", a.Held(), o.Stalled())
 		}
-		over := write("x")
-		if len(over) != 0 {
-			t.Fatal("a write beyond the limit does not wait")
-		}
-		if _, err := io.ReadFull(far, make([]byte, 10)); err != nil || <-over != nil {
-			t.Fatal("reading did not release the writer: ", err)
+		_, _ = io.ReadFull(far, make([]byte, 10))
+		if !o.Await(0, time.Second) || a.Held() != 0 || o.Stalled() != 0 {
+			t.Errorf("after reading, %d bytes are counted, stalled for %v", a.Held(), o.Stalled())
 		}
 
-		over = write("0123456789")
+		_, _ = io.WriteString(o, "0123456789")
 		near.Close()
-		for _, err := range []error{<-over, <-write("y"), o.Flush()} {
-			if !errors.Is(err, io.ErrClosedPipe) {
-				t.Errorf("after a close: %v", err)
-			}
+		flushErr := o.Flush()
+		_, writeErr := io.WriteString(o, "x")
+		if !errors.Is(flushErr, io.ErrClosedPipe) || !errors.Is(writeErr, io.ErrClosedPipe) || a.Held() != 0 {
+			t.Errorf("after a close: %v, %v and %d bytes", flushErr, writeErr, a.Held())
 		}
 	})
 }

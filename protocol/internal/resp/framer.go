@@ -17,6 +17,9 @@ import (
 // maxHeader bounds a line that holds a count or a length, as it does in Redis.
 const maxHeader = 64 << 10
 
+// ArgMemory is about what an argument takes beside its bytes: its header on the wire and in a slice.
+const ArgMemory = 32
+
 // A client that has not authenticated may send no more than it takes to do so.
 const waryArgs, waryBytes = 10, 16 << 10
 
@@ -93,11 +96,10 @@ func (f *Framer) FeedWarily(commands [][]string, chunk string) (_ [][]string, re
 
 // Held returns about how many bytes are taken by a command that is not yet complete.
 func (f *Framer) Held() int {
-	const argOverhead = 32
 	if f.state == wantCommand {
 		return 0
 	}
-	held := f.held.Cap() + f.size + argOverhead*len(f.args)
+	held := f.held.Cap() + f.size + ArgMemory*len(f.args)
 	if f.state == wantBulk {
 		held -= f.length // which has only been announced
 	}
@@ -210,6 +212,7 @@ func (f *Framer) readLength() error {
 // readBulk, like Redis, does not look at the two bytes after the argument.
 func (f *Framer) readBulk() error {
 	rest := f.length + len("\r\n") - f.held.Len()
+	f.reserve(min(rest, len(f.input)))
 	if len(f.input) < rest {
 		return f.hold()
 	}
@@ -224,6 +227,18 @@ func (f *Framer) readBulk() error {
 		f.state = wantCommand
 	}
 	return nil
+}
+
+// reserve makes room for n more bytes of an argument that is partly held. The room doubles, but
+// only up to the argument's length: left to itself, the builder could end at twice that.
+func (f *Framer) reserve(n int) {
+	if f.held.Len() == 0 || f.held.Cap()-f.held.Len() >= n {
+		return
+	}
+	begun := f.held.String()
+	f.held.Reset()
+	f.held.Grow(min(2*len(begun)+n, f.length+len("\r\n")))
+	f.held.WriteString(begun)
 }
 
 func (f *Framer) admitCount(count int64) error {

@@ -12,7 +12,7 @@ import (
 const (
 	// flushAt is the size at which a Writer passes its buffer on unasked, even
 	// within a reply: an MGET can name one large value a million times.
-	flushAt = 256 << 10
+	flushAt = 64 << 10
 	// maxIdleBuffer is the largest buffer that a Writer keeps after a Flush.
 	maxIdleBuffer = 64 << 10
 )
@@ -62,9 +62,12 @@ func (w *Writer) render(v reply.Value) {
 	if w.err != nil {
 		return
 	}
-	if w.RESP3 {
+	switch {
+	case len(v.Text) > flushAt && v.Kind == reply.KindBulk:
+		w.renderLong(v.Text)
+	case w.RESP3:
 		w.buf = appendHead3(w.buf, v)
-	} else {
+	default:
 		w.buf = appendHead2(w.buf, v)
 	}
 	if len(w.buf) >= flushAt {
@@ -77,6 +80,19 @@ func (w *Writer) render(v reply.Value) {
 		}
 		w.render(item)
 	}
+}
+
+// renderLong passes a bulk string on in pieces, so that the buffer never holds a copy of it.
+func (w *Writer) renderLong(text string) {
+	w.buf = append(strconv.AppendInt(append(w.buf, '$'), int64(len(text)), 10), "\r\n"...)
+	for text != "" && w.err == nil {
+		n := min(len(text), max(0, flushAt-len(w.buf)))
+		w.buf, text = append(w.buf, text[:n]...), text[n:]
+		if len(w.buf) >= flushAt {
+			w.spill()
+		}
+	}
+	w.buf = append(w.buf, "\r\n"...)
 }
 
 // BeginArray renders the head of an array. The next n replies are its items.

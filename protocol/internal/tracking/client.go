@@ -1,6 +1,7 @@
 package tracking
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -30,6 +31,7 @@ type Client struct {
 	noLoop   bool
 	redirect *Inbox
 	keys     map[*tracked]uint64 // to the index up to which the client has seen the key
+	mostKeys int                 // that the map has held
 	prefixes []string            // in order
 }
 
@@ -63,10 +65,10 @@ func (c *Client) Close() {
 	defer t.mu.Unlock()
 	t.prefixes.remove(c)
 	for k := range c.keys {
-		if _, held := c.keys[k]; !held {
-			break // the table was flushed
+		_, held := c.keys[k] // c.keys may have been replaced since the loop began
+		if held {
+			t.release(k, func(reader *Client) bool { return reader == c })
 		}
-		t.release(k, func(reader *Client) bool { return reader == c })
 		t.mu.Unlock() // the log must not wait for a million of these
 		t.mu.Lock()
 	}
@@ -109,11 +111,19 @@ func (c *Client) Follows(key string) bool {
 func (c *Client) Revoke(key string) {
 	c.table.mu.Lock()
 	defer c.table.mu.Unlock()
-	c.post([]string{strings.Clone(key)})
+	c.post(newNotice([]string{strings.Clone(key)}))
 }
 
 // Prefixes returns the client's, in order. The caller must not change them.
 func (c *Client) Prefixes() []string { return c.prefixes }
+
+// Memory returns about how many bytes the client's prefixes take. The table counts its keys.
+func (c *Client) Memory() (bytes int) {
+	for _, prefix := range c.prefixes {
+		bytes += prefixMemory + len(prefix)
+	}
+	return bytes
+}
 
 // Broken reports whether an invalidation was lost, because its redirect had closed.
 func (c *Client) Broken() bool { return c.broken.Load() }
@@ -122,15 +132,29 @@ func (c *Client) Broken() bool { return c.broken.Load() }
 
 func (c *Client) ignores(change command.Change) bool { return c.noLoop && change.By == c.conn }
 
-// post invalidates keys, or with nil everything.
-func (c *Client) post(keys []string) {
+func (c *Client) post(n *Notice) {
 	switch {
 	case c.redirect == nil:
-		c.inbox.Post(Notice{Keys: keys})
+		c.inbox.Post(n)
 	case c.redirect.closed.Load():
 		c.broken.Store(true)
-		c.inbox.Post(Notice{Lost: c.redirect.id})
+		lost := newNotice(nil)
+		lost.Lost = c.redirect.id
+		c.inbox.Post(lost)
 	default:
-		c.redirect.Post(Notice{Keys: keys})
+		c.redirect.Post(n)
+	}
+}
+
+// forget removes a key. A map keeps the memory of its largest size, so one that has lost most
+// of its keys is rebuilt.
+func (c *Client) forget(k *tracked) {
+	const smallMap = 64
+	c.mostKeys = max(c.mostKeys, len(c.keys))
+	delete(c.keys, k)
+	if c.mostKeys > smallMap && len(c.keys) < c.mostKeys/16 {
+		kept := make(map[*tracked]uint64, len(c.keys))
+		maps.Copy(kept, c.keys)
+		c.keys, c.mostKeys = kept, 0
 	}
 }

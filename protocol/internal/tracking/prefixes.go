@@ -16,18 +16,16 @@ const (
 	MaxPrefixLength   = 1024
 )
 
+// prefixMemory is about what a client's prefix takes, beside its bytes.
+const prefixMemory = 384
+
 // A group is the clients that have asked for one prefix.
 type group map[*Client]struct{}
 
-// A prefixIndex finds the prefixes of a key by one lookup for each length in use.
+// A prefixIndex holds the prefixes of a node's clients. The zero prefixIndex is empty.
 type prefixIndex struct {
-	groups  map[string]group // none is empty
-	lengths map[int]int      // how many of them have each length
-	sorted  []int            // those lengths
-}
-
-func newPrefixIndex() prefixIndex {
-	return prefixIndex{groups: map[string]group{}, lengths: map[int]int{}}
+	root  trie
+	count int // of different prefixes
 }
 
 // CheckPrefixes refuses the prefixes that a client asks for if there are too many, or if
@@ -54,21 +52,19 @@ func CheckPrefixes(has, asked []string) error {
 
 // add gives a client all of the prefixes, which differ, or none.
 func (x *prefixIndex) add(c *Client, prefixes []string) error {
-	total := len(x.groups)
+	total := x.count
 	for _, prefix := range prefixes {
-		if x.groups[prefix] == nil {
+		if !x.root.has(prefix) {
 			total++
 		}
 	}
 	if total > MaxPrefixes {
 		return fmt.Errorf("ERR the clients of one node may track at most %d different prefixes", MaxPrefixes)
 	}
+	x.count = total
 	for _, prefix := range prefixes {
-		if prefix = strings.Clone(prefix); x.groups[prefix] == nil {
-			x.groups[prefix] = group{}
-			x.count(len(prefix), +1)
-		}
-		x.groups[prefix][c] = struct{}{}
+		prefix = strings.Clone(prefix)
+		x.root.add(prefix, c)
 		c.prefixes = append(c.prefixes, prefix)
 	}
 	slices.Sort(c.prefixes)
@@ -78,64 +74,79 @@ func (x *prefixIndex) add(c *Client, prefixes []string) error {
 
 func (x *prefixIndex) remove(c *Client) {
 	for _, prefix := range c.prefixes {
-		if delete(x.groups[prefix], c); len(x.groups[prefix]) == 0 {
-			delete(x.groups, prefix)
-			x.count(len(prefix), -1)
+		x.root.remove(prefix, c)
+		if !x.root.has(prefix) {
+			x.count--
 		}
 	}
 	c.prefixes = nil
 }
 
-func (x *prefixIndex) count(length, by int) {
-	if x.lengths[length] += by; x.lengths[length] == 0 {
-		delete(x.lengths, length)
-	}
-	if len(x.lengths) != len(x.sorted) {
-		x.sorted = slices.Sorted(maps.Keys(x.lengths))
-	}
+// A match is the keys of one entry that have one prefix.
+type match struct {
+	keys []string
+	// authors has the connection that wrote each of the keys, or 0 if several did.
+	authors []uint64
 }
 
 // broadcast sends one notice for each prefix that the changes of an entry match.
 func (x *prefixIndex) broadcast(changes []command.Change) {
-	if len(x.groups) == 0 {
+	if x.count == 0 {
 		return
 	}
-	matched := map[string][]command.Change{}
-	for _, change := range changes {
-		for _, n := range x.sorted {
-			if n > len(change.Key) {
-				break
+	matches := map[*trie]*match{}
+	for _, change := range x.concerning(changes) {
+		key := strings.Clone(change.Key) // the original would keep its whole entry alive
+		for node := range x.root.prefixesOf(key) {
+			if matches[node] == nil {
+				matches[node] = new(match)
 			}
-			if prefix := change.Key[:n]; x.groups[prefix] != nil {
-				matched[prefix] = append(matched[prefix], change)
-			}
+			m := matches[node]
+			m.keys, m.authors = append(m.keys, key), append(m.authors, change.By)
 		}
 	}
-	for _, prefix := range slices.Sorted(maps.Keys(matched)) {
-		x.groups[prefix].tell(matched[prefix])
+	for _, node := range slices.SortedFunc(maps.Keys(matches), func(a, b *trie) int { return strings.Compare(a.prefix, b.prefix) }) {
+		node.clients.tell(matches[node])
 	}
 }
 
-func (g group) tell(changes []command.Change) {
-	var all []string
-	authors := map[string]uint64{} // of each key, or 0 if it has several
-	writers := map[uint64]bool{}
+// concerning returns one change for each key that has a prefix, in the order of their first.
+func (x *prefixIndex) concerning(changes []command.Change) (distinct []command.Change) {
+	places := map[string]int{}
 	for _, change := range changes {
-		writers[change.By] = true
-		if by, seen := authors[change.Key]; !seen {
-			authors[change.Key] = change.By
-			all = append(all, strings.Clone(change.Key))
-		} else if by != change.By {
-			authors[change.Key] = 0
+		if !x.root.hasPrefixOf(change.Key) {
+			continue
+		}
+		at, seen := places[change.Key]
+		if !seen {
+			places[change.Key] = len(distinct)
+			distinct = append(distinct, change)
+		} else if distinct[at].By != change.By {
+			distinct[at].By = 0
 		}
 	}
+	return distinct
+}
+
+func (g group) tell(m *match) {
+	authors := map[uint64]bool{}
+	for _, by := range m.authors {
+		authors[by] = true
+	}
+	all := newNotice(m.keys)
 	for c := range g {
-		keys := all
-		if c.noLoop && writers[c.conn] {
-			keys = slices.DeleteFunc(slices.Clone(all), func(key string) bool { return authors[key] == c.conn })
+		if !c.noLoop || !authors[c.conn] {
+			c.post(all)
+			continue
 		}
-		if len(keys) > 0 {
-			c.post(keys)
+		var others []string
+		for i, key := range m.keys {
+			if m.authors[i] != c.conn {
+				others = append(others, key)
+			}
+		}
+		if len(others) > 0 {
+			c.post(newNotice(others))
 		}
 	}
 }

@@ -15,14 +15,24 @@ import (
 	"sync/atomic"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
 // Limits bound the keys in a Table. A key counts once for each client that tracks it.
-// Beyond either limit, keys are invalidated at random.
-type Limits struct{ Items, Bytes int }
+// Beyond any limit, keys are invalidated at random.
+type Limits struct {
+	Items  int
+	Bytes  int   // of the names
+	Memory int64 // of the names and the table together
+}
 
-// DefaultLimits returns those of a node.
-func DefaultLimits() Limits { return Limits{Items: 1_000_000, Bytes: 128 << 20} }
+// DefaultLimits returns those of a node that can spare that much memory.
+func DefaultLimits(memory int64) Limits {
+	return Limits{Items: 1_000_000, Bytes: 128 << 20, Memory: memory}
+}
+
+// itemMemory is about what a key takes for each client that tracks it, beside its name.
+const itemMemory = 160
 
 // A Table holds what the clients of one node track. It is a raftnode.Tracker, and safe for
 // concurrent use.
@@ -35,6 +45,7 @@ type Table struct {
 	clients      map[*Client]struct{}
 	keys         map[string]*tracked
 	items, bytes int
+	memory       budget.Gauge
 	prefixes     prefixIndex
 }
 
@@ -44,12 +55,12 @@ type tracked struct {
 	readers []*Client
 }
 
-// NewTable returns an empty Table. It calls onUse, with its lock held, when the first
-// client comes and when the last leaves.
-func NewTable(limits Limits, onUse func(used bool)) *Table {
+// NewTable returns an empty Table, which charges its keys to account. It calls onUse, with its
+// lock held, when the first client comes and when the last leaves.
+func NewTable(limits Limits, account *budget.Account, onUse func(used bool)) *Table {
 	return &Table{
-		limits: limits, onUse: onUse,
-		clients: map[*Client]struct{}{}, keys: map[string]*tracked{}, prefixes: newPrefixIndex(),
+		limits: limits, onUse: onUse, memory: account.Gauge(budget.State),
+		clients: map[*Client]struct{}{}, keys: map[string]*tracked{},
 	}
 }
 
@@ -76,9 +87,11 @@ func (t *Table) Flush() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.keys, t.items, t.bytes = map[string]*tracked{}, 0, 0
+	t.memory.Set(0)
+	everything := newNotice(nil)
 	for c := range t.clients {
 		c.keys = map[*tracked]uint64{}
-		c.post(nil)
+		c.post(everything)
 	}
 }
 
@@ -93,18 +106,18 @@ type Stats struct {
 func (t *Table) Stats() Stats {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return Stats{len(t.clients), len(t.keys), t.items, len(t.prefixes.groups), t.overflows.Load()}
+	return Stats{len(t.clients), len(t.keys), t.items, t.prefixes.count, t.overflows.Load()}
 }
 
 // The rest is for the holder of the lock.
 
 // tell invalidates a key for those of its readers that are concerned.
 func (t *Table) tell(k *tracked, concerned func(*Client) bool) {
-	names := []string{k.name}
+	notice := newNotice([]string{k.name})
 	t.release(k, func(c *Client) bool {
 		told := concerned(c)
 		if told {
-			c.post(names)
+			c.post(notice)
 		}
 		return told
 	})
@@ -115,7 +128,7 @@ func (t *Table) release(k *tracked, leaves func(*Client) bool) {
 	k.readers = slices.DeleteFunc(k.readers, func(c *Client) bool {
 		gone := leaves(c)
 		if gone {
-			delete(c.keys, k)
+			c.forget(k)
 			t.items--
 			t.bytes -= len(k.name)
 		}
@@ -124,14 +137,18 @@ func (t *Table) release(k *tracked, leaves func(*Client) bool) {
 	if len(k.readers) == 0 {
 		delete(t.keys, k.name)
 	}
+	t.memory.Set(t.size())
 }
+
+func (t *Table) size() int { return t.bytes + itemMemory*t.items }
 
 // makeRoom relies on a map's iteration beginning at random.
 func (t *Table) makeRoom() {
-	for t.items > t.limits.Items || t.bytes > t.limits.Bytes {
+	for t.items > t.limits.Items || t.bytes > t.limits.Bytes || int64(t.size()) > t.limits.Memory {
 		for _, k := range t.keys {
 			t.tell(k, func(*Client) bool { return true })
 			break
 		}
 	}
+	t.memory.Set(t.size())
 }

@@ -11,13 +11,19 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
 // quick is a link that keeps up.
 type quick struct{}
 
-func (quick) Unsent() int { return 0 }
-func (quick) Sever()      {}
+func (quick) Unsent() int              { return 0 }
+func (quick) Sever()                   {}
+func (quick) Account() *budget.Account { return account() }
+
+const plenty = 1 << 40
+
+func account() *budget.Account { return budget.NewPool(plenty).Common() }
 
 func newClient(t rapid.TB, table *Table, conn uint64, o Options) *Client {
 	t.Helper()
@@ -35,7 +41,7 @@ type cache struct {
 }
 
 func (c cache) listen() {
-	c.inbox.Drain(func(n Notice) {
+	c.inbox.Drain(func(n *Notice) {
 		if n.Keys == nil {
 			clear(c.held)
 		}
@@ -59,8 +65,8 @@ func (c cache) mustBeFresh(t *rapid.T, applied []command.Changes) {
 // The leader answers reads at any index that is committed, while the table lags behind.
 func TestNoCacheHoldsWhatTheNodeKnowsToBeOld(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		limits := Limits{Items: rapid.IntRange(1, 8).Draw(t, "items"), Bytes: rapid.IntRange(1, 16).Draw(t, "bytes")}
-		table := NewTable(limits, func(bool) {})
+		limits := Limits{Items: rapid.IntRange(1, 8).Draw(t, "items"), Bytes: rapid.IntRange(1, 16).Draw(t, "bytes"), Memory: plenty}
+		table := NewTable(limits, account(), func(bool) {})
 		keys := rapid.SampledFrom([]string{"", "a", "ab", "abc", "b"})
 		var caches []cache
 		for i, o := range []Options{{}, {}, {NoLoop: true}, {Prefixes: []string{""}}, {Prefixes: []string{"ab", "b"}, NoLoop: true}} {
@@ -106,14 +112,14 @@ func TestNoCacheHoldsWhatTheNodeKnowsToBeOld(t *testing.T) {
 		for _, c := range caches {
 			c.Close()
 		}
-		if stats := table.Stats(); stats != (Stats{}) || table.bytes != 0 || len(table.prefixes.sorted) != 0 {
+		if stats := table.Stats(); stats != (Stats{}) || table.bytes != 0 || len(table.prefixes.root.children) != 0 {
 			t.Fatalf("without clients, there are %+v and %d bytes", stats, table.bytes)
 		}
 	})
 }
 
 func TestPrefixesOfANodeAreLimited(t *testing.T) {
-	table := NewTable(DefaultLimits(), func(bool) {})
+	table := NewTable(DefaultLimits(plenty), account(), func(bool) {})
 	for i := range MaxPrefixes - 1 {
 		newClient(t, table, 1, Options{Prefixes: []string{strconv.Itoa(i)}})
 	}
@@ -130,7 +136,7 @@ func TestPrefixesOfANodeAreLimited(t *testing.T) {
 func TestClientLeavesWhileTheLogIsApplied(t *testing.T) {
 	const keys = 2000
 	for _, flush := range []bool{false, true} {
-		table := NewTable(DefaultLimits(), func(bool) {})
+		table := NewTable(DefaultLimits(plenty), account(), func(bool) {})
 		c := newClient(t, table, 1, Options{})
 		for i := range keys {
 			c.Track(strconv.Itoa(i), 0)
