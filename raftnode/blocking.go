@@ -39,8 +39,8 @@ func (n *Node) Block(ctx context.Context, s *Session, db int, call command.Call,
 		// So a try that the copy shows to be in vain need not trouble the cluster.
 		if n.waiters.begin(w); !woken || !n.machine.FindsNothing(db, call) {
 			value := try()
-			if woken && isWrongType(value) && wait.Manner != command.Consuming {
-				value = n.tryPastOtherTypes(ctx, s, call, wait.Places)
+			if woken && isWrongType(value) && w.rivals.manner != command.Consuming {
+				value = n.tryPastOtherTypes(ctx, s, db, call, value)
 			}
 			next, waits := call.Retry(value)
 			if call, took = next, !waits; took {
@@ -72,12 +72,19 @@ func WaitMemory(call command.Call) int { return placeMemory * len(call.Args) }
 // tryPastOtherTypes is a try that answers null if no place is filled. As in Redis, a key
 // that has meanwhile taken another type does not end a wait by itself, except that of
 // a consumer, whose group went with the stream.
-func (n *Node) tryPastOtherTypes(ctx context.Context, s *Session, call command.Call, places []command.Place) reply.Value {
-	calls := []command.Call{call}
+//
+// It asks for the types in the trip of the try, so that all is of one moment. If there are too
+// many keys for one trip, the refusal of the previous try stands.
+func (n *Node) tryPastOtherTypes(ctx context.Context, s *Session, db int, call command.Call, refusal reply.Value) reply.Value {
+	places, calls, size := call.Waits(db).Places, []command.Call{call}, call.Size()
 	for _, p := range places {
-		calls = append(calls, command.Call{Spec: command.Lookup("type"), Args: []string{"TYPE", p.Key}})
+		question := command.Call{Spec: command.Lookup("type"), Args: []string{"TYPE", p.Key}}
+		calls, size = append(calls, question), size+question.Size()
+		if size > maxEntryBytes {
+			return refusal
+		}
 	}
-	replies := n.Do(ctx, s, places[0].DB, calls) // in one entry, so of one moment
+	replies := n.Do(ctx, s, db, calls)
 	// A user may be refused TYPE. To sleep on a place that is filled would hold up its line.
 	filled := func(held reply.Value) bool { return held.IsError() || held.Text == places[0].Type.String() }
 	if isWrongType(replies[0]) && len(replies) == len(calls) && !slices.ContainsFunc(replies[1:], filled) {
@@ -99,7 +106,7 @@ func isClosed(c <-chan struct{}) bool {
 
 // yieldToSleepers keeps a newcomer from taking what was pushed for those who waited before it.
 func (n *Node) yieldToSleepers(ctx context.Context, newcomer *waiter) error {
-	if !n.waiters.some(newcomer, func(w *waiter) bool { return w.asleep }) {
+	if !n.waiters.someAhead(newcomer, func(w *waiter) bool { return w.asleep }) {
 		return nil
 	}
 	if err := n.Sync(ctx); err != nil {
@@ -108,8 +115,8 @@ func (n *Node) yieldToSleepers(ctx context.Context, newcomer *waiter) error {
 	// While a line is busy for good, the newcomer has to try some time.
 	ctx, cancel := context.WithTimeout(ctx, pollInterval)
 	defer cancel()
-	_, _ = n.waiters.moved.await(ctx, func(struct{}) bool {
-		return !n.waiters.some(newcomer, func(w *waiter) bool { return w.asleep && w.owes() != 0 })
+	n.waiters.await(ctx, func() bool {
+		return !n.waiters.someAhead(newcomer, func(w *waiter) bool { return w.asleep && w.owes() != 0 })
 	})
 	return nil
 }

@@ -104,11 +104,9 @@ func (c *testCluster) settle(n *Node) {
 	c.await("the waiters to answer their calls", func() bool {
 		n.waiters.mu.Lock()
 		defer n.waiters.mu.Unlock()
-		for _, lines := range n.waiters.lines {
-			for _, line := range lines {
-				if line[0].owes() != 0 {
-					return false
-				}
+		for w := range n.waiters.all {
+			if w.owes() != 0 {
+				return false
 			}
 		}
 		return true
