@@ -16,13 +16,37 @@ func errSubcommand(call command.Call) reply.Value {
 	return reply.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.", call.Args[1], strings.ToUpper(parent))
 }
 
-// aclChange waits for this node's copy too, by which the connection's next command is judged.
+func changesUsers(call command.Call) bool {
+	return call.Spec.Name == "acl|setuser" || call.Spec.Name == "acl|deluser"
+}
+
 func (c *conn) aclChange(call command.Call) reply.Value {
+	c.beginUserChange()
 	value := c.ask(call)
-	if !value.IsError() {
+	c.endUserChange(!value.IsError())
+	return value
+}
+
+// beginUserChange keeps the connection from being killed for a change that it makes itself. As in
+// Redis, a client that deletes its own user gets the reply before it is closed.
+func (c *conn) beginUserChange() { c.changingUsers.Store(true) }
+
+// endUserChange makes the reply the connection's last, if it has lost its right to stay. After a
+// change, it first waits for this node's copy, by which the next command is judged too.
+func (c *conn) endUserChange(changed bool) {
+	if changed {
 		c.catchUp()
 	}
-	return value
+	if c.mayStay() {
+		c.changingUsers.Store(false)
+	}
+	// This asks again, as reviewLogins may have passed over the connection just now.
+	c.closing = c.closing || !c.mayStay()
+}
+
+func (c *conn) mayStay() bool {
+	u := c.user()
+	return (u != nil || c.session.User == acl.Anonymous) && (c.listening == nil || c.mayHearAll(u))
 }
 
 // withUsers lets a handler see the users as they are now.

@@ -134,7 +134,9 @@ func (c *conn) exec() {
 	}
 }
 
-func concernsConnection(call command.Call) bool { return !isAtomic(call) || call.Spec.Name == "select" }
+func concernsConnection(call command.Call) bool {
+	return !isAtomic(call) || call.Spec.Name == "select" || changesUsers(call)
+}
 
 // execAlone runs a transaction on whose outcome the state of the connection depends.
 func (c *conn) execAlone(queued []command.Call) {
@@ -144,9 +146,16 @@ func (c *conn) execAlone(queued []command.Call) {
 	}
 	c.beforeTracked()
 	defer c.afterTracked()
+	aboutUsers := slices.ContainsFunc(atomic, changesUsers)
+	if aboutUsers {
+		c.beginUserChange()
+	}
 	began := time.Now()
 	outcome := c.guarded(command.Transaction(atomic))
 	c.record([]command.Call{command.Transaction(atomic)}, []reply.Value{outcome}, time.Since(began))
+	if aboutUsers {
+		c.endUserChange(outcome.Kind == reply.KindArray)
+	}
 	if outcome.Kind != reply.KindArray {
 		c.reply(outcome)
 		return

@@ -52,10 +52,11 @@ type conn struct {
 	inbox     atomic.Pointer[inbox] // nil until needed
 	killed    atomic.Bool
 
-	login    login
-	stranger atomic.Bool // it must authenticate, and has not
-	monitor  *monitor    // nil until needed
-	backup   *backup     // nil unless one is open
+	login         login
+	stranger      atomic.Bool // it must authenticate, and has not
+	changingUsers atomic.Bool // it closes itself, if its own command takes its user away
+	monitor       *monitor    // nil until needed
+	backup        *backup     // nil unless one is open
 
 	choices
 	libName, libVersion string

@@ -226,7 +226,7 @@ func (s *Server) reviewLogins(ctx context.Context) {
 		for _, c := range s.allClients() {
 			switch p, _ := c.look(); {
 			case p.user != acl.Anonymous && s.userOf(c) == nil:
-				if s.delist(c) {
+				if !c.changingUsers.Load() && s.delist(c) {
 					c.kill()
 				}
 			case p.isSubscribed() && c.writing.TryLock(): // a busy one finds out at its next message
@@ -247,16 +247,26 @@ func (c *conn) reviewSubscriptions() bool {
 	if l.allowedBy == users || c.killed.Load() {
 		return !c.killed.Load()
 	}
-	u := c.server.userOf(c)
+	if !c.mayHearAll(c.server.userOf(c)) {
+		if !c.changingUsers.Load() {
+			c.kill()
+		}
+		c.closing = true
+		return false
+	}
+	l.allowedBy = users
+	return true
+}
+
+// mayHearAll reports whether a user, who may be nil, may have the connection's subscriptions.
+func (c *conn) mayHearAll(u *acl.User) bool {
 	for _, kind := range []pubsub.Kind{pubsub.Channel, pubsub.Pattern, pubsub.Shard} {
-		for _, name := range l.Names(kind) {
+		for _, name := range c.listening.Names(kind) {
 			if u == nil || !u.MayHear(name, kind == pubsub.Pattern) {
-				c.kill()
 				return false
 			}
 		}
 	}
-	l.allowedBy = users
 	return true
 }
 
