@@ -3,9 +3,11 @@ package protocol
 import (
 	"io"
 	"iter"
+	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
 // maxBackups bounds those that are open on one node. Each keeps alive whatever has been
@@ -16,7 +18,14 @@ const maxBackups = 4
 type backup struct {
 	next func() (string, bool)
 	stop func()
+	// charge counts the data to the connection, once the client has not read for idleBackup.
+	charge *budget.LateCharge
 }
+
+// idleBackup is how long a backup may go unread before its connection is counted for all the
+// data that it may be keeping alive. What it does keep cannot be measured, and to count the most
+// for a client that is reading would refuse every backup larger than MaxClientMemory.
+const idleBackup = time.Minute
 
 // A yielder is an io.Writer that hands over each write.
 type yielder func(string) bool
@@ -42,7 +51,7 @@ func (c *conn) backupOpen(call command.Call) reply.Value {
 		c.server.backups.Add(-1)
 		return reply.Err(err)
 	}
-	c.backup = new(backup)
+	c.backup = &backup{charge: c.memory.ChargeAfter(idleBackup, int(c.server.node.Stats().Bytes))}
 	c.backup.next, c.backup.stop = iter.Pull(func(yield func(string) bool) {
 		_ = write(yielder(yield)) // it fails only when it is stopped
 	})
@@ -53,6 +62,7 @@ func (c *conn) backupRead(command.Call) reply.Value {
 	if c.backup == nil {
 		return reply.Errorf("ERR this connection has no backup open")
 	}
+	c.backup.charge.Postpone()
 	bytes, ok := c.backup.next()
 	if !ok {
 		c.closeBackup()
@@ -63,6 +73,7 @@ func (c *conn) backupRead(command.Call) reply.Value {
 func (c *conn) closeBackup() {
 	if c.backup != nil {
 		c.backup.stop()
+		c.backup.charge.Cancel()
 		c.backup = nil
 		c.server.backups.Add(-1)
 	}

@@ -24,12 +24,12 @@ func setSwitch(flag *bool, arg string) reply.Value {
 	return okOr(err)
 }
 
-// Tenure evicts neither clients nor keys, so these two only show in CLIENT LIST.
-
+// clientNoEvict makes the connection the last to go for MaxClientMemory.
 func (c *conn) clientNoEvict(call command.Call) reply.Value {
 	return setSwitch(&c.noEvict, call.Args[2])
 }
 
+// clientNoTouch only shows in CLIENT LIST, as Tenure evicts no keys.
 func (c *conn) clientNoTouch(call command.Call) reply.Value {
 	return setSwitch(&c.noTouch, call.Args[2])
 }

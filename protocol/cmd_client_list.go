@@ -84,10 +84,10 @@ func (c *conn) describe() string {
 		last = p.last.Name
 	}
 	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d "+
-		"multi=%d multi-mem=%d omem=%d cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
+		"multi=%d multi-mem=%d omem=%d tot-mem=%d cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
 		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), p.name, c.age(), (c.server.uptime()-p.active)/time.Second,
 		p.flags(blocked), p.db, p.channels, p.patterns, p.shards,
-		p.queued, p.queuedBytes, c.outbox.Queued(), last, p.userName, p.redirect, 2+bit(p.resp3), p.libName, p.libVersion)
+		p.queued, p.queuedBytes, c.outbox.Queued(), c.memory.Held(), last, p.userName, p.redirect, 2+bit(p.resp3), p.libName, p.libVersion)
 }
 
 // age is in seconds.

@@ -127,6 +127,7 @@ func (r *report) memorySection() {
 	r.size("used_memory_rss", resident)
 	r.size("used_memory_peak", max(used, r.conn.server.gauges.peakMemory.Load()))
 	r.field("used_memory_dataset", r.stats().Bytes)
+	r.field("mem_clients_normal", r.conn.server.memory.Used())
 	r.size("maxmemory", uint64(r.conn.server.cfg.MaxMemory))
 	r.field("maxmemory_policy", "noeviction")
 }
