@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/fsm/reply"
 )
 
 const expiredChannel = "__keyevent@0__:expired"
@@ -54,7 +55,7 @@ func TestSubscribersOfEveryNodeHearOneOrder(t *testing.T) {
 	}
 	for _, conn := range publishers {
 		for range each {
-			expectReply(t, conn, "1") // of the three, the one on its node
+			expectReply(t, conn, "3")
 		}
 	}
 
@@ -79,10 +80,86 @@ func TestSubscribersOfEveryNodeHearOneOrder(t *testing.T) {
 	for range 20 {
 		leader.Expect("PUBLISH late before", "0")
 		converse(t, conn, "SUBSCRIBE late", "[subscribe late 1]")
-		leader.Expect("PUBLISH late between", "0")
+		leader.Expect("PUBLISH late between", "1")
 		converse(t, conn, "UNSUBSCRIBE", "[message late between]")
 		expectReply(t, conn, "[unsubscribe late 0]")
 	}
+}
+
+// countsScript returns what PUBSUB and PUBLISH tell a script. It has no spaces, so it is one argument.
+const countsScript = "return{redis.call('PUBSUB','NUMSUB','a'),redis.call('PUBSUB','NUMPAT'),redis.call('PUBSUB','CHANNELS')," +
+	"redis.call('PUBSUB','SHARDNUMSUB','s'),redis.call('PUBSUB','SHARDCHANNELS','s*'),redis.call('PUBLISH','a','m'),redis.call('SPUBLISH','s','m')}"
+
+func TestEveryNodeCountsTheSubscribersOfAll(t *testing.T) {
+	c := start(t, steadyLeader)
+	for i, n := range c.Nodes {
+		converse(t, n.Dial(), "SUBSCRIBE a", "[subscribe a 1]", "SUBSCRIBE "+n.Name, "[subscribe "+n.Name+" 2]",
+			"PSUBSCRIBE a*", "[psubscribe a* 3]", fmt.Sprint("PSUBSCRIBE x", i), fmt.Sprintf("[psubscribe x%d 4]", i),
+			"SSUBSCRIBE s", "[ssubscribe s 1]")
+	}
+	lines := []string{"PUBSUB NUMSUB a", "PUBSUB NUMPAT", "PUBSUB CHANNELS", "PUBSUB SHARDNUMSUB s", "PUBSUB SHARDCHANNELS s*", "PUBLISH a m", "SPUBLISH s m"}
+	const want = "[[a 3] 4 [a n1 n2 n3] [s 3] [s] 6 3]"
+	for _, n := range c.Nodes {
+		queued := n.Pipeline(slices.Concat([]string{"MULTI"}, lines, []string{"EXEC"})...)
+		for way, got := range map[string]reply.Value{
+			"alone": reply.Array(n.Pipeline(lines...)...), "in MULTI": queued[len(queued)-1], "in a script": n.Do("EVAL " + countsScript + " 0"),
+		} {
+			if resp.Format(got) != want {
+				t.Errorf("%s, %s: got %s, want %s", n, way, resp.Format(got), want)
+			}
+		}
+		n.Expect("EVAL_RO return(redis.call('PUBSUB','NUMPAT')) 0", "4")
+	}
+
+	// No wait comes between a confirmation and the counts.
+	for _, n := range c.Nodes {
+		conn := n.Dial()
+		for _, leave := range [][]string{{"UNSUBSCRIBE", "[unsubscribe b 0]"}, {"RESET", "RESET"}} {
+			converse(t, conn, "SUBSCRIBE b", "[subscribe b 1]")
+			expectOn(c.Nodes, "PUBSUB NUMSUB b", "[b 1]")
+			converse(t, conn, leave...)
+			expectOn(c.Nodes, "PUBSUB NUMSUB b", "[b 0]")
+		}
+	}
+}
+
+func TestSubscribersOfALostNodeAreNotCounted(t *testing.T) {
+	c := startProxied(t)
+	lost := c.Followers()[0]
+	others := c.Others(lost)
+	waitCount := func(nodes []*harness.Node, want int) {
+		for _, n := range nodes {
+			waitReply(c, n, "PUBSUB NUMSUB a", fmt.Sprintf("[a %d]", want))
+		}
+	}
+	for _, n := range c.Nodes {
+		subscribeTo(t, n, "a")
+	}
+
+	c.Isolate(harness.Reset, lost)
+	waitCount(others, 2)
+	waitCount([]*harness.Node{lost}, 1)
+	c.Heal()
+	waitCount(c.Nodes, 3)
+
+	// A node that was frozen while the others gave up on it asks before it counts.
+	c.WaitHealthy()
+	lost.Pause()
+	subscribeTo(t, others[1], "a")
+	waitCount(others, 3)
+	lost.Resume()
+	lost.Expect("PUBSUB NUMSUB a", "[a 4]")
+	waitCount(others, 4)
+
+	lost.Kill()
+	waitCount(others, 3)
+	lost.Start()
+	expectOn(c.Nodes, "PUBSUB NUMSUB a", "[a 3]")
+	subscribeTo(t, lost, "a")
+	expectOn(c.Nodes, "PUBSUB NUMSUB a", "[a 4]")
+
+	others[0].Expect("MEMBER REMOVE "+lost.Name, "OK")
+	waitCount(others, 3)
 }
 
 func TestEachExpiryIsHeardOnceThroughAFailoverAndARestart(t *testing.T) {
@@ -132,7 +209,7 @@ func TestSubscriberWhoseNodeSkipsMessagesIsDisconnected(t *testing.T) {
 	const entries = 50 // more than stay in the log behind a snapshot
 	others[0].Expect("RPUSH k v", "1")
 	for range entries {
-		others[0].Expect("PUBLISH news "+large, "1")
+		others[0].Int("PUBLISH news " + large)
 	}
 	expectOn(others, "SAVE", "OK")
 	c.Heal()

@@ -50,6 +50,11 @@ func TestSentinelFollowsTheLeader(t *testing.T) {
 	a.Expect("SENTINEL CKQUORUM tenure", "OK 3 usable Sentinels. Quorum and failover authorization can be reached")
 	early := subscribeTo(t, a, "+switch-master")
 
+	// No client can publish there, so the first message is the true one.
+	const forged, refusal = "PUBLISH +switch-master forged", "ERR the channel '+switch-master' is reserved for Sentinel's events"
+	converse(t, b.Dial(), forged, refusal, "MULTI", "OK", forged, refusal, "DISCARD", "OK",
+		"EVAL return(redis.pcall('PUBLISH','+switch-master','forged')) 0", refusal)
+
 	// A subscription that is made during the election must be in time for its result.
 	old.Kill()
 	late := subscribeTo(t, b, "+switch-master")

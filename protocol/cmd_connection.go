@@ -15,6 +15,7 @@ const redisVersion = "8.0.0"
 const maxLabel = 1024
 
 func (c *conn) ping(call command.Call) reply.Value {
+	c.sendAppliedMessages()
 	switch args := call.Args[1:]; {
 	case len(args) > 1:
 		return reply.Err(command.ErrArity(call.Spec.Name))
@@ -99,8 +100,7 @@ func (c *conn) quit(command.Call) reply.Value {
 // reset keeps the session: a write whose fate is uncertain still has to be fenced.
 func (c *conn) reset(command.Call) reply.Value {
 	if c.isSubscribed() {
-		c.listening.UnsubscribeAll()
-		c.sendMessages()
+		c.endSubscriptions()
 	}
 	c.endWatches()
 	c.stopTracking()

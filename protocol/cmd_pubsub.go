@@ -2,10 +2,10 @@ package protocol
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/fsm/glob"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
 )
@@ -27,16 +27,23 @@ func subscribe(kind pubsub.Kind) handler {
 			return reply.Errorf("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client")
 		}
 		names := call.Args[1:]
-		// To wait for a leader would be to miss the news of one.
-		if !c.server.cfg.Sentinel && !slices.Contains(names, switchChannel) {
-			if err := c.server.node.Sync(c.server.ctx); err != nil {
+		// To wait for a leader would be to miss the news of one, and to wait for a frozen
+		// member would delay it.
+		waitsForCluster := !c.server.cfg.Sentinel && !slices.Contains(names, command.SwitchChannel)
+		if waitsForCluster {
+			err := c.server.node.Sync(c.server.ctx)
+			if err != nil {
 				return reply.Err(err)
 			}
 		}
+		c.server.hub.Flush()
 		tallies, err := c.subscriber().Subscribe(kind, names)
 		c.listening.allowedBy = nil // the users may have changed during the wait
 		if err != nil {
 			return reply.Err(err)
+		}
+		if waitsForCluster {
+			c.awaitCounted()
 		}
 		return c.confirm(call, names, tallies)
 	}
@@ -53,6 +60,7 @@ func unsubscribe(kind pubsub.Kind) handler {
 			return reply.Push(reply.Bulk(call.Spec.Name), reply.Null(), reply.Int(s.Tally(kind)))
 		}
 		tallies := s.Unsubscribe(kind, names)
+		c.awaitCounted()
 		if c.midReply {
 			s.DiscardUnwanted()
 		} else {
@@ -65,9 +73,28 @@ func unsubscribe(kind pubsub.Kind) handler {
 // awaitOwedMessages lets the node catch up with what has been published so far. Without a
 // leader it gives up, so that a subscriber can leave all the same.
 func (c *conn) awaitOwedMessages() {
-	if c.isSubscribed() && !c.server.cfg.Sentinel {
+	if !c.isSubscribed() {
+		return
+	}
+	if !c.server.cfg.Sentinel {
 		_ = c.server.node.Sync(c.server.ctx)
 	}
+	c.server.hub.Flush()
+}
+
+// awaitCounted lets the other nodes learn of the connection's subscriptions as they are now.
+func (c *conn) awaitCounted() {
+	if !c.server.cfg.Sentinel {
+		c.server.node.Directory().AwaitReaders(c.server.ctx)
+	}
+}
+
+// endSubscriptions is RESET's part in pub/sub.
+func (c *conn) endSubscriptions() {
+	c.server.hub.Flush()
+	c.listening.UnsubscribeAll()
+	c.awaitCounted()
+	c.sendMessages()
 }
 
 // confirm makes a reply for each name. It writes all but the last, which it returns.
@@ -81,34 +108,7 @@ func (c *conn) confirm(call command.Call, names []string, tallies []int) (last r
 	return last
 }
 
-func pubsubChannels(kind pubsub.Kind) handler {
-	return func(c *conn, call command.Call) reply.Value {
-		if len(call.Args) > 3 {
-			return errSubcommand(call)
-		}
-		names := c.server.hub.Names(kind)
-		if len(call.Args) == 3 {
-			pattern, err := glob.Compile(call.Args[2])
-			if err != nil {
-				return reply.Err(err)
-			}
-			names = slices.DeleteFunc(names, func(name string) bool { return !pattern.Match(name) })
-		}
-		slices.Sort(names)
-		return reply.Bulks(names...)
-	}
-}
-
-func pubsubNumSub(kind pubsub.Kind) handler {
-	return func(c *conn, call command.Call) reply.Value {
-		var items []reply.Value
-		for _, name := range call.Args[2:] {
-			items = append(items, reply.Bulk(name), reply.Int(c.server.hub.Subscribers(kind, name)))
-		}
-		return reply.Array(items...)
-	}
-}
-
-func (c *conn) pubsubNumPat(command.Call) reply.Value {
-	return reply.Int(c.server.hub.Stats().Patterns)
+// pubsubQuery needs no limit on its matching, which keeps only its own client waiting.
+func (c *conn) pubsubQuery(call command.Call) reply.Value {
+	return command.AnswerPubSub(call, c.audience(), math.MaxInt)
 }

@@ -17,12 +17,9 @@ import (
 // To a Sentinel client, every node is a sentinel and the Raft leader is the master. Any node
 // would serve it, but only the leader is known to have a majority.
 
-const (
-	switchChannel = "+switch-master"
-	// electionPatience is how long a question waits for a leader. It covers an election at
-	// the default settings, and is less than most clients wait for a sentinel.
-	electionPatience = time.Second
-)
+// electionPatience is how long a question waits for a leader. It covers an election at
+// the default settings, and is less than most clients wait for a sentinel.
+const electionPatience = time.Second
 
 func (s *Server) mode() string {
 	if s.cfg.Sentinel {
@@ -31,7 +28,8 @@ func (s *Server) mode() string {
 	return "standalone"
 }
 
-// parse is command.Parse, for the commands that this kind of server knows.
+// parse is command.Parse, for the commands that this kind of server knows. It also keeps clients
+// from publishing Sentinel's events.
 func (s *Server) parse(args []string) (command.Call, error) {
 	if s.cfg.Sentinel {
 		switch command.Keyword(args[0]) {
@@ -41,7 +39,11 @@ func (s *Server) parse(args []string) (command.Call, error) {
 			return command.Call{}, command.ErrUnknownCommand(args)
 		}
 	}
-	return command.Parse(args)
+	call, err := command.Parse(args)
+	if err != nil {
+		return call, err
+	}
+	return call, call.CheckChannel()
 }
 
 // hexID turns an ID into the 40 hex digits that Redis's have.
@@ -58,7 +60,7 @@ func (s *Server) announceSwitches(ctx context.Context) {
 			oldHost, oldPort := splitAddr(old)
 			host, port := splitAddr(next)
 			news := strings.Join([]string{s.cfg.MasterName, oldHost, oldPort, host, port}, " ")
-			s.hub.Deliver([]command.Message{{Channel: switchChannel, Payload: news}})
+			s.hub.Announce(command.Message{Channel: command.SwitchChannel, Payload: news})
 		}
 		old = next
 	}

@@ -62,11 +62,11 @@ var handlers = map[string]handler{
 	"punsubscribe": unsubscribe(pubsub.Pattern),
 	"sunsubscribe": unsubscribe(pubsub.Shard),
 
-	"pubsub|channels":      pubsubChannels(pubsub.Channel),
-	"pubsub|shardchannels": pubsubChannels(pubsub.Shard),
-	"pubsub|numsub":        pubsubNumSub(pubsub.Channel),
-	"pubsub|shardnumsub":   pubsubNumSub(pubsub.Shard),
-	"pubsub|numpat":        (*conn).pubsubNumPat,
+	"pubsub|channels":      (*conn).pubsubQuery,
+	"pubsub|shardchannels": (*conn).pubsubQuery,
+	"pubsub|numsub":        (*conn).pubsubQuery,
+	"pubsub|shardnumsub":   (*conn).pubsubQuery,
+	"pubsub|numpat":        (*conn).pubsubQuery,
 	"pubsub|help":          help,
 
 	"script|kill": (*conn).scriptKill,

@@ -21,6 +21,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/raftnode"
+	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -46,6 +47,7 @@ type fakeNode struct {
 	copies    raftnode.Copies
 	adminFail error
 	audience  raftnode.Audience
+	directory *directory.Directory
 	tracker   atomic.Pointer[raftnode.Tracker]
 	lags      bool   // the tracker hears of changes only at Sync
 	afterDo   func() // may block
@@ -66,6 +68,7 @@ type fakeNode struct {
 func newFakeNode() *fakeNode {
 	n := &fakeNode{driver: fsmtest.New(testTime), sessions: map[*raftnode.Session]uint64{}, guideChanged: make(chan struct{})}
 	n.driver.Applied = n.applied
+	n.directory = directory.New(directory.Config{})
 	return n
 }
 
@@ -245,6 +248,7 @@ func (n *fakeNode) Remove(_ context.Context, name string) error { return n.note(
 func (n *fakeNode) CountMembers(context.Context) map[string]raftnode.Census { return nil }
 
 func (n *fakeNode) SetAudience(a raftnode.Audience)   { n.audience = a }
+func (n *fakeNode) Directory() *directory.Directory   { return n.directory }
 func (n *fakeNode) KillScript(context.Context) error  { return n.note("kill") }
 func (n *fakeNode) Status() raftnode.Status           { return n.status }
 func (n *fakeNode) Digest() string                    { return n.driver.Machine.Digest() }

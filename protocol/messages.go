@@ -2,9 +2,25 @@ package protocol
 
 import (
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
+	"github.com/tenuredb/tenure/raftnode/directory"
 )
+
+// newHub returns a server's hub. A sentinel's hears nothing from the log, and nobody counts
+// its subscribers.
+func newHub(cfg Config, node Node) *pubsub.Hub {
+	if cfg.Sentinel {
+		return pubsub.NewHub(directory.New(directory.Config{}))
+	}
+	hub := pubsub.NewHub(node.Directory())
+	node.SetAudience(hub)
+	return hub
+}
+
+// audience returns the subscribers of the whole cluster.
+func (c *conn) audience() command.Audience { return c.server.node.Directory().AwaitView(c.server.ctx) }
 
 // A listening is what a connection has from its first subscription on.
 type listening struct {
@@ -29,6 +45,15 @@ func (c *conn) sendMessages() {
 				c.out.Reply(message)
 			}
 		})
+	}
+}
+
+// sendAppliedMessages is sendMessages, once the hub has posted all that this node has applied.
+// So, as in Redis, a subscriber's PING is answered after what was published through its node before.
+func (c *conn) sendAppliedMessages() {
+	if c.isSubscribed() && !c.midReply {
+		c.server.hub.Flush()
+		c.sendMessages()
 	}
 }
 

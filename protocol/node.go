@@ -10,6 +10,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/raftnode"
+	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
 // A Node is the member of a cluster that a [Server] speaks for. Its methods are
@@ -27,6 +28,8 @@ type Node interface {
 	// been given all that was published before; its error begins with a reply code.
 	SetAudience(raftnode.Audience)
 	Sync(ctx context.Context) error
+	// Directory returns the node's count of the cluster's subscriptions.
+	Directory() *directory.Directory
 
 	// SetTracker names who hears of changed keys, if anyone. Identify returns the number by
 	// which a change names a session. Horizon returns a log index that later reads will see.

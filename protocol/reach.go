@@ -3,16 +3,22 @@ package protocol
 import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
-func isPublish(call command.Call) bool { return call.Spec.Is(command.PubSub | command.Logged) }
+func isPublish(call command.Call) bool {
+	_, publishes := call.Message()
+	return publishes
+}
 
 func isTransaction(call command.Call) bool { return call.Spec.Name == "exec" }
 
-// appendReach counts the subscribers of each message that call publishes.
+// appendReach counts the subscribers of each message that call publishes, on all nodes.
 func (c *conn) appendReach(reach []int, call command.Call) []int {
-	if isPublish(call) {
-		return append(reach, c.server.hub.Count(command.Message{Channel: call.Args[1], Shard: call.Spec.Name == "spublish"}))
+	message, publishes := call.Message()
+	if publishes {
+		subscriptions, _ := c.audience().Reach(message, directory.MaxSteps)
+		return append(reach, subscriptions)
 	}
 	if isTransaction(call) {
 		for _, queued := range call.Body.Calls {

@@ -129,10 +129,7 @@ func NewServer(cfg Config, node Node) *Server {
 	if err != nil {
 		panic(err) // the table is part of the program
 	}
-	hub := pubsub.NewHub()
-	if !cfg.Sentinel {
-		node.SetAudience(hub)
-	}
+	hub := newHub(cfg, node)
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Server{
 		cfg: cfg, node: node, catalog: described, hub: hub, started: time.Now(), runID: hexID(rand.Text()), ctx: ctx, cancel: cancel,
@@ -154,6 +151,7 @@ func (s *Server) Serve(ln net.Listener) error {
 	defer s.taskDone()
 	serving, cancel := context.WithCancel(s.ctx)
 	defer cancel()
+	s.spawn(func() { s.hub.Run(serving) })
 	s.spawn(func() { s.announceSwitches(serving) })
 	s.spawn(func() { s.sample(serving) })
 	s.spawn(func() { s.guardCaches(serving) })

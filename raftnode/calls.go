@@ -25,6 +25,7 @@ func (n *Node) handleCalls() {
 	wire.Order.Handle(n.network, n.obey)
 	wire.Change.Handle(n.network, n.consider)
 	wire.Count.Handle(n.network, n.count)
+	wire.Subscriptions.Handle(n.network, n.serveSubscriptions)
 }
 
 // askLeader makes a call to the leader of v, or runs local if that is this node.

@@ -23,6 +23,7 @@
 //	batch        the batcher
 //	confirm      gets the tickets for reads
 //	compact      takes snapshots and shortens the log
+//	directory    copies the other members' pub/sub subscriptions
 //	form         founds the cluster, or says why this node is still outside one
 //	join         in its place, applies to a running cluster
 //

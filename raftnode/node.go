@@ -17,6 +17,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/persistence"
+	"github.com/tenuredb/tenure/raftnode/directory"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
 	"github.com/tenuredb/tenure/raftnode/internal/linger"
 	"github.com/tenuredb/tenure/raftnode/internal/overlap"
@@ -50,6 +51,7 @@ type Node struct {
 	rounds    rounds
 	snapshots snapshots
 	waiters   waiters
+	directory *directory.Directory
 	applying  applyTimer
 	stats     latestStats
 
@@ -91,6 +93,7 @@ func Open(cfg Config) (*Node, error) {
 	n.running.Go(n.batch)
 	n.running.Go(n.confirm)
 	n.running.Go(n.compact)
+	n.running.Go(func() { n.directory.Run(n.ctx) })
 	if len(cfg.Join) > 0 {
 		n.running.Go(n.join)
 	} else {
@@ -123,6 +126,7 @@ func load(cfg Config) (*Node, error) {
 		rounds:   rounds{wake: newBell()},
 	}
 	n.disk = n.newDisk()
+	n.directory = n.newDirectory()
 	n.snapshots.init()
 	if err := n.loadSnapshot(); err != nil {
 		return nil, errors.Join(err, store.Close())

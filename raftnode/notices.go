@@ -13,8 +13,6 @@ type Audience interface {
 	Deliver(messages []command.Message)
 	// Gap reports that messages were missed: a snapshot took the place of their entries.
 	Gap()
-	// Count returns how many subscribers a message would reach. Any goroutine may call it.
-	Count(message command.Message) int
 }
 
 // SetAudience names who hears what is published from now on.

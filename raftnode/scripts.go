@@ -24,10 +24,7 @@ var (
 // previous entry has been applied, so they see the state that this one will.
 func (p *proposer) rehearse(e fsm.Entry) (fsm.Entry, error) {
 	runner := &entryRunner{p: p, began: time.Now()}
-	r := command.Rehearsal{Runner: runner, Begin: runner.begin}
-	if a := p.audience.Load(); a != nil {
-		r.Audience = (*a).Count
-	}
+	r := command.Rehearsal{Runner: runner, Begin: runner.begin, Audience: p.directory.View()}
 	return p.machine.Rehearse(e, r)
 }
 

@@ -15,8 +15,8 @@ type outcome struct {
 	protocol  protocol
 	// window bounds the difference between the moments at which the two ran the call.
 	window time.Duration
-	// local is set if the reply comes from the node that the test's subscriber is on.
-	local bool
+	// inProcess is set if the reply comes from a state machine without a node.
+	inProcess bool
 	// scripted is set if the reply has been through Lua, which keeps no order in a map.
 	scripted bool
 	// The sessions serve further questions, such as whether a random pick exists.

@@ -53,10 +53,9 @@ func unknownSource(at int) func([]string) bool {
 	return func(args []string) bool { return len(args) > at && !slices.Contains(sources, args[at]) }
 }
 
-// sameAudience lets Tenure count nobody where no connection of the subscriber's node
-// gives the answer.
+// sameAudience lets Tenure count nobody where it is a bare state machine, which has no subscribers.
 func sameAudience(o outcome) error {
-	if !o.local && o.got.Kind == reply.KindInt && o.got.Int == 0 {
+	if o.inProcess && o.got.Kind == reply.KindInt && o.got.Int == 0 {
 		return nil
 	}
 	return identical(o)

@@ -128,7 +128,7 @@ func (r *round) call(name string, args []string, way wrapping) error {
 	}
 	r.dropEvents()
 	o := r.send(way, args)
-	o.local = !r.inProcess && !way.scripted
+	o.inProcess = r.inProcess
 	r.scout.mend(o)
 	// A comparison may write, so these two are settled before it. Its error says more.
 	generator := r.generators[name]

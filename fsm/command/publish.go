@@ -1,13 +1,17 @@
 package command
 
-import "github.com/tenuredb/tenure/fsm/reply"
+import (
+	"fmt"
+
+	"github.com/tenuredb/tenure/fsm/reply"
+)
 
 const publishing = PubSub | Loading | Stale | Fast | Logged
 
 var publishCommands = []Spec{
 	{
 		Name: "publish", Arity: 3, Flags: publishing, Group: GroupPubSub, run: publish(false),
-		Syntax: "channel message", Summary: "Sends a message to a channel's subscribers on every node, and counts those on this one.",
+		Syntax: "channel message", Summary: "Sends a message to a channel's subscribers on every node, and counts them.",
 	},
 	{
 		Name: "spublish", Arity: 3, Flags: publishing, Keys: oneKey, Group: GroupPubSub, run: publish(true),
@@ -15,15 +19,37 @@ var publishCommands = []Spec{
 	},
 }
 
-// publish answers 0, except to a script. Subscribers are no part of the state, so the
-// client's node puts in the count.
+// publish answers 0. Subscribers are no part of the state, so the count is put in later: see [Audience].
 func publish(shard bool) handler {
 	return func(tx *Tx, args Args) reply.Value {
-		message := Message{Channel: args[0], Payload: args[1], Shard: shard}
-		tx.journal.publish(message)
-		if tx.Rehearsal != nil && tx.Rehearsal.Audience != nil {
-			return reply.Int(tx.Rehearsal.Audience(message))
-		}
+		tx.journal.publish(Message{Channel: args[0], Payload: args[1], Shard: shard})
 		return reply.Int(0)
 	}
+}
+
+// Message returns what the call publishes, if it is PUBLISH or SPUBLISH.
+func (c Call) Message() (_ Message, publishes bool) {
+	if !c.Spec.Is(PubSub | Logged) {
+		return Message{}, false
+	}
+	return Message{Channel: c.Args[1], Payload: c.Args[2], Shard: c.Spec.Name == "spublish"}, true
+}
+
+// SwitchChannel is where a node tells Sentinel clients of a new leader.
+const SwitchChannel = "+switch-master"
+
+// IsReserved reports whether only a node may publish the message. These are the events of
+// Sentinel from which clients take an address to connect to.
+func (m Message) IsReserved() bool {
+	return !m.Shard && (m.Channel == SwitchChannel || m.Channel == "+sentinel" || m.Channel == "+reboot")
+}
+
+// CheckChannel refuses a call that publishes a reserved message. It is for calls on their way to
+// the log. Apply does not check, as the logs of earlier releases may hold such calls.
+func (c Call) CheckChannel() error {
+	message, publishes := c.Message()
+	if publishes && message.IsReserved() {
+		return fmt.Errorf("ERR the channel '%s' is reserved for Sentinel's events", message.Channel)
+	}
+	return nil
 }

@@ -39,8 +39,8 @@ func FormatDouble(n float64) string { return formatScore(n) }
 // A Rehearsal is the leader's trial run of an entry.
 type Rehearsal struct {
 	Runner ScriptRunner
-	// Audience counts the subscribers of a message, for PUBLISH within a script. It may be nil.
-	Audience func(Message) int
+	// Audience is for PUBLISH and PUBSUB within a script. It may be nil.
+	Audience Audience
 	// Begin is called before each script, or transaction with scripts, and reports whether
 	// the entry has time for another. It may be nil.
 	Begin func() bool
@@ -106,6 +106,7 @@ func (tx *Tx) runScripted(call Call) reply.Value {
 func (tx *Tx) rehearse(script Script) reply.Value {
 	body, seed := tx.body, tx.seed
 	size, reads := 0, 0
+	audience := scriptAudience{Audience: tx.Rehearsal.Audience}
 	script.Allows = func(call Call) bool { return call.Denial(tx.user) == nil }
 	script.Call = func(args []string, readOnly bool) (reply.Value, error) {
 		call, err := parseFromScript(args, readOnly)
@@ -119,6 +120,9 @@ func (tx *Tx) rehearse(script Script) reply.Value {
 		if err := call.CheckVersion(tx.ClusterVersion); err != nil {
 			return reply.Err(err), nil
 		}
+		if call.Spec.IsPubSubQuery() {
+			return audience.answer(call), nil
+		}
 		if !call.Spec.IsLogged() {
 			reads++
 			return tx.run(call, innerSeed(seed, -reads)), nil
@@ -127,7 +131,7 @@ func (tx *Tx) rehearse(script Script) reply.Value {
 			return reply.Value{}, errScriptTooLarge("writes are", tx.Limits.Command)
 		}
 		body.Calls = append(body.Calls, call)
-		return tx.run(call, innerSeed(seed, len(body.Calls)-1)), nil
+		return audience.withReach(call, tx.run(call, innerSeed(seed, len(body.Calls)-1))), nil
 	}
 	value, err := tx.Rehearsal.Runner.Run(script)
 	if err == nil && value.Size() > tx.Limits.Command {
@@ -153,12 +157,12 @@ func parseFromScript(args []string, readOnly bool) (Call, error) {
 		return Call{}, replyError("ERR Unknown Redis command called from script")
 	case err != nil:
 		return Call{}, replyError("ERR Wrong number of args calling Redis command from script")
-	case spec.Is(NoScript) || !spec.HasHandler():
+	case spec.Is(NoScript) || !spec.HasHandler() && !spec.IsPubSubQuery():
 		return Call{}, replyError("ERR This Redis command is not allowed from script")
 	case readOnly && spec.IsLogged() && spec.Name != "select":
 		return Call{}, replyError("ERR Write commands are not allowed from read-only scripts.")
 	}
-	return call, nil
+	return call, call.CheckChannel()
 }
 
 func isUnknown(args []string) bool {

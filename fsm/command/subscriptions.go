@@ -6,7 +6,8 @@ const (
 	subscribing      = unsubscribing | DenyOOM
 )
 
-// Subscriptions belong to a connection, so none of these has a handler.
+// Subscriptions belong to a connection, so none of these has a handler. A script may call
+// PUBSUB all the same: see [AnswerPubSub].
 var subscriptionCommands = []Spec{
 	{
 		Name: "subscribe", Arity: -2, Flags: subscribing, Group: GroupPubSub,
@@ -34,19 +35,19 @@ var subscriptionCommands = []Spec{
 	},
 	{
 		Name: "pubsub", Arity: -2, Group: GroupPubSub,
-		Summary: "Commands about this node's subscribers.",
+		Summary: "Commands about the cluster's subscribers.",
 	},
 	{
 		Name: "pubsub|channels", Arity: -2, Flags: aboutSubscribers, Group: GroupPubSub,
-		Syntax: "[pattern]", Summary: "Names the channels that have a subscriber on this node.",
+		Syntax: "[pattern]", Summary: "Names the channels that have a subscriber on any node.",
 	},
 	{
 		Name: "pubsub|numsub", Arity: -2, Flags: aboutSubscribers, Group: GroupPubSub,
-		Syntax: "[channel [channel ...]]", Summary: "Counts each channel's subscribers on this node, leaving out patterns.",
+		Syntax: "[channel [channel ...]]", Summary: "Counts each channel's subscribers on all nodes, leaving out patterns.",
 	},
 	{
 		Name: "pubsub|numpat", Arity: 2, Flags: aboutSubscribers, Group: GroupPubSub,
-		Summary: "Counts the different patterns that have a subscriber on this node.",
+		Summary: "Counts the different patterns that have a subscriber on any node.",
 	},
 	{
 		Name: "pubsub|shardchannels", Arity: -2, Flags: aboutSubscribers, Group: GroupPubSub,

@@ -1,152 +1,138 @@
 // Package pubsub knows who on this node has subscribed to what, and sorts published
 // messages into their mailboxes.
 //
-// Messages come from the goroutine that applies the log, so that path does no I/O and
-// never waits for a client. Each subscriber's connection empties its own mailbox.
+// Messages come from the goroutine that applies the log, which only puts them in a queue.
+// The hub's own goroutine matches them with the subscriptions, in order, so no subscriber
+// can slow a write. Each subscriber's connection empties its own mailbox.
 package pubsub
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"iter"
-	"maps"
 	"slices"
-	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
+	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
 // A Kind is a name space of subscriptions.
-type Kind uint8
+type Kind = directory.Kind
 
 // The kinds.
 const (
-	Channel Kind = iota
-	Pattern
-	Shard
-	kinds
+	Channel = directory.Channel
+	Pattern = directory.Pattern
+	Shard   = directory.Shard
 )
 
-// Prefix is what the kind puts before "subscribe", "unsubscribe" and "message".
-func (k Kind) Prefix() string { return [kinds]string{Pattern: "p", Shard: "s"}[k] }
-
+// Why the hub drops subscribers.
 var (
-	errGap     = errors.New("this node caught up by a snapshot, and so missed messages")
-	errUntried = fmt.Errorf("its pattern was not tried on a message: a node's patterns may search %d bytes of a channel's name in all", maxSearch)
+	errGap       = errors.New("this node caught up by a snapshot, and so missed messages")
+	errQueueFull = fmt.Errorf("this node fell more than %d bytes behind in passing on messages, and so missed some", maxQueueBytes)
+	errCostly    = errors.New("its patterns took the most work to match, when a message took more than there was time for")
 )
 
-type subscribers map[*Subscriber]struct{}
-
-func (all subscribers) drop(why error) {
-	for s := range all {
-		s.box.Drop(why)
-	}
-}
-
-// A Hub holds the subscriptions of one node. It is a raftnode.Audience, and safe for
+// A Hub passes messages to the subscribers of one node. It is a raftnode.Audience, and safe for
 // concurrent use.
 type Hub struct {
+	registry  *registry
+	queue     *queue
 	overflows atomic.Int64
+	stopped   chan struct{} // closed when Run returns
 
-	mu       sync.RWMutex
-	topics   [kinds]map[string]subscribers // none is empty
-	patterns patternIndex
-	everyone subscribers // with at least one subscription
+	candidates []directory.Candidate // Run's, to save an allocation for each message
 }
 
-// NewHub returns a Hub without subscribers.
-func NewHub() *Hub {
-	return &Hub{topics: [kinds]map[string]subscribers{{}, {}, {}}, patterns: newPatternIndex(), everyone: subscribers{}}
+// NewHub returns a Hub without subscribers, which keeps their counts in dir. Call Run.
+func NewHub(dir *directory.Directory) *Hub {
+	return &Hub{registry: newRegistry(dir), queue: newQueue(), stopped: make(chan struct{})}
 }
 
-// A topic is what can be subscribed to.
-type topic struct {
-	kind Kind
-	name string
-}
-
-// matching yields the topics that have subscribers, and that m belongs to or may belong to.
-func (h *Hub) matching(m command.Message) iter.Seq2[topic, verdict] {
-	return func(yield func(topic, verdict) bool) {
-		kind := Channel
-		if m.Shard {
-			kind = Shard
-		}
-		if h.topics[kind][m.Channel] != nil && !yield(topic{kind, m.Channel}, matched) || m.Shard {
-			return
-		}
-		for pattern, v := range h.patterns.matching(m.Channel) {
-			if !yield(topic{Pattern, pattern}, v) {
-				return
-			}
-		}
-	}
-}
-
-// Deliver posts each message to its subscribers. It drops those of a pattern that it could
-// not afford to try, as they may have missed one.
+// Deliver queues the messages of one log entry. It leaves out the reserved ones, which a client
+// can still publish through a node of an earlier release.
 func (h *Hub) Deliver(messages []command.Message) {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	for _, m := range messages {
-		// The subscribers share one copy. The original would keep its whole entry alive.
-		var kept *command.Message
-		var body *budget.Shared
-		for t, v := range h.matching(m) {
-			audience := h.topics[t.kind][t.name]
-			if v == untried {
-				audience.drop(errUntried)
-				continue
+	if h.registry.isEmpty() {
+		return
+	}
+	if slices.ContainsFunc(messages, command.Message.IsReserved) {
+		messages = slices.DeleteFunc(slices.Clone(messages), command.Message.IsReserved)
+	}
+	h.queue.push(messages)
+}
+
+// Announce queues a message from the node itself.
+func (h *Hub) Announce(m command.Message) { h.queue.push([]command.Message{m}) }
+
+// Gap drops every subscriber once the earlier messages are posted, as that is the only way
+// to tell them.
+func (h *Hub) Gap() { h.queue.pushGap(errGap) }
+
+// Flush returns once all that was queued before is in the mailboxes, or Run has ended.
+func (h *Hub) Flush() {
+	select {
+	case <-h.queue.drained():
+	case <-h.stopped:
+	}
+}
+
+// Run posts the queued messages until ctx ends.
+func (h *Hub) Run(ctx context.Context) {
+	defer close(h.stopped)
+	for ctx.Err() == nil {
+		b := h.queue.first()
+		if b == nil {
+			select {
+			case <-h.queue.filled:
+			case <-ctx.Done():
 			}
-			if kept == nil {
-				kept = &command.Message{Channel: strings.Clone(m.Channel), Payload: strings.Clone(m.Payload)}
-				body = mailbox.NewBody(len(m.Channel) + len(m.Payload))
-			}
-			if t.kind != Pattern {
-				t.name = kept.Channel
-			}
-			for s := range audience {
-				s.box.Post(letter{t, kept, body})
-			}
+			continue
+		}
+		for i := 0; i < len(b.messages) && ctx.Err() == nil; i++ {
+			h.post(b.messages[i], h.queue.isLate(b))
+		}
+		if b.gap != nil {
+			h.registry.dropAll(b.gap)
+		}
+		h.queue.pop()
+	}
+}
+
+// post puts a message in the mailboxes of its subscribers, who share one copy.
+func (h *Hub) post(m command.Message, late bool) {
+	body := mailbox.NewBody(len(m.Channel) + len(m.Payload))
+	h.registry.post(letter{directory.Topic{Kind: directory.ChannelKind(m.Shard), Name: m.Channel}, &m, body})
+	if m.Shard {
+		return
+	}
+	budget := int64(directory.MaxSteps)
+	if late {
+		budget = min(budget, int64(directory.BaseSteps(m.Channel)))
+	}
+	steps := h.findCandidates(m.Channel)
+	if steps > budget {
+		h.registry.dropCostliest(h.candidates, m.Channel, budget)
+		steps = h.findCandidates(m.Channel)
+	}
+	h.queue.charge(steps)
+	for _, c := range h.candidates {
+		if c.Match(m.Channel) {
+			h.registry.post(letter{directory.Topic{Kind: Pattern, Name: c.Text}, &m, body})
 		}
 	}
 }
 
-// Gap drops every subscriber, as that is the only way to tell them.
-func (h *Hub) Gap() {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	h.everyone.drop(errGap)
-}
-
-// Count returns how many subscriptions a message matches.
-func (h *Hub) Count(m command.Message) (n int) {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	for t, v := range h.matching(m) {
-		if v == matched {
-			n += len(h.topics[t.kind][t.name])
-		}
+// findCandidates lists the patterns to try on a channel, and returns the work of trying them.
+func (h *Hub) findCandidates(channel string) (steps int64) {
+	clear(h.candidates)
+	h.candidates = h.candidates[:0]
+	for c := range h.registry.directory.Own().Candidates(channel) {
+		h.candidates = append(h.candidates, c)
+		steps += int64(c.Steps(channel))
 	}
-	return n
-}
-
-// Names returns the names of a kind that have a subscriber, in no order.
-func (h *Hub) Names(kind Kind) []string {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	return slices.Collect(maps.Keys(h.topics[kind]))
-}
-
-// Subscribers counts those of one name.
-func (h *Hub) Subscribers(kind Kind, name string) int {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	return len(h.topics[kind][name])
+	return steps
 }
 
 // Stats are the figures of a Hub.
@@ -159,30 +145,7 @@ type Stats struct {
 
 // Stats returns the current figures.
 func (h *Hub) Stats() Stats {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	return Stats{len(h.everyone), len(h.topics[Channel]), len(h.topics[Pattern]), len(h.topics[Shard]), h.overflows.Load()}
-}
-
-// add and remove are for the holder of the write lock.
-
-func (h *Hub) add(t topic, s *Subscriber) {
-	if h.topics[t.kind][t.name] == nil {
-		h.topics[t.kind][t.name] = subscribers{}
-		if t.kind == Pattern {
-			h.patterns.add(t.name)
-		}
-	}
-	h.topics[t.kind][t.name][s] = struct{}{}
-}
-
-func (h *Hub) remove(t topic, s *Subscriber) {
-	audience := h.topics[t.kind][t.name]
-	if delete(audience, s); len(audience) > 0 {
-		return
-	}
-	delete(h.topics[t.kind], t.name)
-	if t.kind == Pattern {
-		h.patterns.remove(t.name)
-	}
+	stats := h.registry.stats()
+	stats.Overflows = h.overflows.Load()
+	return stats
 }

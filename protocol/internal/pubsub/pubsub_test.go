@@ -2,19 +2,16 @@ package pubsub
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/fsm/glob"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
+	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
 type fakeLink struct {
@@ -42,37 +39,31 @@ func mustSubscribe(tb testing.TB, s *Subscriber, kind Kind, names ...string) {
 	}
 }
 
-func TestPatternIndexFindsWhatMatches(t *testing.T) {
-	text := func(alphabet string) *rapid.Generator[string] {
-		return rapid.StringOfN(rapid.RuneFrom([]rune(alphabet)), 0, 4, -1)
+func newHub() *Hub { return NewHub(directory.New(directory.Config{})) }
+
+// run starts the hub's goroutine, which ends with the test.
+func run(tb testing.TB, hub *Hub) *Hub {
+	tb.Helper()
+	go hub.Run(tb.Context())
+	tb.Cleanup(func() { <-hub.stopped })
+	return hub
+}
+
+func join(tb testing.TB, hub *Hub, kind Kind, names ...string) *Subscriber {
+	tb.Helper()
+	s := hub.NewSubscriber(&fakeLink{})
+	mustSubscribe(tb, s, kind, names...)
+	return s
+}
+
+// expectHeard wants a number of messages, and then why the subscriber was dropped, if it was.
+func expectHeard(t *testing.T, s *Subscriber, want int, dropped error) {
+	t.Helper()
+	heard := 0
+	s.Drain(func(reply.Value) { heard++ })
+	if heard != want || !errors.Is(s.Err(), dropped) {
+		t.Errorf("it heard %d messages and got %v, want %d and %v", heard, s.Err(), want, dropped)
 	}
-	rapid.Check(t, func(t *rapid.T) {
-		index, present := newPatternIndex(), map[string]bool{}
-		for _, pattern := range rapid.SliceOfN(text(`aab**?[]\`), 0, 60).Draw(t, "toggled") {
-			if present[pattern] {
-				index.remove(pattern)
-				delete(present, pattern)
-			} else {
-				index.add(pattern)
-				present[pattern] = true
-			}
-			channel := text(`aab*\`).Draw(t, "channel")
-			want := slices.DeleteFunc(slices.Sorted(maps.Keys(present)), func(p string) bool { return !glob.Match(p, channel) })
-			var got []string
-			for pattern := range index.matching(channel) {
-				got = append(got, pattern)
-			}
-			if slices.Sort(got); !slices.Equal(got, want) {
-				t.Fatalf("%q matches %q, want %q", channel, got, want)
-			}
-		}
-		for pattern := range present {
-			index.remove(pattern)
-		}
-		if len(index.byPrefix)+len(index.lengths) > 0 {
-			t.Fatalf("an empty index holds %+v", index)
-		}
-	})
 }
 
 func TestSubscribeAddsAllOrNothingWithinTheLimits(t *testing.T) {
@@ -84,11 +75,11 @@ func TestSubscribeAddsAllOrNothingWithinTheLimits(t *testing.T) {
 	}{
 		"subscriptions":  {Channel, numbered("#", MaxSubscriptions), "x", "at most 100000 subscriptions"},
 		"names":          {Shard, []string{strings.Repeat("n", MaxNameBytes)}, "x", "at most 16777216 bytes in all"},
-		"patterns":       {Pattern, numbered("#*", MaxPatterns), "x", "at most 10000 different patterns"},
-		"a long pattern": {Pattern, []string{strings.Repeat("p", MaxPatternLength)}, strings.Repeat("p", MaxPatternLength+1), "at most 1024 bytes"},
+		"patterns":       {Pattern, numbered("#*", directory.MaxPatterns), "x", "at most 10000 different patterns"},
+		"a long pattern": {Pattern, []string{strings.Repeat("p", directory.MaxPatternLength)}, strings.Repeat("p", directory.MaxPatternLength+1), "at most 1024 bytes"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			hub := NewHub()
+			hub := newHub()
 			s := hub.NewSubscriber(&fakeLink{})
 			if _, err := s.Subscribe(tc.kind, append(tc.full, tc.excess)); err == nil || !strings.Contains(err.Error(), tc.want) {
 				t.Fatalf("got %v, want %q", err, tc.want)
@@ -108,7 +99,7 @@ func TestSubscribeAddsAllOrNothingWithinTheLimits(t *testing.T) {
 }
 
 func TestBacklogIsTheMailboxAndTheLink(t *testing.T) {
-	hub, link := NewHub(), &fakeLink{}
+	hub, link := run(t, newHub()), &fakeLink{}
 	s := hub.NewSubscriber(link)
 	mustSubscribe(t, s, Channel, "a", "b")
 	third := strings.Repeat("p", mailbox.MaxBacklog/3)
@@ -116,61 +107,140 @@ func TestBacklogIsTheMailboxAndTheLink(t *testing.T) {
 	hear := func(reply.Value) { heard++ }
 
 	hub.Deliver([]command.Message{{Channel: "a", Payload: third}, {Channel: "b", Payload: third}})
+	hub.Flush()
 	s.Unsubscribe(Channel, []string{"b"})
 	s.DiscardUnwanted()
 	s.Drain(hear)
 	link.unsent = len(third)
 	hub.Deliver([]command.Message{{Channel: "a", Payload: third}})
+	hub.Flush()
 	if heard != 1 || s.Err() != nil {
 		t.Fatalf("within the limit, it heard %d messages and got %v", heard, s.Err())
 	}
 
 	hub.Deliver([]command.Message{{Channel: "a", Payload: third}, {Channel: "a"}})
 	hub.Gap()
+	hub.Flush()
 	if s.Drain(hear); heard != 1 || s.Err() == nil || link.severed != 1 || hub.Stats().Overflows != 1 {
 		t.Errorf("past the limit, it heard %d messages, got %v and was severed %d times", heard, s.Err(), link.severed)
 	}
 }
 
-func TestSubscribersOfUntriedPatternsAreDropped(t *testing.T) {
-	const searches = 16
-	hub := NewHub()
-	join := func(patterns ...string) *Subscriber {
-		s := hub.NewSubscriber(&fakeLink{})
-		mustSubscribe(t, s, Pattern, patterns...)
-		return s
-	}
-	// Patterns are tried in order. One that looks only at the ends costs nothing.
-	within, beyond, anchored := join(append(numbered("*#*", searches-1), "*a*")...), join("*b*"), join("*c")
-	name := strings.Repeat("-", maxSearch/searches-3) + "abc"
-	message := command.Message{Channel: name}
-	if got := hub.Count(message); got != 2 {
-		t.Errorf("the message reaches %d subscriptions, want 2", got)
-	}
-	hub.Deliver([]command.Message{message})
-	for s, want := range map[*Subscriber]error{within: nil, beyond: errUntried, anchored: nil} {
-		heard := 0
-		if s.Drain(func(reply.Value) { heard++ }); !errors.Is(s.Err(), want) || (heard == 1) != (want == nil) {
-			t.Errorf("%q heard %d messages and got %v, want %v", s.Names(Pattern), heard, s.Err(), want)
-		}
+func TestDeliverLeavesMatchingToTheHub(t *testing.T) {
+	hub := newHub()
+	s := join(t, hub, Pattern, "*a*")
+	mustSubscribe(t, s, Channel, "b")
+
+	// Not even the lock that a slow SUBSCRIBE holds keeps the log waiting.
+	hub.registry.mu.Lock()
+	hub.Deliver([]command.Message{{Channel: "a", Payload: "1"}, {Channel: "b", Payload: "2"}})
+	hub.Deliver([]command.Message{{Channel: "a", Payload: "3"}})
+	hub.registry.mu.Unlock()
+	expectHeard(t, s, 0, nil)
+
+	run(t, hub).Flush()
+	order := ""
+	s.Drain(func(v reply.Value) { order += v.Items[len(v.Items)-1].Text })
+	if order != "123" {
+		t.Errorf("it heard %q", order)
 	}
 }
 
-// BenchmarkDeliver is what one expiry event costs the goroutine that applies the log.
+func TestCostliestSubscriberIsDroppedFromAMessageThatTakesTooMuch(t *testing.T) {
+	const searches = 16
+	hub := run(t, newHub())
+	costly, modest := join(t, hub, Pattern, numbered("*#*", searches)...), join(t, hub, Pattern, "*0*", "*b*", "*c")
+	hub.Deliver([]command.Message{{Channel: strings.Repeat("-", directory.MaxSteps/searches) + "0bc"}})
+	hub.Flush()
+	expectHeard(t, costly, 0, errCostly)
+	expectHeard(t, modest, 3, nil)
+
+	costly.UnsubscribeAll()
+	if got, want := hub.Stats(), (Stats{Subscribers: 1, Patterns: 3}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestCostlySubscriberIsDroppedBeforeOthersSuffer(t *testing.T) {
+	// Each message takes a quarter of what one may. They pile up, as the hub has yet to run.
+	for name, tc := range map[string]struct {
+		messages, payload int
+		maxSteps          int64
+	}{
+		"messages wait too long": {1000, 0, maxWaitSteps + directory.MaxSteps},
+		"the queue is half full": {100, maxQueueBytes / 180, 2 * directory.MaxSteps},
+	} {
+		t.Run(name, func(t *testing.T) {
+			hub := newHub()
+			channel := strings.Repeat("-", directory.MaxSteps/4/1000)
+			costly, modest := join(t, hub, Pattern, numbered("*#*!", 1000)...), join(t, hub, Pattern, "*--*")
+			plain := join(t, hub, Channel, "news")
+			hub.Deliver(slices.Repeat([]command.Message{{Channel: channel}}, tc.messages))
+			hub.Deliver([]command.Message{{Channel: "unheard", Payload: strings.Repeat("p", tc.messages*tc.payload)}, {Channel: "news"}})
+			run(t, hub).Flush()
+
+			expectHeard(t, costly, 0, errCostly)
+			expectHeard(t, modest, tc.messages, nil)
+			expectHeard(t, plain, 1, nil)
+			if steps := hub.queue.steps.Load(); steps > tc.maxSteps {
+				t.Errorf("matching took %d steps, want at most %d", steps, tc.maxSteps)
+			}
+		})
+	}
+}
+
+func TestFullQueueDropsSubscribersRatherThanSkipMessages(t *testing.T) {
+	hub := newHub()
+	s := join(t, hub, Channel, "news")
+	large := command.Message{Channel: "other", Payload: strings.Repeat("p", maxBatchBytes)}
+	for range 3 {
+		hub.Deliver(slices.Repeat([]command.Message{large}, maxQueueBytes/maxBatchBytes))
+	}
+	if held := hub.queue.bytes.Load(); held > maxQueueBytes+2*maxBatchBytes {
+		t.Errorf("the queue holds %d bytes", held)
+	}
+	run(t, hub).Flush()
+	later := join(t, hub, Channel, "news")
+	hub.Deliver([]command.Message{{Channel: "news"}})
+	hub.Flush()
+	expectHeard(t, s, 0, errQueueFull)
+	expectHeard(t, later, 1, nil)
+}
+
+func TestOnlyTheNodeIsHeardOnSentinelsChannels(t *testing.T) {
+	hub := run(t, newHub())
+	s := join(t, hub, Pattern, "+*")
+	hub.Deliver([]command.Message{{Channel: command.SwitchChannel}, {Channel: "+other"}, {Channel: "+reboot"}})
+	hub.Announce(command.Message{Channel: command.SwitchChannel})
+	hub.Flush()
+	expectHeard(t, s, 2, nil)
+}
+
+func TestSubscriptionsOfANodeAreLimited(t *testing.T) {
+	hub := newHub()
+	hub.registry.subscriptions.Store(MaxNodeSubscriptions - 1)
+	s := join(t, hub, Channel, "a")
+	_, err := s.Subscribe(Channel, []string{"b"})
+	if err == nil || !strings.Contains(err.Error(), "at most 1000000 subscriptions") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// BenchmarkDeliver is what one expiry event costs the hub's goroutine.
 func BenchmarkDeliver(b *testing.B) {
 	for name, patterns := range map[string][]string{
 		"one subscriber":             nil,
-		"and patterns with a prefix": numbered("user:#:*", MaxPatterns),
-		"and patterns without":       numbered("*:#", MaxPatterns),
+		"and patterns with a prefix": numbered("user:#:*", directory.MaxPatterns),
+		"and patterns without":       numbered("*:#", directory.MaxPatterns),
 	} {
 		b.Run(name, func(b *testing.B) {
-			hub := NewHub()
-			s := hub.NewSubscriber(&fakeLink{})
-			event := []command.Message{{Channel: "__keyevent@0__:expired", Payload: "session:123456"}}
-			mustSubscribe(b, s, Channel, event[0].Channel)
+			hub := newHub()
+			event := command.Message{Channel: "__keyevent@0__:expired", Payload: "session:123456"}
+			s := join(b, hub, Channel, event.Channel)
 			mustSubscribe(b, s, Pattern, patterns...)
 			for n := 0; b.Loop(); n++ {
-				if hub.Deliver(event); n%1000 == 0 {
+				hub.post(event, false)
+				if n%1000 == 0 {
 					s.box.Discard(func(letter) bool { return true })
 				}
 			}

@@ -4,29 +4,23 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
+	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
-// The limits on subscriptions.
+// MaxSubscriptions and MaxNameBytes bound the subscriptions of one subscriber.
 const (
-	// MaxSubscriptions and MaxNameBytes bound those of one subscriber.
 	MaxSubscriptions = 100_000
 	MaxNameBytes     = 16 << 20
-
-	// Messages are matched with patterns while the log waits. MaxPatterns bounds the
-	// different patterns of a node, and MaxPatternLength the bytes of each.
-	MaxPatterns      = 10_000
-	MaxPatternLength = 1024
 )
 
 // A Subscriber is one connection's subscriptions, and its mailbox. Only one goroutine at
 // a time may use it, except for Arrived and Err.
 type Subscriber struct {
 	hub       *Hub
-	names     [kinds]map[string]struct{}
+	names     [directory.Kinds]map[string]struct{}
 	nameBytes int
 	box       *mailbox.Box[letter]
 }
@@ -34,7 +28,7 @@ type Subscriber struct {
 // NewSubscriber returns a Subscriber to nothing.
 func (h *Hub) NewSubscriber(link mailbox.Link) *Subscriber {
 	return &Subscriber{
-		hub: h, names: [kinds]map[string]struct{}{{}, {}, {}},
+		hub: h, names: [directory.Kinds]map[string]struct{}{{}, {}, {}},
 		box: mailbox.New[letter](link, &h.overflows),
 	}
 }
@@ -64,87 +58,74 @@ func (s *Subscriber) Tally(kind Kind) int {
 // Names returns the subscriptions of a kind, in order.
 func (s *Subscriber) Names(kind Kind) []string { return slices.Sorted(maps.Keys(s.names[kind])) }
 
-func (s *Subscriber) has(t topic) bool {
-	_, ok := s.names[t.kind][t.name]
+func (s *Subscriber) has(t directory.Topic) bool {
+	_, ok := s.names[t.Kind][t.Name]
 	return ok
 }
 
 // Subscribe adds all of the names or none, and returns the tally after each. Its error
 // begins with a reply code.
 func (s *Subscriber) Subscribe(kind Kind, names []string) (tallies []int, err error) {
-	fresh, err := s.admit(kind, names)
+	fresh, tallies, err := s.admit(kind, names)
 	if err != nil {
 		return nil, err
 	}
-	h := s.hub
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if kind == Pattern {
-		maps.DeleteFunc(fresh, func(name string, _ struct{}) bool { return h.topics[Pattern][name] != nil })
-		if len(h.topics[Pattern])+len(fresh) > MaxPatterns {
-			return nil, fmt.Errorf("ERR the clients of one node may subscribe to at most %d different patterns", MaxPatterns)
-		}
+	kept, err := s.hub.registry.add(s, fresh)
+	if err != nil {
+		return nil, err
 	}
-	for _, name := range names {
-		if t := (topic{kind, name}); !s.has(t) {
-			t.name = strings.Clone(name)
-			s.names[kind][t.name] = struct{}{}
-			s.nameBytes += len(name)
-			h.add(t, s)
-			h.everyone[s] = struct{}{}
-		}
-		tallies = append(tallies, s.Tally(kind))
+	for _, t := range kept {
+		s.names[kind][t.Name] = struct{}{}
+		s.nameBytes += len(t.Name)
 	}
 	return tallies, nil
 }
 
-// admit returns the names that are new to s, if it has room for them.
-func (s *Subscriber) admit(kind Kind, names []string) (map[string]struct{}, error) {
-	fresh, size := map[string]struct{}{}, s.nameBytes
+// admit returns the topics that are new to s, if it has room for them, and what the tally will
+// be after each name.
+func (s *Subscriber) admit(kind Kind, names []string) (fresh []directory.Topic, tallies []int, err error) {
+	seen, size := map[string]bool{}, s.nameBytes
 	for _, name := range names {
-		if kind == Pattern && len(name) > MaxPatternLength {
-			return nil, fmt.Errorf("ERR a pattern may have at most %d bytes", MaxPatternLength)
-		}
-		if _, repeated := fresh[name]; !repeated && !s.has(topic{kind, name}) {
-			fresh[name] = struct{}{}
-			size += len(name)
+		t := directory.Topic{Kind: kind, Name: name}
+		if !seen[name] && !s.has(t) {
+			seen[name] = true
+			fresh, size = append(fresh, t), size+len(name)
 		}
 		if s.Len()+len(fresh) > MaxSubscriptions || size > MaxNameBytes {
-			return nil, fmt.Errorf("ERR a connection may have at most %d subscriptions, whose names have at most %d bytes in all",
+			return nil, nil, fmt.Errorf("ERR a connection may have at most %d subscriptions, whose names have at most %d bytes in all",
 				MaxSubscriptions, MaxNameBytes)
 		}
+		tallies = append(tallies, s.Tally(kind)+len(fresh))
 	}
-	return fresh, nil
+	return fresh, tallies, nil
 }
 
 // Unsubscribe removes the names, and returns the tally after each. What has already
 // arrived for them stays in the mailbox.
 func (s *Subscriber) Unsubscribe(kind Kind, names []string) (tallies []int) {
-	h := s.hub
+	var ended []directory.Topic
 	for _, name := range names {
-		if t := (topic{kind, name}); s.has(t) {
+		t := directory.Topic{Kind: kind, Name: name}
+		if s.has(t) {
 			delete(s.names[kind], name)
 			s.nameBytes -= len(name)
-			h.mu.Lock()
-			if h.remove(t, s); s.Len() == 0 {
-				delete(h.everyone, s)
-			}
-			h.mu.Unlock()
+			ended = append(ended, t)
 		}
 		tallies = append(tallies, s.Tally(kind))
 	}
+	s.hub.registry.remove(s, ended)
 	return tallies
 }
 
 // UnsubscribeAll is Unsubscribe for every name of every kind.
 func (s *Subscriber) UnsubscribeAll() {
-	for kind := range kinds {
+	for kind := range directory.Kinds {
 		s.Unsubscribe(kind, s.Names(kind))
 	}
 }
 
 // DiscardUnwanted takes out of the mailbox what came by subscriptions that have ended.
-func (s *Subscriber) DiscardUnwanted() { s.box.Discard(func(l letter) bool { return !s.has(l.topic) }) }
+func (s *Subscriber) DiscardUnwanted() { s.box.Discard(func(l letter) bool { return !s.has(l.Topic) }) }
 
 // Arrived signals that there may be something to Drain.
 func (s *Subscriber) Arrived() <-chan struct{} { return s.box.Arrived() }

@@ -19,6 +19,7 @@ type Lane uint8
 const (
 	Control Lane = iota
 	Bulk
+	Subscriptions
 )
 
 // A Method is a call that takes an A and answers with an R. Both are gob-encoded,

@@ -6,6 +6,7 @@ package wire
 
 import (
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/raftnode/directory"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
@@ -22,6 +23,9 @@ var (
 	// Read answers a prefix of a pipeline, as encoded replies. The answer is empty if
 	// the member is not far enough along, or the replies are too large to send.
 	Read = peer.Method[ReadRequest, []byte]{Name: "Read", Lane: peer.Bulk}
+	// Subscriptions returns changes to the member's pub/sub subscriptions. It has a lane of its
+	// own, as its answers may be large and SUBSCRIBE waits for them. Earlier releases lack it.
+	Subscriptions = peer.Method[directory.Request, directory.Update]{Name: "Subscriptions", Lane: peer.Subscriptions}
 )
 
 // The calls that only the leader answers.

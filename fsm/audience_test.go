@@ -1,0 +1,47 @@
+package fsm_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/tenuredb/tenure/fsm/command"
+)
+
+// costlyAudience has one subscriber everywhere, whose patterns use up all the steps on offer.
+type costlyAudience struct{ asked, spent int }
+
+func (a *costlyAudience) Reach(_ command.Message, steps int) (subscriptions, spent int) {
+	a.asked++
+	a.spent += steps
+	return 1, steps
+}
+
+func (*costlyAudience) Subscribers(string, bool) int { return 1 }
+func (*costlyAudience) Patterns() int                { return 1 }
+
+func (*costlyAudience) Channels(command.ChannelFilter, int) ([]string, bool) { return nil, false }
+
+func TestScriptsAskTheAudienceWithinLimitsAndOutsideTheLog(t *testing.T) {
+	n, audience := newNode(t), &costlyAudience{}
+	steps := "PUBLISH,a,m;PUBLISH,a,m;PUBSUB,NUMSUB,a;PUBSUB,CHANNELS;PUBLISH,+switch-master,m"
+	n.perform("SCRIPT LOAD " + steps)
+	entry := n.entry(start, "PUBLISH a m", "EVALSHA "+command.ScriptSHA(steps)+" 0")
+	entry, err := n.Rehearse(entry, command.Rehearsal{Runner: plainRunner{}, Audience: audience})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if audience.asked != 2 || audience.spent > 1<<20 {
+		t.Errorf("the rehearsal counted %d messages in %d steps", audience.asked, audience.spent)
+	}
+	logged := entry.Batches[0].Pipelines[0].Calls[1].Body.Calls
+	if len(logged) != 2 || bytes.Contains(entry.Encode(), []byte("NUMSUB")) {
+		t.Errorf("the entry holds %v", logged)
+	}
+	got := text(n.apply(entry)[0].Replies)
+	for _, want := range []string{"0 [1 1 [a 1] ", "call PUBSUB outside a script", "reserved for Sentinel's events"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("got %s, without %s", got, want)
+		}
+	}
+}

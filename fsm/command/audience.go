@@ -1,0 +1,102 @@
+package command
+
+import (
+	"strings"
+
+	"github.com/tenuredb/tenure/fsm/glob"
+	"github.com/tenuredb/tenure/fsm/reply"
+)
+
+// An Audience is the subscribers of the whole cluster, as one node knows them. They are no part
+// of the state, so no entry depends on them: a connection asks, or a script at its rehearsal.
+//
+// Matching is limited in steps, each about the work of comparing one byte.
+type Audience interface {
+	// Reach counts the subscriptions that a message matches. It leaves out patterns that it
+	// cannot try within about steps on each node.
+	Reach(m Message, steps int) (subscriptions, spent int)
+	// Subscribers counts those of one channel, leaving out patterns.
+	Subscribers(channel string, shard bool) int
+	// Patterns counts the different patterns.
+	Patterns() int
+	// Channels returns those that have a subscriber, in order, unless that takes more than steps.
+	Channels(filter ChannelFilter, steps int) (names []string, complete bool)
+}
+
+// A ChannelFilter says which channels to list.
+type ChannelFilter struct {
+	Shard   bool
+	Pattern *glob.Pattern // nil for all
+}
+
+// IsPubSubQuery reports whether the command is one that [AnswerPubSub] answers.
+func (s *Spec) IsPubSubQuery() bool { return s.Is(PubSub) && strings.HasPrefix(s.Name, "pubsub|") }
+
+// AnswerPubSub serves the subcommands of PUBSUB that are about subscribers. Listing channels
+// fails past steps.
+func AnswerPubSub(call Call, audience Audience, steps int) reply.Value {
+	shard := strings.HasPrefix(call.Spec.Name, "pubsub|shard")
+	switch call.Spec.Name {
+	case "pubsub|numpat":
+		return reply.Int(audience.Patterns())
+	case "pubsub|numsub", "pubsub|shardnumsub":
+		var items []reply.Value
+		for _, channel := range call.Args[2:] {
+			items = append(items, reply.Bulk(channel), reply.Int(audience.Subscribers(channel, shard)))
+		}
+		return reply.Array(items...)
+	default:
+		return listChannels(call, audience, ChannelFilter{Shard: shard}, steps)
+	}
+}
+
+func listChannels(call Call, audience Audience, filter ChannelFilter, steps int) reply.Value {
+	if len(call.Args) > 3 {
+		return reply.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try PUBSUB HELP.", call.Args[1])
+	}
+	if len(call.Args) == 3 {
+		pattern, err := glob.Compile(call.Args[2])
+		if err != nil {
+			return reply.Err(err)
+		}
+		filter.Pattern = &pattern
+	}
+	names, complete := audience.Channels(filter, steps)
+	if !complete {
+		return reply.Errorf("ERR searching the channels would take more than %d steps: call PUBSUB outside a script", steps)
+	}
+	return reply.Bulks(names...)
+}
+
+// All writes wait while a script runs, so its matching is limited more tightly than a connection's.
+const (
+	// scriptReachSteps is for counting the subscribers of all its messages.
+	scriptReachSteps = 1 << 20
+	// scriptListSteps is for each listing of channels, and enough for 100,000 short ones.
+	scriptListSteps = 12 << 20
+)
+
+// A scriptAudience is an Audience for one run of a script.
+type scriptAudience struct {
+	Audience // nil if there are no subscribers to ask
+	spent    int
+}
+
+// answer serves PUBSUB, which has no handler and so can never be part of an entry.
+func (a *scriptAudience) answer(call Call) reply.Value {
+	if a.Audience == nil {
+		return reply.Errorf("ERR this node serves no subscribers")
+	}
+	return AnswerPubSub(call, a, scriptListSteps)
+}
+
+// withReach puts the count into the reply to a call, if that published a message.
+func (a *scriptAudience) withReach(call Call, value reply.Value) reply.Value {
+	message, publishes := call.Message()
+	if !publishes || value.IsError() || a.Audience == nil {
+		return value
+	}
+	subscriptions, spent := a.Reach(message, max(0, scriptReachSteps-a.spent))
+	a.spent += spent
+	return reply.Int(subscriptions)
+}

@@ -1,0 +1,145 @@
+package pubsub
+
+import (
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/raftnode/directory"
+)
+
+const (
+	// maxQueueBytes is the size at which the queue takes no further batch.
+	maxQueueBytes = 64 << 20
+	// maxBatchBytes is the size at which a batch takes no further message.
+	maxBatchBytes = 1 << 20
+	// The sizes of the records that hold them, besides the text of the messages.
+	batchOverhead, messageOverhead = 96, 48
+
+	// maxWaitSteps is how much matching a batch waits through before it is late: a second or two.
+	maxWaitSteps = 1 << 30
+)
+
+// A batch is messages of one log entry, or else a gap.
+type batch struct {
+	messages []command.Message
+	gap      error // why messages are missing here
+	bytes    int64
+	queuedAt int64 // the queue's steps by then
+
+	// The queue's lock guards these.
+	next *batch
+	done chan struct{} // closed when it leaves the queue; nil unless someone waits for that
+}
+
+// newBatch copies as many of the messages as suit one batch.
+func newBatch(messages []command.Message) *batch {
+	b, n := &batch{bytes: batchOverhead}, 0
+	for ; n < len(messages) && b.bytes < maxBatchBytes; n++ {
+		b.bytes += int64(messageOverhead + len(messages[n].Channel) + len(messages[n].Payload))
+	}
+	b.messages = make([]command.Message, n)
+	for i, m := range messages[:n] {
+		b.messages[i] = command.Message{Channel: strings.Clone(m.Channel), Payload: strings.Clone(m.Payload), Shard: m.Shard}
+	}
+	return b
+}
+
+// A queue holds batches until the hub has posted them. Pushing never waits for the hub.
+type queue struct {
+	filled chan struct{} // signals that there may be a first batch
+	bytes  atomic.Int64
+	steps  atomic.Int64 // of matching so far, which is the queue's measure of time
+
+	mu         sync.Mutex
+	head, tail *batch
+}
+
+func newQueue() *queue { return &queue{filled: make(chan struct{}, 1)} }
+
+// push adds copies of messages, as the originals would keep their whole log entry alive. Once
+// the queue is full, a gap takes the place of the rest.
+func (q *queue) push(messages []command.Message) {
+	for len(messages) > 0 {
+		if q.bytes.Load() >= maxQueueBytes {
+			q.pushGap(errQueueFull)
+			return
+		}
+		b := newBatch(messages)
+		messages = messages[len(b.messages):]
+		q.mu.Lock()
+		q.append(b)
+		q.mu.Unlock()
+	}
+}
+
+// pushGap adds a gap, unless one that the hub has yet to reach is last already.
+func (q *queue) pushGap(why error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.tail == q.head || q.tail.gap == nil {
+		q.append(&batch{gap: why})
+	}
+}
+
+func (q *queue) append(b *batch) {
+	b.queuedAt = q.steps.Load()
+	q.bytes.Add(b.bytes)
+	if q.tail == nil {
+		q.head = b
+	} else {
+		q.tail.next = b
+	}
+	q.tail = b
+	select {
+	case q.filled <- struct{}{}:
+	default:
+	}
+}
+
+// first returns the oldest batch, or nil. It stays in the queue until pop.
+func (q *queue) first() *batch {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.head
+}
+
+func (q *queue) pop() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	b := q.head
+	q.head = b.next
+	if q.head == nil {
+		q.tail = nil
+	}
+	q.bytes.Add(-b.bytes)
+	if b.done != nil {
+		close(b.done)
+	}
+}
+
+// drained returns a channel that is closed once the present batches have left.
+func (q *queue) drained() <-chan struct{} {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.tail == nil {
+		done := make(chan struct{})
+		close(done)
+		return done
+	}
+	if q.tail.done == nil {
+		q.tail.done = make(chan struct{})
+	}
+	return q.tail.done
+}
+
+// charge records work of matching.
+func (q *queue) charge(steps int64) { q.steps.Add(steps) }
+
+// isLate reports whether matching has held up a batch for too long. Once the queue is half
+// full, more than one message's worth is too long.
+func (q *queue) isLate(b *batch) bool {
+	waited := q.steps.Load() - b.queuedAt
+	return waited > maxWaitSteps || waited > directory.MaxSteps && q.bytes.Load() > maxQueueBytes/2
+}
