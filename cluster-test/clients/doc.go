@@ -14,4 +14,7 @@
 // connects once, in the library's Sentinel mode. For n = 1, 2, ... it sends
 // SET failover:n n EX 600, prints "ack n" or "err n message", and waits 5 ms. It exits with
 // status 0 when its standard input closes. The test kills the node that it uses.
+//
+// The program for socket.io differs: its arguments are the addresses of two nodes, one for each
+// of its app servers.
 package clients

@@ -52,6 +52,7 @@ func libraries() []library {
 		{"rueidis", []string{filepath.Join(*built, "rueidis")}, "go/go.mod", "redis/rueidis", false},
 		{"ioredis", []string{"node", "node/ioredis.js"}, "node/package.json", `"ioredis"`, false},
 		{"node-redis", []string{"node", "node/node-redis.js"}, "node/package.json", `"redis"`, false},
+		{"node-redis-4", []string{"node", "node/node-redis-4.js"}, "node/package.json", `"redis4"`, true},
 		{"bullmq", []string{"node", "node/bullmq.js"}, "node/package.json", `"bullmq"`, true},
 		{"redis-py", []string{filepath.Join(*built, "venv/bin/python"), "python/redis_py.py"}, "python/requirements.txt", "redis==", false},
 	}
@@ -111,10 +112,13 @@ func run(t *testing.T, input string, command ...string) string {
 func TestCheck(t *testing.T) {
 	skipUnlessBuilt(t)
 	for _, l := range libraries() {
-		onBoth(t, l.name, func(s server) {
-			if !regexp.MustCompile(`(?m)^ok\b`).MatchString(run(s.t, "", l.with("check", s.addr)...)) {
-				s.t.Error("the program reported no check")
-			}
-		})
+		onBoth(t, l.name, func(s server) { expectChecks(s.t, run(s.t, "", l.with("check", s.addr)...)) })
+	}
+}
+
+func expectChecks(t *testing.T, output string) {
+	t.Helper()
+	if !regexp.MustCompile(`(?m)^ok\b`).MatchString(output) {
+		t.Error("the program reported no check")
 	}
 }

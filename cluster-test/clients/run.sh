@@ -9,7 +9,7 @@ usage: TENURE_TEST_REDIS=/path/to/redis-server run.sh [-k KILLS] [NAME]
 NAME runs one of these, and needs only its language besides Go:
   jedis lettuce redisson spring-data spring-session   Java 17 and Maven
   go-redis rueidis
-  ioredis node-redis bullmq                           Node.js 20 and npm
+  ioredis node-redis node-redis-4 bullmq socket-io    Node.js 20 and npm
   redis-py                                            Python 3.11
   redis-cli redis-benchmark recipes                   these lie beside redis-server 8.8
 KILLS is how many times each library loses its node (default 2).
@@ -44,7 +44,7 @@ case $name in
   '') build_java; build_go; build_node; build_python ;;
   jedis | lettuce | redisson | spring-data | spring-session) build_java ;;
   go-redis | rueidis) build_go ;;
-  ioredis | node-redis | bullmq) build_node ;;
+  ioredis | node-redis | node-redis-4 | bullmq | socket-io) build_node ;;
   redis-py) build_python ;;
   redis-cli | redis-benchmark | recipes) ;;
   *) usage ;;

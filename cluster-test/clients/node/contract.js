@@ -18,12 +18,14 @@ export async function main({ connect, checks, discover, set }) {
   }
 }
 
-function address(text) {
+/** Parses HOST:PORT. */
+export function address(text) {
   const { hostname, port } = new URL(`redis://${text}`);
   return { host: hostname, port: Number(port) };
 }
 
-async function check(client, checks) {
+/** Runs the checks in order, and ends the process. */
+export async function check(client, checks) {
   for (const [name, run] of Object.entries(checks)) {
     const timer = setTimeout(() => assert.fail(`${name} took ${patienceSeconds} s`), patienceSeconds * 1000);
     await run(client);
