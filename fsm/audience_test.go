@@ -31,7 +31,7 @@ func TestScriptsAskTheAudienceWithinLimitsAndOutsideTheLog(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if audience.asked != 2 || audience.spent > 1<<20 {
+	if audience.asked != 2 || audience.spent > 256<<10 {
 		t.Errorf("the rehearsal counted %d messages in %d steps", audience.asked, audience.spent)
 	}
 	logged := entry.Batches[0].Pipelines[0].Calls[1].Body.Calls

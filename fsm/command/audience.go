@@ -70,8 +70,9 @@ func listChannels(call Call, audience Audience, filter ChannelFilter, steps int)
 
 // All writes wait while a script runs, so its matching is limited more tightly than a connection's.
 const (
-	// scriptReachSteps is for counting the subscribers of all its messages.
-	scriptReachSteps = 1 << 20
+	// scriptReachSteps is for counting the subscribers of all its messages. It is enough to try
+	// 10,000 short patterns once.
+	scriptReachSteps = 256 << 10
 	// scriptListSteps is for each listing of channels, and enough for 100,000 short ones.
 	scriptListSteps = 12 << 20
 )

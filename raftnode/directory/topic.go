@@ -41,15 +41,17 @@ type Topic struct {
 func (t Topic) size() int {
 	const (
 		perName, perPattern, perStar = 64, 256, 64
-		// A lookup table grows by blocks, each for so many bytes of the pattern.
-		perBlock, blockCovers = 3 << 10, 64
+		// A lookup table has a block of 2 KiB for every 64 bytes after the pattern's plain
+		// prefix, and may have room for as many more.
+		perBlock, blockCovers = 5 << 10, 64
 	)
 	if t.Kind != Pattern {
 		return perName + len(t.Name)
 	}
 	size := perPattern + 2*len(t.Name) + perStar*strings.Count(t.Name, "*")
 	if strings.ContainsAny(t.Name, "?[") {
-		size += perBlock * (1 + len(t.Name)/blockCovers)
+		wild := len(t.Name) - len(plainPrefix(t.Name))
+		size += perBlock * (1 + wild/blockCovers)
 	}
 	return size
 }
