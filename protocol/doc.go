@@ -12,7 +12,8 @@
 // The subpackages hold the parts that know nothing of a connection's state: resp
 // frames commands within the limits and renders replies, outbox sends to a client
 // that may not be reading, pubsub and tracking sort messages and invalidations into
-// each client's mailbox, and catalog describes the command table.
+// each client's mailbox, budget keeps what all clients hold within one limit, spool
+// queues bytes, and catalog describes the command table.
 //
 // Nothing here recovers from a panic. It is a bug, it ends the process with its
 // stack, and the other nodes carry on.

@@ -106,13 +106,8 @@ func (a *Account) Close() {
 	for _, release := range releases {
 		release()
 	}
-
-	p := a.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.accounts, a)
-	p.excused.CompareAndSwap(a, nil)
-	p.changed.Broadcast()
+	a.pool.remove(a)
+	a.pool.enforce() // an eviction frees less than was hoped, if others pin the same values
 }
 
 // A balance is an account as a sweep sees it.

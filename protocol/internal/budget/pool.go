@@ -43,6 +43,14 @@ func (p *Pool) Open(holder Holder) *Account {
 	return a
 }
 
+func (p *Pool) remove(a *Account) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.accounts, a)
+	p.excused.CompareAndSwap(a, nil)
+	p.changed.Broadcast()
+}
+
 // Common returns the account for what belongs to no one connection. It is never evicted, so
 // those who charge it must keep to limits of their own.
 func (p *Pool) Common() *Account { return p.common }

@@ -67,6 +67,7 @@ func (b *Box[L]) Post(l L) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.err != nil || b.account.Eviction() != nil {
+		b.empty() // an evicted connection may be waiting for the cluster, and slow to close
 		return
 	}
 	if b.backlog.Load()+int64(l.Size()+b.link.Unsent()) > MaxBacklog {
@@ -108,11 +109,16 @@ func (b *Box[L]) drop(why error) {
 	if b.err != nil {
 		return
 	}
+	b.err = why
+	b.empty()
+	b.link.Sever()
+}
+
+func (b *Box[L]) empty() {
 	for _, l := range b.letters {
 		b.discount(l)
 	}
-	b.err, b.letters = why, nil
-	b.link.Sever()
+	b.letters = nil
 }
 
 // Discard takes out the letters that are unwanted.
