@@ -68,6 +68,10 @@ type Framer struct {
 	missing int // arguments still to come
 	size    int // of the arguments announced so far
 	length  int // of the argument to come
+
+	// An argument that lies within a chunk keeps all of it alive.
+	sliced int // bytes of the current chunk in such arguments of the current command
+	slack  int // the other bytes of the earlier chunks that the command keeps alive
 }
 
 // NewFramer returns a Framer at the start of a stream. maxInline bounds the line of
@@ -99,7 +103,7 @@ func (f *Framer) Held() int {
 	if f.state == wantCommand {
 		return 0
 	}
-	held := f.held.Cap() + f.size + ArgMemory*len(f.args)
+	held := f.held.Cap() + f.size + f.slack + ArgMemory*len(f.args)
 	if f.state == wantBulk {
 		held -= f.length // which has only been announced
 	}
@@ -119,6 +123,9 @@ func (f *Framer) feed(commands [][]string, chunk string) (_ [][]string, rest str
 		rest = f.input
 	}
 	f.input = ""
+	if f.sliced > 0 {
+		f.sliced, f.slack = 0, f.slack+len(chunk)-f.sliced
+	}
 	if len(commands) > before {
 		// Sharing an array with finished commands would keep them alive.
 		f.args = append([]string(nil), f.args...)
@@ -145,7 +152,7 @@ func (f *Framer) step() error {
 	case wantBulk:
 		return f.readBulk()
 	default:
-		f.state, f.size = wantInline, 0
+		f.state, f.size, f.sliced, f.slack = wantInline, 0, 0, 0
 		if f.input[0] == '*' {
 			f.state = wantCount
 		}
@@ -215,6 +222,9 @@ func (f *Framer) readBulk() error {
 	f.reserve(min(rest, len(f.input)))
 	if len(f.input) < rest {
 		return f.hold()
+	}
+	if f.held.Len() == 0 {
+		f.sliced += rest
 	}
 	arg := f.take(rest)[:f.length]
 	if len(f.args) == cap(f.args) {
