@@ -141,8 +141,8 @@ func (m Mark) append(b []byte) []byte {
 }
 
 // DecodeEntry reads what Entry.Encode wrote. It accepts only what this release can
-// apply in full.
-func DecodeEntry(data []byte) (Entry, error) {
+// apply in full. The entry shares the memory of a string, and copies bytes.
+func DecodeEntry[T string | []byte](data T) (Entry, error) {
 	r := wire.NewReader(string(data))
 	var maxMemory int64
 	if format := r.Byte(); format == limitedEntry {
@@ -178,7 +178,7 @@ func DecodeEntry(data []byte) (Entry, error) {
 
 // DecodeBatch reads what Batch.Encode wrote. A batch that it accepts is safe to
 // put in an entry.
-func DecodeBatch(data []byte) (Batch, error) {
+func DecodeBatch[T string | []byte](data T) (Batch, error) {
 	r := wire.NewReader(string(data))
 	batch := readBatch(r)
 	if err := r.Finish(); err != nil {

@@ -216,7 +216,7 @@ func (n *Node) attempt(f *flight, v view) verdict {
 	if v.leader.ID == n.self.ID {
 		return n.propose(f.ctx, &f.batch)
 	}
-	receipt, err := askLeader(f.ctx, n, v, wire.Write, nil, f.batch.Encode())
+	receipt, err := n.forward(f.ctx, v, f.batch)
 	if errors.Is(err, peer.ErrUnsent) {
 		return refused("the leader cannot be reached")
 	}

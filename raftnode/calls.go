@@ -20,6 +20,7 @@ func (n *Node) handleCalls() {
 	wire.Holds.Handle(n.network, n.holds)
 	wire.Read.Handle(n.network, n.serveRead)
 	wire.Write.Handle(n.network, n.serveWrite)
+	largeWrite.Handle(n.network, n.serveLargeWrite)
 	wire.Confirm.Handle(n.network, n.issueTicket)
 	wire.Settle.Handle(n.network, n.settle)
 	wire.Order.Handle(n.network, n.obey)
@@ -50,7 +51,7 @@ func either(a, b context.Context) (context.Context, context.CancelFunc) {
 
 func (n *Node) serveWrite(data []byte) wire.Receipt {
 	// An entry that a node cannot decode stops it, so none is made from such a batch.
-	batch, err := fsm.DecodeBatch(data)
+	batch, err := fsm.DecodeBatch(asText(data))
 	if err != nil {
 		return wire.Receipt{Fate: wire.Refused, Reason: "the leader cannot read the request: " + err.Error()}
 	}

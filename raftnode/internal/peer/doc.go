@@ -7,5 +7,5 @@
 //
 // A [Guard] comes before even that, and keeps out those who are no members at all.
 //
-// After the handshake a connection carries either Raft's own protocol or calls.
+// After the handshake a connection carries Raft's own protocol, calls, or one [Upload].
 package peer

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 )
 
 // A handshake is one message each way: the magic, a two-byte length, and JSON.
@@ -16,10 +17,11 @@ const magic = "TENURE-PEER-1"
 type channel string
 
 const (
-	channelProbe channel = "probe" // only the handshake
-	channelJoin  channel = "join"  // only the handshake, as an application
-	channelRaft  channel = "raft"
-	channelCalls channel = "calls"
+	channelProbe  channel = "probe" // only the handshake
+	channelJoin   channel = "join"  // only the handshake, as an application
+	channelRaft   channel = "raft"
+	channelCalls  channel = "calls"
+	channelUpload channel = "upload" // one Upload
 )
 
 type hello struct {
@@ -27,7 +29,8 @@ type hello struct {
 	Cluster string  `json:"cluster"`
 	From    ID      `json:"from"`
 	To      ID      `json:"to"`
-	Addr    string  `json:"addr,omitempty"` // of the peer port of one who applies
+	Addr    string  `json:"addr,omitempty"`   // of the peer port of one who applies
+	Upload  string  `json:"upload,omitempty"` // its name, on that channel
 }
 
 type welcome struct {
@@ -47,6 +50,8 @@ type Greeting struct {
 	Joining string `json:"joining,omitempty"`
 	// Version is the highest cluster version that it supports, or 0 for the first.
 	Version uint64 `json:"version,omitempty"`
+	// Uploads names those that it takes. The Network fills it in.
+	Uploads []string `json:"uploads,omitempty"`
 }
 
 // A RefusedError reports that another node answered than the one that was called.
@@ -63,8 +68,10 @@ func refusal(self Greeting, h hello) string {
 	switch {
 	case h.Channel == channelProbe, h.Channel == channelJoin:
 		return ""
-	case h.Channel != channelRaft && h.Channel != channelCalls:
+	case h.Channel != channelRaft && h.Channel != channelCalls && h.Channel != channelUpload:
 		return fmt.Sprintf("%s has no channel %q", self.ID, h.Channel)
+	case h.Channel == channelUpload && !slices.Contains(self.Uploads, h.Upload):
+		return fmt.Sprintf("%s takes no upload %q", self.ID, h.Upload)
 	case h.Cluster == "" || h.Cluster != self.Cluster && !self.Empty:
 		return fmt.Sprintf("%s belongs to another cluster (%s, not %s)", self.ID, self.Cluster, h.Cluster)
 	case h.To != self.ID:

@@ -53,6 +53,7 @@ type Network struct {
 	conns    map[*conn]struct{}
 	unproven []*conn // oldest first
 	links    map[linkKey]*link
+	uploads  map[string]func(*conn) error // the handlers, by name
 }
 
 // New returns a Network that owns listener. It accepts nothing before Serve.
@@ -65,6 +66,7 @@ func New(listener net.Listener, cfg Config) *Network {
 		closed:   make(chan struct{}),
 		conns:    map[*conn]struct{}{},
 		links:    map[linkKey]*link{},
+		uploads:  map[string]func(*conn) error{},
 	}
 }
 
@@ -89,12 +91,14 @@ func (n *Network) Serve() {
 }
 
 func (n *Network) serve(c *conn) {
-	switch channel, err := n.greet(c); {
+	switch h, err := n.greet(c); {
 	case err != nil:
 		n.cfg.Logger.Debug("refused a peer", "from", c.RemoteAddr(), "err", err)
-	case channel == channelCalls:
+	case h.Channel == channelUpload:
+		n.serveUpload(c, h.Upload)
+	case h.Channel == channelCalls:
 		n.calls.ServeConn(c)
-	case channel == channelRaft:
+	case h.Channel == channelRaft:
 		select {
 		case n.raft <- c:
 			return
@@ -104,30 +108,31 @@ func (n *Network) serve(c *conn) {
 	_ = c.Close()
 }
 
-func (n *Network) greet(c *conn) (channel, error) {
+func (n *Network) greet(c *conn) (hello, error) {
 	_ = c.SetDeadline(time.Now().Add(n.cfg.Timeout))
 	h, err := receive[hello](c)
 	if err != nil {
-		return "", err
+		return h, err
 	}
 	self := n.cfg.Greet()
+	self.Uploads = n.uploadNames()
 	reason := refusal(self, h)
 	if h.Channel == channelJoin {
 		reason = n.cfg.Admit(Endpoint{h.From, h.Addr, true})
 	}
 	if reason != "" {
-		return "", errors.Join(errors.New(reason), send(c, welcome{self, reason}))
+		return h, errors.Join(errors.New(reason), send(c, welcome{self, reason}))
 	}
 	if h.Channel == channelProbe || h.Channel == channelJoin {
-		return h.Channel, send(c, welcome{Greeting: self})
+		return h, send(c, welcome{Greeting: self})
 	}
 	if err := n.track(c, h.From); err != nil {
-		return "", err
+		return h, err
 	}
 	if h.Cluster != self.Cluster {
 		n.cfg.Adopt(h.Cluster)
 	}
-	return h.Channel, errors.Join(send(c, welcome{Greeting: self}), c.SetDeadline(time.Time{}))
+	return h, errors.Join(send(c, welcome{Greeting: self}), c.SetDeadline(time.Time{}))
 }
 
 // Probe asks who listens at addr.
