@@ -31,7 +31,16 @@ func (c checksummed) StoreLogs(entries []*raft.Log) error {
 }
 
 func (c checksummed) GetLog(index uint64, entry *raft.Log) error {
+	return c.read(index, entry, nil)
+}
+
+// read is GetLog, with a buffer for the entry's data. Without one that is large enough, the
+// decoder grows its own by 256 KiB at a time, which takes quadratic time.
+func (c checksummed) read(index uint64, entry *raft.Log, buffer []byte) error {
 	*entry = raft.Log{}
+	if len(buffer) > 0 {
+		entry.Data = buffer
+	}
 	err := guarded(func() error { return c.LogStore.GetLog(index, entry) })
 	switch {
 	case errors.Is(err, raft.ErrLogNotFound):

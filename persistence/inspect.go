@@ -12,8 +12,7 @@ import (
 // passes on the snapshot, if there is one, and then every entry of the log. Their errors
 // count as damage.
 func Inspect(dir string, snapshot func(*raft.SnapshotMeta, io.Reader) error, entry func(*raft.Log) error) (Identity, error) {
-	s := &Store{dir: dir}
-	s.base.Store(&SnapshotInfo{})
+	s := newStore(dir, nil)
 	witness, err := os.Open(s.path(witnessFile))
 	if _, logErr := os.Stat(s.path(logFile)); err != nil && logErr != nil {
 		return Identity{}, fmt.Errorf("%s is not a node's data directory: %w", dir, logErr)
@@ -33,7 +32,8 @@ func Inspect(dir string, snapshot func(*raft.SnapshotMeta, io.Reader) error, ent
 	if err := s.openSnapshots(); err != nil {
 		return Identity{}, err
 	}
-	if err := s.readAll(checksummed{spaced{db}}, attested, snapshot, entry); err != nil {
+	s.entries.checksummed = checksummed{spaced{db}}
+	if err := s.readAll(s.entries, attested, snapshot, entry); err != nil {
 		return Identity{}, s.Damaged(err)
 	}
 	return s.Identity(), nil

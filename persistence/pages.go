@@ -30,21 +30,24 @@ type pageChecker struct {
 	file     *os.File
 	pageSize int64
 	seen     []bool // one for each page in use
+	largest  int    // bytes in a page, with its overflow
 }
 
-// checkPages must run under guarded: it lets an offset that is out of bounds panic.
-func checkPages(path string) error {
+// checkPages returns the size of the largest page, which no entry exceeds. It must run under
+// guarded: it lets an offset that is out of bounds panic.
+func checkPages(path string) (largest int, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer file.Close()
 	c := &pageChecker{file: file}
 	root, err := c.readMeta()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return c.checkTree(root, nil, nil)
+	err = c.checkTree(root, nil, nil)
+	return c.largest, err
 }
 
 // readMeta verifies both meta pages, and returns the root that the newer one names.
@@ -91,6 +94,7 @@ func (c *pageChecker) readPage(id uint64) ([]byte, error) {
 		c.seen[i] = true
 	}
 	page := make([]byte, int64(span)*c.pageSize)
+	c.largest = max(c.largest, len(page))
 	_, err := c.file.ReadAt(page, int64(id)*c.pageSize)
 	return page, err
 }

@@ -24,13 +24,9 @@ const (
 	snapshotsDir = "snapshots"
 )
 
-const (
-	// lockTimeout is how long to wait for a process that is just exiting. Without a
-	// timeout bbolt waits for ever, in silence.
-	lockTimeout = 200 * time.Millisecond
-	// cachedEntries covers the entries that are being replicated and applied.
-	cachedEntries = 8
-)
+// lockTimeout is how long to wait for a process that is just exiting. Without a
+// timeout bbolt waits for ever, in silence.
+const lockTimeout = 200 * time.Millisecond
 
 // A Store is an open data directory. It is a raft.LogStore and a raft.StableStore.
 type Store struct {
@@ -38,7 +34,7 @@ type Store struct {
 	fatal func(error)
 
 	bolt      *raftboltdb.BoltStore
-	entries   *raft.LogCache
+	entries   *entryLog
 	witness   *witness
 	snapshots *raft.FileSnapshotStore
 
@@ -55,8 +51,7 @@ type Store struct {
 // If the disk fails later, the Store calls fatal, which must not return: Raft has
 // no safe way to go on.
 func Open(dir, name string, fatal func(error)) (_ *Store, err error) {
-	s := &Store{dir: dir, fatal: fatal}
-	s.base.Store(&SnapshotInfo{})
+	s := newStore(dir, fatal)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("creating the data directory: %w", err)
 	}
@@ -91,6 +86,12 @@ func Open(dir, name string, fatal func(error)) (_ *Store, err error) {
 		return nil, s.unwritable(err)
 	}
 	return s, nil
+}
+
+func newStore(dir string, fatal func(error)) *Store {
+	s := &Store{dir: dir, fatal: fatal, entries: &entryLog{outlines: outlines{}}}
+	s.base.Store(&SnapshotInfo{})
+	return s
 }
 
 // inspect decides, without changing anything, whether the directory may be used.
@@ -140,8 +141,8 @@ func (s *Store) openLog() (err error) {
 	if err != nil {
 		return s.explainOpen(err, s.unwritable)
 	}
-	s.entries, err = raft.NewLogCache(cachedEntries, checksummed{spaced{s.bolt}})
-	return err
+	s.entries.checksummed = checksummed{spaced{s.bolt}}
+	return nil
 }
 
 func (s *Store) explainOpen(err error, otherwise func(error) error) error {

@@ -46,13 +46,18 @@ func (s *Store) openVerified(name string, used bool) (db *raftboltdb.BoltStore, 
 }
 
 func (s *Store) verifyOpen(db *raftboltdb.BoltStore, name string, used bool) error {
-	if err := guarded(func() error { return checkPages(s.path(logFile)) }); err != nil {
+	var largestPage int
+	err := guarded(func() (err error) {
+		largestPage, err = checkPages(s.path(logFile))
+		return err
+	})
+	if err != nil {
 		return s.Damaged(fmt.Errorf("%s: %w", logFile, err))
 	}
 
 	var id Identity
 	var last uint64
-	err := guarded(func() (err error) {
+	err = guarded(func() (err error) {
 		if last, err = db.LastIndex(); err == nil {
 			id, err = readRecord[Identity](db.Get)
 		}
@@ -71,13 +76,14 @@ func (s *Store) verifyOpen(db *raftboltdb.BoltStore, name string, used bool) err
 		return s.foreign(fmt.Sprintf("it belongs to node %q, not %q", id.Name, name))
 	}
 	s.identity.Store(&id)
-	if err := guarded(func() error { return s.verifyContents(db) }); err != nil {
+	if err := guarded(func() error { return s.verifyContents(db, make([]byte, largestPage)) }); err != nil {
 		return s.Damaged(err)
 	}
 	return nil
 }
 
-func (s *Store) verifyContents(db *raftboltdb.BoltStore) error {
+// verifyContents reads each entry into buffer, and outlines the large ones.
+func (s *Store) verifyContents(db *raftboltdb.BoltStore, buffer []byte) error {
 	v, err := readRecord[vote](db.Get)
 	if err != nil {
 		return err
@@ -91,13 +97,15 @@ func (s *Store) verifyContents(db *raftboltdb.BoltStore) error {
 		return fmt.Errorf("the log runs from entry %d to entry %d", first, last)
 	}
 	for index := first; index <= last; index++ {
-		err := checksummed{spaced{db}}.GetLog(index, new(raft.Log))
+		var entry raft.Log
+		err := checksummed{spaced{db}}.read(index, &entry, buffer)
 		if errors.Is(err, raft.ErrLogNotFound) {
 			return fmt.Errorf("log entry %d is missing", index)
 		}
 		if err != nil {
 			return err
 		}
+		s.entries.outlines.note(&entry)
 	}
 	return nil
 }

@@ -24,7 +24,11 @@ type outcome struct {
 // Apply implements raft.FSM. It waits for nothing but the disk: Raft's main loop would too.
 func (a applier) Apply(log *raft.Log) any {
 	n := a.n
-	entry, err := fsm.DecodeEntry(log.Data)
+	log, err := n.store.Load(log)
+	if err != nil {
+		n.cfg.Fatal(n.store.Damaged(err)) // a committed entry stays in the log until it is applied
+	}
+	entry, err := fsm.DecodeEntry(asText(log.Data))
 	if err != nil {
 		// To skip it would be to diverge from the nodes that can read it.
 		n.cfg.Fatal(fmt.Errorf("cannot apply log entry %d: %w. Upgrade this node", log.Index, err))

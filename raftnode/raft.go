@@ -11,13 +11,14 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/overlap"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 	"github.com/tenuredb/tenure/raftnode/internal/transport"
 )
 
 const (
-	// maxAppendEntries is how many entries Raft loads for one append, whatever their size.
+	// maxAppendEntries is how many entries, or stubs of large ones, Raft takes for one append.
 	maxAppendEntries = 16
 	// commitTimeout bounds how long an idle leader keeps a commit from its followers.
 	commitTimeout = 10 * time.Millisecond
@@ -33,15 +34,21 @@ type raftRun struct {
 }
 
 func (n *Node) newDisk() *overlap.Log {
-	var disk overlap.Disk = n.store
+	leading := func() bool {
+		r := n.raft.Load()
+		return r != nil && r.State() == raft.Leader
+	}
+	var disk overlap.Disk = raftDisk{n.store}
 	if n.cfg.wrapDisk != nil {
 		disk = n.cfg.wrapDisk(disk)
 	}
-	return overlap.New(disk, func() bool {
-		r := n.raft.Load()
-		return r != nil && r.State() == raft.Leader
-	})
+	return overlap.New(disk, leading)
 }
+
+// raftDisk is the store, except that Raft gets stubs in place of large entries.
+type raftDisk struct{ *persistence.Store }
+
+func (d raftDisk) GetLog(index uint64, entry *raft.Log) error { return d.GetLogOrStub(index, entry) }
 
 // commitIndex is the last entry that this node knows to be on the disks of a majority.
 func (n *Node) commitIndex() uint64 { return n.disk.Synced(n.raft.Load().CommitIndex()) }
@@ -69,6 +76,7 @@ func (n *Node) startRaft() (raftRun, error) {
 		_ = t.Close()
 		return raftRun{}, fmt.Errorf("starting Raft: %w", err)
 	}
+	transport.LargeAppend.Handle(n.network, t.ServeLargeAppend)
 	r.RegisterObserver(raft.NewObserver(n.observed, false, nil))
 	n.raft.Store(r)
 	return raftRun{r, t}, nil
@@ -152,6 +160,12 @@ func (t transportView) Term() uint64  { return t.n.store.Term() }
 func (t transportView) Stalled() bool { return t.n.store.Stalled() > stalledDisk }
 
 func (t transportView) Synced(index uint64) uint64 { return t.n.disk.Synced(index) }
+
+func (t transportView) Load(entry *raft.Log) (*raft.Log, error) { return t.n.store.Load(entry) }
+
+func (t transportView) Upload(ctx context.Context, to raft.ServerAddress, req raft.AppendEntriesRequest, data []byte) (raft.AppendEntriesResponse, error) {
+	return transport.LargeAppend.Call(ctx, t.n.network, peer.ParseRaftAddress(to), req, data)
+}
 
 func (t transportView) Reachable(id raft.ServerID) bool {
 	return t.n.members.health(peer.ID(id)).reachable

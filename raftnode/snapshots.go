@@ -96,7 +96,8 @@ func (n *Node) Snapshot() (err error) {
 		s.logBytes.Add(logBytes)
 		return fmt.Errorf("taking a snapshot in %s: %w", n.cfg.Dir, err)
 	}
-	index := n.store.Snapshot().Index
+	// The leader's snapshot may have arrived meanwhile, ahead of stubs that wait to be applied.
+	index := min(n.store.Snapshot().Index, n.applied.load().Index)
 	n.store.Compact(index - min(index, n.trailing(index, index-previous, logBytes)))
 	return nil
 }

@@ -3,13 +3,17 @@
 package transport
 
 import (
+	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+
+	"github.com/tenuredb/tenure/persistence"
 )
 
 const (
@@ -43,6 +47,10 @@ type Node interface {
 	Stalled() bool
 	// Synced lowers a commit index to what the node itself has synced.
 	Synced(index uint64) uint64
+	// Load returns an entry with its data, which a stub lacks. It fails if the entry has left the log.
+	Load(entry *raft.Log) (*raft.Log, error)
+	// Upload calls LargeAppend on a member. It fails with peer.ErrNoUpload if that is too old.
+	Upload(ctx context.Context, to raft.ServerAddress, req raft.AppendEntriesRequest, data []byte) (raft.AppendEntriesResponse, error)
 }
 
 // A Transport is a raft.Transport for one run of Raft.
@@ -52,13 +60,14 @@ type Transport struct {
 	*raft.NetworkTransport
 	node       Node
 	inbox      chan raft.RPC
-	heartbeats chan raft.RPC // the one that Raft has yet to see
-	closed     chan struct{}
+	heartbeats chan raft.RPC   // the one that Raft has yet to see
+	ctx        context.Context // ends at Close
 	close      func() error
 }
 
 // New starts a transport on stream.
 func New(stream raft.StreamLayer, node Node, logger hclog.Logger) *Transport {
+	ctx, cancel := context.WithCancel(context.Background())
 	t := &Transport{
 		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 			Stream:                  stream,
@@ -71,14 +80,14 @@ func New(stream raft.StreamLayer, node Node, logger hclog.Logger) *Transport {
 		node:       node,
 		inbox:      make(chan raft.RPC),
 		heartbeats: make(chan raft.RPC, 1),
-		closed:     make(chan struct{}),
+		ctx:        ctx,
 	}
 	t.NetworkTransport.SetHeartbeatHandler(t.heartbeat)
 	var relays sync.WaitGroup
 	relays.Go(func() { t.relay(t.NetworkTransport.Consumer()) })
 	relays.Go(func() { t.relay(t.heartbeats) })
 	t.close = sync.OnceValue(func() error {
-		close(t.closed)
+		cancel()
 		relays.Wait()
 		return t.NetworkTransport.Close()
 	})
@@ -96,7 +105,7 @@ func (t *Transport) relay(from <-chan raft.RPC) {
 		select {
 		case rpc := <-from:
 			t.deliver(rpc)
-		case <-t.closed:
+		case <-t.ctx.Done():
 			return
 		}
 	}
@@ -105,7 +114,7 @@ func (t *Transport) relay(from <-chan raft.RPC) {
 func (t *Transport) deliver(rpc raft.RPC) {
 	select {
 	case t.inbox <- rpc:
-	case <-t.closed:
+	case <-t.ctx.Done():
 	}
 }
 
@@ -136,19 +145,8 @@ func (t *Transport) heartbeat(rpc raft.RPC) {
 func (t *Transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
 	req.LeaderCommitIndex = t.node.Synced(req.LeaderCommitIndex)
 	for _, piece := range split(*req) {
-		for {
-			// Heartbeats come from their own goroutine, and would keep a leader in office
-			// that cannot append.
-			err := errStalled
-			if !t.node.Stalled() {
-				err = t.NetworkTransport.AppendEntries(id, to, &piece, resp)
-			}
-			if err == nil {
-				break
-			}
-			if !t.pause(req.Term, to) {
-				return err
-			}
+		if err := t.appendPiece(id, to, piece, resp); err != nil {
+			return err
 		}
 		if !resp.Success {
 			break
@@ -158,6 +156,27 @@ func (t *Transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, req *
 		return t.unlessVacating(to)
 	}
 	return nil
+}
+
+// appendPiece loads the entries of a piece, and sends it until the peer answers.
+func (t *Transport) appendPiece(id raft.ServerID, to raft.ServerAddress, piece raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) (err error) {
+	piece.Entries = slices.Clone(piece.Entries) // or the whole append would keep their data
+	for i, entry := range piece.Entries {
+		if piece.Entries[i], err = t.node.Load(entry); err != nil {
+			return err
+		}
+	}
+	for {
+		// Heartbeats come from their own goroutine, and would keep a leader in office
+		// that cannot append.
+		err = errStalled
+		if !t.node.Stalled() {
+			err = t.send(id, to, &piece, resp)
+		}
+		if err == nil || !t.pause(piece.Term, to) {
+			return err
+		}
+	}
 }
 
 // unlessVacating withholds an answer from an address that is being replaced. When entries are
@@ -176,7 +195,7 @@ func split(req raft.AppendEntriesRequest) (pieces []raft.AppendEntriesRequest) {
 	for {
 		n, size := 0, 0
 		for ; n < len(req.Entries); n++ {
-			if size += len(req.Entries[n].Data); n > 0 && size > maxAppendBytes {
+			if size += persistence.EntrySize(req.Entries[n]); n > 0 && size > maxAppendBytes {
 				break
 			}
 		}
@@ -209,7 +228,7 @@ func (t *Transport) pause(term uint64, to raft.ServerAddress) bool {
 	select {
 	case <-time.After(retryPause):
 		return t.node.Replicating(term, to)
-	case <-t.closed:
+	case <-t.ctx.Done():
 		return false
 	}
 }

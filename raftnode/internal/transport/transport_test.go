@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"context"
 	"errors"
 	"net"
 	"sync/atomic"
@@ -10,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+
+	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
 
 // fakeNode is in term 5, and gives up on a peer after patience attempts.
@@ -25,6 +28,13 @@ func (*fakeNode) Reachable(raft.ServerID) bool                  { return true }
 func (n *fakeNode) Stalled() bool                               { return n.stalled.Load() }
 func (n *fakeNode) Vacating(raft.ServerAddress) bool            { return n.vacating.Load() }
 func (n *fakeNode) Replicating(uint64, raft.ServerAddress) bool { return n.patience.Add(-1) > 0 }
+
+func (*fakeNode) Load(entry *raft.Log) (*raft.Log, error) { return entry, nil }
+
+// Upload answers as a member of an older release does.
+func (*fakeNode) Upload(context.Context, raft.ServerAddress, raft.AppendEntriesRequest, []byte) (raft.AppendEntriesResponse, error) {
+	return raft.AppendEntriesResponse{}, peer.ErrNoUpload
+}
 
 // flakyStream loses its first connections.
 type flakyStream struct {
@@ -122,6 +132,21 @@ func TestAnAddressThatIsBeingReplacedAcknowledgesOnlyHeartbeats(t *testing.T) {
 	}
 	if resp, err := heartbeat(leader, follower, 5); err != nil || !resp.Success {
 		t.Errorf("a heartbeat got %+v, %v", resp, err)
+	}
+}
+
+func TestALargeEntryReachesAnOlderMemberByRaftsOwnProtocol(t *testing.T) {
+	leader, _ := start(t, 0)
+	follower, _ := start(t, 0)
+	go func() {
+		rpc := <-follower.Consumer()
+		data := rpc.Command.(*raft.AppendEntriesRequest).Entries[0].Data
+		rpc.Respond(&raft.AppendEntriesResponse{Term: 5, Success: len(data) == peer.MinUpload}, nil)
+	}()
+	req := &raft.AppendEntriesRequest{Term: 5, Entries: []*raft.Log{{Index: 1, Term: 5, Data: make([]byte, peer.MinUpload)}}}
+	var resp raft.AppendEntriesResponse
+	if err := leader.AppendEntries("peer", follower.LocalAddr(), req, &resp); err != nil || !resp.Success {
+		t.Errorf("got %+v, %v", resp, err)
 	}
 }
 

@@ -1,0 +1,70 @@
+package persistence
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/hashicorp/raft"
+)
+
+// Raft counts entries, not bytes. It loads sixteen for each append, queues up to 2,048 for
+// the state machine, and reads a whole entry every few milliseconds to learn its term.
+//
+// So in place of a large entry it is given a stub: the entry without its data, and with the
+// size of that in Extensions. Raft never looks into a command. Those who do, the transport
+// and the state machine, load the data when they get to it, one entry at a time.
+
+// minStubbedBytes is the size from which a command that is not cached is given as a stub.
+const minStubbedBytes = 64 << 10
+
+// An outline is what it takes to make the stub of an entry.
+type outline struct {
+	term uint64
+	size int
+}
+
+// outlines has one for each large command in the log, by its index.
+type outlines map[uint64]outline
+
+func (o outlines) note(entry *raft.Log) {
+	if entry.Type == raft.LogCommand && len(entry.Data) >= minStubbedBytes {
+		o[entry.Index] = outline{entry.Term, len(entry.Data)}
+	} else {
+		delete(o, entry.Index)
+	}
+}
+
+// GetLogOrStub is GetLog, except that it gives a stub rather than read a large entry.
+func (s *Store) GetLogOrStub(index uint64, entry *raft.Log) error {
+	cached, known := s.entries.lookUp(index)
+	if cached != nil || known.size == 0 {
+		return s.GetLog(index, entry)
+	}
+	size := binary.BigEndian.AppendUint64(nil, uint64(known.size))
+	*entry = raft.Log{Index: index, Term: known.term, Type: raft.LogCommand, Extensions: size}
+	return nil
+}
+
+func isStub(entry *raft.Log) bool { return len(entry.Extensions) > 0 }
+
+// EntrySize returns the length of an entry's data, also if it is a stub.
+func EntrySize(entry *raft.Log) int {
+	if isStub(entry) {
+		return int(binary.BigEndian.Uint64(entry.Extensions))
+	}
+	return len(entry.Data)
+}
+
+// Load returns the entry that a stub stands for, and any other entry as it is. It fails
+// with raft.ErrLogNotFound if the entry has left the log since the stub was made.
+func (s *Store) Load(entry *raft.Log) (*raft.Log, error) {
+	if !isStub(entry) {
+		return entry, nil
+	}
+	whole := new(raft.Log)
+	err := s.GetLog(entry.Index, whole)
+	if err != nil || whole.Term != entry.Term || whole.Type != raft.LogCommand {
+		return nil, fmt.Errorf("loading entry %d of term %d: %w", entry.Index, entry.Term, raft.ErrLogNotFound)
+	}
+	return whole, nil
+}

@@ -1,0 +1,56 @@
+package transport
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/tenuredb/tenure/raftnode/internal/peer"
+)
+
+// LargeAppend carries an append of one large entry, whose data is the payload.
+//
+// Raft's decoder grows a buffer by 256 KiB at a time, and copies it each time. To receive
+// 64 MiB that way takes 8 GiB of allocations, and stalls the follower into an election.
+var LargeAppend = peer.Upload[raft.AppendEntriesRequest, raft.AppendEntriesResponse]{Name: "Append"}
+
+// send makes one attempt at a piece of an append, whose entries are loaded.
+func (t *Transport) send(id raft.ServerID, to raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	if len(req.Entries) == 1 && len(req.Entries[0].Data) >= peer.MinUpload {
+		err := t.sendLarge(to, *req, resp)
+		if !errors.Is(err, peer.ErrNoUpload) {
+			return err
+		}
+	}
+	return t.NetworkTransport.AppendEntries(id, to, req, resp)
+}
+
+func (t *Transport) sendLarge(to raft.ServerAddress, req raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) (err error) {
+	ctx, cancel := context.WithTimeout(t.ctx, ioTimeout)
+	defer cancel()
+	entry, data := *req.Entries[0], req.Entries[0].Data
+	entry.Data = nil
+	req.Entries = []*raft.Log{&entry}
+	*resp, err = t.node.Upload(ctx, to, req, data)
+	return err
+}
+
+// ServeLargeAppend is the handler of LargeAppend. It hands the append to Raft's main loop.
+func (t *Transport) ServeLargeAppend(req raft.AppendEntriesRequest, data []byte) (none raft.AppendEntriesResponse, err error) {
+	if len(req.Entries) != 1 {
+		return none, errors.New("a large append must have one entry")
+	}
+	req.Entries[0].Data = data
+	answers := make(chan raft.RPCResponse, 1)
+	t.deliver(raft.RPC{Command: &req, RespChan: answers})
+	select {
+	case answer := <-answers:
+		if answer.Error != nil {
+			return none, answer.Error
+		}
+		return *answer.Response.(*raft.AppendEntriesResponse), nil
+	case <-t.ctx.Done():
+		return none, raft.ErrTransportShutdown
+	}
+}
