@@ -23,13 +23,13 @@ type nodeFlags struct {
 	SnapshotBytes   byteSize      `group:"Tuning" default:"64MiB" help:"Least growth of the log between snapshots."`
 	MinFreeDisk     byteSize      `group:"Tuning" default:"64MiB" help:"Free disk space below which a leader hands over, or refuses writes."`
 
-	Maxmemory       byteSize `group:"Limits" default:"0" help:"Size of the data past which writes that grow it are refused; 0 for none. The leader's counts."`
-	MaxStringSize   byteSize `group:"Limits" default:"8MiB" help:"Longest argument or stored string."`
-	MaxCommandSize  byteSize `group:"Limits" default:"16MiB" help:"Largest command, all arguments together."`
-	MaxArgs         int      `group:"Limits" default:"1000000" help:"Most arguments in one command."`
-	MaxInlineSize   byteSize `group:"Limits" default:"64KiB" help:"Longest line of an inline command."`
-	MaxClients      int      `group:"Limits" default:"10000" help:"Most client connections to one node."`
-	MaxClientMemory byteSize `group:"Limits" default:"1GiB" help:"Most input and output that all clients together may hold. Past it, those with most are dropped."`
+	Maxmemory       byteSize  `group:"Limits" default:"0" help:"Size of the data past which writes that grow it are refused; 0 for none. The leader's counts."`
+	MaxStringSize   *byteSize `group:"Limits" placeholder:"32MiB" help:"Longest argument or stored string. The default falls to a quarter of a small --max-client-memory."`
+	MaxCommandSize  *byteSize `group:"Limits" placeholder:"64MiB" help:"Largest command or transaction, all arguments together. The default falls to half of a small --max-client-memory."`
+	MaxArgs         int       `group:"Limits" default:"1000000" help:"Most arguments in one command."`
+	MaxInlineSize   byteSize  `group:"Limits" default:"64KiB" help:"Longest line of an inline command."`
+	MaxClients      int       `group:"Limits" default:"10000" help:"Most client connections to one node."`
+	MaxClientMemory byteSize  `group:"Limits" default:"1GiB" help:"Most input and output that all clients together may hold. Past it, those with most are dropped."`
 
 	MaxScriptTime   time.Duration `group:"Limits" default:"2s" help:"Longest run of a Lua script. Writes wait meanwhile."`
 	MaxScriptMemory byteSize      `group:"Limits" default:"256MiB" help:"Most memory for one Lua script."`
@@ -45,16 +45,17 @@ type nodeFlags struct {
 // check refuses settings with which a node could not work.
 func (f *nodeFlags) check() error {
 	const largest = byteSize(command.MaxReply)
+	limits := f.limits()
 	for _, err := range []error{
 		between("request-timeout", f.RequestTimeout, 10*time.Millisecond, time.Hour),
 		between("election-timeout", f.ElectionTimeout, 20*time.Millisecond, time.Minute),
 		between("snapshot-bytes", f.SnapshotBytes, 1<<10, 1<<40),
-		between("max-string-size", f.MaxStringSize, 16, largest),
-		between("max-command-size", f.MaxCommandSize, 16, largest),
+		between("max-string-size", byteSize(limits.String), 16, largest),
+		between("max-command-size", byteSize(limits.Command), 16, largest),
 		between("max-args", f.MaxArgs, 2, 16_000_000),
 		between("max-inline-size", f.MaxInlineSize, 16, largest),
 		between("max-clients", f.MaxClients, 1, 1_000_000),
-		between("max-client-memory", f.MaxClientMemory, 2*f.MaxCommandSize, 1<<50),
+		between("max-client-memory", f.MaxClientMemory, 2*byteSize(limits.Command), 1<<50),
 		between("slowlog-threshold", f.SlowlogThreshold, time.Microsecond, time.Hour),
 		between("max-script-time", f.MaxScriptTime, time.Millisecond, time.Hour),
 		between("max-script-memory", f.MaxScriptMemory, 1<<20, 1<<40),
@@ -80,10 +81,6 @@ func between[T ~int | ~int64](flag string, value, least, most T) error {
 	return nil
 }
 
-func (f *nodeFlags) limits() command.Limits {
-	return command.Limits{String: int(f.MaxStringSize), Command: int(f.MaxCommandSize), Args: f.MaxArgs}
-}
-
 // settings are the flags as CONFIG GET shows them.
 func (f *nodeFlags) settings() map[string]string {
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
@@ -92,8 +89,8 @@ func (f *nodeFlags) settings() map[string]string {
 		"election-timeout":  f.ElectionTimeout.String(),
 		"snapshot-bytes":    number(int64(f.SnapshotBytes)),
 		"min-free-disk":     number(int64(f.MinFreeDisk)),
-		"max-string-size":   number(int64(f.MaxStringSize)),
-		"max-command-size":  number(int64(f.MaxCommandSize)),
+		"max-string-size":   number(int64(f.limits().String)),
+		"max-command-size":  number(int64(f.limits().Command)),
 		"max-script-time":   f.MaxScriptTime.String(),
 		"max-script-memory": number(int64(f.MaxScriptMemory)),
 		"max-args":          number(int64(f.MaxArgs)),

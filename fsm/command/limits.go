@@ -12,4 +12,4 @@ type Limits struct {
 }
 
 // DefaultLimits returns the limits that hold unless a flag says otherwise.
-func DefaultLimits() Limits { return Limits{String: 8 << 20, Command: 16 << 20, Args: 1_000_000} }
+func DefaultLimits() Limits { return Limits{String: 32 << 20, Command: 64 << 20, Args: 1_000_000} }
