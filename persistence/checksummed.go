@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/hashicorp/raft"
 )
@@ -14,10 +15,17 @@ import (
 // whatever bytes it finds. The checksum is stored as the entry's Extensions.
 type checksummed struct{ raft.LogStore }
 
+// sumStep is how much is summed in one call, which Go's scheduler cannot interrupt.
+const sumStep = 1 << 20
+
 func entrySum(entry *raft.Log) []byte {
 	head := binary.BigEndian.AppendUint64(make([]byte, 0, 17), entry.Index)
 	head = append(binary.BigEndian.AppendUint64(head, entry.Term), byte(entry.Type))
-	return binary.BigEndian.AppendUint32(nil, crc32.Update(crc32.Checksum(head, castagnoli), castagnoli, entry.Data))
+	sum := crc32.Checksum(head, castagnoli)
+	for piece := range slices.Chunk(entry.Data, sumStep) {
+		sum = crc32.Update(sum, castagnoli, piece)
+	}
+	return binary.BigEndian.AppendUint32(nil, sum)
 }
 
 func (c checksummed) StoreLog(entry *raft.Log) error { return c.StoreLogs([]*raft.Log{entry}) }

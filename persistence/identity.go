@@ -5,8 +5,11 @@ import (
 	"strings"
 )
 
-// format is the version of the data directory's layout.
-const format = 1
+// The versions of the data directory's layout.
+const (
+	plainFormat = 1 // all entries are in bbolt
+	format      = 2 // the largest have files of their own
+)
 
 // Identity says whose data directory this is. It is stored in the log's file, so
 // a node cannot lose its log and keep its identity.
@@ -32,10 +35,24 @@ func (s *Store) Identity() Identity { return *s.identity.Load() }
 
 // SetCluster records the cluster that the node belongs to.
 func (s *Store) SetCluster(cluster string) {
+	s.changeIdentity(func(id *Identity) { id.Cluster = cluster })
+}
+
+// AllowEntryFiles raises the directory to the format in which the largest entries have files
+// of their own. Older releases refuse that, so it must wait until there is no way back to them.
+func (s *Store) AllowEntryFiles() {
+	if !s.hasEntryFiles() {
+		s.changeIdentity(func(id *Identity) { id.Format = format })
+	}
+}
+
+func (s *Store) hasEntryFiles() bool { return s.identity.Load().Format > plainFormat }
+
+func (s *Store) changeIdentity(change func(*Identity)) {
 	s.records.Lock()
 	defer s.records.Unlock()
 	id := s.Identity()
-	id.Cluster = cluster
+	change(&id)
 	s.mustWrite(writeRecord(s, id))
 	s.identity.Store(&id)
 }
@@ -43,7 +60,7 @@ func (s *Store) SetCluster(cluster string) {
 // boot counts a start, and gives a new directory its identity. That is written
 // last, so a directory that has one is complete.
 func (s *Store) boot(name string) error {
-	id := Identity{Format: format, Name: name, Incarnation: NewID()}
+	id := Identity{Format: plainFormat, Name: name, Incarnation: NewID()}
 	if stored := s.identity.Load(); stored != nil {
 		id = *stored
 	} else {

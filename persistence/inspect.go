@@ -32,7 +32,6 @@ func Inspect(dir string, snapshot func(*raft.SnapshotMeta, io.Reader) error, ent
 	if err := s.openSnapshots(); err != nil {
 		return Identity{}, err
 	}
-	s.entries.checksummed = checksummed{spaced{db}}
 	if err := s.readAll(s.entries, attested, snapshot, entry); err != nil {
 		return Identity{}, s.Damaged(err)
 	}

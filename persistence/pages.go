@@ -33,8 +33,8 @@ type pageChecker struct {
 	largest  int    // bytes in a page, with its overflow
 }
 
-// checkPages returns the size of the largest page, which no entry exceeds. It must run under
-// guarded: it lets an offset that is out of bounds panic.
+// checkPages returns the size of the largest page, which no entry in the file exceeds. It must
+// run under guarded: it lets an offset that is out of bounds panic.
 func checkPages(path string) (largest int, err error) {
 	file, err := os.Open(path)
 	if err != nil {

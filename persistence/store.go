@@ -22,6 +22,7 @@ const (
 	logFile      = "raft.db"
 	witnessFile  = "last-index"
 	snapshotsDir = "snapshots"
+	entriesDir   = "entries"
 )
 
 // lockTimeout is how long to wait for a process that is just exiting. Without a
@@ -34,6 +35,7 @@ type Store struct {
 	fatal func(error)
 
 	bolt      *raftboltdb.BoltStore
+	files     *filed
 	entries   *entryLog
 	witness   *witness
 	snapshots *raft.FileSnapshotStore
@@ -78,7 +80,7 @@ func Open(dir, name string, fatal func(error)) (_ *Store, err error) {
 	if err := s.raiseWitness(); err != nil {
 		return nil, s.Damaged(err)
 	}
-	if err := errors.Join(s.sweepSnapshots(), s.reconcile()); err != nil {
+	if err := errors.Join(s.sweepSnapshots(), s.sweepEntryFiles(), s.reconcile()); err != nil {
 		return nil, s.unwritable(err)
 	}
 	// bbolt syncs its file, but not the directory entries that lead to it.
@@ -92,6 +94,12 @@ func newStore(dir string, fatal func(error)) *Store {
 	s := &Store{dir: dir, fatal: fatal, entries: &entryLog{outlines: outlines{}}}
 	s.base.Store(&SnapshotInfo{})
 	return s
+}
+
+// attach makes the store read and write its entries in db.
+func (s *Store) attach(db *raftboltdb.BoltStore) {
+	s.files = &filed{LogStore: spaced{db}, dir: s.path(entriesDir), allowed: s.hasEntryFiles}
+	s.entries.checksummed = checksummed{s.files}
 }
 
 // inspect decides, without changing anything, whether the directory may be used.
@@ -141,7 +149,7 @@ func (s *Store) openLog() (err error) {
 	if err != nil {
 		return s.explainOpen(err, s.unwritable)
 	}
-	s.entries.checksummed = checksummed{spaced{s.bolt}}
+	s.attach(s.bolt)
 	return nil
 }
 

@@ -70,8 +70,8 @@ func (s *Store) verifyOpen(db *raftboltdb.BoltStore, name string, used bool) err
 		return s.foreign(logFile + " belongs to another program")
 	case err != nil:
 		return s.Damaged(err)
-	case id.Format != format:
-		return fmt.Errorf("data directory %s has format %d, and this release reads format %d: run a newer release", s.dir, id.Format, format)
+	case id.Format != plainFormat && id.Format != format:
+		return fmt.Errorf("data directory %s has format %d, and this release reads up to format %d: run a newer release", s.dir, id.Format, format)
 	case id.Name != name && name != "":
 		return s.foreign(fmt.Sprintf("it belongs to node %q, not %q", id.Name, name))
 	}
@@ -89,7 +89,8 @@ func (s *Store) verifyContents(db *raftboltdb.BoltStore, buffer []byte) error {
 		return err
 	}
 	s.vote.Store(&v)
-	first, last, err := extent(spaced{db})
+	s.attach(db)
+	first, last, err := extent(s.entries)
 	if err != nil || last == 0 && first == 0 {
 		return err
 	}
@@ -98,7 +99,7 @@ func (s *Store) verifyContents(db *raftboltdb.BoltStore, buffer []byte) error {
 	}
 	for index := first; index <= last; index++ {
 		var entry raft.Log
-		err := checksummed{spaced{db}}.read(index, &entry, buffer)
+		err := s.entries.read(index, &entry, buffer)
 		if errors.Is(err, raft.ErrLogNotFound) {
 			return fmt.Errorf("log entry %d is missing", index)
 		}
@@ -106,6 +107,9 @@ func (s *Store) verifyContents(db *raftboltdb.BoltStore, buffer []byte) error {
 			return err
 		}
 		s.entries.outlines.note(&entry)
+		if len(entry.Data) > len(buffer) {
+			buffer = entry.Data // that of a file
+		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/command"
 )
 
 // applier is the node as Raft's state machine.
@@ -55,8 +56,16 @@ func (a applier) Apply(log *raft.Log) any {
 		}
 	}
 	n.applied.store(out.Progress)
+	a.raiseFormat(out.Progress)
 	n.snapshots.logged(len(log.Data))
 	return outcome{term: log.Term, results: out.Results}
+}
+
+// raiseFormat lets the data directory follow the cluster version.
+func (a applier) raiseFormat(progress fsm.Progress) {
+	if progress.ClusterVersion >= command.BoundsVersion {
+		a.n.store.AllowEntryFiles()
+	}
 }
 
 // StoreConfiguration implements raft.ConfigurationStore.
@@ -99,6 +108,7 @@ func (a applier) Restore(r io.ReadCloser) error {
 	}
 	n.announceGap()
 	n.applied.store(n.machine.Progress())
+	a.raiseFormat(n.applied.load())
 	n.snapshots.received()
 	n.log.Info("caught up by a snapshot from the leader", "index", snapshot.Index, "bytes", snapshot.Size)
 	return nil
