@@ -3,7 +3,6 @@ package keyspace
 import (
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
@@ -78,7 +77,7 @@ func (l List) From(end End) iter.Seq2[int, string] {
 func (l List) Set(i int, element string) {
 	l.edit(func(r *listRope) {
 		r.count(len(element) - len(r.at(i)))
-		r.set(i, strings.Clone(element))
+		r.set(i, wire.Clone(element))
 	})
 }
 
@@ -183,7 +182,7 @@ func (r *listRope) load(from *wire.Reader) collection {
 // add inserts a copy of an element.
 func (r *listRope) add(i int, element string) {
 	r.count(len(element))
-	r.insert(i, strings.Clone(element))
+	r.insert(i, wire.Clone(element))
 }
 
 // drop removes the elements from index from up to, but not including, to.

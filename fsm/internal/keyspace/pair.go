@@ -3,6 +3,8 @@ package keyspace
 import (
 	"encoding/binary"
 	"strings"
+
+	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
 // A pair is a name and a value in one allocation, after the name's length as a varint.
@@ -17,7 +19,7 @@ func newPair(name, value string) pair {
 	b.Grow(len(length) + len(name) + len(value))
 	b.Write(length)
 	b.WriteString(name)
-	b.WriteString(value)
+	wire.Write(&b, value)
 	return pair(b.String())
 }
 

@@ -1,6 +1,10 @@
 package keyspace
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/tenuredb/tenure/fsm/internal/wire"
+)
 
 // Type is the kind of value that a key holds.
 type Type uint8
@@ -50,7 +54,7 @@ const maxShort = 1024
 // newString makes the slot of a key that holds a string. It copies both.
 func newString(pos uint64, name, value string, d Deadline) slot {
 	if len(value) > maxShort {
-		return slot{pos, d, newPair(name, ""), &box{text: strings.Clone(value)}}
+		return slot{pos, d, newPair(name, ""), &box{text: wire.Clone(value)}}
 	}
 	return slot{pos, d, newPair(name, value), nil}
 }

@@ -36,25 +36,35 @@ func NewChunkWriter(w io.Writer) *ChunkWriter {
 
 // Record adds one record to the stream.
 func (c *ChunkWriter) Record(record []byte) error {
-	c.chunk = append(c.chunk, record...)
-	if len(c.chunk) < chunkTarget {
-		return nil
+	if len(c.chunk)+len(record) >= chunkTarget {
+		return c.flush(record)
 	}
-	return c.flush()
+	c.chunk = append(c.chunk, record...)
+	return nil
 }
 
 // Close writes the last records and the end of the stream.
 func (c *ChunkWriter) Close() error {
 	if len(c.chunk) > 4 {
-		if err := c.flush(); err != nil {
+		if err := c.flush(nil); err != nil {
 			return err
 		}
 	}
-	return c.flush()
+	return c.flush(nil)
 }
 
-func (c *ChunkWriter) flush() error {
-	binary.BigEndian.PutUint32(c.chunk, uint32(len(c.chunk)-4))
+// flush writes a chunk of the payload so far and last, which is not copied whole: it may be long.
+func (c *ChunkWriter) flush(last []byte) error {
+	binary.BigEndian.PutUint32(c.chunk, uint32(len(c.chunk)-4+len(last)))
+	for ; len(last) > copyStep; last = last[copyStep:] {
+		c.chunk = append(c.chunk, last[:copyStep]...)
+		c.sum = crc32.Update(c.sum, castagnoli, c.chunk)
+		if _, err := c.w.Write(c.chunk); err != nil {
+			return err
+		}
+		c.chunk = c.chunk[:0]
+	}
+	c.chunk = append(c.chunk, last...)
 	c.sum = crc32.Update(c.sum, castagnoli, c.chunk)
 	_, err := c.w.Write(binary.BigEndian.AppendUint32(c.chunk, c.sum))
 	c.chunk = c.chunk[:4]

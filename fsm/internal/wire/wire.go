@@ -21,7 +21,12 @@ func AppendInt(b []byte, v int64) []byte { return binary.AppendVarint(b, v) }
 func AppendSize(b []byte, n int) []byte { return AppendUint(b, uint64(n)) }
 
 // AppendString appends the length of s, then its bytes.
-func AppendString(b []byte, s string) []byte { return append(AppendSize(b, len(s)), s...) }
+func AppendString(b []byte, s string) []byte {
+	if len(s) > copyStep {
+		return appendLong(AppendSize(b, len(s)), s)
+	}
+	return append(AppendSize(b, len(s)), s...)
+}
 
 // AppendBool appends one byte, 0 or 1.
 func AppendBool(b []byte, v bool) []byte {

@@ -1,0 +1,47 @@
+package wire
+
+import "strings"
+
+// Go cannot interrupt a copy, and a garbage collection that waits for one holds up the whole
+// process, heartbeats included. Megabytes of fresh memory take long enough to cause an
+// election. So a long string is copied in steps, each by a call, at which Go can step in.
+
+// copyStep is the most that is copied in one step.
+const copyStep = 1 << 20
+
+// appendLong is append, for a string of any length.
+func appendLong(b []byte, s string) []byte {
+	const slack = 64 // for the few numbers that follow it
+	if cap(b)-len(b) < len(s) {
+		b = append(make([]byte, 0, max(len(b)+len(s)+slack, cap(b)+cap(b)/4)), b...)
+	}
+	for ; len(s) > copyStep; s = s[copyStep:] {
+		b = appendStep(b, s[:copyStep])
+	}
+	return append(b, s...)
+}
+
+//go:noinline
+func appendStep(b []byte, s string) []byte { return append(b, s...) }
+
+// Clone is strings.Clone, for a string of any length.
+func Clone(s string) string {
+	if len(s) <= copyStep {
+		return strings.Clone(s)
+	}
+	var b strings.Builder
+	b.Grow(len(s))
+	Write(&b, s)
+	return b.String()
+}
+
+// Write adds a string of any length to b, which should have room for it.
+func Write(b *strings.Builder, s string) {
+	for ; len(s) > copyStep; s = s[copyStep:] {
+		writeStep(b, s[:copyStep])
+	}
+	b.WriteString(s)
+}
+
+//go:noinline
+func writeStep(b *strings.Builder, s string) { b.WriteString(s) }
