@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )
@@ -80,6 +78,5 @@ func (n *Node) awaitCopy(ctx context.Context, m member, ticket wire.Ticket) bool
 // holds serves wire.Holds. The entry at a ticket's index is of the ticket's term, and two
 // logs that share an entry share all before it.
 func (n *Node) holds(ticket wire.Ticket) bool {
-	var entry raft.Log
-	return n.applied.load().Index >= ticket.Index || n.store.GetLog(ticket.Index, &entry) == nil && entry.Term == ticket.Term
+	return n.applied.load().Index >= ticket.Index || n.disk.Holds(ticket.Index, ticket.Term)
 }

@@ -33,6 +33,7 @@ type Log struct {
 	Disk
 	leading func() bool
 	pending atomic.Pointer[write] // one that has failed stays for ever
+	syncing atomic.Uint64         // the first index of an append that the disk has yet to finish, or 0
 }
 
 // A write is an append that is under way.
@@ -77,17 +78,39 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 		return err
 	}
 	if !l.leading() || slices.ContainsFunc(entries, func(e *raft.Log) bool { return e.Type != raft.LogCommand }) {
-		return l.Disk.StoreLogs(entries)
+		return l.sync(entries)
 	}
 	w := &write{entries: entries, done: make(chan struct{})}
 	l.pending.Store(w)
 	go func() {
-		if w.err = l.Disk.StoreLogs(entries); w.err == nil {
+		if w.err = l.sync(entries); w.err == nil {
 			l.pending.Store(nil)
 		}
 		close(w.done)
 	}()
 	return nil
+}
+
+// sync appends to the disk. There is one append at a time.
+func (l *Log) sync(entries []*raft.Log) error {
+	l.syncing.Store(entries[0].Index)
+	err := l.Disk.StoreLogs(entries)
+	if err == nil {
+		l.syncing.Store(0)
+	}
+	return err
+}
+
+// Holds reports whether the entry at index is of that term, and synced. GetLog does not
+// show that, even on a follower: a disk lets an entry be read before its sync returns.
+func (l *Log) Holds(index, term uint64) bool {
+	var entry raft.Log
+	if l.Disk.GetLog(index, &entry) != nil || entry.Term != term {
+		return false
+	}
+	// Read second: an append that shows its entry has begun, so it is seen here until it ends.
+	syncing := l.syncing.Load()
+	return syncing == 0 || index < syncing
 }
 
 // GetLog implements raft.LogStore.
