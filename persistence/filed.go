@@ -149,7 +149,7 @@ func (f *filed) removeFiles(match func(fileName) bool) error {
 	return err
 }
 
-// sweepEntryFiles removes those that a crash left without a record.
+// sweepEntryFiles removes those that no record refers to, as after a crash.
 func (s *Store) sweepEntryFiles() error {
 	return s.files.removeFiles(func(name fileName) bool {
 		_, known := s.entries.lookUp(name.index)

@@ -8,10 +8,16 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// Inspect checks the directory of a stopped node as Open does, but changes no data. It
-// passes on the snapshot, if there is one, and then every entry of the log. Their errors
+// An Inspector is shown the contents of a directory, in the order of its fields. Its errors
 // count as damage.
-func Inspect(dir string, snapshot func(*raft.SnapshotMeta, io.Reader) error, entry func(*raft.Log) error) (Identity, error) {
+type Inspector struct {
+	Record   func(ApplyRecord)
+	Snapshot func(*raft.SnapshotMeta, io.Reader) error // if there is one
+	Entry    func(*raft.Log) error                     // for every entry of the log
+}
+
+// Inspect checks the directory of a stopped node as Open does, but changes no data.
+func Inspect(dir string, inspector Inspector) (Identity, error) {
 	s := newStore(dir, nil)
 	witness, err := os.Open(s.path(witnessFile))
 	if _, logErr := os.Stat(s.path(logFile)); err != nil && logErr != nil {
@@ -32,13 +38,18 @@ func Inspect(dir string, snapshot func(*raft.SnapshotMeta, io.Reader) error, ent
 	if err := s.openSnapshots(); err != nil {
 		return Identity{}, err
 	}
-	if err := s.readAll(s.entries, attested, snapshot, entry); err != nil {
+	record, err := readApplyRecord(s.path(applyingFile), s.Identity().Boot)
+	if err != nil {
+		return Identity{}, err
+	}
+	inspector.Record(record)
+	if err := s.readAll(s.entries, attested, inspector); err != nil {
 		return Identity{}, s.Damaged(err)
 	}
 	return s.Identity(), nil
 }
 
-func (s *Store) readAll(log raft.LogStore, attested uint64, snapshot func(*raft.SnapshotMeta, io.Reader) error, entry func(*raft.Log) error) error {
+func (s *Store) readAll(log raft.LogStore, attested uint64, inspector Inspector) error {
 	first, last, err := extent(log)
 	if err == nil {
 		err = checkExtent(first, last, s.Snapshot().Index, attested)
@@ -52,14 +63,14 @@ func (s *Store) readAll(log raft.LogStore, attested uint64, snapshot func(*raft.
 			return err
 		}
 		defer contents.Close()
-		if err := snapshot(meta, contents); err != nil {
+		if err := inspector.Snapshot(meta, contents); err != nil {
 			return err
 		}
 	}
 	for index := max(first, 1); index <= last && err == nil; index++ {
 		var read raft.Log
 		if err = log.GetLog(index, &read); err == nil {
-			err = entry(&read)
+			err = inspector.Entry(&read)
 		}
 	}
 	return err

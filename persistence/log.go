@@ -52,6 +52,12 @@ func (s *Store) StoreLogs(entries []*raft.Log) error {
 	return nil
 }
 
+// Replace puts an entry in the place of the one at its index, in one transaction.
+func (s *Store) Replace(entry *raft.Log) {
+	s.mustWrite(s.entries.StoreLog(entry))
+	s.mustWrite(s.sweepEntryFiles())
+}
+
 // Stalled returns how long the append that is under way has taken so far.
 func (s *Store) Stalled() time.Duration {
 	if since := s.writingSince.Load(); since != nil {

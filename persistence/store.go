@@ -21,6 +21,7 @@ import (
 const (
 	logFile      = "raft.db"
 	witnessFile  = "last-index"
+	applyingFile = "applying"
 	snapshotsDir = "snapshots"
 	entriesDir   = "entries"
 )
@@ -38,6 +39,7 @@ type Store struct {
 	files     *filed
 	entries   *entryLog
 	witness   *witness
+	applying  *applyFile
 	snapshots *raft.FileSnapshotStore
 
 	writingSince atomic.Pointer[time.Time]
@@ -72,6 +74,9 @@ func Open(dir, name string, fatal func(error)) (_ *Store, err error) {
 		return nil, s.unwritable(err)
 	}
 	if s.witness, err = openWitness(s.path(witnessFile)); err != nil {
+		return nil, s.unwritable(err)
+	}
+	if s.applying, err = openApplyFile(s.path(applyingFile), s.Identity().Boot); err != nil {
 		return nil, s.unwritable(err)
 	}
 	if err := s.openSnapshots(); err != nil {
@@ -164,11 +169,14 @@ func (s *Store) explainOpen(err error, otherwise func(error) error) error {
 }
 
 // Close releases the directory.
-func (s *Store) Close() error {
+func (s *Store) Close() (err error) {
 	if s.witness != nil {
-		return errors.Join(s.witness.file.Close(), s.bolt.Close())
+		err = s.witness.file.Close()
 	}
-	return s.bolt.Close()
+	if s.applying != nil {
+		err = errors.Join(err, s.applying.Close())
+	}
+	return errors.Join(err, s.bolt.Close())
 }
 
 func (s *Store) path(elem ...string) string {

@@ -39,6 +39,7 @@ func (a applier) Apply(log *raft.Log) any {
 	}
 	n.applying.start(log.Index)
 	defer n.applying.stop()
+	n.store.BeginApply(log.Index)
 	own := n.batcher.flying.Load()
 	isOwn := func(mark fsm.Mark) bool { return own != nil && mark == own.batch.Mark }
 	o := n.office.Load()
@@ -50,6 +51,10 @@ func (a applier) Apply(log *raft.Log) any {
 	n.refreshUsers()
 	n.announce(out.Notices)
 	n.invalidate(log.Index, out.Notices.Changes)
+	// Before any client has its reply: an entry that may have been acknowledged cannot be skipped.
+	if n.store.EndApply(log.Index) {
+		n.log.Info("got past the log entry in which this node had died", "index", log.Index)
+	}
 	for _, result := range out.Results {
 		if result.Verdict == fsm.Applied && isOwn(result.Mark) {
 			own.land(result.Replies)

@@ -125,6 +125,7 @@ func load(cfg Config) (*Node, error) {
 		batcher:  batcher{wake: newBell(), door: linger.New()},
 		rounds:   rounds{wake: newBell()},
 	}
+	reportSuspect(store, n.log)
 	n.disk = n.newDisk()
 	n.directory = n.newDirectory()
 	n.snapshots.init()

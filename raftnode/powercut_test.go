@@ -183,7 +183,7 @@ func TestSoleVoterNeitherAcknowledgesNorSnapshotsAnEntryThatItLost(t *testing.T)
 		c.stop(i)
 	}
 	name := c.peers[0].Name
-	if err := Recover(filepath.Join(c.dir, name), name, c.peers, c.fatal); err != nil {
+	if err := Recover(Recovery{Dir: filepath.Join(c.dir, name), Name: name, Peers: c.peers, Fatal: c.fatal}); err != nil {
 		t.Fatal(err)
 	}
 	c.start(0)

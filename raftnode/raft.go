@@ -38,17 +38,29 @@ func (n *Node) newDisk() *overlap.Log {
 		r := n.raft.Load()
 		return r != nil && r.State() == raft.Leader
 	}
-	var disk overlap.Disk = raftDisk{n.store}
+	var disk overlap.Disk = raftDisk{n.store, leading}
 	if n.cfg.wrapDisk != nil {
 		disk = n.cfg.wrapDisk(disk)
 	}
 	return overlap.New(disk, leading)
 }
 
-// raftDisk is the store, except that Raft gets stubs in place of large entries.
-type raftDisk struct{ *persistence.Store }
+// raftDisk is the store as Raft reads it.
+type raftDisk struct {
+	*persistence.Store
+	leading func() bool
+}
 
-func (d raftDisk) GetLog(index uint64, entry *raft.Log) error { return d.GetLogOrStub(index, entry) }
+// GetLog gives stubs in place of large entries.
+//
+// It also hides the first entry from a leader that has a snapshot, which it then sends to an
+// empty node. Otherwise that might replay the very entry for which it was erased.
+func (d raftDisk) GetLog(index uint64, entry *raft.Log) error {
+	if index == 1 && d.Snapshot().Index > 1 && d.leading() {
+		return raft.ErrLogNotFound
+	}
+	return d.GetLogOrStub(index, entry)
+}
 
 // commitIndex is the last entry that this node knows to be on the disks of a majority.
 func (n *Node) commitIndex() uint64 { return n.disk.Synced(n.raft.Load().CommitIndex()) }

@@ -11,13 +11,26 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
 
-// Recover makes the stopped node in dir the only voter of a new cluster, which holds
-// all that the node does.
+// A Recovery describes the node that Recover goes on from.
+type Recovery struct {
+	Dir, Name string
+	// Peers are the nodes that are to come back, this one included.
+	Peers Peers
+	// Skip, if not 0, is the index of an entry whose commands are dropped. [Holdings.Skippable]
+	// must have accepted it.
+	Skip uint64
+	// Fatal is as in [Config].
+	Fatal func(error)
+}
+
+// Recover makes a stopped node the only voter of a new cluster, which holds
+// all that the node does. It applies no entry.
 //
 // The other peers are listed as members whose disks were lost, so they are taken in as
 // soon as they start empty. One that still has its data is refused, as a node of another
 // cluster.
-func Recover(dir, name string, peers Peers, fatal func(error)) (err error) {
+func Recover(r Recovery) (err error) {
+	dir, name, peers := r.Dir, r.Name, r.Peers
 	addr, listed := peers.addrs()[name]
 	if !listed {
 		return fmt.Errorf("--peers does not name this node, %s", name)
@@ -25,7 +38,7 @@ func Recover(dir, name string, peers Peers, fatal func(error)) (err error) {
 	if _, err := os.Stat(dir); err != nil {
 		return err
 	}
-	store, err := persistence.Open(dir, name, fatal)
+	store, err := persistence.Open(dir, name, r.Fatal)
 	if err != nil {
 		return err
 	}
@@ -45,8 +58,13 @@ func Recover(dir, name string, peers Peers, fatal func(error)) (err error) {
 			members = append(members, member{Endpoint: peer.Endpoint{ID: peer.NewID(p.Name, "lost"), Addr: p.Addr}})
 		}
 	}
-	// The new name comes first: no old member may hear of the entry that follows.
+	// The new name comes first: no old member may hear of the changes that follow.
 	store.SetCluster(persistence.NewID())
+	if r.Skip != 0 {
+		if err := skipEntry(store, r.Skip); err != nil {
+			return err
+		}
+	}
 	store.RaiseTerm(store.Term() + 1)
 	return store.StoreLog(&raft.Log{
 		Index: last + 1, Term: store.Term(), Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members.configuration()),

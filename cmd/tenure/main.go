@@ -26,7 +26,7 @@ type cli struct {
 	Member  memberCmd  `cmd:"" group:"Change the cluster" help:"List or remove members."`
 	Leader  leaderCmd  `cmd:"" group:"Change the cluster" help:"Choose who leads."`
 	Clock   clockCmd   `cmd:"" group:"Change the cluster" help:"Override the cluster clock when most wall clocks are, or were, wrong."`
-	Recover recoverCmd `cmd:"" group:"Change the cluster" help:"Make a stopped node the only voter of a new cluster, after a majority has lost its data."`
+	Recover recoverCmd `cmd:"" group:"Change the cluster" help:"Make a stopped node the only voter of a new cluster, after a majority has lost its data or cannot apply an entry."`
 
 	Version versionCmd `cmd:"" help:"Print the version."`
 }

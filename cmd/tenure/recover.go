@@ -9,14 +9,15 @@ import (
 )
 
 type recoverCmd struct {
-	Dir   string   `required:"" type:"path" help:"The surviving node's data directory. The node must be stopped."`
-	ID    nodeName `help:"Its name. Default: that in the directory."`
-	Peers peerList `placeholder:"NAME=HOST:PORT,..." help:"The nodes that are to come back, this one included. Default: the members that it knows."`
-	Yes   bool     `help:"Accept what may be lost."`
+	Dir       string   `required:"" type:"path" help:"The surviving node's data directory. The node must be stopped."`
+	ID        nodeName `help:"Its name. Default: that in the directory."`
+	Peers     peerList `placeholder:"NAME=HOST:PORT,..." help:"The nodes that are to come back, this one included. Default: the members that it knows."`
+	SkipEntry *uint64  `placeholder:"INDEX" help:"Drop the commands of this log entry, which ends every node that applies it."`
+	Yes       bool     `help:"Accept what may be lost."`
 }
 
 func (*recoverCmd) Help() string {
-	return "Use this only when a majority of the nodes have lost their data for good. " +
+	return "Use this only when a majority of the nodes have lost their data for good, or when no node can apply a log entry. " +
 		"Without --yes it changes nothing, and says what would be lost."
 }
 
@@ -25,6 +26,12 @@ What may be lost: every write after that, although the other nodes may have ackn
 What may appear: this node's last writes, although their clients may have seen UNCERTAIN.
 If several nodes survive, run this on each without --yes. Choose the highest term, and then the
 highest entry, and erase the others.`
+
+const skipWarning = `What will be skipped: %s.
+None of its commands will take effect, whichever client sent them. Go ahead only if this
+command accepts that entry on every other member's directory too, or says that the log there ends before it.
+
+`
 
 func (c *recoverCmd) Run() error {
 	held, err := inspect(c.Dir)
@@ -35,16 +42,41 @@ func (c *recoverCmd) Run() error {
 		return fmt.Errorf("data directory %s holds nothing to recover", c.Dir)
 	}
 	fmt.Printf("%s is sound. %s\n%s\n\n", c.Dir, describeHoldings(held), recoverWarning)
+	skipped, err := c.entryToSkip(held)
+	if err != nil {
+		return err
+	}
 	if !c.Yes {
 		return errors.New("nothing was changed: add --yes to go ahead")
 	}
 	if len(c.Peers.Peers) > 0 {
 		held.Members = c.Peers.Peers
 	}
-	if err := raftnode.Recover(c.Dir, cmp.Or(string(c.ID), held.Name), held.Members, fatal); err != nil {
+	recovery := raftnode.Recovery{Dir: c.Dir, Name: cmp.Or(string(c.ID), held.Name), Peers: held.Members, Skip: skipped, Fatal: fatal}
+	if err := raftnode.Recover(recovery); err != nil {
 		return err
 	}
 	fmt.Printf("%s is now the only voter. Start it with its usual flags. Start the other nodes with empty directories,\n"+
 		"and they will join it. Take out any that will not return with `tenure member remove`.\n", held.Name)
 	return nil
+}
+
+// entryToSkip checks and describes --skip-entry. It returns the index, or 0 for none.
+func (c *recoverCmd) entryToSkip(held raftnode.Holdings) (uint64, error) {
+	if c.SkipEntry == nil {
+		return 0, nil
+	}
+	if *c.SkipEntry == 0 {
+		return 0, errors.New("--skip-entry takes the index of a log entry, which is 1 or more")
+	}
+	summary, err := held.Skippable(*c.SkipEntry)
+	if errors.Is(err, raftnode.ErrApplied) {
+		return 0, fmt.Errorf("%w. Go on from that member, or start this node with more memory. "+
+			"See \"When an entry ends a node\" in docs/operations.md", err)
+	}
+	if err != nil {
+		return 0, err
+	}
+	fmt.Printf(skipWarning, summary)
+	return summary.Index, nil
 }

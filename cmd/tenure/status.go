@@ -65,12 +65,12 @@ func printJSON[T protocol.ClusterReport | []protocol.MemberReport](value T) erro
 func printStatus(r protocol.ClusterReport) error {
 	fmt.Printf("Cluster %s, version %d, as %s sees it. Term %d, leader %s, clock %s.\n\n",
 		cmp.Or(r.Cluster, "none"), r.Version, r.SeenBy, r.Term, cmp.Or(r.Leader, "none"), r.Clock)
-	rows := []string{"NAME\tADDRESS\tROLE\tLAG\tCLOCK\tKEYS\tOVERDUE\tDATA"}
+	rows := []string{"NAME\tADDRESS\tROLE\tAPPLIED\tLAG\tCLOCK\tKEYS\tOVERDUE\tDATA"}
 	for _, m := range r.Members {
-		row := fmt.Sprintf("%s\t%s\tunreachable\t-\t-\t-\t-\t-", m.Name, cmp.Or(m.Addr, "-"))
+		row := fmt.Sprintf("%s\t%s\tunreachable\t-\t-\t-\t-\t-\t-", m.Name, cmp.Or(m.Addr, "-"))
 		if m.Census != nil {
-			row = fmt.Sprintf("%s\t%s\t%s\t%d\t%+dms\t%d\t%d\t%s",
-				m.Name, m.Addr, m.Role, m.Lag, m.ClockOffsetMS, m.Keys, m.Overdue, humanize.IBytes(uint64(m.Bytes)))
+			row = fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%+dms\t%d\t%d\t%s",
+				m.Name, m.Addr, m.Role, m.Applied, m.Lag, m.ClockOffsetMS, m.Keys, m.Overdue, humanize.IBytes(uint64(m.Bytes)))
 		}
 		rows = append(rows, row)
 	}

@@ -73,5 +73,12 @@ func describeHoldings(h raftnode.Holdings) string {
 	if !h.Time.IsZero() {
 		text += ", and its last write is of " + h.Time.Format(timeLayout)
 	}
-	return text + "."
+	text += "."
+	if h.Applied > 0 {
+		text += fmt.Sprintf("\nIt shows that a member has applied the log up to entry %d.", h.Applied)
+	}
+	if h.Deaths > 0 {
+		text += fmt.Sprintf("\n%s died while it applied %s. Deaths in a row: %d.", h.Name, h.Suspect, h.Deaths)
+	}
+	return text
 }

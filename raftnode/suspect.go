@@ -1,0 +1,39 @@
+package raftnode
+
+import (
+	"fmt"
+	"log/slog"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/persistence"
+)
+
+const suspectAdvice = "this node died while it applied a log entry, and will now try it again. " +
+	"If it was killed for another reason, there is nothing to do. If it dies again, see whether any member has applied the entry: " +
+	"`tenure status` shows that for those that run, and `tenure verify DIR` for those that are stopped. " +
+	"If one has, run SAVE on the leader, then erase this node, which rejoins. " +
+	"If none has, stop all nodes and run `tenure recover --dir DIR --skip-entry %d` on one. " +
+	"See \"When an entry ends a node\" in docs/operations.md"
+
+// reportSuspect names the entry in which an earlier process died, if there is one. It comes
+// before Raft starts, as the entry may end this process too.
+//
+// The node goes on regardless. It cannot tell an entry that kills from a kill that fell in
+// an entry, and to skip one by itself would be to diverge from the members that applied it.
+func reportSuspect(store *persistence.Store, logger *slog.Logger) {
+	record := store.ApplyRecord()
+	if record.Suspect <= store.Snapshot().Index {
+		return
+	}
+	var log raft.Log
+	if store.GetLog(record.Suspect, &log) != nil {
+		return
+	}
+	// An entry that is unreadable has only its position to show, and fails when it is applied.
+	entry, _ := fsm.DecodeEntry(asText(log.Data))
+	s := summarize(&log, entry)
+	logger.Warn(fmt.Sprintf(suspectAdvice, s.Index),
+		"index", s.Index, "term", s.Term, "bytes", s.Bytes, "commands", s.Commands, "deaths", record.Deaths)
+}
