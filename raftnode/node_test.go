@@ -201,7 +201,7 @@ func TestRecoverRebuildsAClusterFromOneNode(t *testing.T) {
 	}
 
 	c.stop(2)
-	if err := Recover(filepath.Join(c.dir, "n3"), "n3", c.peers, c.fatal); err != nil {
+	if err := Recover(Recovery{Dir: filepath.Join(c.dir, "n3"), Name: "n3", Peers: c.peers, Fatal: c.fatal}); err != nil {
 		t.Fatal(err)
 	}
 	c.start(2)
