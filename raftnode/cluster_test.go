@@ -40,6 +40,12 @@ type testCluster struct {
 func newCluster(t *testing.T, tune func(*Config)) *testCluster {
 	t.Helper()
 	t.Parallel()
+	return startCluster(t, tune)
+}
+
+// startCluster is newCluster for a test that must run alone.
+func startCluster(t *testing.T, tune func(*Config)) *testCluster {
+	t.Helper()
 	c := &testCluster{t: t, dir: t.TempDir(), nodes: make([]*Node, 3), tune: tune}
 	c.cut.Store("")
 	for i := range c.nodes {

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,6 +19,10 @@ type Node struct {
 	Dir      string
 	// Flags are added to the command line at the next Start.
 	Flags []string
+	// MemoryCap, if not 0, is what `ulimit -d` allows the process from the next Start on, in bytes.
+	MemoryCap uint64
+	// MayCrash lets the node's process die at any moment, without failing a wait or a signal.
+	MayCrash bool
 
 	cluster *Cluster
 	via     *Node // whom it asks to join; nil for a founder
@@ -50,7 +55,12 @@ func (n *Node) launch(args ...string) {
 		c.tb.Fatalf("%s is already running", n)
 	}
 	n.note("tenure " + strings.Join(args, " "))
-	p, err := c.group.start(n.log, c.binary, args...)
+	program := c.binary
+	if n.MemoryCap > 0 {
+		script := fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, n.MemoryCap>>10)
+		program, args = "sh", append([]string{"-c", script, c.binary}, args...)
+	}
+	p, err := c.group.start(n.log, program, args...)
 	if err != nil {
 		c.tb.Fatalf("starting %s: %v", n, err)
 	}
@@ -139,7 +149,11 @@ func (n *Node) Signal(signal syscall.Signal) {
 		tb.Fatalf("cannot signal %s: it is down", n)
 	}
 	n.note("signal: " + signal.String())
-	if err := n.process.cmd.Process.Signal(signal); err != nil {
+	err := n.process.cmd.Process.Signal(signal)
+	if n.MayCrash && errors.Is(err, os.ErrProcessDone) {
+		return
+	}
+	if err != nil {
 		tb.Fatalf("signalling %s: %v", n, err)
 	}
 }
@@ -215,7 +229,7 @@ func (n *Node) close() {
 	} else if n.Running() {
 		n.Kill()
 	}
-	if report := crash.FindString(n.wholeLog()); report != "" {
+	if report := crash.FindString(n.wholeLog()); report != "" && !n.MayCrash {
 		tb.Errorf("the log of %s has:\n%s", n, report)
 	}
 }

@@ -24,7 +24,7 @@ func (c *Cluster) WaitFor(what string, check func() error) {
 		if err == nil {
 			return
 		}
-		if dead := c.filter((*Node).Exited); len(dead) > 0 {
+		if dead := c.filter(func(n *Node) bool { return n.Exited() && !n.MayCrash }); len(dead) > 0 {
 			c.tb.Fatalf("waiting for %s: %v ended", what, dead)
 		}
 		if time.Now().After(deadline) {

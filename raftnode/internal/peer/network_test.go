@@ -113,3 +113,24 @@ func TestACallToAFrozenPeerEndsWithItsContext(t *testing.T) {
 		t.Errorf("got %v, want an error that leaves the outcome open", err)
 	}
 }
+
+func TestAnUploadArrivesWholeOrSaysThatThePeerLacksIt(t *testing.T) {
+	caller, _, _ := start(t, Greeting{ID: "n1/a", Cluster: "ours"}, twice)
+	callee, at, _ := start(t, Greeting{ID: "n2/b", Cluster: "ours"}, twice)
+	count, payload := Upload[string, int]{Name: "Count"}, []byte(strings.Repeat("ab", MinUpload))
+	if _, err := count.Call(t.Context(), caller, at, "ab", payload); !errors.Is(err, ErrNoUpload) || !errors.Is(err, ErrUnsent) {
+		t.Errorf("without a handler: got %v", err)
+	}
+	count.Handle(callee, func(text string, payload []byte) (int, error) {
+		if text == "" {
+			return 0, errors.New("nothing to count")
+		}
+		return strings.Count(string(payload), text), nil
+	})
+	if got, err := count.Call(t.Context(), caller, at, "ab", payload); got != MinUpload || err != nil {
+		t.Errorf("got %d, %v", got, err)
+	}
+	if _, err := count.Call(t.Context(), caller, at, "", payload); err == nil || errors.Is(err, ErrUnsent) {
+		t.Errorf("got %v, want an error that leaves the outcome open", err)
+	}
+}
