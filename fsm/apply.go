@@ -37,7 +37,7 @@ func (m *Machine) Apply(index, term uint64, e Entry, wanted func(Mark) bool) (ou
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if index > m.index && e.Term == term && (e.Base == 0 || e.Base == m.index) {
-		out = m.apply(e, wanted, nil, m.reportTo)
+		out = m.apply(e, wanted, m.reportTo)
 	} else {
 		for _, batch := range e.Batches {
 			out.Results = append(out.Results, Result{Mark: batch.Mark, Verdict: Refused})
@@ -48,18 +48,23 @@ func (m *Machine) Apply(index, term uint64, e Entry, wanted func(Mark) bool) (ou
 	return out
 }
 
-func (s *state) apply(e Entry, wanted func(Mark) bool, rehearsal *command.Rehearsal, reportTo *Mark) Outcome {
+// begin does what comes before an entry's batches, and returns the Tx to run them in.
+func (s *state) begin(e Entry, listChanges bool) *command.Tx {
 	s.clusterVersion = max(s.clusterVersion, e.ClusterVersion)
 	s.time = max(s.time, e.Time)
 	tx := command.NewTx(s.keys.Write(s.time), s.shared)
-	tx.Limits, tx.ClusterVersion, tx.Rehearsal = e.Limits, s.clusterVersion, rehearsal
+	tx.Limits, tx.ClusterVersion = e.Limits, s.clusterVersion
 	tx.MaxMemory, tx.OverMemory = e.MaxMemory, e.OverMemory
 	s.shared.DropAbandoned(s.time)
-	if reportTo != nil {
+	if listChanges {
 		tx.ListChanges()
 	}
 	tx.Reap(e.Reap.Items, e.Reap.Bytes)
+	return tx
+}
 
+func (s *state) apply(e Entry, wanted func(Mark) bool, reportTo *Mark) Outcome {
+	tx := s.begin(e, reportTo != nil)
 	results := make([]Result, len(e.Batches))
 	for i, batch := range e.Batches {
 		results[i] = Result{Mark: batch.Mark, Verdict: s.admit(batch.Mark)}
@@ -105,20 +110,24 @@ func runBatch(tx *command.Tx, node string, batch Batch, own bool) (replies []rep
 		replies = make([]reply.Value, 0, calls)
 	}
 	for _, p := range batch.Pipelines {
-		tx.Select(p.DB)
-		tx.ActAs(p.User)
-		tx.Client = keyspace.Client{Node: node, Conn: p.Conn}
+		p.enter(tx, node)
 		if tx.Attribute(0); own {
 			tx.Attribute(p.Conn)
 		}
-		for i := range p.Calls {
-			if tx.Prefetch(p.Calls, i); tx.Rehearsal != nil {
-				tx.Rehearsal.Admit(p.Calls[i:], tx.Limits)
-			}
-			if value := tx.Run(p.Calls[i], p.Seed+uint64(i)); !tx.Unheard && tx.Rehearsal == nil {
+		for i, call := range p.Calls {
+			tx.Prefetch(p.Calls, i)
+			value := tx.Run(call, p.Seed+uint64(i))
+			if !tx.Unheard {
 				replies = append(replies, tx.Keep(value))
 			}
 		}
 	}
 	return replies
+}
+
+// enter makes tx act for the pipeline's client, which is one of a node's.
+func (p Pipeline) enter(tx *command.Tx, node string) {
+	tx.Select(p.DB)
+	tx.ActAs(p.User)
+	tx.Client = keyspace.Client{Node: node, Conn: p.Conn}
 }

@@ -224,21 +224,3 @@ func TestWhatFallsDueNextIsWhatIsFedNext(t *testing.T) {
 	}
 	expect(t, "it has listed enough to tell", foretold > 300, true)
 }
-
-func TestOnlyAPolicyMakesAFlushSweep(t *testing.T) {
-	d := fsmtest.New(start)
-	sweeps := func(line string) bool {
-		call := parse(strings.Fields(line))
-		exec := parse([]string{"EXEC"})
-		exec.Body = &command.Body{Calls: []command.Call{call}}
-		expect(t, line+" within a transaction", d.Machine.Sweeps([]command.Call{exec}), d.Machine.Sweeps([]command.Call{call}))
-		return d.Machine.Sweeps([]command.Call{call})
-	}
-	expect(t, "a flush without policies", sweeps("FLUSHALL"), false)
-	expect(t, "the first policy", sweeps("EXPIRY POLICY SET a FEED out"), true)
-	do(d, "EXPIRY POLICY SET a FEED out")
-	for _, line := range []string{"FLUSHALL", "FLUSHDB", "SWAPDB 0 1", "EXPIRY POLICY DEL a"} {
-		expect(t, line, sweeps(line), true)
-	}
-	expect(t, "DEL", sweeps("DEL a"), false)
-}

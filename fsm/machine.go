@@ -3,7 +3,6 @@ package fsm
 import (
 	"encoding/hex"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 
@@ -135,16 +134,6 @@ func (m *Machine) CanRelease(maxMemory int64) bool {
 	tx := command.NewTx(m.keys.Read(m.time, m.time), m.shared)
 	tx.MaxMemory = maxMemory
 	return tx.CanRelease()
-}
-
-// Sweeps reports whether one of the calls may have to delete all that is overdue.
-func (m *Machine) Sweeps(calls []command.Call) bool {
-	if !slices.ContainsFunc(calls, command.Call.MaySweep) {
-		return false
-	}
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	return slices.ContainsFunc(calls, m.shared.Sweeps)
 }
 
 // Digest identifies the keys, values and deadlines that the machine holds, overdue

@@ -2,12 +2,11 @@ package fsm
 
 import (
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// readBudget is the size of replies after which Read stops. It bounds how long a
-// pipeline holds up writes, and how much memory its replies take at one time.
+// readBudget is the size of replies after which a query stops, which bounds how much a
+// connection has to send at one time.
 const readBudget = 1 << 20
 
 // A Moment is a reading of the leader's clock.
@@ -16,30 +15,60 @@ type Moment struct {
 	Era  uint64
 }
 
-// Read runs a pipeline of commands that write nothing, on one view of the state,
-// at the later of that moment and state time. It answers the calls from the first
-// on, and may stop early.
-//
-// It answers none if the first depends on a deadline between state time and the
-// moment. The item looks expired, but a renewal may be on its way through the log,
-// or the next leader's clock may be behind. The caller must try again once state
-// time has reached the moment; nothing can then bring the item back.
-func (m *Machine) Read(p Pipeline, at Moment, limits command.Limits) []reply.Value {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	if at.Era != m.era {
-		at.Time = m.time
-	}
-	return m.read(m.keys.Read(m.time, at.Time), p, limits)
+// A Query is a pipeline of commands that write nothing.
+type Query struct {
+	Pipeline
+	// At is when it reads, unless state time is later.
+	At Moment
+	// Stale lets it hide what is overdue at that time, whatever the era, although a later entry
+	// may show it renewed.
+	Stale  bool
+	Limits command.Limits
 }
 
-// ReadStale is like Read, but always answers the first call. It hides what is overdue at
-// now, although a later entry may show it renewed.
-func (m *Machine) ReadStale(p Pipeline, now int64, limits command.Limits) []reply.Value {
+// Read is [Machine.Answer] for a linearizable query of any length. It returns no replies in
+// place of an error.
+func (m *Machine) Read(p Pipeline, at Moment, limits command.Limits) []reply.Value {
+	replies, _ := m.Answer(Query{Pipeline: p, At: at, Limits: limits}, command.Unlimited)
+	return replies
+}
+
+// Answer runs a query on one view of the state. It answers the calls from the first on, as many
+// as take no more than that work together. Writes to this machine wait meanwhile.
+//
+// It fails with [command.ErrLong] if the first call alone takes more.
+//
+// It fails with [command.ErrUnsettled] if the first depends on a deadline between state time and
+// the query's. The item looks expired, but a renewal may be on its way through the log, or the
+// next leader's clock may be behind. The caller must try again once state time has caught up;
+// nothing can then bring the item back.
+func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	now = max(now, m.time)
-	return m.read(m.keys.Read(now, now), p, limits)
+	settled, now := m.time, q.At.Time
+	if q.Stale {
+		settled = max(now, m.time)
+	} else if q.At.Era != m.era {
+		now = m.time
+	}
+	tx := command.NewTx(m.keys.Read(settled, now), m.shared)
+	tx.Limits, tx.ClusterVersion = q.Limits, m.clusterVersion
+	tx.Select(q.DB)
+	tx.ActAs(q.User)
+
+	replies := make([]reply.Value, 0, len(q.Calls))
+	for i, size := 0, 0; i < len(q.Calls) && size < readBudget && tx.Meter.Spent < work; i++ {
+		tx.Prefetch(q.Calls, i)
+		value, err := tx.RunWithin(q.Calls[i], q.Seed+uint64(i), command.Quota{Work: work - tx.Meter.Spent})
+		if err != nil && i == 0 {
+			return nil, err
+		} else if err != nil {
+			break
+		}
+		replies = append(replies, value)
+		size += value.Size()
+	}
+	return replies, nil
 }
 
 // FindsNothing is [command.Call.FindsNothing] in database db, at state time.
@@ -49,22 +78,4 @@ func (m *Machine) FindsNothing(db int, call command.Call) bool {
 	tx := m.keys.Read(m.time, m.time)
 	tx.Select(db)
 	return call.FindsNothing(tx)
-}
-
-func (s *state) read(keys *keyspace.Tx, p Pipeline, limits command.Limits) []reply.Value {
-	tx := command.NewTx(keys, s.shared)
-	tx.Limits, tx.ClusterVersion = limits, s.clusterVersion
-	tx.Select(p.DB)
-	tx.ActAs(p.User)
-	replies := make([]reply.Value, 0, len(p.Calls))
-	for i, size := 0, 0; i < len(p.Calls) && size < readBudget; i++ {
-		tx.Prefetch(p.Calls, i)
-		value := tx.Run(p.Calls[i], p.Seed+uint64(i))
-		if tx.Unsettled() {
-			break
-		}
-		replies = append(replies, value)
-		size += value.Size()
-	}
-	return replies
 }

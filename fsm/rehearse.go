@@ -1,12 +1,33 @@
 package fsm
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/command"
 )
 
-// AwaitsScripts reports whether the entry must be rehearsed before it is proposed.
+// Every node must apply an entry to its end, and again at each replay. So the leader decides
+// beforehand how much goes into it. The entry that it proposes says what it decided, which is
+// why none of these numbers is part of any format.
+const (
+	// entryBudget is the work after which an entry takes no more calls that depend on the size of
+	// the data. The rest of their pipelines is deferred. Each pipeline also has an equal share
+	// of as much again, so that a cheap call never waits for costly ones.
+	entryBudget command.Work = 10_000_000
+	// safeEstimate is the estimate up to which an entry is taken as it is.
+	safeEstimate = 5 * entryBudget / 2
+	// TransactionWork is what a transaction may take, besides two passes over each key that it
+	// names. It cannot be split, so past that it is refused.
+	TransactionWork command.Work = 1_000_000_000
+	// safeTransaction is the estimate up to which a transaction, apart from its costliest call,
+	// needs no rehearsal: neither its work nor its replies can pass their limits.
+	safeTransaction = 5 * entryBudget
+	// feedingBytes is a delete budget where there is a feed, whose entries have to be written.
+	feedingBytes = 4 << 20
+)
+
+// AwaitsScripts reports whether the entry has scripts that have yet to run.
 func (e Entry) AwaitsScripts() bool {
 	for _, batch := range e.Batches {
 		for _, p := range batch.Pipelines {
@@ -18,19 +39,74 @@ func (e Entry) AwaitsScripts() bool {
 	return false
 }
 
-// Rehearse returns a copy of e in which each script has given way to what it did. It
-// applies e to a throw-away fork, so every script sees the writes of all before it.
-// The copy is skipped unless it is the next entry that m applies.
+// Rehearse returns the entry to propose in the place of e, as the next that m applies. It has
+// a bounded amount of work, and each script has given way to what it did. It leaves e unchanged.
+//
+// Most entries are shown to be small by the costs that their commands state. Any other, and
+// one with scripts, is applied to a throw-away fork and measured. Every script then sees the
+// writes of all before it, and the entry is skipped if another comes between.
 func (m *Machine) Rehearse(e Entry, r command.Rehearsal) (Entry, error) {
-	// The calls of e belong to their nodes, which may yet send them to another leader.
-	e, err := DecodeEntry(e.Encode())
-	if err != nil {
-		return Entry{}, err
+	estimates, feeds := m.estimate(e)
+	if feeds {
+		e.Reap.Bytes = min(e.Reap.Bytes, feedingBytes)
 	}
-	for r.Spoiled = true; r.Spoiled; {
+	var total, loose, largestLoose command.Work
+	for _, est := range estimates {
+		total += est.Added
+		if est.Loose {
+			loose, largestLoose = loose+est.Work, max(largestLoose, est.Work)
+		}
+	}
+	if total <= safeEstimate { // and so it has no script, whose work is unknown
+		return e, nil
+	}
+	scripts := e.AwaitsScripts()
+	if scripts && r.Runner == nil {
+		return Entry{}, errors.New("the entry has scripts, and there is nothing to run them")
+	}
+
+	p := newPlan(e, estimates, r)
+	if !scripts && loose-largestLoose <= safeEstimate && !slices.ContainsFunc(estimates, needsRehearsal) {
+		p.decide(nil)
+		return p.entry, nil
+	}
+	for done := false; !done; {
 		fork := m.Fork()
-		r.Spoiled, e.Base = false, fork.index
-		fork.apply(e, func(Mark) bool { return true }, &r, nil)
+		p.entry.Base = fork.index
+		done = p.decide(&fork.state)
 	}
-	return e, nil
+	return p.entry, nil
+}
+
+// needsRehearsal reports whether only running a call to its end can show that it may be applied.
+func needsRehearsal(est command.Estimate) bool {
+	return est.Feeding > entryBudget || est.Largest > 0 && est.Work-est.Largest > safeTransaction
+}
+
+// estimate returns one for each call of the entry, or none if all are light. It also reports
+// whether there is any feed.
+func (m *Machine) estimate(e Entry) (estimates []command.Estimate, feeds bool) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	now := max(m.time, e.Time)
+	estimator := command.NewEstimator(m.keys.Read(now, now), m.shared)
+	for _, batch := range e.Batches {
+		for _, p := range batch.Pipelines {
+			for _, call := range p.Calls {
+				estimator.Prepare(call)
+			}
+		}
+	}
+	if estimator.AllLight() {
+		return nil, m.shared.HasFeeds()
+	}
+	for _, batch := range e.Batches {
+		for _, p := range batch.Pipelines {
+			estimator.Select(p.DB)
+			for _, call := range p.Calls {
+				estimates = append(estimates, estimator.Estimate(call))
+			}
+		}
+	}
+	return estimates, m.shared.HasFeeds()
 }

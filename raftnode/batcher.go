@@ -27,13 +27,16 @@ type batcher struct {
 	landed  atomic.Uint64   // the index of the latest batch whose replies came from a leader
 	refusal watched[string] // why the leader refused the latest batch, if it did
 
+	arrivals atomic.Uint64 // numbers the requests
+
 	mu    sync.Mutex
-	queue []*request
+	queue []*request // in the order of their since
 }
 
 // A request is one client's pipeline. Its flight is nil while it is queued.
 type request struct {
 	pipeline  fsm.Pipeline
+	since     uint64             // its arrival. One that is sent again keeps its first, and so goes ahead.
 	done      chan []reply.Value // gets the replies, or is closed if they are lost
 	flight    *flight            // guarded by batcher.mu
 	abandoned bool               // guarded by batcher.mu
@@ -57,11 +60,15 @@ func (f *flight) land(replies []reply.Value) {
 }
 
 // write commits a pipeline. It fails with errUncertain if it may have been applied.
-func (n *Node) write(ctx context.Context, p fsm.Pipeline) ([]reply.Value, error) {
+func (n *Node) write(ctx context.Context, p fsm.Pipeline, since uint64) ([]reply.Value, error) {
 	b := &n.batcher
-	req := &request{pipeline: p, done: make(chan []reply.Value, 1)}
+	req := &request{pipeline: p, since: since, done: make(chan []reply.Value, 1)}
 	b.mu.Lock()
-	b.queue = append(b.queue, req)
+	place := len(b.queue)
+	for place > 0 && b.queue[place-1].since > since {
+		place--
+	}
+	b.queue = slices.Insert(b.queue, place, req)
 	b.mu.Unlock()
 	b.door.Arrive()
 	b.wake.ring()

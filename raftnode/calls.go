@@ -67,11 +67,16 @@ func (n *Node) serveRead(req wire.ReadRequest) []byte {
 	}
 	ctx, cancel := context.WithTimeout(n.ctx, n.cfg.RequestTimeout)
 	defer cancel()
-	replies, err := n.readLocally(ctx, batch.Pipelines[0], req.Ticket)
+	// A long read is for the client's own node to run.
+	replies, err := n.readLocally(ctx, batch.Pipelines[0], req.Ticket, n.reader.AnswerShort)
 	if err != nil {
 		return nil
 	}
-	return encodeReplies(replies)
+	size := 0
+	return encodeReplies(replies[:countWhile(replies, func(v reply.Value) bool {
+		size += v.Size()
+		return size <= maxForwardedReadBytes
+	})])
 }
 
 func isRead(call command.Call) bool { return !call.Spec.IsLogged() }

@@ -22,6 +22,7 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/linger"
 	"github.com/tenuredb/tenure/raftnode/internal/overlap"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
+	"github.com/tenuredb/tenure/raftnode/internal/reader"
 	"github.com/tenuredb/tenure/raftnode/script"
 )
 
@@ -33,6 +34,7 @@ type Node struct {
 	store   *persistence.Store
 	disk    *overlap.Log // the store as Raft sees it
 	machine *fsm.Machine
+	reader  *reader.Reader
 	network *peer.Network
 	clock   *clock.Clock
 
@@ -54,6 +56,8 @@ type Node struct {
 	directory *directory.Directory
 	applying  applyTimer
 	stats     latestStats
+
+	forwardedReads chan struct{} // has an item for each that is with the leader
 
 	scripts    *script.Engine                          // used by the proposer alone
 	killScript atomic.Pointer[context.CancelCauseFunc] // nil unless one is running
@@ -126,6 +130,7 @@ func load(cfg Config) (*Node, error) {
 		rounds:   rounds{wake: newBell()},
 	}
 	reportSuspect(store, n.log)
+	n.reader, n.forwardedReads = reader.New(n.machine), make(chan struct{}, maxForwardedReads)
 	n.disk = n.newDisk()
 	n.directory = n.newDirectory()
 	n.snapshots.init()

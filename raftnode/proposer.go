@@ -3,6 +3,7 @@ package raftnode
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -28,6 +29,8 @@ type proposer struct {
 	raft    *raft.Raft
 	office  *office
 	version uint64 // the cluster version that all members support
+	// awaitedAt is the time of the latest entry in which a call was deferred for deletes.
+	awaitedAt int64
 }
 
 // lead serves as leader until the term of v ends, or this node hands over.
@@ -106,8 +109,8 @@ func (p *proposer) proposeNext(due *time.Timer) bool {
 			written += proposal.batch.Size()
 		}
 	}
-	state, reaping := p.applied.load(), !p.holdDeletes.Load()
-	if reaping && state.Overdue(entry.Time) || p.canRelease(state) {
+	state := p.applied.load()
+	if p.isReaping(state) && state.Overdue(entry.Time) || p.canRelease(state) {
 		entry.Reap = fsm.Budget{Items: reapItems + min(written, maxEntryBytes)/writtenPerDelete, Bytes: reapBytes}
 		p.deleteEntries.Add(1)
 	}
@@ -116,10 +119,13 @@ func (p *proposer) proposeNext(due *time.Timer) bool {
 		if p.answer(proposals, results, err); err != nil {
 			return false
 		}
+		if slices.ContainsFunc(results, awaitsDeletes) {
+			p.awaitedAt = entry.Time
+		}
 		state = p.applied.load()
 		now, _, _ = p.clock.Now()
 	}
-	if wait := state.NextDeadline - now; reaping && state.HasDeadline && wait < pollInterval.Milliseconds() {
+	if wait := state.NextDeadline - now; p.isReaping(state) && state.HasDeadline && wait < pollInterval.Milliseconds() {
 		due.Reset(time.Duration(wait+1) * time.Millisecond)
 	}
 	if p.canRelease(state) {
@@ -127,6 +133,14 @@ func (p *proposer) proposeNext(due *time.Timer) bool {
 	}
 	return true
 }
+
+// isReaping reports whether to issue delete entries. A call that waits for them gets them even
+// while they are turned off.
+func (p *proposer) isReaping(state fsm.Progress) bool {
+	return !p.holdDeletes.Load() || state.Overdue(p.awaitedAt)
+}
+
+func awaitsDeletes(r fsm.Result) bool { return slices.ContainsFunc(r.Replies, command.AwaitsDeletes) }
 
 // canRelease reports whether workers have made room in a feed for which expiries are held.
 func (p *proposer) canRelease(state fsm.Progress) bool {
@@ -141,11 +155,9 @@ func (p *proposer) commit(e fsm.Entry) ([]fsm.Result, error) {
 	} else {
 		e.OverMemory = p.cfg.MaxMemory > 0 && state.Bytes > p.cfg.MaxMemory
 	}
-	if e.AwaitsScripts() {
-		var err error
-		if e, err = p.rehearse(e); err != nil || p.office.ctx.Err() != nil {
-			return nil, errors.Join(errTermEnded, err)
-		}
+	e, err := p.rehearse(e)
+	if err != nil || p.office.ctx.Err() != nil {
+		return nil, errors.Join(errTermEnded, err)
 	}
 	future := p.raft.Apply(e.Encode(), 0)
 	if err := future.Error(); err != nil {

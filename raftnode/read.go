@@ -5,14 +5,23 @@ import (
 	"errors"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )
 
 var errTicketVoid = errors.New("the ticket's leader is gone")
 
-// read answers a prefix of a pipeline that writes nothing.
-func (n *Node) read(ctx context.Context, p fsm.Pipeline) ([]reply.Value, error) {
+// The bounds of the reads that a follower has the leader answer. They are copied several times
+// on both nodes, so all others wait until the follower has caught up.
+const (
+	maxForwardedReads     = 128       // at a time
+	maxForwardedReadBytes = 256 << 10 // of the calls, and of the replies
+)
+
+// read answers a prefix of a pipeline that writes nothing. It waits for the cluster until ctx
+// ends, and for a long read's turn until patient does.
+func (n *Node) read(ctx, patient context.Context, p fsm.Pipeline) ([]reply.Value, error) {
 	for {
 		ticket, err := n.awaitTicket(ctx)
 		if err != nil {
@@ -24,7 +33,7 @@ func (n *Node) read(ctx context.Context, p fsm.Pipeline) ([]reply.Value, error) 
 				return replies, nil
 			}
 		}
-		replies, err := n.readLocally(ctx, p, ticket)
+		replies, err := n.readLocally(ctx, p, ticket, func(q fsm.Query) ([]reply.Value, error) { return n.reader.Answer(patient, q) })
 		if !errors.Is(err, errTicketVoid) {
 			return replies, err
 		}
@@ -33,7 +42,13 @@ func (n *Node) read(ctx context.Context, p fsm.Pipeline) ([]reply.Value, error) 
 
 func (n *Node) readOnLeader(ctx context.Context, p fsm.Pipeline, ticket wire.Ticket) []reply.Value {
 	v := n.view.load()
-	if v.leader.ID == n.self.ID || v.leader.ID == "" {
+	if v.leader.ID == n.self.ID || v.leader.ID == "" || p.Size() > maxForwardedReadBytes {
+		return nil
+	}
+	select {
+	case n.forwardedReads <- struct{}{}:
+		defer func() { <-n.forwardedReads }()
+	default:
 		return nil
 	}
 	req := wire.ReadRequest{Ticket: ticket, Batch: fsm.Batch{Pipelines: []fsm.Pipeline{p}}.Encode()}
@@ -42,13 +57,15 @@ func (n *Node) readOnLeader(ctx context.Context, p fsm.Pipeline, ticket wire.Tic
 	return replies
 }
 
-func (n *Node) readLocally(ctx context.Context, p fsm.Pipeline, ticket wire.Ticket) ([]reply.Value, error) {
+// readLocally passes answer the query, once this node's state is fit for it.
+func (n *Node) readLocally(ctx context.Context, p fsm.Pipeline, ticket wire.Ticket, answer func(fsm.Query) ([]reply.Value, error)) ([]reply.Value, error) {
 	for {
 		if _, err := n.awaitIndex(ctx, ticket.Index); err != nil {
 			return nil, err
 		}
-		if replies := n.machine.Read(p, ticket.At, n.cfg.Limits); len(replies) > 0 {
-			return replies, nil
+		replies, err := answer(fsm.Query{Pipeline: p, At: ticket.At, Limits: n.cfg.Limits})
+		if !errors.Is(err, command.ErrUnsettled) {
+			return replies, err
 		}
 		// Something looks expired that the log has not yet seen expire.
 		v, err := n.awaitLeader(ctx)

@@ -20,11 +20,11 @@ var (
 	errScriptsBusy  = errors.New("BUSY the transaction's earlier scripts used up its time: this one did not run")
 )
 
-// rehearse runs the scripts of an entry, and returns the entry with their outcomes. The
-// previous entry has been applied, so they see the state that this one will.
+// rehearse returns the entry to propose: with bounded work, and with the outcomes of its scripts.
+// The previous entry has been applied, so they see the state that this one will.
 func (p *proposer) rehearse(e fsm.Entry) (fsm.Entry, error) {
 	runner := &entryRunner{p: p, began: time.Now()}
-	r := command.Rehearsal{Runner: runner, Begin: runner.begin, Audience: p.directory.View()}
+	r := command.Rehearsal{Runner: runner, Begin: runner.begin, Interrupted: p.scripts.Interrupted, Audience: p.directory.View()}
 	return p.machine.Rehearse(e, r)
 }
 

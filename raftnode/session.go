@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -27,7 +28,12 @@ type Session struct {
 	// unfenced is set after UNCERTAIN: the write might still land. Nothing is read
 	// for the session until a later mark has committed and shut it out.
 	unfenced bool
+	// stride, unless it is 0, is the most calls for one trip. It follows how many the leader
+	// takes, so that a long, costly pipeline is not sent whole for each few of its calls.
+	stride int
 }
+
+const minStride = 16
 
 // errUncertain reports a write that may have been applied. Any other error from
 // write means that it was not, and never will be.
@@ -39,11 +45,32 @@ var errUncertain = errors.New("UNCERTAIN no majority confirmed the write in time
 //
 // The node may go on reading calls after Do has returned.
 func (n *Node) Do(ctx context.Context, s *Session, db int, calls []command.Call) []reply.Value {
-	trip, writes := nextTrip(calls)
-	if writes && n.machine.Sweeps(trip) && n.yieldToDeletes(ctx) != nil {
-		return slices.Repeat([]reply.Value{reply.Err(n.clusterDown())}, len(calls))
+	since := n.batcher.arrivals.Add(1)
+	for {
+		replies := n.try(ctx, s, db, calls, since)
+		done := countWhile(replies, func(v reply.Value) bool { return !command.IsDeferred(v) })
+		switch {
+		case done < len(replies):
+			s.stride = 2*done + minStride
+		case done == len(calls):
+			s.stride = 0
+		case done == s.stride:
+			s.stride *= 2
+		}
+		if done > 0 {
+			return replies[:done]
+		}
+		// The cluster works, and these calls wait their turn. That takes no part of their timeout.
+		if command.AwaitsDeletes(replies[0]) && n.yieldToDeletes(ctx) != nil {
+			return slices.Repeat([]reply.Value{reply.Err(n.clusterDown())}, len(calls))
+		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, n.cfg.RequestTimeout)
+}
+
+// try is one trip of Do, whose calls the leader may defer. They have waited since that arrival.
+func (n *Node) try(patient context.Context, s *Session, db int, calls []command.Call, since uint64) []reply.Value {
+	trip, writes := nextTrip(calls[:min(len(calls), cmp.Or(s.stride, len(calls)))])
+	ctx, cancel := context.WithTimeout(patient, n.cfg.RequestTimeout)
 	defer cancel()
 	version, err := n.versionFor(ctx, s, trip)
 	if fitting := countWhile(trip, func(call command.Call) bool { return call.CheckVersion(version) == nil }); fitting > 0 {
@@ -60,26 +87,25 @@ func (n *Node) Do(ctx context.Context, s *Session, db int, calls []command.Call)
 	switch {
 	case err != nil:
 	case writes:
-		for len(replies) == 0 && err == nil {
-			replies, err = n.write(ctx, p)
-			replies = replies[:countWhile(replies, func(v reply.Value) bool { return !command.IsDeferred(v) })]
-		}
+		replies, err = n.write(ctx, p, since)
 		s.unfenced = errors.Is(err, errUncertain) || err != nil && s.unfenced
 		s.wrote = n.batcher.landed.Load()
 	case s.Stale && !s.unfenced && n.applied.load().Index >= s.wrote:
 		now, _, _ := n.clock.Now()
-		return n.machine.ReadStale(p, now, n.cfg.Limits)
+		if replies, err = n.reader.Answer(patient, fsm.Query{Pipeline: p, At: fsm.Moment{Time: now}, Stale: true, Limits: n.cfg.Limits}); err == nil {
+			return replies
+		}
 	case s.unfenced:
-		if _, err = n.write(ctx, fsm.Pipeline{}); err != nil {
+		if _, err = n.write(ctx, fsm.Pipeline{}, since); err != nil {
 			break
 		}
 		s.unfenced, s.wrote = false, n.batcher.landed.Load()
 		fallthrough
 	default:
-		replies, err = n.read(ctx, p)
+		replies, err = n.read(ctx, patient, p)
 	}
 	if err == nil {
-		if s.User == acl.Anonymous && !trip[0].Spec.IsFree() && replies[0].Text != acl.ErrNoAuth.Error() {
+		if s.User == acl.Anonymous && !trip[0].Spec.IsFree() && !command.IsDeferred(replies[0]) && replies[0].Text != acl.ErrNoAuth.Error() {
 			s.User = acl.Default
 		}
 		return replies
@@ -112,8 +138,8 @@ func (n *Node) versionFor(ctx context.Context, s *Session, trip []command.Call) 
 
 // nextTrip returns the calls that go first, and whether they go through the log.
 //
-// Reads ride along with the writes around them only if they are fast. Any other could
-// make an entry's work and replies as large as the data, many times over.
+// Reads ride along with the writes around them only if they are fast. Any other may be long,
+// and then has to run on a fork.
 func nextTrip(calls []command.Call) (trip []command.Call, writes bool) {
 	size := 0
 	calls = calls[:countWhile(calls, func(call command.Call) bool {
@@ -122,21 +148,14 @@ func nextTrip(calls []command.Call) (trip []command.Call, writes bool) {
 		return first || size <= maxEntryBytes
 	})]
 	reads := countWhile(calls, isRead)
-	loggable := countWhile(calls, isBounded)
+	loggable := countWhile(calls, isLoggable)
 	if loggable > reads {
-		// A transaction may hold any read, so one that does ends the trip.
-		loggable = min(loggable, 1+countWhile(calls, func(call command.Call) bool {
-			return call.Body == nil || countWhile(call.Body.Calls, isBounded) == len(call.Body.Calls)
-		}))
 		return calls[:loggable], true
 	}
 	return calls[:reads], false
 }
 
-// isBounded leaves out DIGEST, which Redis calls fast although it reads a whole string.
-func isBounded(call command.Call) bool {
-	return !isRead(call) || call.Spec.Is(command.Fast) && call.Spec.Name != "digest"
-}
+func isLoggable(call command.Call) bool { return !isRead(call) || call.Spec.Is(command.Fast) }
 
 func countWhile[T any](items []T, ok func(T) bool) int {
 	for i, item := range items {

@@ -3,6 +3,8 @@ package command
 import (
 	"iter"
 	"slices"
+
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 )
 
 // What keeps the algebra of sets and sorted sets in proportion to its inputs.
@@ -52,7 +54,7 @@ type memberSource interface {
 
 // subtract removes from left the elements that are members of any of the others, and keeps
 // the order. It reads each of the others, or probes it if that is less work.
-func subtract[T any, S memberSource](left []T, member func(T) string, others []S) []T {
+func subtract[T any, S memberSource](tx *Tx, left []T, member func(T) string, others []S) []T {
 	probing := 0
 	for _, element := range left {
 		probing += memberCost(member(element))
@@ -63,6 +65,7 @@ func subtract[T any, S memberSource](left []T, member func(T) string, others []S
 			left = slices.DeleteFunc(left, func(element T) bool { return s.Has(member(element)) })
 			continue
 		}
+		tx.Spend(keyspace.SeekWork.Times(s.Len()))
 		for name := range s.All() {
 			excluded[name] = true
 		}

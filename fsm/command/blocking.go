@@ -133,6 +133,7 @@ const (
 // checkTimeout validates a command's timeout. A form that does not block passes none.
 func (tx *Tx) checkTimeout(timeout ...string) (err error) {
 	if len(timeout) > 0 {
+		tx.Spend(numberWork(timeout[0]))
 		_, err = parseTimeout(timeout[0], tx.Now())
 	}
 	return err

@@ -27,6 +27,23 @@ func Transaction(queued []Call) Call {
 	return Call{Spec: Lookup("exec"), Args: []string{"EXEC"}, Body: &Body{Calls: queued}}
 }
 
+func (c Call) isTransaction() bool { return c.Body != nil && !c.Spec.Is(Scripted) }
+
+// Clone returns a copy that a rehearsal may fill in. The two share their arguments.
+func (c Call) Clone() Call {
+	switch {
+	case c.isTransaction():
+		queued := make([]Call, len(c.Body.Calls))
+		for i, call := range c.Body.Calls {
+			queued[i] = call.Clone()
+		}
+		c.Body = &Body{Calls: queued}
+	case c.AwaitsScript():
+		c.Body = new(Body)
+	}
+	return c
+}
+
 // Ran reports whether the call is a script that the leader has run.
 func (c Call) Ran() bool { return c.Body != nil && c.Body.Ran }
 

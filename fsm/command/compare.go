@@ -4,12 +4,17 @@ import (
 	"fmt"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 )
 
 const errDigestLength replyError = "ERR must be exactly 16 hexadecimal characters"
 
 // valueDigest is what DIGEST answers, and what IFDEQ and IFDNE compare with.
-func valueDigest(value string) string { return fmt.Sprintf("%016x", xxh3.HashString(value)) }
+func (tx *Tx) valueDigest(value string) string {
+	tx.Spend(keyspace.ReadWork(len(value)))
+	return fmt.Sprintf("%016x", xxh3.HashString(value))
+}
 
 // A valueTest is one of IFEQ, IFNE, IFDEQ and IFDNE. The zero valueTest is none.
 type valueTest uint8
@@ -40,11 +45,11 @@ func valueTestOption(keyword string) valueTest {
 func (t valueTest) wantsEqual() bool { return t == ifEqual || t == ifDigestEqual }
 
 // passes applies the test to the value of a key that exists.
-func (t valueTest) passes(value, operand string) (bool, error) {
+func (t valueTest) passes(tx *Tx, value, operand string) (bool, error) {
 	if t == ifEqual || t == ifNotEqual {
 		return (value == operand) == t.wantsEqual(), nil
 	}
-	actual := valueDigest(value)
+	actual := tx.valueDigest(value)
 	if len(operand) != len(actual) {
 		return false, errDigestLength
 	}

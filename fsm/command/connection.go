@@ -5,11 +5,11 @@ const handshake = NoScript | Loading | Stale | Fast | NoAuth | AllowBusy
 
 var connectionCommands = []Spec{
 	{
-		Name: "ping", Arity: -1, Flags: Fast | Local, Group: GroupConnection, run: ping,
+		Name: "ping", Arity: -1, Flags: Fast | Local, Group: GroupConnection, cost: byArgs, run: ping,
 		Syntax: "[message]", Summary: "Answers PONG, or the message, without consulting the cluster.",
 	},
 	{
-		Name: "echo", Arity: 2, Flags: Loading | Stale | Fast | Local, Group: GroupConnection, run: echo,
+		Name: "echo", Arity: 2, Flags: Loading | Stale | Fast | Local, Group: GroupConnection, cost: byArgs, run: echo,
 		Syntax: "message", Summary: "Answers with the message.",
 	},
 	{
@@ -18,7 +18,7 @@ var connectionCommands = []Spec{
 		Summary: "Chooses RESP2 or RESP3, and describes the server.",
 	},
 	{
-		Name: "select", Arity: 2, Flags: Loading | Stale | Fast | Logged | Local, Group: GroupConnection, run: selectDB,
+		Name: "select", Arity: 2, Flags: Loading | Stale | Fast | Logged | Local, Group: GroupConnection, cost: byMoving, run: selectDB,
 		Syntax: "index", Summary: "Switches the connection to one of the databases 0 to 15.",
 	},
 	{

@@ -73,6 +73,7 @@ func incrbyfloat(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
+	tx.Spend(2 * (numberWork(item.Value) + numberWork(args[1])))
 	n, isFloat := parseFloat(item.Value)
 	by, byIsFloat := parseFloat(args[1])
 	if !isFloat || !byIsFloat {

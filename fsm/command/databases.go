@@ -37,7 +37,7 @@ func listKeys(tx *Tx, args Args) reply.Value {
 	}
 	var found []reply.Value
 	for key := range tx.Keys() {
-		if pattern.Match(key) {
+		if tx.match(&pattern, key) {
 			found = append(found, reply.Bulk(key))
 		}
 	}
@@ -55,7 +55,7 @@ func scanKeys(tx *Tx, args Args) reply.Value {
 	}
 	var found []reply.Value
 	next := tx.Scan(cursor, o.count, func(key string, item keyspace.Item) {
-		if o.matchesItem(item) && o.matches(key) {
+		if o.matchesItem(item) && tx.match(&o.pattern, key) {
 			found = append(found, reply.Bulk(key))
 		}
 	})

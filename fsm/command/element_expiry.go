@@ -54,7 +54,7 @@ func (f expiryFamily[C]) specs() []Spec {
 	spec := func(name string, arity int, flags Flags, run func(*Tx, C, Args) reply.Value, options, summary string) Spec {
 		s := Spec{
 			Name: f.letter + name, Arity: arity, Flags: flags | Fast | f.flags, Keys: oneKey, Group: f.group, Since: f.since,
-			run: onCollection(f.open, run), Syntax: "key " + options + f.syntax(), Summary: summary,
+			cost: byArgs, run: onCollection(f.open, run), Syntax: "key " + options + f.syntax(), Summary: summary,
 		}
 		if s.Is(Write) {
 			s.needs = blind

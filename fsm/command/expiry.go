@@ -7,40 +7,40 @@ import (
 
 var expiryCommands = []Spec{
 	{
-		Name: "expire", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, run: expireKey(inSeconds),
+		Name: "expire", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, cost: byArgs, run: expireKey(inSeconds),
 		Syntax: "key seconds [NX | XX | GT | LT]", Summary: "Gives a key a number of seconds to live.",
 	},
 	{
-		Name: "pexpire", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, run: expireKey(inMillis),
+		Name: "pexpire", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, cost: byArgs, run: expireKey(inMillis),
 		Syntax: "key milliseconds [NX | XX | GT | LT]", Summary: "Gives a key a number of milliseconds to live.",
 	},
 	{
-		Name: "expireat", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, run: expireKey(atSeconds),
+		Name: "expireat", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, cost: byArgs, run: expireKey(atSeconds),
 		Syntax: "key unix-time-seconds [NX | XX | GT | LT]", Summary: "Gives a key a deadline in Unix seconds.",
 	},
 	{
-		Name: "pexpireat", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, run: expireKey(atMillis),
+		Name: "pexpireat", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, cost: byArgs, run: expireKey(atMillis),
 		Syntax:  "key unix-time-milliseconds [NX | XX | GT | LT]",
 		Summary: "Gives a key a deadline in Unix milliseconds.",
 	},
 	{
-		Name: "ttl", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, run: keyDeadline(inSeconds),
+		Name: "ttl", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(inSeconds),
 		Syntax: "key", Summary: "Tells how many seconds a key has left, to the nearest.",
 	},
 	{
-		Name: "pttl", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, run: keyDeadline(inMillis),
+		Name: "pttl", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(inMillis),
 		Syntax: "key", Summary: "Tells how many milliseconds a key has left.",
 	},
 	{
-		Name: "expiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, run: keyDeadline(atSeconds),
+		Name: "expiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(atSeconds),
 		Syntax: "key", Summary: "Tells a key's deadline in Unix seconds, to the nearest.",
 	},
 	{
-		Name: "pexpiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, run: keyDeadline(atMillis),
+		Name: "pexpiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(atMillis),
 		Syntax: "key", Summary: "Tells a key's deadline in Unix milliseconds.",
 	},
 	{
-		Name: "persist", Arity: 2, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, run: persist,
+		Name: "persist", Arity: 2, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, cost: byArgs, run: persist,
 		Syntax: "key", Summary: "Clears a key's deadline.",
 	},
 }

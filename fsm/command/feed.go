@@ -130,17 +130,22 @@ func (tx *Tx) CanRelease() bool {
 	})
 }
 
-// MaySweep reports whether a call, or one within it, is [Sweeping].
-func (c Call) MaySweep() bool {
-	return c.Spec.Is(Sweeping) || c.Body != nil && slices.ContainsFunc(c.Body.Calls, Call.MaySweep)
+// HasFeeds reports whether any policy has a feed, or any expiry is held.
+func (s *Shared) HasFeeds() bool {
+	if s.policies == noPolicies {
+		return s.held.count > 0
+	}
+	return s.held.count > 0 || slices.ContainsFunc(s.policies[:], func(b rulebook) bool { return len(b.feeds) > 0 })
 }
 
-// Sweeps reports whether a call meets or may make a feed, and so deletes what is overdue.
-func (s *Shared) Sweeps(c Call) bool {
-	if c.Body != nil {
-		return slices.ContainsFunc(c.Body.Calls, s.Sweeps)
+// feedAnywhere reports whether a key of that name has a feed in any database.
+func (ps *policies) feedAnywhere(key string) bool {
+	for db := range ps {
+		if ps[db].of(key).fed {
+			return true
+		}
 	}
-	return c.Spec.Is(Sweeping) && (s.policies != noPolicies || c.Spec.Name == "expiry|policy|set")
+	return false
 }
 
 func (tx *Tx) isFeed(db int, key string) bool { return tx.shared.policies[db].isFeed(key) }

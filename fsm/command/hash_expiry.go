@@ -7,11 +7,11 @@ import (
 
 var hashExpiryCommands = append(expiryFamily[keyspace.Hash]{elementKind: &hashFields, open: (*Tx).Hash}.specs(), []Spec{
 	{
-		Name: "hgetex", Arity: -5, Flags: Write | Fast, Keys: oneKey, Group: GroupHash, run: onHash(hgetex),
+		Name: "hgetex", Arity: -5, Flags: Write | Fast, Keys: oneKey, Group: GroupHash, cost: byArgs, run: onHash(hgetex),
 		Syntax: "key [" + elementTimeSyntax + " | PERSIST] " + fieldsClause.syntax(), Summary: "Reads fields, and renews or clears their deadlines.",
 	},
 	{
-		Name: "hsetex", Arity: -6, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, run: hsetex,
+		Name: "hsetex", Arity: -6, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, cost: byArgs, run: hsetex,
 		Syntax:  "key [FNX | FXX] [" + elementTimeSyntax + " | KEEPTTL] FIELDS numfields field value [field value ...]",
 		Summary: "Stores fields along with a deadline, all of them or none.",
 	},

@@ -9,71 +9,71 @@ import (
 
 var hashCommands = []Spec{
 	{
-		Name: "hset", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, run: hset,
+		Name: "hset", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, cost: byArgs, run: hset,
 		Syntax: "key field value [field value ...]", Summary: "Stores fields, clears their deadlines, and counts the new ones.",
 	},
 	{
-		Name: "hmset", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, run: hmset,
+		Name: "hmset", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, cost: byArgs, run: hmset,
 		Syntax: "key field value [field value ...]", Summary: "Does what HSET does, but answers OK.",
 	},
 	{
-		Name: "hsetnx", Arity: 4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, run: onHash(hsetnx),
+		Name: "hsetnx", Arity: 4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, cost: byArgs, run: onHash(hsetnx),
 		Syntax: "key field value", Summary: "Stores a field unless the hash has it already.",
 	},
 	{
-		Name: "hincrby", Arity: 4, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupHash, run: hincrby,
+		Name: "hincrby", Arity: 4, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupHash, cost: byArgs, run: hincrby,
 		Syntax: "key field increment", Summary: "Adds to the integer in a field, which keeps its deadline.",
 	},
 	{
-		Name: "hincrbyfloat", Arity: 4, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupHash, run: hincrbyfloat,
+		Name: "hincrbyfloat", Arity: 4, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupHash, cost: byFloats, run: hincrbyfloat,
 		Syntax: "key field increment", Summary: "Adds to the decimal number in a field, which keeps its deadline.",
 	},
 	{
-		Name: "hdel", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupHash, run: onHash(hdel),
+		Name: "hdel", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupHash, cost: byArgs, run: onHash(hdel),
 		Syntax: "key field [field ...]", Summary: "Removes fields. The last one takes the key with it.",
 	},
 	{
-		Name: "hgetdel", Arity: -5, Flags: Write | Fast, Keys: oneKey, Group: GroupHash, run: onHash(hgetdel),
+		Name: "hgetdel", Arity: -5, Flags: Write | Fast, Keys: oneKey, Group: GroupHash, cost: byArgs, run: onHash(hgetdel),
 		Syntax: "key " + fieldsClause.syntax(), Summary: "Removes fields, and returns what they held.",
 	},
 	{
-		Name: "hget", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupHash, run: onHash(hget),
+		Name: "hget", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupHash, cost: byArgs, run: onHash(hget),
 		Syntax: "key field", Summary: "Returns what a field holds.",
 	},
 	{
-		Name: "hmget", Arity: -3, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupHash, run: onHash(hmget),
+		Name: "hmget", Arity: -3, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupHash, cost: byArgs, run: onHash(hmget),
 		Syntax: "key field [field ...]", Summary: "Returns what each of several fields holds.",
 	},
 	{
-		Name: "hexists", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupHash, run: onHash(hexists),
+		Name: "hexists", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupHash, cost: byArgs, run: onHash(hexists),
 		Syntax: "key field", Summary: "Tells whether a hash has a field.",
 	},
 	{
-		Name: "hstrlen", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupHash, run: onHash(hstrlen),
+		Name: "hstrlen", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupHash, cost: byArgs, run: onHash(hstrlen),
 		Syntax: "key field", Summary: "Counts the bytes that a field holds.",
 	},
 	{
-		Name: "hlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupHash, run: onHash(hlen),
+		Name: "hlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupHash, cost: byArgs, run: onHash(hlen),
 		Syntax: "key", Summary: "Counts the fields that are alive.",
 	},
 	{
-		Name: "hkeys", Arity: 2, Flags: ReadOnly, Keys: oneKey, Group: GroupHash, run: onHash(hashList(fieldName, reply.Array)),
+		Name: "hkeys", Arity: 2, Flags: ReadOnly, Keys: oneKey, Group: GroupHash, cost: byWalking, run: onHash(hashList(fieldName, reply.Array)),
 		Syntax: "key", Summary: "Lists the name of every field.",
 	},
 	{
-		Name: "hvals", Arity: 2, Flags: ReadOnly, Keys: oneKey, Group: GroupHash, run: onHash(hashList(fieldValue, reply.Array)),
+		Name: "hvals", Arity: 2, Flags: ReadOnly, Keys: oneKey, Group: GroupHash, cost: byWalking, run: onHash(hashList(fieldValue, reply.Array)),
 		Syntax: "key", Summary: "Lists the value of every field.",
 	},
 	{
-		Name: "hgetall", Arity: 2, Flags: ReadOnly, Keys: oneKey, Group: GroupHash, run: onHash(hashList(fieldName|fieldValue, reply.Map)),
+		Name: "hgetall", Arity: 2, Flags: ReadOnly, Keys: oneKey, Group: GroupHash, cost: byWalking, run: onHash(hashList(fieldName|fieldValue, reply.Map)),
 		Syntax: "key", Summary: "Returns a whole hash.",
 	},
 	{
-		Name: "hscan", Arity: -3, Flags: ReadOnly, Keys: oneKey, Group: GroupHash, run: hscan,
+		Name: "hscan", Arity: -3, Flags: ReadOnly, Keys: oneKey, Group: GroupHash, cost: byWalking, run: hscan,
 		Syntax: "key cursor [MATCH pattern] [COUNT count] [NOVALUES]", Summary: "Walks a hash in steps. A cursor is valid on any node.",
 	},
 	{
-		Name: "hrandfield", Arity: -2, Flags: ReadOnly, Keys: oneKey, Group: GroupHash, run: hrandfield,
+		Name: "hrandfield", Arity: -2, Flags: ReadOnly, Keys: oneKey, Group: GroupHash, cost: bySampling, run: hrandfield,
 		Syntax: "key [count [WITHVALUES]]", Summary: "Picks fields at random. With a negative count they may repeat.",
 	},
 }
@@ -156,6 +156,7 @@ func hincrby(tx *Tx, args Args) reply.Value {
 }
 
 func hincrbyfloat(tx *Tx, args Args) reply.Value {
+	tx.Spend(2 * numberWork(args[2]))
 	by, ok := parseFloat(args[2])
 	if !ok {
 		return reply.Err(errNotFloat)
@@ -167,7 +168,9 @@ func hincrbyfloat(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	n, ok := parseFloat(hashNumber(h, args[1]))
+	old := hashNumber(h, args[1])
+	tx.Spend(2 * numberWork(old))
+	n, ok := parseFloat(old)
 	if !ok {
 		return reply.Err(errHashNotFloat)
 	}

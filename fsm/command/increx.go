@@ -2,6 +2,7 @@ package command
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
@@ -142,9 +143,21 @@ func (inc *increment) addTo(n longDouble) (result longDouble, within bool) {
 	}
 }
 
+// maxIncrementArgs is the most arguments of a valid INCREX.
+const maxIncrementArgs = 11
+
+func addsFloat(args Args) bool {
+	return slices.ContainsFunc(args[1:], func(arg string) bool { return Keyword(arg) == "BYFLOAT" })
+}
+
 // increx answers with the counter's new value and the change that it took. Out of
 // bounds and without SATURATE, it touches neither the value nor the deadline.
 func increx(tx *Tx, args Args) reply.Value {
+	if addsFloat(args) {
+		for _, arg := range args[1:min(len(args), maxIncrementArgs)] {
+			tx.Spend(numberWork(arg))
+		}
+	}
 	inc, err := parseIncrement(args[1:])
 	if err != nil {
 		return reply.Err(err)
@@ -158,6 +171,9 @@ func increx(tx *Tx, args Args) reply.Value {
 		return reply.Err(err)
 	}
 	kind := inc.kind
+	if kind == &floatKind {
+		tx.Spend(3 * numberWork(item.Value))
+	}
 	old, err := kind.read("value", item.Value)
 	if err != nil {
 		return reply.Err(err)

@@ -7,75 +7,75 @@ import (
 
 var keyCommands = []Spec{
 	{
-		Name: "del", Arity: -2, Flags: Write, Keys: allKeys, needs: blind, Group: GroupGeneric, run: del,
+		Name: "del", Arity: -2, Flags: Write, Keys: allKeys, needs: blind, Group: GroupGeneric, cost: byArgs, run: del,
 		Syntax: "key [key ...]", Summary: "Removes keys, and counts those that existed.",
 	},
 	{
-		Name: "unlink", Arity: -2, Flags: Write | Fast, Keys: allKeys, needs: blind, Group: GroupGeneric, run: del,
+		Name: "unlink", Arity: -2, Flags: Write | Fast, Keys: allKeys, needs: blind, Group: GroupGeneric, cost: byArgs, run: del,
 		Syntax: "key [key ...]", Summary: "Is the same as DEL, which never waits for memory to be freed.",
 	},
 	{
-		Name: "exists", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, needs: peeks, Group: GroupGeneric, run: exists,
+		Name: "exists", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, needs: peeks, Group: GroupGeneric, cost: byArgs, run: exists,
 		Syntax: "key [key ...]", Summary: "Counts how many of the keys exist.",
 	},
 	{
-		Name: "touch", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, needs: peeks, Group: GroupGeneric, run: exists,
+		Name: "touch", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, needs: peeks, Group: GroupGeneric, cost: byArgs, run: exists,
 		Syntax: "key [key ...]", Summary: "Is the same as EXISTS, since no access times are kept.",
 	},
 	{
-		Name: "type", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupGeneric, run: keyType,
+		Name: "type", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupGeneric, cost: byArgs, run: keyType,
 		Syntax: "key", Summary: "Names the type of the value at a key.",
 	},
 	{
-		Name: "rename", Arity: 3, Flags: Write | Grows, Keys: twoKeys, needs: moves, Group: GroupGeneric, run: rename,
+		Name: "rename", Arity: 3, Flags: Write | Grows, Keys: twoKeys, needs: moves, Group: GroupGeneric, cost: byMoving, run: rename,
 		Syntax: "key newkey", Summary: "Moves a value and its deadlines to another key, replacing what was there.",
 	},
 	{
-		Name: "renamenx", Arity: 3, Flags: Write | Fast | Grows, Keys: twoKeys, needs: moves, Group: GroupGeneric, run: renamenx,
+		Name: "renamenx", Arity: 3, Flags: Write | Fast | Grows, Keys: twoKeys, needs: moves, Group: GroupGeneric, cost: byMoving, run: renamenx,
 		Syntax: "key newkey", Summary: "Moves a value and its deadlines to another key, unless that is taken.",
 	},
 	{
-		Name: "copy", Arity: -3, Flags: Write | DenyOOM, Keys: twoKeys, needs: copies, Group: GroupGeneric, run: copyKey,
+		Name: "copy", Arity: -3, Flags: Write | DenyOOM, Keys: twoKeys, needs: copies, Group: GroupGeneric, cost: byMoving, run: copyKey,
 		Syntax:  "source destination [DB destination-db] [REPLACE]",
 		Summary: "Copies a value and its deadlines to another key, in any database.",
 	},
 	{
-		Name: "move", Arity: 3, Flags: Write | Fast, Keys: oneKey, Group: GroupGeneric, run: move,
+		Name: "move", Arity: 3, Flags: Write | Fast, Keys: oneKey, Group: GroupGeneric, cost: byMoving, run: move,
 		Syntax:  "key db",
 		Summary: "Takes a key and its deadlines to another database, unless its name is taken there.",
 	},
 
 	{
-		Name: "keys", Arity: 2, Flags: ReadOnly, Group: GroupGeneric, run: listKeys,
+		Name: "keys", Arity: 2, Flags: ReadOnly, Group: GroupGeneric, cost: byDatabase, run: listKeys,
 		Categories: []string{"dangerous"},
 		Syntax:     "pattern", Summary: "Lists every key that matches a glob.",
 	},
 	{
-		Name: "scan", Arity: -2, Flags: ReadOnly, Group: GroupGeneric, run: scanKeys,
+		Name: "scan", Arity: -2, Flags: ReadOnly, Group: GroupGeneric, cost: byDatabase, run: scanKeys,
 		Syntax:  "cursor [MATCH pattern] [COUNT count] [TYPE type] [ATTR attribute]",
 		Summary: "Lists the keys a page at a time, with a cursor that is valid on any node. ATTR v picks those with a deadline, and ATTR p the others.",
 	},
 	{
-		Name: "randomkey", Arity: 1, Flags: ReadOnly, Group: GroupGeneric, run: randomkey,
+		Name: "randomkey", Arity: 1, Flags: ReadOnly, Group: GroupGeneric, cost: byDatabase, run: randomkey,
 		Summary: "Picks a key at random.",
 	},
 	{
-		Name: "dbsize", Arity: 1, Flags: ReadOnly | Fast, Group: GroupServer, run: dbsize,
+		Name: "dbsize", Arity: 1, Flags: ReadOnly | Fast, Group: GroupServer, cost: byArgs, run: dbsize,
 		Categories: []string{"keyspace"},
 		Summary:    "Counts the live keys of the selected database.",
 	},
 	{
-		Name: "flushdb", Arity: -1, Flags: Write | Sweeping, Group: GroupServer, run: flush((*Tx).flushSelected),
+		Name: "flushdb", Arity: -1, Flags: Write, Group: GroupServer, cost: bySweeping, run: flush((*Tx).flushSelected),
 		Categories: []string{"keyspace", "dangerous"},
 		Syntax:     "[ASYNC | SYNC]", Summary: "Empties the selected database.",
 	},
 	{
-		Name: "flushall", Arity: -1, Flags: Write | Sweeping, Group: GroupServer, run: flush((*Tx).flushAll),
+		Name: "flushall", Arity: -1, Flags: Write, Group: GroupServer, cost: bySweeping, run: flush((*Tx).flushAll),
 		Categories: []string{"keyspace", "dangerous"},
 		Syntax:     "[ASYNC | SYNC]", Summary: "Empties every database.",
 	},
 	{
-		Name: "swapdb", Arity: 3, Flags: Write | Fast | Sweeping, Group: GroupServer, run: swapdb,
+		Name: "swapdb", Arity: 3, Flags: Write | Fast, Group: GroupServer, cost: bySweeping, run: swapdb,
 		Categories: []string{"keyspace", "dangerous"},
 		Syntax:     "index1 index2", Summary: "Exchanges the contents of two databases.",
 	},

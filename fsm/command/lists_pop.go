@@ -123,6 +123,7 @@ func listMove(tx *Tx, sourceKey, targetKey string, from, to keyspace.End) reply.
 	}
 	// Pushing first is the order of Redis's events. It also means that a list that is
 	// moved onto itself is never empty, and so keeps its deadline.
-	tx.pushList(target, targetKey, to, source.At(i))
+	target.PushFrom(to, source, i)
+	tx.notifyPush(targetKey, to)
 	return firstOrNull(tx.popList(source, sourceKey, from, 1))
 }

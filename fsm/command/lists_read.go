@@ -74,8 +74,8 @@ func indexRange(start, stop int64, length int) (from, to int) {
 	return int(start), int(stop + 1)
 }
 
-func lrange(_ *Tx, l keyspace.List, _ string, from, to int) reply.Value {
-	items := make([]reply.Value, 0, to-from)
+func lrange(tx *Tx, l keyspace.List, _ string, from, to int) reply.Value {
+	items := tx.newItems(to - from)
 	for element := range l.Walk(from, keyspace.Tail) {
 		if len(items) == to-from {
 			break
@@ -123,7 +123,7 @@ func (s listSearch) in(l keyspace.List, element string) (found []int) {
 		from, rank = keyspace.Tail, -rank
 	}
 	for i, stored := range l.From(from) {
-		if stored == element {
+		if l.Equal(stored, element) {
 			if rank--; rank <= 0 {
 				found = append(found, i)
 			}
@@ -144,8 +144,9 @@ func lpos(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	var items []reply.Value
-	for _, i := range search.in(l, args[1]) {
+	found := search.in(l, args[1])
+	items := tx.newItems(len(found))
+	for _, i := range found {
 		items = append(items, reply.Int(i))
 	}
 	switch {

@@ -11,7 +11,7 @@ var memberExpiryCommands = slices.Concat(
 	expiryFamily[keyspace.Set]{&setMembers, (*Tx).Set, Own, Grows, LifetimesVersion}.specs(),
 	expiryFamily[keyspace.SortedSet]{&sortedSetMembers, (*Tx).SortedSet, Own, Grows, LifetimesVersion}.specs(),
 	[]Spec{{
-		Name: "saddex", Arity: -5, Flags: Write | DenyOOM | Fast | Own, Keys: oneKey, needs: blind, Group: GroupSet, run: saddex,
+		Name: "saddex", Arity: -5, Flags: Write | DenyOOM | Fast | Own, Keys: oneKey, needs: blind, Group: GroupSet, cost: byArgs, run: saddex,
 		Since:   LifetimesVersion,
 		Syntax:  "key [MNX | MXX] [" + elementTimeSyntax + " | KEEPTTL] " + membersClause.syntax(),
 		Summary: "Stores members along with a deadline, all of them or none.",

@@ -15,22 +15,22 @@ var policyCommands = []Spec{
 		Summary: "Commands about the lifetimes in the selected database.",
 	},
 	{
-		Name: "expiry|policy|set", Arity: -4, Flags: Write | Admin | NoScript | Sweeping, everyKey: acl.Read | acl.Write,
-		Group: GroupGeneric, Since: LifetimesVersion, run: setPolicy,
+		Name: "expiry|policy|set", Arity: -4, Flags: Write | Admin | NoScript, everyKey: acl.Read | acl.Write,
+		Group: GroupGeneric, Since: LifetimesVersion, cost: byReconfiguring, run: setPolicy,
 		Syntax:  "prefix [DEFAULT milliseconds] [MAX milliseconds] [FEED stream [WITHVALUES] [MAXLEN count]]",
 		Summary: "Gives the keys with a prefix a default TTL, a longest TTL, or a stream that records each expiry.",
 	},
 	{
-		Name: "expiry|policy|del", Arity: 4, Flags: Write | Admin | NoScript | Sweeping, everyKey: acl.Write,
-		Group: GroupGeneric, Since: LifetimesVersion, run: deletePolicy,
+		Name: "expiry|policy|del", Arity: 4, Flags: Write | Admin | NoScript, everyKey: acl.Write,
+		Group: GroupGeneric, Since: LifetimesVersion, cost: byReconfiguring, run: deletePolicy,
 		Syntax: "prefix", Summary: "Ends a policy. The deadlines that it gave, and its stream, remain.",
 	},
 	{
-		Name: "expiry|policy|list", Arity: 3, Flags: ReadOnly, Group: GroupGeneric, Since: LifetimesVersion, run: listPolicies,
+		Name: "expiry|policy|list", Arity: 3, Flags: ReadOnly, Group: GroupGeneric, Since: LifetimesVersion, cost: byDatabase, run: listPolicies,
 		Summary: "Describes the policies, in the order of their prefixes.",
 	},
 	{
-		Name: "expiry|next", Arity: -2, Flags: ReadOnly, everyKey: acl.Read, Group: GroupGeneric, Since: LifetimesVersion, run: listUpcoming,
+		Name: "expiry|next", Arity: -2, Flags: ReadOnly, everyKey: acl.Read, Group: GroupGeneric, Since: LifetimesVersion, cost: byDatabase, run: listUpcoming,
 		Syntax: "[COUNT count]", Summary: "Lists the keys, fields and members that fall due next.",
 	},
 	{
@@ -114,6 +114,7 @@ func deletePolicy(tx *Tx, args Args) reply.Value {
 // changePolicies gives the selected database another list. What is overdue expires first,
 // so the policy that held at its deadline decides whether it is fed.
 func (tx *Tx) changePolicies(list []policy) {
+	tx.Spend(keyspace.StepWork.Times(len(list)) + 10*keyspace.EditWork)
 	changed := tx.shared.policies.with(tx.Selected(), list)
 	if len(tx.policies().feeds)+len(changed[tx.Selected()].feeds) > 0 {
 		tx.ReapSelected()
@@ -130,6 +131,7 @@ func listPolicies(tx *Tx, _ Args) reply.Value {
 	}
 	var described []reply.Value
 	for _, p := range tx.policies().list {
+		tx.Spend(keyspace.EditWork)
 		described = append(described, reply.Map(
 			reply.Bulk("prefix"), reply.Bulk(p.prefix),
 			reply.Bulk("default"), orNull(p.defaultTTL),

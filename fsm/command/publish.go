@@ -10,11 +10,11 @@ const publishing = PubSub | Loading | Stale | Fast | Logged
 
 var publishCommands = []Spec{
 	{
-		Name: "publish", Arity: 3, Flags: publishing, Group: GroupPubSub, run: publish(false),
+		Name: "publish", Arity: 3, Flags: publishing, Group: GroupPubSub, cost: byArgs, run: publish(false),
 		Syntax: "channel message", Summary: "Sends a message to a channel's subscribers on every node, and counts them.",
 	},
 	{
-		Name: "spublish", Arity: 3, Flags: publishing, Keys: oneKey, Group: GroupPubSub, run: publish(true),
+		Name: "spublish", Arity: 3, Flags: publishing, Keys: oneKey, Group: GroupPubSub, cost: byArgs, run: publish(true),
 		Syntax: "shardchannel message", Summary: "Is PUBLISH for the channels of SSUBSCRIBE.",
 	},
 }

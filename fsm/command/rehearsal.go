@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -44,35 +45,27 @@ type Rehearsal struct {
 	// Begin is called before each script, or transaction with scripts, and reports whether
 	// the entry has time for another. It may be nil.
 	Begin func() bool
+	// Interrupted returns why the running script must stop, or nil. It lets a long command
+	// within the script be stopped too. It may be nil.
+	Interrupted func() error
 	// Spoiled is set when a script was stopped after it had written. The copy is then of
 	// no use, and the rehearsal must begin again on a new one.
 	Spoiled bool
 
-	admitted              map[*Body]bool
+	begun                 bool
 	entryBytes, callBytes int // that scripts have added to the entry, and to its current call
 }
 
-// Admit decides whether the first of calls, which are the rest of a pipeline, has its scripts
-// run in this entry. If the entry is full, it defers all of them to a later one.
-func (r *Rehearsal) Admit(calls []Call, limits Limits) {
-	if r.Spoiled || !calls[0].AwaitsScript() || r.admitted[calls[0].Body] {
-		return
-	}
+// AdmitScripts decides whether the next call that has scripts is run in this entry. The first
+// always is.
+func (r *Rehearsal) AdmitScripts(limits Limits) bool {
 	inTime := r.Begin == nil || r.Begin()
-	if r.admitted == nil {
-		r.admitted = map[*Body]bool{} // the first is admitted in any case
-	} else if !inTime || r.entryBytes > limits.Command {
-		for i := range calls {
-			calls[i] = Call{Spec: Lookup("eval"), Body: &Body{Ran: true, Reply: reply.Push()}}
-		}
-		return
+	if r.begun && (!inTime || r.entryBytes > limits.Command) {
+		return false
 	}
-	r.admitted[calls[0].Body], r.callBytes = true, 0
+	r.begun, r.callBytes = true, 0
+	return true
 }
-
-// IsDeferred reports whether v stands for a call that did not run, and is to be sent again.
-// No command or script can answer with a push.
-func IsDeferred(v reply.Value) bool { return v.Kind == reply.KindPush }
 
 // runScripted rehearses a call, or repeats what it did at its rehearsal.
 func (tx *Tx) runScripted(call Call) reply.Value {
@@ -125,15 +118,19 @@ func (tx *Tx) rehearse(script Script) reply.Value {
 		}
 		if !call.Spec.IsLogged() {
 			reads++
-			return tx.run(call, innerSeed(seed, -reads)), nil
+			return tx.runInScript(call, innerSeed(seed, -reads))
 		}
 		if size += call.Size() + len(args); size > tx.Limits.Command {
 			return reply.Value{}, errScriptTooLarge("writes are", tx.Limits.Command)
 		}
 		body.Calls = append(body.Calls, call)
-		return audience.withReach(call, tx.run(call, innerSeed(seed, len(body.Calls)-1))), nil
+		value, stopped := tx.runInScript(call, innerSeed(seed, len(body.Calls)-1))
+		return audience.withReach(call, value), stopped
 	}
 	value, err := tx.Rehearsal.Runner.Run(script)
+	if errors.Is(err, ErrBacklog) {
+		tx.stop(err)
+	}
 	if err == nil && value.Size() > tx.Limits.Command {
 		err = errScriptTooLarge("reply is", tx.Limits.Command)
 	}
@@ -143,6 +140,19 @@ func (tx *Tx) rehearse(script Script) reply.Value {
 		return reply.Err(err)
 	}
 	return value
+}
+
+// runInScript fails if the call was stopped. The panic must not pass through the interpreter.
+func (tx *Tx) runInScript(call Call, seed uint64) (value reply.Value, stopped error) {
+	defer func() {
+		tx.supervision.inScript = false
+		if stopped != nil {
+			tx.Supervise(tx) // for the rest of a transaction
+		}
+	}()
+	defer catchStop(&stopped)
+	tx.supervision.inScript = true
+	return tx.run(call, seed), nil
 }
 
 func errScriptTooLarge(what string, limit int) error {

@@ -27,15 +27,15 @@ var backupCommands = []Spec{
 		Summary: "Returns the next bytes of that backup, or null at its end.",
 	},
 	{
-		Name: "backup|load", Arity: 5, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: OperationsVersion, run: backupLoad,
+		Name: "backup|load", Arity: 5, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: OperationsVersion, cost: byArgs, run: backupLoad,
 		Syntax: "id offset bytes", Summary: "Stages the next bytes of a backup beside the data. Offset 0 begins anew.",
 	},
 	{
-		Name: "backup|commit", Arity: -3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: OperationsVersion, run: backupCommit,
+		Name: "backup|commit", Arity: -3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: OperationsVersion, cost: byReconfiguring, run: backupCommit,
 		Syntax: "id [FORCE]", Summary: "Puts a staged backup in the place of the data. There must be no keys, unless FORCE is given.",
 	},
 	{
-		Name: "backup|abort", Arity: 3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: OperationsVersion, run: backupAbort,
+		Name: "backup|abort", Arity: 3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: OperationsVersion, cost: byArgs, run: backupAbort,
 		Syntax: "id", Summary: "Drops a staged backup.",
 	},
 	{

@@ -116,8 +116,11 @@ func parseScanOptions(args Args, of keyspace.Type) (scanOptions, error) {
 	return o, err
 }
 
-// matches reports whether a key or a field passes the MATCH option.
-func (o *scanOptions) matches(name string) bool { return o.pattern.Match(name) }
+// match reports whether a name matches a pattern.
+func (tx *Tx) match(pattern *glob.Pattern, name string) bool {
+	tx.Spend(matchWork.Times(pattern.Steps(name)))
+	return pattern.Match(name)
+}
 
 // matchesItem reports whether a key passes the options TYPE and ATTR. An unknown type is
 // no error: it matches nothing.

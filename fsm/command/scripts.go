@@ -15,19 +15,19 @@ var scriptKeys = Keys{CountAt: 2, Step: 1}
 
 var scriptCommands = []Spec{
 	{
-		Name: "eval", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, run: eval(bySource, false),
+		Name: "eval", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(bySource, false),
 		Syntax: "script" + evalSyntax, Summary: "Runs a Lua script as one unit, at one moment, and caches it.",
 	},
 	{
-		Name: "evalsha", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, run: eval(bySHA, false),
+		Name: "evalsha", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(bySHA, false),
 		Syntax: "sha1" + evalSyntax, Summary: "Runs a cached script.",
 	},
 	{
-		Name: "eval_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, run: eval(bySource, true),
+		Name: "eval_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(bySource, true),
 		Syntax: "script" + evalSyntax, Summary: "Runs a Lua script that may not write.",
 	},
 	{
-		Name: "evalsha_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, run: eval(bySHA, true),
+		Name: "evalsha_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(bySHA, true),
 		Syntax: "sha1" + evalSyntax, Summary: "Runs a cached script that may not write.",
 	},
 	{
@@ -35,15 +35,15 @@ var scriptCommands = []Spec{
 		Summary: "Commands about scripts. The cache is the same on every node, and is kept across restarts.",
 	},
 	{
-		Name: "script|load", Arity: 3, Flags: scripting, Group: GroupScripting, run: scriptLoad,
+		Name: "script|load", Arity: 3, Flags: scripting, Group: GroupScripting, cost: byScript, run: scriptLoad,
 		Syntax: "script", Summary: "Caches a script without running it, and returns its SHA-1.",
 	},
 	{
-		Name: "script|exists", Arity: -3, Flags: NoScript, Group: GroupScripting, run: scriptExists,
+		Name: "script|exists", Arity: -3, Flags: NoScript, Group: GroupScripting, cost: byArgs, run: scriptExists,
 		Syntax: "sha1 [sha1 ...]", Summary: "Tells which scripts are cached.",
 	},
 	{
-		Name: "script|flush", Arity: -2, Flags: NoScript | Logged, Group: GroupScripting, run: scriptFlush,
+		Name: "script|flush", Arity: -2, Flags: NoScript | Logged, Group: GroupScripting, cost: byArgs, run: scriptFlush,
 		Syntax: "[ASYNC | SYNC]", Summary: "Empties the script cache.",
 	},
 	{

@@ -8,7 +8,7 @@ import (
 
 var serverCommands = []Spec{
 	{
-		Name: "time", Arity: 1, Flags: Loading | Stale | Fast, Group: GroupServer, run: clusterTime,
+		Name: "time", Arity: 1, Flags: Loading | Stale | Fast, Group: GroupServer, cost: byArgs, run: clusterTime,
 		Summary: "Returns cluster time, by which deadlines pass, as Unix seconds and microseconds. Needs a leader.",
 	},
 	{
@@ -49,11 +49,11 @@ var serverCommands = []Spec{
 		Summary: "Commands about settings.",
 	},
 	{
-		Name: "config|get", Arity: -3, Flags: Admin | NoScript | Loading | Stale | Local, Group: GroupServer, run: configGet,
+		Name: "config|get", Arity: -3, Flags: Admin | NoScript | Loading | Stale | Local, Group: GroupServer, cost: byArgs, run: configGet,
 		Syntax: "parameter [parameter ...]", Summary: "Returns the settings whose names match any of the glob patterns.",
 	},
 	{
-		Name: "config|set", Arity: -4, Flags: Admin | NoScript | Loading | Stale | Logged | Local, Group: GroupServer, run: configSet,
+		Name: "config|set", Arity: -4, Flags: Admin | NoScript | Loading | Stale | Logged | Local, Group: GroupServer, cost: byArgs, run: configSet,
 		Syntax: "parameter value [parameter value ...]", Summary: "Sets notify-keyspace-events for the whole cluster, or the slowlog settings of this node. Others come from flags.",
 	},
 	{

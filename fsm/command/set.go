@@ -42,7 +42,7 @@ func parseSetOptions(args Args, forSet bool) (o setOptions, err error) {
 }
 
 // allow reports whether the conditions let a key be written.
-func (o *setOptions) allow(old keyspace.Item, found bool) (bool, error) {
+func (o *setOptions) allow(tx *Tx, old keyspace.Item, found bool) (bool, error) {
 	switch {
 	case !found:
 		return !o.xx && !o.test.wantsEqual(), nil
@@ -51,7 +51,7 @@ func (o *setOptions) allow(old keyspace.Item, found bool) (bool, error) {
 	case old.Type != keyspace.TypeString:
 		return false, keyspace.ErrWrongType
 	}
-	return o.test.passes(old.Value, o.operand)
+	return o.test.passes(tx, old.Value, o.operand)
 }
 
 // store writes a key, with the stated deadline unless KEEPTTL was given. It reports
@@ -81,7 +81,7 @@ func (o *setOptions) set(tx *Tx, key, value string) reply.Value {
 	if o.get && found && old.Type != keyspace.TypeString {
 		return reply.Err(keyspace.ErrWrongType)
 	}
-	allowed, err := o.allow(old, found)
+	allowed, err := o.allow(tx, old, found)
 	if err != nil {
 		return reply.Err(err)
 	}

@@ -7,71 +7,71 @@ import (
 
 var setCommands = []Spec{
 	{
-		Name: "sadd", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupSet, run: onSet(sadd),
+		Name: "sadd", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupSet, cost: byArgs, run: onSet(sadd),
 		Syntax: "key member [member ...]", Summary: "Stores members, and counts the new ones.",
 	},
 	{
-		Name: "srem", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupSet, run: onSet(srem),
+		Name: "srem", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupSet, cost: byArgs, run: onSet(srem),
 		Syntax: "key member [member ...]", Summary: "Removes members. The last one takes the key with it.",
 	},
 	{
-		Name: "smove", Arity: 4, Flags: Write | Fast | Grows, Keys: twoKeys, needs: moves, Group: GroupSet, run: onSet(smove),
+		Name: "smove", Arity: 4, Flags: Write | Fast | Grows, Keys: twoKeys, needs: moves, Group: GroupSet, cost: byArgs, run: onSet(smove),
 		Syntax: "source destination member", Summary: "Takes a member out of one set and puts it in another.",
 	},
 	{
-		Name: "spop", Arity: -2, Flags: Write | Fast, Keys: oneKey, Group: GroupSet, run: spop,
+		Name: "spop", Arity: -2, Flags: Write | Fast, Keys: oneKey, Group: GroupSet, cost: byMemberPop, run: spop,
 		Syntax: "key [count]", Summary: "Takes members at random.",
 	},
 	{
-		Name: "scard", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupSet, run: onSet(scard),
+		Name: "scard", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupSet, cost: byArgs, run: onSet(scard),
 		Syntax: "key", Summary: "Counts the members.",
 	},
 	{
-		Name: "sismember", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupSet, run: onSet(sismember),
+		Name: "sismember", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupSet, cost: byArgs, run: onSet(sismember),
 		Syntax: "key member", Summary: "Tells whether a set has a member.",
 	},
 	{
-		Name: "smismember", Arity: -3, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupSet, run: onSet(smismember),
+		Name: "smismember", Arity: -3, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupSet, cost: byArgs, run: onSet(smismember),
 		Syntax: "key member [member ...]", Summary: "Tells of each of several members whether a set has it.",
 	},
 	{
-		Name: "smembers", Arity: 2, Flags: ReadOnly, Keys: oneKey, Group: GroupSet, run: onSet(smembers),
+		Name: "smembers", Arity: 2, Flags: ReadOnly, Keys: oneKey, Group: GroupSet, cost: byWalking, run: onSet(smembers),
 		Syntax: "key", Summary: "Returns a whole set.",
 	},
 	{
-		Name: "srandmember", Arity: -2, Flags: ReadOnly, Keys: oneKey, Group: GroupSet, run: srandmember,
+		Name: "srandmember", Arity: -2, Flags: ReadOnly, Keys: oneKey, Group: GroupSet, cost: bySampling, run: srandmember,
 		Syntax: "key [count]", Summary: "Picks members at random. With a negative count they may repeat.",
 	},
 	{
-		Name: "sscan", Arity: -3, Flags: ReadOnly, Keys: oneKey, Group: GroupSet, run: sscan,
+		Name: "sscan", Arity: -3, Flags: ReadOnly, Keys: oneKey, Group: GroupSet, cost: byWalking, run: sscan,
 		Syntax: "key cursor [MATCH pattern] [COUNT count]", Summary: "Walks a set in steps. A cursor is valid on any node.",
 	},
 	{
-		Name: "sinter", Arity: -2, Flags: ReadOnly, Keys: allKeys, Group: GroupSet, run: setCombine(setIntersection),
+		Name: "sinter", Arity: -2, Flags: ReadOnly, Keys: allKeys, Group: GroupSet, cost: byCombining, run: setCombine(setIntersection),
 		Syntax: "key [key ...]", Summary: "Lists the members that all the sets have.",
 	},
 	{
-		Name: "sunion", Arity: -2, Flags: ReadOnly, Keys: allKeys, Group: GroupSet, run: setCombine(setUnion),
+		Name: "sunion", Arity: -2, Flags: ReadOnly, Keys: allKeys, Group: GroupSet, cost: byCombining, run: setCombine(setUnion),
 		Syntax: "key [key ...]", Summary: "Lists the members that any of the sets has.",
 	},
 	{
-		Name: "sdiff", Arity: -2, Flags: ReadOnly, Keys: allKeys, Group: GroupSet, run: setCombine(setDifference),
+		Name: "sdiff", Arity: -2, Flags: ReadOnly, Keys: allKeys, Group: GroupSet, cost: byCombining, run: setCombine(setDifference),
 		Syntax: "key [key ...]", Summary: "Lists the members that only the first set has.",
 	},
 	{
-		Name: "sintercard", Arity: -3, Flags: ReadOnly, Keys: Keys{CountAt: 1, Step: 1}, Group: GroupSet, run: sintercard,
+		Name: "sintercard", Arity: -3, Flags: ReadOnly, Keys: Keys{CountAt: 1, Step: 1}, Group: GroupSet, cost: byCombining, run: sintercard,
 		Syntax: "numkeys key [key ...] [LIMIT limit]", Summary: "Counts what SINTER would list, up to a limit.",
 	},
 	{
-		Name: "sinterstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, needs: stores, Group: GroupSet, run: setStore(setIntersection),
+		Name: "sinterstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, needs: stores, Group: GroupSet, cost: byStoring, run: setStore(setIntersection),
 		Syntax: "destination key [key ...]", Summary: "Replaces a key, and its deadline, with what SINTER would list.",
 	},
 	{
-		Name: "sunionstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, needs: stores, Group: GroupSet, run: setStore(setUnion),
+		Name: "sunionstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, needs: stores, Group: GroupSet, cost: byStoring, run: setStore(setUnion),
 		Syntax: "destination key [key ...]", Summary: "Replaces a key, and its deadline, with what SUNION would list.",
 	},
 	{
-		Name: "sdiffstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, needs: stores, Group: GroupSet, run: setStore(setDifference),
+		Name: "sdiffstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, needs: stores, Group: GroupSet, cost: byStoring, run: setStore(setDifference),
 		Syntax: "destination key [key ...]", Summary: "Replaces a key, and its deadline, with what SDIFF would list.",
 	},
 }
@@ -144,7 +144,7 @@ func spop(tx *Tx, args Args) reply.Value {
 		popped = s.Drain()
 	} else {
 		n, at := s.Ranked()
-		popped = sampleMembers(tx, n, at, int64(count))
+		popped = sampleMembers(tx, tx.newRand(), n, at, int64(count))
 		changeMembers(popped, s.Remove)
 	}
 	if len(popped) > 0 {
@@ -168,25 +168,14 @@ func srandmember(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	n, at := s.Indexed()
-	if err := tx.limitRepeats(n, count, "members"); err != nil {
+	picks, err := sample(tx, s.Sampler, count, "members")
+	if err != nil {
 		return reply.Err(err)
 	}
-	picks := sampleMembers(tx, n, at, count)
 	if len(args) == 1 {
 		return firstOrNull(picks)
 	}
 	return reply.Bulks(picks...)
-}
-
-// sampleMembers returns the members whose numbers sampleIndexes picks.
-func sampleMembers[M any](tx *Tx, n int, at func(int) M, count int64) []M {
-	indexes := sampleIndexes(tx.newRand(), n, count)
-	picks := make([]M, len(indexes))
-	for i, index := range indexes {
-		picks[i] = at(index)
-	}
-	return picks
 }
 
 func scard(_ *Tx, s keyspace.Set, _ Args) reply.Value { return reply.Int(s.Len()) }
@@ -197,8 +186,8 @@ func smismember(_ *Tx, s keyspace.Set, args Args) reply.Value {
 	return eachField(args[1:], func(member string) reply.Value { return reply.Bit(s.Has(member)) })
 }
 
-func smembers(_ *Tx, s keyspace.Set, _ Args) reply.Value {
-	items := make([]reply.Value, 0, s.Len())
+func smembers(tx *Tx, s keyspace.Set, _ Args) reply.Value {
+	items := tx.newItems(s.Len())
 	for member := range s.All() {
 		items = append(items, reply.Bulk(member))
 	}
@@ -212,7 +201,7 @@ func sscan(tx *Tx, args Args) reply.Value {
 	}
 	var items []reply.Value
 	next := s.Scan(cursor, options.count, func(member string) {
-		if options.matches(member) {
+		if tx.match(&options.pattern, member) {
 			items = append(items, reply.Bulk(member))
 		}
 	})

@@ -13,7 +13,7 @@ const errSetKeyCount replyError = "ERR Number of keys can't be greater than numb
 
 // A setOperation yields each member of its result once. Its work is at most in proportion
 // to the sizes of the sets together.
-type setOperation func(first keyspace.Set, others []keyspace.Set) iter.Seq[string]
+type setOperation func(tx *Tx, first keyspace.Set, others []keyspace.Set) iter.Seq[string]
 
 // combineSets applies an operation to the sets at keys. A key that is repeated among the
 // others changes no result, and is dropped, or a short command could ask for endless work.
@@ -33,10 +33,10 @@ func (tx *Tx) combineSets(operation setOperation, keys Args) (iter.Seq[string], 
 			seen[key], others = true, append(others, other)
 		}
 	}
-	return operation(first, others), nil
+	return operation(tx, first, others), nil
 }
 
-func setIntersection(first keyspace.Set, others []keyspace.Set) iter.Seq[string] {
+func setIntersection(_ *Tx, first keyspace.Set, others []keyspace.Set) iter.Seq[string] {
 	type sizedSet struct {
 		keyspace.Set
 		size int
@@ -56,10 +56,14 @@ func setIntersection(first keyspace.Set, others []keyspace.Set) iter.Seq[string]
 	}
 }
 
-func setUnion(first keyspace.Set, others []keyspace.Set) iter.Seq[string] {
+func setUnion(tx *Tx, first keyspace.Set, others []keyspace.Set) iter.Seq[string] {
 	return func(yield func(string) bool) {
+		sets := append([]keyspace.Set{first}, others...)
+		for _, s := range sets {
+			tx.Spend(keyspace.SeekWork.Times(s.Len()))
+		}
 		seen := make(map[string]bool, first.Len())
-		for _, s := range append([]keyspace.Set{first}, others...) {
+		for _, s := range sets {
 			for member := range s.All() {
 				if !seen[member] && !yield(member) {
 					return
@@ -70,9 +74,10 @@ func setUnion(first keyspace.Set, others []keyspace.Set) iter.Seq[string] {
 	}
 }
 
-func setDifference(first keyspace.Set, others []keyspace.Set) iter.Seq[string] {
+func setDifference(tx *Tx, first keyspace.Set, others []keyspace.Set) iter.Seq[string] {
+	tx.Spend(keyspace.StepWork.Times(first.Len()))
 	members := slices.AppendSeq(make([]string, 0, first.Len()), first.All())
-	return slices.Values(subtract(members, func(member string) string { return member }, others))
+	return slices.Values(subtract(tx, members, func(member string) string { return member }, others))
 }
 
 // setCombine serves SINTER, SUNION and SDIFF.

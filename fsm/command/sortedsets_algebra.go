@@ -64,6 +64,7 @@ type weightedSource struct {
 
 // A blend is a union, intersection or difference of sorted sets, with its options.
 type blend struct {
+	tx         *Tx
 	sources    []weightedSource
 	aggregate  string // SUM, MIN, MAX or COUNT
 	withScores bool
@@ -91,7 +92,7 @@ func parseBlend(tx *Tx, args Args, accepted blendOptions) (*blend, error) {
 	case n >= int64(len(args)):
 		return nil, ErrSyntax
 	}
-	b := &blend{sources: make([]weightedSource, n), aggregate: "SUM"}
+	b := &blend{tx: tx, sources: make([]weightedSource, n), aggregate: "SUM"}
 	for i := range b.sources {
 		source, err := openScoreSource(tx, args[1+i])
 		if err != nil {
@@ -176,6 +177,9 @@ type blendOperation func(*blend) iter.Seq[keyspace.Scored]
 
 func (b *blend) union() iter.Seq[keyspace.Scored] {
 	b.smallestFirst()
+	for _, source := range b.sources {
+		b.tx.Spend(keyspace.SeekWork.Times(source.size))
+	}
 	totals := make(map[string]float64, b.sources[len(b.sources)-1].size)
 	for _, source := range b.sources {
 		for m := range source.All() {
@@ -218,12 +222,13 @@ func (b *blend) intersect(candidates []keyspace.Scored, source weightedSource) [
 }
 
 func (b *blend) difference() iter.Seq[keyspace.Scored] {
+	b.tx.Spend(keyspace.StepWork.Times(b.sources[0].size))
 	members := slices.AppendSeq(make([]keyspace.Scored, 0, b.sources[0].size), b.sources[0].All())
 	others := make([]membersOf, len(b.sources)-1)
 	for i, source := range b.sources[1:] {
 		others[i] = membersOf{source.scoreSource}
 	}
-	return slices.Values(subtract(members, func(m keyspace.Scored) string { return m.Member }, others))
+	return slices.Values(subtract(b.tx, members, func(m keyspace.Scored) string { return m.Member }, others))
 }
 
 func scoredIn(scores map[string]float64) iter.Seq[keyspace.Scored] {
@@ -238,7 +243,12 @@ func scoredIn(scores map[string]float64) iter.Seq[keyspace.Scored] {
 
 // sorted runs an operation. Sorting leaves no trace of a map's order.
 func (b *blend) sorted(operate blendOperation) []keyspace.Scored {
-	return slices.SortedFunc(operate(b), keyspace.Scored.Compare)
+	members := slices.Collect(operate(b))
+	for _, m := range members {
+		b.tx.Spend(keyspace.SeekWork + 16*keyspace.ReadWork(len(m.Member)))
+	}
+	slices.SortFunc(members, keyspace.Scored.Compare)
+	return members
 }
 
 // zblend serves ZUNION, ZINTER and ZDIFF.

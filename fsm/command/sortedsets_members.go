@@ -222,7 +222,7 @@ func zscan(tx *Tx, args Args) reply.Value {
 	}
 	var items []reply.Value
 	next := z.Scan(cursor, options.count, func(m keyspace.Scored) {
-		if options.matches(m.Member) {
+		if tx.match(&options.pattern, m.Member) {
 			items = append(items, reply.Bulk(m.Member), reply.Bulk(formatScore(m.Score)))
 		}
 	})
@@ -235,16 +235,15 @@ func zrandmember(tx *Tx, args Args) reply.Value {
 		return reply.Err(err)
 	}
 	z, err := tx.SortedSet(args.Key())
-	if err == nil {
-		err = tx.limitRepeats(z.Len(), count, "members")
-	}
 	if err != nil {
 		return reply.Err(err)
 	}
-	picks := sampleMembers(tx, z.Len(), z.Ranks().Picker(), count)
+	picks, err := sample(tx, z.Sampler, count, "members")
 	switch {
+	case err != nil:
+		return reply.Err(err)
 	case len(args) > 1:
-		return appendScored(parts.room(len(picks)), slices.Values(picks), parts&fieldValue != 0)
+		return appendScored(parts.room(tx, len(picks)), slices.Values(picks), parts&fieldValue != 0)
 	case len(picks) == 0:
 		return reply.Null()
 	}

@@ -200,32 +200,36 @@ func (q *rangeQuery) limit(span keyspace.Span) keyspace.Span {
 }
 
 // run reads "key start stop [option ...]".
-func (q *rangeQuery) run(tx *Tx, args Args) (iter.Seq[keyspace.Scored], error) {
+func (q *rangeQuery) run(tx *Tx, args Args) (members iter.Seq[keyspace.Scored], count int, err error) {
 	if err := q.parseOptions(args[3:]); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	ranks, span, err := q.kind.findSpan(tx, args, q.down)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return ranks.Range(q.limit(span), q.down), nil
+	span = q.limit(span)
+	return ranks.Range(span, q.down), span.Len(), nil
 }
 
 // zrange serves ZRANGE, and the commands that have some of its options in their names.
 func zrange(preset rangeQuery) handler {
 	return func(tx *Tx, args Args) reply.Value {
 		q := preset
-		members, err := q.run(tx, args)
+		members, count, err := q.run(tx, args)
 		if err != nil {
 			return reply.Err(err)
 		}
-		return scoredReply(members, q.withScores)
+		if q.withScores {
+			count *= 2
+		}
+		return appendScored(tx.newItems(count), members, q.withScores)
 	}
 }
 
 func zrangestore(tx *Tx, args Args) reply.Value {
 	q := rangeQuery{open: true, store: true}
-	members, err := q.run(tx, args[1:])
+	members, _, err := q.run(tx, args[1:])
 	if err != nil {
 		return reply.Err(err)
 	}

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"slices"
+
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -32,6 +34,7 @@ type Spec struct {
 	everyKey acl.Access // that it needs to keys which it does not name
 
 	run   handler    // nil if only the connection can answer the command
+	cost  *cost      // of the handler
 	waits waitFinder // of a Blocking command that pops
 }
 
@@ -75,7 +78,6 @@ const (
 	Local    // has a handler, but the connection decides when to use it
 	Scripted // the leader runs it, and the log holds its outcome
 	Own      // Redis 8.8 lacks it, and so its subcommands
-	Sweeping // where there is a feed, it first deletes all that is overdue
 	Grows    // may grow the data, although Redis allows it past maxmemory
 )
 
@@ -128,6 +130,10 @@ func (k Keys) In(args []string) (keys []string, ok bool) {
 	take := func(first, last int) bool {
 		if last >= len(args) {
 			return false
+		}
+		if keys == nil && k.Step == 1 && first <= last {
+			keys = slices.Clip(args[first : last+1])
+			return true
 		}
 		for i := first; i <= last; i += k.Step {
 			keys = append(keys, args[i])

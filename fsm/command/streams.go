@@ -13,62 +13,62 @@ const trimSyntax = "<MAXLEN | MINID> [= | ~] threshold [LIMIT count]"
 
 var streamCommands = ofStreams([]Spec{
 	{
-		Name: "xadd", Arity: -5, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, run: xadd,
+		Name: "xadd", Arity: -5, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, cost: byAddAndTrim, run: xadd,
 		Syntax:  "key [NOMKSTREAM] [" + trimSyntax + "] <* | id> field value [field value ...]",
 		Summary: "Appends an entry, trims the stream if asked to, and returns the entry's ID.",
 	},
 	{
-		Name: "xtrim", Arity: -4, Flags: Write, Keys: oneKey, needs: blind, run: xtrim,
+		Name: "xtrim", Arity: -4, Flags: Write, Keys: oneKey, needs: blind, cost: byStreamTrim, run: xtrim,
 		Syntax: "key " + trimSyntax, Summary: "Removes the oldest entries, and returns how many.",
 	},
 	{
-		Name: "xdel", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, run: onStream(xdel),
+		Name: "xdel", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, cost: byArgs, run: onStream(xdel),
 		Syntax: "key id [id ...]", Summary: "Removes entries, and returns how many there were.",
 	},
 	{
-		Name: "xsetid", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, run: xsetid,
+		Name: "xsetid", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, cost: byArgs, run: xsetid,
 		Syntax:  "key last-id [ENTRIESADDED entries-added] [MAXDELETEDID max-deleted-id]",
 		Summary: "Sets the ID that new entries must exceed, and the stream's counters.",
 	},
 	{
-		Name: "xlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, run: onStream(xlen),
+		Name: "xlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, cost: byArgs, run: onStream(xlen),
 		Syntax: "key", Summary: "Counts the entries.",
 	},
 	{
-		Name: "xrange", Arity: -4, Flags: ReadOnly, Keys: oneKey, run: streamRange(keyspace.Tail),
+		Name: "xrange", Arity: -4, Flags: ReadOnly, Keys: oneKey, cost: byEntries, run: streamRange(keyspace.Tail),
 		Syntax: "key first-id last-id [COUNT count]", Summary: "Returns the entries within a range of IDs, oldest first.",
 	},
 	{
-		Name: "xrevrange", Arity: -4, Flags: ReadOnly, Keys: oneKey, run: streamRange(keyspace.Head),
+		Name: "xrevrange", Arity: -4, Flags: ReadOnly, Keys: oneKey, cost: byEntries, run: streamRange(keyspace.Head),
 		Syntax: "key last-id first-id [COUNT count]", Summary: "Returns the entries within a range of IDs, newest first.",
 	},
 	{
-		Name: "xread", Arity: -4, Flags: ReadOnly | Blocking, Keys: Keys{StreamsFrom: 1}, run: xread,
+		Name: "xread", Arity: -4, Flags: ReadOnly | Blocking, Keys: Keys{StreamsFrom: 1}, cost: byEntries, run: xread,
 		Syntax:  "[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]",
 		Summary: "Returns the entries above an ID in each stream, and may wait for one. `$` is the last ID; `+` reads the last entry.",
 	},
 	{
-		Name: "xreadgroup", Arity: -7, Flags: Write | Blocking | Grows, Keys: Keys{StreamsFrom: 4}, needs: needing(acl.Read, acl.Read), run: xreadgroup,
+		Name: "xreadgroup", Arity: -7, Flags: Write | Blocking | Grows, Keys: Keys{StreamsFrom: 4}, needs: needing(acl.Read, acl.Read), cost: byEntries, run: xreadgroup,
 		Syntax:  "GROUP group consumer [COUNT count] [BLOCK milliseconds] [NOACK] STREAMS key [key ...] id [id ...]",
 		Summary: "With the ID `>`, hands a consumer entries that its group has not had, and may wait for one. With any other, repeats its pending entries.",
 	},
 	{
-		Name: "xack", Arity: -4, Flags: Write | Fast, Keys: oneKey, needs: blind, run: onStream(xack),
+		Name: "xack", Arity: -4, Flags: Write | Fast, Keys: oneKey, needs: blind, cost: byArgs, run: onStream(xack),
 		Syntax: "key group id [id ...]", Summary: "Acknowledges entries, and returns how many were pending.",
 	},
 	{
-		Name: "xpending", Arity: -3, Flags: ReadOnly, Keys: oneKey, run: xpending,
+		Name: "xpending", Arity: -3, Flags: ReadOnly, Keys: oneKey, cost: byDescribing, run: xpending,
 		Syntax:  "key group [[IDLE min-idle-time] first-id last-id count [consumer]]",
 		Summary: "Sums up a group's pending entries, or lists those within a range.",
 	},
 	{
-		Name: "xclaim", Arity: -6, Flags: Write | Fast | Grows, Keys: oneKey, needs: blind, run: xclaim,
+		Name: "xclaim", Arity: -6, Flags: Write | Fast | Grows, Keys: oneKey, needs: blind, cost: byClaiming, run: xclaim,
 		Syntax: "key group consumer min-idle-time id [id ...] [IDLE milliseconds] [TIME unix-time-milliseconds] " +
 			"[RETRYCOUNT count] [FORCE] [JUSTID] [LASTID last-id]",
 		Summary: "Moves the named pending entries to a consumer, if they have been idle for that long.",
 	},
 	{
-		Name: "xautoclaim", Arity: -6, Flags: Write | Fast | Grows, Keys: oneKey, needs: blind, run: xautoclaim,
+		Name: "xautoclaim", Arity: -6, Flags: Write | Fast | Grows, Keys: oneKey, needs: blind, cost: byAutoClaiming, run: xautoclaim,
 		Syntax:  "key group consumer min-idle-time first-id [COUNT count] [JUSTID]",
 		Summary: "Finds pending entries that have been idle for that long, and moves them to a consumer.",
 	},
@@ -77,23 +77,23 @@ var streamCommands = ofStreams([]Spec{
 		Summary: "Commands that change consumer groups.",
 	},
 	{
-		Name: "xgroup|create", Arity: -5, Flags: Write | DenyOOM, Keys: keyAfterSubcommand, needs: blind, run: xgroupCreate,
+		Name: "xgroup|create", Arity: -5, Flags: Write | DenyOOM, Keys: keyAfterSubcommand, needs: blind, cost: byArgs, run: xgroupCreate,
 		Syntax: "key group <id | $> [MKSTREAM] [ENTRIESREAD entries-read]", Summary: "Creates a group that reads the entries above an ID.",
 	},
 	{
-		Name: "xgroup|setid", Arity: -5, Flags: Write, Keys: keyAfterSubcommand, needs: blind, run: xgroupSetID,
+		Name: "xgroup|setid", Arity: -5, Flags: Write, Keys: keyAfterSubcommand, needs: blind, cost: byArgs, run: xgroupSetID,
 		Syntax: "key group <id | $> [ENTRIESREAD entries-read]", Summary: "Makes a group go on from another ID.",
 	},
 	{
-		Name: "xgroup|destroy", Arity: 4, Flags: Write, Keys: keyAfterSubcommand, needs: blind, run: xgroupDestroy,
+		Name: "xgroup|destroy", Arity: 4, Flags: Write, Keys: keyAfterSubcommand, needs: blind, cost: byDropping, run: xgroupDestroy,
 		Syntax: "key group", Summary: "Removes a group, with its consumers and pending entries.",
 	},
 	{
-		Name: "xgroup|createconsumer", Arity: 5, Flags: Write | DenyOOM, Keys: keyAfterSubcommand, needs: blind, run: xgroupCreateConsumer,
+		Name: "xgroup|createconsumer", Arity: 5, Flags: Write | DenyOOM, Keys: keyAfterSubcommand, needs: blind, cost: byArgs, run: xgroupCreateConsumer,
 		Syntax: "key group consumer", Summary: "Adds a consumer to a group. Reading or claiming does that too.",
 	},
 	{
-		Name: "xgroup|delconsumer", Arity: 5, Flags: Write, Keys: keyAfterSubcommand, needs: blind, run: xgroupDelConsumer,
+		Name: "xgroup|delconsumer", Arity: 5, Flags: Write, Keys: keyAfterSubcommand, needs: blind, cost: byDropping, run: xgroupDelConsumer,
 		Syntax: "key group consumer", Summary: "Removes a consumer with its pending entries, and returns how many it had.",
 	},
 	{
@@ -105,16 +105,16 @@ var streamCommands = ofStreams([]Spec{
 		Summary: "Commands that describe a stream.",
 	},
 	{
-		Name: "xinfo|stream", Arity: -3, Flags: ReadOnly, Keys: keyAfterSubcommand, run: xinfoStream,
+		Name: "xinfo|stream", Arity: -3, Flags: ReadOnly, Keys: keyAfterSubcommand, cost: byDescribing, run: xinfoStream,
 		Syntax:  "key [FULL [COUNT count]]",
 		Summary: "Describes a stream. FULL adds its groups and consumers, and 10 of each list of entries, or that many, or all if 0.",
 	},
 	{
-		Name: "xinfo|groups", Arity: 3, Flags: ReadOnly, Keys: keyAfterSubcommand, run: xinfoGroups,
+		Name: "xinfo|groups", Arity: 3, Flags: ReadOnly, Keys: keyAfterSubcommand, cost: byDescribing, run: xinfoGroups,
 		Syntax: "key", Summary: "Lists the groups, with how far each has read.",
 	},
 	{
-		Name: "xinfo|consumers", Arity: 4, Flags: ReadOnly, Keys: keyAfterSubcommand, run: xinfoConsumers,
+		Name: "xinfo|consumers", Arity: 4, Flags: ReadOnly, Keys: keyAfterSubcommand, cost: byDescribing, run: xinfoConsumers,
 		Syntax: "key group", Summary: "Lists a group's consumers, with how long each has been idle.",
 	},
 	{
@@ -137,10 +137,6 @@ func onStream(run func(*Tx, keyspace.Stream, Args) reply.Value) handler {
 
 func idReply(id streamID) reply.Value { return reply.Bulk(id.String()) }
 
-func entryReply(e keyspace.StreamEntry) reply.Value {
-	return reply.Array(idReply(e.ID), reply.Bulks(e.Fields()...))
-}
-
 func xlen(_ *Tx, s keyspace.Stream, _ Args) reply.Value { return reply.Int(s.Len()) }
 
 // streamRange serves XRANGE and XREVRANGE.
@@ -162,7 +158,7 @@ func streamRange(towards keyspace.End) handler {
 		case count <= 0 && s.Exists():
 			return reply.NullArray()
 		default:
-			return entriesWithin(s, start, end, towards, count)
+			return tx.entriesWithin(s, start, end, towards, count)
 		}
 	}
 }
@@ -178,8 +174,8 @@ func parseRangeCount(options Args) (count int64, err error) {
 }
 
 // entriesWithin measures its reply before it builds it. A short field takes a byte or two in
-// a stream but dozens in a reply, so one that passes MaxReply could be many times the data.
-func entriesWithin(s keyspace.Stream, start, end streamID, towards keyspace.End, count int64) reply.Value {
+// a stream but dozens on the wire, so one that passes MaxReply could be many times the data.
+func (tx *Tx) entriesWithin(s keyspace.Stream, start, end streamID, towards keyspace.End, count int64) reply.Value {
 	from := start
 	if towards == keyspace.Head {
 		from = end
@@ -189,17 +185,19 @@ func entriesWithin(s keyspace.Stream, start, end streamID, towards keyspace.End,
 		if e.ID.Before(start) || end.Before(e.ID) || int64(within) >= count {
 			break
 		}
+		fields := e.Count()
+		tx.Spend(keyspace.SkipWork.Times(fields))
 		// The entry's own size includes a byte for the length of each field.
-		if within, size = within+1, size+e.Size()+e.Count()*(framing-1); size > MaxReply {
+		if within, size = within+1, size+e.Size()+fields*(framing-1); size > MaxReply {
 			return reply.Err(errReplyTooLarge)
 		}
 	}
-	entries := make([]reply.Value, 0, within)
+	entries := tx.newItems(within)
 	for e := range s.Walk(from, towards) {
 		if len(entries) == within {
 			break
 		}
-		entries = append(entries, entryReply(e))
+		entries = append(entries, tx.entryReply(e))
 	}
 	return reply.Array(entries...)
 }

@@ -21,7 +21,7 @@ type claim struct {
 }
 
 // take gives the consumer an entry, which is pending as p.
-func (c *claim) take(g keyspace.Group, p keyspace.Pending, e keyspace.StreamEntry) {
+func (c *claim) take(tx *Tx, g keyspace.Group, p keyspace.Pending, e keyspace.StreamEntry) {
 	p.Consumer, p.DeliveredAt = c.consumer, c.deliveredAt
 	if c.deliveries >= 0 {
 		p.Deliveries = c.deliveries
@@ -34,7 +34,7 @@ func (c *claim) take(g keyspace.Group, p keyspace.Pending, e keyspace.StreamEntr
 	if c.justID {
 		c.claimed = c.add(c.claimed, idReply(e.ID))
 	} else {
-		c.claimed = c.add(c.claimed, entryReply(e))
+		c.claimed = c.add(c.claimed, tx.entryReply(e))
 	}
 }
 
@@ -122,9 +122,9 @@ func xclaim(tx *Tx, args Args) reply.Value {
 		case !exists:
 			g.Release(c.ids[i])
 		case pending && tx.idleSince(p.DeliveredAt) >= c.minIdle:
-			c.take(g, p, e)
+			c.take(tx, g, p, e)
 		case !pending && c.force:
-			c.take(g, keyspace.Pending{ID: e.ID, Deliveries: 1}, e)
+			c.take(tx, g, keyspace.Pending{ID: e.ID, Deliveries: 1}, e)
 		}
 	}
 	return reply.Array(c.claimed...)
@@ -186,7 +186,7 @@ func xautoclaim(tx *Tx, args Args) reply.Value {
 			g.Release(p.ID)
 			deleted = c.add(deleted, idReply(p.ID))
 		} else if i++; tx.idleSince(p.DeliveredAt) >= c.minIdle {
-			c.take(g, p, e)
+			c.take(tx, g, p, e)
 		}
 	}
 	var next streamID

@@ -21,10 +21,10 @@ func (r report) with(name string, value reply.Value) report {
 func (r report) reply() reply.Value { return reply.Map(r...) }
 
 // listed shows up to count items.
-func listed[T any](items iter.Seq[T], count int64, show func(T) reply.Value) reply.Value {
+func listed[T any](l *listing, items iter.Seq[T], count int64, show func(T) reply.Value) reply.Value {
 	var shown []reply.Value
 	for item := range items {
-		if shown = append(shown, show(item)); int64(len(shown)) == count {
+		if !l.add(&shown, show(item)) || int64(len(shown)) == count {
 			break
 		}
 	}
@@ -53,12 +53,13 @@ func xinfoGroups(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	return listed(s.Groups(), unlimited, func(g keyspace.Group) reply.Value {
+	l := &listing{tx: tx}
+	return l.finish(listed(l, s.Groups(), unlimited, func(g keyspace.Group) reply.Value {
 		return report{}.with("name", reply.Bulk(g.Name())).
 			with("consumers", reply.Int(g.CountConsumers())).
 			with("pending", reply.Int(g.CountPending())).
 			withCursor(g).reply()
-	})
+	}))
 }
 
 func xinfoConsumers(tx *Tx, args Args) reply.Value {
@@ -66,7 +67,8 @@ func xinfoConsumers(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	return listed(g.Consumers(), unlimited, func(c keyspace.Consumer) reply.Value {
+	l := &listing{tx: tx}
+	return l.finish(listed(l, g.Consumers(), unlimited, func(c keyspace.Consumer) reply.Value {
 		inactive := c.Active
 		if inactive != keyspace.Unknown {
 			inactive = tx.idleSince(c.Active)
@@ -75,7 +77,7 @@ func xinfoConsumers(tx *Tx, args Args) reply.Value {
 			with("pending", reply.Int(c.Pending)).
 			with("idle", reply.Int(tx.idleSince(c.Seen))).
 			with("inactive", reply.Int(inactive)).reply()
-	})
+	}))
 }
 
 // parseFull reads the options in "STREAM key FULL [COUNT count]", and returns the count.
@@ -102,19 +104,20 @@ func xinfoStream(tx *Tx, args Args) reply.Value {
 	}
 	if len(args) == 2 {
 		return streamReport(s).with("groups", reply.Int(s.CountGroups())).
-			with("first-entry", edgeReply(s, keyspace.Head)).
-			with("last-entry", edgeReply(s, keyspace.Tail)).reply()
+			with("first-entry", tx.edgeReply(s, keyspace.Head)).
+			with("last-entry", tx.edgeReply(s, keyspace.Tail)).reply()
 	}
 	count, err := tx.parseFull(args)
 	if err != nil {
 		return reply.Err(err)
 	}
-	entries := entriesWithin(s, streamID{}, keyspace.MaxStreamID(), keyspace.Tail, count)
+	entries := tx.entriesWithin(s, streamID{}, keyspace.MaxStreamID(), keyspace.Tail, count)
 	if entries.IsError() {
 		return entries
 	}
-	return streamReport(s).with("entries", entries).
-		with("groups", listed(s.Groups(), unlimited, func(g keyspace.Group) reply.Value { return fullGroup(g, count) })).reply()
+	l := &listing{tx: tx}
+	groups := listed(l, s.Groups(), unlimited, func(g keyspace.Group) reply.Value { return fullGroup(l, g, count) })
+	return l.finish(streamReport(s).with("entries", entries).with("groups", groups).reply())
 }
 
 // streamReport is how both forms of XINFO STREAM begin. There is no radix tree, but clients
@@ -131,14 +134,14 @@ func streamReport(s keyspace.Stream) report {
 		with("recorded-first-entry-id", idReply(h.first))
 }
 
-func edgeReply(s keyspace.Stream, end keyspace.End) reply.Value {
+func (tx *Tx) edgeReply(s keyspace.Stream, end keyspace.End) reply.Value {
 	if e, ok := s.Edge(end); ok {
-		return entryReply(e)
+		return tx.entryReply(e)
 	}
 	return reply.Null()
 }
 
-func fullGroup(g keyspace.Group, count int64) reply.Value {
+func fullGroup(l *listing, g keyspace.Group, count int64) reply.Value {
 	pending := func(p keyspace.Pending) reply.Value {
 		return reply.Array(idReply(p.ID), reply.Bulk(p.Consumer), reply.Int(p.DeliveredAt), reply.Int(p.Deliveries))
 	}
@@ -150,10 +153,10 @@ func fullGroup(g keyspace.Group, count int64) reply.Value {
 			with("seen-time", reply.Int(c.Seen)).
 			with("active-time", reply.Int(c.Active)).
 			with("pel-count", reply.Int(c.Pending)).
-			with("pending", listed(g.OwnedFrom(c.Name, streamID{}), count, owned)).reply()
+			with("pending", listed(l, g.OwnedFrom(c.Name, streamID{}), count, owned)).reply()
 	}
 	return report{}.with("name", reply.Bulk(g.Name())).withCursor(g).
 		with("pel-count", reply.Int(g.CountPending())).
-		with("pending", listed(g.PendingFrom(streamID{}), count, pending)).
-		with("consumers", listed(g.Consumers(), unlimited, consumer)).reply()
+		with("pending", listed(l, g.PendingFrom(streamID{}), count, pending)).
+		with("consumers", listed(l, g.Consumers(), unlimited, consumer)).reply()
 }

@@ -66,25 +66,27 @@ func xpending(tx *Tx, args Args) reply.Value {
 		return reply.Err(err)
 	}
 	if len(args) == 2 {
-		return pendingSummary(g)
+		return pendingSummary(tx, g)
 	}
 	candidates := g.PendingFrom(q.start)
 	if len(q.consumer) > 0 {
 		candidates = g.OwnedFrom(q.consumer[0], q.start)
 	}
 	var rows []reply.Value
+	l := listing{tx: tx}
 	for p := range candidates {
 		if q.end.Before(p.ID) || int64(len(rows)) >= q.count {
 			break
 		}
-		if idle := tx.idleSince(p.DeliveredAt); idle >= q.minIdle {
-			rows = append(rows, reply.Array(idReply(p.ID), reply.Bulk(p.Consumer), reply.Int(idle), reply.Int(p.Deliveries)))
+		idle := tx.idleSince(p.DeliveredAt)
+		if idle >= q.minIdle && !l.add(&rows, reply.Array(idReply(p.ID), reply.Bulk(p.Consumer), reply.Int(idle), reply.Int(p.Deliveries))) {
+			break
 		}
 	}
-	return reply.Array(rows...)
+	return l.finish(reply.Array(rows...))
 }
 
-func pendingSummary(g keyspace.Group) reply.Value {
+func pendingSummary(tx *Tx, g keyspace.Group) reply.Value {
 	count := g.CountPending()
 	if count == 0 {
 		return reply.Array(reply.Int(0), reply.Null(), reply.Null(), reply.NullArray())
@@ -92,6 +94,7 @@ func pendingSummary(g keyspace.Group) reply.Value {
 	var owners []reply.Value
 	for c := range g.Consumers() {
 		if c.Pending > 0 {
+			tx.Spend(2 * keyspace.StepWork)
 			owners = append(owners, reply.Bulks(c.Name, strconv.Itoa(c.Pending)))
 		}
 	}

@@ -149,13 +149,13 @@ func readAfter(s keyspace.Stream, text string) (streamID, error) {
 
 // entriesAfter returns up to count of the entries above an ID, as far as there is room.
 // It passes each to took.
-func (h *handout) entriesAfter(s keyspace.Stream, after streamID, count int64, took func(streamID)) (entries []reply.Value) {
+func (h *handout) entriesAfter(tx *Tx, s keyspace.Stream, after streamID, count int64, took func(streamID)) (entries []reply.Value) {
 	if from, ok := after.Next(); ok {
 		for e := range s.Walk(from, keyspace.Tail) {
 			if h.isFull() || int64(len(entries)) == count {
 				break
 			}
-			entries = h.add(entries, entryReply(e))
+			entries = h.add(entries, tx.entryReply(e))
 			took(e.ID)
 		}
 	}
@@ -176,7 +176,7 @@ func xread(tx *Tx, args Args) reply.Value {
 		if err := cmp.Or(typeErr, idErr); err != nil {
 			return reply.Err(err)
 		}
-		if entries := out.entriesAfter(s, after, r.count, func(streamID) {}); len(entries) > 0 {
+		if entries := out.entriesAfter(tx, s, after, r.count, func(streamID) {}); len(entries) > 0 {
 			found = append(found, reply.Bulk(key), reply.Array(entries...))
 		} else if r.blocks {
 			resume = append(resume, after.String())
@@ -241,7 +241,7 @@ func xreadgroup(tx *Tx, args Args) reply.Value {
 // deliver hands a consumer entries that its group has not had.
 func (tx *Tx) deliver(g keyspace.Group, r *reading, out *handout) []reply.Value {
 	cursor, past := g.Cursor(), historyOf(g.Stream())
-	entries := out.entriesAfter(g.Stream(), cursor.Delivered, r.count, func(id streamID) {
+	entries := out.entriesAfter(tx, g.Stream(), cursor.Delivered, r.count, func(id streamID) {
 		if cursor = past.advance(cursor, id); !r.noAck {
 			g.Assign(keyspace.Pending{ID: id, Consumer: r.consumer, DeliveredAt: tx.Now(), Deliveries: 1})
 		}
@@ -263,7 +263,7 @@ func (tx *Tx) redeliver(read groupRead, r *reading, out *handout) (entries []rep
 			break
 		}
 		if e, ok := read.Stream().Get(p.ID); ok {
-			entries, again = out.add(entries, entryReply(e)), append(again, p)
+			entries, again = out.add(entries, tx.entryReply(e)), append(again, p)
 		} else {
 			entries = out.add(entries, reply.Array(idReply(p.ID), reply.NullArray()))
 		}

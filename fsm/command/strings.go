@@ -14,111 +14,111 @@ var pairedKeys = Keys{First: 1, Last: -1, Step: 2}
 
 var stringCommands = []Spec{
 	{
-		Name: "get", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupString, run: get,
+		Name: "get", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupString, cost: byArgs, run: get,
 		Syntax: "key", Summary: "Returns the string at a key.",
 	},
 	{
-		Name: "mget", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, Group: GroupString, run: mget,
+		Name: "mget", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, Group: GroupString, cost: byArgs, run: mget,
 		Syntax: "key [key ...]", Summary: "Returns the string at each key, or null where there is none.",
 	},
 	{
-		Name: "getex", Arity: -2, Flags: Write | Fast, Keys: oneKey, Group: GroupString, run: getex,
+		Name: "getex", Arity: -2, Flags: Write | Fast, Keys: oneKey, Group: GroupString, cost: byArgs, run: getex,
 		Syntax:  "key [" + timeOptionsSyntax + " | PERSIST]",
 		Summary: "Returns the string at a key, and sets or clears its deadline.",
 	},
 	{
-		Name: "getdel", Arity: 2, Flags: Write | Fast, Keys: oneKey, Group: GroupString, run: getdel,
+		Name: "getdel", Arity: 2, Flags: Write | Fast, Keys: oneKey, Group: GroupString, cost: byArgs, run: getdel,
 		Syntax: "key", Summary: "Removes a string and returns it.",
 	},
 	{
-		Name: "delex", Arity: -2, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupString, run: delex,
+		Name: "delex", Arity: -2, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupString, cost: byDigestOption, run: delex,
 		Syntax: "key [" + valueTestsSyntax + "]", Summary: "Removes a key, if its value or digest passes a test.",
 	},
 	{
-		Name: "digest", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupString, run: digest,
+		Name: "digest", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupString, cost: byReading, run: digest,
 		Syntax: "key", Summary: "Returns the XXH3 hash of a string, for IFDEQ and IFDNE.",
 	},
 
 	{
-		Name: "set", Arity: -3, Flags: Write | DenyOOM, Keys: oneKey, needs: blindUnlessGet, Group: GroupString, run: set,
+		Name: "set", Arity: -3, Flags: Write | DenyOOM, Keys: oneKey, needs: blindUnlessGet, Group: GroupString, cost: byDigestOption, run: set,
 		Syntax:  "key value [NX | XX | " + valueTestsSyntax + "] [GET] [" + timeOptionsSyntax + " | KEEPTTL]",
 		Summary: "Stores a string in place of whatever a key held, with an optional condition and deadline.",
 	},
 	{
-		Name: "setnx", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupString, run: msetnx,
+		Name: "setnx", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupString, cost: byArgs, run: msetnx,
 		Syntax: "key value", Summary: "Stores a string, unless the key is taken.",
 	},
 	{
-		Name: "setex", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: blind, Group: GroupString, run: setex(inSeconds),
+		Name: "setex", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: blind, Group: GroupString, cost: byArgs, run: setex(inSeconds),
 		Syntax: "key seconds value", Summary: "Stores a string for a number of seconds.",
 	},
 	{
-		Name: "psetex", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: blind, Group: GroupString, run: setex(inMillis),
+		Name: "psetex", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: blind, Group: GroupString, cost: byArgs, run: setex(inMillis),
 		Syntax: "key milliseconds value", Summary: "Stores a string for a number of milliseconds.",
 	},
 	{
-		Name: "getset", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, run: getset,
+		Name: "getset", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, cost: byArgs, run: getset,
 		Syntax: "key value", Summary: "Stores a string with no deadline, and returns the one it replaced.",
 	},
 	{
-		Name: "mset", Arity: -3, Flags: Write | DenyOOM, Keys: pairedKeys, needs: blind, Group: GroupString, run: mset,
+		Name: "mset", Arity: -3, Flags: Write | DenyOOM, Keys: pairedKeys, needs: blind, Group: GroupString, cost: byArgs, run: mset,
 		Syntax: "key value [key value ...]", Summary: "Stores several strings at once.",
 	},
 	{
-		Name: "msetnx", Arity: -3, Flags: Write | DenyOOM, Keys: pairedKeys, needs: blind, Group: GroupString, run: msetnx,
+		Name: "msetnx", Arity: -3, Flags: Write | DenyOOM, Keys: pairedKeys, needs: blind, Group: GroupString, cost: byArgs, run: msetnx,
 		Syntax: "key value [key value ...]", Summary: "Stores several strings at once, or none if any key is taken.",
 	},
 	{
-		Name: "msetex", Arity: -4, Flags: Write | DenyOOM, Keys: Keys{CountAt: 1, Step: 2}, needs: blind, Group: GroupString, run: msetex,
+		Name: "msetex", Arity: -4, Flags: Write | DenyOOM, Keys: Keys{CountAt: 1, Step: 2}, needs: blind, Group: GroupString, cost: byArgs, run: msetex,
 		Syntax:  "numkeys key value [key value ...] [NX | XX] [" + timeOptionsSyntax + " | KEEPTTL]",
 		Summary: "Stores several strings at once, under one condition and with one deadline.",
 	},
 
 	{
-		Name: "incr", Arity: 2, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, run: incr,
+		Name: "incr", Arity: 2, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, cost: byArgs, run: incr,
 		Syntax: "key", Summary: "Adds 1 to a counter, which starts at 0.",
 	},
 	{
-		Name: "decr", Arity: 2, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, run: decr,
+		Name: "decr", Arity: 2, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, cost: byArgs, run: decr,
 		Syntax: "key", Summary: "Takes 1 from a counter, which starts at 0.",
 	},
 	{
-		Name: "incrby", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, run: incrby,
+		Name: "incrby", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, cost: byArgs, run: incrby,
 		Syntax: "key increment", Summary: "Adds an integer to a counter, which starts at 0.",
 	},
 	{
-		Name: "decrby", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, run: decrby,
+		Name: "decrby", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, cost: byArgs, run: decrby,
 		Syntax: "key decrement", Summary: "Takes an integer from a counter, which starts at 0.",
 	},
 	{
-		Name: "incrbyfloat", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, run: incrbyfloat,
+		Name: "incrbyfloat", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, cost: byFloats, run: incrbyfloat,
 		Syntax: "key increment", Summary: "Adds a float to a counter, which starts at 0.",
 	},
 	{
-		Name: "increx", Arity: -2, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, run: increx,
+		Name: "increx", Arity: -2, Flags: Write | DenyOOM | Fast, Keys: oneKey, Group: GroupString, cost: byFloatOption, run: increx,
 		Syntax: "key [BYFLOAT float | BYINT integer] [SATURATE] [LBOUND lowerbound] [UBOUND upperbound] [" +
 			timeOptionsSyntax + " | PERSIST] [ENX]",
 		Summary: "Adds to a counter within bounds, and sets or clears its deadline.",
 	},
 
 	{
-		Name: "strlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupString, run: strlen,
+		Name: "strlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupString, cost: byArgs, run: strlen,
 		Syntax: "key", Summary: "Counts the bytes of a string.",
 	},
 	{
-		Name: "append", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupString, run: appendString,
+		Name: "append", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupString, cost: byAppending, run: appendString,
 		Syntax: "key value", Summary: "Adds bytes to the end of a string, which starts empty.",
 	},
 	{
-		Name: "getrange", Arity: 4, Flags: ReadOnly, Keys: oneKey, Group: GroupString, run: getrange,
+		Name: "getrange", Arity: 4, Flags: ReadOnly, Keys: oneKey, Group: GroupString, cost: byReading, run: getrange,
 		Syntax: "key start end", Summary: "Returns the bytes of a string between two offsets, both included.",
 	},
 	{
-		Name: "substr", Arity: 4, Flags: ReadOnly, Keys: oneKey, Group: GroupString, run: getrange,
+		Name: "substr", Arity: 4, Flags: ReadOnly, Keys: oneKey, Group: GroupString, cost: byReading, run: getrange,
 		Syntax: "key start end", Summary: "Is the old name of GETRANGE.",
 	},
 	{
-		Name: "setrange", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: blind, Group: GroupString, run: setrange,
+		Name: "setrange", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: blind, Group: GroupString, cost: byPatching, run: setrange,
 		Syntax: "key offset value", Summary: "Writes bytes into a string at an offset, filling any gap with zeros.",
 	},
 }
@@ -137,7 +137,7 @@ func get(tx *Tx, args Args) reply.Value {
 }
 
 func mget(tx *Tx, args Args) reply.Value {
-	values := make([]reply.Value, len(args))
+	values := tx.newItems(len(args))[:len(args)]
 	for i, key := range args {
 		item, _ := tx.Lookup(key)
 		values[i] = reply.BulkOrNull(item.Value, item.Type == keyspace.TypeString)
@@ -191,7 +191,7 @@ func delex(tx *Tx, args Args) reply.Value {
 	case test == 0:
 		return reply.Err(errDelexTest)
 	}
-	passed, err := test.passes(item.Value, args[2])
+	passed, err := test.passes(tx, item.Value, args[2])
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -203,5 +203,5 @@ func digest(tx *Tx, args Args) reply.Value {
 	if value.Kind != reply.KindBulk {
 		return value
 	}
-	return reply.Bulk(valueDigest(value.Text))
+	return reply.Bulk(tx.valueDigest(value.Text))
 }

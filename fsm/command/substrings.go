@@ -3,6 +3,7 @@ package command
 import (
 	"strings"
 
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -41,7 +42,13 @@ func getrange(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	return reply.Bulk(substring(item.Value, first, last))
+	part := substring(item.Value, first, last)
+	if len(part) < len(item.Value)/2 { // it would keep the whole string in memory
+		tx.Spend(keyspace.CopyWork(len(part)))
+		tx.Meter.Copied += len(part)
+		part = strings.Clone(part)
+	}
+	return reply.Bulk(part)
 }
 
 // substring returns s from first to last. A negative offset counts from the end. As
@@ -84,9 +91,10 @@ func setrange(tx *Tx, args Args) reply.Value {
 	start, end := int(offset), int(offset)+len(patch)
 	if start >= len(old) {
 		// A string that is filled from left to right need not be copied each time.
+		tx.Spend(keyspace.CopyWork(2 * (end - len(old))))
 		tx.AppendString(args.Key(), strings.Repeat("\x00", start-len(old))+patch)
 	} else {
-		tx.SetValue(args.Key(), old[:start]+patch+old[min(end, len(old)):])
+		tx.PatchString(args.Key(), start, patch)
 	}
 	tx.notify(eventsString, "setrange", args.Key())
 	return reply.Int(max(end, len(old)))

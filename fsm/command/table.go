@@ -46,6 +46,9 @@ func index(families ...[]Spec) map[string]*Spec {
 	byName := make(map[string]*Spec, len(specs))
 	for i := range specs {
 		spec := &specs[i]
+		if spec.HasHandler() && spec.cost == nil {
+			panic("command: " + spec.Name + " states no cost; see cost.go")
+		}
 		byName[spec.Name] = spec
 		if parent, _, ok := strings.Cut(spec.Name, "|"); ok {
 			spec.Flags |= byName[parent].Flags & Own

@@ -24,15 +24,15 @@ var transactionCommands = []Spec{
 		Summary: "Drops the queued commands, and ends the watches.",
 	},
 	{
-		Name: "exec", Arity: 1, Flags: NoScript | Loading | Stale | Logged | Local, Group: GroupTransactions, run: exec,
+		Name: "exec", Arity: 1, Flags: NoScript | Loading | Stale | Logged | Local, Group: GroupTransactions, cost: byArgs, run: exec,
 		Summary: "Runs the queued commands as one, at one moment, unless a watched key has changed.",
 	},
 	{
-		Name: "watch", Arity: -2, Flags: transactional | Logged | Local, Keys: allKeys, needs: peeks, Group: GroupTransactions, run: watch,
+		Name: "watch", Arity: -2, Flags: transactional | Logged | Local, Keys: allKeys, needs: peeks, Group: GroupTransactions, cost: byArgs, run: watch,
 		Syntax: "key [key ...]", Summary: "Makes the next EXEC fail if one of the keys is written to, expires or loses a field.",
 	},
 	{
-		Name: "unwatch", Arity: 1, Flags: transactional | Logged | Local, Group: GroupTransactions, run: unwatch,
+		Name: "unwatch", Arity: 1, Flags: transactional | Logged | Local, Group: GroupTransactions, cost: byArgs, run: unwatch,
 		Summary: "Ends the connection's watches.",
 	},
 }
@@ -74,18 +74,44 @@ func exec(tx *Tx, _ Args) reply.Value {
 		return reply.Errorf("EXECABORT Transaction discarded because of: %s", errOOM)
 	}
 	defer tx.Select(tx.Selected())
-	replies, replied := make([]reply.Value, len(queued)), 0
+	if tx.Unheard {
+		for i, call := range queued {
+			tx.run(call, innerSeed(seed, i))
+		}
+		return reply.Null()
+	}
+	return tx.runQueued(queued, seed)
+}
+
+// runQueued runs the calls of a transaction, and collects their replies. Once those pass a
+// limit, a rehearsal stops, so that the transaction is refused. Anywhere else the writes must
+// go on, and the whole reply is an error.
+func (tx *Tx) runQueued(queued []Call, seed uint64) reply.Value {
+	replies, size := make([]reply.Value, 0, len(queued)), 0
+	held := heldReplies{copiedBefore: tx.Meter.Copied}
+	var tooMuch error
 	for i, call := range queued {
-		// Past the limit the whole reply is an error, so no more reads are worth running.
-		if replied <= MaxReply || call.Spec.IsLogged() {
-			replies[i] = tx.run(call, innerSeed(seed, i))
-			if replied += replies[i].Size(); replies[i].IsError() && replies[i].Text == string(errReplyTooLarge) {
-				replied += MaxReply
+		if tooMuch != nil {
+			if call.Spec.IsLogged() {
+				tx.run(call, innerSeed(seed, i))
 			}
+			continue
+		}
+		value := tx.run(call, innerSeed(seed, i))
+		replies, size = append(replies, value), size+value.Size()
+		held.Add(value)
+		switch {
+		case size > MaxReply || value.IsError() && value.Text == string(errReplyTooLarge):
+			replies, tooMuch = nil, errReplyTooLarge
+		case held.fit(tx):
+		case tx.Rehearsal != nil:
+			tx.stop(ErrReplies)
+		default:
+			replies, tooMuch = nil, tx.errReplyMemory("its reply takes")
 		}
 	}
-	if replied > MaxReply {
-		return reply.Err(errReplyTooLarge)
+	if tooMuch != nil {
+		return reply.Err(tooMuch)
 	}
 	return reply.Array(replies...)
 }

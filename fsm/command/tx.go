@@ -28,7 +28,10 @@ type Tx struct {
 	shared  *Shared
 	journal journal
 	warden  warden
-	kept    int // bytes of replies
+
+	supervision supervision
+	kept        heldReplies
+	fieldsGiven int // of streams' entries, in replies
 
 	actor acl.ID
 	user  *acl.User // nil if the actor is none
@@ -91,6 +94,14 @@ func (tx *Tx) run(call Call, seed uint64) reply.Value {
 	// Most nodes skip a read, so it must not delete what it finds overdue.
 	tx.AllowWrites(logged)
 	tx.name, tx.body, tx.seed = call.Spec.Name, call.Body, seed
+	if tx.Rehearsal != nil && !call.isTransaction() && (call.Spec.Is(Scripted) || call.IsLight()) {
+		return tx.runExempt(call)
+	}
+	return tx.runAllowed(call)
+}
+
+// runAllowed is run for a call that has passed its checks.
+func (tx *Tx) runAllowed(call Call) reply.Value {
 	if call.Spec.Is(Scripted) {
 		return tx.runScripted(call)
 	}
@@ -98,18 +109,6 @@ func (tx *Tx) run(call Call, seed uint64) reply.Value {
 	if tx.enforce(); value.Items != nil && value.Size() > MaxReply {
 		return reply.Err(errReplyTooLarge)
 	}
-	return value
-}
-
-// Keep returns what to hold of a reply until the entry is done. Once its replies together
-// pass MaxReply, only small ones are held.
-func (tx *Tx) Keep(value reply.Value) reply.Value {
-	const small = 64 << 10
-	size := value.Size()
-	if size > small && tx.kept+size > MaxReply {
-		return reply.Errorf("ERR the command ran, but its reply and those batched with it are larger than %d MiB", MaxReply>>20)
-	}
-	tx.kept += size
 	return value
 }
 

@@ -23,11 +23,11 @@ var userCommands = []Spec{
 		Summary: "Commands about users. They are the same on every node, and are kept across restarts.",
 	},
 	{
-		Name: "acl|setuser", Arity: -3, Flags: managingUsers | Logged | Local, Group: GroupServer, Since: OperationsVersion, run: setUser,
+		Name: "acl|setuser", Arity: -3, Flags: managingUsers | Logged | Local, Group: GroupServer, Since: OperationsVersion, cost: byUsers, run: setUser,
 		Syntax: "username [rule [rule ...]]", Summary: "Creates or changes a user.",
 	},
 	{
-		Name: "acl|deluser", Arity: -3, Flags: managingUsers | Logged | Local, Group: GroupServer, Since: OperationsVersion, run: deleteUsers,
+		Name: "acl|deluser", Arity: -3, Flags: managingUsers | Logged | Local, Group: GroupServer, Since: OperationsVersion, cost: byUsers, run: deleteUsers,
 		Syntax: "username [username ...]", Summary: "Deletes users, and closes their connections on every node.",
 	},
 	{
@@ -80,6 +80,7 @@ func (c Call) HashPasswords() (Call, error) {
 }
 
 func setUser(tx *Tx, args Args) reply.Value {
+	tx.Spend(usersWork)
 	rules, err := acl.ParseRules(args[2:], Vocabulary(tx.ClusterVersion))
 	if err != nil {
 		return reply.Err(err)
@@ -96,6 +97,7 @@ func setUser(tx *Tx, args Args) reply.Value {
 }
 
 func deleteUsers(tx *Tx, args Args) reply.Value {
+	tx.Spend(usersWork)
 	users, deleted, err := tx.shared.users.Delete(args[1:])
 	if err != nil {
 		return reply.Err(err)

@@ -54,9 +54,11 @@ func NewAt(now int64, version uint64) *Driver {
 // Advance moves the clock. It deletes nothing: see Reap.
 func (d *Driver) Advance(by time.Duration) { d.Now += by.Milliseconds() }
 
-// Reap applies a delete entry for everything that is overdue.
+// Reap applies delete entries until nothing is overdue, and no feed has room for a held expiry.
 func (d *Driver) Reap() {
-	d.Commit(fsm.Entry{Reap: fsm.Budget{Items: math.MaxInt32, Bytes: math.MaxInt32}})
+	for more := true; more; more = d.Machine.Progress().Overdue(d.Now) || d.Machine.CanRelease(d.MaxMemory) {
+		d.Commit(fsm.Entry{Reap: fsm.Budget{Items: math.MaxInt32, Bytes: math.MaxInt32}})
+	}
 }
 
 // Do runs a command that has a handler, by the path that it would take on a node.
@@ -77,7 +79,12 @@ func (d *Driver) Run(call command.Call) reply.Value {
 	p := fsm.Pipeline{Conn: d.Conn, DB: d.DB, User: d.User, Seed: d.seed, Calls: []command.Call{call}}
 	if call.Spec.IsLogged() {
 		batch := fsm.Batch{Mark: fsm.Mark{Node: Node, Boot: 1, Seq: d.seed}, Pipelines: []fsm.Pipeline{p}}
-		return d.Commit(fsm.Entry{Batches: []fsm.Batch{batch}})[0].Replies[0]
+		value := d.Commit(fsm.Entry{Batches: []fsm.Batch{batch}})[0].Replies[0]
+		if command.AwaitsDeletes(value) {
+			d.Reap()
+			return d.Run(call)
+		}
+		return value
 	}
 	at := fsm.Moment{Time: d.Now, Era: d.Machine.Progress().Era}
 	if replies := d.Machine.Read(p, at, d.Limits); len(replies) > 0 {
@@ -91,11 +98,9 @@ func (d *Driver) Run(call command.Call) reply.Value {
 // by way of its encoding.
 func (d *Driver) Commit(e fsm.Entry) []fsm.Result {
 	e.Term, e.Time, e.Limits, e.MaxMemory, e.ClusterVersion = 1, d.Now, d.Limits, d.MaxMemory, d.Version
-	if e.AwaitsScripts() {
-		var err error
-		if e, err = d.Machine.Rehearse(e, command.Rehearsal{Runner: d.Runner}); err != nil {
-			panic(err)
-		}
+	e, err := d.Machine.Rehearse(e, command.Rehearsal{Runner: d.Runner})
+	if err != nil {
+		panic(err)
 	}
 	d.Log = append(d.Log, e.Encode())
 	out := replay(d.Machine, d.Log, len(d.Log)-1)

@@ -56,6 +56,12 @@ func (p *Pattern) Match(s string) bool {
 // It is 0 if Match looks only at the ends of a name.
 func (p *Pattern) Effort() int { return p.effort }
 
+// Steps is about the most that Match takes for a name.
+func (p *Pattern) Steps(name string) int {
+	const comparedAtOnce = 32
+	return min(len(p.prefix), len(name))/comparedAtOnce + min(p.head.size+p.tail.size, len(name)) + p.effort*len(name)
+}
+
 // fits reports whether r matches s, which has its size.
 func (p *Pattern) fits(r run, s string) bool {
 	if r.isPlain() {

@@ -2,6 +2,7 @@ package reply
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
@@ -17,6 +18,9 @@ const maxDepth = MaxDepth + 8
 func Append(b []byte, values []Value) []byte {
 	b = wire.AppendSize(b, len(values))
 	for _, v := range values {
+		if v.Kind == KindPacked {
+			v = Array(slices.Collect(v.Unpack())...)
+		}
 		b = append(b, byte(v.Kind))
 		switch v.Kind {
 		case KindInt, KindBool:

@@ -26,6 +26,9 @@ const (
 	KindKeyed     // an array of two-element arrays; a map in RESP3
 	KindNotYet    // a null array to every client
 	kindCount
+
+	// KindPacked is an array of bulk strings, in one Value. It travels as a KindArray.
+	KindPacked = kindCount
 )
 
 // A Value is one reply. The zero Value is null.
@@ -123,9 +126,14 @@ func Push(items ...Value) Value { return Value{Kind: KindPush, Items: items} }
 // IsError reports whether v is an error reply.
 func (v Value) IsError() bool { return v.Kind == KindError }
 
+// framing is about the bytes of a value on the wire, without its text.
+const framing = 16
+
 // Size estimates the bytes that v takes on the wire.
 func (v Value) Size() int {
-	const framing = 16
+	if v.Kind == KindPacked {
+		return int(v.Int)
+	}
 	size := framing + len(v.Text)
 	for _, item := range v.Items {
 		size += item.Size()

@@ -2,6 +2,7 @@ package script
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	lua "github.com/yuin/gopher-lua"
@@ -37,6 +38,8 @@ func (v *vm) fromReply(l *lua.LState, r reply.Value) lua.LValue {
 		return lua.LString(r.Text)
 	case reply.KindKeyed:
 		return v.fromPairs(l, r.Items)
+	case reply.KindPacked:
+		return v.fromItems(l, slices.Collect(r.Unpack()))
 	default:
 		return v.fromItems(l, r.Items)
 	}

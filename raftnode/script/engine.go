@@ -106,3 +106,7 @@ func (e *Engine) Run(ctx context.Context, s command.Script) (reply.Value, error)
 	defer cancel()
 	return e.vm.run(ctx, p.proto, s)
 }
+
+// Interrupted returns why the running script must stop, if its time is up or its context has
+// ended. Only a command that the script has called may ask.
+func (e *Engine) Interrupted() error { return context.Cause(e.vm.ctx) }

@@ -109,7 +109,9 @@ func peek[C collection](tx *Tx, key string) (c C, ok bool) {
 // Every edit breaks the watches on the key, so a command that changes nothing must not edit.
 func edit[C collection](tx *Tx, key string, t Type, change func(C) C) {
 	if s := tx.live(key); s.exists() {
-		tx.touch(key)
+		// A command edits once for each of its elements. The stored name is always the same
+		// bytes in memory, so those who hear of each edit need not compare a long one.
+		tx.touch(s.name())
 		tx.change(s, func(r *box) { r.coll = change(r.coll.(C)) })
 	} else if c := change(newCollection(t, false).(C)); c.len() > 0 {
 		tx.create(slot{s.pos, Never, newPair(key, ""), &box{gen: tx.ks.gen, coll: c}})

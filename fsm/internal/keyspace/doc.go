@@ -26,6 +26,11 @@
 // The garbage collector's work grows with the number of pointers. So a key with a
 // short string is one allocation, as is a field, and the deadline indexes hold none.
 //
+// # Work
+//
+// A Tx counts all that it does on a [Meter], before it does it. So a command needs no code of
+// its own to be measured, or to be stopped when it turns out long.
+//
 // # Order
 //
 // Keys, and the elements of large collections, are ordered by position: the XXH3

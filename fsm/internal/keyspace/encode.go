@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
@@ -132,6 +133,7 @@ func Decode(stream *wire.ChunkReader) (*Keyspace, error) {
 	if err != nil {
 		return nil, err
 	}
+	shared := sharedStrings{}
 	ks.expired = Expired{Keys: r.Uint(), Elements: r.Uint()}
 	for range r.Size(math.MaxInt) {
 		if r, err = stream.Expect(); err != nil {
@@ -145,7 +147,7 @@ func Decode(stream *wire.ChunkReader) (*Keyspace, error) {
 			return ks, nil
 		}
 		if err == nil {
-			err = ks.decodeKey(r, stream)
+			err = ks.decodeKey(r, stream, shared)
 		}
 		if err != nil {
 			return nil, err
@@ -155,11 +157,11 @@ func Decode(stream *wire.ChunkReader) (*Keyspace, error) {
 
 // DecodeKeys reads that many keys, as EncodeKeys wrote them.
 func DecodeKeys(stream *wire.ChunkReader, count int) (*Keyspace, error) {
-	ks := New()
+	ks, shared := New(), sharedStrings{}
 	for range count {
 		r, err := stream.Expect()
 		if err == nil {
-			err = ks.decodeKey(r, stream)
+			err = ks.decodeKey(r, stream, shared)
 		}
 		if err != nil {
 			return nil, err
@@ -168,12 +170,33 @@ func DecodeKeys(stream *wire.ChunkReader, count int) (*Keyspace, error) {
 	return ks, nil
 }
 
-func (ks *Keyspace) decodeKey(r *wire.Reader, stream *wire.ChunkReader) (err error) {
+// sharedStrings has the long strings that were loaded so far, by their hashes. COPY makes keys
+// share a string, and they must do so again after a restart, or need many times the memory.
+type sharedStrings map[uint64]*box
+
+// minShared is the length from which a string is worth its place among them.
+const minShared = 16 << 10
+
+// newString is that of the package.
+func (shared sharedStrings) newString(name, value string, d Deadline) slot {
+	if len(value) < minShared {
+		return newString(position(name), name, value, d)
+	}
+	hash := position(value)
+	b := shared[hash]
+	if b == nil || b.text != value {
+		b = &box{text: strings.Clone(value)}
+		shared[hash] = b
+	}
+	return slot{position(name), d, newPair(name, ""), b}
+}
+
+func (ks *Keyspace) decodeKey(r *wire.Reader, stream *wire.ChunkReader, shared sharedStrings) (err error) {
 	db, kind := ks.dbs[r.Size(Databases-1)], Type(r.Byte())
 	name, deadline := r.Text(), readDeadline(r)
 	var s slot
 	if kind == TypeString {
-		s, err = newString(position(name), name, r.Text(), deadline), r.Err()
+		s, err = shared.newString(name, r.Text(), deadline), r.Err()
 	} else {
 		s = slot{position(name), deadline, newPair(name, ""), &box{gen: ks.gen}}
 		s.box.coll, err = decodeCollection(kind, r, stream)

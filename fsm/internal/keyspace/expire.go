@@ -51,6 +51,7 @@ func (tx *Tx) reap(from, to, items, bytes int) {
 			return
 		}
 		tx.Select(db)
+		tx.spendOnFeed(SweepWork)
 		if isElement {
 			s := tx.database().keys.Find(next.pos, func(s slot) bool { return s.schedule().sweep == next.at })
 			name, size := s.coll().(expiring).firstDue()

@@ -108,25 +108,30 @@ func (h *smallHash) get(name string) (packedField, bool) {
 }
 
 func (h *smallHash) put(f packedField) fields {
-	if i := h.find(f.data.name()); i >= 0 {
-		h.count(len(f.data) - len(h.list[i].data))
-		h.list[i] = f
-		return h
+	switch i := h.find(f.data.name()); {
+	case i >= 0:
+		h.replace(i, f)
+	case len(h.list) < unindexedFields && len(f.data.name()) <= unindexedNameBytes:
+		h.append(f)
+	default:
+		return newIndexedHash(h).put(f)
 	}
-	if len(h.list) < smallHashFields {
-		h.count(len(f.data))
-		h.list = insertSnug(h.list, len(h.list), f)
-		return h
-	}
-	large := new(largeHash)
-	for _, old := range h.list {
-		large.put(old)
-	}
-	return large.put(f)
+	return h
 }
 
-func (h *smallHash) drop(name string) {
-	i := h.find(name)
+func (h *smallHash) drop(name string) { h.remove(h.find(name)) }
+
+func (h *smallHash) replace(i int, f packedField) {
+	h.count(len(f.data) - len(h.list[i].data))
+	h.list[i] = f
+}
+
+func (h *smallHash) append(f packedField) {
+	h.count(len(f.data))
+	h.list = insertSnug(h.list, len(h.list), f)
+}
+
+func (h *smallHash) remove(i int) {
 	h.count(-len(h.list[i].data))
 	h.list = slices.Delete(h.list, i, i+1)
 }
@@ -165,21 +170,25 @@ func (h *smallHash) nextDeadline(now int64) Deadline {
 	return next
 }
 
-// firstDue breaks ties as an index would, so that what is deleted when does
-// not depend on the storage.
 func (h *smallHash) firstDue() (string, int) {
 	at, _ := h.deadlines()
-	var first Field
-	firstPos, found := uint64(0), false
-	for f := range h.all() {
-		if f.Deadline != at {
+	return h.firstAt(at, func(i int) uint64 { return position(h.list[i].data.name()) })
+}
+
+// firstAt is firstDue among the fields with a deadline. It breaks ties as an index would, so
+// that what is deleted when does not depend on the storage.
+func (h *smallHash) firstAt(d Deadline, positionOf func(i int) uint64) (string, int) {
+	first, firstPos := -1, uint64(0)
+	for i, f := range h.list {
+		if f.deadline != d {
 			continue
 		}
-		if pos := position(f.Name); !found || pos < firstPos || pos == firstPos && f.Name < first.Name {
-			first, firstPos, found = f, pos, true
+		if pos := positionOf(i); first < 0 || pos < firstPos || pos == firstPos && f.data.name() < h.list[first].data.name() {
+			first, firstPos = i, pos
 		}
 	}
-	return first.Name, len(first.Name) + len(first.Value)
+	name, value := h.list[first].data.split()
+	return name, len(name) + len(value)
 }
 
 // largeHash keeps its fields by position, and indexes their deadlines.

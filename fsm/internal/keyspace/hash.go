@@ -2,7 +2,7 @@ package keyspace
 
 import (
 	"iter"
-	"slices"
+	"math/rand/v2"
 )
 
 // A Hash is the hash at one key, as its transaction sees it. A key that does not
@@ -53,6 +53,7 @@ func (h Hash) Deadline(name string) (Deadline, bool) {
 
 func (h Hash) get(name string) (packedField, bool) {
 	s, stored := h.open()
+	h.tx.spendOnSeek(name)
 	f, ok := stored.get(name)
 	if ok && !h.tx.gone(f.deadline) {
 		return f, true
@@ -113,6 +114,7 @@ func (h Hash) All() iter.Seq[Field] {
 	_, stored := h.open()
 	return func(yield func(Field) bool) {
 		for f := range stored.all() {
+			h.tx.Spend(StepWork)
 			if !h.tx.gone(f.Deadline) && !yield(f) {
 				return
 			}
@@ -124,18 +126,17 @@ func (h Hash) All() iter.Seq[Field] {
 func (h Hash) Scan(cursor uint64, count int, visit func(Field)) uint64 {
 	_, stored := h.open()
 	return stored.scan(cursor, count, func(f Field) {
+		h.tx.Spend(StepWork)
 		if !h.tx.gone(f.Deadline) {
 			visit(f)
 		}
 	})
 }
 
-// Indexed gives random access to the fields, until they next change: at takes a
-// number below n. It walks the hash only if overdue fields await deletion.
-func (h Hash) Indexed() (n int, at func(int) Field) {
-	if _, stored := h.open(); stored.countGone(h.tx) == 0 {
-		return stored.len(), stored.at
-	}
-	alive := slices.Collect(h.All())
-	return len(alive), func(i int) Field { return alive[i] }
+// Sampler returns how many fields there are, and a [Sampler] for about that many picks.
+func (h Hash) Sampler(rng *rand.Rand, picks int) (int, Sampler[Field]) {
+	_, stored := h.open()
+	p := population[Field]{stored: stored.len(), live: h.Len(), at: stored.at, all: h.All()}
+	p.isGone = func(f Field) bool { return h.tx.gone(f.Deadline) }
+	return p.live, p.sampler(h.tx, rng, picks)
 }

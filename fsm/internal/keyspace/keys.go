@@ -117,6 +117,7 @@ func (tx *Tx) Len() int {
 func (tx *Tx) Keys() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		tx.database().keys.Scan(func(s slot) bool {
+			tx.Spend(StepWork)
 			return tx.gone(s.end()) || yield(s.name())
 		})
 	}
@@ -126,6 +127,7 @@ func (tx *Tx) Keys() iter.Seq[string] {
 // visit. It returns the cursor to go on from, or 0 at the end.
 func (tx *Tx) Scan(cursor uint64, count int, visit func(key string, item Item)) uint64 {
 	return tx.database().keys.Page(cursor, count, func(s slot) {
+		tx.Spend(StepWork)
 		if !tx.gone(s.end()) {
 			visit(s.name(), s.item())
 		}
@@ -139,6 +141,7 @@ func (tx *Tx) RandomKey(rng *rand.Rand) (key string, ok bool) {
 	}
 	keys := &tx.database().keys
 	take := func(s slot) bool {
+		tx.Spend(StepWork)
 		key, ok = s.name(), !tx.gone(s.end())
 		return !ok
 	}

@@ -55,7 +55,9 @@ func (l List) At(i int) string { return l.open().at(i) }
 
 // Walk yields the elements from index i to one end, or none if i is out of range.
 // They must not change meanwhile.
-func (l List) Walk(i int, towards End) iter.Seq[string] { return l.open().walk(i, towards) }
+func (l List) Walk(i int, towards End) iter.Seq[string] {
+	return metered(l.tx, SkipWork, l.open().walk(i, towards))
+}
 
 // From yields all the elements with their indexes, beginning at one end.
 func (l List) From(end End) iter.Seq2[int, string] {
@@ -88,15 +90,18 @@ func (l List) Insert(i int, element string) {
 
 // Push adds one or more elements at an end, one after the other.
 func (l List) Push(end End, elements ...string) {
+	l.tx.Spend(StepWork.Times(len(elements)))
 	l.edit(func(r *listRope) {
 		for _, element := range elements {
-			if end == Head {
-				r.add(0, element)
-			} else {
-				r.add(r.len(), element)
-			}
+			r.add(r.indexBeyond(end), element)
 		}
 	})
+}
+
+// PushFrom adds element i of a list at an end. The two lists share its bytes.
+func (l List) PushFrom(end End, source List, i int) {
+	element := source.At(i)
+	l.edit(func(r *listRope) { r.share(r.indexBeyond(end), element) })
 }
 
 // Pop removes up to count elements from an end, and returns them, outermost first.
@@ -105,6 +110,7 @@ func (l List) Pop(end End, count int) []string {
 	if count = min(count, length); count == 0 {
 		return nil
 	}
+	l.tx.Spend(StepWork.Times(count))
 	popped := make([]string, 0, count)
 	for _, element := range l.From(end) {
 		if popped = append(popped, element); len(popped) == count {
@@ -124,10 +130,20 @@ func (l List) Trim(from, to int) {
 	if to-from == l.Len() {
 		return
 	}
+	l.tx.Spend(SkipWork.Times(l.Len() - (to - from)))
 	l.edit(func(r *listRope) {
 		r.drop(to, r.len())
 		r.drop(0, from)
 	})
+}
+
+// Equal compares an element with one that is searched for.
+func (l List) Equal(element, wanted string) bool {
+	if len(element) != len(wanted) {
+		return false
+	}
+	l.tx.Spend(ReadWork(len(wanted)))
+	return element == wanted
 }
 
 // Remove deletes up to limit elements that equal element, those nearest to one end,
@@ -138,7 +154,8 @@ func (l List) Remove(element string, from End, limit int) int {
 		if len(found) == limit {
 			break
 		}
-		if stored == element {
+		if l.Equal(stored, element) {
+			l.tx.Spend(SeekWork) // to cut it out
 			found = append(found, i)
 		}
 	}
@@ -180,9 +197,20 @@ func (r *listRope) load(from *wire.Reader) collection {
 }
 
 // add inserts a copy of an element.
-func (r *listRope) add(i int, element string) {
+func (r *listRope) add(i int, element string) { r.share(i, wire.Clone(element)) }
+
+// share inserts an element that is stored already.
+func (r *listRope) share(i int, element string) {
 	r.count(len(element))
-	r.insert(i, wire.Clone(element))
+	r.insert(i, element)
+}
+
+// indexBeyond returns the index of an element that is pushed at an end.
+func (r *listRope) indexBeyond(end End) int {
+	if end == Head {
+		return 0
+	}
+	return r.len()
 }
 
 // drop removes the elements from index from up to, but not including, to.

@@ -133,6 +133,7 @@ func (tx *Tx) IsEmpty() bool {
 func (tx *Tx) Replace(other *Keyspace) {
 	tx.mustWrite()
 	ks := tx.ks
+	tx.Spend(EditWork.Times(ks.watches.byKey.Len()))
 	ks.watches.spoil(run(ks.watches.byKey, watch{}, func(watch) bool { return true }))
 	// A fork of the other may share any of its boxes, so none is in the new generation.
 	ks.dbs, ks.gen, tx.lastDB = other.dbs, max(ks.gen, other.gen)+1, nil

@@ -2,6 +2,7 @@ package keyspace
 
 import (
 	"iter"
+	"math/rand/v2"
 	"slices"
 	"strings"
 )
@@ -29,11 +30,16 @@ func (s Set) Len() int {
 // Has reports whether member is in the set.
 func (s Set) Has(member string) bool {
 	stored, times := s.open()
+	s.tx.spendOnSeek(member)
 	return stored.has(member) && !s.hides(times, member)
 }
 
 func (s Set) hides(times *timetable, member string) bool {
-	return times.hasOverdue(s.tx) && s.tx.gone(times.deadline(setSeat(member)))
+	if !times.hasOverdue(s.tx) {
+		return false
+	}
+	s.tx.spendOnSeek(member)
+	return s.tx.gone(times.deadline(setSeat(member)))
 }
 
 // Add puts a member in the set, and reports whether it is new. If not, it keeps its deadline.
@@ -70,41 +76,49 @@ func (s Set) Drain() []string {
 func (s Set) All() iter.Seq[string] {
 	stored, times := s.open()
 	if !times.hasOverdue(s.tx) {
-		return stored.all()
+		return func(yield func(string) bool) {
+			stored.all()(func(member string) bool {
+				s.tx.spendOnStep(member)
+				return yield(member)
+			})
+		}
 	}
 	elements := s.tx.live(s.key).coll().elements()
 	return func(yield func(string) bool) {
-		elements(func(e Element) bool { return s.tx.gone(e.Deadline) || yield(e.Name) })
+		elements(func(e Element) bool {
+			s.tx.spendOnStep(e.Name)
+			return s.tx.gone(e.Deadline) || yield(e.Name)
+		})
 	}
 }
 
 // Scan is like [Tx.Scan]. A small set is visited whole, whatever the cursor.
 func (s Set) Scan(cursor uint64, count int, visit func(member string)) uint64 {
 	stored, times := s.open()
-	if !times.hasOverdue(s.tx) {
-		return stored.scan(cursor, count, visit)
-	}
 	return stored.scan(cursor, count, func(member string) {
+		s.tx.Spend(StepWork)
 		if !s.hides(times, member) {
 			visit(member)
 		}
 	})
 }
 
-// Indexed gives random access to the members, until they next change: at takes a
-// number below n.
-func (s Set) Indexed() (n int, at func(int) string) {
-	if stored, times := s.open(); !times.hasOverdue(s.tx) {
-		return stored.len(), stored.at
-	}
-	return s.Ranked()
+// Sampler returns how many members there are, and a [Sampler] for about that many picks.
+func (s Set) Sampler(rng *rand.Rand, picks int) (int, Sampler[string]) {
+	stored, times := s.open()
+	p := population[string]{stored: stored.len(), live: s.Len(), at: stored.at, all: s.All()}
+	p.isGone = func(member string) bool { return s.hides(times, member) }
+	return p.live, p.sampler(s.tx, rng, picks)
 }
 
-// Ranked is like Indexed, but numbers the members by position. Equal sets agree on
-// that, however they were built and however they are stored.
+// Ranked is like Sampler, but numbers the members by position, as a write must. Equal sets
+// agree on that, however they were built and however they are stored.
 func (s Set) Ranked() (n int, at func(int) string) {
 	s.thin()
 	stored, times := s.open()
+	if !stored.large() {
+		s.tx.Spend(StepWork.Times(stored.len())) // to sort them
+	}
 	if !times.hasOverdue(s.tx) {
 		return stored.len(), stored.ranked()
 	}
@@ -112,7 +126,12 @@ func (s Set) Ranked() (n int, at func(int) string) {
 		alive := smallSet{list: slices.Collect(s.All())}
 		return alive.len(), alive.ranked()
 	}
-	gaps, seatAt := times.gaps(s.tx), func(rank int) seat { return setSeat(stored.at(rank)) }
+	gaps := times.gaps(s.tx)
+	seatAt := func(rank int) seat {
+		member := stored.at(rank)
+		s.tx.spendOnSeek(member)
+		return setSeat(member)
+	}
 	find := func(rank int) string { return stored.at(gaps.storedRank(rank, seatAt)) }
 	return stored.len() - gaps.len(), picker(stored.len(), find, s.All())
 }

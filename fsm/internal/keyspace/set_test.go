@@ -50,7 +50,7 @@ func (m *setModel) check(t *testing.T) {
 		cursor = s.Scan(cursor, 50, func(member string) { scanned = append(scanned, member) })
 	}
 	for name, got := range map[string][]string{
-		"a scan": scanned, "Indexed": byNumber(s.Indexed()), "the twin": slices.Collect(setIn(m.twin).All()),
+		"a scan": scanned, "a sampler": byNumber(s.Sampler(nil, len(all)+1)), "the twin": slices.Collect(setIn(m.twin).All()),
 	} {
 		if !slices.Equal(got, all) {
 			t.Fatalf("%s gives %.200q, and All %.200q", name, got, all)

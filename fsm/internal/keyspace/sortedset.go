@@ -3,6 +3,7 @@ package keyspace
 import (
 	"cmp"
 	"iter"
+	"math/rand/v2"
 	"strings"
 )
 
@@ -47,6 +48,7 @@ func (z SortedSet) Len() int {
 // Score returns the score of a member.
 func (z SortedSet) Score(member string) (float64, bool) {
 	stored, times := z.open()
+	z.tx.spendOnSeek(member)
 	if m, ok := stored.get(member); ok && !z.hides(times, m) {
 		return m.Score, true
 	}
@@ -54,16 +56,29 @@ func (z SortedSet) Score(member string) (float64, bool) {
 }
 
 func (z SortedSet) hides(times *timetable, m Scored) bool {
-	return times.hasOverdue(z.tx) && z.tx.gone(times.deadline(scoredSeat(m)))
+	if !times.hasOverdue(z.tx) {
+		return false
+	}
+	z.tx.spendOnSeek(m.Member)
+	return z.tx.gone(times.deadline(scoredSeat(m)))
 }
 
 // All yields the members from the lowest. They must not change meanwhile.
 func (z SortedSet) All() iter.Seq[Scored] {
 	stored, times := z.open()
 	if !times.hasOverdue(z.tx) {
-		return ranked(stored, Span{0, stored.len()}, false)
+		return z.metered(ranked(stored, Span{0, stored.len()}, false))
 	}
 	return z.alive(stored, times, 0, z.Len(), false)
+}
+
+func (z SortedSet) metered(members iter.Seq[Scored]) iter.Seq[Scored] {
+	return func(yield func(Scored) bool) {
+		members(func(m Scored) bool {
+			z.tx.spendOnStep(m.Member)
+			return yield(m)
+		})
+	}
 }
 
 // alive yields count members, at least one, from a rank of the storage on.
@@ -71,6 +86,7 @@ func (z SortedSet) alive(stored ranking, times *timetable, from, count int, down
 	return func(yield func(Scored) bool) {
 		u, left := times.usherFrom(scoredSeat(stored.at(from)), down), count
 		stored.walk(from, down, func(m Scored) bool {
+			z.tx.spendOnStep(m.Member)
 			if z.tx.gone(u.deadline(m.Member)) {
 				return true
 			}
@@ -83,14 +99,20 @@ func (z SortedSet) alive(stored ranking, times *timetable, from, count int, down
 // Scan is like [Tx.Scan]. A small set is visited whole and in order, whatever the cursor.
 func (z SortedSet) Scan(cursor uint64, count int, visit func(Scored)) uint64 {
 	stored, times := z.open()
-	if !times.hasOverdue(z.tx) {
-		return stored.scan(cursor, count, visit)
-	}
 	return stored.scan(cursor, count, func(m Scored) {
+		z.tx.Spend(StepWork)
 		if !z.hides(times, m) {
 			visit(m)
 		}
 	})
+}
+
+// Sampler returns how many members there are, and a [Sampler] for about that many picks.
+func (z SortedSet) Sampler(rng *rand.Rand, picks int) (int, Sampler[Scored]) {
+	stored, times := z.open()
+	p := population[Scored]{stored: stored.len(), live: z.Len(), at: stored.at, all: z.All()}
+	p.isGone = func(m Scored) bool { return z.hides(times, m) }
+	return p.live, p.sampler(z.tx, rng, picks)
 }
 
 // Put gives a member its score, and reports whether that changed anything. It keeps its

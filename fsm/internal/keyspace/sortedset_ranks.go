@@ -58,23 +58,18 @@ func (r Ranks) SearchNames(reached func(Scored) bool) int {
 	return sort.Search(r.Len(), func(rank int) bool { return reached(r.At(rank)) })
 }
 
-func (r Ranks) seatAt(storedRank int) seat { return scoredSeat(r.stored.at(storedRank)) }
+func (r Ranks) seatAt(storedRank int) seat {
+	r.set.tx.Spend(SeekWork)
+	return scoredSeat(r.stored.at(storedRank))
+}
 
 // At returns the member at a rank that exists.
 func (r Ranks) At(rank int) Scored { return r.stored.at(r.gaps.storedRank(rank, r.seatAt)) }
 
-// Picker returns an At for many calls.
-func (r Ranks) Picker() func(rank int) Scored {
-	if r.gaps.len() == 0 {
-		return r.stored.at
-	}
-	return picker(r.stored.len(), r.At, r.set.All())
-}
-
 // Range yields the members in a span, from the highest if down.
 func (r Ranks) Range(s Span, down bool) iter.Seq[Scored] {
 	if r.gaps.len() == 0 || s.Len() == 0 {
-		return ranked(r.stored, s, down)
+		return r.set.metered(ranked(r.stored, s, down))
 	}
 	first := s.From
 	if down {
@@ -85,6 +80,7 @@ func (r Ranks) Range(s Span, down bool) iter.Seq[Scored] {
 
 // Take removes the members that Range would yield, and returns them.
 func (r Ranks) Take(s Span, down bool) []Scored {
+	r.set.tx.Spend(EditWork.Times(s.Len()))
 	taken := slices.AppendSeq(make([]Scored, 0, s.Len()), r.Range(s, down))
 	if len(taken) > 0 {
 		r.set.edit(func(c roster) roster {

@@ -54,6 +54,9 @@ func (e StreamEntry) Fields() []string {
 	return fields
 }
 
+// Packed returns the fields and values, each after its length as a varint.
+func (e StreamEntry) Packed() string { return e.packed }
+
 // Size is the bytes of the fields and values, with those of their lengths as varints.
 func (e StreamEntry) Size() int { return len(e.packed) }
 
@@ -85,7 +88,7 @@ func (s Stream) edit(change func(*streamLog)) {
 // watch, but a client that caches hears of them.
 func (s Stream) annotate(change func(*streamLog)) {
 	stored := s.tx.live(s.key)
-	s.tx.observer.Written(s.key)
+	s.tx.observer.Written(stored.name())
 	s.tx.change(stored, func(b *box) { change(b.coll.(*streamLog)) })
 }
 
@@ -135,6 +138,7 @@ func (s Stream) Edge(end End) (StreamEntry, bool) {
 
 // Get returns the entry with an ID.
 func (s Stream) Get(id StreamID) (StreamEntry, bool) {
+	s.tx.Spend(SeekWork)
 	_, e, found := seek(&s.open().entries, id)
 	return e, found
 }
@@ -153,14 +157,14 @@ func (s Stream) Walk(id StreamID, towards End) iter.Seq[StreamEntry] {
 	if towards == Head && !found {
 		i--
 	}
-	return entries.walk(i, towards)
+	return metered(s.tx, StepWork, entries.walk(i, towards))
 }
 
 // Append adds an entry, whose ID exceeds LastID, and creates the stream if need be.
 // Each of the fields is followed by its value.
 func (s Stream) Append(id StreamID, fields []string) {
 	s.edit(func(l *streamLog) {
-		l.add(newStreamEntry(id, fields))
+		l.add(id, fields)
 		l.LastID, l.Added = id, min(l.Added, math.MaxInt64-1)+1
 	})
 }
@@ -181,6 +185,7 @@ func (s Stream) Delete(id StreamID) bool {
 // Trim removes the oldest entries. There must be at least count.
 func (s Stream) Trim(count int) {
 	if count > 0 {
+		s.tx.Spend(SkipWork.Times(count))
 		s.edit(func(l *streamLog) { l.drop(0, count) })
 	}
 }

@@ -51,6 +51,7 @@ func (s Stream) CountGroups() int { return s.open().groups.len() }
 func (s Stream) Groups() iter.Seq[Group] {
 	return func(yield func(Group) bool) {
 		for i := range s.CountGroups() {
+			s.tx.Spend(SeekWork)
 			if !yield(Group{s, i}) {
 				return
 			}
@@ -82,7 +83,10 @@ func (g Group) Stream() Stream { return g.stream }
 func (g Group) Name() string { return g.open().name }
 
 // Destroy removes the group, in time proportional to its consumers.
-func (g Group) Destroy() { g.stream.annotate(func(l *streamLog) { l.dropGroup(g.rank) }) }
+func (g Group) Destroy() {
+	g.stream.tx.Spend(SkipWork.Times(g.CountConsumers()))
+	g.stream.annotate(func(l *streamLog) { l.dropGroup(g.rank) })
+}
 
 // Cursor returns how far the group has read.
 func (g Group) Cursor() Cursor { return g.open().Cursor }
@@ -109,7 +113,7 @@ func (g Group) CountConsumers() int {
 func (g Group) Consumers() iter.Seq[Consumer] {
 	stored := g.open()
 	return func(yield func(Consumer) bool) {
-		stored.consumers.walk(0, Tail)(func(c consumer) bool { return yield(c.describe()) })
+		metered(g.stream.tx, StepWork, stored.consumers.walk(0, Tail))(func(c consumer) bool { return yield(c.describe()) })
 	}
 }
 
@@ -136,6 +140,8 @@ func (g Group) Activate(name string) {
 
 // DeleteConsumer removes a consumer that exists, and its pending entries one by one.
 func (g Group) DeleteConsumer(name string) {
+	c, _ := g.Consumer(name)
+	g.stream.tx.Spend(SeekWork.Times(c.Pending))
 	g.edit(func(l *streamLog, stored *group) {
 		i, _, _ := seek(&stored.consumers, name)
 		l.dropConsumer(stored, i)
@@ -158,6 +164,7 @@ func (g Group) CountPendingBefore(id StreamID) int {
 // PendingAt returns the pending entry with index i in the order of IDs, which must be in range.
 func (g Group) PendingAt(i int) Pending {
 	stored := g.open()
+	g.stream.tx.Spend(SeekWork)
 	return stored.pending.at(i)
 }
 
@@ -172,7 +179,7 @@ func (g Group) Pending(id StreamID) (Pending, bool) {
 func (g Group) PendingFrom(id StreamID) iter.Seq[Pending] {
 	stored := g.open()
 	i, _, _ := seek(&stored.pending, id)
-	return stored.pending.walk(i, Tail)
+	return metered(g.stream.tx, StepWork, stored.pending.walk(i, Tail))
 }
 
 // OwnedFrom is like PendingFrom, for one consumer. If there is none, it yields nothing.
@@ -181,7 +188,7 @@ func (g Group) OwnedFrom(name string, id StreamID) iter.Seq[Pending] {
 	return func(yield func(Pending) bool) {
 		if _, c, found := seek(&stored.consumers, name); found {
 			i, _, _ := seek(&c.owns, id)
-			c.owns.walk(i, Tail)(func(id StreamID) bool {
+			metered(g.stream.tx, SeekWork, c.owns.walk(i, Tail))(func(id StreamID) bool {
 				_, p, _ := seek(&stored.pending, id)
 				return yield(p)
 			})

@@ -106,7 +106,7 @@ func (l *streamLog) loadEntry(r *wire.Reader) error {
 	case int64(l.entries.len()) == l.Added:
 		return fmt.Errorf("a stream has more than the %d entries that were added", l.Added)
 	}
-	l.add(newStreamEntry(id, fields))
+	l.add(id, fields)
 	return nil
 }
 

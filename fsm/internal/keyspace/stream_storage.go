@@ -18,6 +18,7 @@ type streamLog struct {
 	entries rope[StreamEntry]
 	groups  rope[group]
 	nested  int // the consumers and pending entries of all groups
+	widest  int // no entry has more fields and values
 	tally
 }
 
@@ -79,7 +80,9 @@ func seek[K any, T interface{ compareTo(K) int }](r *rope[T], key K) (i int, ite
 }
 
 // add appends an entry whose ID is above all the others.
-func (l *streamLog) add(e StreamEntry) {
+func (l *streamLog) add(id StreamID, fields []string) {
+	e := newStreamEntry(id, fields)
+	l.widest = max(l.widest, len(fields))
 	l.count(e.Size())
 	l.entries.insert(l.entries.len(), e)
 }

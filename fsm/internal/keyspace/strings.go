@@ -29,6 +29,7 @@ func (tx *Tx) SetValue(key, value string) {
 
 func (tx *Tx) putString(key, value string, d Deadline, fresh bool) {
 	old := tx.outgoing(key)
+	tx.spendOnCopy(len(value))
 	if s := newString(old.pos, key, value, d); old.exists() {
 		tx.written(key, fresh)
 		tx.reportIfStream(old)
@@ -36,6 +37,27 @@ func (tx *Tx) putString(key, value string, d Deadline, fresh bool) {
 	} else {
 		tx.create(s)
 	}
+}
+
+// PatchString writes over part of the string at key, from an offset within it. That copies
+// the string, as a reply or a snapshot may still be reading it.
+func (tx *Tx) PatchString(key string, offset int, patch string) {
+	s := tx.live(key)
+	old := s.text()
+	rest := old[min(offset+len(patch), len(old)):]
+	size := offset + len(patch) + len(rest)
+	if size <= maxShort {
+		tx.SetValue(key, old[:offset]+patch+rest)
+		return
+	}
+	tx.spendOnCopy(size)
+	tx.touch(key)
+	tx.update(slot{s.pos, s.deadline, newPair(key, ""), &box{text: old[:offset] + patch + rest}}, s.schedule())
+}
+
+// appendsInPlace reports whether AppendString can spare itself a copy of the string.
+func (tx *Tx) appendsInPlace(s slot) bool {
+	return s.box != nil && s.box.gen == tx.ks.gen && s.box.grow != nil
 }
 
 // AppendString adds to the string at key, which must not hold another type, and
@@ -46,10 +68,15 @@ func (tx *Tx) AppendString(key, suffix string) {
 		tx.SetString(key, suffix, Never)
 		return
 	}
+	if !tx.appendsInPlace(s) {
+		tx.spendOnCopy(len(s.text()))
+	}
+	tx.spendOnCopy(len(suffix))
 	tx.touch(key)
 	tx.change(s, func(r *box) {
 		if r.grow == nil {
 			r.grow = new(strings.Builder)
+			r.grow.Grow(len(r.text) + len(suffix))
 			r.grow.WriteString(r.text)
 		}
 		r.grow.WriteString(suffix)

@@ -171,6 +171,7 @@ func (k memberKey) meet(name string) (Element, bool) {
 	if !s.exists() {
 		return Element{Deadline: Never}, false
 	}
+	k.tx.spendOnSeek(name)
 	e, ok := s.coll().(roster).lookup(name)
 	if timed, isTimed := s.coll().(*timedRoster); ok && isTimed {
 		e.Deadline = timed.times.deadline(timed.seat(e))
@@ -232,6 +233,7 @@ func (k memberKey) thin() {
 			return
 		}
 		name, size := timed.firstDue()
+		k.tx.Spend(ReadWork(size))
 		k.tx.expireElement(s, name)
 		bytes += size
 	}

@@ -175,6 +175,7 @@ func (t *timetable) gaps(tx *Tx) gaps {
 	if n == 0 {
 		return gaps{}
 	}
+	tx.Spend(SkipWork.Times(min(n*searchCost, t.len())))
 	at := make([]int, 0, n)
 	if n < t.len()/searchCost {
 		for rank := range n {

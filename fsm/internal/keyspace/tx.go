@@ -11,6 +11,8 @@ var ErrWrongType = errors.New("WRONGTYPE Operation against a key holding the wro
 // A Tx copies the strings that it stores. The strings that it returns stay valid
 // for ever.
 type Tx struct {
+	Meter Meter
+
 	ks       *Keyspace
 	db       int
 	now      int64
@@ -22,6 +24,9 @@ type Tx struct {
 
 	settledAt int64 // what was overdue by then is gone for good
 	unsettled bool
+
+	supervisor Supervisor
+	untilCheck Work
 
 	fetched uint64 // a sum of what Prefetch read, so that the compiler keeps the reads
 
@@ -88,6 +93,7 @@ func (tx *Tx) countGone(x *index) int {
 // stored returns the slot of a key, overdue or not. If there is none, it has only a position.
 func (tx *Tx) stored(key string) slot {
 	if db := tx.database(); db != tx.lastDB || key != tx.lastName {
+		tx.spendOnSeek(key)
 		tx.lastDB, tx.last = db, db.keys.Get(position(key), key)
 	}
 	tx.lastName = key // even if equal: strings that share their bytes compare at once
@@ -111,7 +117,7 @@ func (tx *Tx) live(key string) slot {
 
 // create stores the slot of a key that has none.
 func (tx *Tx) create(s slot) {
-	tx.mustWrite()
+	tx.beginEdit()
 	tx.database().insert(s)
 	tx.lastDB = nil
 	tx.written(s.name(), true)
@@ -120,7 +126,7 @@ func (tx *Tx) create(s slot) {
 
 // update replaces the slot of a key, and brings the indexes up to date.
 func (tx *Tx) update(s slot, was schedule) {
-	tx.mustWrite()
+	tx.beginEdit()
 	db := tx.database()
 	db.keys.Set(s)
 	db.reschedule(s, was, s.schedule())
@@ -129,7 +135,7 @@ func (tx *Tx) update(s slot, was schedule) {
 
 // change lets edit alter the box of a key. A collection that is left empty takes its key with it.
 func (tx *Tx) change(s slot, edit func(*box)) {
-	tx.mustWrite()
+	tx.beginEdit()
 	db, was := tx.database(), s.schedule()
 	if s.box == nil || s.box.gen != tx.ks.gen {
 		own := &box{gen: tx.ks.gen, text: s.text()}
@@ -150,10 +156,15 @@ func (tx *Tx) change(s slot, edit func(*box)) {
 }
 
 func (tx *Tx) remove(s slot) {
-	tx.mustWrite()
+	tx.beginEdit()
 	tx.reportIfStream(s)
 	tx.database().remove(s, s.schedule())
 	tx.lastDB = nil
+}
+
+func (tx *Tx) beginEdit() {
+	tx.mustWrite()
+	tx.Spend(EditWork)
 }
 
 func (tx *Tx) mustWrite() {

@@ -18,8 +18,11 @@ func (tx *Tx) Upcoming(count int) []Expiry {
 		if rank >= stale && !soonest.admits(next.at) {
 			break
 		}
+		tx.Spend(2 * SeekWork)
 		s := db.keys.Find(next.pos, func(s slot) bool { return s.schedule().sweep == next.at })
+		tx.Spend(StepWork.Times(min(s.coll().len(), smallHashFields))) // a small hash has to be sorted
 		for e := range s.coll().(expiring).dueFrom(tx.now) {
+			tx.Spend(SeekWork + SkipWork.Times(count))
 			if e.Deadline > s.deadline || !soonest.admits(e.Deadline) {
 				break
 			}
@@ -27,6 +30,7 @@ func (tx *Tx) Upcoming(count int) []Expiry {
 		}
 	}
 	for rank := tx.countGone(&db.ends); soonest.admits(db.ends.at(rank).at); rank++ {
+		tx.Spend(2 * SeekWork)
 		next := db.ends.at(rank)
 		if s := db.keys.Find(next.pos, func(s slot) bool { return s.end() == next.at }); !s.endsByElement() {
 			soonest.add(Expiry{DB: tx.db, Key: s.name(), Type: s.kind(), Deadline: s.deadline})

@@ -47,3 +47,48 @@ func (tx *Tx) Usage(key string) (Usage, bool) {
 	}
 	return Usage{Item: s.item(), Large: s.coll() != nil && s.coll().large(), Bytes: s.size()}, true
 }
+
+// A Size is what the work of a command on a key can grow with. It includes what is overdue.
+type Size struct {
+	// Elements of a stream are its entries, groups, consumers and pending entries.
+	Elements int
+	// Bytes is the text of the elements, or of a string.
+	Bytes int
+	// Widest is at least the fields and values of any one entry of a stream.
+	Widest int
+	// Overdue counts the elements that await deletion, and Expired is set if the whole key does.
+	Overdue int
+	Expired bool
+	// Appendable is set if a string can be appended to without a copy.
+	Appendable bool
+}
+
+// Size measures a key in logarithmic time. It changes nothing.
+func (tx *Tx) Size(key string) Size {
+	s := tx.stored(key)
+	if !s.exists() {
+		return Size{}
+	}
+	size := Size{Expired: s.end().Passed(tx.now)}
+	switch c := s.coll().(type) {
+	case nil:
+		size.Bytes, size.Appendable = len(s.text()), tx.appendsInPlace(s)
+		return size
+	case fields:
+		size.Overdue = c.countGone(tx)
+	case *timedRoster:
+		size.Overdue = c.times.countGone(tx)
+	case *streamLog:
+		size.Widest = c.widest
+	}
+	size.Elements, size.Bytes = s.coll().len(), s.coll().text()
+	return size
+}
+
+// DatabaseSize measures the selected database, with its keys as the elements.
+func (tx *Tx) DatabaseSize() Size {
+	return Size{Elements: tx.database().keys.Len(), Bytes: tx.database().bytes}
+}
+
+// HasOverdue reports whether anything awaits deletion, in any database.
+func (tx *Tx) HasOverdue() bool { return tx.ks.NextDeadline().Passed(tx.now) }

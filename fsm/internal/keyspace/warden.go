@@ -39,18 +39,25 @@ func (tx *Tx) recordKey(s slot) {
 	if s.coll() != nil {
 		e.Elements = s.coll().elements()
 	}
-	tx.recorded += tx.warden.Record(e)
+	tx.record(e)
 }
 
 func (tx *Tx) recordElement(s slot, name string) {
 	element := s.coll().(expiring).element(name)
-	tx.recorded += tx.warden.Record(Expiry{DB: tx.db, Key: s.name(), Type: s.kind(), Deadline: element.Deadline, Element: &element})
+	tx.record(Expiry{DB: tx.db, Key: s.name(), Type: s.kind(), Deadline: element.Deadline, Element: &element})
+}
+
+func (tx *Tx) record(e Expiry) {
+	bytes := tx.warden.Record(e)
+	tx.recorded += bytes
+	tx.spendOnFeed(FeedWork + FeedByteWork.Times(bytes))
 }
 
 // sweep expires the elements whose deadlines are before a limit, as Reap would have, and
 // returns what is left of the key.
 func (tx *Tx) sweep(s slot, limit Deadline) slot {
 	for s.exists() && s.schedule().sweep < limit {
+		tx.spendOnFeed(SweepWork)
 		name, _ := s.coll().(expiring).firstDue()
 		tx.expireElement(s, name)
 		s = tx.database().keys.Get(s.pos, s.name())

@@ -150,6 +150,7 @@ func (tx *Tx) touchHeld(db, holder int) {
 	defer tx.Select(tx.db)
 	tx.Select(holder)
 	ws := &tx.ks.watches
+	tx.Spend(StepWork.Times(ws.byKey.Len()))
 	for _, w := range run(ws.byKey, watch{db: db}, func(w watch) bool { return w.db == db }) {
 		if s := tx.stored(w.key); s.exists() && !s.end().Passed(tx.now) {
 			ws.spoil([]watch{w})

@@ -65,6 +65,11 @@ func (w *Writer) render(v reply.Value) {
 	switch {
 	case len(v.Text) > flushAt && v.Kind == reply.KindBulk:
 		w.renderLong(v.Text)
+	case v.Kind == reply.KindPacked:
+		w.buf = redcon.AppendArray(w.buf, v.PackedLen())
+		for item := range v.Unpack() {
+			w.render(item)
+		}
 	case w.RESP3:
 		w.buf = appendHead3(w.buf, v)
 	default:

@@ -1,0 +1,265 @@
+package command
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/tenuredb/tenure/fsm/glob"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+)
+
+// Work is that of the keyspace: a count of steps, each about a nanosecond.
+type Work = keyspace.Work
+
+// A cost states the most work that a command can take. Every command with a handler has one,
+// and a test holds it to that. The leader uses it to decide how much goes into one entry; see
+// [Estimator]. It never decides what a command does, so it is no part of any format.
+type cost struct {
+	// onKey is the work on each key that the call names. If it is nil, and onDatabase is not
+	// set, the work is in proportion to the arguments whatever the data.
+	onKey func(args Args, key *keyState) Work
+	// onDatabase is set if the work can grow with all the keys or watches of a database.
+	onDatabase bool
+	// tight is set if the command takes about as much as onKey says, and not often far less.
+	tight bool
+	// resizes is set if the call may leave keys at sizes that do not follow from its arguments.
+	resizes bool
+	// only, unless it is nil, reports whether this cost applies. If not, byArgs does.
+	only func(args Args) bool
+}
+
+// The costs that many commands share.
+var (
+	byArgs = &cost{}
+	// byMoving is byArgs for a command that gives a value another name or database.
+	byMoving = &cost{resizes: true}
+	// byWalking is for a read that may go through a whole collection.
+	byWalking = &cost{onKey: walking}
+	// bySampling is for one that may also repeat elements.
+	bySampling = &cost{onKey: sampling}
+	// byCombining and byStoring are for the algebra of sets.
+	byCombining = &cost{onKey: combining}
+	byStoring   = &cost{onKey: combining, resizes: true}
+	byDatabase  = &cost{onDatabase: true}
+	// bySweeping is for what flushes or swaps a database. Where there is a feed, it first deletes
+	// all that is overdue.
+	bySweeping = &cost{onDatabase: true, resizes: true}
+	// byReconfiguring is bySweeping for what may change the policies.
+	byReconfiguring = &cost{onDatabase: true, resizes: true}
+	// byScript stands for the limits of scripts.
+	byScript = &cost{onDatabase: true, resizes: true}
+	// A key may hold a number of thousands of digits.
+	byFloats      = &cost{onKey: func(args Args, _ *keyState) Work { return slowFloatWork.Times(len(args) + 2) }}
+	byFloatOption = &cost{onKey: byFloats.onKey, only: addsFloat}
+	// byUsers is for a change of the users, which copies the list of them all.
+	byUsers = &cost{onKey: func(Args, *keyState) Work { return usersWork }, tight: true}
+)
+
+// The costs of strings.
+var (
+	byReading = &cost{onKey: func(_ Args, key *keyState) Work { return keyspace.CopyWork(key.Bytes) }}
+	// byDigestOption is byReading for a command that has IFDEQ or IFDNE.
+	byDigestOption = &cost{onKey: byReading.onKey, only: hasDigestOption}
+	byAppending    = &cost{onKey: appending, tight: true}
+	byPatching     = &cost{onKey: patching, tight: true}
+)
+
+// The costs of lists, sets and sorted sets.
+var (
+	bySearching = &cost{onKey: searching}
+	byTrimming  = &cost{onKey: removing(keyspace.SkipWork, anyNumber)}
+	// A pop of one element from a list needs no more than its arguments.
+	byListPop      = &cost{onKey: removing(popWork, lastArgument), only: func(args Args) bool { return len(args) > 1 }}
+	byListMultiPop = &cost{onKey: removing(popWork, lastArgument)}
+	byMemberPop    = &cost{onKey: poppingMembers}
+	byRangeRemoval = &cost{onKey: func(_ Args, key *keyState) Work { return removingMembers(math.MaxInt, key) }}
+)
+
+// The costs of streams.
+var (
+	byAddAndTrim = &cost{onKey: trimmingStream, only: func(args Args) bool { return args[1] != "*" }}
+	byStreamTrim = &cost{onKey: trimmingStream}
+	byDropping   = &cost{onKey: removing(keyspace.SeekWork, anyNumber)}
+	// byEntries is for a command that answers with entries, or describes a stream.
+	byEntries = &cost{onKey: func(args Args, key *keyState) Work { return onEntries(key, countOption(args)) }}
+	// XCLAIM may name one entry many times, and XAUTOCLAIM looks at ten for each that it takes.
+	byClaiming     = &cost{onKey: func(args Args, key *keyState) Work { return entryWork(key).Times(len(args)) }}
+	byAutoClaiming = &cost{onKey: func(args Args, key *keyState) Work {
+		return onEntries(key, autoClaimLooks*min(countOption(args), key.Elements))
+	}}
+	byDescribing = &cost{onKey: func(_ Args, key *keyState) Work { return 2 * onEntries(key, math.MaxInt) }}
+)
+
+// What some steps count for, beyond those of the keyspace.
+const (
+	popWork       = keyspace.StepWork + 2*keyspace.SkipWork
+	combineWork   = 5 * keyspace.EditWork     // all that the algebra does with one member
+	floatWork     = 3 * keyspace.EditWork / 2 // to read or write a number such as 1.5
+	slowFloatWork = 400 * keyspace.EditWork
+	matchWork     = Work(2) // for a pattern's step
+	usersWork     = 500 * keyspace.EditWork
+)
+
+// cost returns that of a call.
+func (c Call) cost() *cost {
+	stated := c.Spec.cost
+	switch {
+	case c.Spec.waits != nil && c.hasSlowTimeout():
+		return byDatabase
+	case stated.only != nil && !stated.only(c.Args[1:]):
+		return byArgs
+	}
+	return stated
+}
+
+func (c Call) hasSlowTimeout() bool {
+	_, timeout := c.Spec.waits(c.Args[1:])
+	return numberWork(timeout) > floatWork
+}
+
+// dependsOnData reports whether the work can be out of proportion to the arguments.
+func (c *cost) dependsOnData() bool { return c.onKey != nil || c.onDatabase }
+
+// IsLight reports whether the call's work is in proportion to its arguments, whatever the data.
+// A transaction is if all its calls are.
+func (c Call) IsLight() bool {
+	if !c.isTransaction() {
+		return !c.cost().dependsOnData()
+	}
+	for _, queued := range c.Body.Calls {
+		if !queued.IsLight() {
+			return false
+		}
+	}
+	return true
+}
+
+// numberWork is that of reading or writing the text of a longDouble. One with many digits or a
+// large exponent takes arithmetic on thousands of bits.
+func numberWork(text string) Work {
+	const fewDigits = 40
+	if len(text) > fewDigits || strings.ContainsAny(text, "eEpP") && strings.ContainsAny(text, "0123456789") {
+		return slowFloatWork
+	}
+	return floatWork
+}
+
+// onText is the work of hashing and comparing all of a key's text a few times.
+func onText(key *keyState) Work { return 8 * keyspace.ReadWork(key.Bytes) }
+
+// walking allows for a pattern, which takes up to a step for each byte and 64 of its own.
+func walking(args Args, key *keyState) Work {
+	patterns := min(args.size(), glob.MaxWild)/64 + 1
+	return (3*keyspace.StepWork + keyspace.SeekWork.Times(min(key.Overdue, 1))).Times(key.Elements) + onText(key) + matchWork.Times(patterns*key.Bytes)
+}
+
+func sampling(args Args, key *keyState) Work {
+	picks := 1
+	if len(args) > 1 {
+		count, _ := parseNegatable(args[1])
+		picks = int(min(max(count, -count), math.MaxInt32))
+	}
+	return 3*keyspace.SeekWork.Times(picks) + 2*walking(nil, key)
+}
+
+func combining(_ Args, key *keyState) Work { return combineWork.Times(key.Elements) + 4*onText(key) }
+
+// searching is for a command that compares each element of a list with an argument, and may
+// remove or report it.
+func searching(args Args, key *keyState) Work {
+	return (keyspace.SkipWork + keyspace.ReadWork(args.size()) + keyspace.SeekWork).Times(key.Elements)
+}
+
+func anyNumber(Args) int { return math.MaxInt }
+
+// lastArgument returns the count that ends a pop. If there is none, the pop takes one element.
+func lastArgument(args Args) int {
+	count, _ := ParseInt(args[len(args)-1])
+	return int(min(max(count, 1), math.MaxInt))
+}
+
+// countOption returns the highest number that follows the word COUNT, or the highest there is.
+func countOption(args Args) int {
+	most := 0
+	for i := 1; i < len(args); i++ {
+		if Keyword(args[i-1]) != "COUNT" {
+			continue
+		}
+		count, _ := ParseInt(args[i])
+		if count <= 0 {
+			return math.MaxInt
+		}
+		most = max(most, int(count))
+	}
+	return cmp.Or(most, math.MaxInt)
+}
+
+// removing is for a command that takes some work for each element that it removes.
+func removing(each Work, count func(Args) int) func(Args, *keyState) Work {
+	return func(args Args, key *keyState) Work { return key.remove(count(args), each) }
+}
+
+func poppingMembers(args Args, key *keyState) Work {
+	const sorted = 512 // SPOP sorts a small set
+	return keyspace.StepWork.Times(min(key.Elements, sorted)) + removingMembers(lastArgument(args), key)
+}
+
+// removingMembers allows for deleting those that are overdue, and for counting past the rest.
+func removingMembers(count int, key *keyState) Work {
+	work := key.remove(count, 3*keyspace.EditWork)
+	if !key.textRead {
+		work, key.textRead = work+onText(key), true
+	}
+	if key.Overdue > 0 {
+		work += 2*keyspace.EditWork.Times(key.Overdue) + 20*walking(nil, key)
+	}
+	return work
+}
+
+func trimmingStream(_ Args, key *keyState) Work {
+	return keyspace.StepWork.Times(min(key.Elements, blockEntries)) + key.remove(math.MaxInt, popWork)
+}
+
+// entryWork is that of finding a stream's entry, handing it to a consumer, and answering with it.
+func entryWork(key *keyState) Work { return 4*keyspace.EditWork + keyspace.StepWork.Times(key.Widest) }
+
+func onEntries(key *keyState, count int) Work { return entryWork(key).Times(min(count, key.Elements)) }
+
+func hasDigestOption(args Args) bool {
+	for _, arg := range args[1:] {
+		if len(arg) == len("IFDEQ") && valueTestOption(Keyword(arg)) >= ifDigestEqual {
+			return true
+		}
+	}
+	return false
+}
+
+func appending(args Args, key *keyState) Work {
+	return extending(key, len(args[1]))
+}
+
+// extending is for a string that grows at its end.
+func extending(key *keyState, bytes int) Work {
+	copied := bytes
+	if !key.Appendable {
+		copied += key.Bytes
+	}
+	key.Bytes, key.Appendable = key.Bytes+bytes, true
+	return keyspace.CopyWork(copied)
+}
+
+// patching is for SETRANGE, which copies the string unless it writes past the end.
+func patching(args Args, key *keyState) Work {
+	offset, _ := ParseInt(args[1])
+	start := int(min(max(offset, 0), MaxReply))
+	end := start + len(args[2])
+	if added := end - key.Bytes; start >= key.Bytes && !key.replaced {
+		return keyspace.CopyWork(2*added) + extending(key, added)
+	}
+	key.Bytes, key.Appendable = max(key.Bytes, end), false
+	if key.replaced { // it may have to be filled up to the offset
+		return keyspace.CopyWork(key.Bytes + 2*end)
+	}
+	return keyspace.CopyWork(key.Bytes)
+}

@@ -1,0 +1,31 @@
+package fsm
+
+import (
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/reply"
+)
+
+// The leader's bounds on an entry.
+const (
+	EntryBudget  = entryBudget
+	SafeEstimate = safeEstimate
+)
+
+// Estimate adds up the stated costs of an entry's calls, if they all run.
+func (m *Machine) Estimate(e Entry) (work command.Work) {
+	estimates, _ := m.estimate(e)
+	for _, est := range estimates {
+		work += min(est.Work, est.Added)
+	}
+	return work
+}
+
+// Measure applies the batches of an entry to a fork. It returns their replies, all their work,
+// and the part of it that was for feeding.
+func (m *Machine) Measure(e Entry) (replies []reply.Value, work, feeding command.Work) {
+	tx := m.Fork().begin(e, true)
+	for _, batch := range e.Batches {
+		replies = append(replies, runBatch(tx, batch.Mark.Node, batch, false)...)
+	}
+	return replies, tx.Meter.Spent + tx.Meter.Feeding, tx.Meter.Feeding
+}

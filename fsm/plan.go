@@ -1,0 +1,152 @@
+package fsm
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tenuredb/tenure/fsm/command"
+)
+
+// A plan decides what becomes of each call of an entry: it stays, is deferred along with the
+// rest of its pipeline, or is refused. It goes by measured work while it has a fork to run the
+// calls on, and by their estimates when it has none.
+type plan struct {
+	entry     Entry
+	estimates []command.Estimate // of the calls, which are numbered through the whole entry
+	rehearsal command.Rehearsal
+	share     command.Work // of each pipeline
+
+	tx    *command.Tx // on the fork; nil if there is none, or a call was left half done on it
+	spent command.Work
+	// decided counts the calls that are settled. When the rehearsal begins again, they are only
+	// repeated, as the scripts among them have seen their effects.
+	decided int
+	resumed bool // the call after those had been admitted
+}
+
+func newPlan(e Entry, estimates []command.Estimate, r command.Rehearsal) *plan {
+	// The calls of e belong to their nodes, which may yet send them to another leader.
+	pipelines := 0
+	e.Batches = slices.Clone(e.Batches)
+	for i := range e.Batches {
+		batch := &e.Batches[i]
+		batch.Pipelines = slices.Clone(batch.Pipelines)
+		for j := range batch.Pipelines {
+			p := &batch.Pipelines[j]
+			p.Calls = slices.Clone(p.Calls)
+			for k, call := range p.Calls {
+				p.Calls[k] = call.Clone()
+			}
+			pipelines++
+		}
+	}
+	return &plan{entry: e, estimates: estimates, rehearsal: r, share: entryBudget / command.Work(pipelines)}
+}
+
+// decide goes through the entry, on a fork or with nil on none. It reports false if a script
+// was stopped after it had written, and the rehearsal has to begin again on a new fork.
+func (p *plan) decide(fork *state) (done bool) {
+	p.tx, p.rehearsal.Spoiled = nil, false
+	if fork != nil {
+		p.tx = fork.begin(p.entry, false)
+		p.tx.Rehearsal = &p.rehearsal
+	}
+	first := 0
+	for _, batch := range p.entry.Batches {
+		runs := fork == nil || fork.admit(batch.Mark) == Applied
+		for _, pipeline := range batch.Pipelines {
+			if runs && !p.decidePipeline(pipeline, batch.Mark.Node, first) {
+				return false
+			}
+			first += len(pipeline.Calls)
+		}
+	}
+	return true
+}
+
+// decidePipeline is decide for the calls from number first on.
+func (p *plan) decidePipeline(pipeline Pipeline, node string, first int) (done bool) {
+	if p.tx != nil {
+		pipeline.enter(p.tx, node)
+	}
+	var used command.Work
+	for i, call := range pipeline.Calls {
+		est, seed := p.estimates[first+i], pipeline.Seed+uint64(i)
+		if first+i < p.decided {
+			p.repeat(call, seed)
+			continue
+		}
+		if !p.resumed && !p.admits(call, est, used) {
+			fill(pipeline.Calls[i:], command.Deferred())
+			break
+		}
+		whole := p.resumed || mustFinish(call, est)
+		work, stopped := p.measure(call, seed, est, whole)
+		used, p.spent, p.resumed = used+work, p.spent+work, false
+		switch {
+		case errors.Is(stopped, command.ErrBacklog):
+			fill(pipeline.Calls[i:], command.DeferredForDeletes())
+			return true
+		case errors.Is(stopped, command.ErrReplies):
+			pipeline.Calls[i] = command.Aborted("its replies would take too much memory: split it")
+		case stopped != nil && whole:
+			pipeline.Calls[i] = command.Aborted("it would keep all other writes waiting for too long: split it")
+		case p.tx != nil && p.rehearsal.Spoiled:
+			p.decided, p.resumed = first+i, true
+			return false
+		}
+	}
+	return true
+}
+
+func fill(calls []command.Call, with command.Call) {
+	for i := range calls {
+		calls[i] = with
+	}
+}
+
+func mustFinish(call command.Call, est command.Estimate) bool {
+	return call.AwaitsScript() || needsRehearsal(est)
+}
+
+// admits reports whether the entry has room for a call, after its pipeline has used some work.
+func (p *plan) admits(call command.Call, est command.Estimate, used command.Work) bool {
+	switch {
+	case p.tx == nil && mustFinish(call, est):
+		return false
+	case call.Spec.Is(command.Scripted):
+		return p.rehearsal.AdmitScripts(p.entry.Limits)
+	case est.Work > 0 && p.spent >= entryBudget && used+est.Work > p.share:
+		return false
+	}
+	return !call.AwaitsScript() || p.rehearsal.AdmitScripts(p.entry.Limits)
+}
+
+// measure returns the work of a call, and why it had to be stopped, if it had.
+//
+// Unless the whole call must be seen, it is stopped once it turns out long. It still stays in the
+// entry, as it cannot be split, but the leader need not do its work twice.
+func (p *plan) measure(call command.Call, seed uint64, est command.Estimate, whole bool) (work command.Work, stopped error) {
+	if p.tx == nil {
+		return est.Work, nil
+	}
+	quota := command.Quota{Work: entryBudget, Feeding: entryBudget}
+	switch {
+	case whole && est.Largest > 0: // a transaction
+		quota.Work = TransactionWork + 2*est.Pass
+	case whole:
+		quota.Work = command.Unlimited
+	}
+	before := p.tx.Meter
+	_, stopped = p.tx.RunWithin(call, seed, quota)
+	work = p.tx.Meter.Spent - before.Spent + p.tx.Meter.Feeding - before.Feeding
+	if stopped != nil {
+		p.tx = nil
+	}
+	return work, stopped
+}
+
+// repeat runs a call that was decided in an earlier pass.
+func (p *plan) repeat(call command.Call, seed uint64) {
+	_, _ = p.tx.RunWithin(call, seed, command.Quota{Work: command.Unlimited, Feeding: command.Unlimited})
+}
