@@ -10,6 +10,8 @@ type Stats struct {
 	Databases [command.Databases]keyspace.Census
 	Expired   keyspace.Expired
 	Bytes     int64
+	// HeldExpiries wait for room in their feeds. HeldBytes is their part of Bytes.
+	HeldExpiries, HeldBytes int
 	// Lateness is how many milliseconds ago the oldest overdue item fell due.
 	Lateness int64
 }
@@ -31,7 +33,8 @@ func (m *Machine) TryStats(now int64) (Stats, bool) {
 }
 
 func (m *Machine) stats(now int64) Stats {
-	stats := Stats{Expired: m.keys.Expired(), Bytes: int64(m.keys.Bytes())}
+	held, heldBytes := m.shared.Held()
+	stats := Stats{Expired: m.keys.Expired(), Bytes: int64(m.keys.Bytes() + heldBytes), HeldExpiries: held, HeldBytes: heldBytes}
 	if next := m.keys.NextDeadline(); next.Passed(now) {
 		stats.Lateness = now - next.Millis()
 	}

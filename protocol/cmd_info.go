@@ -181,6 +181,7 @@ func (r *report) statsSection() {
 	r.field("rejected_connections", connections.rejected)
 	r.field("expired_subkeys", stats.Expired.Elements)
 	r.field("expired_keys", stats.Expired.Keys)
+	r.field("feed_held_expiries", stats.HeldExpiries)
 	r.field("overdue_keys", overdue)
 	r.field("evicted_keys", 0)
 	r.field("evicted_clients", r.conn.server.evicted.Load())

@@ -1,6 +1,8 @@
 package raftnode
 
 import (
+	"fmt"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,18 +50,25 @@ func TestTheWaitForABacklogLastsWhileItShrinks(t *testing.T) {
 }
 
 // State time stands still through an outage, while a backlog builds up.
-func TestAFlushWaitsForWhatFellDueSinceTheLastEntry(t *testing.T) {
+func TestACommandWaitsForDeleteEntriesToFeedABacklog(t *testing.T) {
+	const fields = 3 * reapItems
 	c := newCluster(t, nil)
-	leader, _ := c.roles()
+	leader, follower := c.roles()
 	c.expect(leader, "EXPIRY POLICY SET k FEED x", "OK")
 	leader.holdDeletes.Store(true)
-	c.expect(leader, "SET k v PX 1", "OK")
-	c.await("the deadline", func() bool {
-		now, _, _ := leader.clock.Now()
-		return leader.applied.load().Overdue(now)
-	})
-	began := time.Now()
-	if c.expect(leader, "FLUSHDB", "OK"); time.Since(began) < backlogPatience {
-		t.Error("the flush did not wait for a delete entry")
+	for i, line := range []string{"FLUSHDB", "DEL k", "EVAL return(redis.call('DEL','k')) 0"} {
+		c.expect(leader, fmt.Sprint("HSETEX k PX 1 FIELDS ", fields, numbered(fields, " %d v")), "1")
+		c.await("the deadline", func() bool {
+			now, _, _ := leader.clock.Now()
+			return leader.applied.load().Overdue(now)
+		})
+		before := leader.deleteEntries.Load()
+		if value := c.do(follower, line); value.IsError() {
+			t.Fatalf("%s: %s", line, value.Text)
+		}
+		if entries := leader.deleteEntries.Load() - before; entries < 2 {
+			t.Errorf("%s waited for %d delete entries", line, entries)
+		}
+		c.expect(follower, "XLEN x", strconv.Itoa((i+1)*fields))
 	}
 }

@@ -15,6 +15,7 @@ type healthLog struct {
 	clock        ClockState
 	waiting      string
 	waitingSince time.Time
+	feedFullAt   time.Time
 }
 
 func (n *Node) checkHealth(logged *healthLog) {
@@ -27,6 +28,7 @@ func (n *Node) checkHealth(logged *healthLog) {
 	n.recount() // so that Stats has a recent count, should a long apply follow
 	status := n.Status()
 	n.logClocks(logged, status)
+	n.logFullFeed(logged)
 	switch {
 	case status.Ready:
 		logged.waiting, logged.waitingSince = "", time.Time{}
@@ -53,4 +55,13 @@ func (n *Node) logClocks(logged *healthLog, status Status) {
 			"If the wall clocks are right, run `tenure clock rewind`")
 	}
 	logged.strays, logged.clock = status.StrayClocks, status.Clock
+}
+
+// logFullFeed warns once a minute at most, as a feed whose workers barely keep up fills often.
+func (n *Node) logFullFeed(logged *healthLog) {
+	if held := n.applied.load().Held; held > 0 && time.Since(logged.feedFullAt) > time.Minute {
+		logged.feedFullAt = time.Now()
+		n.log.Warn("an expiry feed is full, and its expiries are held. Its workers must delete the entries that they have handled, by XDEL or XTRIM",
+			"held", held)
+	}
 }

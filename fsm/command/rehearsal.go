@@ -131,8 +131,8 @@ func (tx *Tx) rehearse(script Script) reply.Value {
 	if errors.Is(err, ErrBacklog) {
 		tx.stop(err)
 	}
-	if err == nil && value.Size() > tx.Limits.Command {
-		err = errScriptTooLarge("reply is", tx.Limits.Command)
+	if err == nil {
+		err = tx.checkScriptReply(value)
 	}
 	if err != nil {
 		tx.Rehearsal.Spoiled = len(body.Calls) > 0
@@ -153,6 +153,21 @@ func (tx *Tx) runInScript(call Call, seed uint64) (value reply.Value, stopped er
 	defer catchStop(&stopped)
 	tx.supervision.inScript = true
 	return tx.run(call, seed), nil
+}
+
+// checkScriptReply bounds what every node decodes from the log. An item takes far more memory
+// than bytes in the entry.
+func (tx *Tx) checkScriptReply(value reply.Value) error {
+	const leastItems = 1 << 20
+	if value.Size() > tx.Limits.Command {
+		return errScriptTooLarge("reply is", tx.Limits.Command)
+	}
+	var memory reply.Footprint
+	memory.Add(value)
+	if most := max(leastItems, tx.Limits.Command/reply.ItemMemory); memory.Items/reply.ItemMemory > most {
+		return fmt.Errorf("ERR the script's reply has more than the limit of %d items: it changed nothing", most)
+	}
+	return nil
 }
 
 func errScriptTooLarge(what string, limit int) error {

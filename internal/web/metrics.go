@@ -114,6 +114,8 @@ func (s scrape) data(m *Metrics) {
 	s.gauge("expiry_lag_seconds", "How long ago the oldest of those fell due.", float64(stats.Lateness)/1000)
 	s.counter("expired_keys", "Keys that have expired, in the cluster's life.", float64(stats.Expired.Keys))
 	s.counter("expired_elements", "Elements that have.", float64(stats.Expired.Elements))
+	s.gauge("feed_held_expiries", "Expiries that wait for workers to make room in a full feed.", float64(stats.HeldExpiries))
+	s.gauge("feed_held_bytes", "Their part of the size of the data.", float64(stats.HeldBytes))
 	s.gauge("data_bytes", "The size of the data, as --maxmemory counts it.", float64(stats.Bytes))
 	s.gauge("maxmemory_bytes", "The node's --maxmemory, or 0.", float64(m.MaxMemory))
 }
