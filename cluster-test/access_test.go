@@ -131,7 +131,7 @@ func TestARestrictedUserCannotGetRoundItsRules(t *testing.T) {
 			{"BLMOVE secret own:1 LEFT LEFT 0"}, {"SUNIONSTORE own:1 own:2 secret"}, {"MSETEX 2 own:1 v secret v"},
 			{"MULTI", "SET own:1 v", "DEL secret"}, {"FLUSHALL"}, {"SWAPDB 0 1"}, {"MONITOR"}, {"BACKUP OPEN"},
 			{"ACL SETUSER ada ~*"}, {"CONFIG SET notify-keyspace-events KEA"}, {"MEMBER REMOVE n1"},
-			{"SUBSCRIBE own:1 other"}, {"PSUBSCRIBE *"}, {"PUBLISH +switch-master x"},
+			{"SUBSCRIBE own:1 other"}, {"PSUBSCRIBE *"}, {"PUBLISH other x"},
 			{"EVAL return(redis.call('GET',KEYS[1])) 1 secret"},
 			{"EVAL return(redis.call('GET','secret')) 0"}, {"EVAL return(redis.pcall('DEL',ARGV[1])) 0 secret"},
 			{"EVAL return(redis.call('FLUSHALL')) 0"}, {"EVAL return(redis.call('PUBLISH','other','m')) 0"},

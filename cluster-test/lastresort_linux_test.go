@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -18,10 +17,13 @@ const (
 	diedNote = "died while it applied"
 )
 
-// fatalTransaction makes 420 MB of strings, and leaves only a small one.
+// fatalTransaction makes a string of 420 MB, and leaves only a small one. It needs longStrings.
 func fatalTransaction() []string {
-	return slices.Concat([]string{"MULTI", "SET skipped secret-value"}, numbered("", 14, "SETRANGE big:%d 30000000 x"),
-		[]string{"DEL " + strings.Join(numbered("", 14, "big:%d"), " "), "EXEC"})
+	return []string{"MULTI", "SET skipped secret-value", "SETRANGE big 420000000 x", "DEL big", "EXEC"}
+}
+
+func longStrings() []string {
+	return []string{steadyLeader, "--max-string-size=448MiB", "--max-command-size=448MiB"}
 }
 
 func skipUnlessMemoryCanBeCapped(t *testing.T) {
@@ -51,7 +53,7 @@ func waitDeaths(c *harness.Cluster, count int) (dead []*harness.Node) {
 // namedEntry returns the index of the entry that a node named at its latest start.
 func namedEntry(t *testing.T, n *harness.Node) string {
 	t.Helper()
-	n.WaitLog(diedNote, "term=", "bytes=", `commands="SETRANGE x14, DEL, EXEC, SET"`)
+	n.WaitLog(diedNote, "term=", "bytes=", `commands="DEL, EXEC, SET, SETRANGE"`)
 	if strings.Contains(n.Log(), "secret-value") {
 		t.Errorf("%s logs a value", n)
 	}
@@ -61,7 +63,7 @@ func namedEntry(t *testing.T, n *harness.Node) string {
 func TestAnEntryThatEndsEveryNodeIsNamedAndCanBeSkipped(t *testing.T) {
 	skipUnlessMemoryCanBeCapped(t)
 	t.Parallel()
-	c := harness.New(t, harness.Options{Flags: []string{steadyLeader}})
+	c := harness.New(t, harness.Options{Flags: longStrings()})
 	for _, n := range c.Nodes {
 		n.MemoryCap, n.MayCrash = fatalCap, true
 	}
@@ -86,7 +88,7 @@ func TestAnEntryThatEndsEveryNodeIsNamedAndCanBeSkipped(t *testing.T) {
 	fail(t, "a member has applied it", "recover", "--dir", n.Dir, "--skip-entry", acknowledged, "--yes")
 	fail(t, "ends at entry", "recover", "--dir", n.Dir, "--skip-entry", "999", "--yes")
 	fail(t, "1 or more", "recover", "--dir", n.Dir, "--skip-entry", "0", "--yes")
-	expectPhrases(t, fail(t, "add --yes", "recover", "--dir", n.Dir, "--skip-entry", index), "What will be skipped: entry "+index, "SETRANGE x14")
+	expectPhrases(t, fail(t, "add --yes", "recover", "--dir", n.Dir, "--skip-entry", index), "What will be skipped: entry "+index, "SETRANGE")
 	succeed(t, "recover", "--dir", n.Dir, "--skip-entry", index, "--yes")
 	for _, other := range c.Others(n) {
 		other.Erase()
@@ -103,7 +105,7 @@ func TestAnEntryThatEndsEveryNodeIsNamedAndCanBeSkipped(t *testing.T) {
 func TestANodeThatAnEntryEndsAloneIsErasedAndRejoins(t *testing.T) {
 	skipUnlessMemoryCanBeCapped(t)
 	t.Parallel()
-	c := harness.New(t, harness.Options{Flags: []string{steadyLeader, "--request-timeout=30s"}})
+	c := harness.New(t, harness.Options{Flags: append(longStrings(), "--request-timeout=30s")})
 	leader, roomy, small := c.Nodes[0], c.Nodes[1], c.Nodes[2]
 	small.MemoryCap, small.MayCrash = fatalCap, true
 	roomy.MemoryCap, roomy.MayCrash = fatalCap, true

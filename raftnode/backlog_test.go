@@ -2,7 +2,6 @@ package raftnode
 
 import (
 	"fmt"
-	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -57,7 +56,7 @@ func TestACommandWaitsForDeleteEntriesToFeedABacklog(t *testing.T) {
 	c.expect(leader, "EXPIRY POLICY SET k FEED x", "OK")
 	leader.holdDeletes.Store(true)
 	for i, line := range []string{"FLUSHDB", "DEL k", "EVAL return(redis.call('DEL','k')) 0"} {
-		c.expect(leader, fmt.Sprint("HSETEX k PX 1 FIELDS ", fields, numbered(fields, " %d v")), "1")
+		c.expectInt(leader, fmt.Sprint("HSETEX k PX 1 FIELDS ", fields, numbered(fields, " %d v")), 1)
 		c.await("the deadline", func() bool {
 			now, _, _ := leader.clock.Now()
 			return leader.applied.load().Overdue(now)
@@ -69,6 +68,6 @@ func TestACommandWaitsForDeleteEntriesToFeedABacklog(t *testing.T) {
 		if entries := leader.deleteEntries.Load() - before; entries < 2 {
 			t.Errorf("%s waited for %d delete entries", line, entries)
 		}
-		c.expect(follower, "XLEN x", strconv.Itoa((i+1)*fields))
+		c.expectInt(follower, "XLEN x", (i+1)*fields)
 	}
 }

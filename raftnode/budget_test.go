@@ -24,7 +24,7 @@ func TestCostlyPipelinesTakeTurnsInSmallEntries(t *testing.T) {
 	const calls, perEntry = 40, 16 // which copy 128 MB
 	c := newCluster(t, nil)
 	leader, follower := c.roles()
-	c.expect(leader, "SETRANGE blob 7999999 x", "8000000")
+	c.expectInt(leader, "SETRANGE blob 7999999 x", 8_000_000)
 	before := leader.applied.load().Index
 	var clients sync.WaitGroup
 	for i, n := range []*Node{leader, leader, follower} {
@@ -48,7 +48,7 @@ func TestTheLeaderAnswersOnlyShortReadsForAFollower(t *testing.T) {
 	c := newCluster(t, nil)
 	leader, follower := c.roles()
 	c.expect(leader, "MSET"+numbered(30_000, " k%d v"), "OK")
-	c.expect(leader, "SETRANGE blob 999999 x", "1000000")
+	c.expectInt(leader, "SETRANGE blob 999999 x", 1_000_000)
 	ticket, err := follower.awaitTicket(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -163,6 +163,13 @@ func (c *testCluster) expect(n *Node, line, want string) {
 	}
 }
 
+func (c *testCluster) expectInt(n *Node, line string, want int) {
+	c.t.Helper()
+	if got := c.do(n, line); got.IsError() || got.Int != int64(want) {
+		c.t.Fatalf("%.100s on %s: got %d %s, want %d", line, n.cfg.Name, got.Int, got.Text, want)
+	}
+}
+
 // A testPort keeps its number through restarts of its node, and obeys the cluster's cut.
 type testPort struct {
 	*net.TCPListener

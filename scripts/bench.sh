@@ -11,6 +11,7 @@ usage: [ROUNDS=3] [CHART=build/rates.svg] scripts/bench.sh [MEASURE...]
   memory       bytes for a key and for a hash field
   punctuality  how late expiry events come
   massexpiry   a million keys with one deadline
+  bystander    how long costly inputs keep another client waiting
   scale        a million keys against ten million; needs 14 GB of memory
 
 It needs Go, and the redis-server and redis-benchmark of Redis 8.8 on the PATH.
@@ -22,7 +23,7 @@ END
 measures=
 for measure in "${@:-rates}"; do
   case $measure in
-    rates | memory | punctuality | massexpiry | scale) measures+=${measures:+|}$measure ;;
+    rates | memory | punctuality | massexpiry | bystander | scale) measures+=${measures:+|}$measure ;;
     *) usage ;;
   esac
 done

@@ -1,27 +1,61 @@
 package harness
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // AnonymousMemory returns the resident bytes of a process that no file backs. It needs Linux.
 func AnonymousMemory(tb testing.TB, pid int) int64 {
 	tb.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	var kibibytes int64
-	if err == nil {
-		_, rest, _ := strings.Cut(string(status), "RssAnon:")
-		_, err = fmt.Sscan(rest, &kibibytes)
-	}
+	bytes, err := readAnonymousMemory(pid)
 	if err != nil {
 		tb.Fatalf("reading the memory of process %d: %v", pid, err)
 	}
-	return kibibytes << 10
+	return bytes
+}
+
+func readAnonymousMemory(pid int) (int64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return 0, err
+	}
+	var kibibytes int64
+	_, rest, _ := strings.Cut(string(status), "RssAnon:")
+	_, err = fmt.Sscan(rest, &kibibytes)
+	return kibibytes << 10, err
+}
+
+// WatchMemory samples the AnonymousMemory of the running nodes. The function that it returns
+// ends that, and gives the most that any one of them had.
+func (c *Cluster) WatchMemory() (peak func() int64) {
+	var pids []int
+	for _, n := range c.Awake() {
+		pids = append(pids, n.process.cmd.Process.Pid)
+	}
+	ctx, stop := context.WithCancel(c.tb.Context())
+	result := make(chan int64, 1)
+	go func() {
+		var most int64
+		for watching := true; watching; time.Sleep(10 * time.Millisecond) {
+			watching = ctx.Err() == nil
+			for _, pid := range pids {
+				bytes, _ := readAnonymousMemory(pid) // the node may have ended
+				most = max(most, bytes)
+			}
+		}
+		result <- most
+	}()
+	return func() int64 {
+		stop()
+		return <-result
+	}
 }
 
 // Memory is the AnonymousMemory of a running node.

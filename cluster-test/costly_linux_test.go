@@ -1,0 +1,61 @@
+package clustertest
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+
+	"github.com/tenuredb/tenure/cluster-test/internal/costly"
+	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+)
+
+var runCostly = flag.Bool("costly", false, "send costly inputs to clusters under a memory cap, which takes minutes")
+
+const costlyClientMemory = 64 * costly.MiB
+
+// peakMemory is the formula of docs/operations.md.
+func peakMemory(maxMemory, clientMemory int64) int64 {
+	return 6*maxMemory + 2*clientMemory + 512*costly.MiB
+}
+
+func TestNoCostlyInputEndsANodeOrFailsAnotherClient(t *testing.T) {
+	if !*runCostly {
+		t.Skip("needs -costly")
+	}
+	for _, input := range costly.Inputs() {
+		t.Run(input.Name, func(t *testing.T) {
+			limit := peakMemory(max(input.MaxMemory, 64*costly.MiB), costlyClientMemory)
+			c := harness.New(t, harness.Options{Flags: []string{
+				steadyLeader, fmt.Sprint("--maxmemory=", input.MaxMemory), fmt.Sprint("--max-client-memory=", costlyClientMemory),
+			}})
+			for _, n := range c.Nodes {
+				n.MemoryCap = uint64(limit)
+			}
+			c.StartAll()
+			peak := c.WatchMemory()
+			leader, follower := c.Leader(), c.Followers()[0]
+			client := costly.NewClient(follower.Addr, true)
+			defer client.Close()
+			if input.Prepare != nil {
+				if err := input.Prepare(client); err != nil {
+					t.Fatal(err)
+				}
+			}
+
+			bystander := costly.StartBystander(leader.Addr)
+			err := input.Run(client)
+			if _, failure := bystander.Stop(); err != nil || failure != nil {
+				t.Fatalf("the client got %v, and the bystander %v", err, failure)
+			}
+			c.WaitEqualDigests()
+			before, count := peak(), leader.Do("GET "+costly.BystanderKey).Text
+
+			c.KillAll()
+			c.StartAll()
+			peak = c.WatchMemory()
+			c.WaitEqualDigests()
+			expectOn(c.Nodes, "GET "+costly.BystanderKey, count)
+			t.Logf("a node took up to %d MiB, and %d MiB after a restart, of %d MiB", before>>20, peak()>>20, limit>>20)
+		})
+	}
+}
