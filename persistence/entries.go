@@ -66,7 +66,8 @@ func (l *entryLog) StoreLogs(entries []*raft.Log) error {
 	defer l.mu.Unlock()
 	for _, entry := range entries {
 		if len(entry.Data) <= maxCachedBytes {
-			l.recent[entry.Index%cachedEntries] = entry
+			// On a leader the entry is part of Raft's future, which goes on to hold all its replies.
+			l.recent[entry.Index%cachedEntries] = new(*entry)
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"weak"
 
 	"github.com/hashicorp/raft"
 )
@@ -60,6 +61,19 @@ func TestALargeEntryIsReadOnlyWhenLoadedAndThenCopiedOnce(t *testing.T) {
 				t.Errorf("with files %v: a start allocates %d bytes", inFiles, n)
 			}
 		}
+	}
+}
+
+func TestTheCacheKeepsNoMoreThanTheEntry(t *testing.T) {
+	type future struct { // as in Raft
+		entry    raft.Log
+		response *[1 << 10]byte
+	}
+	s, f := open(t, t.TempDir()), &future{*largeLog(1, 1, 100), new([1 << 10]byte)}
+	response := weak.Make(f.response)
+	must(t, s.StoreLog(&f.entry))
+	if runtime.GC(); response.Value() != nil {
+		t.Error("the response is still in memory")
 	}
 }
 
