@@ -64,6 +64,19 @@ func TestALargeEntryIsReadOnlyWhenLoadedAndThenCopiedOnce(t *testing.T) {
 	}
 }
 
+func TestALargeEntryIsGivenAsAStubEvenWhileItIsCached(t *testing.T) {
+	s, want := open(t, t.TempDir()), largeLog(1, 1, minStubbedBytes)
+	must(t, s.StoreLog(want))
+	var stub raft.Log
+	if must(t, s.GetLogOrStub(1, &stub)); stub.Data != nil {
+		t.Errorf("Raft is given %d bytes to queue", len(stub.Data))
+	}
+	got, err := s.Load(&stub)
+	if must(t, err); &got.Data[0] != &want.Data[0] {
+		t.Error("it was loaded from the disk")
+	}
+}
+
 func TestTheCacheKeepsNoMoreThanTheEntry(t *testing.T) {
 	type future struct { // as in Raft
 		entry    raft.Log

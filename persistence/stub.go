@@ -14,7 +14,7 @@ import (
 // size of that in Extensions. Raft never looks into a command. Those who do, the transport
 // and the state machine, load the data when they get to it, one entry at a time.
 
-// minStubbedBytes is the size from which a command that is not cached is given as a stub.
+// minStubbedBytes is the size from which a command is given as a stub.
 const minStubbedBytes = 64 << 10
 
 // An outline is what it takes to make the stub of an entry.
@@ -34,10 +34,11 @@ func (o outlines) note(entry *raft.Log) {
 	}
 }
 
-// GetLogOrStub is GetLog, except that it gives a stub rather than read a large entry.
+// GetLogOrStub is GetLog, except that it gives a stub for a large entry. It does so even for one
+// that is cached, as Raft's queue would keep that long after the cache has let it go.
 func (s *Store) GetLogOrStub(index uint64, entry *raft.Log) error {
-	cached, known := s.entries.lookUp(index)
-	if cached != nil || known.size == 0 {
+	_, known := s.entries.lookUp(index)
+	if known.size == 0 {
 		return s.GetLog(index, entry)
 	}
 	size := binary.BigEndian.AppendUint64(nil, uint64(known.size))
