@@ -37,13 +37,22 @@ func (t *Transport) sendLarge(to raft.ServerAddress, req raft.AppendEntriesReque
 }
 
 // ServeLargeAppend is the handler of LargeAppend. It hands the append to Raft's main loop.
+//
+// It waits no longer than the leader does, which then sends the entry again. Otherwise the
+// copies would pile up for as long as the main loop is busy.
 func (t *Transport) ServeLargeAppend(req raft.AppendEntriesRequest, data []byte) (none raft.AppendEntriesResponse, err error) {
 	if len(req.Entries) != 1 {
 		return none, errors.New("a large append must have one entry")
 	}
 	req.Entries[0].Data = data
+	ctx, cancel := context.WithTimeout(t.ctx, ioTimeout)
+	defer cancel()
 	answers := make(chan raft.RPCResponse, 1)
-	t.deliver(raft.RPC{Command: &req, RespChan: answers})
+	select {
+	case t.inbox <- raft.RPC{Command: &req, RespChan: answers}:
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
 	select {
 	case answer := <-answers:
 		if answer.Error != nil {
