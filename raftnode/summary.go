@@ -50,9 +50,13 @@ func summarize(log *raft.Log, entry fsm.Entry) EntrySummary {
 	return EntrySummary{log.Index, log.Term, len(log.Data), cmp.Or(strings.Join(parts, ", "), "no commands")}
 }
 
-// countCommands counts calls by name, and also those within transactions and scripts.
+// countCommands counts calls by name, and also those within transactions and scripts. It leaves
+// out the stand-ins for deferred calls, which have the form of scripts.
 func countCommands(counts map[string]int, calls []command.Call) {
 	for _, call := range calls {
+		if call.Ran() && command.IsDeferred(call.Body.Reply) {
+			continue
+		}
 		counts[call.Spec.Name]++
 		if call.Body != nil {
 			countCommands(counts, call.Body.Calls)
