@@ -103,6 +103,11 @@ func (s *Store) BeginApply(index uint64) {
 	s.mustWrite(s.applying.change(func(state *applyState) { state.Current = index }))
 }
 
+// CancelApply notes that the node gives up the entry, for a reason that makes it no suspect.
+func (s *Store) CancelApply() {
+	s.mustWrite(s.applying.change(func(state *applyState) { state.Current = 0 }))
+}
+
 // EndApply notes that the node has applied the entry at index. It reports whether that
 // cleared the suspect.
 func (s *Store) EndApply(index uint64) (cleared bool) {

@@ -25,21 +25,23 @@ type outcome struct {
 // Apply implements raft.FSM. It waits for nothing but the disk: Raft's main loop would too.
 func (a applier) Apply(log *raft.Log) any {
 	n := a.n
+	n.store.BeginApply(log.Index) // to load and decode an entry can exhaust memory too
 	log, err := n.store.Load(log)
 	if err != nil {
 		n.cfg.Fatal(n.store.Damaged(err)) // a committed entry stays in the log until it is applied
 	}
 	entry, err := fsm.DecodeEntry(asText(log.Data))
 	if err != nil {
+		n.store.CancelApply()
 		// To skip it would be to diverge from the nodes that can read it.
 		n.cfg.Fatal(fmt.Errorf("cannot apply log entry %d: %w. Upgrade this node", log.Index, err))
 	}
 	if err := n.disk.Await(log.Index); err != nil {
+		n.store.CancelApply()
 		return outcome{err: err}
 	}
 	n.applying.start(log.Index)
 	defer n.applying.stop()
-	n.store.BeginApply(log.Index)
 	own := n.batcher.flying.Load()
 	isOwn := func(mark fsm.Mark) bool { return own != nil && mark == own.batch.Mark }
 	o := n.office.Load()

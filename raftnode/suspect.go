@@ -27,6 +27,8 @@ func reportSuspect(store *persistence.Store, logger *slog.Logger) {
 	if record.Suspect <= store.Snapshot().Index {
 		return
 	}
+	// To read it may be what ended the node.
+	logger.Info("reading the log entry in which this node last died", "index", record.Suspect)
 	var log raft.Log
 	if store.GetLog(record.Suspect, &log) != nil {
 		return
