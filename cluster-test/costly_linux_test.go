@@ -3,6 +3,7 @@ package clustertest
 import (
 	"flag"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/costly"
@@ -58,4 +59,20 @@ func TestNoCostlyInputEndsANodeOrFailsAnotherClient(t *testing.T) {
 			t.Logf("a node took up to %d MiB, and %d MiB after a restart, of %d MiB", before>>20, peak()>>20, limit>>20)
 		})
 	}
+}
+
+// The directory is of format 3. Its last entry ended its node at every start, under a cap of 1 GiB:
+// a transaction of 300 times SETRANGE and GETEX on a string of 8 MiB, whose replies were all kept.
+func TestADirectoryThatATransactionWedgedOpensWithItsData(t *testing.T) {
+	skipUnlessMemoryCanBeCapped(t)
+	t.Parallel()
+	c := harness.New(t, harness.Options{Nodes: 1, Flags: []string{"--maxmemory=64MiB"}})
+	n := c.Nodes[0]
+	unzip(t, "testdata/wedged.zip", n.Dir)
+	n.MemoryCap = 1 << 30
+	c.StartAll()
+	n.Expect("GET session", "alice")
+	n.Expect("STRLEN blob", "8388608")
+	n.Expect("GETRANGE blob 0 300", strings.Repeat("y", 300)+"\x00")
+	n.Expect("EXPIRETIME blob", "4102444800")
 }

@@ -96,6 +96,17 @@ func listing(t *testing.T, addr string) string {
 	return text.String()
 }
 
+func unzip(t *testing.T, path, into string) {
+	t.Helper()
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(os.CopyFS(into, archive), archive.Close()); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestTheFilesOfEveryReleaseOpen(t *testing.T) {
 	t.Parallel()
 	dirs, _ := filepath.Glob("testdata/formats/*")
@@ -115,13 +126,7 @@ func TestTheFilesOfEveryReleaseOpen(t *testing.T) {
 			}
 			c := harness.New(t, harness.Options{Nodes: 1})
 			n := c.Nodes[0]
-			archive, err := zip.OpenReader(filepath.Join(dir, "node.zip"))
-			if err != nil {
-				t.Fatal(err)
-			}
-			if err := errors.Join(os.CopyFS(n.Dir, archive), archive.Close()); err != nil {
-				t.Fatal(err)
-			}
+			unzip(t, filepath.Join(dir, "node.zip"), n.Dir)
 			succeed(t, "verify", n.Dir)
 			c.StartAll()
 			compare("the directory", n)

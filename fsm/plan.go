@@ -81,10 +81,12 @@ func (p *plan) decidePipeline(pipeline Pipeline, node string, first int) (done b
 			break
 		}
 		whole := p.resumed || mustFinish(call, est)
+		hasBacklog := p.tx != nil && p.tx.HasOverdue()
 		work, stopped := p.measure(call, seed, est, whole)
 		used, p.spent, p.resumed = used+work, p.spent+work, false
 		switch {
-		case errors.Is(stopped, command.ErrBacklog):
+		// A transaction that restores a backup can bring its own backlog, which no wait removes.
+		case errors.Is(stopped, command.ErrBacklog) && hasBacklog:
 			fill(pipeline.Calls[i:], command.DeferredForDeletes())
 			return true
 		case errors.Is(stopped, command.ErrReplies):

@@ -291,3 +291,13 @@ func TestALongRangeOfAStreamStaysPacked(t *testing.T) {
 	d.Runner = lua()
 	expect(t, "in Lua", do(d, "EVAL return(redis.call('XRANGE','x','-','+')[10][2][39999]) 0"), "f19999")
 }
+
+func TestATransactionDoesNotWaitForABacklogThatItBringsItself(t *testing.T) {
+	const fields = 5000
+	source, d := newFed("fed"), fsmtest.New(start)
+	source.Do(append([]string{"HSETEX", "fed", "PX", "1", "FIELDS", strconv.Itoa(fields)}, repeated(fields, "#", "v")...)...)
+	d.Advance(time.Second)
+	stage(d, backup(source.Machine), 1<<20, func() {})
+	replies, _, _ := d.Machine.Measure(proposed(d, []string{"EXEC BACKUP COMMIT id FORCE | FLUSHALL"}))
+	expect(t, "it is refused", strings.HasPrefix(replies[0].Text, "EXECABORT"), true)
+}

@@ -24,6 +24,8 @@ type Query struct {
 	// may show it renewed.
 	Stale  bool
 	Limits command.Limits
+	// Cancelled, unless it is nil, is asked now and then. An error from it ends the query.
+	Cancelled func() error
 }
 
 // Read is [Machine.Answer] for a linearizable query of any length. It returns no replies in
@@ -59,7 +61,7 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	replies := make([]reply.Value, 0, len(q.Calls))
 	for i, size := 0, 0; i < len(q.Calls) && size < readBudget && tx.Meter.Spent < work; i++ {
 		tx.Prefetch(q.Calls, i)
-		value, err := tx.RunWithin(q.Calls[i], q.Seed+uint64(i), command.Quota{Work: work - tx.Meter.Spent})
+		value, err := tx.RunWithin(q.Calls[i], q.Seed+uint64(i), command.Quota{Work: work - tx.Meter.Spent, Cancelled: q.Cancelled})
 		if err != nil && i == 0 {
 			return nil, err
 		} else if err != nil {

@@ -1,8 +1,11 @@
 package raftnode
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -11,8 +14,8 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )
 
-// maxProposals bounds the leader's queue. Each member has one batch outstanding,
-// and reads share their ticks, so it is far from reached in health.
+// maxProposals bounds the leader's queue. It has one batch of each member, and reads share
+// their ticks, so that is far from reached.
 const maxProposals = 256
 
 // An office is this node's leadership of one term: the way in to the proposer.
@@ -31,6 +34,13 @@ type office struct {
 	queue  []*proposal
 	tick   *proposal // the queued proposal without a batch, if there is one
 	closed bool
+
+	entries uint64            // that have had a batch
+	ledAt   map[string]uint64 // the latest of those in which a member's batch came first
+}
+
+func newOffice(ctx context.Context, term uint64) *office {
+	return &office{term: term, ctx: ctx, wake: newBell(), orders: make(chan order), ledAt: map[string]uint64{}}
 }
 
 // A proposal asks for an entry. Without a batch it is a tick: it only moves state time.
@@ -99,6 +109,9 @@ func (o *office) enqueue(batch *fsm.Batch) *proposal {
 	case batch == nil && o.tick != nil:
 		return o.tick
 	}
+	if batch != nil {
+		o.dropSuperseded(batch.Mark)
+	}
 	p := &proposal{batch: batch, done: make(chan struct{})}
 	if o.queue = append(o.queue, p); batch == nil {
 		o.tick = p
@@ -107,7 +120,19 @@ func (o *office) enqueue(batch *fsm.Batch) *proposal {
 	return p
 }
 
-// take removes the proposals for the next entry.
+// dropSuperseded removes the batches that a member has given up on, or is sending again. Each
+// may be as large as a command can be, and a stalled leader would gather many.
+func (o *office) dropSuperseded(by fsm.Mark) {
+	o.queue = slices.DeleteFunc(o.queue, func(p *proposal) bool {
+		superseded := p.batch != nil && p.batch.Mark.Node == by.Node && !p.batch.Mark.After(by)
+		if superseded {
+			p.finish(verdict{})
+		}
+		return superseded
+	})
+}
+
+// take removes the proposals for the next entry, in the order that they are to have in it.
 func (o *office) take() (taken []*proposal) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -124,7 +149,24 @@ func (o *office) take() (taken []*proposal) {
 	if len(o.queue) > 0 {
 		o.wake.ring()
 	}
+	o.takeTurns(taken)
 	return taken
+}
+
+// takeTurns lets the members come first in turn. Only the first costly call of an entry is sure
+// not to be deferred, so by order of arrival a near member could keep a far one waiting for ever.
+func (o *office) takeTurns(proposals []*proposal) {
+	ledAt := func(p *proposal) uint64 {
+		if p.batch == nil {
+			return math.MaxUint64
+		}
+		return o.ledAt[p.batch.Mark.Node]
+	}
+	slices.SortStableFunc(proposals, func(a, b *proposal) int { return cmp.Compare(ledAt(a), ledAt(b)) })
+	if len(proposals) > 0 && proposals[0].batch != nil {
+		o.entries++
+		o.ledAt[strings.Clone(proposals[0].batch.Mark.Node)] = o.entries // the name points into the batch
+	}
 }
 
 // close refuses what is queued, and all that comes later.

@@ -37,7 +37,7 @@ type proposer struct {
 func (n *Node) lead(r *raft.Raft, v view) {
 	ctx, end := context.WithCancel(v.ctx)
 	defer end()
-	o := &office{term: v.term, ctx: ctx, wake: newBell(), orders: make(chan order)}
+	o := newOffice(ctx, v.term)
 	p := &proposer{Node: n, raft: r, office: o}
 	if !p.begin() {
 		return

@@ -61,7 +61,7 @@ func (n *Node) Do(ctx context.Context, s *Session, db int, calls []command.Call)
 			return replies[:done]
 		}
 		// The cluster works, and these calls wait their turn. That takes no part of their timeout.
-		if command.AwaitsDeletes(replies[0]) && n.yieldToDeletes(ctx) != nil {
+		if command.AwaitsDeletes(replies[0]) && n.yieldToDeletes(ctx) != nil || ctx.Err() != nil {
 			return slices.Repeat([]reply.Value{reply.Err(n.clusterDown())}, len(calls))
 		}
 	}

@@ -24,6 +24,8 @@ type Quota struct {
 	// their own, and calls that are light.
 	Work    Work
 	Feeding Work
+	// Cancelled, unless it is nil, returns why the call is no longer wanted, or nil.
+	Cancelled func() error
 }
 
 // Unlimited is more work than any call takes.
@@ -34,7 +36,7 @@ type stop struct{ why error }
 
 // supervision is the state of a call that may be stopped.
 type supervision struct {
-	until  Quota // readings of the meter
+	until  Quota // with readings of the meter
 	exempt bool  // the running command's work does not count
 	// inScript is set while a script runs, which has to be stopped when its time is up.
 	inScript bool
@@ -43,7 +45,7 @@ type supervision struct {
 // RunWithin is Run, but stops the call when it passes a quota, and says why. A write may then
 // be half done, so the state is of no further use.
 func (tx *Tx) RunWithin(call Call, seed uint64, q Quota) (value reply.Value, stopped error) {
-	tx.supervision = supervision{until: Quota{tx.Meter.Spent + q.Work, tx.Meter.Feeding + q.Feeding}}
+	tx.supervision = supervision{until: Quota{tx.Meter.Spent + q.Work, tx.Meter.Feeding + q.Feeding, q.Cancelled}}
 	tx.Supervise(tx)
 	defer catchStop(&stopped)
 	value = tx.Run(call, seed)
@@ -75,9 +77,15 @@ func (tx *Tx) CheckMeter() {
 	case tx.Meter.Spent > s.until.Work && !s.exempt:
 		tx.stop(ErrLong)
 	case s.inScript && tx.Rehearsal.Interrupted != nil:
-		if err := tx.Rehearsal.Interrupted(); err != nil {
-			tx.stop(err)
-		}
+		tx.stopIf(tx.Rehearsal.Interrupted())
+	case s.until.Cancelled != nil:
+		tx.stopIf(s.until.Cancelled())
+	}
+}
+
+func (tx *Tx) stopIf(why error) {
+	if why != nil {
+		tx.stop(why)
 	}
 }
 

@@ -52,7 +52,7 @@ func (r *Reader) AnswerShort(q fsm.Query) ([]reply.Value, error) {
 }
 
 // Answer is like AnswerShort, but never fails with [command.ErrLong]. A long read waits its
-// turn, until ctx ends.
+// turn and runs until ctx ends.
 func (r *Reader) Answer(ctx context.Context, q fsm.Query) ([]reply.Value, error) {
 	replies, err := r.AnswerShort(q)
 	if errors.Is(err, command.ErrLong) && r.mayBeUnsettled(q) {
@@ -77,5 +77,6 @@ func (r *Reader) answerIn(ctx context.Context, l lane, q fsm.Query) ([]reply.Val
 		return nil, ctx.Err()
 	}
 	q.Calls = q.Calls[:1] // the rest may be short, or have to wait a turn of their own
+	q.Cancelled = ctx.Err
 	return r.machine.Fork().Answer(q, l.work)
 }

@@ -96,3 +96,15 @@ func TestALongReadSettlesBeforeItBegins(t *testing.T) {
 		t.Errorf("at state time it got %v", err)
 	}
 }
+
+// endsOnceRunning is a context that a read finds ended only after it has got its turn.
+type endsOnceRunning struct{ context.Context }
+
+func (endsOnceRunning) Err() error { return context.Canceled }
+
+func TestALongReadEndsWithItsContext(t *testing.T) {
+	d := withList()
+	if _, err := New(d.Machine).Answer(endsOnceRunning{t.Context()}, query(d, long)); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
