@@ -50,6 +50,8 @@ func (a *Account) Add(kind Kind, bytes int) {
 	a.mu.Unlock()
 	if growth > 0 {
 		a.pool.enforce()
+	} else if growth < 0 {
+		a.pool.offerRoom()
 	}
 }
 
@@ -84,7 +86,9 @@ func (a *Account) AwaitRoom() {
 	p := a.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.leaving.Load() > 0 && !p.fits(p.Used()) && a.Eviction() == nil {
+	p.waiting.Add(1)
+	defer p.waiting.Add(-1)
+	for !p.hasRoom() && a.Eviction() == nil {
 		p.changed.Wait()
 	}
 }

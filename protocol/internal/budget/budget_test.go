@@ -101,6 +101,38 @@ func TestInputWaitsForTheMemoryOfTheEvicted(t *testing.T) {
 	})
 }
 
+func TestInputGoesOnOnceThereIsRoom(t *testing.T) {
+	for name, makeRoom := range map[string]func(evicted, other *client, pinned *Shared){
+		"the evicted gives some back": func(evicted, _ *client, _ *Shared) { evicted.Add(State, -limit/5) },
+		"another gives some back":     func(_, other *client, _ *Shared) { other.Add(State, -limit/5) },
+		"a shared value is unpinned":  func(_, other *client, pinned *Shared) { other.Unpin(pinned) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				p := NewPool(limit)
+				evicted, other := open(p, Ordinary, 0, State, 70), open(p, Ordinary, 0, State, 20)
+				defer evicted.Close()
+				pinned := NewShared(limit / 5)
+				other.Pin(pinned)
+				waits := true
+				go func() {
+					other.AwaitRoom()
+					waits = false
+				}()
+				synctest.Wait()
+				if !waits {
+					t.Fatal("it did not wait")
+				}
+				makeRoom(evicted, other, pinned)
+				synctest.Wait()
+				if waits {
+					t.Error("it waits for the evicted connection to close")
+				}
+			})
+		})
+	}
+}
+
 func TestLateChargeCountsOnlyWhileIdle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := NewPool(limit).Common()

@@ -20,9 +20,10 @@ type Pool struct {
 	used    atomic.Int64
 	leaving atomic.Int64            // the part of used that evicted connections have yet to give up
 	excused atomic.Pointer[Account] // as of the latest sweep; may be nil
+	waiting atomic.Int32            // calls of AwaitRoom
 
 	mu       sync.Mutex
-	changed  sync.Cond // an account was evicted or closed
+	changed  sync.Cond // an account was evicted or closed, or there is room again
 	accounts map[*Account]struct{}
 }
 
@@ -76,6 +77,18 @@ func (p *Pool) enforce() {
 		p.sweep()
 	}
 }
+
+// offerRoom follows every refund.
+func (p *Pool) offerRoom() {
+	if p.waiting.Load() > 0 && p.hasRoom() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.changed.Broadcast()
+	}
+}
+
+// hasRoom reports whether input need not wait for evicted connections.
+func (p *Pool) hasRoom() bool { return p.leaving.Load() <= 0 || p.fits(p.Used()) }
 
 func (p *Pool) staying() int64 { return p.used.Load() - p.leaving.Load() }
 

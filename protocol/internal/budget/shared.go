@@ -29,6 +29,7 @@ func (a *Account) Unpin(s *Shared) {
 		return
 	}
 	a.addPinned(-s.bytes, -s.bytes)
+	a.pool.offerRoom()
 }
 
 func (a *Account) addPinned(bytes, toTotal int64) {
