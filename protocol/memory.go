@@ -37,7 +37,7 @@ type memory struct {
 func newMemory(a *budget.Account) memory {
 	return memory{
 		Account:  a,
-		commands: a.Gauge(budget.Command), wait: a.Gauge(budget.Command), replies: a.Gauge(budget.Output),
+		commands: a.Gauge(budget.Command), wait: a.Gauge(budget.Command), replies: a.Gauge(budget.Reply),
 		buffer: a.Gauge(budget.State), ahead: a.Gauge(budget.Input), names: a.Gauge(budget.State),
 	}
 }
@@ -75,7 +75,7 @@ func (c *conn) closeAccount() {
 	}
 	c.server.cfg.Logger.Warn("dropped a client, as all together held more than --max-client-memory",
 		"client", c.socket.RemoteAddr(), "limit", c.server.cfg.MaxClientMemory,
-		"command_bytes", e.Held[budget.Command], "unread_output_bytes", e.Held[budget.Output]+e.Pinned,
+		"command_bytes", e.Held[budget.Command], "unread_output_bytes", e.Held[budget.Reply]+e.Held[budget.Output]+e.Pinned,
 		"waiting_input_bytes", e.Held[budget.Input], "state_bytes", e.Held[budget.State], "stalled", e.Stalled.Round(time.Millisecond))
 }
 

@@ -136,6 +136,17 @@ func TestStalledConnectionIsCountedForItsTypedReplies(t *testing.T) {
 	eventually(t, "all is given back", func() bool { return server.memory.Used() == 0 })
 }
 
+// A stream's entries take more on the wire than in memory.
+func TestReplyIsExcusedForAllThatItTakesOnTheWire(t *testing.T) {
+	const items = 1 << 20
+	const size = len("*1048576\r\n") + items*len("$1\r\nv\r\n")
+	server := startOnPipes(t, Config{MaxClientMemory: tightMemory}, cannedNode{newFakeNode(), reply.Packed(strings.Repeat("\x01v", items))})
+	c := server.dial(t)
+	c.send("XRANGE stream - +\n")
+	eventually(t, "the reply is rendered", func() bool { return server.memory.Used() > int64(size-window) || server.evicted.Load() > 0 })
+	c.skip(size)
+}
+
 // The listeners are in the middle of a trip, so nothing leaves their mailboxes.
 func TestMailboxesAreCounted(t *testing.T) {
 	for name, tc := range map[string]struct{ listen, cause string }{

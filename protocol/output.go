@@ -34,6 +34,7 @@ type sending struct {
 	replies  []reply.Value
 	single   [1]reply.Value // saves allocating replies for one
 	bytes    int            // that they keep alive; 0 until measured, which most never are
+	rendered int            // at most, on the wire; measured with bytes
 	streamed bool
 }
 
@@ -44,6 +45,7 @@ func (s *sending) measure() {
 	var f reply.Footprint
 	for _, value := range s.replies {
 		f.Add(value)
+		s.rendered += value.Size()
 	}
 	// Short items take less memory rendered than typed.
 	s.bytes, s.streamed = f.Items+f.Text, f.Text > max(maxCopied, f.Items)
@@ -68,16 +70,16 @@ func (c *conn) reply(value reply.Value) {
 	c.out.Reply(value)
 }
 
-// expectReplies lets the replies in hand be excused, should they be too large for the pool.
+// expectReplies lets the rendered replies be excused, should they be too large for the pool.
 func (c *conn) expectReplies() {
 	c.sending.measure()
-	c.memory.Expect(c.sending.bytes + window)
+	c.memory.Expect(c.sending.rendered + window)
 }
 
 // countReplies comes before any wait with replies in hand. Their strings are counted too: the
 // keyspace may drop those meanwhile.
 func (c *conn) countReplies() {
-	c.expectReplies()
+	c.sending.measure()
 	c.memory.replies.Set(c.sending.bytes)
 }
 

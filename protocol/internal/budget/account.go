@@ -16,6 +16,7 @@ type Kind uint8
 // The kinds.
 const (
 	Command Kind = iota // the command or transaction that is being received or run
+	Reply               // the typed replies that are being rendered
 	Output              // what the client has yet to read; excused up to [Account.Expect]
 	Input               // what the client has sent behind a command that waits; never excused
 	State               // everything else; never excused
@@ -123,7 +124,7 @@ type balance struct {
 func (a *Account) balance() balance {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	underWay := a.held[Command] + min(a.held[Output], a.reply)
+	underWay := a.held[Command] + a.held[Reply] + min(a.held[Output], a.reply)
 	return balance{bytes: a.counted() + a.pinned, excusable: min(underWay, a.counted())}
 }
 
@@ -143,7 +144,7 @@ func (a *Account) evict(stalled time.Duration) (bytes int64) {
 // The rest is for the holder of a.mu.
 
 func (a *Account) own() int64 {
-	return a.held[Command] + a.held[Output] + a.held[Input] + a.held[State]
+	return a.held[Command] + a.held[Reply] + a.held[Output] + a.held[Input] + a.held[State]
 }
 
 func (a *Account) counted() int64 {

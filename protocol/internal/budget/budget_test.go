@@ -45,6 +45,7 @@ func TestWhoIsEvicted(t *testing.T) {
 		"a stranger first":            {{Stranger, 0, Command, 10, true}, {Ordinary, 0, State, 95, false}},
 		"a protected one last":        {{Protected, 0, State, 90, false}, {Ordinary, 0, State, 20, true}},
 		"not for one command":         {{Ordinary, 0, State, 90, false}, {Ordinary, 0, Command, 500, false}},
+		"nor for one typed reply":     {{Ordinary, 0, State, 90, false}, {Ordinary, 0, Reply, 500, false}},
 		"not the excused one":         {{Ordinary, 0, Command, 500, false}, {Ordinary, 0, State, 101, true}},
 		"the second large command":    {{Ordinary, 0, Command, 500, false}, {Ordinary, 0, Command, 200, true}},
 		"the first, if it stalls":     {{Ordinary, 2 * time.Second, Command, 500, true}, {Ordinary, 0, Command, 200, false}},
