@@ -24,13 +24,28 @@ func (c *conn) read(buf []byte) (int, error) {
 		c.memory.AwaitRoom()
 	}
 	if c.ahead.Len() > 0 {
-		return c.takeAhead(buf), nil
+		return c.takeAhead(buf[:c.chunkSize(len(buf))]), nil
 	}
 	if c.memory.commands.Bytes() > 0 {
 		c.awaitsRest.Store(int64(c.server.uptime()))
 		defer c.awaitsRest.Store(0)
 	}
-	return c.socket.Read(buf)
+	n, err := c.socket.Read(buf)
+	size := c.chunkSize(n)
+	if err != nil || size == n {
+		return n, err
+	}
+	_, _ = aheadWriter{c}.Write(buf[size:n])
+	return size, nil
+}
+
+// chunkSize returns how many of n bytes of input to run at once. Parsed commands take several
+// times their size, and memory may have become short since the read buffer grew.
+func (c *conn) chunkSize(n int) int {
+	if n > minReadBuffer && c.server.memory.Crowded() {
+		return minReadBuffer
+	}
+	return n
 }
 
 func (c *conn) takeAhead(buf []byte) (n int) {

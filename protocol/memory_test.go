@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tenuredb/tenure/fsm/command"
@@ -145,6 +146,35 @@ func TestReplyIsExcusedForAllThatItTakesOnTheWire(t *testing.T) {
 	c.send("XRANGE stream - +\n")
 	eventually(t, "the reply is rendered", func() bool { return server.memory.Used() > int64(size-window) || server.evicted.Load() > 0 })
 	c.skip(size)
+}
+
+// Each client's read buffer grows while the others are idle. Then all fill theirs at once.
+func TestPipelinesAreCutShorterWhileMemoryIsShort(t *testing.T) {
+	const clients, null = 16, len("$-1\r\n")
+	get := multibulk("GET", "twelve-bytes")
+	depth := maxReadBuffer / len(get)
+	begun, release := make(chan struct{}), make(chan struct{})
+	server := startOnPipes(t, Config{MaxClientMemory: 16 << 20}, stallingNode{newFakeNode(), begun, release})
+	var all []*client
+	for range clients {
+		c := server.dial(t)
+		c.send(strings.Repeat(get, 2*depth))
+		c.skip(2 * depth * null)
+		all = append(all, c)
+	}
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	for _, c := range all {
+		sending.Go(func() { c.sendRegardless("GET stall\n" + strings.Repeat(get, depth-1)) })
+		<-begun
+	}
+	close(release)
+	if evicted := server.evicted.Load(); evicted > 0 {
+		t.Errorf("%d clients were evicted", evicted)
+	}
+	for _, c := range all {
+		c.skip(depth * null)
+	}
 }
 
 // The listeners are in the middle of a trip, so nothing leaves their mailboxes.
