@@ -118,6 +118,7 @@ func (c *conn) serve() {
 	c.server.delist(c)
 	c.closeMailboxes()
 	c.closeBackup()
+	c.dropInput()
 	c.hangUp()
 	c.abandonWatches()
 	c.closeAccount()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/resp"
+	"github.com/tenuredb/tenure/protocol/internal/spool"
 )
 
 // All that a connection makes its node hold is counted in its budget.Account. The outbox and the
@@ -64,6 +65,16 @@ func (c *conn) countNames() {
 		bytes += c.caching.Memory()
 	}
 	c.memory.names.Set(bytes)
+}
+
+// dropInput gives back what a closing connection no longer needs. Its last replies and its
+// watches may keep its account open for long.
+func (c *conn) dropInput() {
+	c.queue, c.ahead = nil, spool.Spool{}
+	c.memory.commands.Set(0)
+	c.memory.buffer.Set(0)
+	c.memory.ahead.Set(0)
+	c.countNames()
 }
 
 // closeAccount comes last, when the connection holds nothing any more.

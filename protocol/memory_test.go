@@ -177,6 +177,18 @@ func TestPipelinesAreCutShorterWhileMemoryIsShort(t *testing.T) {
 	}
 }
 
+// The first client does not close its side, so its connection lingers.
+func TestClosingConnectionLeavesItsRoomToOthers(t *testing.T) {
+	server := startTight(t, newFakeNode())
+	set := multibulk("SET", "k", strings.Repeat("v", 2*tightMemory))
+	leaving, next := server.dial(t), server.dial(t)
+	leaving.send("MULTI\n" + set + set + "QUIT\n")
+	leaving.expect("+OK", "+QUEUED", "+QUEUED", "+OK")
+	leaving.expectEnd()
+	next.send(set)
+	next.expect("+OK")
+}
+
 // The listeners are in the middle of a trip, so nothing leaves their mailboxes.
 func TestMailboxesAreCounted(t *testing.T) {
 	for name, tc := range map[string]struct{ listen, cause string }{
