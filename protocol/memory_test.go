@@ -189,6 +189,28 @@ func TestClosingConnectionLeavesItsRoomToOthers(t *testing.T) {
 	next.expect("+OK")
 }
 
+// The redirect is in the middle of a trip, so it is slow to close.
+func TestRedirectIsBrokenOnceItIsEvicted(t *testing.T) {
+	begun, release := make(chan struct{}), make(chan struct{})
+	server := startTight(t, stallingNode{newFakeNode(), begun, release})
+	defer close(release)
+	redirect, c := server.dial(t), server.dial(t)
+	id := redirect.do("CLIENT ID")
+	c.converse("CLIENT TRACKING ON BCAST REDIRECT "+id[1:], "+OK")
+	redirect.send("GET stall\n")
+	<-begun
+	writer := server.dial(t)
+	for _, name := range longNames(16_000) {
+		writer.converse("SET "+name+" v", "+OK")
+	}
+	if evicted := server.evicted.Load(); evicted != 1 {
+		t.Fatalf("%d clients were evicted", evicted)
+	}
+	if info := c.do("CLIENT TRACKINGINFO"); !strings.Contains(info, "broken_redirect") {
+		t.Errorf("invalidations are lost without a word: %s", info)
+	}
+}
+
 // The listeners are in the middle of a trip, so nothing leaves their mailboxes.
 func TestMailboxesAreCounted(t *testing.T) {
 	for name, tc := range map[string]struct{ listen, cause string }{

@@ -43,8 +43,14 @@ func (l link) Unsent() int { return l.c.outbox.Queued() }
 
 func (l link) Account() *budget.Account { return l.c.memory.Account }
 
-// Sever fails all reads and writes. Unlike closing, that is no system call.
-func (l link) Sever() { _ = l.c.socket.SetDeadline(time.Unix(1, 0)) }
+// Sever fails all reads and writes. Unlike closing, that is no system call. It also breaks the
+// redirects to the connection, which may be waiting for the cluster, and slow to close.
+func (l link) Sever() {
+	if in := l.c.inbox.Load(); in != nil {
+		in.Close()
+	}
+	_ = l.c.socket.SetDeadline(time.Unix(1, 0))
+}
 
 // severed says why a mailbox dropped the connection, if one did.
 func (c *conn) severed() error {
