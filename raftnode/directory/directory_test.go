@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -40,6 +41,7 @@ type cluster struct {
 	stops   map[string]context.CancelFunc
 	faults  map[string]fault
 	asked   int
+	breaks  map[string]int // how many of a node's next requests lose their connection
 }
 
 func inCluster(t *testing.T, test func(t *testing.T, c *cluster, a, b *Directory)) {
@@ -48,6 +50,7 @@ func inCluster(t *testing.T, test func(t *testing.T, c *cluster, a, b *Directory
 		c := &cluster{
 			t: t, members: []string{"a", "b"},
 			nodes: map[string]*Directory{}, stops: map[string]context.CancelFunc{}, faults: map[string]fault{},
+			breaks: map[string]int{},
 		}
 		test(t, c, c.start("a"), c.start("b"))
 	})
@@ -101,7 +104,15 @@ func (p peers) Members() (others []string) {
 }
 
 func (p peers) Ask(ctx context.Context, member string, req Request) (Update, error) {
-	p.c.change(func() { p.c.asked++ })
+	var broken bool
+	p.c.change(func() {
+		p.c.asked++
+		broken = p.c.breaks[p.self] > 0
+		p.c.breaks[p.self]--
+	})
+	if broken {
+		return Update{}, net.ErrClosed
+	}
 	d, err := p.c.route(ctx, p.self, member)
 	if err != nil {
 		return Update{}, err
@@ -188,6 +199,17 @@ func TestLostMemberDelaysSubscribingOnceAndCountingNever(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestMemberIsCountedThoughEachEndHangsUp(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *cluster, a, b *Directory) {
+		subscribe(t, b, news)
+		c.change(func() { c.breaks["a"] = 2 })
+		for range 2 * heartbeat / latency {
+			time.Sleep(latency)
+			expectCount(t, a.AwaitView(t.Context()), 1)
+		}
+	})
 }
 
 func TestRestartRemovalAndJoining(t *testing.T) {

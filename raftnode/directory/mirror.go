@@ -90,12 +90,12 @@ func (m *mirror) advance(ctx context.Context, cfg Config, own *source) error {
 	return nil
 }
 
-// ask returns the member's next update. It tries twice, as a broken connection alone does not
-// make a member unreachable.
+// ask returns the member's next update. A broken connection alone does not make a member
+// unreachable, and after a pause each end may hang up once. So it tries three times.
 func (m *mirror) ask(ctx context.Context, cfg Config) (update Update, err error) {
 	ctx, cancel := withRunningTimeout(ctx, cfg.Timeout)
 	defer cancel()
-	for range 2 {
+	for range 3 {
 		update, err = cfg.Peers.Ask(ctx, m.member, Request{cfg.Self, m.cursor})
 		if err == nil {
 			return update, nil
