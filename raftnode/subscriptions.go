@@ -3,6 +3,7 @@ package raftnode
 import (
 	"context"
 	"errors"
+	"net/rpc"
 	"time"
 
 	"github.com/tenuredb/tenure/raftnode/directory"
@@ -10,7 +11,10 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )
 
-var errNoMember = errors.New("it is no longer a member")
+var (
+	errNoMember       = errors.New("it is no longer a member")
+	errEarlierRelease = errors.New("it runs an earlier release")
+)
 
 // Directory returns this node's count of the cluster's pub/sub subscriptions.
 func (n *Node) Directory() *directory.Directory { return n.directory }
@@ -48,5 +52,10 @@ func (p directoryPeers) Ask(ctx context.Context, id string, req directory.Reques
 	if !listed {
 		return directory.Update{}, errNoMember
 	}
-	return wire.Subscriptions.Call(ctx, p.n.network, m.Endpoint, req)
+	update, err := wire.Subscriptions.Call(ctx, p.n.network, m.Endpoint, req)
+	// Handlers return no errors, so a member answers with one only if it does not know the call.
+	if _, answered := errors.AsType[rpc.ServerError](err); answered {
+		err = errEarlierRelease
+	}
+	return update, err
 }

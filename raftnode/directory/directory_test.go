@@ -1,6 +1,7 @@
 package directory
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -41,7 +42,8 @@ type cluster struct {
 	stops   map[string]context.CancelFunc
 	faults  map[string]fault
 	asked   int
-	breaks  map[string]int // how many of a node's next requests lose their connection
+	breaks  map[string]int           // how many of a node's next requests lose their connection
+	logs    map[string]*bytes.Buffer // written by a node's goroutines: read them after synctest.Wait
 }
 
 func inCluster(t *testing.T, test func(t *testing.T, c *cluster, a, b *Directory)) {
@@ -50,7 +52,7 @@ func inCluster(t *testing.T, test func(t *testing.T, c *cluster, a, b *Directory
 		c := &cluster{
 			t: t, members: []string{"a", "b"},
 			nodes: map[string]*Directory{}, stops: map[string]context.CancelFunc{}, faults: map[string]fault{},
-			breaks: map[string]int{},
+			breaks: map[string]int{}, logs: map[string]*bytes.Buffer{},
 		}
 		test(t, c, c.start("a"), c.start("b"))
 	})
@@ -63,7 +65,8 @@ func (c *cluster) start(name string) *Directory {
 	if c.stops[name] != nil {
 		c.stops[name]()
 	}
-	d := New(Config{Self: name, Peers: peers{c, name}, Timeout: timeout, Logger: slog.New(slog.DiscardHandler)})
+	c.logs[name] = new(bytes.Buffer)
+	d := New(Config{Self: name, Peers: peers{c, name}, Timeout: timeout, Logger: slog.New(slog.NewTextHandler(c.logs[name], nil))})
 	ctx, stop := context.WithCancel(c.t.Context())
 	c.nodes[name], c.stops[name] = d, stop
 	var running sync.WaitGroup
@@ -208,6 +211,25 @@ func TestMemberIsCountedThoughEachEndHangsUp(t *testing.T) {
 		for range 2 * heartbeat / latency {
 			time.Sleep(latency)
 			expectCount(t, a.AwaitView(t.Context()), 1)
+		}
+	})
+}
+
+func TestOnlyALastingOutageIsLogged(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *cluster, a, _ *Directory) {
+		refuseFor := func(d time.Duration) {
+			c.change(func() { c.faults["b"] = refusing })
+			time.Sleep(d)
+			c.change(func() { c.faults["b"] = healthy })
+			time.Sleep(a.cfg.lease())
+		}
+		refuseFor(timeout)
+		refuseFor(timeout)
+		refuseFor(10 * timeout)
+		synctest.Wait()
+		lines := slices.Collect(strings.Lines(c.logs["a"].String()))
+		if len(lines) != 2 || !strings.Contains(lines[0], "member=b reason=refused") || !strings.Contains(lines[1], "again") {
+			t.Errorf("want the start and the end of the last outage, got %q", lines)
 		}
 	})
 }

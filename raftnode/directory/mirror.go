@@ -21,6 +21,7 @@ type mirror struct {
 
 	table  *Table
 	cursor Cursor
+	outage outage
 }
 
 // A mirrorState is what a mirror shows to other goroutines.
@@ -33,7 +34,7 @@ type mirrorState struct {
 func (s *mirrorState) isCurrent() bool { return time.Now().Before(s.expires) }
 
 func newMirror(member string, stop context.CancelFunc) *mirror {
-	m := &mirror{member: member, stop: stop, table: newTable()}
+	m := &mirror{member: member, stop: stop, table: newTable(), outage: outage{member: member}}
 	m.state.Store(&mirrorState{table: newTable(), replaced: make(chan struct{})})
 	return m
 }
@@ -53,12 +54,13 @@ func (m *mirror) run(ctx context.Context, cfg Config, own *source) {
 		}
 		m.table, m.cursor = newTable(), Cursor{}
 		m.show(time.Now().Add(cfg.lease()))
-		if !unreachable && ctx.Err() == nil {
-			cfg.Logger.Info("not counting a member's subscribers", "member", m.member, "reason", err)
-			// A silent member may only be paused, and trust its copy when it goes on.
-			if !errors.Is(err, errSilent) {
-				own.forget(m.member)
-			}
+		if ctx.Err() != nil {
+			return
+		}
+		m.outage.note(cfg, err)
+		// A silent member may only be paused, and trust its copy when it goes on.
+		if !unreachable && !errors.Is(err, errSilent) {
+			own.forget(m.member)
 		}
 		unreachable = true
 		pause(ctx, retryPause)
@@ -82,6 +84,7 @@ func (m *mirror) advance(ctx context.Context, cfg Config, own *source) error {
 	switch {
 	case update.Complete:
 		m.show(asked.Add(cfg.lease()))
+		m.outage.end(cfg)
 	case update.Reset:
 		m.show(time.Time{})
 	default:
