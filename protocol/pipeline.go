@@ -49,6 +49,7 @@ func (c *conn) settle() bool {
 	// The node may keep what it is given, so the next calls take other memory.
 	c.pipeline = pipeline{calls: p.calls[len(p.calls):]}
 	c.pace()
+	c.pacePublisher(p.reach)
 	c.beforeTracked()
 	for done := 0; done < len(p.calls) && c.out.Err() == nil; {
 		if c.server.ctx.Err() != nil || c.killed.Load() {
@@ -85,6 +86,7 @@ func (c *conn) settle() bool {
 // ask runs one call by itself, once the pipeline is settled.
 func (c *conn) ask(call command.Call) reply.Value {
 	reach := c.appendReach(nil, call)
+	c.pacePublisher(reach)
 	value := c.server.node.Do(c.server.ctx, &c.session, c.db, []command.Call{call})[0]
 	value, _ = withReach(call, value, reach)
 	return value

@@ -7,10 +7,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
 )
@@ -199,6 +201,54 @@ func TestSlowSubscriberIsDroppedAndSlowsNobody(t *testing.T) {
 		t.Errorf("it could still read %d bytes, and then %v", n, err)
 	}
 	wantFields(t, server.dial(t), "", "pubsub_clients:1", "client_output_buffer_limit_disconnections:1")
+}
+
+// A stuckLink holds up the hub at its first message, until release is closed.
+type stuckLink struct {
+	account *budget.Account
+	release chan struct{}
+}
+
+func (l stuckLink) Unsent() int {
+	<-l.release
+	return 0
+}
+
+func (l stuckLink) Sever()                   {}
+func (l stuckLink) Account() *budget.Account { return l.account }
+
+func TestOnlyPublishersWaitForAHubThatIsBehind(t *testing.T) {
+	for name, tc := range map[string]struct {
+		input   string
+		replies []string
+	}{
+		"alone":                    {"PUBLISH news late\n", []string{":1"}},
+		"in a guarded transaction": {"WATCH k\nMULTI\nPUBLISH news late\nEXEC\n", []string{"+OK", "+OK", "+QUEUED", "*1 :1"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				server := startOnPipes(t, Config{}, newFakeNode())
+				stuck := stuckLink{server.memory.Common(), make(chan struct{})}
+				_, err := server.hub.NewSubscriber(stuck).Subscribe(pubsub.Channel, []string{"news"})
+				if err != nil {
+					t.Fatal(err)
+				}
+				publisher, writer := server.dial(t), server.dial(t)
+				publisher.converse("PUBLISH news first", ":1")
+				publisher.send(multibulk("PUBLISH", "news", strings.Repeat("m", 1<<20)))
+				publisher.expect(":1")
+				writer.converse("INCR n", ":1")
+
+				publisher.send(tc.input)
+				synctest.Wait()
+				if stats := writer.do("INFO commandstats"); !strings.Contains(stats, "cmdstat_publish:calls=2,") {
+					t.Errorf("the publisher did not wait: %s", stats)
+				}
+				close(stuck.release)
+				publisher.expect(tc.replies...)
+			})
+		})
+	}
 }
 
 func TestGapDisconnectsSubscribersOnly(t *testing.T) {

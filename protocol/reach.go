@@ -28,6 +28,13 @@ func (c *conn) appendReach(reach []int, call command.Call) []int {
 	return reach
 }
 
+// pacePublisher comes before a trip, with the counts of the messages that it publishes.
+func (c *conn) pacePublisher(reach []int) {
+	if len(reach) > 0 {
+		c.server.hub.Pace()
+	}
+}
+
 // withReach puts those counts into the reply to call, and returns the ones that are left.
 func withReach(call command.Call, value reply.Value, reach []int) (reply.Value, []int) {
 	switch {

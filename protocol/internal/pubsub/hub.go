@@ -3,7 +3,7 @@
 //
 // Messages come from the goroutine that applies the log, which only puts them in a queue.
 // The hub's own goroutine matches them with the subscriptions, in order, so no subscriber
-// can slow a write. Each subscriber's connection empties its own mailbox.
+// can slow the log. Each subscriber's connection empties its own mailbox.
 package pubsub
 
 import (
@@ -75,6 +75,14 @@ func (h *Hub) Flush() {
 	select {
 	case <-h.queue.drained():
 	case <-h.stopped:
+	}
+}
+
+// Pace holds back a publisher while the hub is behind. The log can take messages faster than
+// they can be posted to many subscribers, and a full queue would cost them all their connections.
+func (h *Hub) Pace() {
+	if h.queue.bytes.Load() > paceBytes {
+		h.Flush()
 	}
 }
 

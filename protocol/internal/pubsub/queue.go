@@ -12,6 +12,8 @@ import (
 const (
 	// maxQueueBytes is the size at which the queue takes no further batch.
 	maxQueueBytes = 64 << 20
+	// paceBytes is the size past which this node's publishers wait: about a thousand short messages.
+	paceBytes = 64 << 10
 	// maxBatchBytes is the size at which a batch takes no further message.
 	maxBatchBytes = 1 << 20
 	// The sizes of the records that hold them, besides the text of the messages.
