@@ -46,16 +46,14 @@ type cluster struct {
 	logs    map[string]*bytes.Buffer // written by a node's goroutines: read them after synctest.Wait
 }
 
-func inCluster(t *testing.T, test func(t *testing.T, c *cluster, a, b *Directory)) {
+func startCluster(t *testing.T) (c *cluster, a, b *Directory) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		c := &cluster{
-			t: t, members: []string{"a", "b"},
-			nodes: map[string]*Directory{}, stops: map[string]context.CancelFunc{}, faults: map[string]fault{},
-			breaks: map[string]int{}, logs: map[string]*bytes.Buffer{},
-		}
-		test(t, c, c.start("a"), c.start("b"))
-	})
+	c = &cluster{
+		t: t, members: []string{"a", "b"},
+		nodes: map[string]*Directory{}, stops: map[string]context.CancelFunc{}, faults: map[string]fault{},
+		breaks: map[string]int{}, logs: map[string]*bytes.Buffer{},
+	}
+	return c, c.start("a"), c.start("b")
 }
 
 // start replaces any earlier directory of that name, as a restart does.
@@ -142,7 +140,8 @@ func expectCount(t *testing.T, v View, want int) {
 }
 
 func TestChangesAreCountedOnceAwaited(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *cluster, a, b *Directory) {
+	synctest.Test(t, func(t *testing.T) {
+		c, a, b := startCluster(t)
 		many := append(numbered(Channel, "#", 3*maxUpdateBytes/64), news)
 		subscribe(t, a, many...)
 		expectCount(t, b.View(), 1)
@@ -172,7 +171,8 @@ func TestChangesAreCountedOnceAwaited(t *testing.T) {
 func TestLostMemberDelaysSubscribingOnceAndCountingNever(t *testing.T) {
 	for name, f := range map[string]fault{"refusing": refusing, "silent": silent} {
 		t.Run(name, func(t *testing.T) {
-			inCluster(t, func(t *testing.T, c *cluster, a, b *Directory) {
+			synctest.Test(t, func(t *testing.T) {
+				c, a, b := startCluster(t)
 				subscribe(t, b, news)
 				c.change(func() { c.faults["b"] = f })
 				var waiting sync.WaitGroup
@@ -205,7 +205,8 @@ func TestLostMemberDelaysSubscribingOnceAndCountingNever(t *testing.T) {
 }
 
 func TestMemberIsCountedThoughEachEndHangsUp(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *cluster, a, b *Directory) {
+	synctest.Test(t, func(t *testing.T) {
+		c, a, b := startCluster(t)
 		subscribe(t, b, news)
 		c.change(func() { c.breaks["a"] = 2 })
 		for range 2 * heartbeat / latency {
@@ -216,7 +217,8 @@ func TestMemberIsCountedThoughEachEndHangsUp(t *testing.T) {
 }
 
 func TestOnlyALastingOutageIsLogged(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *cluster, a, _ *Directory) {
+	synctest.Test(t, func(t *testing.T) {
+		c, a, _ := startCluster(t)
 		refuseFor := func(d time.Duration) {
 			c.change(func() { c.faults["b"] = refusing })
 			time.Sleep(d)
@@ -235,7 +237,8 @@ func TestOnlyALastingOutageIsLogged(t *testing.T) {
 }
 
 func TestRestartRemovalAndJoining(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *cluster, a, b *Directory) {
+	synctest.Test(t, func(t *testing.T) {
+		c, a, b := startCluster(t)
 		subscribe(t, a, news)
 		subscribe(t, b, news)
 		subscribe(t, b, news)
