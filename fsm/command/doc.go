@@ -9,5 +9,6 @@
 // never checks for expiry or touches an index; the keyspace does. What it does may
 // depend only on its arguments and its [Tx], because every node must do the same,
 // today and at any replay. Its work is bounded by the size of the command and of
-// the data that it names.
+// the data that it names, and its row states by how much; see cost.go. A new command also
+// needs an example in fsm/costs_examples_test.go, where a test holds it to that cost.
 package command

@@ -45,9 +45,9 @@ func clientInputs() []Input {
 				return append(numbered(words("BLPOP"), 0, 100_000, fmt.Sprint(i, ":%d")), "0")
 			}), c.await(clients, "blocked_clients", "evicted_clients"))
 		}},
-		{"1,200 WATCH of a 1 MiB name", 64 * MiB, nil, func(c *Client) error {
-			name := strings.Repeat("x", MiB-8)
-			return c.leaveEach(1200, 1, func(i int) []string { return words("WATCH", fmt.Sprint(name, i)) })
+		{"300 WATCH of a 4 MiB name", 64 * MiB, nil, func(c *Client) error {
+			name := strings.Repeat("x", 4*MiB)
+			return c.leaveEach(300, 1, func(i int) []string { return words("WATCH", fmt.Sprint(name, i)) })
 		}},
 	}
 }

@@ -28,6 +28,9 @@ func stringInputs() []Input {
 		{"pipeline of 1,000 SETRANGE on 8 MiB", 64 * MiB, storeBlob, func(c *Client) error {
 			return c.do(each(1000, "SETRANGE blob # y")...)
 		}},
+		{"MULTI of 100 SETRANGE that each make 8 MiB", 64 * MiB, nil, func(c *Client) error {
+			return allow("OOM", allow("EXECABORT", c.do(transaction(each(100, "SETRANGE new:# 8388607 y"))...)))
+		}},
 		// Each copy counts in full, so these need room that a node never takes.
 		{"150 COPY of 8 MiB", 0, storeBlob, func(c *Client) error {
 			return errors.Join(c.do(each(150, "COPY blob copy:#")...), c.snapshot())
