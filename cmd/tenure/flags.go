@@ -29,7 +29,7 @@ type nodeFlags struct {
 	MaxArgs         int       `group:"Limits" default:"1000000" help:"Most arguments in one command."`
 	MaxInlineSize   byteSize  `group:"Limits" default:"64KiB" help:"Longest line of an inline command."`
 	MaxClients      int       `group:"Limits" default:"10000" help:"Most client connections to one node."`
-	MaxClientMemory byteSize  `group:"Limits" default:"1GiB" help:"Most input and output that all clients together may hold. Past it, those with most are dropped."`
+	MaxClientMemory byteSize  `group:"Limits" default:"1GiB" help:"Most memory for all clients together: input, output, waits, watches and subscriptions. Past it, those that hold most for longest are dropped."`
 
 	MaxScriptTime   time.Duration `group:"Limits" default:"2s" help:"Longest run of a Lua script. Writes wait meanwhile."`
 	MaxScriptMemory byteSize      `group:"Limits" default:"256MiB" help:"Most memory for one Lua script."`
