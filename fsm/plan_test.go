@@ -60,7 +60,7 @@ func TestACostlyPipelineTakesOnlyItsTurn(t *testing.T) {
 	for name, costly := range map[string][]string{
 		"copies of a string":         repeated(1000, "SETRANGE blob # y"),
 		"of one that it makes":       append([]string{"SETRANGE new 8000000 x"}, repeated(1000, "SETRANGE new # y")...),
-		"of one that it renames":     append([]string{"RENAME blob new"}, repeated(1000, "SETRANGE new # y")...),
+		"of one that it renames":     append([]string{"RENAME blob new"}, repeated(1000, "SETRANGE new # y", "GETEX new")...),
 		"of one that it makes again": repeated(1000, "DEL new", "SETRANGE new 8000# y"),
 		"appends to copies":          repeated(1000, "COPY blob new REPLACE", "APPEND new y"),
 		"searches of a list":         repeated(1000, "LREM list 0 none"),
@@ -119,7 +119,7 @@ func TestEntriesOfSmallKeysNeedNoRehearsal(t *testing.T) {
 
 // A pipeline that is sent again and again ends as if it had run at once, among scripts too.
 func TestDeferredCallsRunOnceAndInOrder(t *testing.T) {
-	lines := repeated(12, "SETRANGE blob # #", "INCR n", "EVAL INCR,n;SETRANGE,blob,#,s;STOP 0", "EVAL INCR,n;GETRANGE,blob,0,15 0", "LREM list 0 #")
+	lines := repeated(12, "SETRANGE blob # #", "INCR n", "EXPIRE blob 100", "EVAL INCR,n;SETRANGE,blob,#,s;STOP 0", "EVAL INCR,n;GETRANGE,blob,0,15 0", "LREM list 0 #")
 	whole, split := withLargeKeys(), withLargeKeys()
 	want := do(whole, lines...)
 	var got []reply.Value

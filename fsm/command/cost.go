@@ -249,12 +249,12 @@ func extending(key *keyState, bytes int) Work {
 	return keyspace.CopyWork(copied)
 }
 
-// patching is for SETRANGE, which copies the string unless it writes past the end.
+// patching is for SETRANGE, which may copy the string unless it writes just past the end.
 func patching(args Args, key *keyState) Work {
 	offset, _ := ParseInt(args[1])
 	start := int(min(max(offset, 0), MaxReply))
 	end := start + len(args[2])
-	if added := end - key.Bytes; start >= key.Bytes && !key.replaced {
+	if added := end - key.Bytes; start >= key.Bytes && added <= key.Bytes && !key.replaced {
 		return keyspace.CopyWork(2*added) + extending(key, added)
 	}
 	key.Bytes, key.Appendable = max(key.Bytes, end), false

@@ -1,20 +1,15 @@
 package command
 
-import (
-	"strings"
-
-	"github.com/tenuredb/tenure/fsm/internal/keyspace"
-	"github.com/tenuredb/tenure/fsm/reply"
-)
+import "github.com/tenuredb/tenure/fsm/reply"
 
 const errOffset replyError = "ERR offset is out of range"
 
 func strlen(tx *Tx, args Args) reply.Value {
-	item, _, err := tx.LookupString(args.Key())
+	size, err := tx.StringLen(args.Key())
 	if err != nil {
 		return reply.Err(err)
 	}
-	return reply.Int(len(item.Value))
+	return reply.Int(size)
 }
 
 func appendString(tx *Tx, args Args) reply.Value {
@@ -38,26 +33,21 @@ func getrange(tx *Tx, args Args) reply.Value {
 	if errFirst != nil || errLast != nil {
 		return reply.Err(ErrNotInteger)
 	}
-	item, _, err := tx.LookupString(args.Key())
+	size, err := tx.StringLen(args.Key())
 	if err != nil {
 		return reply.Err(err)
 	}
-	part := substring(item.Value, first, last)
-	if len(part) < len(item.Value)/2 { // it would keep the whole string in memory
-		tx.Spend(keyspace.CopyWork(len(part)))
-		tx.Meter.Copied += len(part)
-		part = strings.Clone(part)
-	}
-	return reply.Bulk(part)
+	start, end := byteRange(int64(size), first, last)
+	return reply.Bulk(tx.StringRange(args.Key(), int(start), int(end)))
 }
 
-// substring returns s from first to last. A negative offset counts from the end. As
-// in Redis, one that falls before the start means the first byte, even as last.
-func substring(s string, first, last int64) string {
+// byteRange turns two offsets, both included, into the bounds of a slice of a string. A negative
+// offset counts from the end. As in Redis, one that falls before the start means the first byte,
+// even as last.
+func byteRange(size, first, last int64) (start, end int64) {
 	if last < first && first < 0 {
-		return ""
+		return 0, 0
 	}
-	size := int64(len(s))
 	if first < 0 {
 		first = max(first+size, 0)
 	}
@@ -65,9 +55,9 @@ func substring(s string, first, last int64) string {
 		last = max(last+size, 0)
 	}
 	if last = min(last, size-1); first > last {
-		return ""
+		return 0, 0
 	}
-	return s[first : last+1]
+	return first, last + 1
 }
 
 func setrange(tx *Tx, args Args) reply.Value {
@@ -78,24 +68,17 @@ func setrange(tx *Tx, args Args) reply.Value {
 	if offset < 0 {
 		return reply.Err(errOffset)
 	}
-	item, _, err := tx.LookupString(args.Key())
-	old, patch := item.Value, args[2]
+	size, err := tx.StringLen(args.Key())
+	patch := args[2]
 	switch {
 	case err != nil:
 		return reply.Err(err)
 	case patch == "":
-		return reply.Int(len(old))
+		return reply.Int(size)
 	case offset > int64(tx.Limits.String-len(patch)):
 		return reply.Err(errTooLong)
 	}
-	start, end := int(offset), int(offset)+len(patch)
-	if start >= len(old) {
-		// A string that is filled from left to right need not be copied each time.
-		tx.Spend(keyspace.CopyWork(2 * (end - len(old))))
-		tx.AppendString(args.Key(), strings.Repeat("\x00", start-len(old))+patch)
-	} else {
-		tx.PatchString(args.Key(), start, patch)
-	}
+	tx.PatchString(args.Key(), int(offset), patch)
 	tx.notify(eventsString, "setrange", args.Key())
-	return reply.Int(max(end, len(old)))
+	return reply.Int(max(int(offset)+len(patch), size))
 }

@@ -28,6 +28,9 @@ func stringInputs() []Input {
 		{"pipeline of 1,000 SETRANGE on 8 MiB", 64 * MiB, storeBlob, func(c *Client) error {
 			return c.do(each(1000, "SETRANGE blob # y")...)
 		}},
+		{"pipeline of 300 SETRANGE and GETEX on 8 MiB", 64 * MiB, storeBlob, func(c *Client) error {
+			return c.do(each(300, "SETRANGE blob # y", "GETEX blob EX 1000")...)
+		}},
 		{"MULTI of 100 SETRANGE that each make 8 MiB", 64 * MiB, nil, func(c *Client) error {
 			return allow("OOM", allow("EXECABORT", c.do(transaction(each(100, "SETRANGE new:# 8388607 y"))...)))
 		}},

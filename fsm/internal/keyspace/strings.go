@@ -39,22 +39,6 @@ func (tx *Tx) putString(key, value string, d Deadline, fresh bool) {
 	}
 }
 
-// PatchString writes over part of the string at key, from an offset within it. That copies
-// the string, as a reply or a snapshot may still be reading it.
-func (tx *Tx) PatchString(key string, offset int, patch string) {
-	s := tx.live(key)
-	old := s.text()
-	rest := old[min(offset+len(patch), len(old)):]
-	size := offset + len(patch) + len(rest)
-	if size <= maxShort {
-		tx.SetValue(key, old[:offset]+patch+rest)
-		return
-	}
-	tx.spendOnCopy(size)
-	tx.touch(key)
-	tx.update(slot{s.pos, s.deadline, newPair(key, ""), &box{text: old[:offset] + patch + rest}}, s.schedule())
-}
-
 // appendsInPlace reports whether AppendString can spare itself a copy of the string.
 func (tx *Tx) appendsInPlace(s slot) bool {
 	return s.box != nil && s.box.gen == tx.ks.gen && s.box.grow != nil

@@ -35,6 +35,8 @@ type Tx struct {
 	lastName string
 	last     slot
 
+	draft draft
+
 	// The latest key whose watches were broken, unless a watch has begun since.
 	touched    bool
 	touchedDB  int
@@ -97,6 +99,9 @@ func (tx *Tx) stored(key string) slot {
 		tx.lastDB, tx.last = db, db.keys.Get(position(key), key)
 	}
 	tx.lastName = key // even if equal: strings that share their bytes compare at once
+	if tx.last.box != nil && tx.last.box == tx.draft.box {
+		tx.draft = draft{} // the caller may keep its text
+	}
 	return tx.last
 }
 

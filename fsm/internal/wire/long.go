@@ -45,3 +45,6 @@ func Write(b *strings.Builder, s string) {
 
 //go:noinline
 func writeStep(b *strings.Builder, s string) { b.WriteString(s) }
+
+// Copy is copy, for a string of any length. It must fit.
+func Copy(to []byte, s string) { appendLong(to[:0:len(to)], s) }
