@@ -96,16 +96,20 @@ func skipToPong(replies *bufio.Reader) (refusal error) {
 	}
 }
 
-// leave sends a pipeline on a connection that stays open, and reads no more than the first
-// bytes of the replies. The server may drop that connection.
-func (c *Client) leave(bytes int64, commands ...[]string) error {
-	conn, err := c.dial()
-	if err != nil {
-		return err
+// leave opens that many connections, and sends a command on each. They stay open, unless the
+// server drops them, and read no more than the first bytes of the replies.
+func (c *Client) leave(count int, bytes int64, command func(i int) []string) error {
+	for i := range count {
+		conn, err := c.dial()
+		if err != nil {
+			return err
+		}
+		c.idle = append(c.idle, conn)
+		_, _ = conn.Write(resp.Encode(command(i)))
 	}
-	c.idle = append(c.idle, conn)
-	_, _ = conn.Write(resp.Encode(commands...))
-	_, _ = io.CopyN(io.Discard, conn, bytes)
+	for _, conn := range c.idle[len(c.idle)-count:] {
+		_, _ = io.CopyN(io.Discard, conn, bytes)
+	}
 	return nil
 }
 
@@ -125,7 +129,7 @@ func (c *Client) await(want int, fields ...string) error {
 	}
 	defer conn.Close()
 	for began := time.Now(); time.Since(began) < patience; time.Sleep(50 * time.Millisecond) {
-		info, err := conn.Do("INFO", "clients", "stats")
+		info, err := conn.Do("INFO", "clients", "memory", "stats")
 		if err != nil {
 			return err
 		}

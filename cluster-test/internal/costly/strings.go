@@ -32,11 +32,12 @@ func stringInputs() []Input {
 			return c.do(each(300, "SETRANGE blob # y", "GETEX blob EX 1000")...)
 		}},
 		{"MULTI of 100 SETRANGE that each make 8 MiB", 64 * MiB, nil, func(c *Client) error {
-			return allow("OOM", allow("EXECABORT", c.do(transaction(each(100, "SETRANGE new:# 8388607 y"))...)))
+			commands := append(each(100, "SETRANGE new:# 8388607 y"), numbered(words("DEL"), 0, 100, "new:%d"))
+			return allow("OOM", c.do(transaction(commands)...))
 		}},
 		// Each copy counts in full, so these need room that a node never takes.
 		{"150 COPY of 8 MiB", 0, storeBlob, func(c *Client) error {
-			return errors.Join(c.do(each(150, "COPY blob copy:#")...), c.snapshot())
+			return errors.Join(c.do(each(150, "COPY blob copy:#")...), c.snapshot(150*8*MiB))
 		}},
 		{"SET of 16 MiB", 64 * MiB, nil, func(c *Client) error {
 			return c.do(words("SET long", strings.Repeat("v", 16*MiB)))
@@ -44,10 +45,11 @@ func stringInputs() []Input {
 	}
 }
 
-// snapshot does nothing on Redis, whose SAVE stops all clients.
-func (c *Client) snapshot() error {
+// snapshot takes one once the node has applied that much data. It does nothing on Redis, whose
+// SAVE stops all clients.
+func (c *Client) snapshot(bytes int) error {
 	if !c.tenure {
 		return nil
 	}
-	return c.do(words("SAVE"))
+	return errors.Join(c.await(bytes, "used_memory_dataset"), c.do(words("SAVE")))
 }
