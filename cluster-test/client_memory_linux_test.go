@@ -26,7 +26,7 @@ func dialRaw(t *testing.T, n *harness.Node) net.Conn {
 // clientFigures returns the fields of INFO that are about clients.
 func clientFigures(n *harness.Node) harness.Info {
 	figures := harness.Info{}
-	for _, line := range strings.Fields(n.Do("INFO clients stats").Text) {
+	for line := range strings.FieldsSeq(n.Do("INFO clients stats").Text) {
 		name, value, _ := strings.Cut(line, ":")
 		figures[name] = value
 	}

@@ -99,7 +99,7 @@ func TestHeldExpiriesGiveTheSameEntries(t *testing.T) {
 				"HSET k-hash f \x00 g \xff", "RPUSH k-list a "+half+" "+half+" b", "SADD k-set a b", "ZADD k-zset -inf a 0.1 b",
 				"XADD k-stream 1 f v g w", "XGROUP CREATE k-empty g $ MKSTREAM", "HSETEX "+long+" PX 3 FIELDS 2 f v g w",
 				"HPEXPIRE k-hash 4 FIELDS 1 f", "SPEXPIRE k-set 4 MEMBERS 1 a", "ZPEXPIRE k-zset 4 MEMBERS 1 a")
-			for _, key := range strings.Fields("hash list set zset stream empty") {
+			for key := range strings.FieldsSeq("hash list set zset stream empty") {
 				do(d, "PEXPIRE k-"+key+" 5")
 			}
 			d.Advance(time.Second)

@@ -1,7 +1,7 @@
 package keyspace
 
 import (
-	"unsafe"
+	"unsafe" //nolint:depguard // to store a draft without a copy; no address decides anything
 
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
