@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tenuredb/tenure/cluster-test/internal/costly"
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 )
@@ -22,6 +23,7 @@ import (
 var (
 	failovers = flag.Int("failovers", 0, "how many leaders TestFailoverPause kills")
 	writeLoad = flag.Duration("write-load", 0, "how long TestWriteLoad writes")
+	largest   = flag.Int("largest", 0, "how often TestLargestCommands sends each")
 )
 
 func median[T cmp.Ordered](samples []T) T {
@@ -44,6 +46,31 @@ func TestFailoverPause(t *testing.T) {
 	}
 }
 
+func TestLargestCommands(t *testing.T) {
+	if *largest == 0 {
+		t.Skip("a measurement: ask for it with -largest 12")
+	}
+	c := harness.Start(t, harness.Options{})
+	leader := c.Leader()
+	term := leader.Info()["raft_term"]
+	longest := strings.Repeat("v", 32<<20)
+	for _, command := range [][]string{{"SET", "a", longest}, {"MSET", "a", longest, "b", longest[len("MSETab"):]}} {
+		waits := make([]time.Duration, *largest)
+		for i := range waits {
+			bystander := costly.StartBystander(leader.Addr)
+			v, err := c.Nodes[i%len(c.Nodes)].Try(command...)
+			wait, failure := bystander.Stop()
+			if err != nil || v.IsError() || failure != nil {
+				t.Fatalf("%s got %s %v, and the bystander %v", command[0], v.Text, err, failure)
+			}
+			waits[i] = wait.Round(time.Millisecond)
+			c.WaitEqualDigests()
+			expectField(t, leader, "raft_term", term)
+		}
+		t.Logf("beside %s, another client waits for a median of %v, and at most %v", command[0], median(waits), slices.Max(waits))
+	}
+}
+
 func TestWriteLoad(t *testing.T) {
 	if *writeLoad == 0 {
 		t.Skip("a measurement: ask for it with -write-load 10m")
@@ -53,7 +80,7 @@ func TestWriteLoad(t *testing.T) {
 	term := leader.Info()["raft_term"]
 	idle := writeLatency(t, leader)
 
-	var small, largest atomic.Int64
+	var small, long atomic.Int64
 	ctx, stop := context.WithTimeout(t.Context(), *writeLoad)
 	writers, ctx := errgroup.WithContext(ctx)
 	t.Cleanup(func() { stop(); _ = writers.Wait() })
@@ -63,7 +90,7 @@ func TestWriteLoad(t *testing.T) {
 			writers.Go(func() error { return keepWriting(ctx, conn, 0, &small, smallWrites) })
 		}
 		conn := n.Dial()
-		writers.Go(func() error { return keepWriting(ctx, conn, 3*time.Second, &largest, largestWrite) })
+		writers.Go(func() error { return keepWriting(ctx, conn, 3*time.Second, &long, longWrite) })
 	}
 	var peaks [5]struct{ memory, disk int64 } // of the leader, in each fifth of the time
 	for began := time.Now(); ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
@@ -76,7 +103,7 @@ func TestWriteLoad(t *testing.T) {
 	}
 
 	t.Logf("in %v: %d small writes (%.0f/s) and %d of 8 MiB", *writeLoad, small.Load(),
-		float64(small.Load())/writeLoad.Seconds(), largest.Load())
+		float64(small.Load())/writeLoad.Seconds(), long.Load())
 	t.Logf("the leader's peaks in MiB: %+v", peaks)
 	// The first fifth fills the keyspace and the log.
 	if early, late := peaks[1], peaks[4]; late.memory > early.memory*3/2 || late.disk > early.disk*3/2 {
@@ -109,7 +136,7 @@ func smallWrites(written int64) [][]string {
 	return commands
 }
 
-func largestWrite(written int64) [][]string {
+func longWrite(written int64) [][]string {
 	return [][]string{{"SET", fmt.Sprint("large:", written%4), strings.Repeat("v", 8<<20)}}
 }
 
