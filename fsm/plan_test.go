@@ -145,6 +145,7 @@ func TestATransactionThatCannotBeBoundedIsRefusedWhole(t *testing.T) {
 	}{
 		{repeated(300, "SETRANGE blob # y", "GETEX blob EX 1000"), large},
 		{repeated(100, "LRANGE list 0 -1"), large},
+		{repeated(100, "GETRANGE blob 0 -1", "DIGEST blob"), large}, // they share their text, but are too long to send
 		{repeated(10_000, "DIGEST blob", "LPOS list none"), slow},
 		{append([]string{"EVAL INCR,n 0"}, repeated(10_000, "DIGEST blob")...), slow},
 	} {

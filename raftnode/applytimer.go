@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"fmt"
 	"sync/atomic"
 	"time"
 )
@@ -30,4 +31,13 @@ func (t *applyTimer) read() (index uint64, took time.Duration) {
 		return 0, 0
 	}
 	return current.index, time.Since(current.at)
+}
+
+// delay says that commands wait for a long apply. It is empty if they do not.
+func (t *applyTimer) delay() string {
+	index, took := t.read()
+	if took < longApply {
+		return ""
+	}
+	return fmt.Sprintf("this node has been applying log entry %d for over %v, and commands wait for it", index, longApply)
 }

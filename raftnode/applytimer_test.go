@@ -38,6 +38,11 @@ func TestALongApplyIsReportedAndHoldsUpNoReport(t *testing.T) {
 	if status.Applying < longApply || !strings.Contains(status.Waiting, fmt.Sprint("applying log entry ", index)) {
 		t.Errorf("after %v, it says: %s", status.Applying, status.Waiting)
 	}
+	for _, err := range []error{follower.clusterDown(), follower.uncertain()} {
+		if !strings.Contains(err.Error(), status.Waiting) {
+			t.Errorf("a command that times out gets: %v", err)
+		}
+	}
 	if keys := follower.Stats().Databases[0].Keys; keys != 1 {
 		t.Errorf("it counts %d keys", keys)
 	}

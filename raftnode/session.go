@@ -114,7 +114,7 @@ func (n *Node) try(patient context.Context, s *Session, db int, calls []command.
 	replies = slices.Repeat([]reply.Value{reply.Err(n.clusterDown())}, len(calls))
 	for i, call := range trip {
 		if errors.Is(err, errUncertain) && !isRead(call) {
-			replies[i] = reply.Err(errUncertain)
+			replies[i] = reply.Err(n.uncertain())
 		}
 	}
 	return replies
@@ -166,11 +166,21 @@ func countWhile[T any](items []T, ok func(T) bool) int {
 	return len(items)
 }
 
+// uncertain is the reply to a write that may have been applied.
+func (n *Node) uncertain() error {
+	if delay := n.applying.delay(); delay != "" {
+		return errors.New("UNCERTAIN " + delay + ": the write may or may not have been applied")
+	}
+	return errUncertain
+}
+
 // clusterDown is the reply to a command that had no effect.
 func (n *Node) clusterDown() error {
 	why := "no leader answered with a majority behind it"
 	if v := n.view.load(); n.ctx.Err() != nil {
 		why = "this node is shutting down"
+	} else if delay := n.applying.delay(); delay != "" {
+		why = delay
 	} else if !n.ready(v) {
 		why = n.waitingFor(v)
 	} else if refusal := n.batcher.refusal.load(); refusal != "" {

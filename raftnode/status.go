@@ -122,12 +122,11 @@ func (n *Node) Status() Status {
 	if state := r.State(); state == raft.Leader || state == raft.Candidate {
 		s.Role = strings.ToLower(state.String())
 	}
-	index, took := n.applying.read()
-	s.Applying = took
+	delay := n.applying.delay()
+	_, s.Applying = n.applying.read()
 	switch {
-	case took >= longApply:
-		s.Ready = false
-		s.Waiting = fmt.Sprintf("this node has been applying log entry %d for over %v, and commands wait for it", index, longApply)
+	case delay != "":
+		s.Ready, s.Waiting = false, delay
 	case !s.Ready:
 		s.Waiting = n.waitingFor(v)
 	}

@@ -14,7 +14,8 @@ const suspectAdvice = "this node died while it applied a log entry, and will now
 	"If it was killed for another reason, there is nothing to do. If it dies again, see whether any member has applied the entry: " +
 	"`tenure status` shows that for those that run, and `tenure verify DIR` for those that are stopped. " +
 	"If one has, run SAVE on the leader, then erase this node, which rejoins. " +
-	"If none has, stop all nodes and run `tenure recover --dir DIR --skip-entry %d` on one. " +
+	"If none has, stop all nodes and run `tenure recover --dir DIR --skip-entry %d` on each, which changes nothing and tells how to go on. " +
+	"Only one node may then recover, and all the others must be erased before they start, or they will form a second cluster. " +
 	"See \"When an entry ends a node\" in docs/operations.md"
 
 // reportSuspect names the entry in which an earlier process died, if there is one. It comes

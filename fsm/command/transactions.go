@@ -103,11 +103,11 @@ func (tx *Tx) runQueued(queued []Call, seed uint64) reply.Value {
 		switch {
 		case size > MaxReply || value.IsError() && value.Text == string(errReplyTooLarge):
 			replies, tooMuch = nil, errReplyTooLarge
-		case held.fit(tx):
-		case tx.Rehearsal != nil:
-			tx.stop(ErrReplies)
-		default:
+		case !held.fit(tx):
 			replies, tooMuch = nil, tx.errReplyMemory("its reply takes")
+		}
+		if tooMuch != nil && tx.Rehearsal != nil {
+			tx.stop(ErrReplies)
 		}
 	}
 	if tooMuch != nil {
