@@ -56,7 +56,11 @@ func TestNoCostlyInputEndsANodeOrFailsAnotherClient(t *testing.T) {
 			peak = c.WatchMemory()
 			c.WaitEqualDigests()
 			expectOn(c.Nodes, "GET "+costly.BystanderKey, count)
-			t.Logf("a node took up to %d MiB, and %d MiB after a restart, of %d MiB", before>>20, peak()>>20, limit>>20)
+			after := peak()
+			t.Logf("a node took up to %d MiB, and %d MiB after a restart, of %d MiB", before>>20, after>>20, limit>>20)
+			if max(before, after) > limit {
+				t.Error("that is more than the formula allows")
+			}
 		})
 	}
 }
