@@ -6,6 +6,10 @@ import (
 	"strings"
 )
 
+func subscribeIdly(c *Client) error {
+	return c.leave(100, 1, func(int) []string { return words("SUBSCRIBE news") })
+}
+
 func clientInputs() []Input {
 	return []Input{
 		{
@@ -15,13 +19,12 @@ func clientInputs() []Input {
 				return c.leave(40, 1, func(int) []string { return words("LRANGE list 0 -1") })
 			},
 		},
-		{
-			"100 subscribers that do not read", 64 * MiB,
-			func(c *Client) error {
-				return c.leave(100, 1, func(int) []string { return words("SUBSCRIBE news") })
-			},
-			func(c *Client) error { return c.repeat(40, words("PUBLISH news", strings.Repeat("x", 1_000_000))) },
-		},
+		{"40 messages of 1 MB to 100 subscribers that do not read", 64 * MiB, subscribeIdly, func(c *Client) error {
+			return c.repeat(40, words("PUBLISH news", strings.Repeat("x", 1_000_000)))
+		}},
+		{"3,000 messages of 10 kB to 100 subscribers that do not read", 64 * MiB, subscribeIdly, func(c *Client) error {
+			return c.repeat(3000, words("PUBLISH news", strings.Repeat("x", 10_000)))
+		}},
 		{
 			"PUBLISH to 1,000 slow patterns", 64 * MiB,
 			func(c *Client) error {
