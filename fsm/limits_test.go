@@ -32,6 +32,9 @@ func TestWatchedNamesAreLimited(t *testing.T) {
 }
 
 func TestUsersAreLimited(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and on one goroutine")
+	}
 	rules := []string{"ACL", "SETUSER", ""}
 	for i := range 990 {
 		rules = append(rules, fmt.Sprintf("~%01000d", i))

@@ -54,6 +54,9 @@ func withLargeKeys() *fsmtest.Driver {
 }
 
 func TestACostlyPipelineTakesOnlyItsTurn(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and on one goroutine")
+	}
 	d := withLargeKeys()
 	bystander := []string{"INCR n", "RPUSH queue a b", "LPOP queue 2", "APPEND log line"}
 	moves := regexp.MustCompile("^(RENAME|COPY|ZUNIONSTORE)")
@@ -119,6 +122,9 @@ func TestEntriesOfSmallKeysNeedNoRehearsal(t *testing.T) {
 
 // A pipeline that is sent again and again ends as if it had run at once, among scripts too.
 func TestDeferredCallsRunOnceAndInOrder(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and on one goroutine")
+	}
 	lines := repeated(12, "SETRANGE blob # #", "INCR n", "EXPIRE blob 100", "EVAL INCR,n;SETRANGE,blob,#,s;STOP 0", "EVAL INCR,n;GETRANGE,blob,0,15 0", "LREM list 0 #")
 	whole, split := withLargeKeys(), withLargeKeys()
 	want := do(whole, lines...)
