@@ -25,12 +25,7 @@ func dialRaw(t *testing.T, n *harness.Node) net.Conn {
 
 // clientFigures returns the fields of INFO that are about clients.
 func clientFigures(n *harness.Node) harness.Info {
-	figures := harness.Info{}
-	for line := range strings.FieldsSeq(n.Do("INFO clients stats").Text) {
-		name, value, _ := strings.Cut(line, ":")
-		figures[name] = value
-	}
-	return figures
+	return harness.ParseInfo(n.Do("INFO clients stats").Text)
 }
 
 func TestAClientThatWritesBeforeItReadsIsServedOrClosed(t *testing.T) {

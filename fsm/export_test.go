@@ -5,11 +5,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// The leader's bounds on an entry.
-const (
-	EntryBudget  = entryBudget
-	SafeEstimate = safeEstimate
-)
+// EntryBudget is the leader's bound on an entry.
+const EntryBudget = entryBudget
 
 // Estimate adds up the stated costs of an entry's calls, if they all run.
 func (m *Machine) Estimate(e Entry) (work command.Work) {

@@ -52,7 +52,7 @@ func (k *caching) note(call command.Call) {
 	if call.Spec.Name == "client|caching" {
 		k.opt(call)
 	}
-	if isTransaction(call) {
+	if call.IsTransaction() {
 		for _, queued := range call.Body.Calls {
 			k.note(queued)
 		}

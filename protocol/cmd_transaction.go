@@ -127,7 +127,7 @@ func (c *conn) exec() {
 		c.abort(reply.Errorf("EXECABORT Transaction discarded because of previous errors."))
 	case c.watches.incomplete:
 		c.abort(reply.NullArray())
-	case !c.watches.registered && !slices.ContainsFunc(q.calls, concernsConnection):
+	case !c.watches.registered() && !slices.ContainsFunc(q.calls, concernsConnection):
 		c.forward(command.Transaction(q.calls))
 	case c.settle():
 		c.execAlone(q.calls)

@@ -18,8 +18,7 @@ var errOldWatches = errors.New("CLUSTERDOWN not applied: no leader confirmed the
 // Watches are replicated state, so beginning and ending them can fail. A connection keeps
 // track of how the cluster's view may differ from its client's.
 type watches struct {
-	registered bool // the cluster may hold some
-	unwanted   bool // the client has ended those, and they must not guard anything
+	unwanted   bool // the client has ended those that are registered, and they must not guard anything
 	incomplete bool // a WATCH failed, so EXEC must not run
 
 	keys   map[watchedKey]struct{} // that are registered, so that a repeated one counts once
@@ -37,10 +36,13 @@ type watchedKey struct {
 
 var watchSeed = maphash.MakeSeed()
 
+// registered reports whether the cluster may hold some.
+func (w *watches) registered() bool { return w.keys != nil }
+
 // add notes keys that the cluster may have registered.
 func (w *watches) add(db int, names []string) {
-	if !w.registered {
-		w.registered, w.keys = true, map[watchedKey]struct{}{}
+	if !w.registered() {
+		w.keys = map[watchedKey]struct{}{}
 	}
 	for _, name := range names {
 		key := watchedKey{db, maphash.String(watchSeed, name)}
@@ -82,7 +84,7 @@ func (c *conn) unwatch(command.Call) reply.Value {
 // endWatches cannot fail: if the cluster does not hear of it now, it does before the
 // next WATCH or EXEC.
 func (c *conn) endWatches() {
-	c.watches.unwanted, c.watches.incomplete = c.watches.registered, false
+	c.watches.unwanted, c.watches.incomplete = c.watches.registered(), false
 	c.dropUnwantedWatches()
 }
 
@@ -104,7 +106,7 @@ func (c *conn) guarded(transaction command.Call) reply.Value {
 	case hasCode(value, "CLUSTERDOWN"):
 		// The watches stay. Client libraries send MULTI and EXEC again, without the WATCH.
 	case hasCode(value, "UNCERTAIN"), hasCode(value, "NOPERM"), hasCode(value, "NOAUTH"), hasCode(value, "ERR"):
-		c.watches.unwanted = c.watches.registered
+		c.watches.unwanted = c.watches.registered()
 	default:
 		c.watches.forget()
 	}
@@ -114,7 +116,7 @@ func (c *conn) guarded(transaction command.Call) reply.Value {
 // abandonWatches ends those of a client that has left. If the server stops first, the
 // node's next boot does it.
 func (c *conn) abandonWatches() {
-	c.watches.unwanted = c.watches.registered
+	c.watches.unwanted = c.watches.registered()
 	for !c.server.isStopping() && !c.dropUnwantedWatches() {
 		select {
 		case <-time.After(unwatchPause):

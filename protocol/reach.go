@@ -11,8 +11,6 @@ func isPublish(call command.Call) bool {
 	return publishes
 }
 
-func isTransaction(call command.Call) bool { return call.Spec.Name == "exec" }
-
 // appendReach counts the subscribers of each message that call publishes, on all nodes.
 func (c *conn) appendReach(reach []int, call command.Call) []int {
 	message, publishes := call.Message()
@@ -20,7 +18,7 @@ func (c *conn) appendReach(reach []int, call command.Call) []int {
 		subscriptions, _ := c.audience().Reach(message, directory.MaxSteps)
 		return append(reach, subscriptions)
 	}
-	if isTransaction(call) {
+	if call.IsTransaction() {
 		for _, queued := range call.Body.Calls {
 			reach = c.appendReach(reach, queued)
 		}
@@ -43,7 +41,7 @@ func withReach(call command.Call, value reply.Value, reach []int) (reply.Value, 
 			value = reply.Int(reach[0])
 		}
 		reach = reach[1:]
-	case isTransaction(call):
+	case call.IsTransaction():
 		// If EXEC failed there are no items, but its counts must still be used up.
 		items := make([]reply.Value, len(call.Body.Calls))
 		copy(items, value.Items)

@@ -62,7 +62,7 @@ func (c *conn) record(calls []command.Call, replies []reply.Value, took time.Dur
 	share := took / time.Duration(len(calls))
 	for i, call := range calls {
 		c.server.usage.count(call.Spec, replies[i], share)
-		if call.Body != nil && isTransaction(call) {
+		if call.IsTransaction() {
 			for j, value := range replies[i].Items {
 				c.server.usage.count(call.Body.Calls[j].Spec, value, 0)
 			}

@@ -27,12 +27,13 @@ func Transaction(queued []Call) Call {
 	return Call{Spec: Lookup("exec"), Args: []string{"EXEC"}, Body: &Body{Calls: queued}}
 }
 
-func (c Call) isTransaction() bool { return c.Body != nil && !c.Spec.Is(Scripted) }
+// IsTransaction reports whether the call is an EXEC with its queued calls.
+func (c Call) IsTransaction() bool { return c.Body != nil && !c.Spec.Is(Scripted) }
 
 // Clone returns a copy that a rehearsal may fill in. The two share their arguments.
 func (c Call) Clone() Call {
 	switch {
-	case c.isTransaction():
+	case c.IsTransaction():
 		queued := make([]Call, len(c.Body.Calls))
 		for i, call := range c.Body.Calls {
 			queued[i] = call.Clone()

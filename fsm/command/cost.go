@@ -124,7 +124,7 @@ func (c *cost) dependsOnData() bool { return c.onKey != nil || c.onDatabase }
 // IsLight reports whether the call's work is in proportion to its arguments, whatever the data.
 // A transaction is if all its calls are.
 func (c Call) IsLight() bool {
-	if !c.isTransaction() {
+	if !c.IsTransaction() {
 		return !c.cost().dependsOnData()
 	}
 	for _, queued := range c.Body.Calls {

@@ -72,7 +72,7 @@ func NewEstimator(keys *keyspace.Tx, shared *Shared) *Estimator {
 // Prepare must be given every call of the entry before the first is estimated.
 func (e *Estimator) Prepare(call Call) {
 	switch c := call.cost(); {
-	case call.isTransaction():
+	case call.IsTransaction():
 		for _, queued := range call.Body.Calls {
 			e.Prepare(queued)
 		}
@@ -96,7 +96,7 @@ func (e *Estimator) Select(db int) { e.keys.Select(db) }
 
 // Estimate takes the calls in the order of the entry.
 func (e *Estimator) Estimate(call Call) (total Estimate) {
-	if !call.isTransaction() {
+	if !call.IsTransaction() {
 		return e.estimate(call)
 	}
 	defer e.Select(e.keys.Selected())

@@ -132,10 +132,7 @@ func (tx *Tx) CanRelease() bool {
 
 // HasFeeds reports whether any policy has a feed, or any expiry is held.
 func (s *Shared) HasFeeds() bool {
-	if s.policies == noPolicies {
-		return s.held.count > 0
-	}
-	return s.held.count > 0 || slices.ContainsFunc(s.policies[:], func(b rulebook) bool { return len(b.feeds) > 0 })
+	return s.held.count > 0 || s.policies != noPolicies && slices.ContainsFunc(s.policies[:], func(b rulebook) bool { return len(b.feeds) > 0 })
 }
 
 // feedAnywhere reports whether a key of that name has a feed in any database.

@@ -94,7 +94,7 @@ func (tx *Tx) run(call Call, seed uint64) reply.Value {
 	// Most nodes skip a read, so it must not delete what it finds overdue.
 	tx.AllowWrites(logged)
 	tx.name, tx.body, tx.seed = call.Spec.Name, call.Body, seed
-	if tx.Rehearsal != nil && !call.isTransaction() && (call.Spec.Is(Scripted) || call.IsLight()) {
+	if tx.Rehearsal != nil && !call.IsTransaction() && (call.Spec.Is(Scripted) || call.IsLight()) {
 		return tx.runExempt(call)
 	}
 	return tx.runAllowed(call)

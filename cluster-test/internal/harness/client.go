@@ -121,13 +121,18 @@ func (n *Node) tryInfo() (Info, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ParseInfo(text), nil
+}
+
+// ParseInfo reads the fields of any sections of INFO.
+func ParseInfo(text string) Info {
 	info := Info{}
 	for line := range strings.SplitSeq(text, "\r\n") {
 		if field, value, ok := strings.Cut(line, ":"); ok {
 			info[field] = value
 		}
 	}
-	return info, nil
+	return info
 }
 
 // text sends a command that answers with text, and makes an error of an error reply.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
 
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
@@ -185,7 +184,7 @@ func (shared sharedStrings) newString(name, value string, d Deadline) slot {
 	hash := position(value)
 	b := shared[hash]
 	if b == nil || b.text != value {
-		b = &box{text: strings.Clone(value)}
+		b = &box{text: wire.Clone(value)}
 		shared[hash] = b
 	}
 	return slot{position(name), d, newPair(name, ""), b}
