@@ -1,11 +1,13 @@
 package clustertest
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 )
 
 // countAllocation gives a node that has yet to start an HTTP port. The function that it returns
@@ -89,5 +91,36 @@ func TestEveryScanOutlivesANumberOfLua(t *testing.T) {
 		if v, err := n.Try(append([]string{"EVAL", count}, strings.Fields(scan)...)...); err != nil || v.Int != 1000 {
 			t.Errorf("%s finds %d: %s %v", scan, v.Int, v.Text, err)
 		}
+	}
+}
+
+func TestAKilledClientsLongReadMakesWayForTheNext(t *testing.T) {
+	t.Parallel()
+	const members, copies, items = 100_000, 50_000, 250_000
+	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{"--election-timeout=50ms"}})
+	n := c.Nodes[0]
+	fill := [][]string{numbered("ZADD zset", members, "%d", "%d"), numbered("RPUSH list", items, "%d")}
+	for i := range copies {
+		fill = append(fill, []string{"COPY", "zset", fmt.Sprint("copy", i)})
+	}
+	openSession(t, n.Addr).all(fill...)
+
+	// This union visits five billion members, which takes minutes.
+	killed := n.Dial()
+	if err := killed.Send(numbered(fmt.Sprint("ZUNION ", copies), copies, "copy%d")); err != nil {
+		t.Fatal(err)
+	}
+	c.WaitFor("the read to be listed", func() error {
+		if list := n.Do("CLIENT LIST").Text; !strings.Contains(list, " cmd=zunion ") {
+			return errors.New(list)
+		}
+		return nil
+	})
+	n.Do("CLIENT KILL TYPE normal")
+	if v, err := killed.Receive(); err == nil {
+		t.Fatalf("the union ended before its client was killed: %.80s", resp.Format(v))
+	}
+	if got := len(n.Do("LRANGE list 0 -1").Items); got != items {
+		t.Errorf("the next long read gives %d items", got)
 	}
 }

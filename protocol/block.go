@@ -2,9 +2,6 @@ package protocol
 
 import (
 	"context"
-	"errors"
-	"io"
-	"os"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -32,7 +29,7 @@ func (c *conn) block(wait waitFunc) {
 	c.beginBlockage()
 	began, release, finished := time.Now(), make(chan struct{}), make(chan bool)
 	go func() {
-		left := !c.readAhead()
+		left := !c.readAhead(c.server.cfg.Limits.Command)
 		close(release)
 		if left {
 			select {
@@ -104,11 +101,4 @@ func (c *conn) unblock(withError bool) bool {
 	}
 	<-b.ended
 	return b.unblocked
-}
-
-// readAhead keeps input for later, until it has a command's worth or reading is stopped.
-// It reports whether the client is still there.
-func (c *conn) readAhead() bool {
-	_, err := io.CopyN(aheadWriter{c}, c.socket, int64(c.server.cfg.Limits.Command-c.ahead.Len()))
-	return (err == nil || errors.Is(err, os.ErrDeadlineExceeded)) && !c.isDropped()
 }

@@ -81,6 +81,7 @@ func newConn(server *Server, socket net.Conn, id int64) *conn {
 	c := &conn{server: server, id: id, opened: server.uptime(), socket: socket}
 	c.memory = newMemory(server.memory.Open(holder{c}))
 	c.outbox, c.out = outbox.New(socket, c.memory.Account), resp.NewWriter(sender{c})
+	c.session.OnLongRead = c.watchLongRead
 	c.logOut()
 	c.publish(nil)
 	return c

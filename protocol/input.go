@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"errors"
+	"io"
 	"os"
 	"time"
 
@@ -76,6 +77,13 @@ func (w aheadWriter) Write(p []byte) (int, error) {
 	w.c.ahead.Put(p)
 	w.c.memory.ahead.Set(w.c.ahead.Len())
 	return len(p), nil
+}
+
+// readAhead keeps input for later, until it has that many bytes or reading is stopped.
+// It reports whether the client is still there.
+func (c *conn) readAhead(limit int) bool {
+	_, err := io.CopyN(aheadWriter{c}, c.socket, int64(limit-c.ahead.Len()))
+	return (err == nil || errors.Is(err, os.ErrDeadlineExceeded)) && !c.isDropped()
 }
 
 // readAheadOnce keeps what one read brings within a timeout. It reports whether more may come.

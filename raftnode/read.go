@@ -21,7 +21,7 @@ const (
 
 // read answers a prefix of a pipeline that writes nothing. It waits for the cluster until ctx
 // ends, and for a long read's turn until patient does.
-func (n *Node) read(ctx, patient context.Context, p fsm.Pipeline) ([]reply.Value, error) {
+func (n *Node) read(ctx, patient context.Context, s *Session, p fsm.Pipeline) ([]reply.Value, error) {
 	for {
 		ticket, err := n.awaitTicket(ctx)
 		if err != nil {
@@ -33,11 +33,30 @@ func (n *Node) read(ctx, patient context.Context, p fsm.Pipeline) ([]reply.Value
 				return replies, nil
 			}
 		}
-		replies, err := n.readLocally(ctx, p, ticket, func(q fsm.Query) ([]reply.Value, error) { return n.reader.Answer(patient, q) })
+		replies, err := n.readLocally(ctx, p, ticket, func(q fsm.Query) ([]reply.Value, error) { return n.answer(patient, s, q) })
 		if !errors.Is(err, errTicketVoid) {
 			return replies, err
 		}
 	}
+}
+
+// answer runs a query of any length on this node's state.
+func (n *Node) answer(ctx context.Context, s *Session, q fsm.Query) ([]reply.Value, error) {
+	replies, err := n.reader.AnswerShort(q)
+	if !errors.Is(err, command.ErrLong) {
+		return replies, err
+	}
+	wanted, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if s.OnLongRead != nil {
+		ended := s.OnLongRead(q.Calls[0], stop)
+		defer ended()
+	}
+	replies, err = n.reader.AnswerLong(wanted, q)
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		return []reply.Value{reply.Err(context.Cause(wanted))}, nil
+	}
+	return replies, err
 }
 
 func (n *Node) readOnLeader(ctx context.Context, p fsm.Pipeline, ticket wire.Ticket) []reply.Value {

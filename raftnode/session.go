@@ -22,6 +22,9 @@ type Session struct {
 	// User is whom the connection acts as. Anonymous becomes Default once the cluster itself,
 	// and not just this node's copy, has let it in without a password.
 	User acl.ID
+	// OnLongRead, unless it is nil, is called when a read proves long, and ended when that read is
+	// over. Meanwhile any goroutine may stop the read, and the cause becomes its reply.
+	OnLongRead func(call command.Call, stop context.CancelCauseFunc) (ended func())
 
 	conn  uint64 // its number, once it has been used
 	wrote uint64 // an index at or after that of its latest write
@@ -92,7 +95,7 @@ func (n *Node) try(patient context.Context, s *Session, db int, calls []command.
 		s.wrote = n.batcher.landed.Load()
 	case s.Stale && !s.unfenced && n.applied.load().Index >= s.wrote:
 		now, _, _ := n.clock.Now()
-		if replies, err = n.reader.Answer(patient, fsm.Query{Pipeline: p, At: fsm.Moment{Time: now}, Stale: true, Limits: n.cfg.Limits}); err == nil {
+		if replies, err = n.answer(patient, s, fsm.Query{Pipeline: p, At: fsm.Moment{Time: now}, Stale: true, Limits: n.cfg.Limits}); err == nil {
 			return replies
 		}
 	case s.unfenced:
@@ -102,7 +105,7 @@ func (n *Node) try(patient context.Context, s *Session, db int, calls []command.
 		s.unfenced, s.wrote = false, n.batcher.landed.Load()
 		fallthrough
 	default:
-		replies, err = n.read(ctx, patient, p)
+		replies, err = n.read(ctx, patient, s, p)
 	}
 	if err == nil {
 		if s.User == acl.Anonymous && !trip[0].Spec.IsFree() && !command.IsDeferred(replies[0]) && replies[0].Text != acl.ErrNoAuth.Error() {

@@ -18,10 +18,10 @@ import (
 const (
 	// shortWork is the most that a read does while writes wait.
 	shortWork command.Work = 2_000_000
-	// mediumWork is the most that it does in the first lane, so that it never waits for a
+	// mediumWork is the most that it does in the medium lane, so that it never waits for a
 	// read of the whole keyspace.
 	mediumWork command.Work = 20_000_000
-	// maxMediumReads bounds the first lane, which otherwise has a place for every second processor.
+	// maxMediumReads bounds that lane, which otherwise has a place for every second processor.
 	maxMediumReads = 8
 )
 
@@ -33,17 +33,18 @@ type lane struct {
 
 // A Reader answers queries from one machine. It is safe for concurrent use.
 type Reader struct {
-	machine *fsm.Machine
-	lanes   [2]lane
+	machine      *fsm.Machine
+	medium, long lane
 }
 
 // New returns a Reader.
 func New(m *fsm.Machine) *Reader {
 	medium := min(max(runtime.GOMAXPROCS(0)/2, 1), maxMediumReads)
-	return &Reader{m, [2]lane{
-		{mediumWork, make(chan struct{}, medium)},
-		{command.Unlimited, make(chan struct{}, 1)},
-	}}
+	return &Reader{
+		machine: m,
+		medium:  lane{mediumWork, make(chan struct{}, medium)},
+		long:    lane{command.Unlimited, make(chan struct{}, 1)},
+	}
 }
 
 // AnswerShort is [fsm.Machine.Answer] with the work of a short read.
@@ -51,15 +52,15 @@ func (r *Reader) AnswerShort(q fsm.Query) ([]reply.Value, error) {
 	return r.machine.Answer(q, shortWork)
 }
 
-// Answer is like AnswerShort, but never fails with [command.ErrLong]. A long read waits its
-// turn and runs until ctx ends.
-func (r *Reader) Answer(ctx context.Context, q fsm.Query) ([]reply.Value, error) {
-	replies, err := r.AnswerShort(q)
-	if errors.Is(err, command.ErrLong) && r.mayBeUnsettled(q) {
+// AnswerLong answers the first call of a query that AnswerShort has failed with [command.ErrLong].
+// It waits its turn and runs until ctx ends.
+func (r *Reader) AnswerLong(ctx context.Context, q fsm.Query) ([]reply.Value, error) {
+	if r.mayBeUnsettled(q) {
 		return nil, command.ErrUnsettled // now, rather than after the wait and the work
 	}
-	for i := 0; errors.Is(err, command.ErrLong); i++ {
-		replies, err = r.answerIn(ctx, r.lanes[i], q)
+	replies, err := r.answerIn(ctx, r.medium, q)
+	if errors.Is(err, command.ErrLong) {
+		return r.answerIn(ctx, r.long, q)
 	}
 	return replies, err
 }

@@ -42,10 +42,10 @@ func TestALongReadWaitsItsTurnAndHoldsUpNobody(t *testing.T) {
 	d := withList()
 	synctest.Test(t, func(t *testing.T) {
 		r := New(d.Machine)
-		r.lanes[1].places <- struct{}{} // another long read is running
+		r.long.places <- struct{}{} // another long read is running
 		length := make(chan int, 1)
 		go func() {
-			replies, _ := r.Answer(t.Context(), query(d, long, short))
+			replies, _ := r.AnswerLong(t.Context(), query(d, long, short))
 			length <- len(replies[0].Items)
 		}()
 		synctest.Wait()
@@ -55,17 +55,17 @@ func TestALongReadWaitsItsTurnAndHoldsUpNobody(t *testing.T) {
 
 		d.Do("RPUSH", "list", "last")
 		for _, line := range []string{short, medium} {
-			if replies, err := r.Answer(t.Context(), query(d, line)); err != nil || len(replies) != 1 {
+			if replies, err := r.AnswerLong(t.Context(), query(d, line)); err != nil || len(replies) != 1 {
 				t.Errorf("%s: %d replies, %v", line, len(replies), err)
 			}
 		}
 		brief, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, err := r.Answer(brief, query(d, long)); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := r.AnswerLong(brief, query(d, long)); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("a read whose context ended got %v", err)
 		}
 
-		<-r.lanes[1].places
+		<-r.long.places
 		if got := <-length; got != listLength+1 {
 			t.Errorf("it read %d elements, so its fork is older than its turn", got)
 		}
@@ -88,11 +88,11 @@ func TestALongReadSettlesBeforeItBegins(t *testing.T) {
 	r := New(d.Machine)
 	d.Do("SET", "other", "v", "PX", "1")
 	d.Advance(time.Second)
-	if _, err := r.Answer(t.Context(), query(d, long)); !errors.Is(err, command.ErrUnsettled) {
+	if _, err := r.AnswerLong(t.Context(), query(d, long)); !errors.Is(err, command.ErrUnsettled) {
 		t.Errorf("ahead of state time it got %v", err)
 	}
 	d.Commit(fsm.Entry{})
-	if _, err := r.Answer(t.Context(), query(d, long)); err != nil {
+	if _, err := r.AnswerLong(t.Context(), query(d, long)); err != nil {
 		t.Errorf("at state time it got %v", err)
 	}
 }
@@ -104,7 +104,7 @@ func (endsOnceRunning) Err() error { return context.Canceled }
 
 func TestALongReadEndsWithItsContext(t *testing.T) {
 	d := withList()
-	if _, err := New(d.Machine).Answer(endsOnceRunning{t.Context()}, query(d, long)); !errors.Is(err, context.Canceled) {
+	if _, err := New(d.Machine).AnswerLong(endsOnceRunning{t.Context()}, query(d, long)); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
