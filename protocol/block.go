@@ -31,6 +31,8 @@ func (c *conn) block(wait waitFunc) {
 	go func() {
 		left := !c.readAhead(c.server.cfg.Limits.Command)
 		close(release)
+		// The command's last try may be a long read.
+		left = left || c.awaitDrop(ctx)
 		if left {
 			select {
 			case <-time.After(firstTry - time.Since(began)):

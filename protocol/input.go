@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -108,3 +109,15 @@ func (c *conn) resumeReading() {
 
 // isDropped reports whether another goroutine has ended the connection.
 func (c *conn) isDropped() bool { return c.killed.Load() || c.severed() != nil }
+
+// awaitDrop reports whether that happens before ctx ends. It is for when no read is there to notice.
+func (c *conn) awaitDrop(ctx context.Context) bool {
+	for !c.isDropped() {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(readerPoll):
+		}
+	}
+	return true
+}

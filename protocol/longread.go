@@ -22,37 +22,32 @@ func (c *conn) watchLongRead(call command.Call, stop context.CancelCauseFunc) (e
 	}
 	c.publish(call.Spec) // for CLIENT LIST
 	// Only a write fails once a client has left. That ends a pipeline of many long reads.
-	_ = c.out.Flush()
+	if c.out.Flush() != nil || c.out.Muted {
+		stop(errReadStopped)
+		return func() {}
+	}
 
-	over, finished := make(chan struct{}), make(chan struct{})
+	reading, end := context.WithCancel(context.Background())
+	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		if c.awaitDeparture(over) {
-			stop(errReadStopped)
-		}
+		c.awaitDeparture(reading)
+		stop(errReadStopped) // does nothing to a read that is over
 	}()
 	return func() {
-		close(over)
+		end()
 		c.stopReading()
 		<-finished
 		c.resumeReading()
 	}
 }
 
-// awaitDeparture reports whether the client leaves or is dropped before over is closed.
-func (c *conn) awaitDeparture(over <-chan struct{}) bool {
-	var graceEnds <-chan time.Time
-	if !c.readAhead(maxReadBuffer) {
-		graceEnds = time.After(longReadGrace)
+// awaitDeparture returns when the client is dropped, its grace is over, or ctx ends.
+func (c *conn) awaitDeparture(ctx context.Context) {
+	if !c.readAhead(c.chunkSize(maxReadBuffer)) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, longReadGrace)
+		defer cancel()
 	}
-	for !c.isDropped() {
-		select {
-		case <-over:
-			return false
-		case <-graceEnds:
-			return true
-		case <-time.After(readerPoll):
-		}
-	}
-	return true
+	c.awaitDrop(ctx)
 }

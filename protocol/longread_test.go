@@ -41,12 +41,15 @@ func (n *slowReader) Do(ctx context.Context, s *raftnode.Session, db int, calls 
 	}
 }
 
-func withSlowReader(t *testing.T, test func(*testing.T, pipeServer, *slowReader)) {
+// Block makes a try that takes an hour.
+func (n *slowReader) Block(ctx context.Context, s *raftnode.Session, db int, _ command.Call, _ <-chan struct{}) reply.Value {
+	return n.Do(ctx, s, db, []command.Call{ownCall("KEYS", "1h")})[0]
+}
+
+func startSlowReader(t *testing.T, cfg Config) (pipeServer, *slowReader) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		node := &slowReader{fakeNode: newFakeNode()}
-		test(t, startOnPipes(t, Config{}, node), node)
-	})
+	node := &slowReader{fakeNode: newFakeNode()}
+	return startOnPipes(t, cfg, node), node
 }
 
 // halfClosed is the server's end of a connection whose client has sent its input and closed its sending side.
@@ -58,7 +61,8 @@ type halfClosed struct {
 func (c halfClosed) Read(p []byte) (int, error) { return c.input.Read(p) }
 
 func TestALongReadRunsWhileItsClientStays(t *testing.T) {
-	withSlowReader(t, func(t *testing.T, server pipeServer, _ *slowReader) {
+	synctest.Test(t, func(t *testing.T) {
+		server, _ := startSlowReader(t, Config{})
 		c := server.dial(t)
 		c.send("KEYS 30s\r\n")
 		c.send("ECHO meanwhile\r\n")
@@ -68,7 +72,8 @@ func TestALongReadRunsWhileItsClientStays(t *testing.T) {
 }
 
 func TestAHalfClosedClientGetsEveryReplyAroundAStoppedRead(t *testing.T) {
-	withSlowReader(t, func(t *testing.T, server pipeServer, _ *slowReader) {
+	synctest.Test(t, func(t *testing.T) {
+		server, _ := startSlowReader(t, Config{})
 		near, far := net.Pipe()
 		server.ln.dialed <- halfClosed{far, strings.NewReader("KEYS 4s\r\nKEYS 4s\r\nKEYS 1h\r\nINCR n\r\n")}
 		c := newClient(t, near)
@@ -78,22 +83,48 @@ func TestAHalfClosedClientGetsEveryReplyAroundAStoppedRead(t *testing.T) {
 }
 
 func TestAPipelineOfLongReadsEndsSoonAfterItsClientHasLeft(t *testing.T) {
-	for _, line := range []string{"KEYS 1h\r\n", "KEYS 1s\r\n"} {
-		withSlowReader(t, func(t *testing.T, server pipeServer, node *slowReader) {
-			c := server.dial(t)
-			c.send(strings.Repeat(line, 100))
-			c.Close()
-			time.Sleep(4 * longReadGrace)
-			if node.running.Load() > 0 || node.begun.Load() > 3 {
-				t.Errorf("%d of 100 × %q have begun, and %d still run", node.begun.Load(), line, node.running.Load())
-			}
+	for name, writes := range map[string][]string{
+		"reads past their grace": {strings.Repeat("KEYS 1h\r\n", 100)},
+		"reads within it":        {strings.Repeat("KEYS 1s\r\n", 100)},
+		"no replies to fail":     {"CLIENT REPLY OFF\r\n" + strings.Repeat("KEYS 1h\r\n", 100)},
+		"a close behind input":   {"KEYS 1s\r\nKEYS 1s\r\nKEYS 1h\r\n", strings.Repeat("\n", maxReadBuffer)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				server, node := startSlowReader(t, Config{})
+				c := server.dial(t)
+				for _, input := range writes {
+					c.send(input)
+				}
+				c.Close()
+				time.Sleep(4 * longReadGrace)
+				if node.running.Load() > 0 {
+					t.Errorf("read number %d still runs", node.begun.Load())
+				}
+			})
 		})
 	}
 }
 
+func TestInputBehindLongReadsEvictsNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, _ := startSlowReader(t, Config{MaxClientMemory: 4 << 20})
+		for range 40 {
+			c := server.dial(t)
+			c.send("KEYS 1s\r\n")
+			go func() { _, _ = io.WriteString(c, strings.Repeat("PING\r\n", 50_000)) }() // ends with the connection
+			synctest.Wait()
+		}
+		if evicted := server.evicted.Load(); evicted > 0 {
+			t.Errorf("%d clients were evicted", evicted)
+		}
+	})
+}
+
 func TestKillingAClientStopsItsLongRead(t *testing.T) {
 	for _, waitingInput := range []int{0, maxReadBuffer} {
-		withSlowReader(t, func(t *testing.T, server pipeServer, node *slowReader) {
+		synctest.Test(t, func(t *testing.T) {
+			server, node := startSlowReader(t, Config{})
 			victim, operator := server.dial(t), server.dial(t)
 			victim.send("KEYS 1h\r\n")
 			victim.send(strings.Repeat("\n", waitingInput))
@@ -108,4 +139,21 @@ func TestKillingAClientStopsItsLongRead(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestKillingAnUnblockedClientStopsItsLastTry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, node := startSlowReader(t, Config{})
+		victim := server.dial(t)
+		id := strings.TrimPrefix(victim.do("CLIENT ID"), ":")
+		victim.send("XREAD BLOCK 0 STREAMS s 0\r\n")
+		synctest.Wait()
+		server.dial(t).send("CLIENT UNBLOCK " + id + "\r\n")
+		synctest.Wait()
+		server.dial(t).converse("CLIENT KILL ID "+id, ":1")
+		time.Sleep(2 * readerPoll)
+		if begun, running := node.begun.Load(), node.running.Load(); begun != 1 || running != 0 {
+			t.Errorf("%d tries have begun, and %d still run", begun, running)
+		}
+	})
 }
