@@ -110,7 +110,8 @@ func (c *conn) resumeReading() {
 // isDropped reports whether another goroutine has ended the connection.
 func (c *conn) isDropped() bool { return c.killed.Load() || c.severed() != nil }
 
-// awaitDrop reports whether that happens before ctx ends. It is for when no read is there to notice.
+// awaitDrop reports whether the connection is dropped before ctx ends. It polls, as a drop
+// interrupts only a read from the socket, and none is under way.
 func (c *conn) awaitDrop(ctx context.Context) bool {
 	for !c.isDropped() {
 		select {

@@ -16,8 +16,7 @@ var errReadStopped = fmt.Errorf("ERR the read was stopped %v after the client ha
 
 // watchLongRead stops a long read that nobody waits for, as the node's other long reads wait for it.
 func (c *conn) watchLongRead(call command.Call, stop context.CancelCauseFunc) (ended func()) {
-	_, blocked := c.look()
-	if blocked {
+	if _, blocked := c.look(); blocked {
 		return func() {} // block watches the connection already
 	}
 	c.publish(call.Spec) // for CLIENT LIST

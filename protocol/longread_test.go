@@ -145,7 +145,7 @@ func TestKillingAnUnblockedClientStopsItsLastTry(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server, node := startSlowReader(t, Config{})
 		victim := server.dial(t)
-		id := strings.TrimPrefix(victim.do("CLIENT ID"), ":")
+		id := victim.id()
 		victim.send("XREAD BLOCK 0 STREAMS s 0\r\n")
 		synctest.Wait()
 		server.dial(t).send("CLIENT UNBLOCK " + id + "\r\n")

@@ -25,7 +25,8 @@ const (
 	// deadlockAfter is how long a client must read nothing before it is taken to be writing
 	// its whole pipeline first. One that only reads slowly is held back by TCP instead.
 	deadlockAfter = time.Second
-	// readerPoll is how often a connection that waits for its client looks at the other direction.
+	// readerPoll is how often a connection that waits for its client looks at the other direction,
+	// and how often one that is not reading checks whether it has been dropped.
 	readerPoll = 100 * time.Millisecond
 )
 

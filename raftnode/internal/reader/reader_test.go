@@ -54,10 +54,11 @@ func TestALongReadWaitsItsTurnAndHoldsUpNobody(t *testing.T) {
 		}
 
 		d.Do("RPUSH", "list", "last")
-		for _, line := range []string{short, medium} {
-			if replies, err := r.AnswerLong(t.Context(), query(d, line)); err != nil || len(replies) != 1 {
-				t.Errorf("%s: %d replies, %v", line, len(replies), err)
-			}
+		if replies, err := r.AnswerShort(query(d, short)); err != nil || len(replies) != 1 {
+			t.Errorf("a short read: %d replies, %v", len(replies), err)
+		}
+		if replies, err := r.AnswerLong(t.Context(), query(d, medium)); err != nil || len(replies) != 1 {
+			t.Errorf("a medium read: %d replies, %v", len(replies), err)
 		}
 		brief, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
