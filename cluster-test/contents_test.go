@@ -52,6 +52,17 @@ func (s session) lines(lines ...string) {
 	s.all(resp.Split(lines...)...)
 }
 
+// fill adds the elements that numbered would list, a thousand to a command. A single command
+// cannot be spread over entries, and under the race detector a long one outlasts the request timeout.
+func (s session) fill(start string, n int, formats ...string) {
+	s.t.Helper()
+	var commands [][]string
+	for part := range slices.Chunk(numbered("", n, formats...), 1000*len(formats)) {
+		commands = append(commands, append(strings.Fields(start), part...))
+	}
+	s.all(commands...)
+}
+
 // contents describes all that a server holds in databases 0 to 15, such that equal data gives
 // equal maps on Tenure and on Redis 7.4 or later. A key has an entry, and so has each element.
 func contents(t *testing.T, addr string) map[string]string {

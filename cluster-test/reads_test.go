@@ -38,7 +38,7 @@ func TestARandomPickCopiesNoCollectionForWhatIsOverdue(t *testing.T) {
 	allocated := countAllocation(t, n)
 	c.StartAll()
 	n.Expect("DEBUG SET-ACTIVE-EXPIRE 0", "OK")
-	openSession(t, n.Addr).all(numbered("HSET hash", 50_000, "%d", "%d"))
+	openSession(t, n.Addr).fill("HSET hash", 50_000, "%d", "%d")
 	n.Expect("HPEXPIRE hash 1 FIELDS 1 0", "[1]")
 	waitReply(c, n, "HLEN hash", "49999")
 	if mib := allocated(func() { n.Pipeline(numbered("", 200, "HRANDFIELD hash %d")...) }); mib > 20 {
@@ -54,7 +54,7 @@ func TestALongReadRunsOnTheClientsOwnNode(t *testing.T) {
 	allocated := countAllocation(t, leader)
 	c.StartAll()
 	elect(c, leader)
-	openSession(t, leader.Addr).all(numbered("MSET", keys, strings.Repeat("k", 100)+"%d", "%d"))
+	openSession(t, leader.Addr).fill("MSET", keys, strings.Repeat("k", 100)+"%d", "%d")
 	c.WaitEqualDigests()
 	c.Link(leader, lagging).Set(harness.SmallOnly)
 	leader.Expect("SET large "+large, "OK")
@@ -96,14 +96,12 @@ func TestEveryScanOutlivesANumberOfLua(t *testing.T) {
 
 func TestAKilledClientsLongReadMakesWayForTheNext(t *testing.T) {
 	t.Parallel()
-	const members, copies, items = 100_000, 50_000, 250_000
+	const members, copies = 100_000, 50_000
 	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{"--election-timeout=50ms"}})
 	n := c.Nodes[0]
-	fill := [][]string{numbered("ZADD zset", members, "%d", "%d"), numbered("RPUSH list", items, "%d")}
-	for i := range copies {
-		fill = append(fill, []string{"COPY", "zset", fmt.Sprint("copy", i)})
-	}
-	openSession(t, n.Addr).all(fill...)
+	s := openSession(t, n.Addr)
+	s.fill("ZADD zset", members, "%d", "%d")
+	s.lines(numbered("", copies, "COPY zset copy%d")...)
 
 	// This union visits five billion members, which takes minutes.
 	killed := n.Dial()
@@ -120,7 +118,5 @@ func TestAKilledClientsLongReadMakesWayForTheNext(t *testing.T) {
 	if v, err := killed.Receive(); err == nil {
 		t.Fatalf("the union ended before its client was killed: %.80s", resp.Format(v))
 	}
-	if got := len(n.Do("LRANGE list 0 -1").Items); got != items {
-		t.Errorf("the next long read gives %d items", got)
-	}
+	n.Expect("ZINTERCARD 3 copy0 copy1 copy2", fmt.Sprint(members)) // which is long too
 }

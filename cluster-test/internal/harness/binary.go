@@ -50,7 +50,8 @@ func Race() bool {
 
 func build(dir string) (string, error) {
 	path := filepath.Join(dir, "tenure")
-	cmd := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", Race()), "-o", path, mainPackage)
+	// Linking is quicker without a debugger's tables, which stack traces do not need.
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", Race()), "-o", path, mainPackage)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building tenure: %w\n%s", err, out)
 	}
