@@ -65,7 +65,7 @@ func TestAClientThatWritesBeforeItReadsIsServedOrClosed(t *testing.T) {
 func TestBlockedClientsAreCountedForTheirKeys(t *testing.T) {
 	t.Parallel()
 	const clients = 8
-	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{"--max-client-memory=32MiB", "--election-timeout=50ms", "--request-timeout=30s"}})
+	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{"--max-client-memory=32MiB", "--election-timeout=50ms"}})
 	n := c.Nodes[0]
 	for i := range clients {
 		pop := append(numbered("BLPOP", 50_000, fmt.Sprint(i, ":%d")), "0")

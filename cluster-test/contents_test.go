@@ -53,7 +53,7 @@ func (s session) lines(lines ...string) {
 }
 
 // fill adds the elements that numbered would list, a thousand to a command. A single command
-// cannot be spread over entries, and under the race detector a long one outlasts the request timeout.
+// cannot be spread over entries, so on a busy machine a long one may outlast the request timeout.
 func (s session) fill(start string, n int, formats ...string) {
 	s.t.Helper()
 	var commands [][]string

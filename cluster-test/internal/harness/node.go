@@ -43,9 +43,13 @@ func (n *Node) Launch() {
 	if n.via != nil {
 		others = "--join=" + n.via.PeerAddr
 	}
-	n.launch(append([]string{
-		"serve", "--id", n.Name, "--dir", n.Dir, "--listen", n.Addr, "--peer-listen", n.PeerAddr, others, "--enable-debug-command",
-	}, n.Flags...)...)
+	args := []string{"serve", "--id", n.Name, "--dir", n.Dir, "--listen", n.Addr, "--peer-listen", n.PeerAddr, others, "--enable-debug-command"}
+	if Race() {
+		// A large command takes some seven times as long, and several clusters share the processors.
+		// A test's own flag comes later, and wins.
+		args = append(args, "--request-timeout=25s")
+	}
+	n.launch(append(args, n.Flags...)...)
 }
 
 func (n *Node) launch(args ...string) {
