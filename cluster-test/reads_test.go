@@ -95,6 +95,9 @@ func TestEveryScanOutlivesANumberOfLua(t *testing.T) {
 }
 
 func TestAKilledClientsLongReadMakesWayForTheNext(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long to set up, and the tests of protocol stop reads too")
+	}
 	t.Parallel()
 	const members, copies = 100_000, 50_000
 	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{"--election-timeout=50ms"}})

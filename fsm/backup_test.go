@@ -66,6 +66,9 @@ func TestARestoreGivesTheSameData(t *testing.T) {
 }
 
 func TestLargeCollectionsAreRestoredPieceByPiece(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and on one goroutine")
+	}
 	source, d := fsmtest.New(start), fsmtest.New(start)
 	for i := range 3000 {
 		element := strconv.Itoa(i) + strings.Repeat(".", 200)

@@ -14,6 +14,9 @@ import (
 // The limits in this file came with BoundsVersion. Logs from before it must replay without them.
 
 func TestWatchedNamesAreLimited(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and on one goroutine")
+	}
 	name := strings.Repeat("k", 8<<20-1)
 	for version, want := range map[uint64]string{
 		command.LifetimesVersion: "OK",

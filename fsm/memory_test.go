@@ -14,6 +14,9 @@ const oom = "OOM command not allowed when used memory > 'maxmemory'."
 
 // A node that loads a snapshot counts anew, and must come to what the others have kept count of.
 func TestTheSizeOfTheDataFollowsEveryChange(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and on one goroutine")
+	}
 	m := fsm.New()
 	for i, r := range newLog(1, fullLog) {
 		if r.apply(m, nobody); i%25 == 0 {

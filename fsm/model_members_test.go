@@ -82,6 +82,9 @@ func modelDeadlineSteps(letter string) []modelTemplate {
 // TestModel leaves to chance what a command meets. Here every command on members meets
 // overdue ones, in either storage, with state time behind them and past them.
 func TestModelMeetsOverdueMembersWithEveryCommand(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and on one goroutine")
+	}
 	const examples = 12
 	met := map[*command.Spec]bool{}
 	for _, family := range []modelFamily{modelSets, modelSortedSets} {

@@ -9,6 +9,9 @@ import (
 
 // These 34 MB of entries would make a reply of 2 GB.
 func TestATooLargeRangeIsRefusedBeforeItIsBuilt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and on one goroutine")
+	}
 	tx, fields := NewTx(keyspace.New().Write(1), NewShared()), make([]string, 1_000_000)
 	s, _ := tx.Stream("x")
 	for ms := range uint64(34) {

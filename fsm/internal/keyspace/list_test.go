@@ -140,6 +140,9 @@ func checkStrand[T comparable](t rapid.TB, s strand[T]) (height, nodes int) {
 }
 
 func TestListsFollowASlice(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and on one goroutine")
+	}
 	// The scales give ropes of one, two and three levels.
 	for scale, steps := range map[int]int{4: 3000, 3 * ropeWidth: 2000, ropeWidth * ropeWidth: 300} {
 		t.Run(strconv.Itoa(scale), func(t *testing.T) {
