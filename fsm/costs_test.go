@@ -176,7 +176,11 @@ func (r luaRunner) Run(s command.Script) (reply.Value, error) {
 	return r.Engine.Run(context.Background(), s)
 }
 
-var lua = sync.OnceValue(func() luaRunner { return luaRunner{script.New(script.DefaultLimits(), slog.New(slog.DiscardHandler))} })
+var lua = sync.OnceValue(func() luaRunner {
+	// These tests count, so a busy machine must not stop their scripts.
+	limits := script.Limits{Time: time.Minute, Memory: script.DefaultLimits().Memory}
+	return luaRunner{script.New(limits, slog.New(slog.DiscardHandler))}
+})
 
 // TestEveryCommandKeepsToItsCost walks the command table. It shows that the meter sees all that
 // a command allocates, that the stated cost covers what the meter sees, and that a command

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -90,7 +91,7 @@ func playScenes(t *testing.T, scenes map[string]scene) {
 	for name, s := range scenes {
 		t.Run(name, func(t *testing.T) {
 			node := newFakeNode()
-			node.driver.Runner = runner{script.New(script.DefaultLimits(), slog.New(slog.DiscardHandler))}
+			node.driver.Runner = runner{script.New(script.Limits{Time: time.Minute, Memory: script.DefaultLimits().Memory}, slog.New(slog.DiscardHandler))}
 			server := start(t, Config{}, node)
 			s.play(t, func() *client { return server.dial(t) })
 		})

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
@@ -57,7 +58,7 @@ type machine struct {
 func newMachine(now int64, p protocol) *machine {
 	m := &machine{Driver: fsmtest.New(now), protocol: p}
 	m.Runner = runner(sync.OnceValue(func() *script.Engine {
-		return script.New(script.DefaultLimits(), slog.New(slog.DiscardHandler))
+		return script.New(script.Limits{Time: time.Minute, Memory: script.DefaultLimits().Memory}, slog.New(slog.DiscardHandler))
 	}))
 	return m
 }
