@@ -24,7 +24,9 @@ type devCmd struct {
 	Node nodeFlags `embed:""`
 }
 
-func (c *devCmd) Run(ctx context.Context) (err error) {
+func (c *devCmd) Run(ctx context.Context, strays strayVariables) (err error) {
+	log := newLogger(c.LogLevel, c.Node.LogFormat)
+	strays.warn(log)
 	if err := errors.Join(c.Node.check(), between("port", c.Port, 1, math.MaxUint16-devNodes+1)); err != nil {
 		return err
 	}
@@ -35,7 +37,7 @@ func (c *devCmd) Run(ctx context.Context) (err error) {
 	var running []*instance
 	defer func() { err = errors.Join(err, stopAll(running)) }()
 	for _, at := range sites {
-		started, err := c.Node.start(at, newLogger(c.LogLevel, c.Node.LogFormat))
+		started, err := c.Node.start(at, log)
 		if err != nil {
 			return err
 		}
@@ -78,16 +80,16 @@ func (c *devCmd) sites() (sites []site, err error) {
 }
 
 func (c *devCmd) announce(sites []site, leader string) {
-	fmt.Printf("Tenure is running. Every node takes every command.\n\n")
+	fmt.Fprintf(queuedStdout, "Tenure is running. Every node takes every command.\n\n")
 	for _, at := range sites {
 		role := "follower"
 		if at.name == leader {
 			role = "leader"
 		}
-		fmt.Printf("  %s  %s  %s\n", at.name, at.clients.Addr(), role)
+		fmt.Fprintf(queuedStdout, "  %s  %s  %s\n", at.name, at.clients.Addr(), role)
 	}
-	fmt.Printf("\nTry:\n\n  redis-cli -p %d SET session:42 hello EX 300\n  redis-cli -p %d TTL session:42\n\n", c.Port, c.Port+1)
-	fmt.Printf("The data is kept in %s. Ctrl-C stops the cluster.\n", c.Dir)
+	fmt.Fprintf(queuedStdout, "\nTry:\n\n  redis-cli -p %d SET session:42 hello EX 300\n  redis-cli -p %d TTL session:42\n\n", c.Port, c.Port+1)
+	fmt.Fprintf(queuedStdout, "The data is kept in %s. Ctrl-C stops the cluster.\n", c.Dir)
 }
 
 // stopAll drains every node before it closes any, so that pending writes find a majority.

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -49,13 +48,6 @@ func listen(addr, flag string) (net.Listener, error) {
 		return nil, fmt.Errorf("%w. Choose another with %s", err, flag)
 	}
 	return ln, nil
-}
-
-// fatal ends the process without a shutdown, which a failed disk could block.
-// Everything that was acknowledged is already synced on a majority.
-func fatal(err error) {
-	fmt.Fprintln(os.Stderr, "tenure: error:", err)
-	os.Exit(1)
 }
 
 func (f *nodeFlags) start(at site, log *slog.Logger) (*instance, error) {
@@ -105,13 +97,13 @@ func (f *nodeFlags) start(at site, log *slog.Logger) (*instance, error) {
 	}
 	running.serve(at.clients, cfg)
 	if at.web != nil {
-		metrics := &web.Metrics{Node: node, Server: running.servers[0], Trips: trips, Version: version(), MaxMemory: cfg.MaxMemory}
+		metrics := &web.Metrics{Node: node, Server: running.servers[0], Trips: trips, Version: version(), MaxMemory: cfg.MaxMemory, DroppedLogLines: queuedStderr.Dropped}
 		running.serveWeb(at.web, web.NewServer(metrics, at.profiling, log))
 	}
 	if cfg.Sentinel = true; at.sentinel != nil {
 		running.serve(at.sentinel, cfg)
 	}
-	log.Info("started", "version", version(), "clients", at.clients.Addr(), "peers", at.peers.Addr(), "dir", at.dir)
+	log.Info("started", "version", version(), "clients", at.clients.Addr(), "peers", at.peers.Addr(), "dir", at.dir, "maxmemory_bytes", cfg.MaxMemory)
 	return running, nil
 }
 

@@ -4,8 +4,6 @@ package main
 import (
 	"context"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 )
@@ -37,15 +35,37 @@ func main() {
 	}
 	collectBelowCap()
 	go returnMemory()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	tidyEnvironment()
+	ctx := untilStopped()
 
-	parsed := kong.Parse(new(cli),
+	parser := newParser(new(cli))
+	parsed, err := parser.Parse(os.Args[1:])
+	parser.FatalIfErrorf(err)
+	strays := findStrays(parser.Model)
+
+	command := parsed.Command()
+	if command == "serve" {
+		surviveHangups()
+	} else {
+		ctx = untilHangup(ctx)
+	}
+	if command == "serve" || command == "dev" {
+		surviveClosedOutput()
+		parser.Stderr = queuedStderr
+	} else {
+		strays.print(os.Stderr)
+	}
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	parser.FatalIfErrorf(parsed.Run(strays))
+	exit(0)
+}
+
+func newParser(commands *cli) *kong.Kong {
+	return kong.Must(commands,
 		kong.Name("tenure"),
 		kong.Description("A replicated, persistent expiring store that speaks the Redis protocol. Start with: tenure dev"),
 		kong.DefaultEnvars("TENURE"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Exit(exit),
 	)
-	parsed.FatalIfErrorf(parsed.Run())
 }

@@ -49,12 +49,13 @@ And for a fourth, later:
         --peer-listen 127.0.0.1:7104 --join 127.0.0.1:7101`
 }
 
-func (c *serveCmd) Run(ctx context.Context) (err error) {
+func (c *serveCmd) Run(ctx context.Context, strays strayVariables) (err error) {
+	log := newLogger(c.LogLevel, c.Node.LogFormat)
+	strays.warn(log)
 	at, err := c.site()
 	if err != nil {
 		return err
 	}
-	log := newLogger(c.LogLevel, c.Node.LogFormat)
 	running, err := c.Node.start(at, log)
 	if err != nil {
 		return err

@@ -18,6 +18,8 @@ type Metrics struct {
 	Trips     Trips
 	Version   string
 	MaxMemory int64
+
+	DroppedLogLines func() uint64
 }
 
 // Trips is the histogram of the time that pipelines take through the cluster.
@@ -51,6 +53,7 @@ func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	s := scrape(out)
 	s.gauge("build_info", "Always 1.", 1, "version", m.Version)
+	s.counter("log_lines_dropped", "Lines of the log that were lost, as standard error was full or closed.", float64(m.DroppedLogLines()))
 	s.cluster(m.Node.Status())
 	s.data(m)
 	s.clients(m.Server.Usage())
