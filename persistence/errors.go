@@ -3,6 +3,7 @@ package persistence
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 )
 
 // The reasons why a data directory cannot be used.
@@ -17,6 +18,17 @@ func (s *Store) Damaged(cause error) error {
 	return fmt.Errorf("data directory %s is %w: %w. If a majority of the nodes are healthy, "+
 		"move this directory away and start the node with the same flags: it will rejoin and copy the data from them",
 		s.dir, ErrDamaged, cause)
+}
+
+// unreadable is Damaged, unless the cause is nil or a lack of permission.
+func (s *Store) unreadable(cause error) error {
+	switch {
+	case cause == nil:
+		return nil
+	case errors.Is(cause, fs.ErrPermission):
+		return fmt.Errorf("reading the data directory: %w", cause)
+	}
+	return s.Damaged(cause)
 }
 
 func (s *Store) foreign(cause string) error {

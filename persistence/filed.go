@@ -65,23 +65,10 @@ func (f *filed) StoreLogs(entries []*raft.Log) error {
 }
 
 func (f *filed) writeFile(entry *raft.Log) error {
-	if err := f.makeDir(); err != nil {
+	if err := makeDirs(f.dir); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(f.path(fileName{entry.Index, entry.Term}), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(entry.Data)
-	return errors.Join(err, file.Sync(), file.Close(), syncDir(f.dir))
-}
-
-func (f *filed) makeDir() error {
-	err := os.Mkdir(f.dir, 0o700)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return errors.Join(err, syncDir(filepath.Dir(f.dir)))
+	return writeSynced(f.path(fileName{entry.Index, entry.Term}), entry.Data)
 }
 
 // GetLog reads into the memory of entry.Data, if that is large enough.

@@ -16,7 +16,7 @@ type Inspector struct {
 	Entry    func(*raft.Log) error                     // for every entry of the log
 }
 
-// Inspect checks the directory of a stopped node as Open does, but changes no data.
+// Inspect checks the directory of a stopped node as Open does, but writes nothing.
 func Inspect(dir string, inspector Inspector) (Identity, error) {
 	s := newStore(dir, nil)
 	witness, err := os.Open(s.path(witnessFile))
@@ -35,7 +35,7 @@ func Inspect(dir string, inspector Inspector) (Identity, error) {
 		return Identity{}, err
 	}
 	defer db.Close()
-	if err := s.openSnapshots(); err != nil {
+	if err := s.findSnapshot(); err != nil {
 		return Identity{}, err
 	}
 	record, err := readApplyRecord(s.path(applyingFile), s.Identity().Boot)

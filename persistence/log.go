@@ -45,9 +45,14 @@ func (s *Store) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log
 
 // StoreLogs implements raft.LogStore. It returns once the entries are synced.
 func (s *Store) StoreLogs(entries []*raft.Log) error {
-	s.writingSince.Store(new(time.Now()))
+	began, size := time.Now(), 0
+	s.writingSince.Store(&began)
 	defer s.writingSince.Store(nil)
 	s.mustWrite(s.entries.StoreLogs(entries))
+	for _, entry := range entries {
+		size += len(entry.Data)
+	}
+	s.writeTimes.note(began, size)
 	s.mustWrite(s.witness.raise(entries[len(entries)-1].Index))
 	return nil
 }
@@ -83,7 +88,7 @@ func (s *Store) truncate(from, to uint64) error {
 }
 
 // Compact deletes the entries up to index, as far as the snapshot covers them.
-// Their space is reused for later entries.
+// Their space is reused for later entries, unless [Store.Shrink] gives it back.
 func (s *Store) Compact(index uint64) {
 	index = min(index, s.Snapshot().Index)
 	for {

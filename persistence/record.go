@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"time"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -35,6 +36,7 @@ func writeRecord[R record](s *Store, r R) error {
 	if err != nil {
 		return err
 	}
+	defer s.writeTimes.note(time.Now(), len(payload))
 	return s.bolt.Set([]byte(r.key()), seal(payload))
 }
 

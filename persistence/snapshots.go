@@ -1,17 +1,13 @@
 package persistence
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 )
 
@@ -23,7 +19,10 @@ type SnapshotInfo struct {
 }
 
 // Snapshot describes the latest snapshot.
-func (s *Store) Snapshot() SnapshotInfo { return *s.base.Load() }
+func (s *Store) Snapshot() SnapshotInfo {
+	meta := s.latest.Load()
+	return SnapshotInfo{ID: meta.ID, Index: meta.Index, Term: meta.Term, Size: meta.Size}
+}
 
 // LoadSnapshot passes the latest snapshot, if there is one, to restore.
 func (s *Store) LoadSnapshot(restore func(io.Reader) error) error {
@@ -39,72 +38,67 @@ func (s *Store) LoadSnapshot(restore func(io.Reader) error) error {
 	return restore(contents)
 }
 
-// openSnapshots keeps one snapshot only. An older one would be of no use, as the
-// log is compacted past it.
-func (s *Store) openSnapshots() (err error) {
-	if s.snapshots, err = raft.NewFileSnapshotStoreWithLogger(s.dir, 1, hclog.NewNullLogger()); err != nil {
-		return s.unwritable(err)
-	}
+// findSnapshot finds and verifies the latest snapshot, without changing anything.
+func (s *Store) findSnapshot() error {
 	dirs, err := os.ReadDir(s.path(snapshotsDir))
-	if err != nil {
-		return s.Damaged(err)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return s.unreadable(err)
 	}
-	complete := slices.ContainsFunc(dirs, func(dir os.DirEntry) bool { return dir.IsDir() && !strings.HasSuffix(dir.Name(), ".tmp") })
-	list, err := s.snapshots.List()
-	switch {
-	case err != nil:
-		return s.Damaged(err)
-	case len(list) == 0 && complete:
-		return s.Damaged(errors.New("the snapshot's meta.json is unreadable"))
-	case len(list) == 0:
-		return nil
+	var latest snapshotMeta
+	var unreadable error
+	for _, dir := range dirs {
+		if !dir.IsDir() || strings.HasSuffix(dir.Name(), unfinishedSuffix) {
+			continue
+		}
+		meta, err := s.readSnapshotMeta(dir.Name())
+		if err != nil {
+			unreadable = err
+		} else if meta.Index >= latest.Index {
+			latest = meta
+		}
+	}
+	if latest.ID == "" {
+		return s.unreadable(unreadable)
 	}
 	// Its index and term decide what becomes of the log, so they are verified first.
-	meta, contents, err := s.openSnapshot(list[0].ID)
+	meta, contents, err := s.openSnapshot(latest.ID)
 	if err != nil {
-		return s.Damaged(err)
+		return s.unreadable(err)
 	}
-	s.base.Store(&SnapshotInfo{ID: meta.ID, Index: meta.Index, Term: meta.Term, Size: meta.Size})
+	s.latest.Store(meta)
 	return contents.Close()
 }
 
-// sweepSnapshots removes what a crash left of unfinished or replaced snapshots. Raft never does.
-func (s *Store) sweepSnapshots() error {
+// prepareSnapshots makes their directory, or closes to other users one that an earlier release
+// left open. It removes what a crash left of unfinished or replaced snapshots.
+func (s *Store) prepareSnapshots() error {
+	if err := os.MkdirAll(s.path(snapshotsDir), 0o700); err != nil {
+		return err
+	}
 	dirs, err := os.ReadDir(s.path(snapshotsDir))
 	for _, dir := range dirs {
 		if dir.IsDir() && dir.Name() != s.Snapshot().ID {
 			err = errors.Join(err, os.RemoveAll(s.path(snapshotsDir, dir.Name())))
 		}
 	}
-	return err
+	return errors.Join(err, makePrivate(s.path(snapshotsDir)))
 }
 
-// metaSum covers a snapshot's meta.json, which has no checksum of its own. It is
-// stored ahead of the snapshot's contents, which have.
-func metaSum(meta *raft.SnapshotMeta) []byte {
-	var b []byte
-	for _, n := range []uint64{uint64(meta.Version), meta.Index, meta.Term, meta.ConfigurationIndex} {
-		b = binary.BigEndian.AppendUint64(b, n)
+// adoptSnapshot makes a finished snapshot the latest, and removes the one before. That would be
+// of no use, as the log is compacted past it.
+func (s *Store) adoptSnapshot(meta *raft.SnapshotMeta) error {
+	for {
+		previous := s.latest.Load()
+		switch {
+		case previous.Index > meta.Index: // one has come from the leader meanwhile
+			return os.RemoveAll(s.path(snapshotsDir, meta.ID))
+		case !s.latest.CompareAndSwap(previous, meta):
+		case previous.ID == "":
+			return nil
+		default:
+			return os.RemoveAll(s.path(snapshotsDir, previous.ID))
+		}
 	}
-	for _, server := range meta.Configuration.Servers {
-		b = fmt.Appendf(b, "%d %s %s\n", server.Suffrage, server.ID, server.Address)
-	}
-	return seal(b)[len(b):]
-}
-
-func (s *Store) openSnapshot(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	meta, contents, err := s.snapshots.Open(id)
-	if err != nil {
-		return nil, nil, fmt.Errorf("snapshot %s: %w", id, err)
-	}
-	sum := make([]byte, crc32.Size)
-	_, readErr := io.ReadFull(contents, sum)
-	info, statErr := os.Stat(s.path(snapshotsDir, id, "state.bin"))
-	if readErr != nil || statErr != nil || info.Size() != meta.Size || !bytes.Equal(sum, metaSum(meta)) {
-		return nil, nil, errors.Join(fmt.Errorf("snapshot %s does not match its meta.json", id), contents.Close())
-	}
-	meta.Size -= crc32.Size
-	return meta, contents, nil
 }
 
 // Snapshots returns the directory's raft.SnapshotStore.
@@ -112,66 +106,30 @@ func (s *Store) Snapshots() raft.SnapshotStore { return snapshotStore{s} }
 
 type snapshotStore struct{ s *Store }
 
-func (ss snapshotStore) List() ([]*raft.SnapshotMeta, error) { return ss.s.snapshots.List() }
+func (ss snapshotStore) List() ([]*raft.SnapshotMeta, error) {
+	if meta := *ss.s.latest.Load(); meta.ID != "" {
+		return []*raft.SnapshotMeta{&meta}, nil
+	}
+	return nil, nil
+}
 
 func (ss snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	meta, contents, err := ss.s.openSnapshot(id)
-	if err != nil {
-		// Unless a newer one has just replaced it, the only snapshot is damaged.
-		if list, listErr := ss.List(); listErr == nil && (len(list) == 0 || list[0].ID == id) {
-			ss.s.fatal(ss.s.Damaged(err))
-		}
+	// Unless a newer one has just replaced it, the only snapshot is damaged.
+	if err != nil && ss.s.Snapshot().ID == id {
+		ss.s.fatal(ss.s.Damaged(err))
 	}
 	return meta, contents, err
 }
 
 func (ss snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
-	members raft.Configuration, membersIndex uint64, transport raft.Transport,
+	members raft.Configuration, membersIndex uint64, _ raft.Transport,
 ) (raft.SnapshotSink, error) {
-	file, err := ss.s.snapshots.Create(version, index, term, members, membersIndex, transport)
+	sink, err := ss.s.createSnapshot(raft.SnapshotMeta{
+		Version: version, Index: index, Term: term, Configuration: members, ConfigurationIndex: membersIndex,
+	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("creating a snapshot: %w", err)
 	}
-	meta := &raft.SnapshotMeta{Version: version, Index: index, Term: term, Configuration: members, ConfigurationIndex: membersIndex}
-	if _, err := file.Write(metaSum(meta)); err != nil {
-		return nil, errors.Join(err, file.Cancel())
-	}
-	return &snapshotSink{SnapshotSink: file, s: ss.s, info: SnapshotInfo{ID: file.ID(), Index: index, Term: term}}, nil
-}
-
-type snapshotSink struct {
-	raft.SnapshotSink
-	s    *Store
-	info SnapshotInfo
-}
-
-func (sink *snapshotSink) Write(p []byte) (int, error) {
-	n, err := sink.SnapshotSink.Write(p)
-	sink.info.Size += int64(n)
-	return n, err
-}
-
-// Cancel frees the space even when the disk is full. Raft's own Cancel gives up
-// when it cannot flush what it is about to delete.
-func (sink *snapshotSink) Cancel() error {
-	_ = sink.SnapshotSink.Cancel()
-	return os.RemoveAll(sink.s.path(snapshotsDir, sink.info.ID+".tmp"))
-}
-
-func (sink *snapshotSink) Close() error {
-	// Raft syncs the two files and, later, the rename, but not the directory that holds them.
-	err := syncDir(sink.s.path(snapshotsDir, sink.info.ID+".tmp"))
-	if err == nil {
-		err = sink.SnapshotSink.Close()
-	}
-	if err != nil {
-		return errors.Join(err, sink.Cancel())
-	}
-	for {
-		// A snapshot of our own may finish after a later one has come from the leader.
-		base := sink.s.base.Load()
-		if base.Index > sink.info.Index || sink.s.base.CompareAndSwap(base, &sink.info) {
-			return nil
-		}
-	}
+	return sink, nil
 }

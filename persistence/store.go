@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
@@ -35,18 +33,19 @@ type Store struct {
 	dir   string
 	fatal func(error)
 
-	bolt      *raftboltdb.BoltStore
-	files     *filed
-	entries   *entryLog
-	witness   *witness
-	applying  *applyFile
-	snapshots *raft.FileSnapshotStore
+	bolt     *boltFile
+	files    *filed
+	entries  *entryLog
+	witness  *witness
+	applying *applyFile
 
 	writingSince atomic.Pointer[time.Time]
-	base         atomic.Pointer[SnapshotInfo] // the latest snapshot
+	writeTimes   writeTimes
+	latest       atomic.Pointer[raft.SnapshotMeta] // of the latest snapshot
 	identity     atomic.Pointer[Identity]
 	vote         atomic.Pointer[vote]
 	records      sync.Mutex // orders changes to identity and vote
+	nextVoteTerm uint64     // of the vote that Raft is about to cast; guarded by records
 }
 
 // Open opens the data directory of the named node, creating it if need be, and
@@ -56,7 +55,7 @@ type Store struct {
 // no safe way to go on.
 func Open(dir, name string, fatal func(error)) (_ *Store, err error) {
 	s := newStore(dir, fatal)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := makeDirs(dir); err != nil {
 		return nil, fmt.Errorf("creating the data directory: %w", err)
 	}
 	if err := s.inspect(name); err != nil {
@@ -79,13 +78,13 @@ func Open(dir, name string, fatal func(error)) (_ *Store, err error) {
 	if s.applying, err = openApplyFile(s.path(applyingFile), s.Identity().Boot); err != nil {
 		return nil, s.unwritable(err)
 	}
-	if err := s.openSnapshots(); err != nil {
+	if err := s.findSnapshot(); err != nil {
 		return nil, err
 	}
 	if err := s.raiseWitness(); err != nil {
 		return nil, s.Damaged(err)
 	}
-	if err := errors.Join(s.sweepSnapshots(), s.sweepEntryFiles(), s.reconcile()); err != nil {
+	if err := errors.Join(s.prepareSnapshots(), os.RemoveAll(s.path(logFile+copySuffix)), s.sweepEntryFiles(), s.reconcile()); err != nil {
 		return nil, s.unwritable(err)
 	}
 	// bbolt syncs its file, but not the directory entries that lead to it.
@@ -97,12 +96,12 @@ func Open(dir, name string, fatal func(error)) (_ *Store, err error) {
 
 func newStore(dir string, fatal func(error)) *Store {
 	s := &Store{dir: dir, fatal: fatal, entries: &entryLog{outlines: outlines{}}}
-	s.base.Store(&SnapshotInfo{})
+	s.latest.Store(new(raft.SnapshotMeta))
 	return s
 }
 
 // attach makes the store read and write its entries in db.
-func (s *Store) attach(db *raftboltdb.BoltStore) {
+func (s *Store) attach(db raft.LogStore) {
 	s.files = &filed{LogStore: spaced{db}, dir: s.path(entriesDir), allowed: s.hasEntryFiles}
 	s.entries.checksummed = checksummed{s.files}
 }
@@ -137,23 +136,12 @@ func (s *Store) inspect(name string) error {
 	return nil
 }
 
-func (s *Store) openLog() (err error) {
-	s.bolt, err = raftboltdb.New(raftboltdb.Options{
-		Path:                    s.path(logFile),
-		MsgpackUseNewTimeFormat: true,
-		BoltOptions: &bbolt.Options{
-			Timeout: lockTimeout,
-			// By default every commit rewrites the list of free pages, which is long
-			// after a compaction. This way it is rebuilt at start instead.
-			NoFreelistSync: true,
-			FreelistType:   bbolt.FreelistMapType,
-			// Remapping a growing file holds up readers. This costs only address space.
-			InitialMmapSize: 1 << 30,
-		},
-	})
+func (s *Store) openLog() error {
+	db, err := openBolt(s.path(logFile))
 	if err != nil {
 		return s.explainOpen(err, s.unwritable)
 	}
+	s.bolt = &boltFile{path: s.path(logFile), db: db}
 	s.attach(s.bolt)
 	return nil
 }
@@ -161,7 +149,7 @@ func (s *Store) openLog() (err error) {
 func (s *Store) explainOpen(err error, otherwise func(error) error) error {
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("data directory %s is locked, %w. Stop that one, or give this node its own --dir", s.dir, ErrLocked)
+		return fmt.Errorf("data directory %s is locked, %w. Stop that one first, or check --dir", s.dir, ErrLocked)
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("opening the data directory: %w", err)
 	}
@@ -188,16 +176,4 @@ func (s *Store) mustWrite(err error) {
 	if err != nil {
 		s.fatal(s.unwritable(err))
 	}
-}
-
-// syncDir skips a directory that we may not read, as we did not create it.
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if errors.Is(err, fs.ErrPermission) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -212,7 +212,7 @@ func TestCompactionStopsAtTheSnapshotAndItsSpaceIsReused(t *testing.T) {
 		must(t, err)
 		sizes = append(sizes, info.Size())
 	}
-	if stats := s.bolt.Stats(); sizes[5] > sizes[1] || stats.FreePageN+stats.PendingPageN > 700 {
+	if stats := s.bolt.db.Stats(); sizes[5] > sizes[1] || stats.FreePageN+stats.PendingPageN > 700 {
 		t.Errorf("sizes %v with %d free pages: space is not reused", sizes, stats.FreePageN+stats.PendingPageN)
 	}
 }
@@ -224,7 +224,7 @@ func TestALargeEntryIsWrittenOnce(t *testing.T) {
 	for i := range uint64(entries) {
 		must(t, s.StoreLog(&raft.Log{Index: i + 1, Term: 1, Data: make([]byte, size)}))
 	}
-	if stats := s.bolt.Stats(); stats.TxStats.GetPageAlloc() > entries*size*5/4 {
+	if stats := s.bolt.db.Stats(); stats.TxStats.GetPageAlloc() > entries*size*5/4 {
 		t.Errorf("%d bytes were written to store %d", stats.TxStats.GetPageAlloc(), entries*size)
 	}
 	takeSnapshot(t, s, 5, 1)
@@ -246,12 +246,18 @@ func TestWhatACrashLeftOfOtherSnapshotsIsRemoved(t *testing.T) {
 	}
 }
 
-func TestAHalfWrittenVoteNamesNoCandidate(t *testing.T) {
+func TestAVoteIsOneWrite(t *testing.T) {
 	s := open(t, t.TempDir())
 	must(t, errors.Join(s.SetUint64([]byte(keyVoteTerm), 4), s.Set([]byte(keyVotedFor), []byte("n2")), s.SetUint64([]byte(keyVoteTerm), 6)))
-	if votedFor, err := s.Get([]byte(keyVotedFor)); votedFor != nil || err != nil {
-		t.Errorf("got %q, %v: the vote of term 4 passes for one of term 6", votedFor, err)
+	expect := func(want vote) {
+		t.Helper()
+		if got, err := readRecord[vote](s.bolt.db.Get); got != want || err != nil {
+			t.Errorf("the disk has %+v (%v), want %+v", got, err, want)
+		}
 	}
+	expect(vote{VoteTerm: 4, VotedFor: "n2"})
+	must(t, s.Set([]byte(keyVotedFor), []byte("n3")))
+	expect(vote{VoteTerm: 6, VotedFor: "n3"})
 }
 
 func TestAFailedWriteStopsTheNode(t *testing.T) {

@@ -42,13 +42,11 @@ func (s *Store) SetUint64(key []byte, n uint64) error {
 	case keyTerm:
 		s.changeVote(func(v *vote) { v.Term = n })
 	case keyVoteTerm:
-		// Raft writes the term of a vote, then the candidate. After a crash in between it
-		// would take the previous candidate for this term's, and grant it the vote unchecked.
-		s.changeVote(func(v *vote) {
-			if v.VoteTerm != n {
-				v.VoteTerm, v.VotedFor = n, ""
-			}
-		})
+		// Raft sets the term of a vote, then the candidate. One write for both halves the wait,
+		// and leaves no moment at which the previous candidate would pass for this term's.
+		s.records.Lock()
+		defer s.records.Unlock()
+		s.nextVoteTerm = n
 	default:
 		return errUnknownKey(key)
 	}
@@ -71,7 +69,7 @@ func (s *Store) Set(key, value []byte) error {
 	if string(key) != keyVotedFor {
 		return errUnknownKey(key)
 	}
-	s.changeVote(func(v *vote) { v.VotedFor = string(value) })
+	s.changeVote(func(v *vote) { v.VoteTerm, v.VotedFor = s.nextVoteTerm, string(value) })
 	return nil
 }
 

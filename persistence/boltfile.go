@@ -1,0 +1,149 @@
+package persistence
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"go.etcd.io/bbolt"
+)
+
+// A boltFile is raft.db, open for writing. bbolt reuses free pages but never gives them back,
+// so the file can be replaced by a copy without them. It is a raft.LogStore.
+type boltFile struct {
+	path string
+
+	writing  sync.Mutex   // held for each change, and while the file is copied
+	swapping sync.RWMutex // held for each read, and while the copy takes the file's place
+	db       *raftboltdb.BoltStore
+}
+
+// copySuffix marks a copy that has yet to take the file's place.
+const copySuffix = ".new"
+
+func openBolt(path string) (*raftboltdb.BoltStore, error) {
+	return raftboltdb.New(raftboltdb.Options{
+		Path:                    path,
+		MsgpackUseNewTimeFormat: true,
+		BoltOptions: &bbolt.Options{
+			Timeout: lockTimeout,
+			// By default every commit rewrites the list of free pages, which is long
+			// after a compaction. This way it is rebuilt at start instead.
+			NoFreelistSync: true,
+			FreelistType:   bbolt.FreelistMapType,
+			// Remapping a growing file holds up readers. This costs only address space.
+			InitialMmapSize: 1 << 30,
+		},
+	})
+}
+
+func (f *boltFile) FirstIndex() (uint64, error) {
+	f.swapping.RLock()
+	defer f.swapping.RUnlock()
+	return f.db.FirstIndex()
+}
+
+func (f *boltFile) LastIndex() (uint64, error) {
+	f.swapping.RLock()
+	defer f.swapping.RUnlock()
+	return f.db.LastIndex()
+}
+
+func (f *boltFile) GetLog(index uint64, entry *raft.Log) error {
+	f.swapping.RLock()
+	defer f.swapping.RUnlock()
+	return f.db.GetLog(index, entry)
+}
+
+// freeBytes is the size of the pages that later entries will reuse.
+func (f *boltFile) freeBytes() int64 {
+	f.swapping.RLock()
+	defer f.swapping.RUnlock()
+	stats := f.db.Stats()
+	return int64(stats.FreePageN+stats.PendingPageN) * int64(os.Getpagesize())
+}
+
+func (f *boltFile) StoreLog(entry *raft.Log) error { return f.StoreLogs([]*raft.Log{entry}) }
+
+func (f *boltFile) StoreLogs(entries []*raft.Log) error {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	return f.db.StoreLogs(entries)
+}
+
+func (f *boltFile) DeleteRange(from, to uint64) error {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	return f.db.DeleteRange(from, to)
+}
+
+func (f *boltFile) Set(key, value []byte) error {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	return f.db.Set(key, value)
+}
+
+func (f *boltFile) Close() error {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	return f.db.Close()
+}
+
+// rewrite replaces the file by a copy. Reads go on meanwhile, and changes wait. A failure
+// leaves the file as it was, unless the copy has taken its name. Then it is passed to mustWrite.
+func (f *boltFile) rewrite(mustWrite func(error)) error {
+	path := f.path + copySuffix
+	if err := os.RemoveAll(path); err != nil {
+		return err
+	}
+	next, err := openBolt(path)
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(path))
+	}
+
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	if err = copyBolt(next, f.db); err == nil {
+		err = os.Rename(path, f.path)
+	}
+	if err != nil {
+		return errors.Join(err, next.Close(), os.RemoveAll(path))
+	}
+	mustWrite(syncDir(filepath.Dir(f.path)))
+
+	f.swapping.Lock()
+	old := f.db
+	f.db = next
+	f.swapping.Unlock()
+	return old.Close()
+}
+
+// copyBolt copies the records and the entries as they are, checksums included.
+func copyBolt(to, from *raftboltdb.BoltStore) error {
+	for _, key := range []string{Identity{}.key(), vote{}.key()} {
+		value, err := from.Get([]byte(key))
+		if err == nil {
+			err = to.Set([]byte(key), value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	source := spaced{from}
+	first, last, err := extent(source)
+	if err != nil || last == 0 {
+		return err
+	}
+	entries := make([]*raft.Log, 0, last-first+1)
+	for index := first; index <= last; index++ {
+		entry := new(raft.Log)
+		if err := guarded(func() error { return source.GetLog(index, entry) }); err != nil {
+			return err
+		}
+		entries = append(entries, entry)
+	}
+	return spaced{to}.StoreLogs(entries)
+}
