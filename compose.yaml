@@ -24,6 +24,8 @@ x-environment: &environment
   # These defaults are public. Set your own before you publish the ports beyond this machine.
   TENURE_REQUIREPASS: ${TENURE_PASSWORD:-tenure}
   TENURE_CLUSTER_SECRET: ${TENURE_CLUSTER_SECRET:-a-secret-only-for-trying-tenure}
+  # Set this to true once the cluster holds data that matters. Empty volumes then start no new cluster.
+  TENURE_JOIN_ONLY: ${TENURE_JOIN_ONLY:-false}
   TENURE_ENABLE_DEBUG_COMMAND: ${TENURE_ENABLE_DEBUG_COMMAND:-false}
 
 services:

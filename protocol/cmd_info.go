@@ -220,6 +220,7 @@ func (r *report) raftSection() {
 	r.field("raft_voters", s.Voters)
 	r.field("raft_incarnation", s.Incarnation)
 	r.field("raft_cluster_id", s.ClusterID)
+	r.field("raft_foreign_nodes", len(s.Foreign))
 	r.field("raft_cluster_version", s.ClusterVersion)
 	r.field("raft_ready", bit(s.Ready))
 	r.field("raft_waiting", s.Waiting)

@@ -20,6 +20,10 @@ type ClusterReport struct {
 	Term    uint64              `json:"term"`
 	Clock   raftnode.ClockState `json:"clock"`
 	Members []MemberReport      `json:"members"`
+
+	// These need an operator's attention.
+	Foreign     []raftnode.ForeignNode       `json:"foreign_nodes,omitempty"`
+	Differences []raftnode.SettingDifference `json:"differing_settings,omitempty"`
 }
 
 // MemberReport describes one member.
@@ -43,6 +47,7 @@ func (c *conn) memberList(command.Call) reply.Value {
 	report := ClusterReport{
 		Cluster: s.ClusterID, Version: s.ClusterVersion, SeenBy: s.Name, Waiting: s.Waiting,
 		Leader: s.Leader, Term: s.Term, Clock: s.Clock, Members: make([]MemberReport, len(s.Members)),
+		Foreign: s.Foreign, Differences: s.Differences,
 	}
 	var furthest uint64
 	for i, m := range s.Members {
@@ -55,8 +60,8 @@ func (c *conn) memberList(command.Call) reply.Value {
 		}
 		if !m.Voter {
 			r.Role = "non-voter"
-		} else if m.Name == s.Leader {
-			r.Role = "leader"
+		} else if m.Leads {
+			r.Role, report.Leader = "leader", m.Name
 		}
 		report.Members[i], furthest = r, max(furthest, r.Applied)
 	}

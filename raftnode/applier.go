@@ -1,10 +1,10 @@
 package raftnode
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -52,6 +52,10 @@ func (a applier) Apply(log *raft.Log) any {
 	})
 	n.refreshUsers()
 	n.announce(out.Notices)
+	if restore := out.Notices.Restore; restore != nil {
+		n.log.Warn("a restore replaced all keys with those of a backup", "index", log.Index, "forced", restore.Forced,
+			"keys", restore.Keys, "backup_time", time.UnixMilli(restore.Time).UTC())
+	}
 	n.invalidate(log.Index, out.Notices.Changes)
 	// Before any client has its reply: an entry that may have been acknowledged cannot be skipped.
 	if n.store.EndApply(log.Index) {
@@ -91,7 +95,7 @@ func (a applier) Snapshot() (raft.FSMSnapshot, error) {
 	if err := a.n.disk.Flush(); err != nil {
 		return nil, err
 	}
-	return frozenState{a.n.ctx, a.n.machine.Fork()}, nil
+	return frozenState{a.n, a.n.machine.Fork()}, nil
 }
 
 // Restore implements raft.FSM. It is called only for a snapshot from the leader.
@@ -116,32 +120,7 @@ func (a applier) Restore(r io.ReadCloser) error {
 	n.announceGap()
 	n.applied.store(n.machine.Progress())
 	a.raiseFormat(n.applied.load())
-	n.snapshots.received()
+	n.snapshots.received(n.applied.load())
 	n.log.Info("caught up by a snapshot from the leader", "index", snapshot.Index, "bytes", snapshot.Size)
 	return nil
-}
-
-// frozenState streams a fork of the machine, while the machine itself goes on.
-type frozenState struct {
-	ctx  context.Context
-	fork *fsm.Machine
-}
-
-func (s frozenState) Release() {}
-
-func (s frozenState) Persist(sink raft.SnapshotSink) error {
-	return s.fork.WriteSnapshot(interruptible{s.ctx, sink})
-}
-
-// interruptible keeps a long snapshot from holding up Close.
-type interruptible struct {
-	ctx context.Context
-	w   io.Writer
-}
-
-func (i interruptible) Write(p []byte) (int, error) {
-	if err := i.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return i.w.Write(p)
 }

@@ -27,6 +27,8 @@ type batcher struct {
 	landed  atomic.Uint64   // the index of the latest batch whose replies came from a leader
 	refusal watched[string] // why the leader refused the latest batch, if it did
 
+	outOfSpace atomic.Bool // the leader takes no write that may grow the data
+
 	arrivals atomic.Uint64 // numbers the requests
 
 	mu    sync.Mutex
@@ -152,20 +154,26 @@ func (b *batcher) queued() int {
 	return len(b.queue)
 }
 
-// take makes a flight of the oldest requests, if there are any.
+// take makes a flight of the oldest requests, if there are any. It passes over those for which the
+// leader has no space, as they would get a whole batch refused, with the deletes that could make some.
 func (b *batcher) take(ctx context.Context, mark fsm.Mark) *flight {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	count := fitting(b.queue, func(r *request) int { return r.pipeline.Size() })
+	eligible := b.queue
+	if b.outOfSpace.Load() {
+		eligible = slices.DeleteFunc(slices.Clone(b.queue), func(r *request) bool { return mayGrowData(r.pipeline) })
+	}
+	count := fitting(eligible, func(r *request) int { return r.pipeline.Size() })
 	if count == 0 {
 		return nil
 	}
 	f := &flight{batch: fsm.Batch{Mark: mark, Pipelines: make([]fsm.Pipeline, count)}, waiting: count}
 	f.ctx, f.end = context.WithCancel(ctx)
-	f.requests, b.queue = b.queue[:count], slices.Clone(b.queue[count:])
+	f.requests = slices.Clone(eligible[:count])
 	for i, req := range f.requests {
 		req.flight, f.batch.Pipelines[i] = f, req.pipeline
 	}
+	b.queue = slices.DeleteFunc(b.queue, func(r *request) bool { return r.flight == f })
 	if len(b.queue) > 0 {
 		b.wake.ring()
 	}

@@ -27,6 +27,11 @@ type Config struct {
 	Peers Peers
 	// Join lists peer ports of a running cluster, to which the node applies if it is empty.
 	Join []string
+	// JoinOnly keeps an empty node from being part of a new cluster.
+	JoinOnly bool
+	// FoundingDelay is how long an empty node with peers waits before it may be. Meanwhile any
+	// node that remembers it has time to call.
+	FoundingDelay time.Duration
 	// Addr is where the others reach Listener, unless Peers says. The default is its own address.
 	Addr string
 	// Guard protects the connections between nodes, unless it is nil.
@@ -42,11 +47,14 @@ type Config struct {
 	ElectionTimeout time.Duration
 	// SnapshotBytes is the least growth of the log between snapshots.
 	SnapshotBytes int64
-	// MinFreeDisk is the free space below which a leader hands over, or refuses writes.
+	// MinFreeDisk is the free space below which a leader hands over, or refuses writes
+	// that could grow the data.
 	MinFreeDisk int64
 	// MaxMemory is the size of the data past which, while this node leads, it may not grow.
 	// 0 is no limit.
 	MaxMemory int64
+	// SharedSettings are those that all members should have alike, by name. A difference is reported.
+	SharedSettings map[string]string
 
 	Logger *slog.Logger
 	// Fatal is called when the node cannot go on, as when its disk fails. It must

@@ -22,7 +22,7 @@
 //	watch        publishes who leads, polls the members, steers the clock
 //	batch        the batcher
 //	confirm      gets the tickets for reads
-//	compact      takes snapshots and shortens the log
+//	compact      takes snapshots, shortens the log and gives its space back
 //	directory    copies the other members' pub/sub subscriptions
 //	form         founds the cluster, or says why this node is still outside one
 //	join         in its place, applies to a running cluster

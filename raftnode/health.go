@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -16,24 +17,27 @@ type healthLog struct {
 	waiting      string
 	waitingSince time.Time
 	feedFullAt   time.Time
+	memoryFullAt time.Time
+	foreignAt    time.Time
+	differences  map[string][]string // the values of each setting
 }
 
 func (n *Node) checkHealth(logged *healthLog) {
-	if free, err := n.store.FreeSpace(); err == nil {
-		if low := free < n.cfg.MinFreeDisk; n.lowDisk.Swap(low) != low && low {
-			n.log.Warn("the disk is nearly full: this node will not take writes as leader. Free some space",
-				"dir", n.cfg.Dir, "free_bytes", free)
-		}
-	}
+	n.measureDisk()
 	n.recount() // so that Stats has a recent count, should a long apply follow
 	status := n.Status()
 	n.logClocks(logged, status)
 	n.logFullFeed(logged)
+	n.logFullMemory(logged)
+	n.logForeignNodes(logged, status.Foreign)
+	n.logDifferences(logged, status.Differences)
 	switch {
 	case status.Ready:
 		logged.waiting, logged.waitingSince = "", time.Time{}
 	case logged.waitingSince.IsZero():
 		logged.waitingSince = time.Now()
+	case n.store.Identity().Boot == 1 && time.Since(n.listeningSince) < n.cfg.FoundingDelay+waitingGrace:
+		// A new cluster takes that long.
 	case status.Waiting != logged.waiting && time.Since(logged.waitingSince) > waitingGrace:
 		logged.waiting, logged.waitingSince = status.Waiting, time.Now()
 		n.log.Warn("not serving: " + status.Waiting)
@@ -63,5 +67,37 @@ func (n *Node) logFullFeed(logged *healthLog) {
 		logged.feedFullAt = time.Now()
 		n.log.Warn("an expiry feed is full, and its expiries are held. Its workers must delete the entries that they have handled, by XDEL or XTRIM",
 			"held", held)
+	}
+}
+
+// logFullMemory warns once a minute at most, as data that is near the limit crosses it often.
+func (n *Node) logFullMemory(logged *healthLog) {
+	bytes := n.applied.load().Bytes
+	if n.cfg.MaxMemory > 0 && bytes > n.cfg.MaxMemory && time.Since(logged.memoryFullAt) > time.Minute {
+		logged.memoryFullAt = time.Now()
+		n.log.Warn("the data has reached --maxmemory: while this node leads, writes that could grow it get OOM",
+			"data_bytes", bytes, "maxmemory_bytes", n.cfg.MaxMemory)
+	}
+}
+
+// logForeignNodes repeats itself every minute, as nothing else may show that the data has split.
+func (n *Node) logForeignNodes(logged *healthLog, nodes []ForeignNode) {
+	if len(nodes) == 0 || time.Since(logged.foreignAt) < time.Minute {
+		return
+	}
+	logged.foreignAt = time.Now()
+	for _, node := range nodes {
+		n.log.Error(node.String()+". Both may be taking writes: see \"Two clusters\" in docs/operations.md", "cluster", n.store.Identity().Cluster)
+	}
+}
+
+// logDifferences names each once, and again if the values change. A member that is away changes nothing.
+func (n *Node) logDifferences(logged *healthLog, differences []SettingDifference) {
+	for _, d := range differences {
+		values := slices.Compact(slices.Sorted(maps.Values(d.Values)))
+		if !slices.Equal(logged.differences[d.Setting], values) {
+			logged.differences[d.Setting] = values
+			n.log.Warn("the members should have the same settings, but " + d.String())
+		}
 	}
 }

@@ -19,6 +19,8 @@ type Holdings struct {
 	Name, Cluster string
 	// Members are those of the latest configuration that it holds.
 	Members Peers
+	// Pinned names those of them that joined or have moved, whose addresses no flag overrides.
+	Pinned []string
 	// Snapshot is the index of its snapshot, or 0. Index and Term are those of its last entry.
 	Snapshot, Index, Term uint64
 	// Time is the latest that any entry carries; zero if none does.
@@ -35,7 +37,7 @@ type Holdings struct {
 }
 
 // Inspect reads all of a stopped node's directory, as a start would. It applies no entry,
-// and changes no data.
+// and writes nothing.
 func Inspect(dir string) (Holdings, error) {
 	var h Holdings
 	var record persistence.ApplyRecord
@@ -90,11 +92,14 @@ func (h *Holdings) readEntry(log *raft.Log, record persistence.ApplyRecord) erro
 }
 
 func (h *Holdings) setMembers(c raft.Configuration) {
-	h.Members = nil
+	h.Members, h.Pinned = nil, nil
 	for _, s := range c.Servers {
 		e := peer.ParseRaftAddress(s.Address)
 		if !slices.Contains(h.Members.Names(), e.ID.Name()) {
 			h.Members = append(h.Members, Peer{e.ID.Name(), e.Addr})
+		}
+		if e.Pinned {
+			h.Pinned = append(h.Pinned, e.ID.Name())
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hashicorp/raft"
@@ -15,7 +16,7 @@ import (
 //  3. give the new one a vote, once it has caught up.
 //
 // A node that joins takes the last step too. A member that has moved gets its new address
-// recorded, for those whose flags do not name it.
+// recorded, so that no other node's flags need to change.
 //
 // Each step follows from the configuration and from who answers, so a later leader
 // carries on where this one stops.
@@ -29,14 +30,14 @@ func (p *proposer) mendMembers() error {
 		case replaced && h.stranger.ID.Name() == m.ID.Name():
 			log.Info("removing a member's old incarnation")
 			return p.raft.RemoveServer(id, 0, timeout).Error()
-		case p.replaces(h.stranger, m, members):
+		case p.replaces(h, m, members):
 			log.Warn("a member has another disk than before: taking it back, without a vote until it has caught up")
-			next := peer.Endpoint{ID: h.stranger.ID, Addr: m.Addr, Pinned: m.Pinned}
+			next := peer.Endpoint{ID: h.stranger.ID, Addr: cmp.Or(h.stranger.Addr, m.Addr), Pinned: m.Pinned}
 			return p.raft.AddNonvoter(raft.ServerID(next.ID), next.RaftAddress(), 0, timeout).Error()
-		case h.reachable && h.report.Self.ID == m.ID && h.report.Self != m.Endpoint:
-			return p.readdress(m.Endpoint, h.report.Self)
-		case m.ID == p.self.ID && p.self != m.Endpoint:
-			return p.readdress(m.Endpoint, p.self)
+		case h.reachable && h.report.Self.ID == m.ID && m.withAddr(h.report.Self) != m.Endpoint:
+			return p.readdress(m.Endpoint, m.withAddr(h.report.Self))
+		case m.ID == p.self.ID && m.withAddr(p.self) != m.Endpoint:
+			return p.readdress(m.Endpoint, m.withAddr(p.self))
 		case !m.voter && h.reachable && h.report.Ready && len(members.named(m.ID.Name())) == 1:
 			log.Info("a member has caught up, and votes")
 			return p.raft.AddVoter(id, m.RaftAddress(), 0, timeout).Error()
@@ -56,8 +57,12 @@ func (p *proposer) readdress(old, m peer.Endpoint) error {
 // replaces reports whether the stranger at m's address is m's node, with an empty disk or
 // with one from which it was a member before. Its flags must lead to this cluster, so that
 // no node is drawn into the wrong one.
-func (n *Node) replaces(stranger peer.Greeting, m member, members roll) bool {
-	cluster := n.store.Identity().Cluster
+func (n *Node) replaces(h health, m member, members roll) bool {
+	stranger, cluster := h.stranger, n.store.Identity().Cluster
+	// At an address that only this node's flags give, it may be the machine that m has replaced.
+	if h.strangerAt != n.network.Resolve(m.Endpoint) && (!stranger.Empty || h.report.Self.Pinned) {
+		return false
+	}
 	namesAnother := slices.ContainsFunc(stranger.Names, func(name string) bool { return name != m.ID.Name() && len(members.named(name)) > 0 })
 	return stranger.ID.Name() == m.ID.Name() && (stranger.Empty || stranger.Cluster == cluster) &&
 		(namesAnother || stranger.Joining == cluster)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -18,7 +19,7 @@ var errAskAgain = errors.New("the next leader must do it")
 
 // Remove takes a node out of the cluster. Its error begins with a reply code.
 func (n *Node) Remove(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, n.cfg.RequestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, n.motionTimeout())
 	defer cancel()
 	return n.move(ctx, wire.Motion{Remove: name})
 }
@@ -26,7 +27,7 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 // TransferLead makes the named voter lead or, for "", another than leads now. It returns
 // the name of the new leader, once that serves. Its error begins with a reply code.
 func (n *Node) TransferLead(ctx context.Context, name string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, n.cfg.RequestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, n.motionTimeout())
 	defer cancel()
 	first, err := n.awaitLeader(ctx)
 	for err == nil {
@@ -43,6 +44,11 @@ func (n *Node) TransferLead(ctx context.Context, name string) (string, error) {
 		}
 	}
 	return "", errors.New("UNCERTAIN the cluster has not settled on that leader in time")
+}
+
+// motionTimeout is the request timeout, and what slow disks add to a change of leader.
+func (n *Node) motionTimeout() time.Duration {
+	return n.cfg.RequestTimeout + 2*(n.electionTime(n.roll())-n.cfg.ElectionTimeout)
 }
 
 // anyoneBut, before a name, stands for the fittest other voter.
@@ -129,7 +135,10 @@ func (p *proposer) remove(name string, inStep func(member) bool) (going bool, er
 		return true, fmt.Errorf("without %s there would be no majority, as %s cannot be reached or is far behind. Bring that back, or remove it first", name, absent.names())
 	case name == p.cfg.Name:
 		going, err = p.stepDown()
-		return going, cmp.Or(err, errAskAgain)
+		if going {
+			return true, err
+		}
+		return false, errAskAgain
 	}
 	for _, m := range leaving {
 		if err := p.raft.RemoveServer(raft.ServerID(m.ID), 0, p.cfg.ElectionTimeout).Error(); err != nil {
@@ -156,6 +165,8 @@ func (p *proposer) passLead(name string, inStep func(member) bool) (going bool, 
 		return true, fmt.Errorf("%s cannot be reached or is far behind", name)
 	case p.members.health(voters[0].ID).report.Unfit:
 		return true, fmt.Errorf("%s is short of disk, or is shutting down", name)
+	case p.isFarSlower(p.members.health(voters[0].ID).report.WriteTime, p.writeTime()):
+		return true, fmt.Errorf("%s has a slow disk, and would hand over again", name)
 	default:
 		return false, p.handOver(voters[0])
 	}

@@ -48,6 +48,7 @@ type Node struct {
 	vacating atomic.Pointer[peer.Endpoint] // the old one, while a member gets a new address
 
 	members   roster
+	callers   refusedCallers
 	guide     guides
 	batcher   batcher
 	rounds    rounds
@@ -65,14 +66,16 @@ type Node struct {
 	tracker    atomic.Pointer[Tracker] // nil unless a client caches
 	sessions   atomic.Uint64
 
-	outside       watched[string] // why the node is not in a cluster yet
-	joining       watched[string] // the cluster to which it has applied
-	usersChanged  watched[struct{}]
-	caughtUpIn    atomic.Uint64 // the latest term whose leader it has caught up with
-	lowDisk       atomic.Bool
-	holdDeletes   atomic.Bool
-	leaving       atomic.Bool
-	deleteEntries atomic.Uint64
+	listeningSince time.Time
+	outside        watched[string] // why the node is not in a cluster yet
+	joining        watched[string] // the cluster to which it has applied
+	usersChanged   watched[struct{}]
+	caughtUpIn     atomic.Uint64 // the latest term whose leader it has caught up with
+	space          watched[persistence.Space]
+	lowDisk        atomic.Bool
+	holdDeletes    atomic.Bool
+	leaving        atomic.Bool
+	deleteEntries  atomic.Uint64
 
 	ctx     context.Context // ends at Close
 	stop    context.CancelFunc
@@ -91,6 +94,8 @@ func Open(cfg Config) (*Node, error) {
 		return nil, errors.Join(err, cfg.Listener.Close(), n.store.Close())
 	}
 	n.handleCalls()
+	n.measureDisk()
+	n.listeningSince = time.Now()
 	n.network.Serve()
 	n.running.Go(func() { n.supervise(run) })
 	n.running.Go(n.watch)
@@ -144,6 +149,7 @@ func load(cfg Config) (*Node, error) {
 		Greet:   n.greeting,
 		Adopt:   store.SetCluster,
 		Admit:   n.hearApplication,
+		Refused: n.noteRefusal,
 		Guard:   cfg.Guard,
 		Addrs:   cfg.Peers.addrs(),
 		Timeout: n.peerTimeout(),

@@ -81,8 +81,8 @@ func (n *Node) propose(ctx context.Context, batch *fsm.Batch) verdict {
 	switch {
 	case o == nil:
 		return refused(notLeading)
-	case n.lowDisk.Load():
-		return refused("the leader's disk is nearly full, and no other node can take over")
+	case !n.hasSpaceFor(batch):
+		return refused(outOfSpace)
 	}
 	return o.propose(ctx, batch)
 }

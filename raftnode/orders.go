@@ -93,6 +93,8 @@ func (n *Node) tellProposer(carryOut func(*proposer) (going bool, err error)) (f
 	switch err := <-ord.done; {
 	case errors.Is(err, errAskAgain):
 		return wire.AskAgain
+	case errors.Is(err, errHandOverOpen):
+		return "UNCERTAIN " + err.Error()
 	case errors.Is(err, raft.ErrLeadershipLost):
 		return "UNCERTAIN the leader changed meanwhile: it may or may not have been applied"
 	case err != nil:
@@ -133,16 +135,24 @@ func (p *proposer) rewind() (going bool, err error) {
 	}
 }
 
-// successor picks the voter that is best placed to take over.
+// successor picks the voter that is best placed to take over: of those whose disks are not
+// slow, the one that is furthest along.
 func (n *Node) successor() (best member, ok bool) {
-	var furthest uint64
+	var leading wire.Report
 	for _, m := range n.roll().voters() {
-		if h := n.members.health(m.ID); h.reachable && !h.report.Unfit && h.report.Applied >= furthest {
-			best, furthest, ok = m, h.report.Applied, true
+		h := n.members.health(m.ID)
+		if !h.reachable || h.report.Unfit || n.isFarSlower(h.report.WriteTime, leading.WriteTime) {
+			continue
+		}
+		if h.report.Applied >= leading.Applied || n.isFarSlower(leading.WriteTime, h.report.WriteTime) {
+			best, leading, ok = m, h.report, true
 		}
 	}
 	return best, ok
 }
+
+// errHandOverOpen is for a hand-over that Raft has stopped waiting for. It may yet succeed.
+var errHandOverOpen = errors.New("the hand-over has not finished in time")
 
 // handOver ends the office. No entry is in flight, so no write becomes uncertain:
 // those that wait are refused, and their nodes send them to the successor.
@@ -151,7 +161,7 @@ func (p *proposer) handOver(to member) error {
 	p.log.Info("handing over", "to", to.ID.Name())
 	err := p.raft.LeadershipTransferToServer(raft.ServerID(to.ID), to.RaftAddress()).Error()
 	if err != nil {
-		return fmt.Errorf("handing over to %s: %w", to.ID.Name(), err)
+		return fmt.Errorf("%w, to %s: %w", errHandOverOpen, to.ID.Name(), err)
 	}
 	return nil
 }

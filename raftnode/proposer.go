@@ -194,8 +194,13 @@ func (p *proposer) answer(proposals []*proposal, results []fsm.Result, err error
 // doChores reports false if the term is over.
 func (p *proposer) doChores() bool {
 	p.version = p.supportedVersion()
-	if p.lowDisk.Load() || p.leaving.Load() {
-		if successor, ok := p.successor(); ok {
+	if successor, ok := p.successor(); ok {
+		own, theirs := p.store.WriteTime(), p.members.health(successor.ID).report
+		slow := theirs.Ready && p.isFarSlower(own, theirs.WriteTime)
+		if slow {
+			p.log.Warn("this node's disk is slow, and another voter's is not", "write_time", own.Round(time.Millisecond))
+		}
+		if slow || p.lowDisk.Load() || p.leaving.Load() {
 			_ = p.handOver(successor)
 			return false
 		}

@@ -128,6 +128,7 @@ func (n *Node) loadSnapshot() error {
 			return err
 		}
 		n.store.Reconcile()
+		n.snapshots.dataBytes.Store(n.machine.Progress().Bytes)
 		n.announceGap()
 	}
 	n.refreshUsers()
@@ -177,6 +178,13 @@ func (t transportView) Load(entry *raft.Log) (*raft.Log, error) { return t.n.sto
 
 func (t transportView) Upload(ctx context.Context, to raft.ServerAddress, req raft.AppendEntriesRequest, data []byte) (raft.AppendEntriesResponse, error) {
 	return transport.LargeAppend.Call(ctx, t.n.network, peer.ParseRaftAddress(to), req, data)
+}
+
+func (t transportView) AnyVoter() raft.ServerID {
+	if voters := t.n.roll().voters(); len(voters) > 0 {
+		return raft.ServerID(voters[0].ID)
+	}
+	return ""
 }
 
 func (t transportView) Reachable(id raft.ServerID) bool {

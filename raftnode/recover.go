@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/hashicorp/raft"
 
@@ -16,6 +17,8 @@ type Recovery struct {
 	Dir, Name string
 	// Peers are the nodes that are to come back, this one included.
 	Peers Peers
+	// Pinned is as in [Holdings].
+	Pinned []string
 	// Skip, if not 0, is the index of an entry whose commands are dropped. [Holdings.Skippable]
 	// must have accepted it.
 	Skip uint64
@@ -52,10 +55,11 @@ func Recover(r Recovery) (err error) {
 	}
 	last = max(last, store.Snapshot().Index)
 
-	members := roll{{peer.Endpoint{ID: peer.NewID(name, store.Identity().Incarnation), Addr: addr}, true}}
+	members := roll{{peer.Endpoint{ID: peer.NewID(name, store.Identity().Incarnation), Addr: addr, Pinned: slices.Contains(r.Pinned, name)}, true}}
 	for _, p := range peers {
 		if p.Name != name {
-			members = append(members, member{Endpoint: peer.Endpoint{ID: peer.NewID(p.Name, "lost"), Addr: p.Addr}})
+			lost := peer.Endpoint{ID: peer.NewID(p.Name, "lost"), Addr: p.Addr, Pinned: slices.Contains(r.Pinned, p.Name)}
+			members = append(members, member{Endpoint: lost})
 		}
 	}
 	// The new name comes first: no old member may hear of the changes that follow.

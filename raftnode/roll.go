@@ -15,12 +15,22 @@ type member struct {
 	voter bool
 }
 
+// withAddr returns what to record for a member that gives its endpoint as own. A change of address
+// pins it for good, as the others' flags may have any of its earlier ones.
+func (m member) withAddr(own peer.Endpoint) peer.Endpoint {
+	return peer.Endpoint{ID: m.ID, Addr: own.Addr, Pinned: m.Pinned || own.Pinned || own.Addr != m.Addr}
+}
+
 // A roll lists members.
 type roll []member
 
 // roll returns the latest configuration that this node holds, committed or not.
 func (n *Node) roll() roll {
-	servers := n.raft.Load().GetConfiguration().Configuration().Servers
+	r := n.raft.Load()
+	if r == nil { // Raft dials its peers as soon as it starts
+		return nil
+	}
+	servers := r.GetConfiguration().Configuration().Servers
 	members := make(roll, len(servers))
 	for i, s := range servers {
 		members[i] = member{peer.ParseRaftAddress(s.Address), s.Suffrage == raft.Voter}

@@ -28,7 +28,8 @@ type health struct {
 	reachable bool
 	report    wire.Report // the latest, even if it is no longer reachable
 	// stranger is who answers at the member's address in its place, if anyone.
-	stranger peer.Greeting
+	stranger   peer.Greeting
+	strangerAt string
 }
 
 func (r *roster) poll(id peer.ID) *poll {
@@ -46,10 +47,23 @@ func (r *roster) health(id peer.ID) health {
 	return health{}
 }
 
-// healthOf is that of any member. For this node it has only the contact and the progress.
+// leaderReport returns that of the member that leads the latest term, among those that answer.
+func (r *roster) leaderReport() (latest wire.Report) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, p := range r.polls {
+		if p.health.reachable && p.health.report.Leads > latest.Leads {
+			latest = p.health.report
+		}
+	}
+	return latest
+}
+
+// healthOf is that of any member. For this node it has only the contact, progress and settings.
 func (n *Node) healthOf(id peer.ID) health {
 	if id == n.self.ID {
-		return health{reachable: true, report: wire.Report{Version: fsm.Version, Applied: n.applied.load().Index, Contact: n.cfg.Contact}}
+		own := wire.Report{Version: fsm.Version, Applied: n.applied.load().Index, Contact: n.cfg.Contact, Settings: n.cfg.SharedSettings}
+		return health{reachable: true, report: own}
 	}
 	return n.members.health(id)
 }
@@ -104,7 +118,7 @@ func (n *Node) pollOnce(ctx context.Context, m peer.Endpoint, p *poll) {
 	} else {
 		now = health{report: before.report}
 		if refused, ok := errors.AsType[*peer.RefusedError](err); ok {
-			now.stranger = refused.By
+			now.stranger, now.strangerAt = refused.By, refused.Addr
 		}
 		n.network.HangUp(m.ID, before.reachable)
 	}
@@ -146,6 +160,10 @@ func (n *Node) report(wire.Nothing) wire.Report {
 		Unfit:   n.lowDisk.Load() || n.leaving.Load(),
 		Contact: n.cfg.Contact,
 		Self:    n.self,
+
+		OutOfSpace: n.leadsWithoutSpace(),
+		WriteTime:  n.writeTime(),
+		Settings:   n.cfg.SharedSettings,
 	}
 	if o := n.serving(); o != nil {
 		report.Leads = o.term

@@ -186,6 +186,8 @@ func (n *Node) clusterDown() error {
 		why = delay
 	} else if !n.ready(v) {
 		why = n.waitingFor(v)
+	} else if n.batcher.outOfSpace.Load() {
+		why = outOfSpace
 	} else if refusal := n.batcher.refusal.load(); refusal != "" {
 		why = refusal
 	}

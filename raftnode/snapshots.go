@@ -3,29 +3,29 @@ package raftnode
 import (
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tenuredb/tenure/fsm"
 )
 
-const (
-	// entryOverhead is about what the log's file spends on an entry besides its data.
-	entryOverhead = 128
-	// minTrailing is the fewest entries that stay behind a snapshot. A leader that lost
-	// the answer to an append sends it again, and the entry before it must still be there.
-	minTrailing = 2 * maxAppendEntries
-	// snapshotRetry follows a snapshot that failed, as on a full disk.
-	snapshotRetry = 5 * time.Second
-)
+// entryOverhead is about what the log's file spends on an entry besides its data.
+const entryOverhead = 128
 
 // snapshots is the bookkeeping that decides when to take one.
 type snapshots struct {
-	logBytes  atomic.Int64 // applied since the latest
+	logBytes  atomic.Int64  // applied since the latest
+	grown     atomic.Int64  // applied since the node started
+	dataBytes atomic.Int64  // the size of the data in the latest, as maxmemory counts it
+	entries   atomic.Uint64 // between the latest and the one before
 	threshold atomic.Int64
 	wake      bell
 	taking    sync.Mutex
+	trimming  sync.Mutex
 
 	mu     sync.Mutex
 	status SnapshotStatus
@@ -37,14 +37,22 @@ func (s *snapshots) init() {
 }
 
 func (s *snapshots) logged(size int) {
+	s.grown.Add(int64(size) + entryOverhead)
 	if s.logBytes.Add(int64(size)+entryOverhead) >= s.threshold.Load() {
 		s.wake.ring()
 	}
 }
 
-func (s *snapshots) received() {
+func (s *snapshots) received(state fsm.Progress) {
 	s.logBytes.Store(0)
+	s.dataBytes.Store(state.Bytes)
 	s.update(func(status *SnapshotStatus) { status.Installed++ })
+}
+
+// outdatedBytes estimates how much smaller than the latest, of that size, a snapshot would now be.
+func (s *snapshots) outdatedBytes(size, dataBytes int64) int64 {
+	then := s.dataBytes.Load()
+	return int64(float64(size) * float64(max(0, then-dataBytes)) / float64(max(1, then)))
 }
 
 func (s *snapshots) update(change func(*SnapshotStatus)) SnapshotStatus {
@@ -54,28 +62,11 @@ func (s *snapshots) update(change func(*SnapshotStatus)) SnapshotStatus {
 	return s.status
 }
 
-// compact takes a snapshot whenever the log has grown by twice the size of the last.
-// So snapshots stay a bounded share of the work, however large the data is.
-func (n *Node) compact() {
-	s := &n.snapshots
-	for {
-		s.threshold.Store(max(n.cfg.SnapshotBytes, 2*n.store.Snapshot().Size))
-		if s.logBytes.Load() >= s.threshold.Load() {
-			if err := n.Snapshot(); err != nil && sleep(n.ctx, snapshotRetry) {
-				n.log.Warn("the log cannot be compacted", "err", err)
-			}
-			s.wake.ring()
-		}
-		select {
-		case <-s.wake:
-		case <-n.ctx.Done():
-			return
-		}
-	}
-}
+// Snapshot saves this node's state, while writes go on. It then shortens the log, and gives back
+// the space that no member needs.
+func (n *Node) Snapshot() error { return n.snapshot(n.lowDisk.Load() || n.allReachable()) }
 
-// Snapshot saves this node's state, while writes go on, and then shortens its log.
-func (n *Node) Snapshot() (err error) {
+func (n *Node) snapshot(trimTightly bool) (err error) {
 	s := &n.snapshots
 	s.taking.Lock()
 	defer s.taking.Unlock()
@@ -87,30 +78,59 @@ func (n *Node) Snapshot() (err error) {
 		}
 	})
 
-	previous, logBytes := n.store.Snapshot().Index, s.logBytes.Swap(0)
+	previous, logBytes, state := n.store.Snapshot().Index, s.logBytes.Swap(0), n.applied.load()
 	// Entry 1 alone is not worth a snapshot, and must stay in the log; see Store.GetLog.
-	if index := n.applied.load().Index; index == previous || index <= 1 {
-		return nil
+	isNew := state.Index != previous && state.Index > 1
+	if isNew {
+		if err := n.raft.Load().Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+			s.logBytes.Add(logBytes)
+			return fmt.Errorf("taking a snapshot in %s: %w", n.cfg.Dir, err)
+		}
+		s.entries.Store(n.snapshotted() - previous)
 	}
-	if err := n.raft.Load().Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
-		s.logBytes.Add(logBytes)
-		return fmt.Errorf("taking a snapshot in %s: %w", n.cfg.Dir, err)
+	s.dataBytes.Store(state.Bytes)
+	switch {
+	case trimTightly:
+		return n.trimTightly()
+	case isNew:
+		n.trim(s.entries.Load(), logBytes)
 	}
-	// The leader's snapshot may have arrived meanwhile, ahead of stubs that wait to be applied.
-	index := min(n.store.Snapshot().Index, n.applied.load().Index)
-	n.store.Compact(index - min(index, n.trailing(index, index-previous, logBytes)))
 	return nil
 }
 
-// trailing returns how many entries to keep behind the snapshot at index, out of those
-// since the previous one. A follower that needs no older ones is spared a snapshot.
-func (n *Node) trailing(index, entries uint64, bytes int64) uint64 {
-	keep := uint64(float64(entries) * float64(n.cfg.SnapshotBytes/2) / float64(max(bytes, 1)))
-	for _, m := range n.roll() {
-		// One that is loading the previous snapshot must not find itself behind again.
-		if h := n.members.health(m.ID); h.reachable && h.report.Applied < index {
-			keep = max(keep, index-h.report.Applied+1)
+// frozenState streams a fork of the machine, while the machine itself goes on.
+type frozenState struct {
+	n    *Node
+	fork *fsm.Machine
+}
+
+func (s frozenState) Release() {}
+
+func (s frozenState) Persist(sink raft.SnapshotSink) error {
+	return s.fork.WriteSnapshot(&snapshotWriter{n: s.n, out: sink})
+}
+
+// spaceCheckBytes is how much of a snapshot is written between looks at the disk.
+const spaceCheckBytes = 1 << 20
+
+var errNoSpaceForSnapshot = errors.New("the disk has no space for it beside the previous one. Free some space, or delete keys")
+
+// A snapshotWriter keeps a snapshot from holding up Close, and from filling the disk.
+type snapshotWriter struct {
+	n         *Node
+	out       io.Writer
+	unchecked int64
+}
+
+func (w *snapshotWriter) Write(p []byte) (int, error) {
+	if err := w.n.ctx.Err(); err != nil {
+		return 0, err
+	}
+	if w.unchecked += int64(len(p)); w.unchecked >= spaceCheckBytes {
+		w.unchecked = 0
+		if space, err := w.n.store.Space(); err == nil && space.Free-int64(len(p)) < w.n.diskReserve() {
+			return 0, errNoSpaceForSnapshot
 		}
 	}
-	return max(minTrailing, min(keep, entries))
+	return w.out.Write(p)
 }

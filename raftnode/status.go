@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
-	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )
 
 // Status is what a node knows about itself and its cluster, without asking anyone.
@@ -31,8 +31,12 @@ type Status struct {
 	Voters  int
 	Members []MemberStatus
 
-	// Ready is true while the node knows a leader, has caught up with it, and is not in
-	// a long apply. Otherwise Waiting says, in one line, what it waits for.
+	// Foreign and Differences should be empty.
+	Foreign     []ForeignNode
+	Differences []SettingDifference
+
+	// Ready is true while the node knows a leader, has caught up with it, is not in a long
+	// apply, and the cluster is not out of space. Otherwise Waiting says, in one line, what it waits for.
 	Ready   bool
 	Waiting string
 	// Applying is how long the entry that is being applied has taken so far, or 0.
@@ -49,6 +53,10 @@ type Status struct {
 
 	// LowDisk is set while there is less free space than MinFreeDisk.
 	LowDisk bool
+	// FreeDisk is that space, with the free pages of the log's file.
+	FreeDisk int64
+	// WriteTime is how long the disk has lately taken for a small write.
+	WriteTime time.Duration
 
 	// Blocked counts the clients that wait in a blocking command.
 	Blocked int
@@ -63,6 +71,8 @@ type MemberStatus struct {
 	Addr      string // of its peer port
 	Voter     bool
 	Reachable bool
+	// Leads is true for the leader, even if that does not reach the reporting node.
+	Leads bool
 	// Contact and AppliedIndex are as it last reported them; zero if it never has.
 	Contact      Contact
 	AppliedIndex uint64
@@ -113,6 +123,10 @@ func (n *Node) Status() Status {
 		Ready:          n.ready(v),
 		Clock:          clocks.State,
 		LowDisk:        n.lowDisk.Load(),
+		FreeDisk:       n.space.load().Available(),
+		WriteTime:      n.writeTime(),
+		Foreign:        n.foreignNodes(members),
+		Differences:    n.settingDifferences(members),
 		Blocked:        n.waiters.count(),
 		DeleteEntries:  n.deleteEntries.Load(),
 		Snapshot:       n.snapshots.update(func(*SnapshotStatus) {}),
@@ -129,7 +143,10 @@ func (n *Node) Status() Status {
 		s.Ready, s.Waiting = false, delay
 	case !s.Ready:
 		s.Waiting = n.waitingFor(v)
+	case n.batcher.outOfSpace.Load():
+		s.Ready, s.Waiting = false, outOfSpace
 	}
+	leader := cmp.Or(v.leader.ID, n.members.leaderReport().Self.ID)
 	for _, id := range clocks.Strays {
 		s.StrayClocks = append(s.StrayClocks, peer.ID(id).Name())
 	}
@@ -141,6 +158,7 @@ func (n *Node) Status() Status {
 			Addr:         n.network.Resolve(m.Endpoint),
 			Voter:        m.voter,
 			Reachable:    h.reachable,
+			Leads:        m.ID == leader,
 			Contact:      h.report.Contact,
 			AppliedIndex: h.report.Applied,
 			Version:      h.report.Version,
@@ -151,8 +169,8 @@ func (n *Node) Status() Status {
 }
 
 // Ready reports whether the node knows a leader, and has caught up with it. Unlike
-// [Status.Ready] it ignores a long apply, which is no reason to change who leads or votes:
-// every member applies the same entry.
+// [Status.Ready] it ignores a long apply and a lack of space, which are no reasons to change
+// who leads or votes: they are the same for every member.
 func (n *Node) Ready() bool { return n.ready(n.view.load()) }
 
 func (n *Node) ready(v view) bool {
@@ -190,18 +208,14 @@ func (n *Node) waitingFor(v view) string {
 // isRemoved reports whether a leader does without this node. It may have been down when
 // that was decided, so its own log does not always say.
 func (n *Node) isRemoved() bool {
-	n.members.mu.Lock()
-	defer n.members.mu.Unlock()
-	var latest wire.Report
-	for _, p := range n.members.polls {
-		if p.health.reachable && p.health.report.Leads > latest.Leads {
-			latest = p.health.report
-		}
-	}
+	latest := n.members.leaderReport()
 	return latest.Members != nil && !slices.Contains(latest.Members, n.self.ID) && !n.store.Empty()
 }
 
 func (n *Node) whyNoLeader() string {
+	if leader := n.members.leaderReport(); leader.Leads > 0 {
+		return fmt.Sprintf("%s leads, but its calls do not reach this node, whose peer address is %s", leader.Self.ID.Name(), n.self.Addr)
+	}
 	voters := n.roll().voters()
 	var away, lost []string
 	for _, m := range voters {

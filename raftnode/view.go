@@ -31,11 +31,13 @@ func (n *Node) awaitLeader(ctx context.Context) (view, error) {
 func (n *Node) watch() {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	var health healthLog
+	health := healthLog{differences: map[string][]string{}}
 	for {
 		v, members := n.refreshView(), n.roll()
 		n.pollMembers(members, v.leader)
 		n.refreshGuide()
+		n.followLeadersSpace(v)
+		n.paceElections(members)
 		n.clock.Steer(members.voters().ids())
 		select {
 		case <-n.observed:

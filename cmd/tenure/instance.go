@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,9 +26,11 @@ type site struct {
 	sentinel, web  net.Listener // may be nil
 	contact        raftnode.Contact
 
-	founders raftnode.Peers
-	join     []string
-	peerAddr string // to give to the other nodes, unless founders does
+	founders      raftnode.Peers
+	join          []string
+	joinOnly      bool
+	foundingDelay time.Duration
+	peerAddr      string // to give to the other nodes, unless founders does
 
 	password  *acl.Hash
 	guard     *raftnode.Guard
@@ -59,6 +62,9 @@ func (f *nodeFlags) start(at site, log *slog.Logger) (*instance, error) {
 		Listener:        at.peers,
 		Peers:           at.founders,
 		Join:            at.join,
+		JoinOnly:        at.joinOnly,
+		FoundingDelay:   at.foundingDelay,
+		SharedSettings:  f.sharedSettings(at),
 		Addr:            at.peerAddr,
 		Guard:           at.guard,
 		MaxMemory:       int64(f.Maxmemory),
@@ -105,6 +111,15 @@ func (f *nodeFlags) start(at site, log *slog.Logger) (*instance, error) {
 	}
 	log.Info("started", "version", version(), "clients", at.clients.Addr(), "peers", at.peers.Addr(), "dir", at.dir, "maxmemory_bytes", cfg.MaxMemory)
 	return running, nil
+}
+
+// sharedSettings are those that the members compare. Of a password they tell only that there is one.
+func (f *nodeFlags) sharedSettings(at site) map[string]string {
+	settings := f.settings()
+	settings["maxmemory"] = strconv.FormatInt(int64(f.Maxmemory), 10)
+	settings["master-name"] = string(f.MasterName)
+	settings["requirepass"] = map[bool]string{true: "set", false: "unset"}[at.password != nil]
+	return settings
 }
 
 // serve answers the clients of a port until drain.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tenuredb/tenure/raftnode"
 )
@@ -25,7 +27,26 @@ const recoverWarning = `
 What may be lost: every write after that, although the other nodes may have acknowledged it.
 What may appear: this node's last writes, although their clients may have seen UNCERTAIN.
 If several nodes survive, run this on each without --yes. Choose the highest term, and then the
-highest entry, and erase the others.`
+highest entry. Give --yes on that node alone.`
+
+// recoverSteps takes the survivor's name, the other members' names, and the survivor's peer address.
+const recoverSteps = `%[1]s is now the only voter of a new cluster. Do the rest in this order:
+
+1. Make sure that every other node is stopped, and move its data directory away: %[2]s.
+   Nodes that keep their data can go on as a second cluster.
+2. Start %[1]s with its usual flags, and wait until "tenure health" exits with 0.
+3. Start the others with their usual flags and --join-only, so that they cannot found an empty cluster.
+   A node whose --join names no node that is up needs --join %[3]s.
+4. Run "tenure member remove NAME" for each node that will not return.
+5. Check that "tenure status" exits with 0, and shows every member as leader or follower.
+`
+
+const recoverAloneSteps = `%[1]s is now the only voter of a new cluster. Start it with its usual flags.
+`
+
+const countersWarning = `
+Counters may have gone back with the lost writes. Before clients return, raise any that must not
+repeat a value, such as a lock's fencing counter.`
 
 const skipWarning = `What will be skipped: %s.
 None of its commands will take effect, whichever client sent them. Go ahead only if this
@@ -50,15 +71,24 @@ func (c *recoverCmd) Run() error {
 		return errors.New("nothing was changed: add --yes to go ahead")
 	}
 	if len(c.Peers.Peers) > 0 {
-		held.Members = c.Peers.Peers
+		held.Members, held.Pinned = c.Peers.Peers, nil
 	}
-	recovery := raftnode.Recovery{Dir: c.Dir, Name: cmp.Or(string(c.ID), held.Name), Peers: held.Members, Skip: skipped, Fatal: fatal}
+	recovery := raftnode.Recovery{Dir: c.Dir, Name: cmp.Or(string(c.ID), held.Name), Peers: held.Members, Pinned: held.Pinned, Skip: skipped, Fatal: fatal}
 	if err := raftnode.Recover(recovery); err != nil {
 		return err
 	}
-	fmt.Printf("%s is now the only voter. Start it with its usual flags. Start the other nodes with empty directories,\n"+
-		"and they will join it. Take out any that will not return with `tenure member remove`.\n", held.Name)
+	printNextSteps(held.Name, held.Members)
 	return nil
+}
+
+func printNextSteps(survivor string, members raftnode.Peers) {
+	own := slices.Index(members.Names(), survivor)
+	if others := slices.Delete(members.Names(), own, own+1); len(others) > 0 {
+		fmt.Printf(recoverSteps, survivor, strings.Join(others, ", "), members[own].Addr)
+	} else {
+		fmt.Printf(recoverAloneSteps, survivor)
+	}
+	fmt.Println(countersWarning)
 }
 
 // entryToSkip checks and describes --skip-entry. It returns the index, or 0 for none.

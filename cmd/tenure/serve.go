@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"time"
 
 	"github.com/tenuredb/tenure/raftnode"
 )
@@ -14,14 +15,16 @@ import (
 const defaultPeerPort = "7379"
 
 type serveCmd struct {
-	ID            nodeName `default:"n1" help:"This node's name, which no other member has."`
-	Dir           string   `default:"./tenure-node" type:"path" help:"Data directory. It is created if need be."`
-	Listen        string   `default:"127.0.0.1:6379" help:"Address for Redis clients."`
-	PeerListen    string   `placeholder:"HOST:PORT" help:"Address for the other nodes. Default: 127.0.0.1, with this node's port in --peers or else 7379."`
-	Peers         peerList `placeholder:"NAME=HOST:PORT,..." help:"Every founding node's name and peer address, the same on all of them. Without it or --join, the node is a cluster of one."`
-	Join          addrList `placeholder:"HOST:PORT,..." help:"Peer ports of a running cluster, which this node joins if its directory is empty."`
-	PeerAdvertise hostPort `placeholder:"HOST:PORT" help:"Where the other nodes reach a node that joins. Default: --peer-listen."`
-	LogLevel      logLevel `default:"info" help:"debug, info, warn or error."`
+	ID            nodeName      `default:"n1" help:"This node's name, which no other member has."`
+	Dir           string        `default:"./tenure-node" type:"path" help:"Data directory. It is created if need be."`
+	Listen        string        `default:"127.0.0.1:6379" help:"Address for Redis clients."`
+	PeerListen    string        `placeholder:"HOST:PORT" help:"Address for the other nodes. Default: 127.0.0.1, with this node's port in --peers or else 7379."`
+	Peers         peerList      `placeholder:"NAME=HOST:PORT,..." help:"Every founding node's name and peer address, the same on all of them. Without it or --join, the node is a cluster of one."`
+	Join          addrList      `placeholder:"HOST:PORT,..." help:"Peer ports of a running cluster, which this node joins if its directory is empty."`
+	JoinOnly      bool          `help:"Never be part of a new cluster: with an empty directory, wait for a leader. Set it once the cluster has been founded."`
+	FoundingDelay time.Duration `default:"2s" help:"How long empty nodes wait before they found a cluster, so that any node that remembers them can object."`
+	PeerAdvertise hostPort      `placeholder:"HOST:PORT" help:"Where the other nodes reach a node that joins. Default: --peer-listen."`
+	LogLevel      logLevel      `default:"info" help:"debug, info, warn or error."`
 
 	Advertise         hostPort `group:"Discovery" placeholder:"HOST:PORT" help:"The address that SENTINEL gives out for this node. Default: --listen, or for 0.0.0.0 this node's host in --peers."`
 	SentinelListen    string   `group:"Discovery" placeholder:"HOST:PORT" help:"A further port that calls itself a sentinel, for clients that insist. The client port answers SENTINEL too."`
@@ -78,12 +81,15 @@ func (c *serveCmd) check() error {
 	case c.EnableProfiling && c.HTTPListen == "":
 		return errors.New("--enable-profiling needs --http-listen")
 	}
-	return c.Node.check()
+	return cmp.Or(between("founding-delay", c.FoundingDelay, 0, time.Hour), c.Node.check())
 }
 
 // site reads the secrets and opens the ports.
 func (c *serveCmd) site() (at site, err error) {
-	at = site{name: string(c.ID), dir: c.Dir, founders: c.Peers.Peers, join: c.Join, peerAddr: string(c.PeerAdvertise), profiling: c.EnableProfiling}
+	at = site{
+		name: string(c.ID), dir: c.Dir, founders: c.Peers.Peers, join: c.Join, joinOnly: c.JoinOnly, foundingDelay: c.FoundingDelay,
+		peerAddr: string(c.PeerAdvertise), profiling: c.EnableProfiling,
+	}
 	if err := c.check(); err != nil {
 		return at, err
 	}

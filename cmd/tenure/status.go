@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -21,7 +22,7 @@ type statusCmd struct {
 }
 
 func (*statusCmd) Help() string {
-	return "It shows the cluster as one node sees it, and then fails if that node has no leader."
+	return "It shows the cluster as one node sees it, and then fails if that node is not ready, or has met a node of another cluster."
 }
 
 func (c *statusCmd) Run(ctx context.Context) error {
@@ -34,10 +35,7 @@ func (c *statusCmd) Run(ctx context.Context) error {
 	} else {
 		err = printStatus(report)
 	}
-	if report.Waiting != "" {
-		return fmt.Errorf("%s is not ready: %s", report.SeenBy, report.Waiting)
-	}
-	return err
+	return cmp.Or(problems(report), err)
 }
 
 func (f remoteFlags) report(ctx context.Context) (report protocol.ClusterReport, err error) {
@@ -74,7 +72,24 @@ func printStatus(r protocol.ClusterReport) error {
 		}
 		rows = append(rows, row)
 	}
-	return printTable(rows)
+	if err := printTable(rows); err != nil {
+		return err
+	}
+	for _, difference := range r.Differences {
+		fmt.Printf("\nThe members differ: %s.\n", difference)
+	}
+	return nil
+}
+
+// problems returns what makes status fail, or nil.
+func problems(r protocol.ClusterReport) (err error) {
+	for _, node := range r.Foreign {
+		err = errors.Join(err, fmt.Errorf("%s. Both may be taking writes: see \"Two clusters\" in docs/operations.md", node))
+	}
+	if r.Waiting != "" {
+		err = errors.Join(err, fmt.Errorf("%s is not ready: %s", r.SeenBy, r.Waiting))
+	}
+	return err
 }
 
 // printTable aligns rows whose cells are separated by tabs.

@@ -19,8 +19,16 @@ type Notices struct {
 	Emptied bool
 	// Swapped is set if databases were exchanged, which may have filled any place.
 	Swapped bool
+	// Restore is set if a backup took the place of all keys.
+	Restore *Restore
 	// Changes are for clients that cache. They are listed only on request.
 	Changes Changes
+}
+
+// A Restore describes a backup that has taken the place of all keys.
+type Restore struct {
+	BackupInfo
+	Forced bool
 }
 
 // Changes say which of the values that clients may have read are out of date. As in

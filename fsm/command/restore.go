@@ -119,6 +119,7 @@ func backupCommit(tx *Tx, args Args) reply.Value {
 		return reply.Errorf("EARLY the backup was taken %d ms ahead of this cluster's time, so what had expired would come back", s.info.Time-tx.Now())
 	}
 	tx.Replace(s.keys)
+	tx.journal.Restore = &Restore{s.info, force}
 	tx.setPolicies(s.policies)
 	tx.shared.events, tx.shared.held, tx.shared.staging = s.events, s.held, nil
 	for _, source := range s.sources() {

@@ -80,12 +80,19 @@ func (s scrape) flag(name, help string, set bool, label ...string) {
 }
 
 func (s scrape) cluster(status raftnode.Status) {
-	s.flag("ready", "the node has caught up with a leader, and is not in a long apply.", status.Ready)
+	s.flag("ready", "the node has caught up with a leader, is not in a long apply, and the cluster is not out of space.", status.Ready)
 	s.flag("leader", "the node leads.", status.Role == "leader")
 	s.flag("voter", "the node votes.", status.Voter)
 	s.flag("disk_low", "free space is below --min-free-disk.", status.LowDisk)
 	s.flag("snapshot_failed", "the latest attempt at a snapshot failed.", status.Snapshot.Failed)
 	s.flag("clock_agreed", "cluster time follows a majority of the wall clocks.", status.Clock == raftnode.ClockAgreed)
+	if status.ClusterID != "" {
+		s.gauge("cluster_info", "Always 1. All members have the same label.", 1, "cluster", status.ClusterID)
+	}
+	s.gauge("foreign_nodes", "Nodes of another cluster that answer at a member's address, or take this node for a member.", float64(len(status.Foreign)))
+	s.gauge("differing_settings", "Settings that the members should share, and do not.", float64(len(status.Differences)))
+	s.gauge("disk_free_bytes", "Free space of the data directory's disk, with the free pages of the log.", float64(status.FreeDisk))
+	s.gauge("disk_write_seconds", "How long the disk has lately taken to store a small log entry.", status.WriteTime.Seconds())
 	s.gauge("voters", "Members that vote.", float64(status.Voters))
 	s.gauge("cluster_version", "The formats and commands that all members support.", float64(status.ClusterVersion))
 	s.gauge("raft_term", "Rises with each election.", float64(status.Term))

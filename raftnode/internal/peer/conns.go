@@ -41,11 +41,12 @@ func (n *Network) closeConns(match func(*conn) bool) {
 // A conn is a connection that its Network can hang up.
 type conn struct {
 	net.Conn
-	raw     net.Conn // beneath any TLS, whose own Close may wait for a frozen peer
-	network *Network
-	peer    ID // guarded by network.mu
-	inbound bool
-	broken  atomic.Bool
+	raw      net.Conn // beneath any TLS, whose own Close may wait for a frozen peer
+	network  *Network
+	peer     ID     // guarded by network.mu
+	peerAddr string // where a pinned peer that dialled says that it listens; guarded by network.mu
+	inbound  bool
+	broken   atomic.Bool
 }
 
 // await makes room for a connection that has come in.
@@ -59,7 +60,7 @@ func (n *Network) await(c *conn) {
 }
 
 // track counts a connection as one to or from a peer.
-func (n *Network) track(c *conn, peer ID) error {
+func (n *Network) track(c *conn, peer ID, peerAddr string) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	select {
@@ -71,7 +72,7 @@ func (n *Network) track(c *conn, peer ID) error {
 		return errors.New("too many peer connections")
 	}
 	n.forget(c)
-	c.peer, n.conns[c] = peer, struct{}{}
+	c.peer, c.peerAddr, n.conns[c] = peer, peerAddr, struct{}{}
 	return nil
 }
 

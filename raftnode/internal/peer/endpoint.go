@@ -22,8 +22,8 @@ func (id ID) Name() string {
 type Endpoint struct {
 	ID   ID
 	Addr string
-	// Pinned is set for a node that joined. It is dialled at Addr, even if the caller's flags
-	// still give its name to a machine that it has replaced.
+	// Pinned is set for a node that joined, or has moved. It is dialled at Addr, even if the
+	// caller's flags still have its name at another address.
 	Pinned bool
 }
 

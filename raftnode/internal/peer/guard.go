@@ -27,7 +27,10 @@ func CertificateGuard(own tls.Certificate, authorities *x509.CertPool) *Guard {
 // stretching slows down guesses at a secret, for which the public key is all it takes.
 const stretching = 100_000
 
-var errOtherSecret = errors.New("it has another --cluster-secret")
+var (
+	errOtherSecret = errors.New("it has another --cluster-secret")
+	errNoSecret    = errors.New("it has a certificate in place of a --cluster-secret. That is a client port with TLS, or a peer port with --peer-cert")
+)
 
 // SecretGuard admits those who know the secret, which is never sent. Every member derives
 // the same key from it, and accepts no other.
@@ -49,10 +52,13 @@ func SecretGuard(secret string) (*Guard, error) {
 		// makes the other end prove that it holds the key of its certificate.
 		InsecureSkipVerify: true, ClientAuth: tls.RequireAnyClientCert,
 		VerifyConnection: func(s tls.ConnectionState) error {
-			if !public.Equal(s.PeerCertificates[0].PublicKey) {
+			switch theirs := s.PeerCertificates[0]; {
+			case public.Equal(theirs.PublicKey):
+				return nil
+			case theirs.NotAfter.IsZero(): // as in the one above, and in no real one
 				return errOtherSecret
 			}
-			return nil
+			return errNoSecret
 		},
 	}}, nil
 }

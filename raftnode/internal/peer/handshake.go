@@ -29,7 +29,7 @@ type hello struct {
 	Cluster string  `json:"cluster"`
 	From    ID      `json:"from"`
 	To      ID      `json:"to"`
-	Addr    string  `json:"addr,omitempty"`   // of the peer port of one who applies
+	Addr    string  `json:"addr,omitempty"`   // of the peer port of one who applies, or is pinned
 	Upload  string  `json:"upload,omitempty"` // its name, on that channel
 }
 
@@ -42,8 +42,16 @@ type welcome struct {
 type Greeting struct {
 	ID      ID     `json:"id"`
 	Cluster string `json:"cluster"`
+	// Addr is its own word for its peer port. If it is Pinned, it tells that to all whom it
+	// dials, as they may know no other way to it.
+	Addr   string `json:"addr,omitempty"`
+	Pinned bool   `json:"-"`
 	// Empty is true while the node has no log and no snapshot.
 	Empty bool `json:"empty"`
+	// Objection is why an empty node must not be part of a new cluster, if it must not.
+	Objection string `json:"objection,omitempty"`
+	// Members has the addresses in the log of a node that is not empty, by name.
+	Members map[string]string `json:"members,omitempty"`
 	// Names are those in its list of peers, in order.
 	Names []string `json:"names"`
 	// Joining is the cluster that it has applied to, if any.
@@ -57,6 +65,7 @@ type Greeting struct {
 // A RefusedError reports that another node answered than the one that was called.
 type RefusedError struct {
 	By     Greeting
+	Addr   string // at which it did
 	Reason string
 }
 

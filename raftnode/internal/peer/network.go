@@ -1,15 +1,11 @@
 package peer
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/rpc"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -31,9 +27,11 @@ type Config struct {
 	Adopt func(cluster string)
 	// Admit answers an application to join: with "", or with why not.
 	Admit func(Endpoint) (refusal string)
-	Guard *Guard
+	// Refused is told of each connection that was meant for another cluster or incarnation.
+	Refused func(cluster string, from, to ID)
+	Guard   *Guard
 	// Addrs maps names to the addresses in this node's flags. They take precedence
-	// over the addresses in the log, so a cluster can move.
+	// over the addresses in the log, unless those are pinned.
 	Addrs map[string]string
 	// Timeout bounds a dial and its handshake.
 	Timeout time.Duration
@@ -119,6 +117,8 @@ func (n *Network) greet(c *conn) (hello, error) {
 	reason := refusal(self, h)
 	if h.Channel == channelJoin {
 		reason = n.cfg.Admit(Endpoint{h.From, h.Addr, true})
+	} else if reason != "" && (h.To != self.ID || h.Cluster != self.Cluster) {
+		n.cfg.Refused(h.Cluster, h.From, h.To)
 	}
 	if reason != "" {
 		return h, errors.Join(errors.New(reason), send(c, welcome{self, reason}))
@@ -126,71 +126,11 @@ func (n *Network) greet(c *conn) (hello, error) {
 	if h.Channel == channelProbe || h.Channel == channelJoin {
 		return h, send(c, welcome{Greeting: self})
 	}
-	if err := n.track(c, h.From); err != nil {
+	if err := n.track(c, h.From, h.Addr); err != nil {
 		return h, err
 	}
 	if h.Cluster != self.Cluster {
 		n.cfg.Adopt(h.Cluster)
 	}
 	return h, errors.Join(send(c, welcome{Greeting: self}), c.SetDeadline(time.Time{}))
-}
-
-// Probe asks who listens at addr.
-func (n *Network) Probe(ctx context.Context, addr string) (Greeting, error) {
-	c, greeting, err := n.dial(ctx, Endpoint{Addr: addr}, hello{Channel: channelProbe})
-	if err != nil {
-		return Greeting{}, err
-	}
-	return greeting, c.Close()
-}
-
-// Apply asks the node at addr to make this one a member, with its peer port at own.
-func (n *Network) Apply(ctx context.Context, addr, own string) error {
-	c, _, err := n.dial(ctx, Endpoint{Addr: addr}, hello{Channel: channelJoin, Addr: own})
-	if err != nil {
-		return err
-	}
-	return c.Close()
-}
-
-// Resolve returns the address at which this node calls a peer.
-func (n *Network) Resolve(e Endpoint) string {
-	if addr, ok := n.cfg.Addrs[e.ID.Name()]; ok && !e.Pinned {
-		return addr
-	}
-	return e.Addr
-}
-
-func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeting, error) {
-	ctx, cancel := context.WithTimeout(ctx, n.cfg.Timeout)
-	defer cancel()
-	// Dials that share a resolver share its lookups. One query that was lost while a peer's
-	// container was down would keep them all failing for seconds after it is back.
-	raw, err := (&net.Dialer{Resolver: new(net.Resolver)}).DialContext(ctx, "tcp", n.Resolve(to))
-	if err != nil {
-		return nil, Greeting{}, err
-	}
-	c := &conn{Conn: n.cfg.Guard.dialled(raw, n.Resolve(to)), raw: raw, network: n}
-	if err := n.track(c, to.ID); err != nil {
-		return nil, Greeting{}, errors.Join(err, c.Close())
-	}
-	keep := context.AfterFunc(ctx, func() { _ = c.Close() })
-	self := n.cfg.Greet()
-	var w welcome
-	h.Cluster, h.From, h.To = self.Cluster, self.ID, to.ID
-	if err = send(c, h); err == nil {
-		w, err = receive[welcome](c)
-	}
-	switch {
-	case !keep():
-		err = errors.New("no answer in time. Is that its peer port, and not its client port?")
-	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
-		err = fmt.Errorf("%w. Is that a peer port, with the same --cluster-secret or --peer-ca as here?", err)
-	case err == nil && w.Refusal != "":
-		err = &RefusedError{By: w.Greeting, Reason: w.Refusal}
-	case err == nil:
-		return c, w.Greeting, nil
-	}
-	_ = c.Close()
-	return nil, Greeting{}, err
 }

@@ -23,6 +23,7 @@ func start(t *testing.T, self Greeting, serve func(int) int) (n *Network, at End
 	n = New(ln, Config{
 		Greet:   func() Greeting { return self },
 		Adopt:   func(cluster string) { adopted <- cluster },
+		Refused: func(string, ID, ID) {},
 		Timeout: time.Minute,
 		Logger:  slog.New(slog.DiscardHandler),
 	})

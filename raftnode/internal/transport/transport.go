@@ -39,6 +39,8 @@ type Node interface {
 	Term() uint64
 	// Replicating reports whether the node still leads term, with a member at that address.
 	Replicating(term uint64, to raft.ServerAddress) bool
+	// AnyVoter returns a voter of the node's configuration, or "" if it has none.
+	AnyVoter() raft.ServerID
 	// Reachable reports whether a member has answered lately.
 	Reachable(id raft.ServerID) bool
 	// Vacating reports whether Raft is being told that a member has left this address.
@@ -112,6 +114,7 @@ func (t *Transport) relay(from <-chan raft.RPC) {
 }
 
 func (t *Transport) deliver(rpc raft.RPC) {
+	t.admitCandidate(rpc)
 	select {
 	case t.inbox <- rpc:
 	case <-t.ctx.Done():
@@ -231,25 +234,4 @@ func (t *Transport) pause(term uint64, to raft.ServerAddress) bool {
 	case <-t.ctx.Done():
 		return false
 	}
-}
-
-// RequestVote implements raft.Transport; see pastStaleConns.
-func (t *Transport) RequestVote(id raft.ServerID, to raft.ServerAddress, req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse) error {
-	return pastStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, req, resp) })
-}
-
-// RequestPreVote implements raft.WithPreVote; see pastStaleConns.
-func (t *Transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
-	return pastStaleConns(func() error { return t.NetworkTransport.RequestPreVote(id, to, req, resp) })
-}
-
-// pastStaleConns repeats a call until it has had a fresh connection. The pooled ones
-// may be to a process that has since restarted, and each would cost an election.
-func pastStaleConns(call func() error) (err error) {
-	for range pooledConns + 1 {
-		if err = call(); err == nil {
-			break
-		}
-	}
-	return err
 }

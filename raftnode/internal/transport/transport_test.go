@@ -24,6 +24,7 @@ type fakeNode struct {
 
 func (*fakeNode) Term() uint64                                  { return 5 }
 func (*fakeNode) Synced(index uint64) uint64                    { return index }
+func (*fakeNode) AnyVoter() raft.ServerID                       { return "" }
 func (*fakeNode) Reachable(raft.ServerID) bool                  { return true }
 func (n *fakeNode) Stalled() bool                               { return n.stalled.Load() }
 func (n *fakeNode) Vacating(raft.ServerAddress) bool            { return n.vacating.Load() }

@@ -5,6 +5,8 @@
 package wire
 
 import (
+	"time"
+
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/raftnode/directory"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
@@ -57,6 +59,10 @@ type Report struct {
 	Contact Contact
 	Self    peer.Endpoint // as it asks the others to dial it
 	Members []peer.ID     // if it leads
+
+	OutOfSpace bool              // it leads with a low disk, and nobody can take over
+	WriteTime  time.Duration     // of its disk, or 0 for unknown
+	Settings   map[string]string // that all members should share
 }
 
 // A Census counts a member's data.

@@ -1,0 +1,141 @@
+package peer
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+)
+
+// Probe asks who listens at addr.
+func (n *Network) Probe(ctx context.Context, addr string) (Greeting, error) {
+	c, greeting, err := n.dial(ctx, Endpoint{Addr: addr}, hello{Channel: channelProbe})
+	if err != nil {
+		return Greeting{}, err
+	}
+	return greeting, c.Close()
+}
+
+// Apply asks the node at addr to make this one a member, with its peer port at own.
+func (n *Network) Apply(ctx context.Context, addr, own string) error {
+	c, _, err := n.dial(ctx, Endpoint{Addr: addr}, hello{Channel: channelJoin, Addr: own})
+	if err != nil {
+		return err
+	}
+	return c.Close()
+}
+
+// Resolve returns the address at which this node expects a peer.
+func (n *Network) Resolve(e Endpoint) string {
+	if addr, ok := n.cfg.Addrs[e.ID.Name()]; ok && !e.Pinned {
+		return addr
+	}
+	return e.Addr
+}
+
+// addresses lists where a peer may be: where it is expected, where this node's flags have it,
+// and where it says that it is. They differ for one that has moved.
+func (n *Network) addresses(e Endpoint) []string {
+	addrs := []string{n.Resolve(e)}
+	add := func(addr string) {
+		if addr != "" && !slices.Contains(addrs, addr) {
+			addrs = append(addrs, addr)
+		}
+	}
+	add(n.cfg.Addrs[e.ID.Name()])
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for c := range n.conns {
+		if c.peer == e.ID {
+			add(c.peerAddr)
+		}
+	}
+	return addrs
+}
+
+// An attempt is the outcome of dialling one address.
+type attempt struct {
+	conn     *conn
+	greeting Greeting
+	err      error
+}
+
+// dial tries all of a peer's addresses at once. That is safe, as only its exact incarnation accepts.
+func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeting, error) {
+	self := n.cfg.Greet()
+	h.Cluster, h.From, h.To = self.Cluster, self.ID, to.ID
+	if self.Pinned {
+		h.Addr = self.Addr
+	}
+	ctx, cancel := context.WithTimeout(ctx, n.cfg.Timeout)
+	defer cancel()
+	addrs := n.addresses(to)
+	attempts := make([]attempt, len(addrs))
+	var dialling sync.WaitGroup
+	for i, addr := range addrs {
+		dialling.Go(func() {
+			a := &attempts[i]
+			if a.conn, a.greeting, a.err = n.dialAddr(ctx, addr, h); a.err == nil {
+				cancel()
+			}
+		})
+	}
+	dialling.Wait()
+
+	chosen := slices.IndexFunc(attempts, func(a attempt) bool { return a.err == nil })
+	if chosen < 0 {
+		// Another incarnation of the same node says the most about what became of it.
+		chosen = max(0, slices.IndexFunc(attempts, func(a attempt) bool { return a.greeting.ID.Name() == to.ID.Name() }))
+	}
+	for i, a := range attempts {
+		if i != chosen && a.conn != nil {
+			_ = a.conn.Close()
+		}
+	}
+	return attempts[chosen].conn, attempts[chosen].greeting, attempts[chosen].err
+}
+
+// dialAddr returns the greeting of whoever answers, also with a refusal.
+func (n *Network) dialAddr(ctx context.Context, addr string, h hello) (*conn, Greeting, error) {
+	// Dials that share a resolver share its lookups. One query that was lost while a peer's
+	// container was down would keep them all failing for seconds after it is back.
+	raw, err := (&net.Dialer{Resolver: new(net.Resolver)}).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, Greeting{}, err
+	}
+	c := &conn{Conn: n.cfg.Guard.dialled(raw, addr), raw: raw, network: n}
+	if err := n.track(c, h.To, ""); err != nil {
+		return nil, Greeting{}, errors.Join(err, c.Close())
+	}
+	keep := context.AfterFunc(ctx, func() { _ = c.Close() })
+	var w welcome
+	if err = send(c, h); err == nil {
+		w, err = receive[welcome](c)
+	}
+	switch {
+	case !keep():
+		err = errors.New("no answer in time. Is that its peer port, and not its client port?")
+	case err != nil:
+		err = explainHandshake(err)
+	case w.Refusal != "":
+		err = &RefusedError{By: w.Greeting, Addr: addr, Reason: w.Refusal}
+	default:
+		return c, w.Greeting, nil
+	}
+	_ = c.Close()
+	return nil, w.Greeting, err
+}
+
+// explainHandshake adds the likely cause to the error of a handshake.
+func explainHandshake(err error) error {
+	if errors.Is(err, errOtherSecret) || errors.Is(err, errNoSecret) {
+		return err
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%w. Is that a peer port, and not a client port, with a certificate for that host from this --peer-ca?", err)
+	}
+	return fmt.Errorf("%w. Is that a peer port, and not a client port, with the same --cluster-secret or --peer-ca as here?", err)
+}
