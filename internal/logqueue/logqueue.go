@@ -117,7 +117,7 @@ func (q *Queue) drain() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for {
-		batch, flows := q.waiting, true
+		batch, gap, flows := q.waiting, q.unreported, true
 		q.waiting = nil
 		for len(batch) > 0 {
 			part := firstLines(batch)
@@ -127,11 +127,11 @@ func (q *Queue) drain() {
 			q.drop(lost)
 			flows = lost == 0
 		}
-		if lines := q.unreported; flows && lines > 0 && q.report != nil {
+		if flows && gap > 0 && q.report != nil {
 			var note bytes.Buffer
-			q.report(&note, lines)
+			q.report(&note, gap)
 			if flows = q.send(note.Bytes()) == 0; flows {
-				q.unreported -= lines
+				q.unreported -= gap
 			}
 		}
 		if len(q.waiting) == 0 && (!flows || q.unreported == 0 || q.report == nil) {
