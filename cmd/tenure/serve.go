@@ -74,6 +74,8 @@ func (c *serveCmd) Run(ctx context.Context, strays strayVariables) (err error) {
 
 func (c *serveCmd) check() error {
 	switch founding := len(c.Peers.Peers) > 0; {
+	case c.Listen == "":
+		return errors.New("--listen is empty: give HOST:PORT")
 	case founding && len(c.Join) > 0:
 		return errors.New("give --peers to found a cluster, or --join to join one, not both")
 	case founding && c.PeerAdvertise != "":
