@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
@@ -114,11 +115,14 @@ func TestAMistakeStopsTheProgramAndIsNamed(t *testing.T) {
 	}
 }
 
+// triedPorts keeps parallel tests from finding the same ones.
+var triedPorts atomic.Int64
+
 // adjacentPorts finds three free ports in a row, and returns the first.
 func adjacentPorts(t *testing.T) int {
 	t.Helper()
-	for first := 10000 + os.Getpid()%1000*3; first < 19000; first += 3 {
-		free := 0
+	for range 1000 {
+		first, free := 10000+os.Getpid()%1000*3+int(triedPorts.Add(3)), 0
 		for port := first; port < first+3; port++ {
 			if harness.PortIsFree(port) {
 				free++

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strconv"
 	"strings"
 	"syscall"
@@ -95,6 +96,11 @@ func (r *pipedRun) stop(signal syscall.Signal) {
 	}
 }
 
+func (r *pipedRun) kill() {
+	r.signal(syscall.SIGKILL)
+	_ = r.cmd.Wait() // it reports the signal
+}
+
 // logKilobytes has the leader log lines of a kilobyte each.
 func logKilobytes(t *testing.T, conn *resp.Conn, lines int) {
 	t.Helper()
@@ -153,4 +159,18 @@ func TestANodeThatCannotStartExitsWhileNobodyReadsItsLog(t *testing.T) {
 	if err := run.cmd.Wait(); run.cmd.ProcessState.ExitCode() != 1 {
 		t.Fatalf("got %v, want status 1", err)
 	}
+}
+
+func TestDevServesWhileNobodyReadsItsLogAndStopsOnAHangup(t *testing.T) {
+	t.Parallel()
+	port := adjacentPorts(t)
+	cmd := tenure(t, "dev", "--port", strconv.Itoa(port), "--max-script-time=20s", "--request-timeout=25s")
+	// If the tests run under nohup, this keeps dev from inheriting that.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	run := startPiped(t, cmd)
+	signal.Stop(hangups)
+	run.readUntil("Ctrl-C")
+	logKilobytes(t, run.connect(fmt.Sprint("127.0.0.1:", port)), overPipe)
+	run.stop(syscall.SIGHUP)
 }

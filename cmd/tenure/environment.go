@@ -16,7 +16,7 @@ import (
 const variablePrefix = "TENURE_"
 
 // Kubernetes gives every pod these for each service of its namespace, so also for one
-// named tenure or tenure-peers. Docker's links do much the same.
+// named tenure or tenure-peers.
 var (
 	serviceName = regexp.MustCompile(`_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT_\d+_(TCP|UDP|SCTP)(_(PROTO|PORT|ADDR))?)$`)
 	serviceURL  = regexp.MustCompile(`^(tcp|udp|sctp)://`) // the value of NAME_PORT
@@ -48,12 +48,7 @@ type strayVariables []strayVariable
 // findStrays looks through a tidy environment. The variables of other commands are no strays,
 // as a node and its tools often share an environment.
 func findStrays(app *kong.Application) (strays strayVariables) {
-	var known []string
-	for _, command := range app.Leaves(false) {
-		for _, flag := range slices.Concat(command.AllFlags(false)...) {
-			known = append(known, flag.Envs...)
-		}
-	}
+	known := settingNames(app)
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
 		if strings.HasPrefix(strings.ToUpper(name), variablePrefix) && !slices.Contains(known, name) && !projectName.MatchString(name) {
@@ -61,6 +56,16 @@ func findStrays(app *kong.Application) (strays strayVariables) {
 		}
 	}
 	return strays
+}
+
+// settingNames returns the variables that any command reads.
+func settingNames(app *kong.Application) (names []string) {
+	for _, command := range app.Leaves(false) {
+		for _, flag := range slices.Concat(command.AllFlags(false)...) {
+			names = append(names, flag.Envs...)
+		}
+	}
+	return names
 }
 
 // nearestName returns the known name that takes the fewest edits, unless those change more than half.

@@ -3,14 +3,11 @@ package main
 import (
 	"fmt"
 	"log/slog"
-	"math"
 	"net/netip"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/raftnode"
@@ -67,10 +64,26 @@ func (f *nodeFlags) check() error {
 	return nil
 }
 
-// warn names settings that work, but badly together.
+// warn names settings that work, but are unlikely to be meant.
 func (f *nodeFlags) warn(log *slog.Logger) {
 	if f.MaxScriptTime >= f.RequestTimeout {
 		log.Warn("--max-script-time is not below --request-timeout: while a slow script runs, other writes will fail as UNCERTAIN")
+	}
+	limits := f.limits()
+	for _, size := range []struct {
+		flag        string
+		value, tiny byteSize
+		effect      string
+	}{
+		{"maxmemory", f.Maxmemory, 1 << 20, "while this node leads, the whole cluster will refuse writes past that with OOM"},
+		{"min-free-disk", f.MinFreeDisk, 1 << 10, "the disk will be full before the node notices"},
+		{"max-string-size", byteSize(limits.String), 1 << 10, "longer values will be refused"},
+		{"max-command-size", byteSize(limits.Command), 1 << 10, "larger commands will be refused"},
+		{"max-inline-size", f.MaxInlineSize, 1 << 10, "longer inline commands will be refused"},
+	} {
+		if size.value > 0 && size.value < size.tiny {
+			log.Warn(fmt.Sprintf("--%s is only %d bytes: %s. A size takes a unit, as in 64MiB", size.flag, size.value, size.effect))
+		}
 	}
 }
 
@@ -97,20 +110,6 @@ func (f *nodeFlags) settings() map[string]string {
 		"max-inline-size":   number(int64(f.MaxInlineSize)),
 	}
 }
-
-// A byteSize is a flag such as 65536, 64KiB or "64 kB".
-type byteSize int64
-
-func (b *byteSize) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(strings.TrimSpace(string(text)))
-	if err != nil || n > math.MaxInt64 {
-		return fmt.Errorf("%q is not a size such as 65536, 64KiB or 8MiB", text)
-	}
-	*b = byteSize(n)
-	return nil
-}
-
-func (b byteSize) String() string { return humanize.IBytes(uint64(b)) }
 
 // peerList is the --peers flag.
 type peerList struct{ raftnode.Peers }

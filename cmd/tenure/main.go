@@ -66,6 +66,7 @@ func newParser(commands *cli) *kong.Kong {
 		kong.Description("A replicated, persistent expiring store that speaks the Redis protocol. Start with: tenure dev"),
 		kong.DefaultEnvars("TENURE"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.NamedMapper("path", kong.MapperFunc(decodePath)),
 		kong.Exit(exit),
 	)
 }
