@@ -42,7 +42,9 @@ func (c *backupCmd) Run(ctx context.Context) error {
 		return fmt.Errorf("no backup was written: %w", err)
 	}
 	summary, _, err := verifyBackup(ctx, pending.File)
-	if err != nil {
+	if errors.Is(err, errInterrupted) {
+		return fmt.Errorf("no backup was written: %w", err)
+	} else if err != nil {
 		return fmt.Errorf("no backup was written, as it did not arrive whole: %w", err)
 	}
 	if err := errors.Join(pending.CloseAtomicallyReplace(), dir.Sync()); err != nil {

@@ -26,7 +26,7 @@ type importCmd struct {
 func (c *importCmd) Run(ctx context.Context) error {
 	plan, err := c.prepare(ctx)
 	if err != nil {
-		return err
+		return orInterrupted(ctx, err)
 	}
 	for _, warning := range plan.Warnings {
 		fmt.Fprintln(os.Stderr, "warning:", warning)
@@ -35,12 +35,9 @@ func (c *importCmd) Run(ctx context.Context) error {
 	totals, err := plan.Run(ctx, importProgress{bar})
 	_ = bar.Clear()
 	fmt.Printf("%d copied, %d expired or deleted meanwhile, %d not copied\n", totals.Copied, totals.Vanished, totals.Skipped)
-	if err != nil && ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
 	switch {
 	case err != nil:
-		return fmt.Errorf("%w\nThe import is incomplete, but no key is half copied. It is safe to run it again", err)
+		return fmt.Errorf("%w\nThe import is incomplete, but no key is half copied. It is safe to run it again", orInterrupted(ctx, err))
 	case totals.Skipped > 0:
 		return fmt.Errorf("could not copy %d of the keys", totals.Skipped)
 	}
@@ -48,31 +45,31 @@ func (c *importCmd) Run(ctx context.Context) error {
 }
 
 func (c *importCmd) prepare(ctx context.Context) (*importer.Plan, error) {
-	from, err := c.sourceOptions()
+	from, err := c.sourceOptions(ctx)
 	if err != nil {
 		return nil, err
 	}
-	to, err := c.Remote.options()
+	to, err := c.Remote.options(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if from.DB != 0 || to.DB != 0 {
 		return nil, errors.New("every database is copied, each to the same number: leave the number out of the URL")
 	}
-	switch err := ping(ctx, *from); {
-	case redis.HasErrorPrefix(err, "NOAUTH"):
+	switch err := ping(ctx, from); {
+	case errors.Is(err, errWantsPassword):
 		return nil, fmt.Errorf("%s wants a password: give it by --from-password-file, TENURE_FROM_PASSWORD or the URL", from.Addr)
 	case err != nil:
-		return nil, fmt.Errorf("the source: %w", unreached(from, err))
+		return nil, fmt.Errorf("the source: %w", err)
 	}
-	if err := ping(ctx, *to); err != nil {
-		return nil, fmt.Errorf("the target: %w", unreached(to, err))
+	if err := ping(ctx, to); err != nil {
+		return nil, fmt.Errorf("the target: %w", err)
 	}
 	return importer.Prepare(ctx, *from, *to)
 }
 
-func (c *importCmd) sourceOptions() (*redis.Options, error) {
-	password, err := readSecret("from-password", c.FromPassword, c.FromPasswordFile)
+func (c *importCmd) sourceOptions(ctx context.Context) (*redis.Options, error) {
+	password, err := untilInterrupted(ctx, func() (string, error) { return readSecret("from-password", c.FromPassword, c.FromPasswordFile) })
 	if err != nil {
 		return nil, err
 	}
@@ -85,13 +82,8 @@ func (c *importCmd) sourceOptions() (*redis.Options, error) {
 }
 
 // ping checks that a server can be reached and takes the credentials.
-func ping(ctx context.Context, o redis.Options) error {
-	client := redis.NewClient(&o)
-	defer client.Close()
-	if err := client.Ping(ctx).Err(); !redis.IsPermissionError(err) {
-		return err
-	}
-	return nil
+func ping(ctx context.Context, o *redis.Options) error {
+	return talkTo(ctx, o, func(*redis.Conn) error { return nil })
 }
 
 // importProgress shows an import on the terminal, where a failure to draw is of no consequence.

@@ -25,8 +25,8 @@ type remoteFlags struct {
 }
 
 // options never repeat a command: an operator's order must not be given twice.
-func (f remoteFlags) options() (*redis.Options, error) {
-	password, err := readSecret("password", f.Password, f.PasswordFile)
+func (f remoteFlags) options(ctx context.Context) (*redis.Options, error) {
+	password, err := untilInterrupted(ctx, func() (string, error) { return readSecret("password", f.Password, f.PasswordFile) })
 	if err != nil {
 		return nil, err
 	}
@@ -66,30 +66,48 @@ func parseServer(flag, server, caFile string, timeout time.Duration) (*redis.Opt
 	return o, nil
 }
 
-// talk runs a conversation with the node, all on one connection.
+// talk runs a conversation with the node, all on one connection. When ctx ends, so does the
+// connection, and the error is errInterrupted.
 func (f remoteFlags) talk(ctx context.Context, converse func(*redis.Conn) error) error {
-	o, err := f.options()
+	o, err := f.options(ctx)
 	if err != nil {
 		return err
 	}
+	return talkTo(ctx, o, converse)
+}
+
+func talkTo(ctx context.Context, o *redis.Options, converse func(*redis.Conn) error) error {
 	client := redis.NewClient(o)
 	defer client.Close()
+	// go-redis heeds a cancelled context only while it waits for a connection. Once it has
+	// one, it would go on sending commands and waiting for their answers.
+	defer context.AfterFunc(ctx, func() { client.Close() })()
 	conn := client.Conn()
 	defer conn.Close()
-	if err := conn.Ping(ctx).Err(); err != nil && !redis.IsPermissionError(err) {
+	switch err := conn.Ping(ctx).Err(); {
+	case ctx.Err() != nil:
+		return errInterrupted
+	case err != nil && !redis.IsPermissionError(err):
 		return unreached(o, err)
 	}
-	return converse(conn)
+	return orInterrupted(ctx, converse(conn))
 }
+
+// isAnswer reports whether an error is the server's reply, and not the want of one.
+func isAnswer(err error) bool {
+	_, is := errors.AsType[redis.Error](err)
+	return is
+}
+
+var errWantsPassword = errors.New("wants a password")
 
 // unreached explains the failure of a first command.
 func unreached(o *redis.Options, err error) error {
-	_, answered := errors.AsType[redis.Error](err)
 	dialing, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case redis.HasErrorPrefix(err, "NOAUTH"):
-		return fmt.Errorf("%s wants a password: give it by --password-file, TENURE_PASSWORD or the URL", o.Addr)
-	case !answered && o.TLSConfig == nil && (dialing == nil || dialing.Op != "dial"):
+		return fmt.Errorf("%s %w: give it by --password-file, TENURE_PASSWORD or the URL", o.Addr, errWantsPassword)
+	case !isAnswer(err) && o.TLSConfig == nil && (dialing == nil || dialing.Op != "dial"):
 		return fmt.Errorf("asking %s: %w. If it uses TLS, write rediss://%[1]s", o.Addr, err)
 	}
 	return fmt.Errorf("asking %s: %w", o.Addr, err)
@@ -105,11 +123,19 @@ func explain(err error) error {
 	return err
 }
 
+// explainOrder is explain for a command that changes the cluster, which an unanswered one may yet do.
+func explainOrder(ctx context.Context, err error) error {
+	if err != nil && !isAnswer(err) {
+		return fmt.Errorf("%w. The command had been sent, and may still take effect: see tenure status", orInterrupted(ctx, err))
+	}
+	return explain(err)
+}
+
 // order sends one command, and prints done if it succeeds.
 func (f remoteFlags) order(ctx context.Context, done string, args ...any) error {
 	return f.talk(ctx, func(conn *redis.Conn) error {
 		if err := conn.Do(ctx, args...).Err(); err != nil {
-			return explain(err)
+			return explainOrder(ctx, err)
 		}
 		_, err := fmt.Println(done)
 		return err

@@ -1,14 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/schollz/progressbar/v3"
@@ -18,6 +19,9 @@ import (
 
 // restoreSlice is how much of a backup goes into one entry of the log, unless the node's limits are lower.
 const restoreSlice = 512 << 10
+
+// abortTimeout is the most that a failed or interrupted restore spends on dropping what it has staged.
+const abortTimeout = 2 * time.Second
 
 var errNotEmpty = errors.New("the cluster holds keys. Add --force to replace them all")
 
@@ -33,38 +37,72 @@ func (*restoreCmd) Help() string {
 }
 
 func (c *restoreCmd) Run(ctx context.Context) error {
-	file, err := os.Open(c.File)
+	file, err := openToRead(ctx, c.File)
 	if err != nil {
-		return err
+		return unchanged(err)
 	}
 	defer file.Close()
 	summary, size, err := verifyBackup(ctx, file)
-	if err != nil {
+	if errors.Is(err, errInterrupted) {
+		return unchanged(err)
+	} else if err != nil {
 		return fmt.Errorf("nothing was changed, as %s is not a sound backup: %w", c.File, err)
 	}
-	err = c.Remote.talk(ctx, func(conn *redis.Conn) error {
-		id := rand.Text()
-		err := c.stage(ctx, conn, id, io.NewSectionReader(file, 0, size))
-		if err != nil {
-			err = fmt.Errorf("nothing was changed: %w", explain(err))
-		} else if err = c.commit(ctx, conn, id); err == nil {
-			return nil
-		}
-		_ = conn.Do(context.WithoutCancel(ctx), "BACKUP", "ABORT", id).Err() // or else the cluster drops it by itself
+	if err := c.restore(ctx, io.NewSectionReader(file, 0, size)); err != nil {
 		return err
+	}
+	fmt.Printf("Restored %s: %s.\n", c.File, summary)
+	return nil
+}
+
+func unchanged(cause error) error { return fmt.Errorf("nothing was changed: %w", cause) }
+
+// restore's error says what the cluster is left with.
+func (c *restoreCmd) restore(ctx context.Context, backup *io.SectionReader) error {
+	o, err := c.Remote.options(ctx)
+	if err != nil {
+		return unchanged(err)
+	}
+	id := rand.Text()
+	var staging, inDoubt bool
+	err = talkTo(ctx, o, func(conn *redis.Conn) error {
+		// The commit decides this. Asking now spares a long upload.
+		if report, err := askReport(ctx, conn); err == nil && !c.Force && holdsKeys(report) {
+			return errNotEmpty
+		}
+		staging = true
+		if err := cmp.Or(stage(ctx, conn, id, backup), ctx.Err()); err != nil {
+			return explain(err)
+		}
+		err := c.commit(ctx, conn, id)
+		inDoubt = !isAnswer(err) || redis.HasErrorPrefix(err, "UNCERTAIN")
+		return explainCommit(err)
 	})
 	if err == nil {
-		fmt.Printf("Restored %s: %s.\n", c.File, summary)
+		return nil
 	}
-	return err
+	if aborted := staging && abort(ctx, o, id); inDoubt && !aborted {
+		return fmt.Errorf("%w. The commit had been sent, so the cluster has either all of its old data or all of the backup. "+
+			"To be sure of the backup, run this again with --force", err)
+	}
+	return unchanged(err)
+}
+
+// abort reports whether it found the backup still staged, and dropped it: then no commit has
+// taken effect, and none can. It has a connection of its own, as the restore's may be closed.
+// If it fails, the cluster drops the backup by itself.
+func abort(ctx context.Context, o *redis.Options, id string) (dropped bool) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+	defer cancel()
+	err := talkTo(ctx, o, func(conn *redis.Conn) (err error) {
+		dropped, err = conn.Do(ctx, "BACKUP", "ABORT", id).Bool()
+		return err
+	})
+	return err == nil && dropped
 }
 
 // stage sends the backup, which the cluster keeps beside its data.
-func (c *restoreCmd) stage(ctx context.Context, conn *redis.Conn, id string, backup *io.SectionReader) error {
-	// The commit decides this. Asking now spares a long upload.
-	if report, err := askReport(ctx, conn); err == nil && !c.Force && holdsKeys(report) {
-		return errNotEmpty
-	}
+func stage(ctx context.Context, conn *redis.Conn, id string, backup *io.SectionReader) error {
 	slice := make([]byte, sliceSize(ctx, conn))
 	bar := newProgress("Restoring", backup.Size(), progressbar.OptionShowBytes(true))
 	defer bar.Close()
@@ -103,17 +141,15 @@ func (c *restoreCmd) commit(ctx context.Context, conn *redis.Conn, id string) er
 	if c.Force {
 		args = append(args, "FORCE")
 	}
-	err := conn.Do(ctx, args...).Err()
-	_, answered := errors.AsType[redis.Error](err)
+	return conn.Do(ctx, args...).Err()
+}
+
+func explainCommit(err error) error {
 	switch {
-	case err == nil:
-		return nil
 	case redis.HasErrorPrefix(err, "NOTEMPTY"):
-		err = errNotEmpty
+		return errNotEmpty
 	case redis.HasErrorPrefix(err, "EARLY"):
-		err = fmt.Errorf("%w. Check the clocks, or add --force", err)
-	case !answered || redis.HasErrorPrefix(err, "UNCERTAIN"):
-		return fmt.Errorf("the cluster now has either all of its old data or all of the backup. Run this again with --force: %w", err)
+		return fmt.Errorf("%w. Check the clocks, or add --force", err)
 	}
-	return fmt.Errorf("nothing was changed: %w", err)
+	return err
 }

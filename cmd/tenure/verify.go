@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -20,24 +21,31 @@ type verifyCmd struct {
 }
 
 func (c *verifyCmd) Run(ctx context.Context) error {
-	file, err := os.Open(c.Path)
+	file, err := openToRead(ctx, c.Path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.IsDir() {
-		h, err := inspect(c.Path)
+		h, err := untilInterrupted(ctx, func() (raftnode.Holdings, error) { return inspect(c.Path) })
 		if err == nil {
 			fmt.Printf("%s is sound. %s\n", c.Path, describeHoldings(h))
 		}
 		return err
 	}
 	summary, _, err := verifyBackup(ctx, file)
-	if err != nil {
+	if errors.Is(err, errInterrupted) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("%s is not a sound backup: %w", c.Path, err)
 	}
 	_, err = fmt.Printf("%s is a sound backup: %s.\n", c.Path, summary)
 	return err
+}
+
+// openToRead can be interrupted, as the opening of a named pipe waits for a writer.
+func openToRead(ctx context.Context, path string) (*os.File, error) {
+	return untilInterrupted(ctx, func() (*os.File, error) { return os.Open(path) })
 }
 
 // verifyBackup reads a file from its start, and describes it.
@@ -50,7 +58,7 @@ func verifyBackup(ctx context.Context, file *os.File) (summary string, size int6
 	defer context.AfterFunc(ctx, func() { file.Close() })()
 	info, err := command.VerifyBackup(io.TeeReader(io.NewSectionReader(file, 0, size), bar))
 	if ctx.Err() != nil {
-		return "", 0, ctx.Err()
+		return "", 0, errInterrupted
 	}
 	taken := time.UnixMilli(info.Time).UTC().Format(timeLayout)
 	return fmt.Sprintf("%d keys in %s, last changed at %s", info.Keys, humanize.IBytes(uint64(size)), taken), size, err

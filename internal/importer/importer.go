@@ -43,7 +43,7 @@ type Plan struct {
 
 // Prepare examines the source and the target, and writes to neither.
 func Prepare(ctx context.Context, from, to redis.Options) (*Plan, error) {
-	sourceClient, targetClient := connect(from, 0), connect(to, 0)
+	sourceClient, targetClient := connect(ctx, from, 0), connect(ctx, to, 0)
 	defer sourceClient.Close()
 	defer targetClient.Close()
 
@@ -77,7 +77,7 @@ func (p *Plan) heedPolicies(ctx context.Context, db int) error {
 	if db >= databases {
 		return nil
 	}
-	client := connect(p.to, db)
+	client := connect(ctx, p.to, db)
 	defer client.Close()
 	list, err := readPolicies(ctx, client)
 	if err != nil {
@@ -104,8 +104,8 @@ func (p *Plan) Run(ctx context.Context, observer Observer) (Totals, error) {
 func (p *Plan) copyDatabase(ctx context.Context, db int, tally *tally) error {
 	c := &copier{
 		db:     db,
-		source: source{connect(p.from, db), kinds(p.source.features, p.limits), p.source.deadlineReader()},
-		target: target{connect(p.to, db), p.limits, p.policies[db]},
+		source: source{connect(ctx, p.from, db), kinds(p.source.features, p.limits), p.source.deadlineReader()},
+		target: target{connect(ctx, p.to, db), p.to, db, p.limits, p.policies[db]},
 		tally:  tally,
 	}
 	defer c.source.client.Close()
@@ -119,13 +119,6 @@ func (p *Plan) copyDatabase(ctx context.Context, db int, tally *tally) error {
 		})
 	})
 	return group.Wait()
-}
-
-// connect returns a client of one database that repeats nothing: a page of a list that was
-// sent twice would be in the list twice. It speaks RESP2, which a decoder expects.
-func connect(o redis.Options, db int) *redis.Client {
-	o.DB, o.MaxRetries, o.PoolSize, o.Protocol = db, -1, 1+workers, 2
-	return redis.NewClient(&o)
 }
 
 // A tally takes the outcomes from all workers.

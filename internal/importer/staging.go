@@ -99,7 +99,9 @@ func (s *staging) discard(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), discardTimeout)
 	defer cancel()
-	s.target.client.Del(ctx, s.name) // if this fails, the TTL does it
+	client := connect(ctx, s.target.options, s.target.db) // an interruption has closed the target's
+	defer client.Close()
+	client.Del(ctx, s.name) // if this fails, the TTL does it
 }
 
 func isOne(reply *redis.Cmd) bool { return reply.Val() == int64(1) }

@@ -14,6 +14,8 @@ type (
 // A target is one database of the cluster.
 type target struct {
 	client   *redis.Client
+	options  redis.Options
+	db       int
 	limits   limits
 	policies policies
 }
