@@ -10,7 +10,8 @@
 //
 // So whenever the import stops, each key on the target is either as it was or a whole copy
 // with its deadline. No write is ever sent twice: the first failure ends the run, and another
-// run is harmless because it replaces keys instead of adding to them.
+// run is harmless because it replaces keys instead of adding to them. It also ends if another server
+// answers in the place of either: see identity.go.
 //
 // All that differs between data types is in a kind: see kinds.go. A stream, with its groups,
 // is read as one sequence of parts: see stream_parts.go.

@@ -18,6 +18,8 @@ type unfitError string
 
 func (e unfitError) Error() string { return string(e) }
 
+const errForbidden unfitError = "the source's user may not read it"
+
 // sourceRights are the ACL rules that the source's user needs.
 const sourceRights = "+@read +info +time +select +multi +exec"
 

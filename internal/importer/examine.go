@@ -21,7 +21,7 @@ type features struct {
 
 type sourceFacts struct {
 	features
-	clusterID string // if it is a Tenure
+	identity  identity
 	stale     bool
 	databases []int // those with keys
 	keys      int64
@@ -37,6 +37,14 @@ func examineSource(ctx context.Context, client *redis.Client) (sourceFacts, erro
 	if err != nil {
 		return facts, err
 	}
+	if facts.clock, err = readClock(ctx, client); err != nil {
+		return facts, err
+	}
+	if _, isTenure := info["Raft"]; isTenure {
+		if err := facts.askCluster(ctx, client); err != nil {
+			return facts, err
+		}
+	}
 	// Versions do not tell: Valkey reports that of Redis 7.2, and has field deadlines from its own 9.
 	knows := func(args ...any) bool {
 		err := client.Do(ctx, args...).Err()
@@ -47,14 +55,36 @@ func examineSource(ctx context.Context, client *redis.Client) (sourceFacts, erro
 	facts.fieldDeadlines = knows("HPEXPIRETIME", stagingPrefix, "FIELDS", 1, "f")
 	facts.setDeadlines = knows("SPEXPIRETIME", stagingPrefix, "MEMBERS", 1, "m")
 	facts.zsetDeadlines = knows("ZPEXPIRETIME", stagingPrefix, "MEMBERS", 1, "m")
-	facts.clock, err = readClock(ctx, client)
-	return facts, err
+	return facts, nil
+}
+
+// askCluster replaces what a Tenure's INFO said. That is the node's own view: one that has just
+// started lists no keys yet, and may be in no cluster. DBSIZE sees every acknowledged write.
+func (f *sourceFacts) askCluster(ctx context.Context, client *redis.Client) error {
+	pipe := client.Pipeline()
+	var sizes [databases]*redis.IntCmd
+	for db := range sizes {
+		pipe.Select(ctx, db)
+		sizes[db] = pipe.DBSize(ctx)
+	}
+	pipe.Select(ctx, 0)
+	info := pipe.InfoMap(ctx, "raft")
+	if _, err := pipe.Exec(ctx); err != nil {
+		return err
+	}
+	f.identity, f.databases, f.keys = identityIn(info.Val()), nil, 0
+	for db, size := range sizes {
+		if size.Val() > 0 {
+			f.databases, f.keys = append(f.databases, db), f.keys+size.Val()
+		}
+	}
+	return nil
 }
 
 func parseSourceInfo(info map[string]map[string]string) (sourceFacts, error) {
 	facts := sourceFacts{
-		clusterID: info["Raft"]["raft_cluster_id"],
-		stale:     info["Replication"]["master_link_status"] == "down",
+		identity: identityIn(info),
+		stale:    info["Replication"]["master_link_status"] == "down",
 	}
 	keyspace, hasKeyspace := info["Keyspace"]
 	_, isSentinel := info["Sentinel"]
@@ -82,9 +112,9 @@ func parseSourceInfo(info map[string]map[string]string) (sourceFacts, error) {
 }
 
 type targetFacts struct {
-	clusterID string
-	limits    limits
-	clock     clockReading
+	identity identity
+	limits   limits
+	clock    clockReading
 }
 
 func examineTarget(ctx context.Context, client *redis.Client) (facts targetFacts, err error) {
@@ -96,7 +126,7 @@ func examineTarget(ctx context.Context, client *redis.Client) (facts targetFacts
 	if err != nil {
 		return facts, err
 	}
-	if facts.clusterID = info["Raft"]["raft_cluster_id"]; facts.clusterID == "" {
+	if facts.identity = identityIn(info); facts.identity.cluster == "" {
 		return facts, errors.New("it is not a Tenure node")
 	}
 	settings, err := client.ConfigGet(ctx, "max-*").Result()

@@ -37,7 +37,7 @@ type Plan struct {
 
 	from, to redis.Options
 	source   sourceFacts
-	limits   limits
+	target   targetFacts
 	policies map[int]policies // by database
 }
 
@@ -55,10 +55,13 @@ func Prepare(ctx context.Context, from, to redis.Options) (*Plan, error) {
 	if err != nil {
 		return nil, targetError(err)
 	}
-	if source.clusterID == target.clusterID {
+	if source.identity == target.identity {
 		return nil, errors.New("the source and the target are the same Tenure cluster")
 	}
-	p := &Plan{Keys: source.keys, from: from, to: to, source: source, limits: target.limits, policies: map[int]policies{}}
+	p := &Plan{
+		Keys: source.keys, from: source.identity.bind(from), to: target.identity.bind(to),
+		source: source, target: target, policies: map[int]policies{},
+	}
 	if source.stale {
 		p.Warnings = append(p.Warnings, "the source is a replica that is not in step with its primary: its data may be old or incomplete")
 	}
@@ -104,21 +107,31 @@ func (p *Plan) Run(ctx context.Context, observer Observer) (Totals, error) {
 func (p *Plan) copyDatabase(ctx context.Context, db int, tally *tally) error {
 	c := &copier{
 		db:     db,
-		source: source{connect(ctx, p.from, db), kinds(p.source.features, p.limits), p.source.deadlineReader()},
-		target: target{connect(ctx, p.to, db), p.to, db, p.limits, p.policies[db]},
+		source: source{connect(ctx, p.from, db), kinds(p.source.features, p.target.limits), p.source.deadlineReader()},
+		target: target{connect(ctx, p.to, db), p.to, db, p.target.limits, p.policies[db]},
 		tally:  tally,
 	}
 	defer c.source.client.Close()
 	defer c.target.client.Close()
 
-	group, ctx := errgroup.WithContext(ctx)
+	group, copying := errgroup.WithContext(ctx)
 	group.SetLimit(1 + workers)
 	group.Go(func() error {
-		return c.source.scan(ctx, func(names []string) {
-			group.Go(func() error { return c.copyKeys(ctx, names) })
+		return c.source.scan(copying, func(names []string) {
+			group.Go(func() error { return c.copyKeys(copying, names) })
 		})
 	})
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	// A proxy may have kept the connections open while the server behind it changed.
+	if err := p.source.identity.confirm(c.source.client.InfoMap(ctx)); err != nil {
+		return sourceError(err)
+	}
+	if err := p.target.identity.confirm(c.target.client.InfoMap(ctx)); err != nil {
+		return targetError(err)
+	}
+	return nil
 }
 
 // A tally takes the outcomes from all workers.

@@ -21,7 +21,8 @@ type kind struct {
 }
 
 // A stage queues commands about k. Once they have run without error, collect takes the replies
-// into k.page, and moves k.cursor on. It returns errChanged or an unfitError, if any.
+// into k.page, and moves k.cursor on. It returns errChanged or an unfitError, if any. If the
+// transaction is discarded, the stage is called again without collect having run.
 type stage func(ctx context.Context, tx redis.Pipeliner, k *key) (collect func() error)
 
 // An element is a string's value, a field, member or item of a collection, or a part of a stream.

@@ -33,9 +33,9 @@ func (k *key) needs(stage int) bool {
 // runStage is one transaction, so that a key's elements and its deadline belong together.
 func (s source) runStage(ctx context.Context, keys []*key, stage int) error {
 	type question struct {
-		first, end int // its commands in the transaction
-		collect    func() error
-		deadline   func() deadline
+		first, end, last int // its commands in the transaction: those of the stage, then of the deadline
+		collect          func() error
+		deadline         func() deadline
 	}
 	tx := s.client.TxPipeline()
 	questions := make([]question, len(keys))
@@ -45,8 +45,21 @@ func (s source) runStage(ctx context.Context, keys []*key, stage int) error {
 		q.collect = k.kind.stages[min(stage, len(k.kind.stages)-1)](ctx, tx, k)
 		q.end = tx.Len()
 		q.deadline = s.deadline(ctx, tx, k.name)
+		q.last = tx.Len()
 	}
 	cmds, _ := tx.Exec(ctx) // each command has its own error
+	// A key that the user may only write passes the survey. Its refusal discards the whole transaction.
+	var readable []*key
+	for i, k := range keys {
+		if q := questions[i]; isForbiddenKey(failure(cmds[q.first:q.last], showsChange)) {
+			k.err = errForbidden
+		} else {
+			readable = append(readable, k)
+		}
+	}
+	if len(readable) < len(keys) {
+		return s.runStage(ctx, readable, stage)
+	}
 	if err := failure(cmds, showsChange); err != nil {
 		return err
 	}

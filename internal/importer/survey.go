@@ -73,12 +73,14 @@ func (s source) survey(ctx context.Context, names []string, target limits) ([]*k
 		}
 	}
 	_, _ = pipe.Exec(ctx) // each command has its own error
-	if err := failure(needed, isWrongType); err != nil {
+	if err := failure(needed, func(err error) bool { return isWrongType(err) || isForbiddenKey(err) }); err != nil {
 		return nil, sourceError(err)
 	}
 	for i, k := range keys {
 		switch {
 		case k.err != nil:
+		case isForbiddenKey(lengths[i].Err()):
+			k.err = errForbidden
 		case lengths[i].Err() != nil:
 			k.err = errChanged
 		case k.kind.scalar:
@@ -107,7 +109,7 @@ func (s source) classify(ctx context.Context, names []string) ([]*key, error) {
 		k := &key{name: name, kind: s.kinds[typeName]}
 		switch {
 		case err != nil:
-			k.err = unfitError("the source's user may not read it")
+			k.err = errForbidden
 		case typeName == "none":
 			k.err = errVanished
 		case k.kind == nil:
