@@ -1,17 +1,20 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 
+	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9"
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/tenuredb/tenure/internal/importer"
 )
+
+// sourcePrefix begins the names of the flags for the source's credentials.
+const sourcePrefix = "from-"
 
 type importCmd struct {
 	From             string `group:"Source" required:"" placeholder:"URL" help:"The Redis or Valkey to copy, as HOST:PORT, redis://[USER:PASSWORD@]HOST:PORT, or rediss://… for TLS."`
@@ -21,6 +24,14 @@ type importCmd struct {
 	FromCACert       string `group:"Source" name:"from-cacert" type:"path" placeholder:"FILE" help:"Use TLS, and trust these certificates instead of the system's."`
 
 	Remote remoteFlags `embed:""`
+
+	ranks loginRanks
+}
+
+// AfterApply is called by kong.
+func (c *importCmd) AfterApply(parsed *kong.Context) error {
+	c.ranks = rankLogin(parsed, "from", sourcePrefix)
+	return nil
 }
 
 func (c *importCmd) Run(ctx context.Context) error {
@@ -56,10 +67,10 @@ func (c *importCmd) prepare(ctx context.Context) (*importer.Plan, error) {
 	if from.DB != 0 || to.DB != 0 {
 		return nil, errors.New("every database is copied, each to the same number: leave the number out of the URL")
 	}
-	switch err := ping(ctx, from); {
-	case errors.Is(err, errWantsPassword):
-		return nil, fmt.Errorf("%s wants a password: give it by --from-password-file, TENURE_FROM_PASSWORD or the URL", from.Addr)
-	case err != nil:
+	if err := ping(ctx, from); err != nil {
+		if refused, ok := errors.AsType[*noPasswordError](err); ok {
+			refused.prefix = sourcePrefix
+		}
 		return nil, fmt.Errorf("the source: %w", err)
 	}
 	if err := ping(ctx, to); err != nil {
@@ -69,16 +80,11 @@ func (c *importCmd) prepare(ctx context.Context) (*importer.Plan, error) {
 }
 
 func (c *importCmd) sourceOptions(ctx context.Context) (*redis.Options, error) {
-	password, err := untilInterrupted(ctx, func() (string, error) { return readSecret("from-password", c.FromPassword, c.FromPasswordFile) })
-	if err != nil {
-		return nil, err
-	}
 	o, err := parseServer("from", c.From, c.FromCACert, c.Remote.Timeout)
 	if err != nil {
 		return nil, err
 	}
-	o.Username, o.Password = cmp.Or(c.FromUsername, o.Username), cmp.Or(o.Password, password)
-	return o, nil
+	return o, login{sourcePrefix, c.FromUsername, c.FromPassword, c.FromPasswordFile, c.ranks}.addTo(ctx, o)
 }
 
 // ping checks that a server can be reached and takes the credentials.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,32 +9,39 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 )
 
 // remoteFlags say which running node a subcommand talks to, and as whom.
 type remoteFlags struct {
-	Addr         string        `group:"Connection" default:"127.0.0.1:6379" help:"Any node, as HOST:PORT, redis://[USER:PASSWORD@]HOST:PORT, or rediss://… for TLS."`
+	Addr         string        `group:"Connection" default:"127.0.0.1:6379" help:"Any node, as HOST:PORT, redis://[USER:PASSWORD@]HOST:PORT, or rediss://… for TLS. Without it, a TENURE_LISTEN and a TENURE_TLS_CERT lead to their node."`
 	Username     string        `group:"Connection" help:"The ACL user. Default: that of the URL, or default."`
 	Password     string        `group:"Connection" env:"TENURE_PASSWORD,TENURE_REQUIREPASS" help:"Its password, unless the URL has one."`
 	PasswordFile string        `group:"Connection" env:"TENURE_PASSWORD_FILE,TENURE_REQUIREPASS_FILE" type:"path" placeholder:"FILE" help:"A file that holds the password."`
 	CACert       string        `group:"Connection" name:"cacert" type:"path" placeholder:"FILE" help:"Use TLS, and trust these certificates instead of the system's."`
 	Timeout      time.Duration `group:"Connection" default:"10s" help:"How long to wait for each answer."`
+
+	ranks loginRanks
+}
+
+// AfterApply is called by kong.
+func (f *remoteFlags) AfterApply(parsed *kong.Context) error {
+	f.ranks = rankLogin(parsed, "addr", "")
+	return nil
 }
 
 // options never repeat a command: an operator's order must not be given twice.
 func (f remoteFlags) options(ctx context.Context) (*redis.Options, error) {
-	password, err := untilInterrupted(ctx, func() (string, error) { return readSecret("password", f.Password, f.PasswordFile) })
-	if err != nil {
-		return nil, err
-	}
 	o, err := parseServer("addr", f.Addr, f.CACert, f.Timeout)
+	if err == nil && f.ranks.urlRank == notGiven {
+		err = aimAtOwnNode(o)
+	}
 	if err != nil {
 		return nil, err
 	}
-	o.Username, o.Password = cmp.Or(f.Username, o.Username), cmp.Or(o.Password, password)
-	return o, nil
+	return o, login{"", f.Username, f.Password, f.PasswordFile, f.ranks}.addTo(ctx, o)
 }
 
 // parseServer reads the value of the named flag, a HOST:PORT or a URL. If caFile is not
@@ -99,14 +105,12 @@ func isAnswer(err error) bool {
 	return is
 }
 
-var errWantsPassword = errors.New("wants a password")
-
 // unreached explains the failure of a first command.
 func unreached(o *redis.Options, err error) error {
 	dialing, _ := errors.AsType[*net.OpError](err)
 	switch {
-	case redis.HasErrorPrefix(err, "NOAUTH"):
-		return fmt.Errorf("%s %w: give it by --password-file, TENURE_PASSWORD or the URL", o.Addr, errWantsPassword)
+	case redis.HasErrorPrefix(err, "NOAUTH"), redis.HasErrorPrefix(err, "WRONGPASS") && o.Password == "":
+		return &noPasswordError{addr: o.Addr, forUser: o.Username != ""}
 	case !isAnswer(err) && o.TLSConfig == nil && (dialing == nil || dialing.Op != "dial"):
 		return fmt.Errorf("asking %s: %w. If it uses TLS, write rediss://%[1]s", o.Addr, err)
 	}

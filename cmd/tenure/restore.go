@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -23,6 +24,9 @@ const restoreSlice = 512 << 10
 // abortTimeout is the most that a failed or interrupted restore spends on dropping what it has staged.
 const abortTimeout = 2 * time.Second
 
+const countersGoBack = "a restore takes every counter back to its value in the backup. If one gives out fencing tokens or IDs, " +
+	"raise it past the last that it gave before its clients go on: see docs/backup.md"
+
 var errNotEmpty = errors.New("the cluster holds keys. Add --force to replace them all")
 
 type restoreCmd struct {
@@ -33,7 +37,8 @@ type restoreCmd struct {
 
 func (*restoreCmd) Help() string {
 	return "Clients see the old data until they see all of the new. Deadlines keep their moments, so what has " +
-		"expired since the backup stays gone. The cluster keeps its own members and users."
+		"expired since the backup stays gone. The cluster keeps its own members and users. " +
+		"Counters go back too: stop the clients that take fencing tokens or IDs from one, until you have raised it."
 }
 
 func (c *restoreCmd) Run(ctx context.Context) error {
@@ -70,6 +75,7 @@ func (c *restoreCmd) restore(ctx context.Context, backup *io.SectionReader) erro
 		if report, err := askReport(ctx, conn); err == nil && !c.Force && holdsKeys(report) {
 			return errNotEmpty
 		}
+		fmt.Fprintln(os.Stderr, "warning:", countersGoBack)
 		staging = true
 		if err := cmp.Or(stage(ctx, conn, id, backup), ctx.Err()); err != nil {
 			return explain(err)

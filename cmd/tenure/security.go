@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/raftnode"
 )
@@ -17,6 +19,12 @@ const minClusterSecret = 16
 type passwordFlags struct {
 	Requirepass     string `group:"Security" placeholder:"PASSWORD" help:"The default user's password. Other users of this machine can see a flag, so prefer the file."`
 	RequirepassFile string `group:"Security" type:"path" placeholder:"FILE" help:"A file that holds it."`
+}
+
+// AfterApply is called by kong.
+func (*passwordFlags) AfterApply(parsed *kong.Context) error {
+	keepBest(parsed, "requirepass", "requirepass-file")
+	return nil
 }
 
 // hash returns nil if there is no password.
@@ -40,6 +48,12 @@ type securityFlags struct {
 	PeerCA            string `group:"Security" name:"peer-ca" type:"path" placeholder:"FILE" and:"peer" help:"The authority whose certificates make a node a member."`
 
 	Insecure bool `group:"Security" help:"Listen beyond loopback even without a password or peer protection."`
+}
+
+// AfterApply is called by kong.
+func (*securityFlags) AfterApply(parsed *kong.Context) error {
+	keepBest(parsed, "cluster-secret", "cluster-secret-file", "peer-cert")
+	return nil
 }
 
 // secureClients puts TLS on the client ports, if it is asked for.

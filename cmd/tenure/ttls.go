@@ -50,13 +50,13 @@ func (c *ttlsCmd) scan(ctx context.Context, conn *redis.Conn, survey *lifetimes.
 		for i, key := range keys {
 			ttls[i] = pipe.Do(ctx, "PTTL", key)
 		}
-		if _, err := pipe.Exec(ctx); err != nil {
+		if _, err := pipe.Exec(ctx); err != nil && !redis.IsPermissionError(err) {
 			return err
 		}
 		for i, key := range keys {
 			ttl, err := ttls[i].Int64()
 			if err != nil {
-				return err
+				return fmt.Errorf("key %.200q: %w. The user needs +pttl, and to read every key that --match lets through", key, err)
 			}
 			survey.Add(key, ttl)
 		}

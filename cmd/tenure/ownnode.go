@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/alecthomas/kong"
+	"github.com/redis/go-redis/v9"
+)
+
+// aimAtOwnNode points a tool that was given no address at the node whose environment it shares,
+// as the health check of a container does.
+func aimAtOwnNode(o *redis.Options) error {
+	if listen := os.Getenv("TENURE_LISTEN"); listen != "" {
+		host, port, err := net.SplitHostPort(listen)
+		if err != nil {
+			return fmt.Errorf("TENURE_LISTEN: %w", err)
+		}
+		if host == "" || net.ParseIP(host).IsUnspecified() {
+			host = "127.0.0.1" // Go listens on IPv4 too for [::]
+		}
+		o.Addr = net.JoinHostPort(host, port)
+	}
+	if o.TLSConfig != nil {
+		o.TLSConfig.ServerName, _, _ = net.SplitHostPort(o.Addr)
+	}
+	path := os.Getenv("TENURE_TLS_CERT")
+	if path == "" {
+		return nil
+	}
+	own, err := readLeaf(kong.ExpandPath(path))
+	switch {
+	case err != nil:
+		return fmt.Errorf("TENURE_TLS_CERT: %w", err)
+	case o.TLSConfig == nil:
+		o.TLSConfig = trustingOnly(own, path)
+	default:
+		o.TLSConfig.ServerName = cmp.Or(firstName(own), o.TLSConfig.ServerName)
+	}
+	return nil
+}
+
+// trustingOnly returns the settings of a client that accepts one certificate, whatever it names
+// and whoever signed it. The handshake still proves that the server has its key.
+func trustingOnly(own *x509.Certificate, path string) *tls.Config {
+	return &tls.Config{
+		InsecureSkipVerify: true, // VerifyConnection takes the place of the usual checks
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if !state.PeerCertificates[0].Equal(own) {
+				return fmt.Errorf("its certificate is not the one in TENURE_TLS_CERT, %s. "+
+					"If that was renewed, restart the node, or give the authority in TENURE_CACERT", path)
+			}
+			return nil
+		},
+	}
+}
+
+// firstName returns a host that a certificate is for, if it names any.
+func firstName(cert *x509.Certificate) string {
+	switch {
+	case len(cert.DNSNames) > 0:
+		return cert.DNSNames[0]
+	case len(cert.IPAddresses) > 0:
+		return cert.IPAddresses[0].String()
+	}
+	return ""
+}
