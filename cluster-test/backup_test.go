@@ -101,7 +101,7 @@ func TestARestoreThatMustNotHappenChangesNothing(t *testing.T) {
 		t.Errorf("a failed backup left %v", files)
 	}
 	waitPast(n, deadline)
-	succeed(t, "restore", "--force", file, "--addr", n.Addr)
+	expectPhrases(t, succeed(t, "restore", "--force", file, "--addr", n.Addr), "warning: ", "fencing tokens")
 	n.Expect("KEYS *", "[old]")
 }
 

@@ -42,35 +42,47 @@ func realRedis(t *testing.T, flags ...string) string {
 	return harness.StartRedis(t, flags...)
 }
 
-// An importRun is a running tenure import.
-type importRun struct {
+// A toolRun is a running subcommand.
+type toolRun struct {
 	t       *testing.T
 	process *os.Process
 	wait    func() (status int, output string)
 }
 
-func startImport(t *testing.T, from, to string, args ...string) importRun {
+func startImport(t *testing.T, from, to string, args ...string) toolRun {
 	t.Helper()
-	cmd := tenure(t, append([]string{"import", "--from", from, "--addr", to}, args...)...)
+	return startTool(t, append([]string{"import", "--from", from, "--addr", to}, args...)...)
+}
+
+func startTool(t *testing.T, args ...string) toolRun {
+	t.Helper()
+	cmd := tenure(t, args...)
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr = &output, &output
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	return importRun{t, cmd.Process, func() (int, string) {
+	return toolRun{t, cmd.Process, func() (int, string) {
 		_ = cmd.Wait() // the outcome is in cmd.ProcessState
 		return cmd.ProcessState.ExitCode(), output.String()
 	}}
 }
 
-func (r importRun) expect(status int, phrases ...string) string {
+func (r toolRun) expect(status int, phrases ...string) string {
 	r.t.Helper()
 	got, output := r.wait()
 	if got != status {
-		r.t.Fatalf("the import ended with status %d, want %d:\n%.2000s", got, status, output)
+		r.t.Fatalf("the tool ended with status %d, want %d:\n%.2000s", got, status, output)
 	}
 	expectPhrases(r.t, output, phrases...)
 	return output
+}
+
+func (r toolRun) signal(s syscall.Signal) {
+	r.t.Helper()
+	if err := r.process.Signal(s); err != nil {
+		r.t.Fatal(err)
+	}
 }
 
 // relay passes each command from the listener's clients through edit, and on to a server.
@@ -126,14 +138,14 @@ type checkpoint struct {
 	resume  chan struct{}
 }
 
-// holdUp stops those uses of the named command that it is given the numbers of, from 1.
+// holdUp stops those uses of the named command, or command and subcommand, that it is given the numbers of, from 1.
 func holdUp(t *testing.T, server, name string, uses ...int) checkpoint {
 	t.Helper()
 	c := checkpoint{t: t, reached: make(chan struct{}, len(uses)), resume: make(chan struct{}, len(uses))}
 	var mu sync.Mutex
 	seen := 0
 	c.addr = relay(t, listenAnywhere(t), server, func(args []string) []string {
-		if args[0] != name {
+		if args[0] != name && strings.Join(args[:min(2, len(args))], " ") != name {
 			return args
 		}
 		mu.Lock()
@@ -151,13 +163,13 @@ func holdUp(t *testing.T, server, name string, uses ...int) checkpoint {
 	return c
 }
 
-// meanwhile waits for the next stop, acts, and lets the import go on.
+// meanwhile waits for the next stop, acts, and lets the tool go on.
 func (c checkpoint) meanwhile(act func()) {
 	c.t.Helper()
 	select {
 	case <-c.reached:
 	case <-time.After(harness.Patience):
-		c.t.Fatal("the import has not reached the checkpoint")
+		c.t.Fatal("the tool has not reached the checkpoint")
 	}
 	act()
 	c.resume <- struct{}{}
@@ -264,16 +276,11 @@ func TestImportLeavesNoKeyHalfCopied(t *testing.T) {
 		}
 		return keys[0].Text
 	}
-	signal := func(run importRun, s syscall.Signal) {
-		if err := run.process.Signal(s); err != nil {
-			t.Fatal(err)
-		}
-	}
 
 	t.Log("killed")
 	stop := holdUp(t, from, "LRANGE", 2)
 	run := startImport(t, stop.addr, to.Addr)
-	stop.meanwhile(func() { signal(run, syscall.SIGKILL); run.expect(-1) })
+	stop.meanwhile(func() { run.signal(syscall.SIGKILL); run.expect(-1) })
 	to.Expect("DEL "+stagingKey(), "1")
 	expectContents(t, to.Addr, old)
 
@@ -409,6 +416,25 @@ func TestImportFromRedisAsAReadOnlyUserNamesWhatItCannotCopy(t *testing.T) {
 		`not copied: db 17, key "app:far": Tenure has only databases 0 to 15`,
 		"3 copied, 0 expired or deleted meanwhile, 3 not copied")
 	expectContents(t, to.Addr, want)
+}
+
+func TestImportSkipsKeysThatItsUserMayOnlyWrite(t *testing.T) {
+	t.Parallel()
+	from, to := importSource(t), loneNode(t)
+	source := openSession(t, from)
+	fill := func(prefix string) {
+		for _, line := range []string{"SET %sstring v", "HSET %shash f v", "RPUSH %slist v", "SADD %sset v", "ZADD %szset 1 v", "XADD %sstream 1-1 f v"} {
+			source.lines(fmt.Sprintf(line, prefix))
+		}
+	}
+	fill("app:")
+	want := contents(t, from)
+	fill("drop:")
+	source.lines("ACL SETUSER reader on >pw ~app:* %W~drop:* +@read +info +time +select +multi +exec")
+	startImport(t, "redis://reader:pw@"+from, to.Addr).expect(1,
+		`key "drop:string": the source's user may not read it`, "6 copied, 0 expired or deleted meanwhile, 6 not copied")
+	expectContents(t, to.Addr, want)
+	fail(t, `key "drop:set": NOPERM`, "ttls", "--addr", "redis://reader:pw@"+from, "--match", "*:set")
 }
 
 func TestImportFromAReplicaThatHasLostItsPrimary(t *testing.T) {

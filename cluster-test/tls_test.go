@@ -28,11 +28,15 @@ type identity struct {
 
 func newIdentity(t *testing.T) identity {
 	t.Helper()
+	return certify(t, x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}})
+}
+
+// certify makes an identity with the names of a template instead.
+func certify(t *testing.T, template x509.Certificate) identity {
+	t.Helper()
 	public, private, _ := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{
-		NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
-	}
-	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	template.NotAfter, template.IsCA, template.BasicConstraintsValid = time.Now().Add(time.Hour), true, true
+	cert, err := x509.CreateCertificate(rand.Reader, &template, &template, public, private)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,6 +76,28 @@ func TestClientsUseTLS(t *testing.T) {
 		t.Fatalf("got %d bytes, %v", len(got), err)
 	}
 	n.Terminate()
+}
+
+func TestTheHealthCheckFindsItsNodeByTheirEnvironment(t *testing.T) {
+	t.Parallel()
+	names := x509.Certificate{DNSNames: []string{"*.db.example"}}
+	id, other := certify(t, names), certify(t, names)
+	c := harness.New(t, harness.Options{Nodes: 1, Password: "pw", Flags: []string{"--tls-cert", id.cert, "--tls-key", id.key, "--election-timeout=50ms"}})
+	n := c.Nodes[0]
+	n.Launch()
+	health := func(cert string, more ...string) []string {
+		return append([]string{"health", "TENURE_LISTEN=" + n.Addr, "TENURE_REQUIREPASS=pw", "TENURE_TLS_CERT=" + cert}, more...)
+	}
+	c.WaitFor("it to be healthy", func() error { return tenure(t, health(id.cert)...).Run() })
+	_, port, _ := net.SplitHostPort(n.Addr)
+	succeed(t, health(writeFile(t, readFile(t, id.key)+readFile(t, id.cert)), "TENURE_LISTEN=0.0.0.0:"+port)...)
+
+	fail(t, "its certificate is not the one in TENURE_TLS_CERT", health(other.cert)...)
+	succeed(t, health(other.cert, "TENURE_CACERT="+id.cert)...) // as when the file has been renewed
+	fail(t, "unknown authority", health(id.cert, "TENURE_CACERT="+other.cert)...)
+	fail(t, "failed to verify certificate", health(id.cert, "--addr", "rediss://"+n.Addr)...)
+	fail(t, "holds no certificate", health(id.key)...)
+	fail(t, "TENURE_LISTEN: address 6379: missing port", health(id.cert, "TENURE_LISTEN=6379")...)
 }
 
 // greet sends a peer's handshake, and returns whatever comes back.
