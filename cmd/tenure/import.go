@@ -28,7 +28,7 @@ type importCmd struct {
 	ranks loginRanks
 }
 
-// AfterApply is called by kong.
+//nolint:unparam // kong calls it, and wants an error
 func (c *importCmd) AfterApply(parsed *kong.Context) error {
 	c.ranks = rankLogin(parsed, "from", sourcePrefix)
 	return nil

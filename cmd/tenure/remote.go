@@ -26,7 +26,7 @@ type remoteFlags struct {
 	ranks loginRanks
 }
 
-// AfterApply is called by kong.
+//nolint:unparam // kong calls it, and wants an error
 func (f *remoteFlags) AfterApply(parsed *kong.Context) error {
 	f.ranks = rankLogin(parsed, "addr", "")
 	return nil

@@ -21,7 +21,7 @@ type passwordFlags struct {
 	RequirepassFile string `group:"Security" type:"path" placeholder:"FILE" help:"A file that holds it."`
 }
 
-// AfterApply is called by kong.
+//nolint:unparam // kong calls it, and wants an error
 func (*passwordFlags) AfterApply(parsed *kong.Context) error {
 	keepBest(parsed, "requirepass", "requirepass-file")
 	return nil
@@ -50,7 +50,7 @@ type securityFlags struct {
 	Insecure bool `group:"Security" help:"Listen beyond loopback even without a password or peer protection."`
 }
 
-// AfterApply is called by kong.
+//nolint:unparam // kong calls it, and wants an error
 func (*securityFlags) AfterApply(parsed *kong.Context) error {
 	keepBest(parsed, "cluster-secret", "cluster-secret-file", "peer-cert")
 	return nil
