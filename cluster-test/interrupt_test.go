@@ -90,7 +90,7 @@ func TestCtrlCStopsAToolThatWaitsForAFile(t *testing.T) {
 	n := c.Nodes[0]
 	n.Pipeline("SET k v", "SAVE")
 	n.Terminate()
-	snapshots, _ := filepath.Glob(filepath.Join(n.Dir, "snapshots", "*", "state.bin"))
+	snapshots, _ := filepath.Glob(filepath.Join(n.Dir, "snapshots", "*", "meta.json"))
 	pipe := snapshots[0]
 	if err := os.Remove(pipe); err != nil {
 		t.Fatal(err)
