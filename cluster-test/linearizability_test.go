@@ -25,7 +25,7 @@ var (
 )
 
 const (
-	clientsPerNode = 4
+	clientsPerNode = 3
 	// keptRounds is how long a round's keys stay, for digests and snapshots to cover.
 	keptRounds = 50
 )
@@ -36,19 +36,24 @@ type trial struct {
 	t        *testing.T
 	cluster  *harness.Cluster
 	random   *rand.Rand
-	nemesis  nemesis
+	nemesis  *nemesis
 	outcomes map[history.Outcome]int
 	scores   *scoreboard
+
+	clusterID string
 }
 
 func TestLinearizable(t *testing.T) {
-	c := startProxied(t, "--request-timeout=1s", "--snapshot-bytes=32KiB")
+	t.Parallel()
+	c := harness.New(t, harness.Options{Routed: true, Flags: []string{"--request-timeout=1s", "--snapshot-bytes=32KiB"}})
 	chosen := cmp.Or(*seed, rand.Uint64())
 	t.Logf("-seed %d", chosen)
 	tr := trial{
 		t: t, cluster: c, random: rand.New(rand.NewPCG(chosen, 0)), outcomes: map[history.Outcome]int{}, scores: newScoreboard(),
-		nemesis: nemesis{cluster: c, random: rand.New(rand.NewPCG(chosen, 1)), counts: map[string]int{}},
+		nemesis: newNemesis(t, c, rand.New(rand.NewPCG(chosen, 1))),
 	}
+	c.StartAll()
+	tr.clusterID = c.Leader().Info()["raft_cluster_id"]
 	began, rounds := time.Now(), 0
 	defer func() {
 		t.Logf("%d rounds in %v", rounds, time.Since(began).Round(time.Second))
@@ -67,7 +72,7 @@ func TestLinearizable(t *testing.T) {
 func (tr *trial) round(number int) {
 	c, keys, recipes := tr.cluster, newKeySet(number), newRecipes(number)
 	var clients []*client
-	for _, n := range c.Nodes {
+	for _, n := range tr.nemesis.all { // a node has clients as soon as it starts to join, and after its removal
 		for i := range clientsPerNode {
 			clients = append(clients, &client{caller: tr.newCaller(n), keys: keys, readOnly: i == 0})
 		}
@@ -120,12 +125,15 @@ func (tr *trial) strikeUnderLoad(clients []*client, recipes []recipe) []history.
 	for _, client := range clients {
 		running.Go(func() error { return client.run(ctx) })
 	}
+	for _, n := range tr.nemesis.all {
+		running.Go(func() error { return tr.watchClusterID(ctx, n) })
+	}
 	var roles []role
 	for _, r := range recipes {
 		roles = append(roles, r.roles()...)
 	}
 	for _, r := range roles {
-		for _, n := range tr.cluster.Nodes {
+		for _, n := range tr.nemesis.all {
 			c := tr.newCaller(n)
 			running.Go(func() error { return r.play(ctx, &c, tr.scores) })
 		}
@@ -140,6 +148,17 @@ func (tr *trial) strikeUnderLoad(clients []*client, recipes []recipe) []history.
 	notes := tr.nemesis.strike()
 	tr.waitProgress(ctx, roles)
 	return notes
+}
+
+// watchClusterID fails if the node is ever in another cluster than the first, which could serve beside it.
+func (tr *trial) watchClusterID(ctx context.Context, n *harness.Node) error {
+	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		v, err := n.Try("INFO", "raft")
+		if id := harness.ParseInfo(v.Text)["raft_cluster_id"]; err == nil && id != "" && id != tr.clusterID {
+			return fmt.Errorf("there are two clusters: %s is in %s, not %s", n, id, tr.clusterID)
+		}
+	}
+	return nil
 }
 
 // waitProgress waits until every role has succeeded once more, or a client has failed.

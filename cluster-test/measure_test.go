@@ -96,7 +96,7 @@ func TestWriteLoad(t *testing.T) {
 	for began := time.Now(); ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 		expectField(t, leader, "raft_term", term)
 		peak := &peaks[min(4, 5*time.Since(began) / *writeLoad)]
-		peak.memory, peak.disk = max(peak.memory, leader.Memory()>>20), max(peak.disk, leader.Disk()>>20)
+		peak.memory, peak.disk = max(peak.memory, leader.Memory()>>20), max(peak.disk, leader.DirSize()>>20)
 	}
 	if err := writers.Wait(); err != nil {
 		t.Fatal(err)

@@ -1,81 +1,73 @@
 package clustertest
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
+	"testing"
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
 )
 
-// A fault is one kind of harm. It lasts until the nemesis heals the cluster.
-type fault struct {
-	name string
-	// first marks a fault that Tenure promises to survive only in a healthy cluster.
-	// Others may follow it.
-	first  bool
-	inject func(c *harness.Cluster, b blow)
-}
-
-// A blow is the particulars of one fault.
-type blow struct {
-	node, peer *harness.Node
-	how        harness.State
-	size       float64 // from 0 to 1
-}
-
-// between maps the blow's size to a range, evenly over its orders of magnitude.
-func (b blow) between(lo, hi time.Duration) time.Duration {
-	return time.Duration(float64(lo) * math.Pow(float64(hi)/float64(lo), b.size))
-}
-
-var faults = []fault{
-	{name: "kill", inject: func(_ *harness.Cluster, b blow) { b.node.Kill() }},
-	{name: "kill-all", inject: func(c *harness.Cluster, _ blow) { c.KillAll() }},
-	{name: "sigterm", inject: func(_ *harness.Cluster, b blow) { b.node.Terminate() }},
-	{name: "pause", inject: func(_ *harness.Cluster, b blow) { b.node.Pause() }},
-	{name: "erase", first: true, inject: func(_ *harness.Cluster, b blow) { b.node.Kill(); b.node.Erase(); b.node.Start() }},
-	{name: "skew-ahead", first: true, inject: func(_ *harness.Cluster, b blow) { b.node.Skew(b.between(100*time.Millisecond, year)) }},
-	{name: "skew-back", first: true, inject: func(_ *harness.Cluster, b blow) { b.node.Skew(-b.between(100*time.Millisecond, year)) }},
-	{name: "isolate", inject: func(c *harness.Cluster, b blow) { c.Isolate(b.how, b.node) }},
-	{name: "bridge", inject: func(c *harness.Cluster, b blow) { c.Cut(b.how, b.node, b.peer) }},
-	{name: "one-way-out", inject: func(c *harness.Cluster, b blow) { c.CutOneWay(b.how, b.node, c.Others(b.node)...) }},
-	{name: "one-way-in", inject: func(c *harness.Cluster, b blow) { cutInbound(c, b.how, b.node) }},
-	{name: "lose-replies", inject: func(c *harness.Cluster, b blow) { c.Cut(harness.NoReplies, b.node, b.peer) }},
-	{name: "delay", inject: func(c *harness.Cluster, b blow) { c.Delay(b.node, b.between(5*time.Millisecond, 300*time.Millisecond)) }},
-	// Amid other faults these may be refused. What matters is that they do no harm.
-	{name: "step-down", inject: func(_ *harness.Cluster, b blow) { b.node.Do("DEBUG STEP-DOWN") }},
-	{name: "save", inject: func(_ *harness.Cluster, b blow) { b.node.Do("SAVE") }},
-}
-
-func cutInbound(c *harness.Cluster, how harness.State, to *harness.Node) {
-	for _, from := range c.Others(to) {
-		c.CutOneWay(how, from, to)
-	}
-}
-
 // A nemesis deals faults from a shuffled deck, so that a short run meets every kind.
 // The seed decides the faults, their order and their timing. Which node leads at that
 // moment, and how the clients interleave, is up to the machine.
 type nemesis struct {
+	t       *testing.T
 	cluster *harness.Cluster
 	random  *rand.Rand
+	faults  []fault
 	deck    []fault
 	counts  map[string]int
+
+	all     []*harness.Node // three of the four are members, or all
+	joined  map[*harness.Node]bool
+	leaving *harness.Node // whose removal has been asked for, until the healing
+}
+
+// newNemesis prepares a Routed cluster of three that has yet to start.
+func newNemesis(t *testing.T, c *harness.Cluster, random *rand.Rand) *nemesis {
+	t.Helper()
+	n := &nemesis{t: t, cluster: c, random: random, faults: slices.Concat(faults, memberFaults), counts: map[string]int{}, joined: map[*harness.Node]bool{}}
+	spare := c.Add("n4", c.Nodes...)
+	n.all = slices.Clone(c.Nodes)
+	c.Forget(spare)
+	var err error
+	for _, node := range n.all {
+		err = cmp.Or(err, node.MountDisk(1<<30), node.InterceptSyncs())
+	}
+	if harness.Allowed(t, err) {
+		n.faults = append(n.faults, diskFaults...)
+	}
+	return n
 }
 
 // metAll reports whether every kind of fault has been dealt.
-func (n *nemesis) metAll() bool { return len(n.counts) == len(faults) }
+func (n *nemesis) metAll() bool { return len(n.counts) == len(n.faults) }
+
+// shuffle makes a new deck, in which the memberFaults keep their order.
+func (n *nemesis) shuffle() {
+	n.deck = slices.Clone(n.faults)
+	n.random.Shuffle(len(n.deck), func(i, j int) { n.deck[i], n.deck[j] = n.deck[j], n.deck[i] })
+	next := 0
+	for i, f := range n.deck {
+		if slices.ContainsFunc(memberFaults, func(m fault) bool { return m.name == f.name }) {
+			n.deck[i] = memberFaults[next]
+			next++
+		}
+	}
+}
 
 // strike injects up to three faults that overlap, and heals them.
 func (n *nemesis) strike() (notes []history.Note) {
 	for i := range 2 + n.random.IntN(2) {
 		if len(n.deck) == 0 {
-			n.deck = slices.Clone(faults)
-			n.random.Shuffle(len(n.deck), func(i, j int) { n.deck[i], n.deck[j] = n.deck[j], n.deck[i] })
+			n.shuffle()
 		}
 		f := n.deck[0]
 		if f.first && i > 0 {
@@ -86,14 +78,18 @@ func (n *nemesis) strike() (notes []history.Note) {
 		notes = append(notes, history.Note{Text: fmt.Sprint(f.name, " ", b.node), Start: time.Now()})
 		f.inject(n.cluster, b)
 		n.counts[f.name]++
-		// Some faults are over within an election timeout, and some outlast a request's.
-		time.Sleep(time.Duration(pick(n.random, 30, 150, 400, 700, 1300)) * time.Millisecond)
+		n.wait()
 	}
 	n.heal()
 	for i := range notes {
 		notes[i].End = time.Now()
 	}
 	return notes
+}
+
+// wait lets a fault work. Some are over within an election timeout, and some outlast a request's.
+func (n *nemesis) wait() {
+	time.Sleep(time.Duration(pick(n.random, 30, 150, 400, 700, 1300)) * time.Millisecond)
 }
 
 // aim chooses a node that is awake, and most often the leader.
@@ -104,12 +100,20 @@ func (n *nemesis) aim() blow {
 	}
 	draw, atLeader := n.random.IntN(6), n.random.IntN(3) > 0
 	awake := c.Awake()
-	b := blow{node: awake[draw%len(awake)], how: pick(n.random, harness.Silent, harness.Reset), size: n.random.Float64()}
+	b := blow{by: n, node: awake[draw%len(awake)], how: pick(n.random, harness.Silent, harness.Reset), size: n.random.Float64()}
 	if i := slices.IndexFunc(awake, func(n *harness.Node) bool { return n.Info().Leads() }); atLeader && i >= 0 {
 		b.node = awake[i]
 	}
 	b.peer = pick(n.random, c.Others(b.node)...)
 	return b
+}
+
+// start gives a node that has joined the present addresses of the members.
+func (n *nemesis) start(node *harness.Node) {
+	if n.joined[node] {
+		node.JoinBy(n.cluster.Others(node)...)
+	}
+	node.Start()
 }
 
 // revive thaws or starts the nodes that are not awake.
@@ -118,7 +122,7 @@ func (n *nemesis) revive() {
 		if node.Running() {
 			node.Resume()
 		} else {
-			node.Start()
+			n.start(node)
 		}
 	}
 }
@@ -126,10 +130,42 @@ func (n *nemesis) revive() {
 func (n *nemesis) heal() {
 	c := n.cluster
 	c.Heal()
+	for _, node := range c.Nodes {
+		if node.Disk != nil && node.Syncs != nil {
+			node.Disk.Free()
+			node.Syncs.Delay(0)
+		}
+	}
 	n.revive()
+	n.finishRemoval()
 	c.WaitHealthy()
+	n.waitAddresses()
 	for _, node := range c.Nodes {
 		node.Skew(0)
 	}
 	waitField(c.Nodes, "raft_stray_clocks", "")
+}
+
+// finishRemoval follows one that may have been refused, or be in doubt.
+func (n *nemesis) finishRemoval() {
+	c, node := n.cluster, n.leaving
+	if node == nil {
+		return
+	}
+	c.Forget(node)
+	c.WaitFor(node.Name+" to be removed", func() error {
+		if answer := c.Nodes[0].Do("MEMBER REMOVE " + node.Name); answer.IsError() && !strings.Contains(answer.Text, "no member called") {
+			return errors.New(answer.Text)
+		}
+		return nil
+	})
+	node.Kill()
+	n.leaving = nil
+}
+
+// waitAddresses waits until every member has each move in its log. The next fault may erase the node that moved.
+func (n *nemesis) waitAddresses() {
+	for _, node := range n.cluster.Nodes {
+		waitAddresses(node, n.cluster.Nodes)
+	}
 }

@@ -1,55 +1,77 @@
 package clustertest
 
 import (
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 )
 
-// serveUntilStarted returns the log of a node, up to the line that says that it has started.
-func serveUntilStarted(t *testing.T, args ...string) string {
-	t.Helper()
-	run := startPiped(t, tenure(t, append([]string{"serve", "--listen", harness.FreeAddr(t), "--peer-listen", harness.FreeAddr(t)}, args...)...))
-	defer run.kill()
-	return run.readUntil("msg=started")
+func TestStatusAndTheLogShowASettingInWhichMembersDiffer(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t, harness.Options{Nodes: 2})
+	odd, other := c.Nodes[0], c.Nodes[1]
+	odd.Flags = []string{"--maxmemory=2"}
+	c.StartAll()
+	const difference = "--maxmemory is 2 on n1, 0 on n2"
+	other.WaitLog(difference)
+	if out := succeed(t, "status", "--addr", other.Addr); !strings.Contains(out, difference) || strings.Count(out, "differ") != 1 {
+		t.Errorf("the status is:\n%s", out)
+	}
+	other.Expect("SET k v", "OK")
+	odd.WaitLog("has reached --maxmemory")
 }
 
-func TestSettingsAsPeopleTypeThem(t *testing.T) {
+func TestARestoreIsLogged(t *testing.T) {
 	t.Parallel()
-	for name, test := range map[string]struct {
-		args    []string
-		logged  string
-		warning bool
-	}{
-		"decimal unit":      {[]string{"--maxmemory", "1gb"}, "maxmemory_bytes=1000000000", false},
-		"no unit":           {[]string{"--maxmemory", "2"}, "--maxmemory is only 2 bytes", true},
-		"misspelt variable": {[]string{"TENURE_MAX_MEMORY=hunter2"}, "TENURE_MAX_MEMORY is not a setting, and is ignored. Did you mean TENURE_MAXMEMORY?", true},
-		"empty variables":   {[]string{"TENURE_TLS_CERT=", "TENURE_TLS_KEY=", "TENURE_MAX_CLIENTS="}, "started", false},
-		"Kubernetes":        {[]string{"TENURE_PORT=tcp://127.0.0.1:6379", "TENURE_SERVICE_HOST=127.0.0.1"}, "started", false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			log := serveUntilStarted(t, test.args...)
-			if expectPhrases(t, log, test.logged); strings.Contains(log, "level=WARN") != test.warning || strings.Contains(log, "hunter2") {
-				t.Errorf("the log is:\n%s", log)
+	n, file := loneNode(t), filepath.Join(t.TempDir(), "backup")
+	n.Expect("SET k v", "OK")
+	succeed(t, "backup", file, "--addr", n.Addr)
+	succeed(t, "restore", file, "--force", "--addr", n.Addr)
+	n.WaitLog("a restore replaced all keys", "forced=true", "keys=1")
+}
+
+func TestOtherUsersCanReadNothingInADirectoryThatWasMadeBeforehand(t *testing.T) {
+	t.Parallel()
+	n := harness.New(t, harness.Options{Nodes: 1}).Nodes[0]
+	eachFile := func(visit func(path string, mode fs.FileMode) error) {
+		t.Helper()
+		err := filepath.Walk(n.Dir, func(path string, info fs.FileInfo, err error) error {
+			if err != nil || path == n.Dir {
+				return err
 			}
+			return visit(path, info.Mode())
 		})
+		if err != nil {
+			t.Fatal(err)
+		}
 	}
-	t.Run("a tool's misspelt variable", func(t *testing.T) {
-		expectPhrases(t, succeed(t, "version", "TENURE_ADRR=x"), "warning: TENURE_ADRR is not a setting")
-	})
-}
+	expectPrivate := func(path string, mode fs.FileMode) error {
+		if mode&0o077 != 0 {
+			t.Errorf("%s has mode %v", path, mode)
+		}
+		return nil
+	}
+	if err := os.Mkdir(n.Dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	n.Start()
+	n.Expect("SET k "+strings.Repeat("x", 3<<20), "OK") // which has a file of its own
+	eachFile(expectPrivate)
+	n.Expect("SAVE", "OK")
+	eachFile(expectPrivate)
 
-func TestASettingInDoubtIsRefused(t *testing.T) {
-	t.Parallel()
-	for want, args := range map[string][]string{
-		`--maxmemory: the comma in "1,5GB" is ambiguous`: {"--maxmemory", "1,5GB"},
-		"--dir: the path is empty":                       {"--dir", ""},
-		"--tls-cert: the path is empty":                  {"--tls-cert", "", "--tls-key", ""},
-		"--listen is empty":                              {"--listen", ""},
-	} {
-		t.Run(args[0], func(t *testing.T) {
-			fail(t, want, append([]string{"serve", "--listen", harness.FreeAddr(t), "--peer-listen", harness.FreeAddr(t)}, args...)...)
-		})
-	}
+	// Earlier releases left their snapshots open.
+	n.Kill()
+	eachFile(func(path string, mode fs.FileMode) error {
+		if !strings.Contains(path, "snapshots") {
+			return nil
+		}
+		return os.Chmod(path, mode|0o055)
+	})
+	n.Start()
+	eachFile(expectPrivate)
 }

@@ -2,6 +2,7 @@ package raftnode
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/raft"
@@ -66,4 +67,18 @@ func (n *Node) replaces(h health, m member, members roll) bool {
 	namesAnother := slices.ContainsFunc(stranger.Names, func(name string) bool { return name != m.ID.Name() && len(members.named(name)) > 0 })
 	return stranger.ID.Name() == m.ID.Name() && (stranger.Empty || stranger.Cluster == cluster) &&
 		(namesAnother || stranger.Joining == cluster)
+}
+
+// checkNotACopy makes sure that a node at a new address has left the old one. Two processes of one
+// incarnation would each forget the other's votes and entries. It must run before the network serves.
+func (n *Node) checkNotACopy() error {
+	recorded, listed := n.roll().find(n.self.ID)
+	if !listed || recorded.Addr == n.self.Addr {
+		return nil
+	}
+	if g, err := n.network.Probe(n.ctx, recorded.Addr); err == nil && g.ID == n.self.ID {
+		return fmt.Errorf("data directory %s is a copy of that of %s, which is running at %s. To add a node, start it "+
+			"with another --id, an empty directory and --join", n.cfg.Dir, n.cfg.Name, recorded.Addr)
+	}
+	return nil
 }

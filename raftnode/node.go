@@ -93,6 +93,10 @@ func Open(cfg Config) (*Node, error) {
 	if err != nil {
 		return nil, errors.Join(err, cfg.Listener.Close(), n.store.Close())
 	}
+	if err := n.checkNotACopy(); err != nil {
+		run.stop()
+		return nil, errors.Join(err, cfg.Listener.Close(), n.store.Close())
+	}
 	n.handleCalls()
 	n.measureDisk()
 	n.listeningSince = time.Now()

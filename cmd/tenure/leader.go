@@ -26,6 +26,6 @@ func (c *leaderTransferCmd) Run(ctx context.Context) error {
 		if err == nil {
 			fmt.Println(leader, "leads.")
 		}
-		return explain(err)
+		return explainOrder(ctx, err)
 	})
 }

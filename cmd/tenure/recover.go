@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,8 +55,8 @@ command accepts that entry on every other member's directory too, or says that t
 
 `
 
-func (c *recoverCmd) Run() error {
-	held, err := inspect(c.Dir)
+func (c *recoverCmd) Run(ctx context.Context) error {
+	held, err := untilInterrupted(ctx, func() (raftnode.Holdings, error) { return inspect(c.Dir) })
 	if err != nil {
 		return err
 	}
@@ -69,6 +70,9 @@ func (c *recoverCmd) Run() error {
 	}
 	if !c.Yes {
 		return errors.New("nothing was changed: add --yes to go ahead")
+	}
+	if ctx.Err() != nil {
+		return fmt.Errorf("nothing was changed: %w", errInterrupted)
 	}
 	if len(c.Peers.Peers) > 0 {
 		held.Members, held.Pinned = c.Peers.Peers, nil

@@ -6,7 +6,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
+	"sync"
 	"syscall"
 	"testing"
 )
@@ -18,6 +18,9 @@ type Options struct {
 	Flags []string
 	// Proxied puts a Link between each ordered pair of nodes. Network faults need it.
 	Proxied bool
+	// Routed is Proxied for a cluster whose members or addresses change. Its nodes must have no
+	// cluster secret.
+	Routed bool
 	// Password is required of clients. The methods of a Node give it.
 	Password string
 }
@@ -31,9 +34,11 @@ type Cluster struct {
 	tb       testing.TB
 	binary   string
 	group    group
-	links    map[route]*Link
 	options  Options
 	founders []*Node
+
+	linking sync.Mutex
+	links   map[route]*Link
 }
 
 // Start starts a cluster, and waits until every node is a ready voter.
@@ -47,12 +52,13 @@ func Start(tb testing.TB, options Options) *Cluster {
 // New prepares a cluster, with nodes n1, n2 and so on, and starts none of them.
 func New(tb testing.TB, options Options) *Cluster {
 	tb.Helper()
-	c := &Cluster{tb: tb, binary: Binary(tb), Dir: keptOnFailure(tb), group: newGroup(tb), options: options}
+	c := &Cluster{tb: tb, binary: Binary(tb), Dir: keptOnFailure(tb), group: newGroup(tb), options: options, links: map[route]*Link{}}
+	tb.Cleanup(c.closeLinks)
 	if options.Password != "" {
 		c.options.Flags = append(slices.Clone(options.Flags), "--requirepass", options.Password)
 	}
 	for i := range cmp.Or(options.Nodes, 3) {
-		c.Add(fmt.Sprint("n", i+1), nil)
+		c.Add(fmt.Sprint("n", i+1))
 	}
 	c.founders = slices.Clone(c.Nodes)
 	if options.Proxied {
@@ -61,16 +67,23 @@ func New(tb testing.TB, options Options) *Cluster {
 	return c
 }
 
-// Add prepares a node that will join by way of another, and does not start it. Its
-// connections do not pass through Links.
-func (c *Cluster) Add(name string, via *Node) *Node {
+// Add prepares a node that will join by way of others, and does not start it. Its
+// connections pass through Links only if the cluster is Routed.
+func (c *Cluster) Add(name string, via ...*Node) *Node {
 	c.tb.Helper()
 	n := newNode(c, name, slices.Clone(c.options.Flags))
 	n.via = via
+	if c.options.Routed {
+		n.openRouter(FreeAddr(c.tb))
+		c.tb.Cleanup(func() { n.router.close() })
+	}
 	c.tb.Cleanup(n.close)
 	c.Nodes = append(c.Nodes, n)
 	return n
 }
+
+// UsePassword makes the methods of a Node give that password. It changes no node's flags.
+func (c *Cluster) UsePassword(password string) { c.options.Password = password }
 
 // Forget makes the cluster's methods pass over a node that is no member.
 func (c *Cluster) Forget(n *Node) { c.Nodes = c.Others(n) }
@@ -133,17 +146,4 @@ func (c *Cluster) Awake() []*Node {
 
 func (c *Cluster) filter(keep func(*Node) bool) []*Node {
 	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return !keep(n) })
-}
-
-// peersFlag is a node's own view of where the members are.
-func (c *Cluster) peersFlag(from *Node) string {
-	peers := make([]string, len(c.founders))
-	for i, to := range c.founders {
-		addr := to.PeerAddr
-		if link, ok := c.links[route{from, to}]; ok {
-			addr = link.Addr()
-		}
-		peers[i] = to.Name + "=" + addr
-	}
-	return strings.Join(peers, ",")
 }

@@ -37,8 +37,7 @@ const (
 
 // A Link is a TCP proxy with faults. Any goroutine may use it.
 type Link struct {
-	listener net.Listener
-	target   string
+	listener net.Listener // nil if a router feeds it
 	workers  sync.WaitGroup
 
 	mu      sync.Mutex
@@ -49,15 +48,27 @@ type Link struct {
 	sever   context.CancelFunc
 }
 
-func newLink(addr, target string) (*Link, error) {
-	listener, err := net.Listen("tcp", addr)
-	if err != nil {
-		return nil, err
-	}
-	l := &Link{listener: listener, target: target, state: Open, changed: make(chan struct{})}
+func newLink() *Link {
+	l := &Link{state: Open, changed: make(chan struct{})}
 	l.alive, l.sever = context.WithCancel(context.Background())
-	l.workers.Go(l.accept)
-	return l, nil
+	return l
+}
+
+// listen gives the link an address of its own, which leads to the target.
+func (l *Link) listen(addr, target string) (err error) {
+	if l.listener, err = net.Listen("tcp", addr); err != nil {
+		return err
+	}
+	l.workers.Go(func() {
+		for {
+			conn, err := l.listener.Accept()
+			if err != nil {
+				return
+			}
+			l.carry(conn, target)
+		}
+	})
+	return nil
 }
 
 // Addr is the address to dial instead of the target's.
@@ -85,34 +96,31 @@ func (l *Link) SetDelay(delay time.Duration) {
 }
 
 func (l *Link) close() {
-	l.listener.Close()
+	if l.listener != nil {
+		l.listener.Close()
+	}
 	l.Set(Reset)
 	l.workers.Wait()
 }
 
-func (l *Link) accept() {
-	for {
-		conn, err := l.listener.Accept()
-		if err != nil {
-			return
-		}
-		l.mu.Lock()
-		alive := l.alive
-		l.mu.Unlock()
-		l.workers.Go(func() { l.serve(alive, conn) })
-	}
+// carry takes over a connection that is meant for the target.
+func (l *Link) carry(conn net.Conn, target string) {
+	l.mu.Lock()
+	alive := l.alive
+	l.mu.Unlock()
+	l.workers.Go(func() { l.serve(alive, conn, target) })
 }
 
 type direction bool
 
 const requests, replies direction = true, false
 
-func (l *Link) serve(ctx context.Context, dialler net.Conn) {
+func (l *Link) serve(ctx context.Context, dialler net.Conn, addr string) {
 	defer dialler.Close()
 	if !l.waitPassable(ctx, requests, 0) {
 		return
 	}
-	target, err := new(net.Dialer).DialContext(ctx, "tcp", l.target)
+	target, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return
 	}

@@ -5,32 +5,42 @@ import (
 	"time"
 )
 
-// A route is the way from a node to a peer that it dials.
-type route struct{ from, to *Node }
+// A route is the way from a node to a peer that it dials, by their names.
+type route struct{ from, to string }
 
 func (c *Cluster) addLinks() {
 	c.tb.Helper()
-	c.links = map[route]*Link{}
 	for _, from := range c.Nodes {
 		for _, to := range c.Others(from) {
-			link, err := newLink(FreeAddr(c.tb), to.PeerAddr)
-			if err != nil {
+			if err := c.Link(from, to).listen(FreeAddr(c.tb), to.PeerAddr); err != nil {
 				c.tb.Fatal(err)
 			}
-			c.tb.Cleanup(link.close)
-			c.links[route{from, to}] = link
 		}
+	}
+}
+
+func (c *Cluster) closeLinks() {
+	for _, link := range c.links {
+		link.close()
 	}
 }
 
 // Link returns the link that carries the connections that one node opens to another.
 func (c *Cluster) Link(from, to *Node) *Link {
 	c.tb.Helper()
-	link, ok := c.links[route{from, to}]
-	if !ok {
-		c.tb.Fatalf("no link from %s to %s: network faults need Options.Proxied", from, to)
+	if !c.options.Routed && (!c.options.Proxied || len(from.via)+len(to.via) > 0) {
+		c.tb.Fatalf("no link from %s to %s: network faults need Options.Proxied, or Routed", from, to)
 	}
-	return link
+	return c.linkBetween(from.Name, to.Name)
+}
+
+func (c *Cluster) linkBetween(from, to string) *Link {
+	c.linking.Lock()
+	defer c.linking.Unlock()
+	if c.links[route{from, to}] == nil {
+		c.links[route{from, to}] = newLink()
+	}
+	return c.links[route{from, to}]
 }
 
 // CutOneWay breaks the connections that one node opens to each of the others.
@@ -74,6 +84,8 @@ func (c *Cluster) Heal() {
 	for _, n := range c.Nodes {
 		n.note("all links healed")
 	}
+	c.linking.Lock()
+	defer c.linking.Unlock()
 	for _, link := range c.links {
 		link.SetDelay(0)
 		link.Set(Open)

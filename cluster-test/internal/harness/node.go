@@ -17,18 +17,23 @@ type Node struct {
 	Addr     string // for clients
 	PeerAddr string
 	Dir      string
-	// Flags are added to the command line at the next Start.
-	Flags []string
+	// Flags and Env are added to the command line and the environment at the next Start.
+	Flags, Env []string
 	// MemoryCap, if not 0, is what `ulimit -d` allows the process from the next Start on, in bytes.
 	MemoryCap uint64
 	// MayCrash lets the node's process die at any moment, without failing a wait or a signal.
 	MayCrash bool
+	// Disk and Syncs are nil until MountDisk and InterceptSyncs.
+	Disk  *Disk
+	Syncs *Syncs
 
-	cluster *Cluster
-	via     *Node // whom it asks to join; nil for a founder
-	log     *os.File
-	process *process // nil while the test knows the node to be down
-	paused  bool
+	cluster  *Cluster
+	via      []*Node // whom it asks to join; none for a founder
+	listedAt string  // in the others' flags, if it has moved since
+	router   *router // nil unless the cluster is Routed
+	log      *os.File
+	process  *process // nil while the test knows the node to be down
+	paused   bool
 }
 
 func (n *Node) String() string { return n.Name }
@@ -39,11 +44,13 @@ func (n *Node) Running() bool { return n.process != nil }
 // Launch starts the node's process, and waits for nothing.
 func (n *Node) Launch() {
 	n.cluster.tb.Helper()
-	others := "--peers=" + n.cluster.peersFlag(n)
-	if n.via != nil {
-		others = "--join=" + n.via.PeerAddr
-	}
-	args := []string{"serve", "--id", n.Name, "--dir", n.Dir, "--listen", n.Addr, "--peer-listen", n.PeerAddr, others, "--enable-debug-command"}
+	n.serve(n.Dir, n.membershipFlags()...)
+}
+
+func (n *Node) serve(dir string, membership ...string) {
+	n.cluster.tb.Helper()
+	args := []string{"serve", "--id", n.Name, "--dir", dir, "--listen", n.Addr, "--peer-listen", n.PeerAddr, "--enable-debug-command"}
+	args = append(args, membership...)
 	if Race() {
 		// A large command takes some seven times as long, and several clusters share the processors.
 		// A test's own flag comes later, and wins.
@@ -64,17 +71,30 @@ func (n *Node) launch(args ...string) {
 		script := fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, n.MemoryCap>>10)
 		program, args = "sh", append([]string{"-c", script, c.binary}, args...)
 	}
-	p, err := c.group.start(n.log, program, args...)
+	start := func() (err error) {
+		n.process, err = c.group.start(n.log, n.Env, program, args...)
+		return err
+	}
+	var err error
+	if n.Syncs != nil {
+		err = n.Syncs.intercept(start)
+	} else {
+		err = start()
+	}
 	if err != nil {
 		c.tb.Fatalf("starting %s: %v", n, err)
 	}
-	n.process = p
 }
 
 // Start launches the node and waits until it answers INFO. It may not be ready yet.
 func (n *Node) Start() {
 	n.cluster.tb.Helper()
 	n.Launch()
+	n.waitAnswer()
+}
+
+func (n *Node) waitAnswer() {
+	n.cluster.tb.Helper()
 	n.WaitInfo("to answer", func(Info) bool { return true })
 }
 
@@ -83,6 +103,14 @@ func (n *Node) Kill() {
 	n.cluster.tb.Helper()
 	n.Signal(syscall.SIGKILL)
 	n.Wait()
+}
+
+// KillIfAlive is Kill for a node that may have exited, as on a full disk. It returns the exit status.
+func (n *Node) KillIfAlive() int {
+	n.cluster.tb.Helper()
+	n.note("kill, if alive")
+	_ = n.process.cmd.Process.Kill() // Wait reports a process that lives on
+	return n.Wait()
 }
 
 // Terminate sends SIGTERM, and fails the test unless the node exits with status 0.
@@ -132,7 +160,7 @@ func (n *Node) Erase() {
 func (n *Node) Recover() {
 	c := n.cluster
 	c.tb.Helper()
-	n.launch("recover", "--id", n.Name, "--dir", n.Dir, "--peers", c.peersFlag(n), "--yes")
+	n.launch("recover", "--id", n.Name, "--dir", n.Dir, "--peers", n.PeersFlag(), "--yes")
 	if status := n.Wait(); status != 0 {
 		c.tb.Fatalf("tenure recover exited with status %d:\n%s", status, n.Log())
 	}

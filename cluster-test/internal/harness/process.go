@@ -40,9 +40,11 @@ type process struct {
 }
 
 // start runs a program in the group, and appends its output to a log.
-func (g group) start(log *os.File, program string, args ...string) (*process, error) {
+func (g group) start(log *os.File, env []string, program string, args ...string) (*process, error) {
 	cmd := exec.Command(program, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "TENURE_") })
+	cmd.Env = append(cmd.Env, "TENURE_FOUNDING_DELAY=0s") // unless a test asks for one
+	cmd.Env = append(cmd.Env, env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id}
 	if err := cmd.Start(); err != nil {

@@ -16,7 +16,7 @@ import (
 func TestKilledTestBinaryLeavesNoProcess(t *testing.T) {
 	const role = "HARNESS_TEST_DOOMED"
 	if os.Getenv(role) != "" {
-		child, err := newGroup(t).start(os.Stdout, "sh", "-c", "trap '' HUP; exec sleep 120")
+		child, err := newGroup(t).start(os.Stdout, nil, "sh", "-c", "trap '' HUP; exec sleep 120")
 		must(t, err)
 		must(t, child.cmd.Process.Signal(syscall.SIGSTOP))
 		fmt.Println("started")

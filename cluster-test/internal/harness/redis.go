@@ -37,7 +37,7 @@ func StartRedis(tb testing.TB, flags ...string) string {
 	}
 	defer log.Close()
 	host, port, _ := net.SplitHostPort(addr)
-	p, err := newGroup(tb).start(log, program, append([]string{"--bind", host, "--port", port, "--dir", dir, "--save", ""}, flags...)...)
+	p, err := newGroup(tb).start(log, nil, program, append([]string{"--bind", host, "--port", port, "--dir", dir, "--save", ""}, flags...)...)
 	if err != nil {
 		tb.Fatalf("starting Redis: %v", err)
 	}

@@ -64,8 +64,8 @@ func (n *Node) Memory() int64 {
 	return AnonymousMemory(n.cluster.tb, n.process.cmd.Process.Pid)
 }
 
-// Disk returns the size of the node's files. It passes over one that is deleted meanwhile.
-func (n *Node) Disk() (size int64) {
+// DirSize returns the size of the node's files. It passes over one that is deleted meanwhile.
+func (n *Node) DirSize() (size int64) {
 	_ = filepath.Walk(n.Dir, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil {
 			size += info.Size()

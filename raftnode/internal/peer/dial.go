@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Probe asks who listens at addr.
@@ -63,7 +64,8 @@ type attempt struct {
 	err      error
 }
 
-// dial tries all of a peer's addresses at once. That is safe, as only its exact incarnation accepts.
+// dial tries each of a peer's addresses, which is safe, as only its exact incarnation accepts. Each has a
+// head start on the next, so a peer that is still where it is expected is found there.
 func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeting, error) {
 	self := n.cfg.Greet()
 	h.Cluster, h.From, h.To = self.Cluster, self.ID, to.ID
@@ -76,12 +78,18 @@ func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeti
 	attempts := make([]attempt, len(addrs))
 	var dialling sync.WaitGroup
 	for i, addr := range addrs {
+		over := make(chan struct{})
 		dialling.Go(func() {
+			defer close(over)
 			a := &attempts[i]
 			if a.conn, a.greeting, a.err = n.dialAddr(ctx, addr, h); a.err == nil {
 				cancel()
 			}
 		})
+		select {
+		case <-over:
+		case <-time.After(n.cfg.Timeout / 4):
+		}
 	}
 	dialling.Wait()
 

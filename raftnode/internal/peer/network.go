@@ -44,6 +44,7 @@ type Network struct {
 	listener net.Listener
 	calls    *rpc.Server
 	raft     chan net.Conn // accepted, on the way to a Stream
+	serving  chan struct{} // closed by Serve
 	closed   chan struct{}
 	running  sync.WaitGroup
 
@@ -54,13 +55,14 @@ type Network struct {
 	uploads  map[string]func(*conn) error // the handlers, by name
 }
 
-// New returns a Network that owns listener. It accepts nothing before Serve.
+// New returns a Network that owns listener. Before Serve it accepts nothing, and lets Raft dial nobody.
 func New(listener net.Listener, cfg Config) *Network {
 	return &Network{
 		cfg:      cfg,
 		listener: listener,
 		calls:    rpc.NewServer(),
 		raft:     make(chan net.Conn),
+		serving:  make(chan struct{}),
 		closed:   make(chan struct{}),
 		conns:    map[*conn]struct{}{},
 		links:    map[linkKey]*link{},
@@ -70,6 +72,7 @@ func New(listener net.Listener, cfg Config) *Network {
 
 // Serve starts to accept connections. Every Method must have its handler by then.
 func (n *Network) Serve() {
+	close(n.serving)
 	n.running.Go(func() {
 		for {
 			raw, err := n.listener.Accept()

@@ -32,6 +32,11 @@ func (s *stream) Accept() (net.Conn, error) {
 }
 
 func (s *stream) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, error) {
+	select {
+	case <-s.network.serving:
+	case <-s.ctx.Done():
+		return nil, net.ErrClosed
+	}
 	c, _, err := s.network.dial(s.ctx, ParseRaftAddress(address), hello{Channel: channelRaft})
 	if err != nil {
 		return nil, err

@@ -1,0 +1,181 @@
+package clustertest
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+)
+
+// A runbook is the commands of each numbered step in a section of the manual.
+type runbook struct {
+	t     *testing.T
+	steps [][]string
+	done  int
+}
+
+func readOperations(t *testing.T) string {
+	t.Helper()
+	page, err := os.ReadFile("../docs/operations.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(page)
+}
+
+// readRunbook fails the test in the end unless all the steps have been taken.
+func readRunbook(t *testing.T, heading string) *runbook {
+	t.Helper()
+	_, section, _ := strings.Cut(readOperations(t), "# "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n#")
+	r := &runbook{t: t}
+	for _, step := range regexp.MustCompile(`(?m)^\d+\. `).Split(section, -1)[1:] {
+		_, block, _ := strings.Cut(step, "```sh\n")
+		block, _, _ = strings.Cut(block, "```")
+		r.steps = append(r.steps, slices.Collect(strings.Lines(strings.TrimSpace(block))))
+	}
+	t.Cleanup(func() {
+		if !t.Failed() && (r.done == 0 || r.done != len(r.steps)) {
+			t.Errorf("%q has %d steps, and the test took %d", heading, len(r.steps), r.done)
+		}
+	})
+	return r
+}
+
+// step runs the commands of the next step, which has that number, on one host after another.
+// It returns what each printed.
+func (r *runbook) step(number int, hosts ...*host) (outputs []string) {
+	r.t.Helper()
+	if r.done++; number != r.done || number > len(r.steps) || (len(hosts) == 0) != (len(r.steps[number-1]) == 0) {
+		r.t.Fatalf("step %d on %d hosts does not fit the manual's %q", number, len(hosts), r.steps)
+	}
+	for _, h := range hosts {
+		var output strings.Builder
+		for _, line := range r.steps[number-1] {
+			output.WriteString(h.run(line))
+		}
+		outputs = append(outputs, output.String())
+	}
+	return outputs
+}
+
+// A host is a machine that is set up as the manual says. Its files are under root.
+type host struct {
+	*harness.Node
+	t     *testing.T
+	root  string
+	names []string // the manual's addresses, each followed by the test's
+}
+
+func newHost(t *testing.T, n *harness.Node) *host {
+	t.Helper()
+	h := &host{Node: n, t: t, root: t.TempDir()}
+	n.Dir = h.local("/var/lib/private/tenure")
+	h.run("mkdir -p /etc/tenure /run/ /root/")
+	return h
+}
+
+func (h *host) local(text string) string {
+	pairs := slices.Clone(h.names)
+	for _, dir := range []string{"/var/lib/", "/etc/tenure", "/run/", "/root/"} {
+		pairs = append(pairs, dir, h.root+dir)
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+func (h *host) write(path, text string) {
+	h.t.Helper()
+	if err := os.WriteFile(h.local(path), []byte(text), 0o600); err != nil {
+		h.t.Fatal(err)
+	}
+}
+
+// standIns print their arguments as the shell has expanded them, for the test to act on.
+const standIns = `
+	systemctl() { printf '%s\n' systemctl "$@"; }
+	redis_cli() { printf '%s\n' redis-cli "$REDISCLI_AUTH" "$@"; if [ "$1" = -x ]; then cat; fi; }
+	sleep() { command sleep 0.1; }
+`
+
+func (h *host) run(line string) string {
+	h.t.Helper()
+	binary := harness.Binary(h.t)
+	ctx, cancel := context.WithTimeout(h.t.Context(), harness.Patience)
+	defer cancel()
+	shell := exec.CommandContext(ctx, "sh", "-ec", standIns+strings.ReplaceAll(h.local(line), "redis-cli", "redis_cli"))
+	shell.Env = []string{"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "TENURE_ADDR=" + h.Addr, "TENURE_PASSWORD_FILE=" + h.local("/etc/tenure/password")}
+	out, err := shell.CombinedOutput()
+	if err != nil {
+		h.t.Fatalf("%s# %s: %v, after\n%s", h, strings.TrimSpace(line), err, out[max(0, len(out)-2000):])
+	}
+	switch words := strings.Split(strings.TrimSpace(string(out)), "\n"); words[0] {
+	case "systemctl":
+		h.systemctl(strings.Join(words[1:], " "))
+	case "redis-cli":
+		if got := h.as(words[1], slices.DeleteFunc(words[2:], func(word string) bool { return word == "-x" })...); got != "OK" {
+			h.t.Fatalf("%s# %s: %s", h, line, got)
+		}
+	}
+	return string(out)
+}
+
+// as logs in with a password, and returns the reply to a command, or the refusal of the password.
+func (h *host) as(password string, command ...string) string {
+	h.t.Helper()
+	conn, err := resp.Dial(h.Addr)
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	defer conn.Close()
+	replies, err := conn.Pipeline([]string{"AUTH", password}, command)
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	if replies[0].IsError() {
+		return resp.ErrorCode(replies[0])
+	}
+	return resp.Format(replies[1])
+}
+
+func (h *host) systemctl(order string) {
+	h.t.Helper()
+	starts := slices.Contains([]string{"start tenure", "enable --now tenure", "restart tenure"}, order)
+	stops := slices.Contains([]string{"stop tenure", "disable --now tenure", "restart tenure"}, order)
+	if !starts && !stops {
+		h.t.Fatalf("the test does not know systemctl %s", order)
+	}
+	if stops && h.Running() {
+		h.Terminate()
+	}
+	if starts {
+		h.Flags = h.unitFlags()
+		h.Launch()
+	}
+}
+
+// unitFlags turns the environment that the manual's unit gives into flags, which override the harness's.
+func (h *host) unitFlags() []string {
+	h.t.Helper()
+	flags := []string{"--requirepass-file", h.local("/etc/tenure/password")}
+	for _, directive := range regexp.MustCompile(`(?m)^Environment(File)?=(-?)(.*)$`).FindAllStringSubmatch(readOperations(h.t), -1) {
+		variables, isFile, optional := directive[3], directive[1] != "", directive[2] != ""
+		if isFile {
+			data, err := os.ReadFile(h.local(directive[3]))
+			if variables = string(data); err != nil && !optional {
+				h.t.Fatal(err)
+			}
+		}
+		for variable := range strings.FieldsSeq(variables) {
+			name, value, _ := strings.Cut(strings.TrimPrefix(variable, "TENURE_"), "=")
+			flags = append(flags, "--"+strings.ReplaceAll(strings.ToLower(name), "_", "-")+"="+value)
+		}
+	}
+	return flags
+}

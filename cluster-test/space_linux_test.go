@@ -1,0 +1,124 @@
+package clustertest
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+)
+
+const mebibyte = 1 << 20
+
+// onDisks prepares a cluster whose nodes have disks of that size.
+func onDisks(t *testing.T, size uint64, options harness.Options) *harness.Cluster {
+	t.Helper()
+	t.Parallel()
+	c := harness.New(t, options)
+	for _, n := range c.Nodes {
+		harness.Need(t, n.MountDisk(size))
+	}
+	return c
+}
+
+// setLarge writes values of 100 kB, to so many keys in turn.
+func setLarge(n *harness.Node, writes, keys int) {
+	value := strings.Repeat("x", 100_000)
+	for i := range writes {
+		n.Expect(fmt.Sprintf("SET k%d %s", i%keys, value), "OK")
+	}
+}
+
+func waitUsedBelow(c *harness.Cluster, bytes uint64) {
+	for _, n := range c.Nodes {
+		c.WaitFor(n.Name+" to give space back", func() error {
+			if used := n.Disk.Used(); used >= bytes {
+				return fmt.Errorf("it uses %d MiB", used/mebibyte)
+			}
+			return nil
+		})
+	}
+}
+
+// The disks have 26 MiB more than the default --min-free-disk, and so less than a snapshot's worth of log.
+func TestSmallDisksTakeOverwritesForEver(t *testing.T) {
+	c := onDisks(t, 90*mebibyte, harness.Options{})
+	c.StartAll()
+	setLarge(c.Leader(), 400, 30)
+	c.WaitEqualDigests()
+}
+
+func TestSpaceIsGivenBackAfterABurst(t *testing.T) {
+	c := onDisks(t, 1<<30, harness.Options{Nodes: 1})
+	n := c.Nodes[0]
+	c.StartAll()
+	setLarge(n, 150, 150)
+	n.Expect("SAVE", "OK")
+	waitUsedBelow(c, 20*mebibyte) // the snapshot, and little log
+
+	// Without SAVE, it waits for the log to be idle.
+	setLarge(n, 100, 10)
+	n.Expect("FLUSHALL", "OK")
+	n.Expect("SET kept v", "OK")
+	waitUsedBelow(c, 4*mebibyte)
+	n.Restart()
+	n.Expect("KEYS *", "[kept]")
+}
+
+func TestAClusterOutOfSpaceSaysSoAndDeletesGetItGoing(t *testing.T) {
+	c := onDisks(t, 1<<30, harness.Options{Nodes: 2, Flags: []string{"--min-free-disk=8MiB", "--request-timeout=3s"}})
+	url := serveHTTP(t, c.Nodes[0])
+	c.StartAll()
+	setLarge(c.Leader(), 120, 120)
+	c.WaitEqualDigests()
+	for _, n := range c.Nodes {
+		n.Disk.Fill(6 * mebibyte) // which no snapshot of the data fits
+	}
+	for _, n := range c.Nodes {
+		waitWaiting(n, "disk is nearly full")
+		n.WaitLog("cannot be compacted")
+	}
+	expectPage(t, url+"/readyz", http.StatusServiceUnavailable, "disk is nearly full")
+
+	// A write that waits for space holds up no delete, and goes through once there is some.
+	writer := c.Nodes[0].Dial()
+	send(t, writer, "SET waited v")
+	expectOn(c.Nodes, "STRLEN k2", "100000")
+	c.Nodes[0].Expect("DEL k0", "1")
+	c.Nodes[1].Expect("DEL k1", "1")
+	c.Nodes[0].Expect("FLUSHALL", "OK")
+	expectReply(t, writer, "OK")
+	c.WaitHealthy()
+	expectOn(c.Nodes, "KEYS *", "[waited]")
+}
+
+func TestAFailedSnapshotLeavesNothingBehind(t *testing.T) {
+	c := onDisks(t, 1<<30, harness.Options{Nodes: 1})
+	n := c.Nodes[0]
+	c.StartAll()
+	setLarge(n, 5, 5)
+	for _, free := range []uint64{0, 200_000} {
+		n.Disk.Fill(free)
+		before := n.Disk.Used()
+		expectPhrases(t, n.Do("SAVE").Text, "no space left")
+		if left, _ := filepath.Glob(filepath.Join(n.Dir, "snapshots", "*")); len(left) > 0 || n.Disk.Used() != before {
+			t.Fatalf("with %d bytes free, it left %v and %d bytes", free, left, n.Disk.Used()-before)
+		}
+		n.Disk.Free()
+	}
+	n.Expect("SAVE", "OK")
+}
+
+func TestADirectoryOnAReadOnlyDiskCanBeExamined(t *testing.T) {
+	c := onDisks(t, 1<<30, harness.Options{Nodes: 1})
+	n := c.Nodes[0]
+	c.StartAll()
+	n.Pipeline("SET a v", "SAVE", "SET b v")
+	n.Kill()
+	n.Disk.MakeReadOnly()
+	expectPhrases(t, succeed(t, "verify", n.Dir), "is sound")
+	expectPhrases(t, fail(t, "add --yes", "recover", "--dir", n.Dir), "is sound")
+	fail(t, "read-only file system", "recover", "--dir", n.Dir, "--yes")
+}
