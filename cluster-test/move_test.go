@@ -87,9 +87,9 @@ func TestAVoterThatMissedAChangeOfMembersVotesForTheNewOne(t *testing.T) {
 	waitField([]*harness.Node{n1, n2, n4}, "raft_voters", "4")
 	succeed(t, "member", "remove", "n1", "--addr", n2.Addr)
 	n4.Expect("SET k v", "OK")
-	n1.Kill()
-	n2.Kill()
+	c.KillAll()
 	n3.Start()
+	n4.Start()
 	c.Leader()
 	n3.Expect("GET k", "v")
 }
