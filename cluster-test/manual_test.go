@@ -97,10 +97,9 @@ func (h *host) write(path, text string) {
 	}
 }
 
-// standIns print their arguments as the shell has expanded them, for the test to act on.
+// standIns leave the work of systemctl to the test, and shorten waits.
 const standIns = `
-	systemctl() { printf '%s\n' systemctl "$@"; }
-	redis_cli() { printf '%s\n' redis-cli "$REDISCLI_AUTH" "$@"; if [ "$1" = -x ]; then cat; fi; }
+	systemctl() { echo systemctl "$@"; }
 	sleep() { command sleep 0.1; }
 `
 
@@ -109,19 +108,14 @@ func (h *host) run(line string) string {
 	binary := harness.Binary(h.t)
 	ctx, cancel := context.WithTimeout(h.t.Context(), harness.Patience)
 	defer cancel()
-	shell := exec.CommandContext(ctx, "sh", "-ec", standIns+strings.ReplaceAll(h.local(line), "redis-cli", "redis_cli"))
+	shell := exec.CommandContext(ctx, "sh", "-ec", standIns+h.local(line))
 	shell.Env = []string{"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "TENURE_ADDR=" + h.Addr, "TENURE_PASSWORD_FILE=" + h.local("/etc/tenure/password")}
 	out, err := shell.CombinedOutput()
 	if err != nil {
 		h.t.Fatalf("%s# %s: %v, after\n%s", h, strings.TrimSpace(line), err, out[max(0, len(out)-2000):])
 	}
-	switch words := strings.Split(strings.TrimSpace(string(out)), "\n"); words[0] {
-	case "systemctl":
-		h.systemctl(strings.Join(words[1:], " "))
-	case "redis-cli":
-		if got := h.as(words[1], slices.DeleteFunc(words[2:], func(word string) bool { return word == "-x" })...); got != "OK" {
-			h.t.Fatalf("%s# %s: %s", h, line, got)
-		}
+	if order, ok := strings.CutPrefix(string(out), "systemctl "); ok {
+		h.systemctl(strings.TrimSpace(order))
 	}
 	return string(out)
 }

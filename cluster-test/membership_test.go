@@ -131,5 +131,13 @@ func TestClusterRestartsAtNewAddresses(t *testing.T) {
 	a.PeerAddr, b.PeerAddr, d.PeerAddr = b.PeerAddr, d.PeerAddr, a.PeerAddr
 	c.StartAll()
 	expectOn(c.Nodes, "SET moved v", "OK")
+
+	// One has lost its disk as well.
+	c.KillAll()
+	d.Erase()
+	for _, n := range c.Nodes {
+		n.PeerAddr = harness.FreeAddr(t)
+	}
+	c.StartAll()
 	f.verify(t, c)
 }

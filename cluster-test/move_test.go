@@ -50,22 +50,49 @@ func TestAFounderThatMovesHelpsToElectALeader(t *testing.T) {
 	moving.Expect("GET k", "v")
 }
 
-func TestANodeDoesNotStartOnACopyOfARunningNodesDirectory(t *testing.T) {
+func TestOnlyOneCopyOfADirectoryRuns(t *testing.T) {
 	c := start(t)
 	original := c.Nodes[2]
-	original.Terminate()
-	clone := c.Add(original.Name)
-	c.Forget(clone)
-	if err := os.CopyFS(clone.Dir, os.DirFS(original.Dir)); err != nil {
-		t.Fatal(err)
+	second := c.Add(original.Name)
+	second.Flags = []string{"--peers", strings.Replace(original.PeersFlag(), original.PeerAddr, second.PeerAddr, 1)}
+	copyDirectory := func() {
+		original.Terminate()
+		second.Erase()
+		if err := os.CopyFS(second.Dir, os.DirFS(original.Dir)); err != nil {
+			t.Fatal(err)
+		}
 	}
+	expectRefusal := func(n *harness.Node, phrase string) {
+		n.Launch()
+		if status := n.Wait(); status != 1 {
+			t.Fatalf("it exited with status %d", status)
+		}
+		expectPhrases(t, n.Log(), phrase)
+	}
+	copyDirectory()
+	original.Start()
+	expectRefusal(second, "is a copy of that of n3, which is running at "+original.PeerAddr)
+
+	// After a move the old machine comes back, just when the new one is down.
+	copyDirectory()
+	c.Forget(original)
 	c.StartAll()
-	clone.Flags = []string{"--peers", strings.Replace(original.PeersFlag(), original.PeerAddr, clone.PeerAddr, 1)}
-	clone.Launch()
-	if status := clone.Wait(); status != 1 {
-		t.Fatalf("it exited with status %d", status)
+	for _, n := range c.Nodes {
+		waitAddresses(n, c.Nodes)
 	}
-	expectPhrases(t, clone.Log(), "is a copy of that of n3, which is running at "+original.PeerAddr)
+	second.Kill()
+	expectRefusal(original, "is an old copy: n3 has since run at "+second.PeerAddr)
+	c.StartAll()
+}
+
+func TestNodesThatSwappedAddressesUnawaresAreNamed(t *testing.T) {
+	c := start(t)
+	n2, n3 := c.Nodes[1], c.Nodes[2]
+	c.KillAll()
+	n2.Flags, n3.Flags = []string{"--peer-listen", n3.PeerAddr}, []string{"--peer-listen", n2.PeerAddr}
+	n2.Start()
+	c.Nodes[0].Start()
+	waitWaiting(c.Nodes[0], "n2 answers at the address of n3")
 }
 
 func TestStatusNamesALeaderThatCannotReachTheNode(t *testing.T) {

@@ -94,11 +94,12 @@ func (s *site) rotateThePassword() {
 	}
 
 	book := readRunbook(s.t, "Rotate the password")
+	fail(s.t, "nothing was changed", "password", "add", s.hosts[1].local("/etc/tenure/password.new"), "--addr", s.hosts[1].Addr, "--password", old)
 	for _, h := range s.hosts {
-		h.write("/etc/tenure/password.new", s.password+"\n")
+		h.write("/etc/tenure/password.new", s.password+"\r\n")
 	}
 	book.step(1, s.hosts[1])
-	expectLogins(map[string]string{old: "held", s.password: "held"})
+	expectLogins(map[string]string{old: "held", s.password: "held", "": "WRONGPASS"})
 	book.step(2)
 	s.cluster.UsePassword(s.password)
 	book.step(3, s.hosts...)

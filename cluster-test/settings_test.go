@@ -21,6 +21,7 @@ func TestStatusAndTheLogShowASettingInWhichMembersDiffer(t *testing.T) {
 	if out := succeed(t, "status", "--addr", other.Addr); !strings.Contains(out, difference) || strings.Count(out, "differ") != 1 {
 		t.Errorf("the status is:\n%s", out)
 	}
+	fail(t, "has no --requirepass", "password", "clear", "--addr", other.Addr)
 	other.Expect("SET k v", "OK")
 	odd.WaitLog("has reached --maxmemory")
 }
@@ -31,6 +32,7 @@ func TestARestoreIsLogged(t *testing.T) {
 	n.Expect("SET k v", "OK")
 	succeed(t, "backup", file, "--addr", n.Addr)
 	succeed(t, "restore", file, "--force", "--addr", n.Addr)
+	fail(t, "part of a node's data directory", "backup", filepath.Join(n.Dir, "raft.db"), "--addr", n.Addr)
 	n.WaitLog("a restore replaced all keys", "forced=true", "keys=1")
 }
 

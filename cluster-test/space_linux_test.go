@@ -50,6 +50,19 @@ func TestSmallDisksTakeOverwritesForEver(t *testing.T) {
 	c.WaitEqualDigests()
 }
 
+func TestADiskWithRoomForTwoSnapshotsTakesOverwritesForEver(t *testing.T) {
+	c := onDisks(t, 38*mebibyte, harness.Options{Nodes: 1, Flags: []string{"--min-free-disk=8MiB"}})
+	c.StartAll()
+	setLarge(c.Nodes[0], 300, 150)
+}
+
+func TestACommandThatDoesNotFitOnTheDiskIsRefusedAtOnce(t *testing.T) {
+	c := onDisks(t, 4*mebibyte, harness.Options{Nodes: 1, Flags: []string{"--min-free-disk=1MiB", "--request-timeout=1h"}})
+	c.StartAll()
+	expectPhrases(t, c.Nodes[0].Do("SET k "+strings.Repeat("x", 5*mebibyte)).Text, "CLUSTERDOWN", "no space for so large a command")
+	c.Nodes[0].Expect("SET k v", "OK")
+}
+
 func TestSpaceIsGivenBackAfterABurst(t *testing.T) {
 	c := onDisks(t, 1<<30, harness.Options{Nodes: 1})
 	n := c.Nodes[0]
@@ -68,7 +81,7 @@ func TestSpaceIsGivenBackAfterABurst(t *testing.T) {
 }
 
 func TestAClusterOutOfSpaceSaysSoAndDeletesGetItGoing(t *testing.T) {
-	c := onDisks(t, 1<<30, harness.Options{Nodes: 2, Flags: []string{"--min-free-disk=8MiB", "--request-timeout=3s"}})
+	c := onDisks(t, 1<<30, harness.Options{Nodes: 2, Flags: []string{"--min-free-disk=8MiB", "--request-timeout=1m"}})
 	url := serveHTTP(t, c.Nodes[0])
 	c.StartAll()
 	setLarge(c.Leader(), 120, 120)
@@ -80,6 +93,7 @@ func TestAClusterOutOfSpaceSaysSoAndDeletesGetItGoing(t *testing.T) {
 		waitWaiting(n, "disk is nearly full")
 		n.WaitLog("cannot be compacted")
 	}
+	fail(t, "The disk of n1 is nearly full", "status", "--addr", c.Nodes[0].Addr)
 	expectPage(t, url+"/readyz", http.StatusServiceUnavailable, "disk is nearly full")
 
 	// A write that waits for space holds up no delete, and goes through once there is some.

@@ -134,3 +134,33 @@ func TestBothOfTwoClustersSayThatTheyHaveMetTheOther(t *testing.T) {
 		}
 	}
 }
+
+func TestNodesThatEachFoundedAClusterNoticeOnceTheirFlagsAreRight(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t, harness.Options{Nodes: 2})
+	for _, n := range c.Nodes {
+		n.Flags = []string{"--peers", n.Name + "=" + n.PeerAddr}
+		n.Start()
+		c.Leader(n)
+		n.Flags = nil
+	}
+	c.Nodes[1].JoinBy(c.Nodes[0])
+	for _, n := range c.Nodes {
+		n.Restart()
+	}
+	waitField(c.Nodes, "raft_foreign_nodes", "1")
+}
+
+func TestAClusterKeepsAMemberThatWasRecoveredByMistake(t *testing.T) {
+	c := start(t)
+	stray := c.Nodes[2]
+	stray.Expect("SET k v", "OK")
+	stray.Kill()
+	expectPhrases(t, succeed(t, "recover", "--dir", stray.Dir, "--yes"), "n1 seems to be running")
+	stray.Start()
+	waitField(c.Others(stray), "raft_foreign_nodes", "1")
+	throughout(300*time.Millisecond, func() { expectField(t, c.Nodes[0], "raft_voters", "3") })
+	killAndErase(stray)
+	c.StartAll()
+	stray.Expect("GET k", "v")
+}

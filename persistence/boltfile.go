@@ -104,21 +104,29 @@ func (f *boltFile) rewrite(mustWrite func(error)) error {
 		return errors.Join(err, os.RemoveAll(path))
 	}
 
-	f.writing.Lock()
-	defer f.writing.Unlock()
-	if err = copyBolt(next, f.db); err == nil {
-		err = os.Rename(path, f.path)
-	}
+	old, err := f.replaceBy(next, mustWrite)
 	if err != nil {
 		return errors.Join(err, next.Close(), os.RemoveAll(path))
+	}
+	_ = old.Close() // which frees its space, and can take long
+	return nil
+}
+
+func (f *boltFile) replaceBy(next *raftboltdb.BoltStore, mustWrite func(error)) (old *raftboltdb.BoltStore, err error) {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	if err := copyBolt(next, f.db); err != nil {
+		return nil, err
+	}
+	if err := os.Rename(f.path+copySuffix, f.path); err != nil {
+		return nil, err
 	}
 	mustWrite(syncDir(filepath.Dir(f.path)))
 
 	f.swapping.Lock()
-	old := f.db
-	f.db = next
-	f.swapping.Unlock()
-	return old.Close()
+	defer f.swapping.Unlock()
+	old, f.db = f.db, next
+	return old, nil
 }
 
 // copyBolt copies the records and the entries as they are, checksums included.

@@ -2,6 +2,7 @@ package persistence
 
 import (
 	"crypto/rand"
+	"slices"
 	"strings"
 )
 
@@ -23,6 +24,8 @@ type Identity struct {
 	Cluster string `json:"cluster"`
 	// Boot counts the times that the directory has been opened.
 	Boot uint64 `json:"boot"`
+	// Addrs are the latest peer addresses at which the directory has run.
+	Addrs []string `json:"addrs,omitempty"`
 }
 
 func (Identity) key() string { return "identity" }
@@ -36,6 +39,18 @@ func (s *Store) Identity() Identity { return *s.identity.Load() }
 // SetCluster records the cluster that the node belongs to.
 func (s *Store) SetCluster(cluster string) {
 	s.changeIdentity(func(id *Identity) { id.Cluster = cluster })
+}
+
+// maxAddrs bounds [Identity.Addrs].
+const maxAddrs = 16
+
+// NoteAddr records that the directory runs, or has run, at a peer address.
+func (s *Store) NoteAddr(addr string) {
+	if !slices.Contains(s.Identity().Addrs, addr) {
+		s.changeIdentity(func(id *Identity) {
+			id.Addrs = slices.Concat(id.Addrs[max(0, len(id.Addrs)+1-maxAddrs):], []string{addr})
+		})
+	}
 }
 
 // AllowEntryFiles raises the directory to the format in which the largest entries have files

@@ -23,8 +23,8 @@ func (s *Store) Empty() bool { return s.witness.index.Load() == 0 }
 //
 // The entry at which the snapshot ends is always found, if only as a no-op of the
 // right term. Raft looks it up to check an append that follows it, and would
-// otherwise reject the append for ever. It never sends that entry to a follower,
-// because it would need the one before it as well.
+// otherwise reject the append for ever. That no-op is a stub that [Store.Load] refuses,
+// so it is never sent to a follower in the real entry's place.
 func (s *Store) GetLog(index uint64, entry *raft.Log) error {
 	err := s.entries.GetLog(index, entry)
 	if !errors.Is(err, raft.ErrLogNotFound) {
@@ -34,7 +34,7 @@ func (s *Store) GetLog(index uint64, entry *raft.Log) error {
 		return nil
 	}
 	if base := s.Snapshot(); index == base.Index && index > 1 {
-		*entry = raft.Log{Index: index, Term: base.Term, Type: raft.LogNoop}
+		*entry = raft.Log{Index: index, Term: base.Term, Type: raft.LogNoop, Extensions: stubMark(0)}
 		return nil
 	}
 	return err

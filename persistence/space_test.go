@@ -93,3 +93,15 @@ func TestACopyThatACrashCutShortIsRemoved(t *testing.T) {
 		t.Errorf("the copy is there (%v), or the contents differ:\n%s", err, got)
 	}
 }
+
+func TestTheStandInForASnapshotsLastEntryCannotBeSent(t *testing.T) {
+	s := open(t, t.TempDir())
+	appendEntries(t, s, 1, 5, 2)
+	takeSnapshot(t, s, 5, 2)
+	s.Compact(5)
+	var entry raft.Log
+	must(t, s.GetLogOrStub(5, &entry))
+	if loaded, err := s.Load(&entry); entry.Term != 2 || !errors.Is(err, raft.ErrLogNotFound) {
+		t.Errorf("%+v loads as %+v, %v", entry, loaded, err)
+	}
+}

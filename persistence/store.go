@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,12 @@ const (
 	snapshotsDir = "snapshots"
 	entriesDir   = "entries"
 )
+
+// Owns reports whether a file is one of those of a data directory.
+func Owns(path string) bool {
+	_, err := os.Stat(filepath.Join(filepath.Dir(path), logFile))
+	return err == nil && slices.Contains([]string{logFile, witnessFile, applyingFile}, filepath.Base(path))
+}
 
 // lockTimeout is how long to wait for a process that is just exiting. Without a
 // timeout bbolt waits for ever, in silence.

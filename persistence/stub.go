@@ -41,10 +41,11 @@ func (s *Store) GetLogOrStub(index uint64, entry *raft.Log) error {
 	if known.size == 0 {
 		return s.GetLog(index, entry)
 	}
-	size := binary.BigEndian.AppendUint64(nil, uint64(known.size))
-	*entry = raft.Log{Index: index, Term: known.term, Type: raft.LogCommand, Extensions: size}
+	*entry = raft.Log{Index: index, Term: known.term, Type: raft.LogCommand, Extensions: stubMark(known.size)}
 	return nil
 }
+
+func stubMark(size int) []byte { return binary.BigEndian.AppendUint64(nil, uint64(size)) }
 
 func isStub(entry *raft.Log) bool { return len(entry.Extensions) > 0 }
 

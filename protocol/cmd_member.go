@@ -38,6 +38,9 @@ type MemberReport struct {
 	Applied       uint64 `json:"applied_index"`
 	Lag           uint64 `json:"lag"`
 	ClockOffsetMS int64  `json:"clock_offset_ms"`
+	// LowDisk and Settings are as it was last heard too.
+	LowDisk  bool              `json:"low_disk,omitempty"`
+	Settings map[string]string `json:"settings,omitempty"`
 	// Census is nil if the member did not answer.
 	*raftnode.Census
 }
@@ -53,7 +56,7 @@ func (c *conn) memberList(command.Call) reply.Value {
 	for i, m := range s.Members {
 		r := MemberReport{
 			Name: m.Name, Role: "follower", Addr: m.Contact.Clients, PeerAddr: m.Addr, Reachable: m.Reachable,
-			Applied: m.AppliedIndex, ClockOffsetMS: m.ClockOffset.Milliseconds(),
+			Applied: m.AppliedIndex, ClockOffsetMS: m.ClockOffset.Milliseconds(), LowDisk: m.LowDisk, Settings: m.Settings,
 		}
 		if census, ok := counts[m.ID]; ok {
 			r.Census, r.Applied = &census, census.Applied

@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,8 +40,9 @@ type batcher struct {
 type request struct {
 	pipeline  fsm.Pipeline
 	since     uint64             // its arrival. One that is sent again keeps its first, and so goes ahead.
-	done      chan []reply.Value // gets the replies, or is closed if they are lost
+	done      chan []reply.Value // gets the replies, or is closed if there are none
 	flight    *flight            // guarded by batcher.mu
+	failure   error              // why there are none; set before done is closed
 	abandoned bool               // guarded by batcher.mu
 }
 
@@ -53,6 +55,7 @@ type flight struct {
 	ctx     context.Context // ends when it has landed, or nobody waits for it
 	end     context.CancelFunc
 	replies atomic.Pointer[[]reply.Value]
+	failure error // of its requests, if it has no replies
 }
 
 // land delivers the replies, from the leader or from this node's own apply.
@@ -77,7 +80,7 @@ func (n *Node) write(ctx context.Context, p fsm.Pipeline, since uint64) ([]reply
 	select {
 	case replies, ok := <-req.done:
 		if !ok {
-			return nil, errUncertain
+			return nil, req.failure
 		}
 		return replies, nil
 	case <-ctx.Done():
@@ -167,7 +170,7 @@ func (b *batcher) take(ctx context.Context, mark fsm.Mark) *flight {
 	if count == 0 {
 		return nil
 	}
-	f := &flight{batch: fsm.Batch{Mark: mark, Pipelines: make([]fsm.Pipeline, count)}, waiting: count}
+	f := &flight{batch: fsm.Batch{Mark: mark, Pipelines: make([]fsm.Pipeline, count)}, waiting: count, failure: errUncertain}
 	f.ctx, f.end = context.WithCancel(ctx)
 	f.requests = slices.Clone(eligible[:count])
 	for i, req := range f.requests {
@@ -198,11 +201,12 @@ func (b *batcher) putBack(f *flight) {
 		req.flight = nil
 	}
 	b.queue = slices.Concat(waiting, b.queue)
+	slices.SortStableFunc(b.queue, func(x, y *request) int { return cmp.Compare(x.since, y.since) })
 	b.wake.ring()
 }
 
 // fly sends a batch, to one leader after another, until its fate is known or nobody
-// cares. It reports false if the batch was refused and surely never applied.
+// cares. It reports false if the batch was refused, and its requests are to be sent again.
 func (n *Node) fly(f *flight, v view) bool {
 	n.batcher.flying.Store(f)
 	defer n.batcher.flying.Store(nil)
@@ -211,6 +215,9 @@ func (n *Node) fly(f *flight, v view) bool {
 		answer := n.attempt(f, v)
 		n.batcher.refusal.store(answer.Reason)
 		switch {
+		case answer.TooLarge && first: // to try again would only keep the other requests waiting
+			f.failure = errTooLargeForDisk
+			return true
 		case answer.Fate == wire.Refused && first:
 			return false
 		case answer.Fate == wire.Applied && answer.replies != nil:
@@ -248,6 +255,7 @@ func (f *flight) answer() {
 	next := 0
 	for _, req := range f.requests {
 		if replies == nil {
+			req.failure = f.failure
 			close(req.done)
 			continue
 		}

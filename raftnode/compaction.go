@@ -1,23 +1,22 @@
 package raftnode
 
 import (
-	"context"
+	"errors"
 	"time"
 
 	"github.com/hashicorp/raft"
 
-	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/persistence"
 )
 
 const (
 	// minTrailing is the entries that stay behind a snapshot. A leader that lost the answer
-	// to an append sends it again, and the entry before it should still be there.
+	// to an append sends it again, and needs the entry before it, or else sends a snapshot.
 	minTrailing = 2 * maxAppendEntries
 	// tightTrailingBytes bounds those, when space matters more.
 	tightTrailingBytes = 2 << 20
 	// snapshotRetry follows a snapshot that failed, as on a full disk.
-	snapshotRetry = 5 * time.Second
+	snapshotRetry = 15 * time.Second
 
 	// A log is idle when it has grown by less than idleBytes in idlePeriod.
 	idlePeriod = 3 * time.Second
@@ -49,35 +48,42 @@ func (n *Node) compact() {
 	}
 }
 
-// awaitRetry waits after a failure, but not once so much data has gone that a snapshot may fit.
+// awaitRetry waits after a failure, but only until there is more space or less data.
 func (n *Node) awaitRetry() {
-	ctx, cancel := context.WithTimeout(n.ctx, snapshotRetry)
-	defer cancel()
-	before := n.applied.load().Bytes
-	_, _ = n.applied.await(ctx, func(p fsm.Progress) bool { return p.Bytes < before/2 })
+	free, data := n.space.load().Free, n.applied.load().Bytes
+	for giveUp := time.Now().Add(snapshotRetry); time.Now().Before(giveUp) && sleep(n.ctx, pollInterval); {
+		if n.space.load().Free >= free+minUrgentGain || n.applied.load().Bytes < data/10*9 {
+			return
+		}
+	}
 }
 
-// compactIfDue takes a snapshot whenever the log has grown by twice the size of the last. So
-// snapshots stay a bounded share of the work, however large the data is. It takes one earlier
-// if the log has used half the space that it may have, or to give back that of a burst.
+// compactIfDue decides when to take a snapshot, and how much log to keep behind it.
 func (n *Node) compactIfDue(idle bool) error {
-	s, space, size := &n.snapshots, n.space.load(), n.store.Snapshot().Size
-	threshold := max(n.cfg.SnapshotBytes, 2*size)
+	n.measureDisk()
+	s, space := &n.snapshots, n.space.load()
+	latest := n.store.Snapshot().Size
+	next := s.nextSize(latest, n.applied.load().Bytes)
+	// So snapshots stay a bounded share of the work, however large the data is.
+	threshold := max(n.cfg.SnapshotBytes, 2*latest)
 	s.threshold.Store(threshold)
-	headroom := space.Available() - n.cfg.MinFreeDisk
-	short := headroom < threshold || n.lowDisk.Load()
-	outdated := s.outdatedBytes(size, n.applied.load().Bytes)
-	gain := s.logBytes.Load() + outdated
+	// The log may grow until the disk is low, or the next snapshot would not fit.
+	room := min(space.Available()-n.cfg.MinFreeDisk, space.Free-next-n.diskReserve())
+	pressed := room < threshold
+	// A snapshot frees the log since the latest, and the part of that which has been deleted.
+	gain := s.logBytes.Load() + max(0, latest-next)
 
 	switch {
+	case pressed && gain >= min(threshold, max(room, minUrgentGain)):
+		// The log has used half of the room that it had. What it can spare already goes first.
+		return errors.Join(n.trimTightly(), n.snapshot(true))
 	case s.logBytes.Load() >= threshold:
 		oversized := space.Reusable/2 > threshold // as after the data has shrunk
-		return n.snapshot(short || oversized && n.allReachable())
-	case short && gain >= max(headroom, minUrgentGain):
-		return n.snapshot(true)
-	case idle && gain >= max(size-outdated, minIdleGain):
+		return n.snapshot(oversized && n.allReachable())
+	case idle && gain >= max(min(latest, next), minIdleGain):
+		// A burst is over.
 		return n.snapshot(n.allReachable())
-	case n.lowDisk.Load(), idle && space.Used+space.Reusable >= minIdleGain && n.allReachable():
+	case room < 0, idle && space.Used+space.Reusable >= minIdleGain && n.allReachable():
 		return n.trimTightly()
 	}
 	return nil

@@ -1,10 +1,12 @@
 package raftnode
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/persistence"
 )
 
 // A disk with less space than MinFreeDisk is low. Its node compacts its log as far as it can, and
@@ -12,6 +14,8 @@ import (
 // only writes that cannot grow the data, so that deleting some is a way out.
 
 const outOfSpace = "the leader's disk is nearly full, and no other node can take over. Free some space, or delete keys"
+
+var errTooLargeForDisk = errors.New("CLUSTERDOWN not applied: the leader's disk has no space for so large a command")
 
 // maxDiskReserve caps diskReserve.
 const maxDiskReserve = 16 << 20
@@ -27,7 +31,7 @@ func (n *Node) measureDisk() {
 		return // the next write will fail too, and say why
 	}
 	n.space.store(space)
-	low := space.Available() < n.cfg.MinFreeDisk || space.Free < n.diskReserve()
+	low := n.isLow(space)
 	switch was := n.lowDisk.Swap(low); {
 	case low && !was:
 		n.log.Warn("the disk is nearly full: this node will not take writes as leader. Free some space",
@@ -37,13 +41,24 @@ func (n *Node) measureDisk() {
 	}
 }
 
+func (n *Node) isLow(space persistence.Space) bool {
+	// A snapshot that is being written will free either the previous one's space, or its own.
+	written := n.snapshots.unfinished.Load()
+	if space.Available()+written < n.cfg.MinFreeDisk || space.Free < n.diskReserve() {
+		return true
+	}
+	// The log must not take the space that the rest of it needs, or no snapshot would ever fit again.
+	rest := n.snapshots.nextSize(n.store.Snapshot().Size, n.applied.load().Bytes) - written
+	return written > 0 && space.Free-rest < 2*n.diskReserve()
+}
+
 // leadsWithoutSpace reports whether this node leads with a low disk, and has nobody to hand over to.
 func (n *Node) leadsWithoutSpace() bool {
 	if !n.lowDisk.Load() || n.serving() == nil {
 		return false
 	}
-	_, replaceable := n.successor()
-	return !replaceable
+	successor, ok := n.successor()
+	return !ok || !n.members.health(successor.ID).report.Ready
 }
 
 // followLeadersSpace tells the batcher whether the cluster is out of space.
@@ -58,12 +73,16 @@ func (n *Node) followLeadersSpace(v view) {
 	}
 }
 
-// hasSpaceFor reports whether this node, as leader, may put a batch into its log.
-func (n *Node) hasSpaceFor(batch *fsm.Batch) bool {
-	if n.lowDisk.Load() && slices.ContainsFunc(batch.Pipelines, mayGrowData) {
-		return false
+// checkSpace returns the refusal of a batch that this node, as leader, has no space for.
+func (n *Node) checkSpace(batch *fsm.Batch) (refusal verdict, ok bool) {
+	size := batch.Size()
+	fits := n.space.load().After(size) >= n.diskReserve()/2
+	if fits && (!n.lowDisk.Load() || !slices.ContainsFunc(batch.Pipelines, mayGrowData)) {
+		return verdict{}, true
 	}
-	return n.space.load().After(batch.Size()) >= n.diskReserve()/2
+	refusal = refused(outOfSpace)
+	refusal.TooLarge = !fits && size > maxEntryBytes
+	return refusal, false
 }
 
 func mayGrowData(p fsm.Pipeline) bool { return slices.ContainsFunc(p.Calls, callMayGrowData) }

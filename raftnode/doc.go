@@ -23,6 +23,7 @@
 //	batch        the batcher
 //	confirm      gets the tickets for reads
 //	compact      takes snapshots, shortens the log and gives its space back
+//	probeFlags   looks for another cluster at the addresses in the node's flags
 //	directory    copies the other members' pub/sub subscriptions
 //	form         founds the cluster, or says why this node is still outside one
 //	join         in its place, applies to a running cluster

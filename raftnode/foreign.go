@@ -11,12 +11,12 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
 
-// A ForeignNode is a node of another cluster, which takes this one for a member, or answers at a
-// member's address. Both clusters may be taking writes.
+// A ForeignNode is a node of another cluster, which takes this one for a member, or answers at the
+// address of a member or a peer. Both clusters may be taking writes.
 type ForeignNode struct {
 	Name    string `json:"name"`
 	Cluster string `json:"cluster"`
-	// Addr is the member's address at which it answers, or empty if it only calls this node.
+	// Addr is where it answers, or empty if it only calls this node.
 	Addr string `json:"addr,omitempty"`
 }
 
@@ -24,7 +24,7 @@ func (f ForeignNode) String() string {
 	if f.Addr == "" {
 		return fmt.Sprintf("%s, of another cluster (%s), calls this node as one of its members", f.Name, f.Cluster)
 	}
-	return fmt.Sprintf("%s, of another cluster (%s), answers at a member's address, %s", f.Name, f.Cluster, f.Addr)
+	return fmt.Sprintf("%s, of another cluster (%s), answers at %s, where this node expects one of its own", f.Name, f.Cluster, f.Addr)
 }
 
 // maxCallers bounds the refused callers that a node keeps in mind.
@@ -79,8 +79,31 @@ func (n *Node) foreignNodes(members roll) (found []ForeignNode) {
 			add(ForeignNode{Name: h.stranger.ID.Name(), Cluster: h.stranger.Cluster, Addr: h.strangerAt})
 		}
 	}
+	for _, node := range n.probed.load() {
+		add(node)
+	}
 	for _, caller := range n.callers.since(time.Now().Add(-2 * n.peerTimeout())) {
 		add(caller)
 	}
 	return found
+}
+
+// probeFlags keeps asking who is at the addresses of --peers and --join that are no member's. A node
+// that once started without those flags has a cluster of its own, and would never call the others.
+func (n *Node) probeFlags() {
+	addrs := slices.Concat(slices.Collect(maps.Values(n.cfg.Peers.addrs())), n.cfg.Join)
+	slices.Sort(addrs)
+	for sleep(n.ctx, n.peerTimeout()) {
+		var found []ForeignNode
+		for _, addr := range addrs {
+			isMembers := slices.ContainsFunc(n.roll(), func(m member) bool { return n.network.Resolve(m.Endpoint) == addr })
+			if isMembers || addr == n.self.Addr || n.store.Empty() {
+				continue
+			}
+			if g, err := n.network.Probe(n.ctx, addr); err == nil && !g.Empty {
+				found = append(found, ForeignNode{Name: g.ID.Name(), Cluster: g.Cluster, Addr: addr})
+			}
+		}
+		n.probed.store(found)
+	}
 }

@@ -21,7 +21,7 @@ import (
 
 func (n *Node) greeting() peer.Greeting {
 	g := peer.Greeting{
-		ID: n.self.ID, Addr: n.self.Addr, Pinned: n.self.Pinned, Cluster: n.store.Identity().Cluster, Empty: n.store.Empty(),
+		ID: n.self.ID, Addr: n.self.Addr, Pinned: n.endpoint().Pinned, Cluster: n.store.Identity().Cluster, Empty: n.store.Empty(),
 		Names: n.cfg.Peers.Names(), Joining: n.joining.load(), Version: fsm.Version,
 	}
 	if g.Empty {
@@ -31,9 +31,6 @@ func (n *Node) greeting() peer.Greeting {
 	g.Members = map[string]string{}
 	for _, m := range n.roll() {
 		g.Members[m.ID.Name()] = m.Addr
-		if m.ID == n.self.ID {
-			g.Pinned = m.withAddr(n.self).Pinned
-		}
 	}
 	return g
 }
@@ -43,13 +40,13 @@ func (n *Node) objectionToFounding() string {
 	// This holds until the process ends. The caller may be stopped next, for `tenure recover`.
 	if callers := n.callers.since(time.Time{}); len(callers) > 0 {
 		return fmt.Sprintf("%[1]s is empty, but %[2]s remembers it as a member of cluster %[3]s, so no new cluster is founded. "+
-			"If a majority of that cluster has lost its data, see `tenure recover`. To start afresh instead, erase %[2]s and restart %[1]s",
+			"Check --dir, and that its disk is mounted. If a majority of that cluster has lost its data, see `tenure recover`. To start afresh instead, erase %[2]s and restart %[1]s",
 			n.cfg.Name, callers[0].Name, callers[0].Cluster)
 	}
 	switch {
 	case n.cfg.JoinOnly:
-		return fmt.Sprintf("%s has --join-only, and waits for a leader to take it in. If a majority of the nodes have lost "+
-			"their data, see `tenure recover`. To found a new cluster, start all of them once without that flag", n.cfg.Name)
+		return fmt.Sprintf("%s has --join-only and an empty directory, and waits for a leader to take it in. Check --dir, and that its disk "+
+			"is mounted. If a majority of the nodes have lost their data, see `tenure recover`. Only to found a new, empty cluster, start all of them once without that flag", n.cfg.Name)
 	case len(n.cfg.Peers) > 1 && time.Since(n.listeningSince) < n.cfg.FoundingDelay:
 		return n.cfg.Name + " has just started, and waits --founding-delay for a call from any node that remembers it"
 	}
@@ -102,8 +99,9 @@ func (n *Node) survey() (founders roll, version uint64, obstacle string) {
 		// The log has a member's own word for its address, so that a later change shows as a move.
 		founders = append(founders, member{peer.Endpoint{ID: g.ID, Addr: cmp.Or(g.Addr, p.Addr)}, true})
 	}
+	// An objection that will last matters more than a peer that has yet to start.
 	if n.cfg.JoinOnly || len(n.callers.since(time.Time{})) > 0 {
-		return nil, 0, n.objectionToFounding() // which the absent peer would not change
+		return nil, 0, n.objectionToFounding()
 	}
 	obstacle = cmp.Or(absence, objection)
 	if obstacle == "" && names[0] != n.cfg.Name {

@@ -2,7 +2,6 @@ package raftnode
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/hashicorp/raft"
@@ -28,12 +27,13 @@ func (p *proposer) mendMembers() error {
 		h := p.members.health(m.ID)
 		_, replaced := members.find(h.stranger.ID)
 		switch id, log := raft.ServerID(m.ID), p.log.With("member", m.ID.Name()); {
-		case replaced && h.stranger.ID.Name() == m.ID.Name():
+		case replaced && h.stranger.ID != m.ID && h.stranger.ID.Name() == m.ID.Name():
 			log.Info("removing a member's old incarnation")
 			return p.raft.RemoveServer(id, 0, timeout).Error()
 		case p.replaces(h, m, members):
 			log.Warn("a member has another disk than before: taking it back, without a vote until it has caught up")
-			next := peer.Endpoint{ID: h.stranger.ID, Addr: cmp.Or(h.stranger.Addr, m.Addr), Pinned: m.Pinned}
+			next := m.withAddr(peer.Endpoint{Addr: cmp.Or(h.stranger.Addr, m.Addr)})
+			next.ID = h.stranger.ID
 			return p.raft.AddNonvoter(raft.ServerID(next.ID), next.RaftAddress(), 0, timeout).Error()
 		case h.reachable && h.report.Self.ID == m.ID && m.withAddr(h.report.Self) != m.Endpoint:
 			return p.readdress(m.Endpoint, m.withAddr(h.report.Self))
@@ -61,24 +61,12 @@ func (p *proposer) readdress(old, m peer.Endpoint) error {
 func (n *Node) replaces(h health, m member, members roll) bool {
 	stranger, cluster := h.stranger, n.store.Identity().Cluster
 	// At an address that only this node's flags give, it may be the machine that m has replaced.
-	if h.strangerAt != n.network.Resolve(m.Endpoint) && (!stranger.Empty || h.report.Self.Pinned) {
+	// That is ruled out only when the whole cluster has just restarted at new addresses.
+	allMoved := n.moved && h.report.Version == 0
+	if h.strangerAt != n.network.Resolve(m.Endpoint) && (!allMoved || !stranger.Empty) {
 		return false
 	}
 	namesAnother := slices.ContainsFunc(stranger.Names, func(name string) bool { return name != m.ID.Name() && len(members.named(name)) > 0 })
 	return stranger.ID.Name() == m.ID.Name() && (stranger.Empty || stranger.Cluster == cluster) &&
 		(namesAnother || stranger.Joining == cluster)
-}
-
-// checkNotACopy makes sure that a node at a new address has left the old one. Two processes of one
-// incarnation would each forget the other's votes and entries. It must run before the network serves.
-func (n *Node) checkNotACopy() error {
-	recorded, listed := n.roll().find(n.self.ID)
-	if !listed || recorded.Addr == n.self.Addr {
-		return nil
-	}
-	if g, err := n.network.Probe(n.ctx, recorded.Addr); err == nil && g.ID == n.self.ID {
-		return fmt.Errorf("data directory %s is a copy of that of %s, which is running at %s. To add a node, start it "+
-			"with another --id, an empty directory and --join", n.cfg.Dir, n.cfg.Name, recorded.Addr)
-	}
-	return nil
 }

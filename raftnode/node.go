@@ -31,6 +31,7 @@ type Node struct {
 	cfg     Config
 	log     *slog.Logger
 	self    peer.Endpoint
+	moved   bool // it has started at another address than its log has
 	store   *persistence.Store
 	disk    *overlap.Log // the store as Raft sees it
 	machine *fsm.Machine
@@ -49,6 +50,7 @@ type Node struct {
 
 	members   roster
 	callers   refusedCallers
+	probed    watched[[]ForeignNode] // at the addresses in its flags
 	guide     guides
 	batcher   batcher
 	rounds    rounds
@@ -93,7 +95,7 @@ func Open(cfg Config) (*Node, error) {
 	if err != nil {
 		return nil, errors.Join(err, cfg.Listener.Close(), n.store.Close())
 	}
-	if err := n.checkNotACopy(); err != nil {
+	if err := n.noteAddress(); err != nil {
 		run.stop()
 		return nil, errors.Join(err, cfg.Listener.Close(), n.store.Close())
 	}
@@ -106,6 +108,7 @@ func Open(cfg Config) (*Node, error) {
 	n.running.Go(n.batch)
 	n.running.Go(n.confirm)
 	n.running.Go(n.compact)
+	n.running.Go(n.probeFlags)
 	n.running.Go(func() { n.directory.Run(n.ctx) })
 	if len(cfg.Join) > 0 {
 		n.running.Go(n.join)
@@ -154,6 +157,8 @@ func load(cfg Config) (*Node, error) {
 		Adopt:   store.SetCluster,
 		Admit:   n.hearApplication,
 		Refused: n.noteRefusal,
+		List:    n.listing,
+		Listed:  n.checkListing,
 		Guard:   cfg.Guard,
 		Addrs:   cfg.Peers.addrs(),
 		Timeout: n.peerTimeout(),

@@ -78,11 +78,11 @@ func (n *Node) serving() *office {
 // propose commits a batch, if this node leads.
 func (n *Node) propose(ctx context.Context, batch *fsm.Batch) verdict {
 	o := n.serving()
-	switch {
-	case o == nil:
+	if o == nil {
 		return refused(notLeading)
-	case !n.hasSpaceFor(batch):
-		return refused(outOfSpace)
+	}
+	if refusal, ok := n.checkSpace(batch); !ok {
+		return refusal
 	}
 	return o.propose(ctx, batch)
 }

@@ -200,7 +200,7 @@ func (p *proposer) doChores() bool {
 		if slow {
 			p.log.Warn("this node's disk is slow, and another voter's is not", "write_time", own.Round(time.Millisecond))
 		}
-		if slow || p.lowDisk.Load() || p.leaving.Load() {
+		if slow || theirs.Ready && p.lowDisk.Load() || p.leaving.Load() {
 			_ = p.handOver(successor)
 			return false
 		}

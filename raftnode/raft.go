@@ -172,6 +172,8 @@ type transportView struct{ n *Node }
 func (t transportView) Term() uint64  { return t.n.store.Term() }
 func (t transportView) Stalled() bool { return t.n.store.Stalled() > stalledDisk }
 
+func (t transportView) Snapshot() persistence.SnapshotInfo { return t.n.store.Snapshot() }
+
 func (t transportView) Synced(index uint64) uint64 { return t.n.disk.Synced(index) }
 
 func (t transportView) Load(entry *raft.Log) (*raft.Log, error) { return t.n.store.Load(entry) }

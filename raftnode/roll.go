@@ -16,9 +16,17 @@ type member struct {
 }
 
 // withAddr returns what to record for a member that gives its endpoint as own. A change of address
-// pins it for good, as the others' flags may have any of its earlier ones.
+// pins it, and it stays so, as the others' flags may have any of its earlier ones.
 func (m member) withAddr(own peer.Endpoint) peer.Endpoint {
 	return peer.Endpoint{ID: m.ID, Addr: own.Addr, Pinned: m.Pinned || own.Pinned || own.Addr != m.Addr}
+}
+
+// endpoint is how this node asks the others to dial it.
+func (n *Node) endpoint() peer.Endpoint {
+	if m, listed := n.roll().find(n.self.ID); listed {
+		return m.withAddr(n.self)
+	}
+	return n.self
 }
 
 // A roll lists members.

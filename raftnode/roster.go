@@ -59,10 +59,10 @@ func (r *roster) leaderReport() (latest wire.Report) {
 	return latest
 }
 
-// healthOf is that of any member. For this node it has only the contact, progress and settings.
+// healthOf is that of any member. For this node it has only what Status shows.
 func (n *Node) healthOf(id peer.ID) health {
 	if id == n.self.ID {
-		own := wire.Report{Version: fsm.Version, Applied: n.applied.load().Index, Contact: n.cfg.Contact, Settings: n.cfg.SharedSettings}
+		own := wire.Report{Version: fsm.Version, Applied: n.applied.load().Index, LowDisk: n.lowDisk.Load(), Contact: n.cfg.Contact, Settings: n.cfg.SharedSettings}
 		return health{reachable: true, report: own}
 	}
 	return n.members.health(id)
@@ -159,8 +159,9 @@ func (n *Node) report(wire.Nothing) wire.Report {
 		Ready:   n.ready(n.view.load()),
 		Unfit:   n.lowDisk.Load() || n.leaving.Load(),
 		Contact: n.cfg.Contact,
-		Self:    n.self,
+		Self:    n.endpoint(),
 
+		LowDisk:    n.lowDisk.Load(),
 		OutOfSpace: n.leadsWithoutSpace(),
 		WriteTime:  n.writeTime(),
 		Settings:   n.cfg.SharedSettings,

@@ -114,7 +114,11 @@ func (n *Node) try(patient context.Context, s *Session, db int, calls []command.
 		return replies
 	}
 	// The rest fails too, rather than wait out one timeout after another.
-	replies = slices.Repeat([]reply.Value{reply.Err(n.clusterDown())}, len(calls))
+	failure := n.clusterDown()
+	if errors.Is(err, errTooLargeForDisk) {
+		failure = err
+	}
+	replies = slices.Repeat([]reply.Value{reply.Err(failure)}, len(calls))
 	for i, call := range trip {
 		if errors.Is(err, errUncertain) && !isRead(call) {
 			replies[i] = reply.Err(n.uncertain())

@@ -18,14 +18,15 @@ const entryOverhead = 128
 
 // snapshots is the bookkeeping that decides when to take one.
 type snapshots struct {
-	logBytes  atomic.Int64  // applied since the latest
-	grown     atomic.Int64  // applied since the node started
-	dataBytes atomic.Int64  // the size of the data in the latest, as maxmemory counts it
-	entries   atomic.Uint64 // between the latest and the one before
-	threshold atomic.Int64
-	wake      bell
-	taking    sync.Mutex
-	trimming  sync.Mutex
+	logBytes   atomic.Int64  // applied since the latest
+	grown      atomic.Int64  // applied since the node started
+	dataBytes  atomic.Int64  // the size of the data in the latest, as maxmemory counts it
+	entries    atomic.Uint64 // between the latest and the one before
+	unfinished atomic.Int64  // bytes of the one that is being written
+	threshold  atomic.Int64
+	wake       bell
+	taking     sync.Mutex
+	trimming   sync.Mutex
 
 	mu     sync.Mutex
 	status SnapshotStatus
@@ -37,8 +38,9 @@ func (s *snapshots) init() {
 }
 
 func (s *snapshots) logged(size int) {
-	s.grown.Add(int64(size) + entryOverhead)
-	if s.logBytes.Add(int64(size)+entryOverhead) >= s.threshold.Load() {
+	bytes := int64(size) + entryOverhead
+	grown, logBytes := s.grown.Add(bytes), s.logBytes.Add(bytes)
+	if logBytes >= s.threshold.Load() || grown%spaceCheckBytes < bytes {
 		s.wake.ring()
 	}
 }
@@ -49,10 +51,13 @@ func (s *snapshots) received(state fsm.Progress) {
 	s.update(func(status *SnapshotStatus) { status.Installed++ })
 }
 
-// outdatedBytes estimates how much smaller than the latest, of that size, a snapshot would now be.
-func (s *snapshots) outdatedBytes(size, dataBytes int64) int64 {
+// nextSize estimates that of a snapshot of so much data, from that of the latest.
+func (s *snapshots) nextSize(latest, dataBytes int64) int64 {
 	then := s.dataBytes.Load()
-	return int64(float64(size) * float64(max(0, then-dataBytes)) / float64(max(1, then)))
+	if then == 0 || dataBytes > then {
+		return latest + dataBytes - then // the count of what is new errs on the high side
+	}
+	return int64(float64(latest) * float64(dataBytes) / float64(then))
 }
 
 func (s *snapshots) update(change func(*SnapshotStatus)) SnapshotStatus {
@@ -66,7 +71,7 @@ func (s *snapshots) update(change func(*SnapshotStatus)) SnapshotStatus {
 // the space that no member needs.
 func (n *Node) Snapshot() error { return n.snapshot(n.lowDisk.Load() || n.allReachable()) }
 
-func (n *Node) snapshot(trimTightly bool) (err error) {
+func (n *Node) snapshot(tight bool) (err error) {
 	s := &n.snapshots
 	s.taking.Lock()
 	defer s.taking.Unlock()
@@ -82,7 +87,10 @@ func (n *Node) snapshot(trimTightly bool) (err error) {
 	// Entry 1 alone is not worth a snapshot, and must stay in the log; see Store.GetLog.
 	isNew := state.Index != previous && state.Index > 1
 	if isNew {
-		if err := n.raft.Load().Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+		err := n.raft.Load().Snapshot().Error()
+		s.unfinished.Store(0)
+		n.measureDisk()
+		if err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
 			s.logBytes.Add(logBytes)
 			return fmt.Errorf("taking a snapshot in %s: %w", n.cfg.Dir, err)
 		}
@@ -90,7 +98,7 @@ func (n *Node) snapshot(trimTightly bool) (err error) {
 	}
 	s.dataBytes.Store(state.Bytes)
 	switch {
-	case trimTightly:
+	case tight:
 		return n.trimTightly()
 	case isNew:
 		n.trim(s.entries.Load(), logBytes)
@@ -110,7 +118,7 @@ func (s frozenState) Persist(sink raft.SnapshotSink) error {
 	return s.fork.WriteSnapshot(&snapshotWriter{n: s.n, out: sink})
 }
 
-// spaceCheckBytes is how much of a snapshot is written between looks at the disk.
+// spaceCheckBytes is how much of the log or of a snapshot is written between looks at the disk.
 const spaceCheckBytes = 1 << 20
 
 var errNoSpaceForSnapshot = errors.New("the disk has no space for it beside the previous one. Free some space, or delete keys")
@@ -126,9 +134,11 @@ func (w *snapshotWriter) Write(p []byte) (int, error) {
 	if err := w.n.ctx.Err(); err != nil {
 		return 0, err
 	}
+	w.n.snapshots.unfinished.Add(int64(len(p)))
 	if w.unchecked += int64(len(p)); w.unchecked >= spaceCheckBytes {
 		w.unchecked = 0
-		if space, err := w.n.store.Space(); err == nil && space.Free-int64(len(p)) < w.n.diskReserve() {
+		w.n.measureDisk()
+		if w.n.space.load().Free-int64(len(p)) < w.n.diskReserve() {
 			return 0, errNoSpaceForSnapshot
 		}
 	}

@@ -77,6 +77,8 @@ type MemberStatus struct {
 	Contact      Contact
 	AppliedIndex uint64
 	Version      uint64 // the highest cluster version that it supports
+	LowDisk      bool
+	Settings     map[string]string
 	// ClockOffset is how far its wall clock is ahead of cluster time, if Reachable.
 	ClockOffset time.Duration
 }
@@ -161,6 +163,8 @@ func (n *Node) Status() Status {
 			Leads:        m.ID == leader,
 			Contact:      h.report.Contact,
 			AppliedIndex: h.report.Applied,
+			LowDisk:      h.report.LowDisk,
+			Settings:     h.report.Settings,
 			Version:      h.report.Version,
 			ClockOffset:  clocks.Offsets[string(m.ID)],
 		})
@@ -187,6 +191,12 @@ func (n *Node) waitingFor(v view) string {
 	}
 	if n.isRemoved() {
 		return "this node has been removed from the cluster. Stop it. To bring it back, erase its directory and start it with --join"
+	}
+	for _, m := range n.roll() {
+		if h := n.members.health(m.ID); h.stranger.ID != "" && h.stranger.ID.Name() != m.ID.Name() {
+			return fmt.Sprintf("%s answers at the address of %s, %s. A node that has moved needs its new address in its own flags",
+				h.stranger.ID.Name(), m.ID.Name(), h.strangerAt)
+		}
 	}
 	if v.leader.ID == "" {
 		return n.whyNoLeader()
@@ -217,17 +227,23 @@ func (n *Node) whyNoLeader() string {
 		return fmt.Sprintf("%s leads, but its calls do not reach this node, whose peer address is %s", leader.Self.ID.Name(), n.self.Addr)
 	}
 	voters := n.roll().voters()
-	var away, lost []string
+	var away, lost, foreign []string
 	for _, m := range voters {
 		if h := n.members.health(m.ID); m.ID != n.self.ID && !h.reachable {
 			if away = append(away, m.ID.Name()); h.stranger.ID != "" {
 				lost = append(lost, m.ID.Name())
 			}
+			if h.stranger.ID != "" && !h.stranger.Empty && h.stranger.Cluster != n.store.Identity().Cluster {
+				foreign = append(foreign, m.ID.Name())
+			}
 		}
 	}
 	switch spare := (len(voters) - 1) / 2; {
+	case len(away) > spare && len(foreign) > 0:
+		return fmt.Sprintf("there is no majority, and another cluster has taken %s. If that was made by a recovery, stop this node, "+
+			"move its directory away and start it again. Otherwise see \"Two clusters\" in docs/operations.md", strings.Join(foreign, " and "))
 	case len(lost) > spare:
-		return fmt.Sprintf("there is no majority: %s no longer hold this cluster's data. If it cannot be "+
+		return fmt.Sprintf("there is no majority: this cluster's data is gone from %s. If it cannot be "+
 			"brought back, see `tenure recover`", strings.Join(lost, " and "))
 	case len(away) > spare:
 		return fmt.Sprintf("there is no majority: %s cannot be reached", strings.Join(away, " and "))

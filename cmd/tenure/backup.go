@@ -11,6 +11,8 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/redis/go-redis/v9"
 	"github.com/schollz/progressbar/v3"
+
+	"github.com/tenuredb/tenure/persistence"
 )
 
 type backupCmd struct {
@@ -26,6 +28,9 @@ func (*backupCmd) Help() string {
 func (c *backupCmd) Run(ctx context.Context) error {
 	if info, err := os.Stat(c.File); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file: name the file to write", c.File)
+	}
+	if persistence.Owns(c.File) {
+		return fmt.Errorf("%s is part of a node's data directory: name the file to write", c.File)
 	}
 	dir, err := os.Open(filepath.Dir(c.File))
 	if err != nil {

@@ -21,10 +21,11 @@ type cli struct {
 	Verify  verifyCmd  `cmd:"" group:"Move data" help:"Check a backup, or the directory of a stopped node."`
 	Import  importCmd  `cmd:"" group:"Move data" help:"Copy the data of a live Redis or Valkey, with its deadlines."`
 
-	Member  memberCmd  `cmd:"" group:"Change the cluster" help:"List or remove members."`
-	Leader  leaderCmd  `cmd:"" group:"Change the cluster" help:"Choose who leads."`
-	Clock   clockCmd   `cmd:"" group:"Change the cluster" help:"Override the cluster clock when most wall clocks are, or were, wrong."`
-	Recover recoverCmd `cmd:"" group:"Change the cluster" help:"Make a stopped node the only voter of a new cluster, after a majority has lost its data or cannot apply an entry."`
+	Member   memberCmd   `cmd:"" group:"Change the cluster" help:"List or remove members."`
+	Leader   leaderCmd   `cmd:"" group:"Change the cluster" help:"Choose who leads."`
+	Password passwordCmd `cmd:"" group:"Change the cluster" help:"Add or clear passwords of the default user, to rotate --requirepass."`
+	Clock    clockCmd    `cmd:"" group:"Change the cluster" help:"Override the cluster clock when most wall clocks are, or were, wrong."`
+	Recover  recoverCmd  `cmd:"" group:"Change the cluster" help:"Make a stopped node the only voter of a new cluster, after a majority has lost its data or cannot apply an entry."`
 
 	Version versionCmd `cmd:"" help:"Print the version."`
 }

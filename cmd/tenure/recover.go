@@ -1,12 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tenuredb/tenure/raftnode"
 )
@@ -64,6 +65,10 @@ func (c *recoverCmd) Run(ctx context.Context) error {
 		return fmt.Errorf("data directory %s holds nothing to recover", c.Dir)
 	}
 	fmt.Printf("%s is sound. %s\n%s\n\n", c.Dir, describeHoldings(held), recoverWarning)
+	if err := c.checkFlags(&held); err != nil {
+		return err
+	}
+	warnOfRunningNodes(ctx, held)
 	skipped, err := c.entryToSkip(held)
 	if err != nil {
 		return err
@@ -74,15 +79,42 @@ func (c *recoverCmd) Run(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("nothing was changed: %w", errInterrupted)
 	}
-	if len(c.Peers.Peers) > 0 {
-		held.Members, held.Pinned = c.Peers.Peers, nil
-	}
-	recovery := raftnode.Recovery{Dir: c.Dir, Name: cmp.Or(string(c.ID), held.Name), Peers: held.Members, Pinned: held.Pinned, Skip: skipped, Fatal: fatal}
+	recovery := raftnode.Recovery{Dir: c.Dir, Name: held.Name, Peers: held.Members, Pinned: held.Pinned, Skip: skipped, Fatal: fatal}
 	if err := raftnode.Recover(recovery); err != nil {
 		return err
 	}
 	printNextSteps(held.Name, held.Members)
 	return nil
+}
+
+// checkFlags also puts --peers in the place of the members.
+func (c *recoverCmd) checkFlags(held *raftnode.Holdings) error {
+	if c.ID != "" && string(c.ID) != held.Name {
+		return fmt.Errorf("data directory %s belongs to node %q, not %q. Check --dir and --id", c.Dir, held.Name, c.ID)
+	}
+	if len(c.Peers.Peers) > 0 {
+		held.Members, held.Pinned = c.Peers.Peers, nil
+	}
+	switch {
+	case slices.Contains(held.Members.Names(), held.Name):
+		return nil
+	case len(c.Peers.Peers) > 0:
+		return fmt.Errorf("--peers does not name this node, %s", held.Name)
+	}
+	return fmt.Errorf("%s had been removed from its cluster. To go on from it all the same, name it in --peers", held.Name)
+}
+
+// warnOfRunningNodes cannot tell what they hold, as it has no cluster secret.
+func warnOfRunningNodes(ctx context.Context, held raftnode.Holdings) {
+	for _, m := range held.Members {
+		if m.Name == held.Name {
+			continue
+		}
+		if conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp", m.Addr); err == nil {
+			_ = conn.Close()
+			fmt.Printf("Warning: %s seems to be running, at %s. If it has its data, stop it before you start %s.\n\n", m.Name, m.Addr, held.Name)
+		}
+	}
 }
 
 func printNextSteps(survivor string, members raftnode.Peers) {

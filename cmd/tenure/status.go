@@ -75,6 +75,11 @@ func printStatus(r protocol.ClusterReport) error {
 	if err := printTable(rows); err != nil {
 		return err
 	}
+	for _, m := range r.Members {
+		if m.LowDisk {
+			fmt.Printf("\nThe disk of %s is nearly full.\n", m.Name)
+		}
+	}
 	for _, difference := range r.Differences {
 		fmt.Printf("\nThe members differ: %s.\n", difference)
 	}

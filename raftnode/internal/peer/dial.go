@@ -64,11 +64,11 @@ type attempt struct {
 	err      error
 }
 
-// dial tries each of a peer's addresses, which is safe, as only its exact incarnation accepts. Each has a
+// dial tries each of a peer's addresses, of which only those of its exact incarnation accept. Each has a
 // head start on the next, so a peer that is still where it is expected is found there.
 func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeting, error) {
 	self := n.cfg.Greet()
-	h.Cluster, h.From, h.To = self.Cluster, self.ID, to.ID
+	h.Cluster, h.From, h.To, h.Listing = self.Cluster, self.ID, to.ID, n.cfg.List(to.ID)
 	if self.Pinned {
 		h.Addr = self.Addr
 	}
@@ -131,6 +131,7 @@ func (n *Network) dialAddr(ctx context.Context, addr string, h hello) (*conn, Gr
 	case w.Refusal != "":
 		err = &RefusedError{By: w.Greeting, Addr: addr, Reason: w.Refusal}
 	default:
+		n.cfg.Listed(w.Listing)
 		return c, w.Greeting, nil
 	}
 	_ = c.Close()

@@ -31,11 +31,19 @@ type hello struct {
 	To      ID      `json:"to"`
 	Addr    string  `json:"addr,omitempty"`   // of the peer port of one who applies, or is pinned
 	Upload  string  `json:"upload,omitempty"` // its name, on that channel
+	Listing Listing `json:"listing,omitzero"`
+}
+
+// A Listing tells a member where the log of the other end has it. It is zero if that has not.
+type Listing struct {
+	Addr      string `json:"addr"`
+	LastIndex uint64 `json:"last_index"` // of that log
 }
 
 type welcome struct {
 	Greeting
-	Refusal string `json:"refusal,omitempty"`
+	Refusal string  `json:"refusal,omitempty"`
+	Listing Listing `json:"listing,omitzero"`
 }
 
 // A Greeting is what a node tells anyone who connects.

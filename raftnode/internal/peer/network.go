@@ -29,7 +29,10 @@ type Config struct {
 	Admit func(Endpoint) (refusal string)
 	// Refused is told of each connection that was meant for another cluster or incarnation.
 	Refused func(cluster string, from, to ID)
-	Guard   *Guard
+	// List and Listed give and take the Listing of each connection between members, before it carries anything.
+	List   func(ID) Listing
+	Listed func(Listing)
+	Guard  *Guard
 	// Addrs maps names to the addresses in this node's flags. They take precedence
 	// over the addresses in the log, unless those are pinned.
 	Addrs map[string]string
@@ -124,16 +127,17 @@ func (n *Network) greet(c *conn) (hello, error) {
 		n.cfg.Refused(h.Cluster, h.From, h.To)
 	}
 	if reason != "" {
-		return h, errors.Join(errors.New(reason), send(c, welcome{self, reason}))
+		return h, errors.Join(errors.New(reason), send(c, welcome{Greeting: self, Refusal: reason}))
 	}
 	if h.Channel == channelProbe || h.Channel == channelJoin {
 		return h, send(c, welcome{Greeting: self})
 	}
+	n.cfg.Listed(h.Listing)
 	if err := n.track(c, h.From, h.Addr); err != nil {
 		return h, err
 	}
 	if h.Cluster != self.Cluster {
 		n.cfg.Adopt(h.Cluster)
 	}
-	return h, errors.Join(send(c, welcome{Greeting: self}), c.SetDeadline(time.Time{}))
+	return h, errors.Join(send(c, welcome{Greeting: self, Listing: n.cfg.List(h.From)}), c.SetDeadline(time.Time{}))
 }

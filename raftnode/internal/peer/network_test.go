@@ -24,6 +24,8 @@ func start(t *testing.T, self Greeting, serve func(int) int) (n *Network, at End
 		Greet:   func() Greeting { return self },
 		Adopt:   func(cluster string) { adopted <- cluster },
 		Refused: func(string, ID, ID) {},
+		List:    func(ID) Listing { return Listing{} },
+		Listed:  func(Listing) {},
 		Timeout: time.Minute,
 		Logger:  slog.New(slog.DiscardHandler),
 	})

@@ -45,6 +45,7 @@ func (t *Transport) ServeLargeAppend(req raft.AppendEntriesRequest, data []byte)
 		return none, errors.New("a large append must have one entry")
 	}
 	req.Entries[0].Data = data
+	t.skipSnapshotted(&req)
 	ctx, cancel := context.WithTimeout(t.ctx, ioTimeout)
 	defer cancel()
 	answers := make(chan raft.RPCResponse, 1)

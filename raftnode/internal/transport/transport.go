@@ -37,6 +37,8 @@ var (
 type Node interface {
 	// Term returns the node's current term.
 	Term() uint64
+	// Snapshot describes the node's latest.
+	Snapshot() persistence.SnapshotInfo
 	// Replicating reports whether the node still leads term, with a member at that address.
 	Replicating(term uint64, to raft.ServerAddress) bool
 	// AnyVoter returns a voter of the node's configuration, or "" if it has none.
@@ -115,9 +117,23 @@ func (t *Transport) relay(from <-chan raft.RPC) {
 
 func (t *Transport) deliver(rpc raft.RPC) {
 	t.admitCandidate(rpc)
+	if req, ok := rpc.Command.(*raft.AppendEntriesRequest); ok {
+		t.skipSnapshotted(req)
+	}
 	select {
 	case t.inbox <- rpc:
 	case <-t.ctx.Done():
+	}
+}
+
+// skipSnapshotted drops from an append what this node's snapshot covers, which is committed and
+// so the same as the leader's. A leader that lost an answer sends such entries again. Raft would
+// look for the one before them in the log, and reject them for ever if that has been compacted.
+func (t *Transport) skipSnapshotted(req *raft.AppendEntriesRequest) {
+	snapshot := t.node.Snapshot()
+	if len(req.Entries) > 0 && req.PrevLogEntry < snapshot.Index {
+		covered := min(snapshot.Index-req.PrevLogEntry, uint64(len(req.Entries)))
+		req.PrevLogEntry, req.PrevLogTerm, req.Entries = snapshot.Index, snapshot.Term, req.Entries[covered:]
 	}
 }
 

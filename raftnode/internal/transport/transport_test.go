@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
 
@@ -29,6 +30,8 @@ func (*fakeNode) Reachable(raft.ServerID) bool                  { return true }
 func (n *fakeNode) Stalled() bool                               { return n.stalled.Load() }
 func (n *fakeNode) Vacating(raft.ServerAddress) bool            { return n.vacating.Load() }
 func (n *fakeNode) Replicating(uint64, raft.ServerAddress) bool { return n.patience.Add(-1) > 0 }
+
+func (*fakeNode) Snapshot() (none persistence.SnapshotInfo) { return none }
 
 func (*fakeNode) Load(entry *raft.Log) (*raft.Log, error) { return entry, nil }
 

@@ -60,6 +60,7 @@ type Report struct {
 	Self    peer.Endpoint // as it asks the others to dial it
 	Members []peer.ID     // if it leads
 
+	LowDisk    bool
 	OutOfSpace bool              // it leads with a low disk, and nobody can take over
 	WriteTime  time.Duration     // of its disk, or 0 for unknown
 	Settings   map[string]string // that all members should share
@@ -114,6 +115,8 @@ const (
 type Receipt struct {
 	Fate   Fate
 	Reason string // of a refusal
+	// TooLarge is set with a refusal that a resend would only repeat: the batch does not fit on the disk.
+	TooLarge bool
 	// Index is at or after the entry that applied the batch.
 	Index uint64
 	// Replies are encoded. They are missing if an earlier attempt was applied, or if

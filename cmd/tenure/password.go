@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/redis/go-redis/v9"
+)
+
+type passwordCmd struct {
+	Add   passwordAddCmd   `cmd:"" help:"Let the default user log in with a further password, on every node."`
+	Clear passwordClearCmd `cmd:"" help:"Remove every password of the default user but the nodes' own --requirepass."`
+}
+
+type passwordAddCmd struct {
+	File   string      `arg:"" type:"path" help:"A file that holds it, as for --requirepass-file."`
+	Remote remoteFlags `embed:""`
+}
+
+func (c *passwordAddCmd) Run(ctx context.Context) error {
+	password, err := untilInterrupted(ctx, func() (string, error) { return readLine(c.File) })
+	if err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
+	}
+	hash := fmt.Sprintf("#%x", sha256.Sum256([]byte(password)))
+	return c.Remote.order(ctx, "Every node now accepts that password too.", "ACL", "SETUSER", "default", hash)
+}
+
+type passwordClearCmd struct {
+	Remote remoteFlags `embed:""`
+}
+
+func (c *passwordClearCmd) Run(ctx context.Context) error {
+	return c.Remote.talk(ctx, func(conn *redis.Conn) error {
+		report, err := askReport(ctx, conn)
+		if err != nil {
+			return err
+		}
+		// Nobody could log in to a node that has no password of its own.
+		for _, m := range report.Members {
+			if m.Reachable && m.Settings["requirepass"] == "unset" {
+				return fmt.Errorf("nothing was changed, as %s has no --requirepass, and would accept no password at all", m.Name)
+			}
+		}
+		if err := conn.Do(ctx, "ACL", "SETUSER", "default", "resetpass").Err(); err != nil {
+			return explainOrder(ctx, err)
+		}
+		_, err = fmt.Println("Each node now accepts only its own --requirepass.")
+		return err
+	})
+}
