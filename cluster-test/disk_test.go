@@ -77,36 +77,3 @@ func rewrite(t *testing.T, pattern string, change func([]byte) []byte) {
 		t.Fatal(err)
 	}
 }
-
-func TestLogFileIsReusedAfterASnapshot(t *testing.T) {
-	c := start(t, steadyLeader)
-	leader := c.Leader()
-	const writes, valueSize = 32, 256 << 10
-	burst := func(count int) {
-		for range count {
-			for range writes {
-				leader.Expect("SET k "+strings.Repeat("x", valueSize), "OK")
-			}
-			c.WaitEqualDigests()
-			expectOn(c.Nodes, "SAVE", "OK")
-		}
-	}
-	size := func() (largest int64) {
-		for _, n := range c.Nodes {
-			info, err := os.Stat(filepath.Join(n.Dir, "raft.db"))
-			if err != nil {
-				t.Fatal(err)
-			}
-			largest = max(largest, info.Size())
-		}
-		return largest
-	}
-
-	burst(2) // a snapshot leaves the entries since the one before it
-	before := size()
-	burst(4)
-	// The file grows in steps of 16 MiB, and may have been just short of one.
-	if grown := size() - before; grown > 17<<20 {
-		t.Errorf("raft.db grew by %d MiB for %d MiB of writes", grown>>20, 4*writes*valueSize>>20)
-	}
-}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 )
@@ -44,6 +45,9 @@ func waitUsedBelow(c *harness.Cluster, bytes uint64) {
 
 // The disks have 26 MiB more than the default --min-free-disk, and so less than a snapshot's worth of log.
 func TestSmallDisksTakeOverwritesForEver(t *testing.T) {
+	if testing.Short() {
+		t.Skip("writes much, and the next test compacts under pressure too")
+	}
 	c := onDisks(t, 90*mebibyte, harness.Options{})
 	c.StartAll()
 	setLarge(c.Leader(), 400, 30)
@@ -54,6 +58,20 @@ func TestADiskWithRoomForTwoSnapshotsTakesOverwritesForEver(t *testing.T) {
 	c := onDisks(t, 38*mebibyte, harness.Options{Nodes: 1, Flags: []string{"--min-free-disk=8MiB"}})
 	c.StartAll()
 	setLarge(c.Nodes[0], 300, 150)
+}
+
+func TestNoSnapshotIsTakenEarlyThatCouldNotFit(t *testing.T) {
+	c := onDisks(t, 1<<30, harness.Options{Nodes: 1})
+	n := c.Nodes[0]
+	c.StartAll()
+	s := openSession(t, n.Addr)
+	s.fill("RPUSH list", 2000, strings.Repeat("x", 1000)+"%d")
+	s.lines(numbered("", 1000, "COPY list copy%d")...) // which share memory, and would not share the disk
+	throughout(300*time.Millisecond, func() {
+		if used := n.Disk.Used(); used > 20*mebibyte {
+			t.Fatalf("it uses %d MiB", used/mebibyte)
+		}
+	})
 }
 
 func TestACommandThatDoesNotFitOnTheDiskIsRefusedAtOnce(t *testing.T) {

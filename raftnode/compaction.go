@@ -67,8 +67,11 @@ func (n *Node) compactIfDue(idle bool) error {
 	// So snapshots stay a bounded share of the work, however large the data is.
 	threshold := max(n.cfg.SnapshotBytes, 2*latest)
 	s.threshold.Store(threshold)
-	// The log may grow until the disk is low, or the next snapshot would not fit.
-	room := min(space.Available()-n.cfg.MinFreeDisk, space.Free-next-n.diskReserve())
+	// The log may grow until the disk is low, or until it takes the space of a snapshot that would fit.
+	room := space.Available() - n.cfg.MinFreeDisk
+	if next <= space.Available()+space.Used {
+		room = min(room, space.Free-next-n.diskReserve())
+	}
 	pressed := room < threshold
 	// A snapshot frees the log since the latest, and the part of that which has been deleted.
 	gain := s.logBytes.Load() + max(0, latest-next)
@@ -80,8 +83,8 @@ func (n *Node) compactIfDue(idle bool) error {
 	case s.logBytes.Load() >= threshold:
 		oversized := space.Reusable/2 > threshold // as after the data has shrunk
 		return n.snapshot(oversized && n.allReachable())
-	case idle && gain >= max(min(latest, next), minIdleGain):
-		// A burst is over.
+	case idle && gain >= max(next, minIdleGain):
+		// A burst is over, and a snapshot frees more than it takes.
 		return n.snapshot(n.allReachable())
 	case room < 0, idle && space.Used+space.Reusable >= minIdleGain && n.allReachable():
 		return n.trimTightly()
