@@ -35,9 +35,10 @@ func (n *Node) compact() {
 		if grown := n.snapshots.grown.Load(); grown-grownThen >= idleBytes {
 			busyAt, grownThen = time.Now(), grown
 		}
+		free, data := n.space.load().Free, n.applied.load().Bytes
 		if err := n.compactIfDue(time.Since(busyAt) >= idlePeriod); err != nil && n.ctx.Err() == nil {
 			n.log.Warn("the log cannot be compacted", "err", err)
-			n.awaitRetry()
+			n.awaitRetry(free, data)
 		}
 		select {
 		case <-n.snapshots.wake:
@@ -48,9 +49,8 @@ func (n *Node) compact() {
 	}
 }
 
-// awaitRetry waits after a failure, but only until there is more space or less data.
-func (n *Node) awaitRetry() {
-	free, data := n.space.load().Free, n.applied.load().Bytes
+// awaitRetry waits after a failure, but only until there is more space or less data than before it.
+func (n *Node) awaitRetry(free, data int64) {
 	for giveUp := time.Now().Add(snapshotRetry); time.Now().Before(giveUp) && sleep(n.ctx, pollInterval); {
 		if n.space.load().Free >= free+minUrgentGain || n.applied.load().Bytes < data/10*9 {
 			return
