@@ -66,6 +66,9 @@ func expectPhrases(t *testing.T, text string, phrases ...string) {
 }
 
 func TestAMistakeStopsTheProgramAndIsNamed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts many processes, which end before they do anything concurrent")
+	}
 	t.Parallel()
 	c := harness.Start(t, harness.Options{Nodes: 2})
 	running, stopped := c.Nodes[0], c.Nodes[1]

@@ -19,10 +19,15 @@ func peakMemory(maxMemory, clientMemory int64) int64 {
 	return 6*maxMemory + 2*clientMemory + 512*costly.MiB
 }
 
-func TestNoCostlyInputEndsANodeOrFailsAnotherClient(t *testing.T) {
+func skipUnlessCostly(t *testing.T) {
+	t.Helper()
 	if !*runCostly {
 		t.Skip("needs -costly")
 	}
+}
+
+func TestNoCostlyInputEndsANodeOrFailsAnotherClient(t *testing.T) {
+	skipUnlessCostly(t)
 	for _, input := range costly.Inputs() {
 		t.Run(input.Name, func(t *testing.T) {
 			limit := peakMemory(max(input.MaxMemory, 64*costly.MiB), costlyClientMemory)

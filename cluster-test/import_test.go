@@ -176,6 +176,9 @@ func (c checkpoint) meanwhile(act func()) {
 }
 
 func TestImportCopiesEverythingAndCanRunAgain(t *testing.T) {
+	if testing.Short() {
+		t.Skip("copies much, and the next tests import too")
+	}
 	t.Parallel()
 	from, to := importSource(t), loneNode(t)
 	fillWithEveryType(t, from)

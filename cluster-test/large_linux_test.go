@@ -13,6 +13,7 @@ import (
 // The leader is steady here, as a busy machine can cause an election whatever the size of a
 // command. The tests of raftnode and persistence count the copies that would cause one.
 func TestTheDefaultLimitsTakeLargeCommandsWithinAMemoryCap(t *testing.T) {
+	skipUnlessCostly(t)
 	skipUnlessMemoryCanBeCapped(t)
 	t.Parallel()
 	c := harness.New(t, harness.Options{Flags: []string{steadyLeader, "--request-timeout=30s"}})

@@ -91,6 +91,7 @@ func TestBadInputOnEveryPortIsRefusedWithinAMemoryCap(t *testing.T) {
 }
 
 func TestTenThousandConnectionsAreHeld(t *testing.T) {
+	skipUnlessCostly(t)
 	t.Parallel()
 	const count = 10_000
 	var files syscall.Rlimit

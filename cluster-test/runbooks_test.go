@@ -20,6 +20,9 @@ type site struct {
 }
 
 func TestTheRunbooks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts many processes, and each of its steps has a scenario too")
+	}
 	t.Parallel()
 	s := &site{t: t, cluster: harness.New(t, harness.Options{}), password: "first"}
 	s.cluster.UsePassword(s.password)

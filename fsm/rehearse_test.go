@@ -140,6 +140,9 @@ func TestScriptCacheSurvivesASnapshot(t *testing.T) {
 }
 
 func TestScriptCacheDropsItsOldest(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and on one goroutine")
+	}
 	for name, c := range map[string]struct{ fits, size, perEntry int }{
 		"by number": {fits: 10_000, size: 8, perEntry: 10_000},
 		"by bytes":  {fits: 16, size: 4 << 20, perEntry: 2},
