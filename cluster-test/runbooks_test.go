@@ -21,7 +21,7 @@ type site struct {
 
 func TestTheRunbooks(t *testing.T) {
 	if testing.Short() {
-		t.Skip("starts many processes, and each of its steps has a scenario too")
+		t.Skip("starts many tools, one after another; other scenarios found, move and recover nodes")
 	}
 	t.Parallel()
 	s := &site{t: t, cluster: harness.New(t, harness.Options{}), password: "first"}
