@@ -65,7 +65,7 @@ func TestTheHTTPRoutesAndTheLogTellHowANodeIs(t *testing.T) {
 		t.Error("a client's text is in the metrics")
 	}
 	if m := status(t, n).Members[0]; m.Keys != 2 || m.Overdue != 1 || m.Lag != 0 {
-		t.Errorf("the status of %s is %+v, %+v", n, m, m.Census)
+		t.Errorf("the status of %s is %+v, %+v", n, m, m.MemberStats)
 	}
 	expect(n, "/debug/pprof/heap", http.StatusNotFound)
 	expect(profiled, "/debug/pprof/heap", http.StatusOK)

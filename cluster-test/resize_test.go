@@ -29,7 +29,7 @@ func TestUnderLoadAClusterGrowsShrinksAndIsRestarted(t *testing.T) {
 	c.StartAll()
 	load.waitProgress(c.Nodes...)
 	load.finish()
-	if members := status(t, n5).Members; len(members) != 5 || members[4].Census == nil {
+	if members := status(t, n5).Members; len(members) != 5 || members[4].MemberStats == nil {
 		t.Fatalf("the status has %+v", members)
 	}
 

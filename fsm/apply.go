@@ -22,6 +22,8 @@ type Result struct {
 	Verdict Verdict
 	// Replies answers the calls of all the pipelines in order, if they were wanted.
 	Replies []reply.Value
+	// Answers has one for each pipeline, if they were wanted.
+	Answers []Answer
 }
 
 // An Outcome is all that comes of an entry.
@@ -73,6 +75,9 @@ func (s *state) apply(e Entry, wanted func(Mark) bool, reportTo *Mark) Outcome {
 			// Each boot of each node numbers its connections from 1.
 			own := reportTo != nil && batch.Mark.Node == reportTo.Node && batch.Mark.Boot == reportTo.Boot
 			results[i].Replies = runBatch(tx, s.marks[batch.Mark.Node].Node, batch, own)
+			if !tx.Unheard {
+				results[i].Answers = splitReplies(batch, results[i].Replies)
+			}
 		}
 	}
 	// A rewind waits until nothing is overdue, or it would bring that back to life.

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // WriteBackup writes the data, with the settings and scripts that go with it. It holds up
@@ -11,6 +12,6 @@ import (
 func (m *Machine) WriteBackup(w io.Writer) error {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	info := command.BackupInfo{Version: max(m.clusterVersion, command.OperationsVersion), Time: m.time, Keys: m.keys.Len()}
+	info := command.BackupInfo{Version: max(m.clusterVersion, versions.Operations), Time: m.time, Keys: m.keys.Len()}
 	return m.shared.WriteBackup(w, m.keys, info)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 func backup(m *fsm.Machine) string {
@@ -95,7 +96,7 @@ func TestLargeCollectionsAreRestoredPieceByPiece(t *testing.T) {
 	expect(t, "forks taken meanwhile are unchanged", slices.Equal(snapshot(early), earlyState) && slices.Equal(snapshot(late), lateState), true)
 
 	info, err := command.VerifyBackup(iotest.HalfReader(strings.NewReader(data)))
-	expect(t, "the description", info, command.BackupInfo{Version: fsm.Version, Time: start, Keys: 7})
+	expect(t, "the description", info, command.BackupInfo{Version: versions.Latest, Time: start, Keys: 7})
 	expect(t, "the error", err, nil)
 }
 
@@ -139,7 +140,7 @@ func TestACommitGuardsWhatIsThere(t *testing.T) {
 func sealBackup(records []byte) string { return "TENUREBK" + string(seal(records)[len(magic):]) }
 
 func TestABackupOfANewerReleaseIsNamedAsSuch(t *testing.T) {
-	_, err := command.VerifyBackup(strings.NewReader(sealBackup([]byte{1, fsm.Version + 1, 0, 0, 0})))
+	_, err := command.VerifyBackup(strings.NewReader(sealBackup([]byte{1, byte(versions.Latest + 1), 0, 0, 0})))
 	expect(t, "it is blamed on the release", errors.Is(err, fsm.ErrNewerRelease), true)
 }
 

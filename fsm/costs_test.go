@@ -18,7 +18,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/raftnode/script"
+	"github.com/tenuredb/tenure/internal/lua"
 )
 
 // A shape is one way for keys and arguments to be costly.
@@ -170,16 +170,16 @@ func allocated(run func()) command.Work {
 }
 
 // luaRunner is the real interpreter.
-type luaRunner struct{ *script.Engine }
+type luaRunner struct{ *lua.Engine }
 
 func (r luaRunner) Run(s command.Script) (reply.Value, error) {
 	return r.Engine.Run(context.Background(), s)
 }
 
-var lua = sync.OnceValue(func() luaRunner {
+var interpreter = sync.OnceValue(func() luaRunner {
 	// These tests count, so a busy machine must not stop their scripts.
-	limits := script.Limits{Time: time.Minute, Memory: script.DefaultLimits().Memory}
-	return luaRunner{script.New(limits, slog.New(slog.DiscardHandler))}
+	limits := lua.Limits{Time: time.Minute, Memory: lua.DefaultLimits().Memory}
+	return luaRunner{lua.New(limits, slog.New(slog.DiscardHandler))}
 })
 
 // TestEveryCommandKeepsToItsCost walks the command table. It shows that the meter sees all that
@@ -236,7 +236,7 @@ func (c costCheck) atMost(what string, got, limit command.Work) {
 
 func (c costCheck) plan(e fsm.Entry, interrupted func() error) fsm.Entry {
 	c.t.Helper()
-	planned, err := c.d.Machine.Rehearse(e, command.Rehearsal{Runner: lua(), Interrupted: interrupted})
+	planned, err := c.d.Machine.Rehearse(e, command.Rehearsal{Runner: interpreter(), Interrupted: interrupted})
 	if err != nil {
 		c.t.Fatal(err)
 	}

@@ -7,10 +7,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
-
-// Version is the highest cluster version that this release supports.
-const Version = command.Version
 
 // The first byte of an entry is its format. docs/storage.md describes the rest.
 const (
@@ -31,7 +29,7 @@ type Entry struct {
 	// Rewind lets Time lower state time, provided that nothing is overdue.
 	Rewind bool
 	// ClusterVersion raises the cluster version, if it is higher.
-	ClusterVersion uint64
+	ClusterVersion versions.Version
 	Limits         command.Limits
 	// MaxMemory, if not 0, is the size of the data past which commands that grow it are
 	// refused. Before cluster version 2 the leader must decide that, by OverMemory.
@@ -106,7 +104,7 @@ func (e Entry) Encode() []byte {
 	b = wire.AppendUint(b, e.Base)
 	b = wire.AppendInt(b, e.Time)
 	b = wire.AppendBool(b, e.Rewind)
-	b = wire.AppendUint(b, e.ClusterVersion)
+	b = wire.AppendUint(b, uint64(e.ClusterVersion))
 	b = wire.AppendBool(b, e.OverMemory)
 	for _, n := range [...]int{e.Limits.String, e.Limits.Command, e.Limits.Args, e.Reap.Items, e.Reap.Bytes, len(e.Batches)} {
 		b = wire.AppendSize(b, n)
@@ -157,7 +155,7 @@ func DecodeEntry[T string | []byte](data T) (Entry, error) {
 		Base:           r.Uint(),
 		Time:           r.Int(),
 		Rewind:         r.Bool(),
-		ClusterVersion: r.Uint(),
+		ClusterVersion: versions.Version(r.Uint()),
 		OverMemory:     r.Bool(),
 		Limits:         command.Limits{String: size(), Command: size(), Args: size()},
 		Reap:           Budget{Items: size(), Bytes: size()},
@@ -170,7 +168,7 @@ func DecodeEntry[T string | []byte](data T) (Entry, error) {
 		return Entry{}, fmt.Errorf("decoding an entry: %w", err)
 	case e.Time < 0:
 		return Entry{}, fmt.Errorf("decoding an entry: its time, %d, is before 1970", e.Time)
-	case e.ClusterVersion > Version:
+	case e.ClusterVersion > versions.Latest:
 		return Entry{}, fmt.Errorf("cluster version %d: %w", e.ClusterVersion, ErrNewerRelease)
 	}
 	return e, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // fullEntry has a value of its own in every field.
@@ -65,7 +66,7 @@ func TestEntryThatCannotBeAppliedIsRefused(t *testing.T) {
 		change func(*fsm.Entry)
 		newer  bool
 	}{
-		"a later cluster version": {func(e *fsm.Entry) { e.ClusterVersion = fsm.Version + 1 }, true},
+		"a later cluster version": {func(e *fsm.Entry) { e.ClusterVersion = versions.Latest + 1 }, true},
 		"an unknown command":      {calling("NOSUCH k"), true},
 		"a wrong arity":           {calling("GET"), true},
 		"a connection's command":  {calling("HELLO 3"), true},

@@ -13,6 +13,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // The folders of testdata stand for what users have on their disks. Never write them
@@ -87,7 +88,7 @@ func TestEveryFormatOpens(t *testing.T) {
 	if testing.Short() {
 		t.Skip("long, and on one goroutine")
 	}
-	expect(t, "formats with golden files", len(goldens), fsm.Version)
+	expect(t, "formats with golden files", len(goldens), int(versions.Latest))
 	for _, g := range goldens {
 		t.Run(g.folder+" log", g.replayLog)
 		t.Run(g.folder+" snapshot", g.openSnapshot)

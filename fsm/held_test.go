@@ -13,6 +13,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // addBallast adds some 80 MiB to the count of the data in database 9, for little memory.
@@ -175,7 +176,7 @@ func TestHeldExpiriesGoOnlyWithTheirFeed(t *testing.T) {
 }
 
 func TestAFeedOfVersion3IsNeverFull(t *testing.T) {
-	d := fsmtest.NewAt(start, command.LifetimesVersion)
+	d := fsmtest.NewAt(start, versions.Lifetimes)
 	addBallast(d)
 	do(d, "EXPIRY POLICY SET k FEED out", "SET k1 a PX 1", "SET k2 b PX 2")
 	d.Advance(time.Second)

@@ -7,20 +7,20 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/fsm"
-	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
-// The limits in this file came with BoundsVersion. Logs from before it must replay without them.
+// The limits in this file came with versions.Bounds. Logs from before it must replay without them.
 
 func TestWatchedNamesAreLimited(t *testing.T) {
 	if testing.Short() {
 		t.Skip("long, and on one goroutine")
 	}
 	name := strings.Repeat("k", 8<<20-1)
-	for version, want := range map[uint64]string{
-		command.LifetimesVersion: "OK",
-		command.BoundsVersion:    "ERR the names of the keys that all clients watch may have at most 64 MiB together",
+	for version, want := range map[versions.Version]string{
+		versions.Lifetimes: "OK",
+		versions.Bounds:    "ERR the names of the keys that all clients watch may have at most 64 MiB together",
 	} {
 		d := fsmtest.NewAt(start, version)
 		for d.Conn = 1; d.Conn <= 8; d.Conn++ {
@@ -57,10 +57,10 @@ func TestUsersAreLimited(t *testing.T) {
 func TestNothingGrowsFarPastMaxMemory(t *testing.T) {
 	growing := []string{"XREADGROUP GROUP g c STREAMS x >", "RENAME s longer", "SEXPIRE longer 100 MEMBERS 1 a"}
 	for _, c := range []struct {
-		version uint64
+		version versions.Version
 		ballast int // MB
 		refused int
-	}{{command.BoundsVersion, 100, 0}, {command.BoundsVersion, 140, len(growing)}, {command.LifetimesVersion, 140, 0}} {
+	}{{versions.Bounds, 100, 0}, {versions.Bounds, 140, len(growing)}, {versions.Lifetimes, 140, 0}} {
 		d := fsmtest.NewAt(start, c.version)
 		do(d, "XADD x 1 f v", "XGROUP CREATE x g 0", "SADD s a", "SETRANGE 0 999999 x")
 		for i := 1; i < c.ballast; i++ {
@@ -92,18 +92,18 @@ func scanAll(d *fsmtest.Driver, scan string, step func(cursor uint64)) map[strin
 func TestCursorsAreShortAndOutliveTheUpgrade(t *testing.T) {
 	const names = 1000
 	for _, scan := range []string{"SCAN", "HSCAN h", "SSCAN s", "ZSCAN z"} {
-		d := fsmtest.NewAt(start, command.LifetimesVersion)
+		d := fsmtest.NewAt(start, versions.Lifetimes)
 		for i := range names {
 			do(d, fmt.Sprint("SET n", i, " v"), fmt.Sprint("HSET h n", i, " v"), fmt.Sprint("SADD s n", i), fmt.Sprint("ZADD z 1 n", i))
 		}
 		pages := 0
 		found := scanAll(d, scan, func(cursor uint64) {
 			// Older nodes take a cursor for a position. Lua writes 10¹⁴ with an exponent.
-			if short := cursor < 1e14; short != (d.Version == command.BoundsVersion) {
+			if short := cursor < 1e14; short != (d.Version == versions.Bounds) {
 				t.Fatalf("%s gives the cursor %d at version %d", scan, cursor, d.Version)
 			}
 			if pages++; pages == 40 {
-				d.Version = command.BoundsVersion
+				d.Version = versions.Bounds
 				d.Commit(fsm.Entry{})
 			}
 		})

@@ -9,6 +9,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // ErrNewerRelease reports an entry or a snapshot that this release cannot read.
@@ -25,7 +26,7 @@ type state struct {
 	index          uint64
 	time           int64
 	era            uint64
-	clusterVersion uint64
+	clusterVersion versions.Version
 	marks          map[string]Mark // the latest of each member
 	keys           *keyspace.Keyspace
 	shared         *command.Shared
@@ -89,7 +90,7 @@ type Progress struct {
 	Time  int64  // state time, in Unix milliseconds
 	// Era counts the rewinds. Times of different eras do not compare.
 	Era            uint64
-	ClusterVersion uint64
+	ClusterVersion versions.Version
 	Bytes          int64  // that the data counts for, against maxmemory
 	Held           int    // expiries that wait for room in their feeds
 	Expired        uint64 // how many keys and elements have been deleted for their deadlines

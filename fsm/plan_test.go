@@ -295,7 +295,7 @@ func TestALongRangeOfAStreamStaysPacked(t *testing.T) {
 	for _, entry := range sent[0].Items {
 		expect(t, "the fields", text(entry.Items[1].Items) == text(reply.Bulks(fields...).Items), true)
 	}
-	d.Runner = lua()
+	d.Runner = interpreter()
 	expect(t, "in Lua", do(d, "EVAL return(redis.call('XRANGE','x','-','+')[10][2][39999]) 0"), "f19999")
 }
 

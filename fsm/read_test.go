@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // Reads that meet the string k, the field f of the hash h, or the collection k.
@@ -78,7 +79,7 @@ func TestReadWaitsUntilAnExpiryIsCertain(t *testing.T) {
 		for _, line := range c.reads {
 			t.Run(name+"/"+line, func(t *testing.T) {
 				n := newNode(t)
-				n.apply(fsm.Entry{Term: 1, ClusterVersion: fsm.Version})
+				n.apply(fsm.Entry{Term: 1, ClusterVersion: versions.Latest})
 				n.write(start, c.setup...)
 				alive := n.read(start+5, line)
 				if alive == "" {

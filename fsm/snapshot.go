@@ -11,6 +11,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A snapshot is the magic, then a checksummed stream whose first record begins with
@@ -26,8 +27,8 @@ func (m *Machine) WriteSnapshot(w io.Writer) error {
 	if _, err := io.WriteString(w, snapshotMagic); err != nil {
 		return err
 	}
-	b := wire.AppendUint(nil, m.clusterVersion)
-	b = wire.AppendUint(b, m.clusterVersion)
+	b := wire.AppendUint(nil, uint64(m.clusterVersion))
+	b = wire.AppendUint(b, uint64(m.clusterVersion))
 	b = wire.AppendUint(b, m.index)
 	b = wire.AppendInt(b, m.time)
 	b = wire.AppendUint(b, m.era)
@@ -76,12 +77,12 @@ func readSnapshot(from io.Reader) (state, error) {
 	if err != nil {
 		return state{}, err
 	}
-	format := r.Uint()
-	if format == 0 || format > Version {
+	format := versions.Version(r.Uint())
+	if format == 0 || format > versions.Latest {
 		return state{}, fmt.Errorf("format %d: %w", format, ErrNewerRelease)
 	}
-	s := state{clusterVersion: r.Uint(), index: r.Uint(), time: r.Int(), era: r.Uint(), marks: map[string]Mark{}}
-	if s.clusterVersion > Version {
+	s := state{clusterVersion: versions.Version(r.Uint()), index: r.Uint(), time: r.Int(), era: r.Uint(), marks: map[string]Mark{}}
+	if s.clusterVersion > versions.Latest {
 		return state{}, fmt.Errorf("cluster version %d: %w", s.clusterVersion, ErrNewerRelease)
 	}
 	if s.time < 0 {

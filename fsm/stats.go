@@ -7,7 +7,7 @@ import (
 
 // Stats counts the data.
 type Stats struct {
-	Databases [command.Databases]keyspace.Census
+	Databases [command.Databases]keyspace.MemberStats
 	Expired   keyspace.Expired
 	Bytes     int64
 	// HeldExpiries wait for room in their feeds. HeldBytes is their part of Bytes.
@@ -39,7 +39,7 @@ func (m *Machine) stats(now int64) Stats {
 		stats.Lateness = now - next.Millis()
 	}
 	for db := range stats.Databases {
-		stats.Databases[db] = m.keys.Census(db, max(now, m.time))
+		stats.Databases[db] = m.keys.MemberStats(db, max(now, m.time))
 	}
 	return stats
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // TestMain fixes the seed of the property tests, unless -rapid.seed gives another.
@@ -132,7 +133,7 @@ func (w *workload) entry() fsm.Entry {
 	w.now += w.Int64N(4) - 1
 	e := fsm.Entry{Term: 1, Time: w.now, Limits: command.DefaultLimits(), Rewind: w.oneIn(20), OverMemory: w.oneIn(30)}
 	if w.index > 10 {
-		e.ClusterVersion, e.OverMemory = fsm.Version, false
+		e.ClusterVersion, e.OverMemory = versions.Latest, false
 	}
 	if w.index > 20 && w.oneIn(20) {
 		e.MaxMemory = 1 << w.IntN(18)

@@ -119,6 +119,6 @@ func TestBlockedSubscriberHearsMessagesUntilItIsDropped(t *testing.T) {
 
 func TestInfoCountsBlockedClients(t *testing.T) {
 	node := newFakeNode()
-	node.status.Blocked = 3
+	node.blocked = 3
 	wantFields(t, start(t, Config{}, node).dial(t), "clients", "blocked_clients:3")
 }

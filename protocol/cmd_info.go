@@ -116,7 +116,7 @@ func (r *report) serverSection() {
 func (r *report) clientsSection() {
 	r.field("connected_clients", r.conn.server.countConnections().clients)
 	r.field("maxclients", r.conn.server.cfg.MaxClients)
-	r.field("blocked_clients", r.status().Blocked)
+	r.field("blocked_clients", r.conn.server.node.BlockedClients())
 	r.field("tracking_clients", r.conn.server.tracking.Stats().Clients)
 	r.field("pubsub_clients", r.conn.server.hub.Stats().Subscribers)
 }

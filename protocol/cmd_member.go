@@ -5,13 +5,14 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
 // ClusterReport is the reply to MEMBER LIST, and what `tenure status --json` prints.
 type ClusterReport struct {
-	Cluster string `json:"cluster"`
-	Version uint64 `json:"version"`
+	Cluster string           `json:"cluster"`
+	Version versions.Version `json:"version"`
 	// SeenBy is the node that reports. Waiting says why it is not ready, if it is not.
 	SeenBy  string `json:"seen_by"`
 	Waiting string `json:"waiting,omitempty"`
@@ -41,12 +42,12 @@ type MemberReport struct {
 	// LowDisk and Settings are as it was last heard too.
 	LowDisk  bool              `json:"low_disk,omitempty"`
 	Settings map[string]string `json:"settings,omitempty"`
-	// Census is nil if the member did not answer.
-	*raftnode.Census
+	// MemberStats is nil if the member did not answer.
+	*raftnode.MemberStats
 }
 
 func (c *conn) memberList(command.Call) reply.Value {
-	counts, s := c.server.node.CountMembers(c.server.ctx), c.server.node.Status()
+	counts, s := c.server.node.MemberStats(c.server.ctx), c.server.node.Status()
 	report := ClusterReport{
 		Cluster: s.ClusterID, Version: s.ClusterVersion, SeenBy: s.Name, Waiting: s.Waiting,
 		Leader: s.Leader, Term: s.Term, Clock: s.Clock, Members: make([]MemberReport, len(s.Members)),
@@ -59,7 +60,7 @@ func (c *conn) memberList(command.Call) reply.Value {
 			Applied: m.AppliedIndex, ClockOffsetMS: m.ClockOffset.Milliseconds(), LowDisk: m.LowDisk, Settings: m.Settings,
 		}
 		if census, ok := counts[m.ID]; ok {
-			r.Census, r.Applied = &census, census.Applied
+			r.MemberStats, r.Applied = &census, census.Applied
 		}
 		if !m.Voter {
 			r.Role = "non-voter"

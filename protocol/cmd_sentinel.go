@@ -55,7 +55,7 @@ func hexID(id string) string {
 // announceSwitches tells this server's subscribers of each new leader.
 func (s *Server) announceSwitches(ctx context.Context) {
 	for old := ""; ctx.Err() == nil; {
-		next := s.node.AwaitGuide(ctx, func(g raftnode.Guide) bool { return g.Clients != old }).Clients
+		next := s.node.AwaitLeaderInfo(ctx, func(g raftnode.LeaderInfo) bool { return g.Clients != old }).Clients
 		if old != "" && next != old {
 			oldHost, oldPort := splitAddr(old)
 			host, port := splitAddr(next)
@@ -68,15 +68,15 @@ func (s *Server) announceSwitches(ctx context.Context) {
 
 // A survey is the cluster as one reply describes it.
 type survey struct {
-	leader raftnode.Guide
+	leader raftnode.LeaderInfo
 	raftnode.Status
 }
 
 // awaitLeader holds a question through an election, as clients would not all ask again.
-func (c *conn) awaitLeader() raftnode.Guide {
+func (c *conn) awaitLeader() raftnode.LeaderInfo {
 	ctx, cancel := context.WithTimeout(c.server.ctx, electionPatience)
 	defer cancel()
-	return c.server.node.AwaitGuide(ctx, func(g raftnode.Guide) bool { return g.Up })
+	return c.server.node.AwaitLeaderInfo(ctx, func(g raftnode.LeaderInfo) bool { return g.Up })
 }
 
 func (c *conn) survey() survey { return survey{c.awaitLeader(), c.server.node.Status()} }
@@ -211,7 +211,7 @@ func (c *conn) sentinelFailover() reply.Value {
 
 func (r *report) sentinelSection() {
 	c, state := r.conn, "sdown"
-	s := survey{c.server.node.AwaitGuide(c.server.ctx, func(raftnode.Guide) bool { return true }), r.status()}
+	s := survey{c.server.node.AwaitLeaderInfo(c.server.ctx, func(raftnode.LeaderInfo) bool { return true }), r.status()}
 	if s.leader.Up {
 		state = "ok"
 	}

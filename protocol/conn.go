@@ -14,7 +14,7 @@ import (
 	"github.com/tenuredb/tenure/protocol/internal/outbox"
 	"github.com/tenuredb/tenure/protocol/internal/resp"
 	"github.com/tenuredb/tenure/protocol/internal/spool"
-	"github.com/tenuredb/tenure/raftnode"
+	"github.com/tenuredb/tenure/protocol/session"
 )
 
 var errMaxClients = errors.New("ERR max number of clients reached")
@@ -29,7 +29,7 @@ type conn struct {
 	socket  net.Conn
 	ahead   spool.Spool // input that came while a command waited
 	outbox  *outbox.Outbox
-	session raftnode.Session
+	session session.Session
 
 	memory memory
 	// awaitsRest is since when, in the server's uptime, the connection has waited for more of a
@@ -212,7 +212,7 @@ func (c *conn) dispatch(args []string) *command.Spec {
 	case spec.Is(command.Blocking) && spec.HasHandler():
 		c.publish(spec)
 		c.block(func(ctx context.Context, release <-chan struct{}) reply.Value {
-			c.memory.wait.Set(raftnode.WaitMemory(call))
+			c.memory.wait.Set(session.WaitMemory(call))
 			defer c.memory.wait.Set(0)
 			return c.server.node.Block(ctx, &c.session, c.db, call, release)
 		})

@@ -20,8 +20,9 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/directory"
+	"github.com/tenuredb/tenure/protocol/session"
 	"github.com/tenuredb/tenure/raftnode"
-	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -40,39 +41,40 @@ const (
 // Tests set its hooks before the server starts.
 type fakeNode struct {
 	status    raftnode.Status
+	blocked   int
 	atMost    int                       // calls answered by one Do, if not 0
 	beforeDo  func(ctx context.Context) // may block
 	block     func(ctx context.Context, release <-chan struct{}) reply.Value
 	snapshot  func() error
 	copies    raftnode.Copies
 	adminFail error
-	audience  raftnode.Audience
+	audience  session.Subscribers
 	directory *directory.Directory
-	tracker   atomic.Pointer[raftnode.Tracker]
+	tracker   atomic.Pointer[session.Tracker]
 	lags      bool   // the tracker hears of changes only at Sync
 	afterDo   func() // may block
 
 	mu       sync.Mutex
 	driver   *fsmtest.Driver
-	sessions map[*raftnode.Session]uint64
+	sessions map[*session.Session]uint64
 	outage   string           // if set, the code with which Do and Sync fail; UNCERTAIN calls run
 	given    [][]command.Call // to Do, as it got them
 	asked    []string         // of the other methods
 
 	unapplied []fsm.Outcome
 
-	guide        raftnode.Guide
+	guide        raftnode.LeaderInfo
 	guideChanged chan struct{}
 }
 
 func newFakeNode() *fakeNode {
-	n := &fakeNode{driver: fsmtest.New(testTime), sessions: map[*raftnode.Session]uint64{}, guideChanged: make(chan struct{})}
+	n := &fakeNode{driver: fsmtest.New(testTime), sessions: map[*session.Session]uint64{}, guideChanged: make(chan struct{})}
 	n.driver.Applied = n.applied
 	n.directory = directory.New(directory.Config{})
 	return n
 }
 
-func (n *fakeNode) Do(ctx context.Context, s *raftnode.Session, db int, calls []command.Call) []reply.Value {
+func (n *fakeNode) Do(ctx context.Context, s *session.Session, db int, calls []command.Call) []reply.Value {
 	if n.beforeDo != nil {
 		n.beforeDo(ctx)
 	}
@@ -100,21 +102,21 @@ func (n *fakeNode) Do(ctx context.Context, s *raftnode.Session, db int, calls []
 	return replies
 }
 
-func (n *fakeNode) identify(s *raftnode.Session) uint64 {
+func (n *fakeNode) identify(s *session.Session) uint64 {
 	if n.sessions[s] == 0 {
 		n.sessions[s] = uint64(len(n.sessions) + 1)
 	}
 	return n.sessions[s]
 }
 
-func (n *fakeNode) Identify(s *raftnode.Session) (conn uint64) {
+func (n *fakeNode) Identify(s *session.Session) (conn uint64) {
 	n.drive(func(*fsmtest.Driver) { conn = n.identify(s) })
 	return conn
 }
 
 func (n *fakeNode) Horizon(context.Context) uint64 { return n.driver.Machine.Progress().Index }
 
-func (n *fakeNode) SetTracker(t raftnode.Tracker) {
+func (n *fakeNode) SetTracker(t session.Tracker) {
 	if t == nil {
 		n.driver.Machine.ReportChanges(nil)
 		return
@@ -139,7 +141,7 @@ func (n *fakeNode) catchUp() {
 	n.unapplied = nil
 }
 
-func (n *fakeNode) Block(ctx context.Context, s *raftnode.Session, db int, call command.Call, release <-chan struct{}) reply.Value {
+func (n *fakeNode) Block(ctx context.Context, s *session.Session, db int, call command.Call, release <-chan struct{}) reply.Value {
 	if n.block != nil {
 		return n.block(ctx, release)
 	}
@@ -156,7 +158,7 @@ func (n *fakeNode) Sync(context.Context) error {
 	return nil
 }
 
-func (n *fakeNode) AwaitGuide(ctx context.Context, ready func(raftnode.Guide) bool) raftnode.Guide {
+func (n *fakeNode) AwaitLeaderInfo(ctx context.Context, ready func(raftnode.LeaderInfo) bool) raftnode.LeaderInfo {
 	for {
 		n.mu.Lock()
 		guide, changed := n.guide, n.guideChanged
@@ -172,7 +174,7 @@ func (n *fakeNode) AwaitGuide(ctx context.Context, ready func(raftnode.Guide) bo
 	}
 }
 
-func (n *fakeNode) setGuide(guide raftnode.Guide) {
+func (n *fakeNode) setGuide(guide raftnode.LeaderInfo) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	close(n.guideChanged)
@@ -245,19 +247,19 @@ func (n *fakeNode) TransferLead(_ context.Context, name string) (string, error) 
 
 func (n *fakeNode) Remove(_ context.Context, name string) error { return n.note("remove " + name) }
 
-func (n *fakeNode) CountMembers(context.Context) map[string]raftnode.Census { return nil }
+func (n *fakeNode) MemberStats(context.Context) map[string]raftnode.MemberStats { return nil }
 
-func (n *fakeNode) SetAudience(a raftnode.Audience)   { n.audience = a }
-func (n *fakeNode) Directory() *directory.Directory   { return n.directory }
-func (n *fakeNode) KillScript(context.Context) error  { return n.note("kill") }
-func (n *fakeNode) Status() raftnode.Status           { return n.status }
-func (n *fakeNode) Digest() string                    { return n.driver.Machine.Digest() }
-func (n *fakeNode) Snapshot() error                   { return n.snapshot() }
-func (n *fakeNode) SkewClock(by time.Duration)        { _ = n.note("skew " + by.String()) }
-func (n *fakeNode) SetActiveExpire(on bool)           { _ = n.note("expire " + strconv.FormatBool(on)) }
-func (n *fakeNode) StepDown(context.Context) error    { return n.note("step down") }
-func (n *fakeNode) TrustClock(context.Context) error  { return n.note("trust") }
-func (n *fakeNode) RewindClock(context.Context) error { return n.note("rewind") }
+func (n *fakeNode) SetSubscribers(a session.Subscribers) { n.audience = a }
+func (n *fakeNode) Directory() *directory.Directory      { return n.directory }
+func (n *fakeNode) KillScript(context.Context) error     { return n.note("kill") }
+func (n *fakeNode) Status() raftnode.Status              { return n.status }
+func (n *fakeNode) Digest() string                       { return n.driver.Machine.Digest() }
+func (n *fakeNode) Snapshot() error                      { return n.snapshot() }
+func (n *fakeNode) SkewClock(by time.Duration)           { _ = n.note("skew " + by.String()) }
+func (n *fakeNode) SetActiveExpire(on bool)              { _ = n.note("expire " + strconv.FormatBool(on)) }
+func (n *fakeNode) StepDown(context.Context) error       { return n.note("step down") }
+func (n *fakeNode) TrustClock(context.Context) error     { return n.note("trust") }
+func (n *fakeNode) RewindClock(context.Context) error    { return n.note("rewind") }
 
 // A testServer is a Server on a loopback port, which stops with the test.
 type testServer struct {
@@ -409,3 +411,5 @@ func eventually(t *testing.T, what string, holds func() bool) {
 		}
 	}
 }
+
+func (n *fakeNode) BlockedClients() int { return n.blocked }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/raftnode"
+	"github.com/tenuredb/tenure/protocol/session"
 )
 
 // A slowReader is a node on which KEYS is a long read that takes as long as its pattern says.
@@ -21,7 +21,7 @@ type slowReader struct {
 	begun, running atomic.Int64
 }
 
-func (n *slowReader) Do(ctx context.Context, s *raftnode.Session, db int, calls []command.Call) []reply.Value {
+func (n *slowReader) Do(ctx context.Context, s *session.Session, db int, calls []command.Call) []reply.Value {
 	if calls[0].Spec.Name != "keys" {
 		return n.fakeNode.Do(ctx, s, db, calls[:1])
 	}
@@ -42,7 +42,7 @@ func (n *slowReader) Do(ctx context.Context, s *raftnode.Session, db int, calls 
 }
 
 // Block makes a try that takes an hour.
-func (n *slowReader) Block(ctx context.Context, s *raftnode.Session, db int, _ command.Call, _ <-chan struct{}) reply.Value {
+func (n *slowReader) Block(ctx context.Context, s *session.Session, db int, _ command.Call, _ <-chan struct{}) reply.Value {
 	return n.Do(ctx, s, db, []command.Call{ownCall("KEYS", "1h")})[0]
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/raftnode"
+	"github.com/tenuredb/tenure/protocol/session"
 )
 
 // tightMemory is the MaxClientMemory of these tests.
@@ -119,7 +119,7 @@ type cannedNode struct {
 	value reply.Value
 }
 
-func (n cannedNode) Do(context.Context, *raftnode.Session, int, []command.Call) []reply.Value {
+func (n cannedNode) Do(context.Context, *session.Session, int, []command.Call) []reply.Value {
 	return []reply.Value{n.value}
 }
 
@@ -251,7 +251,7 @@ type stallingNode struct {
 	begun, release chan struct{}
 }
 
-func (n stallingNode) Do(ctx context.Context, s *raftnode.Session, db int, calls []command.Call) []reply.Value {
+func (n stallingNode) Do(ctx context.Context, s *session.Session, db int, calls []command.Call) []reply.Value {
 	if slices.Contains(calls[0].Args, "stall") {
 		n.begun <- struct{}{}
 		<-n.release

@@ -4,8 +4,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
-	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
 // newHub returns a server's hub. A sentinel's hears nothing from the log, and nobody counts
@@ -15,7 +15,7 @@ func newHub(cfg Config, node Node) *pubsub.Hub {
 		return pubsub.NewHub(directory.New(directory.Config{}))
 	}
 	hub := pubsub.NewHub(node.Directory())
-	node.SetAudience(hub)
+	node.SetSubscribers(hub)
 	return hub
 }
 

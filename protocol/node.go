@@ -9,8 +9,9 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/directory"
+	"github.com/tenuredb/tenure/protocol/session"
 	"github.com/tenuredb/tenure/raftnode"
-	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
 // A Node is the member of a cluster that a [Server] speaks for. Its methods are
@@ -19,32 +20,33 @@ type Node interface {
 	// Do runs calls that all have a handler, in database db. It answers at least the
 	// first, in order, and gives failures as error replies; the caller asks again
 	// for the rest. It may go on reading calls after it has returned.
-	Do(ctx context.Context, s *raftnode.Session, db int, calls []command.Call) []reply.Value
+	Do(ctx context.Context, s *session.Session, db int, calls []command.Call) []reply.Value
 	// Block runs a Blocking command, and waits as it says. Ending ctx means that the
 	// client has left; closing release ends the wait like a timeout.
-	Block(ctx context.Context, s *raftnode.Session, db int, call command.Call, release <-chan struct{}) reply.Value
+	Block(ctx context.Context, s *session.Session, db int, call command.Call, release <-chan struct{}) reply.Value
 
-	// SetAudience names who hears what is published. Sync returns once the audience has
+	// SetSubscribers names who hears what is published. Sync returns once the audience has
 	// been given all that was published before; its error begins with a reply code.
-	SetAudience(raftnode.Audience)
+	SetSubscribers(session.Subscribers)
 	Sync(ctx context.Context) error
 	// Directory returns the node's count of the cluster's subscriptions.
 	Directory() *directory.Directory
 
 	// SetTracker names who hears of changed keys, if anyone. Identify returns the number by
 	// which a change names a session. Horizon returns a log index that later reads will see.
-	SetTracker(raftnode.Tracker)
-	Identify(s *raftnode.Session) uint64
+	SetTracker(session.Tracker)
+	Identify(s *session.Session) uint64
 	Horizon(ctx context.Context) uint64
 
 	// These wait for a condition, and return what they have when ctx ends.
-	AwaitGuide(ctx context.Context, ready func(raftnode.Guide) bool) raftnode.Guide
+	AwaitLeaderInfo(ctx context.Context, ready func(raftnode.LeaderInfo) bool) raftnode.LeaderInfo
 	AwaitCopies(ctx context.Context, enough func(raftnode.Copies) bool) raftnode.Copies
 
 	// Status, Stats and Digest answer from what the node has, without a leader.
 	Status() raftnode.Status
 	Stats() fsm.Stats
 	Digest() string
+	BlockedClients() int
 
 	// Ready reports whether the node has caught up with a leader. Users returns its copy of
 	// the users, and AwaitUsers the next after known, or whichever when ctx ends.
@@ -52,8 +54,8 @@ type Node interface {
 	Users() *acl.Users
 	AwaitUsers(ctx context.Context, known *acl.Users) *acl.Users
 
-	// CountMembers asks the members about their data, and returns the answers by ID.
-	CountMembers(ctx context.Context) map[string]raftnode.Census
+	// MemberStats asks the members about their data, and returns the answers by ID.
+	MemberStats(ctx context.Context) map[string]raftnode.MemberStats
 
 	// Snapshot takes a snapshot and waits for it.
 	Snapshot() error

@@ -3,7 +3,7 @@ package protocol
 import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/raftnode/directory"
+	"github.com/tenuredb/tenure/protocol/directory"
 )
 
 func isPublish(call command.Call) bool {

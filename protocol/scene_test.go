@@ -10,7 +10,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/raftnode/script"
+	"github.com/tenuredb/tenure/internal/lua"
 )
 
 // A scene is what several connections send and get, in RESP3 unless they say otherwise.
@@ -91,7 +91,7 @@ func playScenes(t *testing.T, scenes map[string]scene) {
 	for name, s := range scenes {
 		t.Run(name, func(t *testing.T) {
 			node := newFakeNode()
-			node.driver.Runner = runner{script.New(script.Limits{Time: time.Minute, Memory: script.DefaultLimits().Memory}, slog.New(slog.DiscardHandler))}
+			node.driver.Runner = runner{lua.New(lua.Limits{Time: time.Minute, Memory: lua.DefaultLimits().Memory}, slog.New(slog.DiscardHandler))}
 			server := start(t, Config{}, node)
 			s.play(t, func() *client { return server.dial(t) })
 		})
@@ -99,7 +99,7 @@ func playScenes(t *testing.T, scenes map[string]scene) {
 }
 
 // A runner runs scripts that nobody kills.
-type runner struct{ *script.Engine }
+type runner struct{ *lua.Engine }
 
 func (r runner) Run(s command.Script) (reply.Value, error) {
 	return r.Engine.Run(context.Background(), s)

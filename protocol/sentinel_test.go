@@ -18,8 +18,8 @@ func threeNodes() *fakeNode {
 	return node
 }
 
-func leads(id, addr string) raftnode.Guide {
-	return raftnode.Guide{ID: id, Term: 4, Contact: raftnode.Contact{Clients: addr}, Up: true}
+func leads(id, addr string) raftnode.LeaderInfo {
+	return raftnode.LeaderInfo{ID: id, Term: 4, Contact: raftnode.Contact{Clients: addr}, Up: true}
 }
 
 func expectParts(t *testing.T, got string, parts ...string) {

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tenuredb/tenure/fsm"
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // applier is the node as Raft's state machine.
@@ -74,7 +74,7 @@ func (a applier) Apply(log *raft.Log) any {
 
 // raiseFormat lets the data directory follow the cluster version.
 func (a applier) raiseFormat(progress fsm.Progress) {
-	if progress.ClusterVersion >= command.BoundsVersion {
+	if progress.ClusterVersion >= versions.Bounds {
 		a.n.store.AllowEntryFiles()
 	}
 }

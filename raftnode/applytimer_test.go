@@ -46,7 +46,7 @@ func TestALongApplyIsReportedAndHoldsUpNoReport(t *testing.T) {
 	if keys := follower.Stats().Databases[0].Keys; keys != 1 {
 		t.Errorf("it counts %d keys", keys)
 	}
-	if _, answers := leader.CountMembers(t.Context())[string(follower.self.ID)]; !answers {
+	if _, answers := leader.MemberStats(t.Context())[string(follower.self.ID)]; !answers {
 		t.Error("it is missing from the census")
 	}
 	if !follower.Ready() || !follower.report(wire.Nothing{}).Ready {

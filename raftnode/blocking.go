@@ -120,3 +120,6 @@ func (n *Node) yieldToSleepers(ctx context.Context, newcomer *waiter) error {
 	})
 	return nil
 }
+
+// BlockedClients counts the clients that wait in a blocking command.
+func (n *Node) BlockedClients() int { return n.waiters.count() }

@@ -213,8 +213,8 @@ func TestTheLinesAtAStream(t *testing.T) {
 	line[3].expect("x 2-0 f v")
 	c.run(home, "XADD x 3 f v; XADD x 4 f v")
 	line[4].expect("x 3-0 f v")
-	if got := c.run(home, "XPENDING x g"); got != "3 1-0 3-0 ada 3" || home.Status().Blocked != 0 {
-		t.Fatalf("%s is pending, and %d clients wait", got, home.Status().Blocked)
+	if got := c.run(home, "XPENDING x g"); got != "3 1-0 3-0 ada 3" || home.BlockedClients() != 0 {
+		t.Fatalf("%s is pending, and %d clients wait", got, home.BlockedClients())
 	}
 
 	t.Log("those who wait for other types at the same key are not in the way")

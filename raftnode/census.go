@@ -7,19 +7,19 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )
 
-// A Census counts a member's data.
-type Census = wire.Census
+// A MemberStats counts a member's data.
+type MemberStats = wire.MemberStats
 
-// CountMembers asks every member that can be reached, and returns the answers by ID.
-func (n *Node) CountMembers(ctx context.Context) map[string]Census {
-	return askAll(ctx, n, n.roll(), n.count(wire.Nothing{}), func(ctx context.Context, m member) (Census, error) {
+// MemberStats asks every member that can be reached, and returns the answers by ID.
+func (n *Node) MemberStats(ctx context.Context) map[string]MemberStats {
+	return askAll(ctx, n, n.roll(), n.count(wire.Nothing{}), func(ctx context.Context, m member) (MemberStats, error) {
 		return wire.Count.Call(ctx, n.network, m.Endpoint, wire.Nothing{})
 	})
 }
 
-func (n *Node) count(wire.Nothing) Census {
+func (n *Node) count(wire.Nothing) MemberStats {
 	stats := n.Stats()
-	c := Census{Applied: n.applied.load().Index, Bytes: stats.Bytes}
+	c := MemberStats{Applied: n.applied.load().Index, Bytes: stats.Bytes}
 	for _, db := range stats.Databases {
 		c.Keys, c.Overdue = c.Keys+db.Keys, c.Overdue+db.Overdue+db.Unswept
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/raftnode/script"
+	"github.com/tenuredb/tenure/internal/lua"
 )
 
 // These tests run nodes in one process, for the faults that need a hand inside Raft.
@@ -80,7 +80,7 @@ func (c *testCluster) start(i int) {
 	_ = c.ports[i].SetDeadline(time.Time{})
 	cfg := Config{
 		Name: name, Dir: filepath.Join(c.dir, name), Listener: c.ports[i], Peers: c.peers,
-		Limits: command.DefaultLimits(), Scripts: script.DefaultLimits(), RequestTimeout: patience, ElectionTimeout: 200 * time.Millisecond, SnapshotBytes: 64 << 20,
+		Limits: command.DefaultLimits(), Scripts: lua.DefaultLimits(), RequestTimeout: patience, ElectionTimeout: 200 * time.Millisecond, SnapshotBytes: 64 << 20,
 		Logger: slog.New(slog.NewTextHandler(c.t.Output(), nil)).With("node", name), Fatal: c.fatal,
 	}
 	if c.tune != nil {

@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,9 +12,10 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/internal/lua"
+	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/overlap"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
-	"github.com/tenuredb/tenure/raftnode/script"
 )
 
 // Config describes a node.
@@ -40,7 +42,7 @@ type Config struct {
 	Contact Contact
 
 	Limits  command.Limits
-	Scripts script.Limits
+	Scripts lua.Limits
 	// RequestTimeout is how long a command may wait for a leader and a majority.
 	RequestTimeout time.Duration
 	// ElectionTimeout is the silence after which a follower stops believing in its leader.
@@ -60,6 +62,11 @@ type Config struct {
 	// Fatal is called when the node cannot go on, as when its disk fails. It must
 	// not return.
 	Fatal func(error)
+
+	// Storage, unless it is nil, takes the place of the directory Dir. The node closes it.
+	Storage persistence.Storage
+	// Dial, unless it is nil, takes the place of TCP for connections to other nodes.
+	Dial func(ctx context.Context, addr string) (net.Conn, error)
 
 	// wrapDisk lets a test cut the power to the log's disk.
 	wrapDisk func(overlap.Disk) overlap.Disk

@@ -11,8 +11,8 @@ import (
 // them by polling, so they may change at any restart.
 type Contact = wire.Contact
 
-// A Guide says where to send a client that asks for the leader.
-type Guide struct {
+// A LeaderInfo says where to send a client that asks for the leader.
+type LeaderInfo struct {
 	// The latest leader whose Contact was known. They are zero if there has been none.
 	ID   string
 	Term uint64
@@ -23,11 +23,11 @@ type Guide struct {
 
 type guides struct {
 	updating sync.Mutex
-	watched[Guide]
+	watched[LeaderInfo]
 }
 
-// AwaitGuide returns the Guide as soon as it satisfies ready, or as it is when ctx ends.
-func (n *Node) AwaitGuide(ctx context.Context, ready func(Guide) bool) Guide {
+// AwaitLeaderInfo returns the LeaderInfo as soon as it satisfies ready, or as it is when ctx ends.
+func (n *Node) AwaitLeaderInfo(ctx context.Context, ready func(LeaderInfo) bool) LeaderInfo {
 	guide, _ := n.guide.await(ctx, ready)
 	return guide
 }
@@ -40,7 +40,7 @@ func (n *Node) refreshGuide() {
 	next := current
 	next.Up = false
 	if h := n.healthOf(v.leader.ID); h.reachable && h.report.Contact.Clients != "" {
-		next = Guide{ID: string(v.leader.ID), Term: v.term, Contact: h.report.Contact, Up: true}
+		next = LeaderInfo{ID: string(v.leader.ID), Term: v.term, Contact: h.report.Contact, Up: true}
 	}
 	if next != current {
 		n.guide.store(next)

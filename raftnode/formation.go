@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
@@ -22,7 +23,7 @@ import (
 func (n *Node) greeting() peer.Greeting {
 	g := peer.Greeting{
 		ID: n.self.ID, Addr: n.self.Addr, Pinned: n.endpoint().Pinned, Cluster: n.store.Identity().Cluster, Empty: n.store.Empty(),
-		Names: n.cfg.Peers.Names(), Joining: n.joining.load(), Version: fsm.Version,
+		Names: n.cfg.Peers.Names(), Joining: n.joining.load(), Version: versions.Latest,
 	}
 	if g.Empty {
 		g.Objection = n.objectionToFounding()
@@ -75,8 +76,8 @@ func (n *Node) form() {
 
 // survey returns the members of the cluster to found and the cluster version that they
 // all support, or why this node must not.
-func (n *Node) survey() (founders roll, version uint64, obstacle string) {
-	names, version := n.cfg.Peers.Names(), uint64(fsm.Version)
+func (n *Node) survey() (founders roll, version versions.Version, obstacle string) {
+	names, version := n.cfg.Peers.Names(), versions.Latest
 	var absence, objection string
 	for _, p := range n.cfg.Peers {
 		g := n.greeting()
@@ -135,7 +136,7 @@ func sameSet(a, b []string) bool {
 // found writes the cluster's first entries, while Raft is stopped. That one write is what
 // makes the node non-empty, so a crash leaves a whole cluster or none. Raft's own
 // bootstrap would leave, and then refuse, a term without an entry.
-func (n *Node) found(founders roll, version uint64) {
+func (n *Node) found(founders roll, version versions.Version) {
 	if !n.store.Empty() {
 		return
 	}

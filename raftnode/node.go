@@ -16,14 +16,14 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/internal/lua"
 	"github.com/tenuredb/tenure/persistence"
-	"github.com/tenuredb/tenure/raftnode/directory"
+	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
 	"github.com/tenuredb/tenure/raftnode/internal/linger"
 	"github.com/tenuredb/tenure/raftnode/internal/overlap"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 	"github.com/tenuredb/tenure/raftnode/internal/reader"
-	"github.com/tenuredb/tenure/raftnode/script"
 )
 
 // A Node is a running member of a cluster. It is safe for concurrent use.
@@ -32,7 +32,7 @@ type Node struct {
 	log     *slog.Logger
 	self    peer.Endpoint
 	moved   bool // it has started at another address than its log has
-	store   *persistence.Store
+	store   persistence.Storage
 	disk    *overlap.Log // the store as Raft sees it
 	machine *fsm.Machine
 	reader  *reader.Reader
@@ -62,7 +62,7 @@ type Node struct {
 
 	forwardedReads chan struct{} // has an item for each that is with the leader
 
-	scripts    *script.Engine                          // used by the proposer alone
+	scripts    *lua.Engine                             // used by the proposer alone
 	killScript atomic.Pointer[context.CancelCauseFunc] // nil unless one is running
 	audience   atomic.Pointer[Audience]
 	tracker    atomic.Pointer[Tracker] // nil unless a client caches
@@ -125,9 +125,12 @@ func load(cfg Config) (*Node, error) {
 	if names := cfg.Peers.Names(); !slices.Contains(names, cfg.Name) {
 		return nil, fmt.Errorf("--peers names %s, but not this node, %s", strings.Join(names, ", "), cfg.Name)
 	}
-	store, err := persistence.Open(cfg.Dir, cfg.Name, cfg.Fatal)
-	if err != nil {
-		return nil, err
+	store := cfg.Storage
+	if store == nil {
+		var err error
+		if store, err = persistence.Open(cfg.Dir, cfg.Name, cfg.Fatal); err != nil {
+			return nil, err
+		}
 	}
 	n := &Node{
 		cfg:      cfg,
@@ -135,7 +138,7 @@ func load(cfg Config) (*Node, error) {
 		self:     peer.Endpoint{ID: peer.NewID(cfg.Name, store.Identity().Incarnation), Addr: cfg.Peers.addrs()[cfg.Name], Pinned: len(cfg.Join) > 0},
 		store:    store,
 		machine:  fsm.New(),
-		scripts:  script.New(cfg.Scripts, cfg.Logger),
+		scripts:  lua.New(cfg.Scripts, cfg.Logger),
 		observed: make(chan raft.Observation, 1),
 		restarts: make(chan func(), 1),
 		batcher:  batcher{wake: newBell(), door: linger.New()},
@@ -159,6 +162,7 @@ func load(cfg Config) (*Node, error) {
 		Refused: n.noteRefusal,
 		List:    n.listing,
 		Listed:  n.checkListing,
+		Dial:    cfg.Dial,
 		Guard:   cfg.Guard,
 		Addrs:   cfg.Peers.addrs(),
 		Timeout: n.peerTimeout(),

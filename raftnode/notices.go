@@ -15,8 +15,8 @@ type Audience interface {
 	Gap()
 }
 
-// SetAudience names who hears what is published from now on.
-func (n *Node) SetAudience(a Audience) { n.audience.Store(&a) }
+// SetSubscribers names who hears what is published from now on.
+func (n *Node) SetSubscribers(a Audience) { n.audience.Store(&a) }
 
 // Sync returns once this node has applied all that was committed before the call. A
 // subscriber that registers then hears nothing old, not even from a replay after a restart.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )
 
@@ -28,7 +29,7 @@ type proposer struct {
 	*Node
 	raft    *raft.Raft
 	office  *office
-	version uint64 // the cluster version that all members support
+	version versions.Version // the cluster version that all members support
 	// awaitedAt is the time of the latest entry in which a call was deferred for deletes.
 	awaitedAt int64
 }
@@ -150,7 +151,7 @@ func (p *proposer) canRelease(state fsm.Progress) bool {
 // commit stamps an entry with the term and the limits, and waits until it is applied.
 func (p *proposer) commit(e fsm.Entry) ([]fsm.Result, error) {
 	e.Term, e.Limits = p.office.term, p.cfg.Limits
-	if state := p.applied.load(); state.ClusterVersion >= command.OperationsVersion {
+	if state := p.applied.load(); state.ClusterVersion >= versions.Operations {
 		e.MaxMemory = p.cfg.MaxMemory
 	} else {
 		e.OverMemory = p.cfg.MaxMemory > 0 && state.Bytes > p.cfg.MaxMemory

@@ -47,7 +47,7 @@ func (n *Node) newDisk() *overlap.Log {
 
 // raftDisk is the store as Raft reads it.
 type raftDisk struct {
-	*persistence.Store
+	persistence.Storage
 	leading func() bool
 }
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )
@@ -62,7 +62,7 @@ func (r *roster) leaderReport() (latest wire.Report) {
 // healthOf is that of any member. For this node it has only what Status shows.
 func (n *Node) healthOf(id peer.ID) health {
 	if id == n.self.ID {
-		own := wire.Report{Version: fsm.Version, Applied: n.applied.load().Index, LowDisk: n.lowDisk.Load(), Contact: n.cfg.Contact, Settings: n.cfg.SharedSettings}
+		own := wire.Report{Version: versions.Latest, Applied: n.applied.load().Index, LowDisk: n.lowDisk.Load(), Contact: n.cfg.Contact, Settings: n.cfg.SharedSettings}
 		return health{reachable: true, report: own}
 	}
 	return n.members.health(id)
@@ -153,7 +153,7 @@ func (n *Node) noteProgress(previous, latest wire.Report) {
 // report answers another member's poll.
 func (n *Node) report(wire.Nothing) wire.Report {
 	report := wire.Report{
-		Version: fsm.Version,
+		Version: versions.Latest,
 		Clock:   n.clock.Read(),
 		Applied: n.applied.load().Index,
 		Ready:   n.ready(n.view.load()),
@@ -177,8 +177,8 @@ func (n *Node) report(wire.Nothing) wire.Report {
 
 // supportedVersion returns the highest cluster version that every member is known
 // to support, or 0.
-func (n *Node) supportedVersion() uint64 {
-	version := uint64(fsm.Version)
+func (n *Node) supportedVersion() versions.Version {
+	version := versions.Latest
 	for _, m := range n.roll() {
 		if h := n.members.health(m.ID); m.ID != n.self.ID && h.reachable {
 			version = min(version, h.report.Version)

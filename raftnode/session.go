@@ -11,6 +11,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A Session is what a node remembers about one client connection. The zero Session
@@ -82,7 +83,7 @@ func (n *Node) try(patient context.Context, s *Session, db int, calls []command.
 		return []reply.Value{reply.Err(trip[0].CheckVersion(version))}
 	}
 	p := fsm.Pipeline{Conn: n.Identify(s), DB: db, Seed: rand.Uint64(), Calls: trip}
-	if version >= command.OperationsVersion {
+	if version >= versions.Operations {
 		p.User = s.User
 	}
 
@@ -129,13 +130,13 @@ func (n *Node) try(patient context.Context, s *Session, db int, calls []command.
 
 // versionFor returns the cluster version. This node's copy may be behind, as after a restart,
 // so it catches up if a higher one would make a difference to the trip.
-func (n *Node) versionFor(ctx context.Context, s *Session, trip []command.Call) (uint64, error) {
+func (n *Node) versionFor(ctx context.Context, s *Session, trip []command.Call) (versions.Version, error) {
 	version := n.applied.load().ClusterVersion
-	if version == fsm.Version {
+	if version == versions.Latest {
 		return version, nil
 	}
 	tooNew := slices.ContainsFunc(trip, func(call command.Call) bool { return call.CheckVersion(version) != nil })
-	losesUser := version < command.OperationsVersion && s.User != acl.Anonymous && !s.Stale && !n.Ready()
+	losesUser := version < versions.Operations && s.User != acl.Anonymous && !s.Stale && !n.Ready()
 	if !tooNew && !losesUser {
 		return version, nil
 	}

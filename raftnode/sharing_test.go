@@ -74,7 +74,7 @@ func TestAWaiterDoesNotTimeOutWhileItsLineIsBeingServed(t *testing.T) {
 			}
 		})
 	}
-	c.await("all to wait", func() bool { return leader.Status().Blocked == crowd || t.Failed() })
+	c.await("all to wait", func() bool { return leader.BlockedClients() == crowd || t.Failed() })
 	c.do(leader, "RPUSH q"+strings.Repeat(" x", crowd))
 	leader.waiters.leave(head, true)
 	clients.Wait()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
@@ -25,7 +26,7 @@ type Status struct {
 	Term           uint64
 	CommitIndex    uint64
 	AppliedIndex   uint64
-	ClusterVersion uint64
+	ClusterVersion versions.Version
 
 	Voter   bool // whether this incarnation votes
 	Voters  int
@@ -58,9 +59,6 @@ type Status struct {
 	// WriteTime is how long the disk has lately taken for a small write.
 	WriteTime time.Duration
 
-	// Blocked counts the clients that wait in a blocking command.
-	Blocked int
-
 	Snapshot SnapshotStatus
 }
 
@@ -76,7 +74,7 @@ type MemberStatus struct {
 	// Contact and AppliedIndex are as it last reported them; zero if it never has.
 	Contact      Contact
 	AppliedIndex uint64
-	Version      uint64 // the highest cluster version that it supports
+	Version      versions.Version // the highest cluster version that it supports
 	LowDisk      bool
 	Settings     map[string]string
 	// ClockOffset is how far its wall clock is ahead of cluster time, if Reachable.
@@ -129,7 +127,6 @@ func (n *Node) Status() Status {
 		WriteTime:      n.writeTime(),
 		Foreign:        n.foreignNodes(members),
 		Differences:    n.settingDifferences(members),
-		Blocked:        n.waiters.count(),
 		DeleteEntries:  n.deleteEntries.Load(),
 		Snapshot:       n.snapshots.update(func(*SnapshotStatus) {}),
 	}

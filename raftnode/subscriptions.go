@@ -6,7 +6,7 @@ import (
 	"net/rpc"
 	"time"
 
-	"github.com/tenuredb/tenure/raftnode/directory"
+	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )

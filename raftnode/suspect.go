@@ -23,7 +23,7 @@ const suspectAdvice = "this node died while it applied a log entry, and will now
 //
 // The node goes on regardless. It cannot tell an entry that kills from a kill that fell in
 // an entry, and to skip one by itself would be to diverge from the members that applied it.
-func reportSuspect(store *persistence.Store, logger *slog.Logger) {
+func reportSuspect(store persistence.Storage, logger *slog.Logger) {
 	record := store.ApplyRecord()
 	if record.Suspect <= store.Snapshot().Index {
 		return

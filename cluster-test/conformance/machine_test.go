@@ -12,7 +12,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/raftnode/script"
+	"github.com/tenuredb/tenure/internal/lua"
 )
 
 // A protocol is a version of RESP.
@@ -57,14 +57,14 @@ type machine struct {
 
 func newMachine(now int64, p protocol) *machine {
 	m := &machine{Driver: fsmtest.New(now), protocol: p}
-	m.Runner = runner(sync.OnceValue(func() *script.Engine {
-		return script.New(script.Limits{Time: time.Minute, Memory: script.DefaultLimits().Memory}, slog.New(slog.DiscardHandler))
+	m.Runner = runner(sync.OnceValue(func() *lua.Engine {
+		return lua.New(lua.Limits{Time: time.Minute, Memory: lua.DefaultLimits().Memory}, slog.New(slog.DiscardHandler))
 	}))
 	return m
 }
 
 // A runner makes its interpreter when the first script comes.
-type runner func() *script.Engine
+type runner func() *lua.Engine
 
 func (r runner) Compile(sha, source string) error { return r().Compile(sha, source) }
 

@@ -13,10 +13,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/internal/lua"
 	"github.com/tenuredb/tenure/internal/web"
 	"github.com/tenuredb/tenure/protocol"
+	"github.com/tenuredb/tenure/protocol/session"
 	"github.com/tenuredb/tenure/raftnode"
-	"github.com/tenuredb/tenure/raftnode/script"
 )
 
 // A site is where one node lives.
@@ -39,7 +40,7 @@ type site struct {
 
 // An instance is a running node and the servers in front of it.
 type instance struct {
-	node    *raftnode.Node
+	node    *session.Node
 	servers []*protocol.Server
 	web     *http.Server  // may be nil
 	grace   time.Duration // for requests that are under way when it stops
@@ -56,7 +57,7 @@ func listen(addr, flag string) (net.Listener, error) {
 func (f *nodeFlags) start(at site, log *slog.Logger) (*instance, error) {
 	log = log.With("node", at.name)
 	f.warn(log)
-	node, err := raftnode.Open(raftnode.Config{
+	node, err := session.Open(raftnode.Config{
 		Name:            at.name,
 		Dir:             at.dir,
 		Listener:        at.peers,
@@ -70,14 +71,13 @@ func (f *nodeFlags) start(at site, log *slog.Logger) (*instance, error) {
 		MaxMemory:       int64(f.Maxmemory),
 		Contact:         at.contact,
 		Limits:          f.limits(),
-		Scripts:         script.Limits{Time: f.MaxScriptTime, Memory: int64(f.MaxScriptMemory)},
 		RequestTimeout:  f.RequestTimeout,
 		ElectionTimeout: f.ElectionTimeout,
 		SnapshotBytes:   int64(f.SnapshotBytes),
 		MinFreeDisk:     int64(f.MinFreeDisk),
 		Logger:          log,
 		Fatal:           fatal,
-	})
+	}, lua.Limits{Time: f.MaxScriptTime, Memory: int64(f.MaxScriptMemory)})
 	if err != nil {
 		return nil, err
 	}

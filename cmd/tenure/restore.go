@@ -128,7 +128,7 @@ func stage(ctx context.Context, conn *redis.Conn, id string, backup *io.SectionR
 // holdsKeys goes by the leader's count: a follower's may be out of date.
 func holdsKeys(report protocol.ClusterReport) bool {
 	return slices.ContainsFunc(report.Members, func(m protocol.MemberReport) bool {
-		return m.Name == report.Leader && m.Census != nil && m.Keys > 0
+		return m.Name == report.Leader && m.MemberStats != nil && m.Keys > 0
 	})
 }
 

@@ -66,7 +66,7 @@ func printStatus(r protocol.ClusterReport) error {
 	rows := []string{"NAME\tADDRESS\tROLE\tAPPLIED\tLAG\tCLOCK\tKEYS\tOVERDUE\tDATA"}
 	for _, m := range r.Members {
 		row := fmt.Sprintf("%s\t%s\tunreachable\t-\t-\t-\t-\t-\t-", m.Name, cmp.Or(m.Addr, "-"))
-		if m.Census != nil {
+		if m.MemberStats != nil {
 			row = fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%+dms\t%d\t%d\t%s",
 				m.Name, m.Addr, m.Role, m.Applied, m.Lag, m.ClockOffsetMS, m.Keys, m.Overdue, humanize.IBytes(uint64(m.Bytes)))
 		}

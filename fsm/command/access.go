@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // keyNeeds returns the access that a call needs to its first key, and to the others.
@@ -109,7 +110,7 @@ func (c Call) Denial(u *acl.User) *acl.Denial {
 
 // Vocabulary names the commands of a cluster version, for ACL rules. A rule about a later
 // command would be accepted by some nodes and not by others.
-func Vocabulary(version uint64) acl.Vocabulary {
+func Vocabulary(version versions.Version) acl.Vocabulary {
 	return func(name string) (known, hasSubcommands bool) {
 		spec := Lookup(name)
 		return spec != nil && spec.Since <= version, spec != nil && len(spec.Subcommands) > 0

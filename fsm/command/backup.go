@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A backup is the magic, then a checksummed stream of records that each begin with a tag.
@@ -27,9 +28,9 @@ const (
 
 // BackupInfo describes a backup.
 type BackupInfo struct {
-	Version uint64 // the cluster version that it takes to restore it
-	Time    int64  // at which it was taken, in Unix milliseconds
-	Keys    int    // overdue ones included
+	Version versions.Version // the cluster version that it takes to restore it
+	Time    int64            // at which it was taken, in Unix milliseconds
+	Keys    int              // overdue ones included
 }
 
 // WriteBackup writes the keys, and the settings that go with them.
@@ -44,7 +45,7 @@ func (s *Shared) WriteBackup(w io.Writer, keys *keyspace.Keyspace, info BackupIn
 			err = stream.Record(wire.AppendString([]byte{tagScript}, source))
 		}
 	}
-	if err == nil && info.Version >= LifetimesVersion {
+	if err == nil && info.Version >= versions.Lifetimes {
 		err = stream.Record(s.policies.append([]byte{tagPolicies}))
 	}
 	if err == nil {
@@ -60,11 +61,11 @@ func (s *Shared) WriteBackup(w io.Writer, keys *keyspace.Keyspace, info BackupIn
 }
 
 func (i BackupInfo) append(b []byte) []byte {
-	return wire.AppendSize(wire.AppendInt(wire.AppendUint(b, i.Version), i.Time), i.Keys)
+	return wire.AppendSize(wire.AppendInt(wire.AppendUint(b, uint64(i.Version)), i.Time), i.Keys)
 }
 
 func readBackupInfo(r *wire.Reader) BackupInfo {
-	return BackupInfo{Version: r.Uint(), Time: r.Int(), Keys: r.Size(math.MaxInt)}
+	return BackupInfo{Version: versions.Version(r.Uint()), Time: r.Int(), Keys: r.Size(math.MaxInt)}
 }
 
 // A backupLoader takes a backup in slices of any size.
@@ -81,7 +82,7 @@ func newBackupLoader() backupLoader {
 }
 
 // feed accepts what a cluster version can hold. After an error the loader is of no use.
-func (l *backupLoader) feed(slice string, version uint64) error {
+func (l *backupLoader) feed(slice string, version versions.Version) error {
 	magic := backupMagic[min(l.offset, int64(len(backupMagic))):]
 	n := min(len(magic), len(slice))
 	if slice[:n] != magic[:n] {
@@ -91,7 +92,7 @@ func (l *backupLoader) feed(slice string, version uint64) error {
 	return l.chunks.Feed(slice[n:], func(r *wire.Reader) error { return l.load(r, version) })
 }
 
-func (l *backupLoader) load(r *wire.Reader, version uint64) error {
+func (l *backupLoader) load(r *wire.Reader, version versions.Version) error {
 	switch tag := r.Byte(); {
 	case (tag == tagHeader) != (l.info.Version == 0):
 		return errors.New("its header is out of place")
@@ -102,12 +103,12 @@ func (l *backupLoader) load(r *wire.Reader, version uint64) error {
 		l.events = eventClasses(r.Uint())
 	case tag == tagScript:
 		l.addScript(r.Text())
-	case tag == tagPolicies && l.info.Version >= LifetimesVersion:
+	case tag == tagPolicies && l.info.Version >= versions.Lifetimes:
 		l.policies = readPolicies(r)
-	case tagHeldFeed <= tag && tag <= tagHeldExpiry && l.info.Version >= BoundsVersion:
+	case tagHeldFeed <= tag && tag <= tagHeldExpiry && l.info.Version >= versions.Bounds:
 		l.held.load(tag, r)
 	case tag == tagPiece:
-		return l.keys.LoadPiece(r, l.info.Version >= LifetimesVersion)
+		return l.keys.LoadPiece(r, l.info.Version >= versions.Lifetimes)
 	default:
 		return fmt.Errorf("it has a record of the unknown kind %d", tag)
 	}
@@ -127,7 +128,7 @@ func VerifyBackup(from io.Reader) (BackupInfo, error) {
 	l := newBackupLoader()
 	for buf := make([]byte, 256<<10); ; {
 		n, readErr := from.Read(buf)
-		if err := l.feed(string(buf[:n]), Version); err != nil {
+		if err := l.feed(string(buf[:n]), versions.Latest); err != nil {
 			return l.info, err
 		}
 		l.keys = l.keys.Outline()

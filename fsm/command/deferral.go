@@ -25,3 +25,37 @@ func AwaitsDeletes(v reply.Value) bool { return IsDeferred(v) && len(v.Items) > 
 func Aborted(why string) Call {
 	return outcome(reply.Errorf("EXECABORT Transaction discarded because %s", why), Call{Spec: Lookup("unwatch"), Args: []string{"UNWATCH"}})
 }
+
+// A Deferral says why the leader left a call out of a log entry.
+type Deferral uint8
+
+// The deferrals.
+const (
+	NotDeferred Deferral = iota
+	// UntilNextEntry is for a call that would have made the entry take too long.
+	UntilNextEntry
+	// UntilDeletes is for a call that would have had to delete too many overdue items itself.
+	UntilDeletes
+)
+
+// Marker returns what stands for d, in the place of a reply, in the log and between nodes.
+func (d Deferral) Marker() reply.Value {
+	if d == UntilDeletes {
+		return reply.Push(reply.Null())
+	}
+	return reply.Push()
+}
+
+// ParseDeferral reverses Marker.
+func ParseDeferral(v reply.Value) Deferral {
+	switch {
+	case v.Kind != reply.KindPush:
+		return NotDeferred
+	case len(v.Items) > 0:
+		return UntilDeletes
+	}
+	return UntilNextEntry
+}
+
+// IsStandIn reports whether the call stands in the log for one that was deferred.
+func (c Call) IsStandIn() bool { return c.Ran() && ParseDeferral(c.Body.Reply) != NotDeferred }

@@ -3,6 +3,7 @@ package command
 import (
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // Hashes, sets and sorted sets share the nine commands on the deadlines of their elements.
@@ -47,7 +48,7 @@ type expiryFamily[C timedCollection] struct {
 	open   func(tx *Tx, key string) (C, error)
 	flags  Flags
 	timing Flags // of the commands that give a deadline, in addition
-	since  uint64
+	since  versions.Version
 }
 
 func (f expiryFamily[C]) specs() []Spec {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A feed is a stream that a policy names. An append to it cannot fail, as there is nobody
@@ -72,7 +73,7 @@ func (tx *Tx) feed(entries []feedEntry) {
 	for _, e := range entries {
 		tx.Select(e.expiry.DB)
 		id := feedID{e.expiry.DB, e.feed}
-		if tx.ClusterVersion >= BoundsVersion && (tx.shared.held.has(id) || tx.feedIsFull(e.feed)) {
+		if tx.ClusterVersion >= versions.Bounds && (tx.shared.held.has(id) || tx.feedIsFull(e.feed)) {
 			tx.hold(id, e.expiry)
 		} else {
 			tx.appendToStream(e.feed, e.fields, e.expiry.maxLen)

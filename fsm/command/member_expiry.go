@@ -5,14 +5,15 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 var memberExpiryCommands = slices.Concat(
-	expiryFamily[keyspace.Set]{&setMembers, (*Tx).Set, Own, Grows, LifetimesVersion}.specs(),
-	expiryFamily[keyspace.SortedSet]{&sortedSetMembers, (*Tx).SortedSet, Own, Grows, LifetimesVersion}.specs(),
+	expiryFamily[keyspace.Set]{&setMembers, (*Tx).Set, Own, Grows, versions.Lifetimes}.specs(),
+	expiryFamily[keyspace.SortedSet]{&sortedSetMembers, (*Tx).SortedSet, Own, Grows, versions.Lifetimes}.specs(),
 	[]Spec{{
 		Name: "saddex", Arity: -5, Flags: Write | DenyOOM | Fast | Own, Keys: oneKey, needs: blind, Group: GroupSet, cost: byArgs, run: saddex,
-		Since:   LifetimesVersion,
+		Since:   versions.Lifetimes,
 		Syntax:  "key [MNX | MXX] [" + elementTimeSyntax + " | KEEPTTL] " + membersClause.syntax(),
 		Summary: "Stores members along with a deadline, all of them or none.",
 	}},

@@ -7,34 +7,35 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 var policyCommands = []Spec{
 	{
-		Name: "expiry", Arity: -2, Flags: Own, Group: GroupGeneric, Since: LifetimesVersion,
+		Name: "expiry", Arity: -2, Flags: Own, Group: GroupGeneric, Since: versions.Lifetimes,
 		Summary: "Commands about the lifetimes in the selected database.",
 	},
 	{
 		Name: "expiry|policy|set", Arity: -4, Flags: Write | Admin | NoScript, everyKey: acl.Read | acl.Write,
-		Group: GroupGeneric, Since: LifetimesVersion, cost: byReconfiguring, run: setPolicy,
+		Group: GroupGeneric, Since: versions.Lifetimes, cost: byReconfiguring, run: setPolicy,
 		Syntax:  "prefix [DEFAULT milliseconds] [MAX milliseconds] [FEED stream [WITHVALUES] [MAXLEN count]]",
 		Summary: "Gives the keys with a prefix a default TTL, a longest TTL, or a stream that records each expiry.",
 	},
 	{
 		Name: "expiry|policy|del", Arity: 4, Flags: Write | Admin | NoScript, everyKey: acl.Write,
-		Group: GroupGeneric, Since: LifetimesVersion, cost: byReconfiguring, run: deletePolicy,
+		Group: GroupGeneric, Since: versions.Lifetimes, cost: byReconfiguring, run: deletePolicy,
 		Syntax: "prefix", Summary: "Ends a policy. The deadlines that it gave, and its stream, remain.",
 	},
 	{
-		Name: "expiry|policy|list", Arity: 3, Flags: ReadOnly, Group: GroupGeneric, Since: LifetimesVersion, cost: byDatabase, run: listPolicies,
+		Name: "expiry|policy|list", Arity: 3, Flags: ReadOnly, Group: GroupGeneric, Since: versions.Lifetimes, cost: byDatabase, run: listPolicies,
 		Summary: "Describes the policies, in the order of their prefixes.",
 	},
 	{
-		Name: "expiry|next", Arity: -2, Flags: ReadOnly, everyKey: acl.Read, Group: GroupGeneric, Since: LifetimesVersion, cost: byDatabase, run: listUpcoming,
+		Name: "expiry|next", Arity: -2, Flags: ReadOnly, everyKey: acl.Read, Group: GroupGeneric, Since: versions.Lifetimes, cost: byDatabase, run: listUpcoming,
 		Syntax: "[COUNT count]", Summary: "Lists the keys, fields and members that fall due next.",
 	},
 	{
-		Name: "expiry|help", Arity: 2, Flags: Loading | Stale, Group: GroupGeneric, Since: LifetimesVersion,
+		Name: "expiry|help", Arity: 2, Flags: Loading | Stale, Group: GroupGeneric, Since: versions.Lifetimes,
 		Summary: "Lists the subcommands of EXPIRY.",
 	},
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // memoryLeeway is how far past maxmemory a transaction or script may go once it has
@@ -28,7 +29,7 @@ func (tx *Tx) refuse(call Call) error {
 		return call.CheckVersion(tx.ClusterVersion)
 	case !spec.IsLogged():
 		return nil
-	case spec.Is(DenyOOM) && tx.isFull(), spec.Is(Grows) && tx.ClusterVersion >= BoundsVersion && tx.excess() > memoryCeiling:
+	case spec.Is(DenyOOM) && tx.isFull(), spec.Is(Grows) && tx.ClusterVersion >= versions.Bounds && tx.excess() > memoryCeiling:
 		return errOOM
 	case len(call.Args) > tx.Limits.Args:
 		return fmt.Errorf("ERR the command has more than the leader's limit of %d arguments", tx.Limits.Args)

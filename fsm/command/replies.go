@@ -33,7 +33,7 @@ func (h *heldReplies) fit(tx *Tx) bool {
 }
 
 // Keep returns what to hold of a reply until the entry is done. A leader gives an entry too
-// little work to pass the limit, but those before BoundsVersion did not.
+// little work to pass the limit, but those before versions.Bounds did not.
 func (tx *Tx) Keep(value reply.Value) reply.Value {
 	const small = 64 << 10
 	fitted, before := tx.kept.fit(tx), tx.kept

@@ -9,6 +9,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 const restoring = Write | Admin | NoScript
@@ -27,15 +28,15 @@ var backupCommands = []Spec{
 		Summary: "Returns the next bytes of that backup, or null at its end.",
 	},
 	{
-		Name: "backup|load", Arity: 5, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: OperationsVersion, cost: byArgs, run: backupLoad,
+		Name: "backup|load", Arity: 5, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byArgs, run: backupLoad,
 		Syntax: "id offset bytes", Summary: "Stages the next bytes of a backup beside the data. Offset 0 begins anew.",
 	},
 	{
-		Name: "backup|commit", Arity: -3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: OperationsVersion, cost: byReconfiguring, run: backupCommit,
+		Name: "backup|commit", Arity: -3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byReconfiguring, run: backupCommit,
 		Syntax: "id [FORCE]", Summary: "Puts a staged backup in the place of the data. There must be no keys, unless FORCE is given.",
 	},
 	{
-		Name: "backup|abort", Arity: 3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: OperationsVersion, cost: byArgs, run: backupAbort,
+		Name: "backup|abort", Arity: 3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byArgs, run: backupAbort,
 		Syntax: "id", Summary: "Drops a staged backup.",
 	},
 	{
@@ -145,7 +146,7 @@ func (s *staging) fork() *staging {
 	return &fork
 }
 
-func (s *staging) encode(w *wire.ChunkWriter, version uint64) error {
+func (s *staging) encode(w *wire.ChunkWriter, version versions.Version) error {
 	b := wire.AppendBool(nil, s != nil)
 	if s == nil {
 		return w.Record(b)
@@ -160,7 +161,7 @@ func (s *staging) encode(w *wire.ChunkWriter, version uint64) error {
 	return s.keys.EncodeKeys(w)
 }
 
-func decodeStaging(stream *wire.ChunkReader, version uint64) (*staging, error) {
+func decodeStaging(stream *wire.ChunkReader, version versions.Version) (*staging, error) {
 	r, err := stream.Expect()
 	if err != nil || !r.Bool() {
 		return nil, err

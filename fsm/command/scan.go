@@ -8,6 +8,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/glob"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 const (
@@ -33,7 +34,7 @@ type scanOptions struct {
 // A cursor stands for a position, which has 64 bits. JavaScript and Lua keep numbers as
 // doubles, and PHP as signed integers, so clients get only the high half.
 //
-// Before BoundsVersion they get it all, as older nodes know no other form. The two forms are
+// Before versions.Bounds they get it all, as older nodes know no other form. The two forms are
 // told apart by size, so a scan outlives the upgrade: a whole position is below shortCursors
 // only if that is true of a whole page of hashes.
 const shortCursors = 1 << (64 - keyspace.CursorShift)
@@ -130,7 +131,7 @@ func (o *scanOptions) matchesItem(item keyspace.Item) bool {
 
 // scanReply is one page of a scan, with the cursor of the next.
 func (tx *Tx) scanReply(next uint64, items []reply.Value) reply.Value {
-	if tx.ClusterVersion >= BoundsVersion {
+	if tx.ClusterVersion >= versions.Bounds {
 		next >>= keyspace.CursorShift
 	}
 	return reply.Array(reply.Bulk(strconv.FormatUint(next, 10)), reply.Array(items...))

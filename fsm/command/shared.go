@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // Shared is the replicated state outside the keyspace.
@@ -47,8 +48,8 @@ func (s settings) fork() settings {
 }
 
 // Encode writes the state as the snapshot records of a cluster version.
-func (s *Shared) Encode(w *wire.ChunkWriter, version uint64) error {
-	if err := s.settings.encode(w, version); err != nil || version < OperationsVersion {
+func (s *Shared) Encode(w *wire.ChunkWriter, version versions.Version) error {
+	if err := s.settings.encode(w, version); err != nil || version < versions.Operations {
 		return err
 	}
 	if err := s.users.Encode(w); err != nil {
@@ -57,17 +58,17 @@ func (s *Shared) Encode(w *wire.ChunkWriter, version uint64) error {
 	return s.staging.encode(w, version)
 }
 
-func (s *settings) encode(w *wire.ChunkWriter, version uint64) error {
+func (s *settings) encode(w *wire.ChunkWriter, version versions.Version) error {
 	err := w.Record(wire.AppendSize(wire.AppendUint(nil, uint64(s.events)), s.scripts.Len()))
 	for _, source := range s.sources() {
 		if err == nil {
 			err = w.Record(wire.AppendString(nil, source))
 		}
 	}
-	if err != nil || version < LifetimesVersion {
+	if err != nil || version < versions.Lifetimes {
 		return err
 	}
-	if err := w.Record(s.policies.append(nil)); err != nil || version < BoundsVersion {
+	if err := w.Record(s.policies.append(nil)); err != nil || version < versions.Bounds {
 		return err
 	}
 	if err := w.Record(wire.AppendSize(nil, s.held.records())); err != nil {
@@ -77,9 +78,9 @@ func (s *settings) encode(w *wire.ChunkWriter, version uint64) error {
 }
 
 // DecodeShared reads what Encode wrote.
-func DecodeShared(stream *wire.ChunkReader, version uint64) (s *Shared, err error) {
+func DecodeShared(stream *wire.ChunkReader, version versions.Version) (s *Shared, err error) {
 	s = NewShared()
-	if s.settings, err = decodeSettings(stream, version); err != nil || version < OperationsVersion {
+	if s.settings, err = decodeSettings(stream, version); err != nil || version < versions.Operations {
 		return s, err
 	}
 	if err := s.held.checkLoaded(); err != nil {
@@ -92,7 +93,7 @@ func DecodeShared(stream *wire.ChunkReader, version uint64) (s *Shared, err erro
 	return s, err
 }
 
-func decodeSettings(stream *wire.ChunkReader, version uint64) (settings, error) {
+func decodeSettings(stream *wire.ChunkReader, version versions.Version) (settings, error) {
 	s := newSettings()
 	r, err := stream.Expect()
 	if err != nil {
@@ -105,14 +106,14 @@ func decodeSettings(stream *wire.ChunkReader, version uint64) (settings, error) 
 		}
 		s.addScript(r.Text())
 	}
-	if version < LifetimesVersion {
+	if version < versions.Lifetimes {
 		return s, nil
 	}
 	if r, err = stream.Expect(); err != nil {
 		return s, err
 	}
 	s.policies = readPolicies(r)
-	if r.Err() != nil || version < BoundsVersion {
+	if r.Err() != nil || version < versions.Bounds {
 		return s, r.Err()
 	}
 	if r, err = stream.Expect(); err != nil {

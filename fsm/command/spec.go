@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A Spec describes one command or subcommand.
@@ -23,7 +24,7 @@ type Spec struct {
 	Syntax  string
 	Summary string
 	// Since is the cluster version that introduced the command, if not the first.
-	Since uint64
+	Since versions.Version
 
 	// These are filled in by the table.
 	Subcommands []*Spec

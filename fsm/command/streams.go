@@ -7,6 +7,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 const trimSyntax = "<MAXLEN | MINID> [= | ~] threshold [LIMIT count]"
@@ -126,7 +127,7 @@ var streamCommands = ofStreams([]Spec{
 // ofStreams fills in what the rows have in common.
 func ofStreams(specs []Spec) []Spec {
 	for i := range specs {
-		specs[i].Group, specs[i].Since = GroupStream, LifetimesVersion
+		specs[i].Group, specs[i].Since = GroupStream, versions.Lifetimes
 	}
 	return specs
 }

@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // The bounds on the watches of all clients together, which every node holds.
 const (
 	maxWatches      = 1_000_000
-	maxWatchedBytes = 64 << 20 // of the keys' names, from BoundsVersion on
+	maxWatchedBytes = 64 << 20 // of the keys' names, from versions.Bounds on
 )
 
 const transactional = NoScript | Loading | Stale | Fast | AllowBusy
@@ -42,7 +43,7 @@ func watch(tx *Tx, keys Args) reply.Value {
 	if count+len(keys) > maxWatches {
 		return reply.Errorf("ERR the clients together may watch at most %d keys", maxWatches)
 	}
-	if bytes+keys.size() > maxWatchedBytes && tx.ClusterVersion >= BoundsVersion {
+	if bytes+keys.size() > maxWatchedBytes && tx.ClusterVersion >= versions.Bounds {
 		return reply.Errorf("ERR the names of the keys that all clients watch may have at most %d MiB together", maxWatchedBytes>>20)
 	}
 	for _, key := range keys {

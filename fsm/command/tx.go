@@ -6,6 +6,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // Databases is the number of databases. They are numbered from 0.
@@ -17,7 +18,7 @@ type Tx struct {
 	Limits         Limits
 	MaxMemory      int64
 	OverMemory     bool
-	ClusterVersion uint64
+	ClusterVersion versions.Version
 	// Client sent the running command.
 	Client keyspace.Client
 	// Unheard is set if nobody on this node will see the replies. Reads are then skipped.

@@ -3,6 +3,7 @@ package command
 import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 const (
@@ -23,11 +24,11 @@ var userCommands = []Spec{
 		Summary: "Commands about users. They are the same on every node, and are kept across restarts.",
 	},
 	{
-		Name: "acl|setuser", Arity: -3, Flags: managingUsers | Logged | Local, Group: GroupServer, Since: OperationsVersion, cost: byUsers, run: setUser,
+		Name: "acl|setuser", Arity: -3, Flags: managingUsers | Logged | Local, Group: GroupServer, Since: versions.Operations, cost: byUsers, run: setUser,
 		Syntax: "username [rule [rule ...]]", Summary: "Creates or changes a user.",
 	},
 	{
-		Name: "acl|deluser", Arity: -3, Flags: managingUsers | Logged | Local, Group: GroupServer, Since: OperationsVersion, cost: byUsers, run: deleteUsers,
+		Name: "acl|deluser", Arity: -3, Flags: managingUsers | Logged | Local, Group: GroupServer, Since: versions.Operations, cost: byUsers, run: deleteUsers,
 		Syntax: "username [username ...]", Summary: "Deletes users, and closes their connections on every node.",
 	},
 	{
@@ -71,7 +72,7 @@ var userCommands = []Spec{
 // HashPasswords returns a call of ACL SETUSER that does the same, but is fit for the log.
 // It fails on a malformed rule, which may be a password that lacks its ">".
 func (c Call) HashPasswords() (Call, error) {
-	rules, err := acl.ParseRules(c.Args[3:], Vocabulary(Version))
+	rules, err := acl.ParseRules(c.Args[3:], Vocabulary(versions.Latest))
 	c.Args = c.Args[:3:3]
 	for _, rule := range rules {
 		c.Args = append(c.Args, rule.Text)
@@ -89,7 +90,7 @@ func setUser(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	if users.Bytes() > max(maxUserBytes, tx.shared.users.Bytes()) && tx.ClusterVersion >= BoundsVersion {
+	if users.Bytes() > max(maxUserBytes, tx.shared.users.Bytes()) && tx.ClusterVersion >= versions.Bounds {
 		return reply.Errorf("ERR the names and rules of all users may have at most %d MiB together", maxUserBytes>>20)
 	}
 	tx.setUsers(users)

@@ -3,20 +3,8 @@ package command
 import (
 	"errors"
 	"fmt"
-)
 
-// The cluster versions, each named for what it brought.
-const (
-	// OperationsVersion has users, restores and maxmemory.
-	OperationsVersion = 2
-	// LifetimesVersion has streams, deadlines on members, and expiry policies.
-	LifetimesVersion = 3
-	// BoundsVersion bounds feeds, watches, users and all growth past maxmemory, and has short
-	// SCAN cursors.
-	BoundsVersion = 4
-
-	// Version is the highest that this release supports.
-	Version = BoundsVersion
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // ErrNewerRelease reports an entry, a snapshot or a backup that this release cannot read.
@@ -24,7 +12,7 @@ var ErrNewerRelease = errors.New("written by a newer release of Tenure")
 
 // CheckVersion fails if the call, or one within it, is newer than a cluster version. Such
 // a call must stay out of the log: an older node would stop at it. The error is the reply.
-func (c Call) CheckVersion(version uint64) error {
+func (c Call) CheckVersion(version versions.Version) error {
 	if c.Spec.Since > version {
 		return fmt.Errorf("ERR '%s' needs cluster version %d: upgrade every node first", c.Spec.Name, c.Spec.Since)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // Node is the only member of a Driver's cluster.
@@ -24,7 +25,7 @@ type Driver struct {
 	Limits command.Limits
 	// MaxMemory and Version are stamped on each entry.
 	MaxMemory int64
-	Version   uint64
+	Version   versions.Version
 	// Log holds the entries so far. The first has index 2: index 1 made Node a member.
 	Log [][]byte
 	// Runner runs scripts. It may be nil if there are none.
@@ -41,10 +42,10 @@ type Driver struct {
 }
 
 // New returns a Driver of an empty machine, whose clock stands at now.
-func New(now int64) *Driver { return NewAt(now, fsm.Version) }
+func New(now int64) *Driver { return NewAt(now, versions.Latest) }
 
 // NewAt is New for a cluster that stays at a version, until the Driver's is raised.
-func NewAt(now int64, version uint64) *Driver {
+func NewAt(now int64, version versions.Version) *Driver {
 	d := &Driver{Machine: fsm.New(), Now: now, Limits: command.DefaultLimits(), Version: version}
 	d.Machine.SetMembers(1, []string{Node})
 	d.Commit(fsm.Entry{})

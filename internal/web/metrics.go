@@ -7,13 +7,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tenuredb/tenure/protocol"
+	"github.com/tenuredb/tenure/protocol/session"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
 // Metrics is a node as a prometheus.Collector. Its labels come from the command table and
 // from the names of members, never from a client.
 type Metrics struct {
-	Node      *raftnode.Node
+	Node      *session.Node
 	Server    *protocol.Server
 	Trips     Trips
 	Version   string
@@ -53,6 +54,7 @@ func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	s := scrape(out)
 	s.gauge("build_info", "Always 1.", 1, "version", m.Version)
+	s.gauge("blocked_clients", "Clients that wait in a blocking command.", float64(m.Node.BlockedClients()))
 	s.counter("log_lines_dropped", "Lines of the log that were lost, as standard error was full or closed.", float64(m.DroppedLogLines()))
 	s.cluster(m.Node.Status())
 	s.data(m)
@@ -101,7 +103,6 @@ func (s scrape) cluster(status raftnode.Status) {
 	s.gauge("apply_seconds", "How long the entry that is being applied has taken so far, or 0.", status.Applying.Seconds())
 	s.counter("snapshots_taken", "Snapshots that the node has taken.", float64(status.Snapshot.Count))
 	s.counter("snapshots_installed", "Snapshots that it has received from a leader.", float64(status.Snapshot.Installed))
-	s.gauge("blocked_clients", "Clients that wait in a blocking command.", float64(status.Blocked))
 	members := map[string]raftnode.MemberStatus{} // of two incarnations, the later
 	for _, member := range status.Members {
 		members[member.Name] = member

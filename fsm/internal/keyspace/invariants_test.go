@@ -128,7 +128,7 @@ func TestIndexesFollowTheData(t *testing.T) {
 func (w *world) check(t *rapid.T) {
 	next := Never
 	for number, db := range w.ks.dbs {
-		var want Census
+		var want MemberStats
 		ends, sweeps := map[string]Deadline{}, map[string]Deadline{}
 		for s := range db.keys.Scan {
 			end, sweep := s.deadline, Never
@@ -145,7 +145,7 @@ func (w *world) check(t *rapid.T) {
 		}
 		checkIndex(t, fmt.Sprint("ends of database ", number), db.ends, ends)
 		checkIndex(t, fmt.Sprint("sweeps of database ", number), db.sweeps, sweeps)
-		if got := w.ks.Census(number, w.now); got != want {
+		if got := w.ks.MemberStats(number, w.now); got != want {
 			t.Fatalf("database %d counts %+v, and holds %+v", number, got, want)
 		}
 	}

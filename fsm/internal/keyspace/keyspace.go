@@ -53,8 +53,8 @@ func (ks *Keyspace) NextDeadline() Deadline {
 // Expired returns the counts of all deletions for expiry so far.
 func (ks *Keyspace) Expired() Expired { return ks.expired }
 
-// A Census counts the keys of one database.
-type Census struct {
+// A MemberStats counts the keys of one database.
+type MemberStats struct {
 	Keys         int // alive
 	Overdue      int // gone, but not yet deleted
 	Expiring     int // with a deadline, overdue or not
@@ -62,11 +62,11 @@ type Census struct {
 	Unswept      int // with an element that is overdue
 }
 
-// Census counts the keys of a database as they stand at now.
-func (ks *Keyspace) Census(number int, now int64) Census {
+// MemberStats counts the keys of a database as they stand at now.
+func (ks *Keyspace) MemberStats(number int, now int64) MemberStats {
 	db := ks.dbs[number]
 	overdue := db.ends.overdue(now)
-	return Census{
+	return MemberStats{
 		Keys: db.keys.Len() - overdue, Overdue: overdue, Expiring: db.expiring,
 		WithElements: db.sweeps.Len(), Unswept: db.sweeps.overdue(now),
 	}

@@ -14,8 +14,8 @@ import (
 	"sync/atomic"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
-	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
 // A Kind is a name space of subscriptions.
@@ -35,7 +35,7 @@ var (
 	errCostly    = errors.New("its patterns took the most work to match, when a message took more than there was time for")
 )
 
-// A Hub passes messages to the subscribers of one node. It is a raftnode.Audience, and safe for
+// A Hub passes messages to the subscribers of one node. It is a session.Subscribers, and safe for
 // concurrent use.
 type Hub struct {
 	registry  *registry

@@ -3,8 +3,8 @@ package pubsub
 import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
-	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
 var messageWords = [directory.Kinds]string{Channel: "message", Pattern: "pmessage", Shard: "smessage"}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
-	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
 type fakeLink struct {

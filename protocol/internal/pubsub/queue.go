@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/raftnode/directory"
+	"github.com/tenuredb/tenure/protocol/directory"
 )
 
 const (

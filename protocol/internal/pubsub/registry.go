@@ -9,7 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tenuredb/tenure/raftnode/directory"
+	"github.com/tenuredb/tenure/protocol/directory"
 )
 
 // MaxNodeSubscriptions bounds the subscriptions of all subscribers together. The directory has

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
-	"github.com/tenuredb/tenure/raftnode/directory"
 )
 
 // MaxSubscriptions and MaxNameBytes bound the subscriptions of one subscriber.

@@ -34,7 +34,7 @@ func DefaultLimits(memory int64) Limits {
 // itemMemory is about what a key takes for each client that tracks it, beside its name.
 const itemMemory = 160
 
-// A Table holds what the clients of one node track. It is a raftnode.Tracker, and safe for
+// A Table holds what the clients of one node track. It is a session.Tracker, and safe for
 // concurrent use.
 type Table struct {
 	limits    Limits

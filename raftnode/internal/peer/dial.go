@@ -108,9 +108,7 @@ func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeti
 
 // dialAddr returns the greeting of whoever answers, also with a refusal.
 func (n *Network) dialAddr(ctx context.Context, addr string, h hello) (*conn, Greeting, error) {
-	// Dials that share a resolver share its lookups. One query that was lost while a peer's
-	// container was down would keep them all failing for seconds after it is back.
-	raw, err := (&net.Dialer{Resolver: new(net.Resolver)}).DialContext(ctx, "tcp", addr)
+	raw, err := n.cfg.Dial(ctx, addr)
 	if err != nil {
 		return nil, Greeting{}, err
 	}
@@ -147,4 +145,10 @@ func explainHandshake(err error) error {
 		return fmt.Errorf("%w. Is that a peer port, and not a client port, with a certificate for that host from this --peer-ca?", err)
 	}
 	return fmt.Errorf("%w. Is that a peer port, and not a client port, with the same --cluster-secret or --peer-ca as here?", err)
+}
+
+// dialTCP gives each dial a resolver of its own, because dials that share one share its lookups.
+// A query that was lost while a peer's container was down would fail them all for seconds.
+func dialTCP(ctx context.Context, addr string) (net.Conn, error) {
+	return (&net.Dialer{Resolver: new(net.Resolver)}).DialContext(ctx, "tcp", addr)
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A handshake is one message each way: the magic, a two-byte length, and JSON.
@@ -65,7 +67,7 @@ type Greeting struct {
 	// Joining is the cluster that it has applied to, if any.
 	Joining string `json:"joining,omitempty"`
 	// Version is the highest cluster version that it supports, or 0 for the first.
-	Version uint64 `json:"version,omitempty"`
+	Version versions.Version `json:"version,omitempty"`
 	// Uploads names those that it takes. The Network fills it in.
 	Uploads []string `json:"uploads,omitempty"`
 }

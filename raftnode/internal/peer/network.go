@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net"
@@ -33,6 +34,8 @@ type Config struct {
 	List   func(ID) Listing
 	Listed func(Listing)
 	Guard  *Guard
+	// Dial opens a connection. If it is nil, that is by TCP.
+	Dial func(ctx context.Context, addr string) (net.Conn, error)
 	// Addrs maps names to the addresses in this node's flags. They take precedence
 	// over the addresses in the log, unless those are pinned.
 	Addrs map[string]string
@@ -60,6 +63,9 @@ type Network struct {
 
 // New returns a Network that owns listener. Before Serve it accepts nothing, and lets Raft dial nobody.
 func New(listener net.Listener, cfg Config) *Network {
+	if cfg.Dial == nil {
+		cfg.Dial = dialTCP
+	}
 	return &Network{
 		cfg:      cfg,
 		listener: listener,

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm"
-	"github.com/tenuredb/tenure/raftnode/directory"
+	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
@@ -21,7 +22,7 @@ var (
 	// Holds reports whether the member has synced the log up to a ticket's index.
 	Holds = peer.Method[Ticket, bool]{Name: "Holds"}
 	// Count is apart from Poll, as it may have to wait for an entry to be applied.
-	Count = peer.Method[Nothing, Census]{Name: "Count"}
+	Count = peer.Method[Nothing, MemberStats]{Name: "Count"}
 	// Read answers a prefix of a pipeline, as encoded replies. The answer is empty if
 	// the member is not far enough along, or the replies are too large to send.
 	Read = peer.Method[ReadRequest, []byte]{Name: "Read", Lane: peer.Bulk}
@@ -50,7 +51,7 @@ type Nothing struct{}
 
 // A Report is a member's answer to a poll.
 type Report struct {
-	Version uint64 // the highest cluster version that it supports
+	Version versions.Version // the highest cluster version that it supports
 	Clock   clock.Reading
 	Applied uint64
 	Leads   uint64 // the term in which it serves as leader, or 0
@@ -66,8 +67,8 @@ type Report struct {
 	Settings   map[string]string // that all members should share
 }
 
-// A Census counts a member's data.
-type Census struct {
+// A MemberStats counts a member's data.
+type MemberStats struct {
 	Applied uint64 `json:"-"`
 	Keys    int    `json:"keys"`
 	// Overdue counts the keys that are past their deadline, and those with an element that is.

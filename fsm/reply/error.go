@@ -1,0 +1,58 @@
+package reply
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// A Code is the first word of an error reply. As in Redis, it is the part that programs act on.
+type Code string
+
+// The codes that Tenure itself acts on.
+const (
+	Generic     Code = "ERR"
+	ClusterDown Code = "CLUSTERDOWN" // the command was not applied, and never will be
+	Uncertain   Code = "UNCERTAIN"   // the command may have been applied
+	NoAuth      Code = "NOAUTH"
+	WrongType   Code = "WRONGTYPE"
+)
+
+// An Error is a failure that a client is told about.
+type Error struct {
+	Code    Code
+	Message string
+}
+
+// Errorf returns an Error with this code.
+func (c Code) Errorf(format string, args ...any) error {
+	return Error{c, fmt.Sprintf(format, args...)}
+}
+
+// Error returns the text of the error reply.
+func (e Error) Error() string {
+	if e.Message == "" {
+		return string(e.Code)
+	}
+	return string(e.Code) + " " + e.Message
+}
+
+// ParseError reads the text of an error reply.
+func ParseError(text string) Error {
+	code, message, _ := strings.Cut(text, " ")
+	return Error{Code(code), message}
+}
+
+// CodeOf returns the code of the Error in err's chain, or "" if there is none.
+func CodeOf(err error) Code {
+	e, _ := errors.AsType[Error](err)
+	return e.Code
+}
+
+// Code returns the code of an error reply, or "" for any other reply.
+func (v Value) Code() Code {
+	if !v.IsError() {
+		return ""
+	}
+	return ParseError(v.Text).Code
+}
