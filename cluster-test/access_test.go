@@ -11,27 +11,27 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 const clusterSecret = "known-only-to-the-members"
 
 // stranger connects without a password.
-func stranger(t *testing.T, addr string) *resp.Conn { t.Helper(); return openSession(t, addr).conn }
+func stranger(t *testing.T, addr string) *resptest.Conn { t.Helper(); return openSession(t, addr).conn }
 
-func loggedIn(t *testing.T, n *harness.Node, credentials string) *resp.Conn {
+func loggedIn(t *testing.T, n *harness.Node, credentials string) *resptest.Conn {
 	t.Helper()
 	s := openSession(t, n.Addr)
 	s.lines("AUTH " + credentials)
 	return s.conn
 }
 
-func expectClosed(t *testing.T, conn *resp.Conn) {
+func expectClosed(t *testing.T, conn *resptest.Conn) {
 	t.Helper()
 	if v, err := conn.Receive(); err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Fatalf("got %s, %v; want the connection closed", resp.Format(v), err)
+		t.Fatalf("got %s, %v; want the connection closed", resptest.Format(v), err)
 	}
 }
 
@@ -62,7 +62,7 @@ func TestWithoutCredentialsNoCommandWorks(t *testing.T) {
 		}
 		for i, v := range replies {
 			if !strings.Contains(v.Text, "NOAUTH Authentication required") && (addr != sentinel || !strings.Contains(v.Text, "unknown command")) {
-				t.Errorf("%s> %q: %s", addr, calls[i], resp.Format(v))
+				t.Errorf("%s> %q: %s", addr, calls[i], resptest.Format(v))
 			}
 		}
 		expectCode(t, exchange(t, conn, "HELLO 3"), "NOAUTH")
@@ -98,7 +98,7 @@ func TestWithoutCredentialsNoCommandWorks(t *testing.T) {
 	}
 }
 
-func exchange(t *testing.T, conn *resp.Conn, line string) reply.Value {
+func exchange(t *testing.T, conn *resptest.Conn, line string) reply.Value {
 	t.Helper()
 	send(t, conn, line)
 	return receive(t, conn)
@@ -138,14 +138,14 @@ func TestARestrictedUserCannotGetRoundItsRules(t *testing.T) {
 			{"MULTI", "EVAL return(redis.call('DEL','secret')) 0", "EXEC"},
 		} {
 			conn := loggedIn(t, n, "ada pw")
-			replies, err := conn.Pipeline(resp.Split(attempt...)...)
-			if err != nil || !strings.Contains(strings.ToLower(resp.Format(replies[len(replies)-1])), "no permissions") {
+			replies, err := conn.Pipeline(resptest.Split(attempt...)...)
+			if err != nil || !strings.Contains(strings.ToLower(resptest.Format(replies[len(replies)-1])), "no permissions") {
 				t.Errorf("%s> %q: %v, %v", n, attempt, replies, err)
 			}
 			conn.Close()
 		}
-		if v := exchange(t, loggedIn(t, n, "ada pw"), "EVAL return{redis.acl_check_cmd('GET','own:1'),redis.acl_check_cmd('GET','secret')} 0"); resp.Format(v) != "[1 nil]" {
-			t.Errorf("acl_check_cmd gives %s", resp.Format(v))
+		if v := exchange(t, loggedIn(t, n, "ada pw"), "EVAL return{redis.acl_check_cmd('GET','own:1'),redis.acl_check_cmd('GET','secret')} 0"); resptest.Format(v) != "[1 nil]" {
+			t.Errorf("acl_check_cmd gives %s", resptest.Format(v))
 		}
 	}
 	if c.WaitEqualDigests() != digest {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 func blockedClients(n *harness.Node) (count int) {
@@ -28,7 +28,7 @@ func waitBlocked(c *harness.Cluster, n *harness.Node, want int) {
 }
 
 // block returns a connection once its command is waiting.
-func block(t *testing.T, c *harness.Cluster, n *harness.Node, line string) *resp.Conn {
+func block(t *testing.T, c *harness.Cluster, n *harness.Node, line string) *resptest.Conn {
 	t.Helper()
 	conn, before := n.Dial(), blockedClients(n)
 	send(t, conn, line)
@@ -41,7 +41,7 @@ func TestBlockedClients(t *testing.T) {
 	home := c.Followers()[0]
 
 	t.Log("they are served in the order in which they came")
-	var line []*resp.Conn
+	var line []*resptest.Conn
 	for range 6 {
 		line = append(line, block(t, c, home, "BLPOP other queue 0"))
 	}
@@ -100,7 +100,7 @@ func TestBlockedClientsOutlastAFailoverAndTheRequestTimeout(t *testing.T) {
 	c := start(t, quickErrors)
 	survivors := c.Followers()
 	block(t, c, c.Leader(), "BLPOP k 0")
-	conns := []*resp.Conn{block(t, c, survivors[0], "BLPOP k 0"), block(t, c, survivors[1], "BLPOP k 0")}
+	conns := []*resptest.Conn{block(t, c, survivors[0], "BLPOP k 0"), block(t, c, survivors[1], "BLPOP k 0")}
 
 	c.Leader().Kill()
 	throughout(2500*time.Millisecond, func() {

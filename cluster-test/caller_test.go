@@ -9,21 +9,21 @@ import (
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // A caller is a client's connection to a node that comes and goes. It never resends.
 type caller struct {
 	node   *harness.Node
 	random *rand.Rand
-	conn   *resp.Conn
+	conn   *resptest.Conn
 }
 
 // connect reports whether there is a connection, old or new.
 func (c *caller) connect() bool {
 	if c.conn == nil {
-		c.conn, _ = resp.Dial(c.node.Addr) // a node may be down
+		c.conn, _ = resptest.Dial(c.node.Addr) // a node may be down
 	}
 	return c.conn != nil
 }
@@ -41,7 +41,7 @@ func (c *caller) pipeline(commands [][]string) ([]reply.Value, error) {
 	if broken != nil {
 		c.hangUp()
 	}
-	if errors.Is(broken, os.ErrDeadlineExceeded) || errors.Is(broken, resp.ErrMalformed) {
+	if errors.Is(broken, os.ErrDeadlineExceeded) || errors.Is(broken, resptest.ErrMalformed) {
 		return replies, fmt.Errorf("%q, after %d replies: %w", commands, len(replies), broken)
 	}
 	return replies, nil
@@ -57,7 +57,7 @@ func (c *caller) call(commands ...[]string) (last reply.Value, outcome history.O
 		return last, history.Lost, err
 	}
 	for i, v := range replies {
-		switch code := resp.ErrorCode(v); {
+		switch code := v.Code(); {
 		case code == "UNCERTAIN":
 			return last, history.Uncertain, nil
 		// A leader that is paused amid a script finds that the time for scripts is up.
@@ -72,7 +72,7 @@ func (c *caller) call(commands ...[]string) (last reply.Value, outcome history.O
 
 // atomically makes a transaction of commands whose arguments are separated by spaces.
 func atomically(lines ...string) [][]string {
-	return append(append(resp.Split("MULTI"), resp.Split(lines...)...), []string{"EXEC"})
+	return append(append(resptest.Split("MULTI"), resptest.Split(lines...)...), []string{"EXEC"})
 }
 
 // eval makes an EVAL. The line has the number of keys, the keys and the arguments.

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // tenure prepares a run of the program. Arguments of the form TENURE_X=y go to its environment.
@@ -165,7 +165,7 @@ func tryDev(t *testing.T, binary string) {
 		}
 		for i := range 3 {
 			addr := fmt.Sprint("127.0.0.1:", port+i)
-			conn, err := resp.Dial(addr)
+			conn, err := resptest.Dial(addr)
 			if err != nil || !strings.Contains(banner, addr) || !strings.Contains(banner, "leader") || !strings.Contains(banner, "redis-cli") {
 				t.Fatalf("%s: %v, after the banner\n%s", addr, err, banner)
 			}
@@ -189,7 +189,7 @@ func TestANodeWithoutPeersIsAClusterOfOne(t *testing.T) {
 		t.Fatal(err)
 	}
 	harness.New(t, harness.Options{}).WaitFor("tenure health to pass", func() error { return tenure(t, "health", "--addr", addr).Run() })
-	conn, err := resp.Dial(addr)
+	conn, err := resptest.Dial(addr)
 	if err != nil {
 		t.Fatal(err)
 	}

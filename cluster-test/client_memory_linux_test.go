@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // dialRaw returns a connection on which a hang becomes an error.
@@ -34,7 +34,7 @@ func TestAClientThatWritesBeforeItReadsIsServedOrClosed(t *testing.T) {
 	n := loneNode(t, "--max-client-memory=128MiB")
 	text := strings.Repeat("x", 1000)
 	n.Expect("SET "+text+" "+text, "OK")
-	gets := bytes.Repeat(resp.Encode([]string{"GET", text}), perWrite)
+	gets := bytes.Repeat(resptest.Encode([]string{"GET", text}), perWrite)
 	want := bytes.Repeat([]byte("$1000\r\n"+text+"\r\n"), perWrite)
 
 	conn := dialRaw(t, n)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 const (
@@ -113,7 +113,7 @@ func TestClockRewindAfterMostClocksWereAhead(t *testing.T) {
 	expectOn(c.Nodes, "DEBUG SET-ACTIVE-EXPIRE 0", "OK")
 	n.Expect("SET minute v EX 60", "OK")
 	n.Expect("SET day v EX 86400", "OK")
-	f := facts{"PEXPIRETIME day": resp.Format(n.Do("PEXPIRETIME day")), "GET minute": "nil"}
+	f := facts{"PEXPIRETIME day": resptest.Format(n.Do("PEXPIRETIME day")), "GET minute": "nil"}
 
 	for _, n := range c.Nodes[:2] {
 		n.Skew(time.Hour)

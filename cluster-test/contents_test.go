@@ -9,19 +9,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // A session is a connection on which every command must succeed.
 type session struct {
 	t    *testing.T
-	conn *resp.Conn
+	conn *resptest.Conn
 }
 
 func openSession(t *testing.T, addr string) session {
 	t.Helper()
-	conn, err := resp.Dial(addr)
+	conn, err := resptest.Dial(addr)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +49,7 @@ func (s session) do(args ...string) reply.Value {
 // lines runs commands whose arguments are separated by spaces.
 func (s session) lines(lines ...string) {
 	s.t.Helper()
-	s.all(resp.Split(lines...)...)
+	s.all(resptest.Split(lines...)...)
 }
 
 // fill adds the elements that numbered would list, a thousand to a command. A single command
@@ -154,7 +154,7 @@ func (s session) streamElements(key string) map[string]string {
 	stream := byName(s.do("XINFO", "STREAM", key, "FULL", "COUNT", "0"))
 	elements := map[string]string{}
 	for _, name := range []string{"last-generated-id", "max-deleted-entry-id", "entries-added"} {
-		elements[name] = resp.Format(stream[name])
+		elements[name] = resptest.Format(stream[name])
 	}
 	for _, entry := range stream["entries"].Items {
 		var words []string
@@ -166,7 +166,7 @@ func (s session) streamElements(key string) map[string]string {
 	for _, item := range stream["groups"].Items {
 		group := byName(item)
 		name := "group " + group["name"].Text
-		elements[name] = fmt.Sprintf("delivered %s, read %s", group["last-delivered-id"].Text, resp.Format(group["entries-read"]))
+		elements[name] = fmt.Sprintf("delivered %s, read %s", group["last-delivered-id"].Text, resptest.Format(group["entries-read"]))
 		for _, consumer := range group["consumers"].Items {
 			elements[name+", consumer "+byName(consumer)["name"].Text] = "consumer"
 		}

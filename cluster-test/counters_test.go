@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // counters is a load of clients that each increment a key of their own, by a step of
@@ -66,7 +66,7 @@ func startCounters(t *testing.T, c *harness.Cluster, perNode int, nodes ...*harn
 	return load
 }
 
-func (c *counter) increment(conn *resp.Conn) error {
+func (c *counter) increment(conn *resptest.Conn) error {
 	began := time.Now()
 	v, err := conn.Do("INCRBY", c.key, strconv.FormatInt(c.step, 10))
 	if err != nil {
@@ -74,7 +74,7 @@ func (c *counter) increment(conn *resp.Conn) error {
 	}
 	c.pause = max(c.pause, time.Since(began))
 	if want := c.acked.Load() + c.step; v.Kind != reply.KindInt || v.Int != want {
-		return fmt.Errorf("got %s, want %d", resp.Format(v), want)
+		return fmt.Errorf("got %s, want %d", resptest.Format(v), want)
 	}
 	c.acked.Store(v.Int)
 	return nil

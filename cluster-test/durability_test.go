@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // facts maps read commands to the answers that they must go on giving.
@@ -29,7 +29,7 @@ func writeFacts(t *testing.T, c *harness.Cluster) facts {
 		f["PEXPIRETIME plain:"+n.Name] = "-1"
 		reads := []string{"PEXPIRETIME key:" + n.Name, "HPEXPIRETIME hash FIELDS 1 " + n.Name}
 		for i, v := range n.Pipeline(reads...) {
-			if f[reads[i]] = resp.Format(v); !isDeadline(f[reads[i]]) {
+			if f[reads[i]] = resptest.Format(v); !isDeadline(f[reads[i]]) {
 				t.Fatalf("%s> %s: got %s, want a deadline", n, reads[i], f[reads[i]])
 			}
 		}
@@ -46,7 +46,7 @@ func (f facts) verify(t *testing.T, c *harness.Cluster) {
 	reads := slices.Sorted(maps.Keys(f))
 	for _, n := range c.Awake() {
 		for i, v := range n.Pipeline(reads...) {
-			if got, want := resp.Format(v), f[reads[i]]; got != want {
+			if got, want := resptest.Format(v), f[reads[i]]; got != want {
 				t.Fatalf("%s> %s: got %s, want %s", n, reads[i], got, want)
 			}
 		}

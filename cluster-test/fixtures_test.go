@@ -16,9 +16,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // Each folder of testdata/formats stands for what the users of a release have: a node's
@@ -86,12 +86,12 @@ func listing(t *testing.T, addr string) string {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		fmt.Fprintf(&text, "%s = %q\n", name, all[name])
 	}
-	policies, err := openSession(t, addr).conn.Pipeline(resp.Split("SELECT 15", "EXPIRY POLICY LIST")...)
+	policies, err := openSession(t, addr).conn.Pipeline(resptest.Split("SELECT 15", "EXPIRY POLICY LIST")...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, policy := range policies[1].Items {
-		fmt.Fprintln(&text, "db 15 policy", resp.Format(policy))
+		fmt.Fprintln(&text, "db 15 policy", resptest.Format(policy))
 	}
 	return text.String()
 }

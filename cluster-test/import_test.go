@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 func loneNode(t *testing.T, flags ...string) *harness.Node {
@@ -99,7 +99,7 @@ func relay(t *testing.T, listener net.Listener, server string, edit func([]strin
 		defer upstream.Close()
 		workers.Go(func() { _, _ = io.Copy(client, upstream); client.Close() })
 		for in := bufio.NewReader(client); ; {
-			command, _, err := resp.Read(in)
+			command, _, err := resptest.Read(in)
 			if err != nil {
 				return
 			}
@@ -108,7 +108,7 @@ func relay(t *testing.T, listener net.Listener, server string, edit func([]strin
 				args[i] = arg.Text
 			}
 			args[0] = strings.ToUpper(args[0])
-			if _, err := upstream.Write(resp.Encode(edit(args))); err != nil {
+			if _, err := upstream.Write(resptest.Encode(edit(args))); err != nil {
 				return
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // The leader is steady here, as a busy machine can cause an election whatever the size of a
@@ -28,7 +28,7 @@ func TestTheDefaultLimitsTakeLargeCommandsWithinAMemoryCap(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := resp.Format(replies[len(replies)-1]); !strings.HasPrefix(got, want) {
+		if got := resptest.Format(replies[len(replies)-1]); !strings.HasPrefix(got, want) {
 			t.Fatalf("%s on %s: got %.200s, want %s", commands[0][0], n, got, want)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 const (
@@ -116,7 +116,7 @@ func TestANodeThatAnEntryEndsAloneIsErasedAndRejoins(t *testing.T) {
 	elect(c, leader)
 	replies := leader.Pipeline(fatalTransaction()...)
 	if exec := replies[len(replies)-1]; exec.IsError() {
-		t.Fatal(resp.Format(exec))
+		t.Fatal(resptest.Format(exec))
 	}
 	waitDeaths(c, 2)
 

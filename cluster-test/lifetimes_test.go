@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 func TestAPolicyAndItsFeedOutliveEveryNode(t *testing.T) {
@@ -14,7 +14,7 @@ func TestAPolicyAndItsFeedOutliveEveryNode(t *testing.T) {
 	for _, last := range []string{"before", "after"} {
 		worker := block(t, c, c.Followers()[0], "XREAD BLOCK 0 STREAMS abandoned $")
 		c.Followers()[1].Expect("SET cart:7 "+last, "OK")
-		expectPhrases(t, resp.Format(receive(t, worker)), "key cart:7 type string deadline", "value "+last)
+		expectPhrases(t, resptest.Format(receive(t, worker)), "key cart:7 type string deadline", "value "+last)
 		c.KillAll()
 		c.StartAll()
 	}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // hungUpOn sends input, and reports whether the server then closes the connection.
@@ -100,7 +100,7 @@ func TestTenThousandConnectionsAreHeld(t *testing.T) {
 	}
 	n := loneNode(t)
 	n.CapMemory(1 << 30)
-	conns := make([]*resp.Conn, count)
+	conns := make([]*resptest.Conn, count)
 	for i := range conns {
 		conns[i] = n.Dial()
 		// The harness's own connections may not all have been counted as closed yet.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 func TestMain(m *testing.M) {
@@ -55,22 +55,22 @@ func expectOn(nodes []*harness.Node, line, want string) {
 	}
 }
 
-func expectCode(t *testing.T, v reply.Value, code string) {
+func expectCode(t *testing.T, v reply.Value, code reply.Code) {
 	t.Helper()
-	if resp.ErrorCode(v) != code {
-		t.Fatalf("got %.200s, want %s", resp.Format(v), code)
+	if v.Code() != code {
+		t.Fatalf("got %.200s, want %s", resptest.Format(v), code)
 	}
 }
 
 // send writes a pipeline, and leaves its replies to receive.
-func send(t *testing.T, conn *resp.Conn, lines ...string) {
+func send(t *testing.T, conn *resptest.Conn, lines ...string) {
 	t.Helper()
-	if err := conn.Send(resp.Split(lines...)...); err != nil {
+	if err := conn.Send(resptest.Split(lines...)...); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func receive(t *testing.T, conn *resp.Conn) reply.Value {
+func receive(t *testing.T, conn *resptest.Conn) reply.Value {
 	t.Helper()
 	v, err := conn.Receive()
 	if err != nil {
@@ -79,9 +79,9 @@ func receive(t *testing.T, conn *resp.Conn) reply.Value {
 	return v
 }
 
-func expectReply(t *testing.T, conn *resp.Conn, want string) {
+func expectReply(t *testing.T, conn *resptest.Conn, want string) {
 	t.Helper()
-	if got := resp.Format(receive(t, conn)); got != want {
+	if got := resptest.Format(receive(t, conn)); got != want {
 		t.Fatalf("got %.200s, want %s", got, want)
 	}
 }
@@ -89,7 +89,7 @@ func expectReply(t *testing.T, conn *resp.Conn, want string) {
 // waitReply waits until a command answers as wanted.
 func waitReply(c *harness.Cluster, n *harness.Node, line, want string) {
 	c.WaitFor(fmt.Sprintf("%s> %s to answer %s", n, line, want), func() error {
-		if got := resp.Format(n.Do(line)); got != want {
+		if got := resptest.Format(n.Do(line)); got != want {
 			return fmt.Errorf("it answers %s", got)
 		}
 		return nil
@@ -131,7 +131,7 @@ func changeLeader(c *harness.Cluster) {
 	c.WaitFor(old.Name+" to hand over", func() error {
 		answer := old.Do("DEBUG STEP-DOWN")
 		if c.Leader() == old {
-			return fmt.Errorf("it answers %s", resp.Format(answer))
+			return fmt.Errorf("it answers %s", resptest.Format(answer))
 		}
 		return nil
 	})
@@ -141,7 +141,7 @@ func changeLeader(c *harness.Cluster) {
 func elect(c *harness.Cluster, n *harness.Node) {
 	c.WaitFor(n.Name+" to lead", func() error {
 		if answer := n.Do("MEMBER LEAD " + n.Name); c.Leader() != n {
-			return fmt.Errorf("%s leads, and the answer is %s", c.Leader(), resp.Format(answer))
+			return fmt.Errorf("%s leads, and the answer is %s", c.Leader(), resptest.Format(answer))
 		}
 		return nil
 	})

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tenuredb/tenure/cluster-test/internal/costly"
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // These tests judge speed, with default settings. They run only when asked for, and
@@ -140,7 +140,7 @@ func longWrite(written int64) [][]string {
 	return [][]string{{"SET", fmt.Sprint("large:", written%4), strings.Repeat("v", 8<<20)}}
 }
 
-func keepWriting(ctx context.Context, conn *resp.Conn, pause time.Duration, written *atomic.Int64, next func(written int64) [][]string) error {
+func keepWriting(ctx context.Context, conn *resptest.Conn, pause time.Duration, written *atomic.Int64, next func(written int64) [][]string) error {
 	for ; ctx.Err() == nil; time.Sleep(pause) {
 		commands := next(written.Load())
 		written.Add(int64(len(commands)))
@@ -150,7 +150,7 @@ func keepWriting(ctx context.Context, conn *resp.Conn, pause time.Duration, writ
 		}
 		for _, v := range replies {
 			if v.Text != "OK" {
-				return fmt.Errorf("SET answered %s", resp.Format(v))
+				return fmt.Errorf("SET answered %s", resptest.Format(v))
 			}
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 func TestDeposedLeaderServesNoStaleRead(t *testing.T) {
@@ -53,7 +53,7 @@ func TestWriteAnsweredClusterDownNeverTakesEffect(t *testing.T) {
 	c.Isolate(harness.Silent, old)
 
 	// The first writes reach its log. Later ones wait behind them, or find no leader.
-	conns := make([]*resp.Conn, 16)
+	conns := make([]*resptest.Conn, 16)
 	for i := range conns {
 		if i == len(conns)/2 {
 			old.WaitInfo("to step down", func(i harness.Info) bool { return !i.Leads() })
@@ -63,7 +63,7 @@ func TestWriteAnsweredClusterDownNeverTakesEffect(t *testing.T) {
 	}
 	var refused []string
 	for i, conn := range conns {
-		if v := receive(t, conn); resp.ErrorCode(v) != "UNCERTAIN" {
+		if v := receive(t, conn); v.Code() != "UNCERTAIN" {
 			expectCode(t, v, "CLUSTERDOWN")
 			refused = append(refused, fmt.Sprint("k", i))
 		}

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // A pipedRun is the program with its output in a pipe, which only the test empties.
@@ -39,7 +39,7 @@ func startPiped(t *testing.T, cmd *exec.Cmd) *pipedRun {
 }
 
 // servePiped starts a cluster of one, and connects to it.
-func servePiped(t *testing.T, args ...string) (*pipedRun, *resp.Conn) {
+func servePiped(t *testing.T, args ...string) (*pipedRun, *resptest.Conn) {
 	t.Helper()
 	addr := harness.FreeAddr(t)
 	run := startPiped(t, tenure(t, append([]string{"serve", "--listen", addr, "--peer-listen", harness.FreeAddr(t), "--max-script-time=20s", "--request-timeout=25s"}, args...)...))
@@ -48,16 +48,16 @@ func servePiped(t *testing.T, args ...string) (*pipedRun, *resp.Conn) {
 }
 
 // connect waits until the node at an address is ready.
-func (r *pipedRun) connect(addr string) *resp.Conn {
+func (r *pipedRun) connect(addr string) *resptest.Conn {
 	r.t.Helper()
-	conn, err := resp.Dial(addr)
+	conn, err := resptest.Dial(addr)
 	if err != nil {
 		r.t.Fatal(err)
 	}
 	r.t.Cleanup(func() { conn.Close() })
 	harness.New(r.t, harness.Options{}).WaitFor("the node to be ready", func() error {
 		send(r.t, conn, "INFO raft")
-		if info := resp.Format(receive(r.t, conn)); !strings.Contains(info, "raft_ready:1") {
+		if info := resptest.Format(receive(r.t, conn)); !strings.Contains(info, "raft_ready:1") {
 			return fmt.Errorf("it says %s", info)
 		}
 		return nil
@@ -102,7 +102,7 @@ func (r *pipedRun) kill() {
 }
 
 // logKilobytes has the leader log lines of a kilobyte each.
-func logKilobytes(t *testing.T, conn *resp.Conn, lines int) {
+func logKilobytes(t *testing.T, conn *resptest.Conn, lines int) {
 	t.Helper()
 	script := "local text = string.rep('x', 1000) for i = 1, ARGV[1] do redis.log(redis.LOG_WARNING, text) end return 1"
 	if err := conn.Send([]string{"EVAL", script, "0", strconv.Itoa(lines)}); err != nil {

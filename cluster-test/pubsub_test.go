@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 const expiredChannel = "__keyevent@0__:expired"
 
-func subscribeTo(t *testing.T, n *harness.Node, channel string) *resp.Conn {
+func subscribeTo(t *testing.T, n *harness.Node, channel string) *resptest.Conn {
 	t.Helper()
 	conn := n.Dial()
 	converse(t, conn, "SUBSCRIBE "+channel, "[subscribe "+channel+" 1]")
@@ -22,12 +22,12 @@ func subscribeTo(t *testing.T, n *harness.Node, channel string) *resp.Conn {
 }
 
 // hear returns the payloads of the next messages.
-func hear(t *testing.T, conn *resp.Conn, messages int) (payloads []string) {
+func hear(t *testing.T, conn *resptest.Conn, messages int) (payloads []string) {
 	t.Helper()
 	for range messages {
 		v := receive(t, conn)
 		if len(v.Items) != 3 || v.Items[0].Text != "message" {
-			t.Fatalf("got %.200s, want a message", resp.Format(v))
+			t.Fatalf("got %.200s, want a message", resptest.Format(v))
 		}
 		payloads = append(payloads, v.Items[2].Text)
 	}
@@ -35,7 +35,7 @@ func hear(t *testing.T, conn *resp.Conn, messages int) (payloads []string) {
 }
 
 // expectSilence shows that nothing more has been sent, by publishing what must come next.
-func expectSilence(t *testing.T, conn *resp.Conn, through *harness.Node, channel string) {
+func expectSilence(t *testing.T, conn *resptest.Conn, through *harness.Node, channel string) {
 	t.Helper()
 	through.Int("PUBLISH " + channel + " end")
 	expectReply(t, conn, "[message "+channel+" end]")
@@ -44,7 +44,7 @@ func expectSilence(t *testing.T, conn *resp.Conn, through *harness.Node, channel
 func TestSubscribersOfEveryNodeHearOneOrder(t *testing.T) {
 	c := start(t, steadyLeader)
 	const each = 200
-	var subscribers, publishers []*resp.Conn
+	var subscribers, publishers []*resptest.Conn
 	for _, n := range c.Nodes {
 		subscribers, publishers = append(subscribers, subscribeTo(t, n, "news")), append(publishers, n.Dial())
 	}
@@ -104,8 +104,8 @@ func TestEveryNodeCountsTheSubscribersOfAll(t *testing.T) {
 		for way, got := range map[string]reply.Value{
 			"alone": reply.Array(n.Pipeline(lines...)...), "in MULTI": queued[len(queued)-1], "in a script": n.Do("EVAL " + countsScript + " 0"),
 		} {
-			if resp.Format(got) != want {
-				t.Errorf("%s, %s: got %s, want %s", n, way, resp.Format(got), want)
+			if resptest.Format(got) != want {
+				t.Errorf("%s, %s: got %s, want %s", n, way, resptest.Format(got), want)
 			}
 		}
 		n.Expect("EVAL_RO return(redis.call('PUBSUB','NUMPAT')) 0", "4")
@@ -215,7 +215,7 @@ func TestSubscriberWhoseNodeSkipsMessagesIsDisconnected(t *testing.T) {
 	c.Heal()
 
 	if v, err := skipped.Receive(); !errors.Is(err, io.EOF) {
-		t.Fatalf("got %.80s and %v, want the end of the connection", resp.Format(v), err)
+		t.Fatalf("got %.80s and %v, want the end of the connection", resptest.Format(v), err)
 	}
 	laggard.WaitLog("dropped a subscriber", "snapshot")
 	expectReply(t, waiter, "[k v]") // a blocked client needs only the state

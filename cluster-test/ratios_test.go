@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // These measurements compare two loads on one cluster. The loads take turns, so that
@@ -37,7 +37,7 @@ type load func() [][]string
 // A bench is the clients of a measurement.
 type bench struct {
 	t     *testing.T
-	conns []*resp.Conn
+	conns []*resptest.Conn
 	turn  time.Duration
 	// good tells a reply that did the work from one that missed.
 	good func(reply.Value) bool
@@ -76,7 +76,7 @@ func (b *bench) rate(next load) float64 {
 	return float64(answered.Load()) / time.Since(began).Seconds()
 }
 
-func (b *bench) exchange(conn *resp.Conn, commands [][]string) error {
+func (b *bench) exchange(conn *resptest.Conn, commands [][]string) error {
 	if err := conn.Send(commands...); err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (b *bench) exchange(conn *resp.Conn, commands [][]string) error {
 		if v, err := conn.Receive(); err != nil {
 			return err
 		} else if v.IsError() || !b.good(v) {
-			return fmt.Errorf("%q answered %s", command, resp.Format(v))
+			return fmt.Errorf("%q answered %s", command, resptest.Format(v))
 		}
 	}
 	return nil
@@ -117,7 +117,7 @@ func TestScriptRate(t *testing.T) {
 	c := startRatios(t)
 	leader := c.Leader()
 	sha := ask(t, leader, "SCRIPT", "LOAD", rateLimit).Text
-	incr, script := resp.Split("INCR plain"), resp.Split("EVALSHA "+sha+" 1 limited 100")
+	incr, script := resptest.Split("INCR plain"), resptest.Split("EVALSHA "+sha+" 1 limited 100")
 	for _, nodes := range [][]*harness.Node{{leader}, c.Nodes} {
 		b := newBench(t, nodes, 50, time.Second)
 		b.good = func(v reply.Value) bool { return v.Int > 0 }
@@ -196,7 +196,7 @@ func (k collectionKind) fill(t *testing.T, n *harness.Node, size int) {
 
 // load sends the commands for elements that are drawn evenly from the whole collection.
 func (k collectionKind) load(lines []string, size int) load {
-	key, templates := k.key(size), resp.Split(lines...)
+	key, templates := k.key(size), resptest.Split(lines...)
 	return func() [][]string {
 		commands := make([][]string, 0, collectionPipeline)
 		for len(commands) < collectionPipeline {
@@ -262,10 +262,10 @@ func amidSnapshots(t *testing.T, c *harness.Cluster, f func()) {
 	}
 }
 
-func keepSaving(ctx context.Context, conn *resp.Conn) error {
+func keepSaving(ctx context.Context, conn *resptest.Conn) error {
 	for ctx.Err() == nil {
 		// Without a write since the last snapshot, SAVE has nothing to do.
-		replies, err := conn.Pipeline(resp.Split("INCR saves", "SAVE")...)
+		replies, err := conn.Pipeline(resptest.Split("INCR saves", "SAVE")...)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // countAllocation gives a node that has yet to start an HTTP port. The function that it returns
@@ -119,7 +119,7 @@ func TestAKilledClientsLongReadMakesWayForTheNext(t *testing.T) {
 	})
 	n.Do("CLIENT KILL TYPE normal")
 	if v, err := killed.Receive(); err == nil {
-		t.Fatalf("the union ended before its client was killed: %.80s", resp.Format(v))
+		t.Fatalf("the union ended before its client was killed: %.80s", resptest.Format(v))
 	}
 	n.Expect("ZINTERCARD 3 copy0 copy1 copy2", fmt.Sprint(members)) // which is long too
 }

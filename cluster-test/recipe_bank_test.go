@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // A bank moves amounts between accounts that all start at 0. A transfer reads two balances
@@ -73,7 +73,7 @@ func (b *bank) transfer(by func(*caller, transfer) (history.Outcome, error)) fun
 
 func (b *bank) byWatch(c *caller, t transfer) (history.Outcome, error) {
 	both := t.from + " " + t.to
-	v, outcome, err := c.call(resp.Split("WATCH "+both, "MGET "+both)...)
+	v, outcome, err := c.call(resptest.Split("WATCH "+both, "MGET "+both)...)
 	if outcome != history.Done || err != nil {
 		return unsent, err
 	}
@@ -104,7 +104,7 @@ func (b *bank) audit(c *caller) (history.Outcome, error) {
 		gets = append(gets, "GET "+account)
 	}
 	script := [][]string{eval(auditScript, fmt.Sprintln(len(b.accounts), all))}
-	v, outcome, err := c.call(pick(c.random, resp.Split("MGET "+all), atomically(gets...), script)...)
+	v, outcome, err := c.call(pick(c.random, resptest.Split("MGET "+all), atomically(gets...), script)...)
 	if outcome == history.Done && err == nil {
 		_, err = b.balanced(v)
 	}
@@ -125,7 +125,7 @@ func (b *bank) balanced(reading reply.Value) ([]int, error) {
 
 func parseBalances(reading reply.Value, count int) (balances []int, err error) {
 	if len(reading.Items) != count {
-		return nil, fmt.Errorf("got %s, want %d balances", resp.Format(reading), count)
+		return nil, fmt.Errorf("got %s, want %d balances", resptest.Format(reading), count)
 	}
 	balances = make([]int, count)
 	for i, text := range texts(reading) {

@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // A feed records the expiries of a few keys, fields and members, which clients keep
@@ -109,7 +109,7 @@ func (f *feed) change(verbs ...string) func(*caller) (history.Outcome, error) {
 		v, outcome, err := c.call(atomically(lines...)...)
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if f.changes[serial] = outcome; verb == "renew" && outcome == history.Done && err == nil && strings.Trim(resp.Format(v.Items[1]), "[]") != "1" {
+		if f.changes[serial] = outcome; verb == "renew" && outcome == history.Done && err == nil && strings.Trim(resptest.Format(v.Items[1]), "[]") != "1" {
 			outcome = conflict // it came too late
 		}
 		return outcome, err
@@ -120,7 +120,7 @@ func (f *feed) work(c *caller) (history.Outcome, error) {
 	if !f.begun.Load() {
 		return f.begin(c)
 	}
-	v, outcome, err := c.call(resp.Split("XREADGROUP GROUP workers " + c.node.Name + " COUNT 1 BLOCK 200 NOACK STREAMS " + f.stream + " >")...)
+	v, outcome, err := c.call(resptest.Split("XREADGROUP GROUP workers " + c.node.Name + " COUNT 1 BLOCK 200 NOACK STREAMS " + f.stream + " >")...)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // A lock has a lease, and gives each holder the next fencing token. A client cannot know by
@@ -61,7 +61,7 @@ func (l *lock) run(c *caller, script, args string) ([]int64, history.Outcome, er
 	case isNull(v):
 		return nil, conflict, nil
 	case len(v.Items) != 3:
-		return nil, outcome, fmt.Errorf("got %s, want three numbers", resp.Format(v))
+		return nil, outcome, fmt.Errorf("got %s, want three numbers", resptest.Format(v))
 	}
 	return []int64{v.Items[0].Int, v.Items[1].Int, v.Items[2].Int}, outcome, nil
 }
@@ -128,7 +128,7 @@ func (l *lock) check(replies []reply.Value) error {
 	}
 	fence, err := strconv.ParseInt(replies[0].Text, 10, 64)
 	if most := int64(len(l.grants)) + l.inDoubt; err != nil || fence < previous.token || fence > most {
-		return fmt.Errorf("the last token is %s, want from %d to %d", resp.Format(replies[0]), previous.token, most)
+		return fmt.Errorf("the last token is %s, want from %d to %d", resptest.Format(replies[0]), previous.token, most)
 	}
 	return nil
 }

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // A queue carries unique jobs. It has twice as many consumers as producers, so they mostly
@@ -54,7 +54,7 @@ func (q *queue) push(c *caller) (history.Outcome, error) {
 func (q *queue) consume(command string, r *receipts) func(*caller) (history.Outcome, error) {
 	return func(c *caller) (history.Outcome, error) {
 		// The short timeout races with pushes, and the long one spans elections.
-		v, outcome, err := c.call(resp.Split(command + pick(c.random, " 0.01", " 0.5"))...)
+		v, outcome, err := c.call(resptest.Split(command + pick(c.random, " 0.01", " 0.5"))...)
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		switch {

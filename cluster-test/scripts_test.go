@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 const (
@@ -40,8 +40,8 @@ func expectStopped(t *testing.T, c *harness.Cluster, script, cause string, meanw
 		t.Fatal(err)
 	}
 	meanwhile()
-	if v := receive(t, conn); resp.ErrorCode(v) != "ERR" || !strings.Contains(v.Text, cause) {
-		t.Fatalf("%s: got %.200s, want an error with %q", script, resp.Format(v), cause)
+	if v := receive(t, conn); v.Code() != "ERR" || !strings.Contains(v.Text, cause) {
+		t.Fatalf("%s: got %.200s, want an error with %q", script, resptest.Format(v), cause)
 	}
 
 	converse(t, conn, "EVAL return(redis.call('GET','kept')) 0", "v", "EXISTS added", "0")

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 const masterAddr = "SENTINEL GET-MASTER-ADDR-BY-NAME tenure"
@@ -59,7 +59,7 @@ func TestSentinelFollowsTheLeader(t *testing.T) {
 	old.Kill()
 	late := subscribeTo(t, b, "+switch-master")
 	next := c.Leader()
-	for _, conn := range []*resp.Conn{early, late} {
+	for _, conn := range []*resptest.Conn{early, late} {
 		expectReply(t, conn, "[message +switch-master tenure "+spaced(old.Addr)+" "+spaced(next.Addr)+"]")
 	}
 	last := c.Others(old, next)[0]
@@ -87,10 +87,10 @@ func TestSentinelPortAndAdvertisedAddresses(t *testing.T) {
 	c.StartAll()
 	elect(c, n1)
 
-	var sentinels []*resp.Conn
+	var sentinels []*resptest.Conn
 	_, port, _ := net.SplitHostPort(ports[0])
 	for i, other := range []string{"two.example:22 sentinel", "one.example:" + port + " sentinel"} {
-		conn, err := resp.Dial(ports[i])
+		conn, err := resptest.Dial(ports[i])
 		if err != nil {
 			t.Fatal(err)
 		}

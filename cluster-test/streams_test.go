@@ -3,7 +3,7 @@ package clustertest
 import (
 	"testing"
 
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 func TestReadersOfAStreamOutlastAFailover(t *testing.T) {
@@ -15,7 +15,7 @@ func TestReadersOfAStreamOutlastAFailover(t *testing.T) {
 	t.Log("CLIENT UNBLOCK and timeouts end a wait")
 	conn := home.Dial()
 	send(t, conn, "CLIENT ID")
-	id := resp.Format(receive(t, conn))
+	id := resptest.Format(receive(t, conn))
 	for _, line := range []string{"XREAD BLOCK 0 STREAMS x $", consume} {
 		send(t, conn, line)
 		waitBlocked(c, home, 1)
@@ -32,7 +32,7 @@ func TestReadersOfAStreamOutlastAFailover(t *testing.T) {
 	block(t, c, old, consume)
 	leaver := block(t, c, home, consume)
 	consumer := block(t, c, home, consume)
-	readers := []*resp.Conn{block(t, c, home, "XREAD BLOCK 0 STREAMS x $"), block(t, c, other, "XREAD BLOCK 0 STREAMS x $")}
+	readers := []*resptest.Conn{block(t, c, home, "XREAD BLOCK 0 STREAMS x $"), block(t, c, other, "XREAD BLOCK 0 STREAMS x $")}
 	leaver.Close()
 	waitBlocked(c, home, 2)
 	old.Kill()

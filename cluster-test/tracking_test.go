@@ -10,13 +10,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 const cacheFlush = "[invalidate nil]"
 
-func track(t *testing.T, n *harness.Node, options string) *resp.Conn {
+func track(t *testing.T, n *harness.Node, options string) *resptest.Conn {
 	t.Helper()
 	conn := n.Dial()
 	send(t, conn, "HELLO 3")
@@ -26,9 +26,9 @@ func track(t *testing.T, n *harness.Node, options string) *resp.Conn {
 }
 
 // expectInvalidation takes a flush for one too: a slow election or a busy machine causes that.
-func expectInvalidation(t *testing.T, conn *resp.Conn, key string) {
+func expectInvalidation(t *testing.T, conn *resptest.Conn, key string) {
 	t.Helper()
-	if got := resp.Format(receive(t, conn)); got != "[invalidate ["+key+"]]" && got != cacheFlush {
+	if got := resptest.Format(receive(t, conn)); got != "[invalidate ["+key+"]]" && got != cacheFlush {
 		t.Fatalf("got %.200s, want the invalidation of %s", got, key)
 	}
 }
@@ -90,7 +90,7 @@ func TestCacheOfANodeThatIsCutOffIsEmptied(t *testing.T) {
 
 // A cache keeps what it reads until it is told otherwise, as the protocol says.
 type cache struct {
-	conn    *resp.Conn
+	conn    *resptest.Conn
 	options string
 	held    map[string]string
 }
@@ -111,7 +111,7 @@ func (c *cache) listen() (v reply.Value, pushed bool, err error) {
 
 // fetch sends a pipeline whose last reply is the value of a key, or ends with it.
 func (c *cache) fetch(key string, lines ...string) error {
-	if err := c.conn.Send(resp.Split(lines...)...); err != nil {
+	if err := c.conn.Send(resptest.Split(lines...)...); err != nil {
 		return err
 	}
 	for answered := 0; answered < len(lines); {
@@ -126,7 +126,7 @@ func (c *cache) fetch(key string, lines ...string) error {
 			if len(v.Items) > 0 {
 				v = v.Items[len(v.Items)-1]
 			}
-			c.held[key] = resp.Format(v)
+			c.held[key] = resptest.Format(v)
 		}
 	}
 	return nil
@@ -163,7 +163,7 @@ func TestCacheNeverEndsStale(t *testing.T) {
 	seeds := rand.New(rand.NewPCG(chosen, 0))
 
 	var caches []*cache
-	var writers []*resp.Conn
+	var writers []*resptest.Conn
 	for _, n := range c.Nodes {
 		writers = append(writers, n.Dial())
 		for _, options := range []string{"", "OPTIN", "NOLOOP", "BCAST", "BCAST NOLOOP", "OPTOUT"} {
@@ -193,7 +193,7 @@ func TestCacheNeverEndsStale(t *testing.T) {
 			run(func(rng *rand.Rand, key string) error {
 				writes := []string{"INCR %", "DEL %", "MULTI;INCRBY % 10;EXEC", "EVAL return(redis.call('INCRBY','%',100)) 0"}
 				lines := strings.ReplaceAll(writes[rng.IntN(len(writes))], "%", key)
-				_, err := conn.Pipeline(resp.Split(strings.Split(lines, ";")...)...)
+				_, err := conn.Pipeline(resptest.Split(strings.Split(lines, ";")...)...)
 				return err
 			})
 		}
@@ -217,7 +217,7 @@ func TestCacheNeverEndsStale(t *testing.T) {
 // compareCaches fails unless all that hold a key have its current value. It counts them.
 func compareCaches(t *testing.T, with *harness.Node, caches []*cache, key string) (holders int) {
 	t.Helper()
-	want := resp.Format(with.Do("GET " + key))
+	want := resptest.Format(with.Do("GET " + key))
 	for i, k := range caches {
 		got, held := k.held[key]
 		if held && got != want {

@@ -6,15 +6,15 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // converse sends commands one by one, each followed by the reply that it must get.
-func converse(t *testing.T, conn *resp.Conn, script ...string) {
+func converse(t *testing.T, conn *resptest.Conn, script ...string) {
 	t.Helper()
 	for i := 0; i < len(script); i += 2 {
 		send(t, conn, script[i])
-		if got := resp.Format(receive(t, conn)); got != script[i+1] {
+		if got := resptest.Format(receive(t, conn)); got != script[i+1] {
 			t.Fatalf("%s: got %.200s, want %s", script[i], got, script[i+1])
 		}
 	}
@@ -53,7 +53,7 @@ func TestWatchHoldsAcrossNodesAndAFailover(t *testing.T) {
 		{name: "expired", setup: "SET k v PX " + ttl},
 		{name: "lost a field", setup: "HSET k f 1 g 2; HPEXPIRE k " + ttl + " FIELDS 1 f"},
 	}
-	watchers := make([]*resp.Conn, len(cases))
+	watchers := make([]*resptest.Conn, len(cases))
 	for db, tc := range cases {
 		runIn(t, other, db, tc.setup)
 		watchers[db] = home.Dial()
@@ -92,7 +92,7 @@ func TestTransactionsThroughAFollower(t *testing.T) {
 	before := leader.Info().Int("raft_commit_index")
 	replies := follower.Pipeline(lines...)
 	for i := range transactions {
-		if got, want := resp.Format(replies[4*i+3]), fmt.Sprintf("[%d -%[1]d]", i+1); got != want {
+		if got, want := resptest.Format(replies[4*i+3]), fmt.Sprintf("[%d -%[1]d]", i+1); got != want {
 			t.Fatalf("EXEC %d: got %s, want %s", i, got, want)
 		}
 	}
@@ -104,7 +104,7 @@ func TestTransactionsThroughAFollower(t *testing.T) {
 	conn := follower.Dial()
 	c.Isolate(harness.Reset, follower)
 	send(t, conn, "WATCH a")
-	if v := receive(t, conn); resp.ErrorCode(v) != "UNCERTAIN" {
+	if v := receive(t, conn); v.Code() != "UNCERTAIN" {
 		expectCode(t, v, "CLUSTERDOWN")
 	}
 	c.Heal()

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 var rounds = flag.Int("rounds", 3, "how often each server runs each load")
@@ -68,9 +68,9 @@ func startRedis(b *testing.B) deployment {
 	return d
 }
 
-func (d deployment) dial(addr string) *resp.Conn {
+func (d deployment) dial(addr string) *resptest.Conn {
 	d.b.Helper()
-	conn, err := resp.Dial(addr)
+	conn, err := resptest.Dial(addr)
 	if err != nil {
 		d.b.Fatal(err)
 	}

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 func expiring(name string, deadline time.Time) []string {
@@ -84,7 +84,7 @@ func BenchmarkMassExpiry(b *testing.B) {
 			others.Go(func() error { return probe(ctx, writer, &writes, "SET", "other", value) })
 			visible := d.do(d.follower, "DBSIZE").Int
 			if got := d.do(d.follower, "GET", key(million/2)); got.Kind != reply.KindNull {
-				d.b.Fatalf("a key is still there: %s", resp.Format(got))
+				d.b.Fatalf("a key is still there: %s", resptest.Format(got))
 			}
 			d.await("the deletions", func() bool { return d.number(d.leader, "expired_keys") >= million })
 			took := time.Since(deadline)
@@ -100,7 +100,7 @@ func BenchmarkMassExpiry(b *testing.B) {
 }
 
 // probe times a command, a millisecond after each reply.
-func probe(ctx context.Context, conn *resp.Conn, times *[]time.Duration, args ...string) error {
+func probe(ctx context.Context, conn *resptest.Conn, times *[]time.Duration, args ...string) error {
 	for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
 		began := time.Now()
 		if v, err := conn.Do(args...); err != nil {

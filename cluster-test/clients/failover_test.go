@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 const clientName = "failover-test"
@@ -95,7 +95,7 @@ func requirePresent(t *testing.T, n *harness.Node, writes []write) {
 		reads[i] = fmt.Sprint("GET failover:", i+1)
 	}
 	for i, v := range n.Pipeline(reads...) {
-		if got := resp.Format(v); writes[i].acked && got != strconv.Itoa(i+1) {
+		if got := resptest.Format(v); writes[i].acked && got != strconv.Itoa(i+1) {
 			t.Fatalf("write %d was acknowledged, but %s gives %s", i+1, reads[i], got)
 		}
 	}

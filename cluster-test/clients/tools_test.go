@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // tool is the command line that aims one of Redis's programs at the server.
@@ -133,8 +133,8 @@ func testPipe(s server) {
 		"blank lines and CRLF": "\r\n" + strings.ReplaceAll(file, "\n", "\r\n\r\n"),
 		"spaces and tabs":      strings.ReplaceAll(file, "\n", " \n \t\n  "),
 		"no final newline":     strings.TrimSuffix(file, "\n"),
-		"RESP":                 string(resp.Encode([]string{"SET", "a", "1"}, []string{"SET", "b", "two words"}, []string{"SET", "c", "é"})),
-		"RESP among lines":     "SET a 1\n\n" + string(resp.Encode([]string{"SET", "b", "two words"})) + "\r\nSET c é",
+		"RESP":                 string(resptest.Encode([]string{"SET", "a", "1"}, []string{"SET", "b", "two words"}, []string{"SET", "c", "é"})),
+		"RESP among lines":     "SET a 1\n\n" + string(resptest.Encode([]string{"SET", "b", "two words"})) + "\r\nSET c é",
 	} {
 		s.cli("", "FLUSHALL")
 		if output := s.cli(input, "--pipe"); !strings.HasSuffix(output, "errors: 0, replies: 3\n") {

@@ -30,7 +30,7 @@ func TestServers(t *testing.T) {
 
 func (s server) inlineCommands(t *testing.T) {
 	conn := s.connect(t, resp2)
-	err := conn.SendRaw([]byte("PING\r\n\r\n  SET  inline \"a\\x00\\n b\"\nGET inline\r\n*1\r\n$4\r\nPING\r\n" +
+	_, err := conn.Write([]byte("PING\r\n\r\n  SET  inline \"a\\x00\\n b\"\nGET inline\r\n*1\r\n$4\r\nPING\r\n" +
 		"ECHO 'it\\'s'\r\nNOSUCH x\r\nECHO \"open\r\nPING\r\n"))
 	if err != nil {
 		t.Fatal(err)

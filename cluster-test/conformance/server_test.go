@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -57,7 +57,7 @@ func (s server) setDeleting(t *testing.T, on bool) {
 
 // A connection is a session over TCP. It fails its test if the connection does.
 type connection struct {
-	*resp.Conn
+	*resptest.Conn
 	t        *testing.T
 	protocol protocol
 }
@@ -100,7 +100,7 @@ func (r remote) listen() func() reply.Value {
 
 func dial(t *testing.T, addr string, p protocol) *connection {
 	t.Helper()
-	conn, err := resp.Dial(addr)
+	conn, err := resptest.Dial(addr)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 const patience = 30 * time.Second
@@ -44,4 +46,16 @@ func Start(t *testing.T) *redis.Client {
 	client := redis.NewClient(&redis.Options{Network: "unix", Addr: socket, Protocol: 2, ReadTimeout: patience, MaxRetries: -1})
 	t.Cleanup(func() { client.Close() })
 	return client
+}
+
+// Dial opens a plain connection to the server that Start returned a client of, and closes it when
+// the test ends. Use it where the types or bytes of replies matter, which go-redis hides.
+func Dial(t *testing.T, server *redis.Client) *resptest.Conn {
+	t.Helper()
+	socket, err := net.Dial(server.Options().Network, server.Options().Addr)
+	if err != nil {
+		t.Fatalf("connecting to Redis: %v", err)
+	}
+	t.Cleanup(func() { socket.Close() })
+	return resptest.NewConn(socket)
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // BystanderKey is the only key that a Bystander writes.
@@ -35,7 +35,7 @@ func (b *Bystander) Stop() (worst time.Duration, err error) {
 }
 
 func (b *Bystander) run(addr string) error {
-	conn, err := resp.Dial(addr)
+	conn, err := resptest.Dial(addr)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // patience is how long a client waits before it reports a hang.
@@ -65,7 +65,7 @@ func (c *Client) repeat(times int, commands ...[]string) error {
 		return err
 	}
 	defer conn.Close()
-	pipeline, replies := resp.Encode(append(commands, []string{"PING"})...), bufio.NewReader(conn)
+	pipeline, replies := resptest.Encode(append(commands, []string{"PING"})...), bufio.NewReader(conn)
 	for range times {
 		go func() { _, _ = conn.Write(pipeline) }() // a failure shows in the replies
 		if err := skipToPong(replies); err != nil {
@@ -105,7 +105,7 @@ func (c *Client) leave(count int, bytes int64, command func(i int) []string) err
 			return err
 		}
 		c.idle = append(c.idle, conn)
-		_, _ = conn.Write(resp.Encode(command(i)))
+		_, _ = conn.Write(resptest.Encode(command(i)))
 	}
 	for _, conn := range c.idle[len(c.idle)-count:] {
 		_, _ = io.CopyN(io.Discard, conn, bytes)
@@ -123,7 +123,7 @@ func (c *Client) setPolicy(policy string) error {
 
 // await waits until the sum of some fields of INFO has reached a number.
 func (c *Client) await(want int, fields ...string) error {
-	conn, err := resp.Dial(c.addr)
+	conn, err := resptest.Dial(c.addr)
 	if err != nil {
 		return err
 	}

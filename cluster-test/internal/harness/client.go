@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
-func (n *Node) connect() (*resp.Conn, error) {
-	conn, err := resp.Dial(n.Addr)
+func (n *Node) connect() (*resptest.Conn, error) {
+	conn, err := resptest.Dial(n.Addr)
 	if password := n.cluster.options.Password; err == nil && password != "" {
 		var v reply.Value
 		if v, err = conn.Do("AUTH", password); err != nil || v.IsError() {
@@ -23,7 +23,7 @@ func (n *Node) connect() (*resp.Conn, error) {
 }
 
 // Dial opens a client connection, which is closed when the test ends.
-func (n *Node) Dial() *resp.Conn {
+func (n *Node) Dial() *resptest.Conn {
 	tb := n.cluster.tb
 	tb.Helper()
 	conn, err := n.connect()
@@ -59,17 +59,17 @@ func (n *Node) Pipeline(lines ...string) []reply.Value {
 	n.cluster.tb.Helper()
 	conn := n.Dial()
 	defer conn.Close()
-	replies, err := conn.Pipeline(resp.Split(lines...)...)
+	replies, err := conn.Pipeline(resptest.Split(lines...)...)
 	if err != nil {
 		n.cluster.tb.Fatalf("%s> a pipeline of %d: %v", n, len(lines), err)
 	}
 	return replies
 }
 
-// Expect fails the test unless the reply, as resp.Format writes it, is the one wanted.
+// Expect fails the test unless the reply, as resptest.Format writes it, is the one wanted.
 func (n *Node) Expect(line, want string) {
 	n.cluster.tb.Helper()
-	if got := resp.Format(n.Do(line)); got != want {
+	if got := resptest.Format(n.Do(line)); got != want {
 		n.cluster.tb.Fatalf("%s> %.200s: got %.200s, want %.200s", n, line, got, want)
 	}
 }
@@ -79,7 +79,7 @@ func (n *Node) Int(line string) int64 {
 	n.cluster.tb.Helper()
 	v := n.Do(line)
 	if v.Kind != reply.KindInt {
-		n.cluster.tb.Fatalf("%s> %s: got %s, want an integer", n, line, resp.Format(v))
+		n.cluster.tb.Fatalf("%s> %s: got %s, want an integer", n, line, resptest.Format(v))
 	}
 	return v.Int
 }

@@ -1,6 +1,6 @@
-// Package resp is a plain RESP2 and RESP3 client for tests. Unlike a client library,
+// Package resptest is a plain RESP2 and RESP3 client for tests. Unlike a client library,
 // it never retries, reconnects or converts: a test sees what was on the wire.
-package resp
+package resptest
 
 import (
 	"bufio"
@@ -18,9 +18,9 @@ import (
 const DefaultTimeout = 30 * time.Second
 
 // A Conn is one connection. One goroutine may send while another receives.
-// An error reply is a value; after an error, the Conn is good only for Close.
+// An error reply is a value. After a Go error, the Conn can only be closed.
 type Conn struct {
-	// Timeout bounds each write, and the wait for each reply.
+	// Timeout bounds each Write, each Read, and the wait for each reply.
 	Timeout time.Duration
 
 	conn net.Conn
@@ -33,8 +33,17 @@ func Dial(addr string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Conn{Timeout: DefaultTimeout, conn: conn, in: bufio.NewReader(conn)}, nil
+	return NewConn(conn), nil
 }
+
+// NewConn returns a client on a connection of any kind, such as a Unix socket or a net.Pipe.
+func NewConn(conn net.Conn) *Conn {
+	return &Conn{Timeout: DefaultTimeout, conn: conn, in: bufio.NewReader(conn)}
+}
+
+// NetConn returns the underlying connection, for its addresses or for CloseWrite.
+// Reading from it directly would miss the bytes that the Conn has buffered.
+func (c *Conn) NetConn() net.Conn { return c.conn }
 
 // Close closes the connection, and interrupts any call in progress.
 func (c *Conn) Close() error { return c.conn.Close() }
@@ -67,16 +76,27 @@ func (c *Conn) Pipeline(commands ...[]string) ([]reply.Value, error) {
 }
 
 // Send writes the commands without waiting for replies.
-func (c *Conn) Send(commands ...[]string) error { return c.SendRaw(Encode(commands...)) }
-
-// SendRaw writes any bytes, such as an inline command or a broken frame.
-func (c *Conn) SendRaw(data []byte) error {
-	if err := c.conn.SetWriteDeadline(time.Now().Add(c.Timeout)); err != nil {
-		return err
-	}
-	_, err := c.conn.Write(data)
+func (c *Conn) Send(commands ...[]string) error {
+	_, err := c.Write(Encode(commands...))
 	return err
 }
+
+// Write sends any bytes, such as an inline command or a broken frame.
+func (c *Conn) Write(data []byte) (int, error) {
+	c.armDeadline(c.conn.SetWriteDeadline)
+	return c.conn.Write(data)
+}
+
+// Read reads the bytes that follow the last reply received, without parsing them.
+func (c *Conn) Read(p []byte) (int, error) {
+	c.armDeadline(c.conn.SetReadDeadline)
+	return c.in.Read(p)
+}
+
+// armDeadline gives the next read or write one Timeout. Setting a deadline fails only on a closed
+// connection. That error is dropped, because replies may still be buffered, and the read or write
+// reports the closing more exactly.
+func (c *Conn) armDeadline(set func(time.Time) error) { _ = set(time.Now().Add(c.Timeout)) }
 
 // Receive reads one reply. It returns io.EOF if the server closed between replies.
 func (c *Conn) Receive() (reply.Value, error) {
@@ -84,11 +104,9 @@ func (c *Conn) Receive() (reply.Value, error) {
 	return v, err
 }
 
-// ReceiveRaw also returns the reply's bytes. Only they tell RESP3's null from RESP2's.
+// ReceiveRaw also returns the reply's bytes. Only the bytes tell RESP3's null from RESP2's.
 func (c *Conn) ReceiveRaw() (reply.Value, []byte, error) {
-	if err := c.conn.SetReadDeadline(time.Now().Add(c.Timeout)); err != nil {
-		return reply.Value{}, nil, err
-	}
+	c.armDeadline(c.conn.SetReadDeadline)
 	return Read(c.in)
 }
 

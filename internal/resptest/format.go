@@ -1,4 +1,4 @@
-package resp
+package resptest
 
 import (
 	"strconv"
@@ -23,13 +23,4 @@ func Format(v reply.Value) string {
 	default:
 		return v.Text
 	}
-}
-
-// ErrorCode is the first word of an error reply, and empty for any other reply.
-func ErrorCode(v reply.Value) string {
-	if !v.IsError() {
-		return ""
-	}
-	code, _, _ := strings.Cut(v.Text, " ")
-	return code
 }
