@@ -2,8 +2,8 @@
 //
 // A [Disk] outlives the processes of its node. Each process opens a [Store] on it, which stands in
 // for a [persistence.Store]. A write takes virtual time to sync, and only then survives a power cut.
-// As in bbolt, writes to the log and the records take turns, and an appended entry can be read
-// before its sync returns.
+// As in bbolt, an appended entry can be read before its sync returns. A term or a vote may overtake
+// an append, as it does in the real store while a large entry is being written to a file of its own.
 //
 // The package starts no goroutine, and holds no mutex while it waits.
 package simdisk

@@ -68,7 +68,7 @@ func TestKillKeepsTheAppendThatIsUnderWay(t *testing.T) {
 	})
 }
 
-func TestWritesTakeTurnsAndWaitOutAStall(t *testing.T) {
+func TestAppendsTakeTurnsAndWaitOutAStall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := New("n1")
 		s := open(t, d)
@@ -77,12 +77,30 @@ func TestWritesTakeTurnsAndWaitOutAStall(t *testing.T) {
 		began := time.Now()
 		go appendRange(s, 1, 1)
 		synctest.Wait()
-		s.RaiseTerm(2)
-		if took := time.Since(began); took != time.Minute+time.Second || !d.HasSynced(1) || d.SyncedTerm() != 2 {
-			t.Errorf("the term was written after %v", took)
+		appendRange(s, 2, 2)
+		if took := time.Since(began); took != time.Minute+time.Second || !d.HasSynced(1) || !d.HasSynced(2) {
+			t.Errorf("the second append took %v", took)
 		}
 		if s.WriteTime() != time.Minute {
 			t.Errorf("the typical write takes %v", s.WriteTime())
+		}
+	})
+}
+
+func TestTermOvertakesAHeldAppend(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := New("n1")
+		s, hold := open(t, d), d.HoldNextAppend()
+		go appendRange(s, 1, 1)
+		<-hold.Reached()
+		s.RaiseTerm(2)
+		if d.SyncedTerm() != 2 || d.HasSynced(1) {
+			t.Error("the term did not come first")
+		}
+		hold.Release()
+		time.Sleep(time.Second)
+		if !d.HasSynced(1) {
+			t.Error("the append was not released")
 		}
 	})
 }

@@ -79,7 +79,7 @@ func (s *Store) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log
 func (s *Store) StoreLogs(entries []*raft.Log) error {
 	began := time.Now()
 	s.locked(func() { s.appendingSince = began })
-	defer s.takeTurn()()
+	defer s.logTurn.take()()
 
 	w := new(write)
 	var size int64
@@ -111,7 +111,7 @@ func (s *Store) DeleteRange(from, to uint64) error {
 }
 
 func (s *Store) deleteRange(from, to uint64) {
-	defer s.takeTurn()()
+	defer s.logTurn.take()()
 	s.commit(func(c *contents) { c.deleteRange(from, to) })
 }
 

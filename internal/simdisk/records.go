@@ -50,7 +50,7 @@ func (s *Store) AllowEntryFiles() {
 
 func (s *Store) changeIdentity(change func(*persistence.Identity)) {
 	defer s.noteWriteTime(time.Now())
-	defer s.takeTurn()()
+	defer s.recordTurn.take()()
 	s.commit(func(c *contents) { change(&c.identity) })
 }
 
@@ -62,7 +62,7 @@ func (s *Store) changeVote(change func(*vote)) {
 	if next == s.vote() {
 		return
 	}
-	defer s.takeTurn()()
+	defer s.recordTurn.take()()
 	s.commit(func(c *contents) { change(&c.vote) })
 	s.noteWriteTime(began)
 }

@@ -76,7 +76,6 @@ func (sink *snapshotSink) Write(p []byte) (int, error) {
 }
 
 // Close makes the snapshot the latest, unless one with a higher index has been finished meanwhile.
-// A snapshot has files of its own, so it does not wait for its turn.
 func (sink *snapshotSink) Close() error {
 	sink.store.commit(func(c *contents) {
 		if sink.meta.Index >= c.snapshot.meta.Index {

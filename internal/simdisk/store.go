@@ -19,8 +19,9 @@ const timedWrites = 5
 type Store struct {
 	disk     *Disk
 	fatal    func(error)
-	turn     chan struct{} // a lock for writes to the log and the records, which a bubble can wait on
 	detached chan struct{} // closed when the process has ended
+
+	logTurn, recordTurn turn
 
 	// The disk's mutex guards the rest.
 	visible        *contents
@@ -57,7 +58,7 @@ func (d *Disk) Open(fatal func(error)) *Store {
 	d.applying.countDeath()
 	_, last := d.synced.extent()
 	d.store = &Store{
-		disk: d, fatal: fatal, turn: make(chan struct{}, 1), detached: make(chan struct{}),
+		disk: d, fatal: fatal, detached: make(chan struct{}), logTurn: make(turn, 1), recordTurn: make(turn, 1),
 		visible: d.synced.clone(), reached: max(last, d.synced.snapshot.meta.Index),
 		applying: d.applying, writeTimes: []time.Duration{d.syncTime},
 	}
@@ -89,10 +90,12 @@ func read[T any](s *Store, f func() T) T {
 
 func (s *Store) attached() bool { return s.disk.store == s }
 
-// takeTurn waits until no other write to the log or the records is under way.
-func (s *Store) takeTurn() (done func()) {
-	s.turn <- struct{}{}
-	return func() { <-s.turn }
+// A turn is a lock that is held during a sync. Waiting for a sync.Mutex would stop virtual time.
+type turn chan struct{}
+
+func (t turn) take() (done func()) {
+	t <- struct{}{}
+	return func() { <-t }
 }
 
 // commit syncs a change, and then makes it visible.

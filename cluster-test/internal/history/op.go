@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // An Item is a string key, or one field of a hash. Its values are positive integers.
@@ -137,7 +137,7 @@ func (op Op) result(v reply.Value) (int64, error) {
 	case op.Verb == Set && v.Kind == reply.KindStatus:
 		return 1, nil
 	case op.Verb == Get || v.Kind != reply.KindInt:
-		return 0, fmt.Errorf("unexpected reply %s", resp.Format(v))
+		return 0, fmt.Errorf("unexpected reply %s", resptest.Format(v))
 	case op.Verb == Expire || op.Verb == Persist:
 		// For a field, these also tell why they did not act, or that they deleted it.
 		return min(max(v.Int, 0), 1), nil

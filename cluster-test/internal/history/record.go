@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -30,7 +29,7 @@ type Record struct {
 // Answer completes the record with the server's reply. It fails on a reply that the
 // op should never get.
 func (r *Record) Answer(v reply.Value) error {
-	switch resp.ErrorCode(v) {
+	switch v.Code() {
 	case "CLUSTERDOWN", "LOADING":
 		r.Outcome = Refused
 	case "UNCERTAIN":
