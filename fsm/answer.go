@@ -17,14 +17,19 @@ type Answer struct {
 
 // AppendAnswers encodes the answers to a batch, for the node that sent it.
 func AppendAnswers(b []byte, batch Batch, answers []Answer) []byte {
-	var replies []reply.Value
+	return reply.Append(b, flatten(batch, answers))
+}
+
+// flatten gives each call of a batch its reply, or a deferral marker.
+func flatten(batch Batch, answers []Answer) []reply.Value {
+	replies := make([]reply.Value, 0, batch.calls())
 	for i, answer := range answers {
 		replies = append(replies, answer.Replies...)
 		for range batch.Pipelines[i].Calls[len(answer.Replies):] {
-			replies = append(replies, answer.Deferred.Marker())
+			replies = append(replies, deferralMarker(answer.Deferred))
 		}
 	}
-	return reply.Append(b, replies)
+	return replies
 }
 
 // DecodeAnswers reverses AppendAnswers.
@@ -52,11 +57,31 @@ func splitReplies(batch Batch, replies []reply.Value) []Answer {
 	for i, p := range batch.Pipelines {
 		answers[i].Replies, replies = replies[:len(p.Calls):len(p.Calls)], replies[len(p.Calls):]
 		for ran, value := range answers[i].Replies {
-			if deferral := command.ParseDeferral(value); deferral != command.NotDeferred {
+			if deferral := parseDeferralMarker(value); deferral != command.NotDeferred {
 				answers[i] = Answer{answers[i].Replies[:ran], deferral}
 				break
 			}
 		}
 	}
 	return answers
+}
+
+// deferralMarker returns what encodes a deferral in the place of a reply, in the log and between
+// nodes. It is a push, with which no command or script can answer.
+func deferralMarker(d command.Deferral) reply.Value {
+	if d == command.UntilDeletes {
+		return reply.Push(reply.Null())
+	}
+	return reply.Push()
+}
+
+// parseDeferralMarker reverses deferralMarker. For a true reply it returns NotDeferred.
+func parseDeferralMarker(v reply.Value) command.Deferral {
+	switch {
+	case v.Kind != reply.KindPush:
+		return command.NotDeferred
+	case len(v.Items) > 0:
+		return command.UntilDeletes
+	}
+	return command.UntilNextEntry
 }

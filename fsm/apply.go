@@ -1,29 +1,33 @@
 package fsm
 
 import (
+	"cmp"
+
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// A Verdict says what became of a batch.
-type Verdict uint8
+// A BatchStatus says what became of a batch.
+type BatchStatus uint8
 
 // The verdicts.
 const (
-	Refused   Verdict = iota // not applied: its entry was skipped, or its node is not a member
-	Duplicate                // this mark, or a later one, had been applied before
+	Refused   BatchStatus = iota // not applied: its entry was skipped, or its node is not a member
+	Duplicate                    // this mark, or a later one, had been applied before
 	Applied
 )
 
 // A Result is the outcome of one batch.
 type Result struct {
-	Mark    Mark
-	Verdict Verdict
-	// Replies answers the calls of all the pipelines in order, if they were wanted.
-	Replies []reply.Value
-	// Answers has one for each pipeline, if they were wanted.
+	ID     BatchID
+	Status BatchStatus
+	// Answers has one for each pipeline, if the batch was applied and its replies were wanted.
 	Answers []Answer
+
+	Mark    BatchID       // Deprecated: use ID.
+	Verdict BatchStatus   // Deprecated: use Status.
+	Replies []reply.Value // Deprecated: use Answers.
 }
 
 // An Outcome is all that comes of an entry.
@@ -35,16 +39,17 @@ type Outcome struct {
 
 // Apply runs an entry that Raft committed at index, in term. A batch gets replies only
 // if wanted says so; otherwise its reads are not run.
-func (m *Machine) Apply(index, term uint64, e Entry, wanted func(Mark) bool) (out Outcome) {
+func (m *Machine) Apply(index, term uint64, e Entry, wanted func(BatchID) bool) (out Outcome) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if index > m.index && e.Term == term && (e.Base == 0 || e.Base == m.index) {
 		out = m.apply(e, wanted, m.reportTo)
 	} else {
 		for _, batch := range e.Batches {
-			out.Results = append(out.Results, Result{Mark: batch.Mark, Verdict: Refused})
+			out.Results = append(out.Results, Result{ID: batch.Mark, Status: Refused})
 		}
 	}
+	fillOldFields(e, out.Results)
 	m.index = max(m.index, index)
 	out.Progress = m.progress()
 	return out
@@ -65,19 +70,16 @@ func (s *state) begin(e Entry, listChanges bool) *command.Tx {
 	return tx
 }
 
-func (s *state) apply(e Entry, wanted func(Mark) bool, reportTo *Mark) Outcome {
+func (s *state) apply(e Entry, wanted func(BatchID) bool, reportTo *BatchID) Outcome {
 	tx := s.begin(e, reportTo != nil)
 	results := make([]Result, len(e.Batches))
 	for i, batch := range e.Batches {
-		results[i] = Result{Mark: batch.Mark, Verdict: s.admit(batch.Mark)}
-		if results[i].Verdict == Applied {
+		results[i] = Result{ID: batch.Mark, Status: s.admit(batch.Mark)}
+		if results[i].Status == Applied {
 			tx.Unheard = !wanted(batch.Mark)
 			// Each boot of each node numbers its connections from 1.
 			own := reportTo != nil && batch.Mark.Node == reportTo.Node && batch.Mark.Boot == reportTo.Boot
-			results[i].Replies = runBatch(tx, s.marks[batch.Mark.Node].Node, batch, own)
-			if !tx.Unheard {
-				results[i].Answers = splitReplies(batch, results[i].Replies)
-			}
+			results[i].Answers = runBatch(tx, s.lastBatches[batch.Mark.Node].Node, batch, own)
 		}
 	}
 	// A rewind waits until nothing is overdue, or it would bring that back to life.
@@ -90,8 +92,8 @@ func (s *state) apply(e Entry, wanted func(Mark) bool, reportTo *Mark) Outcome {
 }
 
 // admit is the resend filter: it passes each member's mark once.
-func (s *state) admit(mark Mark) Verdict {
-	last, member := s.marks[mark.Node]
+func (s *state) admit(mark BatchID) BatchStatus {
+	last, member := s.lastBatches[mark.Node]
 	if !member {
 		return Refused
 	}
@@ -102,32 +104,46 @@ func (s *state) admit(mark Mark) Verdict {
 		s.keys.DropWatches(last.Node)
 	}
 	// The stored name is reused: the mark's own points into the entry's memory.
-	s.marks[last.Node] = Mark{Node: last.Node, Boot: mark.Boot, Seq: mark.Seq}
+	s.lastBatches[last.Node] = BatchID{Node: last.Node, Boot: mark.Boot, Seq: mark.Seq}
 	return Applied
 }
 
-func runBatch(tx *command.Tx, node string, batch Batch, own bool) (replies []reply.Value) {
+// runBatch runs the pipelines of a node's batch. It returns no answers if tx.Unheard is set.
+// If own is set, the batch is from this very process.
+func runBatch(tx *command.Tx, node string, batch Batch, own bool) (answers []Answer) {
+	var room []reply.Value // the replies of all pipelines share one allocation
 	if !tx.Unheard {
-		calls := 0
-		for _, p := range batch.Pipelines {
-			calls += len(p.Calls)
-		}
-		replies = make([]reply.Value, 0, calls)
+		answers, room = make([]Answer, 0, len(batch.Pipelines)), make([]reply.Value, batch.calls())
 	}
 	for _, p := range batch.Pipelines {
 		p.enter(tx, node)
-		if tx.Attribute(0); own {
+		if own {
 			tx.Attribute(p.Conn)
+		} else {
+			tx.Attribute(0)
 		}
-		for i, call := range p.Calls {
-			tx.Prefetch(p.Calls, i)
-			value := tx.Run(call, p.Seed+uint64(i))
-			if !tx.Unheard {
-				replies = append(replies, tx.Keep(value))
-			}
+		if tx.Unheard {
+			p.run(tx, nil)
+			continue
+		}
+		answers = append(answers, p.run(tx, room[:0:len(p.Calls)]))
+		room = room[len(p.Calls):]
+	}
+	return answers
+}
+
+// run runs the calls. Unless tx.Unheard is set, it appends their replies to the empty slice room.
+func (p Pipeline) run(tx *command.Tx, room []reply.Value) Answer {
+	answer := Answer{Replies: room}
+	for i, call := range p.Calls {
+		tx.Prefetch(p.Calls, i)
+		value := tx.Run(call, p.Seed+uint64(i))
+		answer.Deferred = cmp.Or(answer.Deferred, call.Deferral())
+		if !tx.Unheard && answer.Deferred == command.NotDeferred {
+			answer.Replies = append(answer.Replies, tx.Keep(value))
 		}
 	}
-	return replies
+	return answer
 }
 
 // enter makes tx act for the pipeline's client, which is one of a node's.

@@ -24,20 +24,20 @@ func TestSkippedEntryRecordsNothing(t *testing.T) {
 			n := newNode(t)
 			n.write(start, "SET k 1")
 			n.write(start, "SET due v PX 5")
-			want, digest, mark := n.Progress(), n.Digest(), n.LastMark("n1")
+			want, digest, mark := n.Progress(), n.Digest(), n.LastBatch("n1")
 			want.Index = max(want.Index, c.index)
 
 			e := n.entry(start+100, "INCR k")
 			e.Base, e.Reap = c.base, everything
 			out := n.Apply(c.index, c.term, e, everyone)
 			results, progress := out.Results, out.Progress
-			expect(t, "results", describe(results), describe([]fsm.Result{{Mark: e.Batches[0].Mark, Verdict: fsm.Refused}}))
+			expect(t, "results", describe(results), describe([]fsm.Result{{ID: e.Batches[0].Mark, Status: fsm.Refused}}))
 			expect(t, "progress", progress, want)
 			expect(t, "digest", n.Digest(), digest)
-			expect(t, "mark", n.LastMark("n1"), mark)
+			expect(t, "mark", n.LastBatch("n1"), mark)
 
 			e.Base = progress.Index
-			expect(t, "the same batch on the right base", text(n.apply(e)[0].Replies), "2")
+			expect(t, "the same batch on the right base", text(repliesOf(n.apply(e)[0])), "2")
 		})
 	}
 }
@@ -46,24 +46,24 @@ func TestEachMarkAppliesOnce(t *testing.T) {
 	n := newNode(t)
 	count := 0
 	for _, c := range []struct {
-		mark fsm.Mark
-		want fsm.Verdict
+		mark fsm.BatchID
+		want fsm.BatchStatus
 	}{
-		{fsm.Mark{Node: "n1", Boot: 2, Seq: 5}, fsm.Applied},
-		{fsm.Mark{Node: "n1", Boot: 2, Seq: 5}, fsm.Duplicate},
-		{fsm.Mark{Node: "n1", Boot: 2, Seq: 4}, fsm.Duplicate},
-		{fsm.Mark{Node: "n1", Boot: 1, Seq: 99}, fsm.Duplicate},
-		{fsm.Mark{Node: "n2", Boot: 1, Seq: 1}, fsm.Applied},
-		{fsm.Mark{Node: "n1", Boot: 2, Seq: 9}, fsm.Applied},
-		{fsm.Mark{Node: "n1", Boot: 3, Seq: 1}, fsm.Applied},
-		{fsm.Mark{Node: "n1", Boot: 2, Seq: 10}, fsm.Duplicate},
-		{fsm.Mark{Node: "stranger", Boot: 9, Seq: 9}, fsm.Refused},
+		{fsm.BatchID{Node: "n1", Boot: 2, Seq: 5}, fsm.Applied},
+		{fsm.BatchID{Node: "n1", Boot: 2, Seq: 5}, fsm.Duplicate},
+		{fsm.BatchID{Node: "n1", Boot: 2, Seq: 4}, fsm.Duplicate},
+		{fsm.BatchID{Node: "n1", Boot: 1, Seq: 99}, fsm.Duplicate},
+		{fsm.BatchID{Node: "n2", Boot: 1, Seq: 1}, fsm.Applied},
+		{fsm.BatchID{Node: "n1", Boot: 2, Seq: 9}, fsm.Applied},
+		{fsm.BatchID{Node: "n1", Boot: 3, Seq: 1}, fsm.Applied},
+		{fsm.BatchID{Node: "n1", Boot: 2, Seq: 10}, fsm.Duplicate},
+		{fsm.BatchID{Node: "stranger", Boot: 9, Seq: 9}, fsm.Refused},
 	} {
 		e := n.entry(start)
 		e.Batches = []fsm.Batch{batch(c.mark, "INCR k"), batch(c.mark, "INCR k")}
 		results := n.apply(e)
 		again := min(c.want, fsm.Duplicate)
-		if results[0].Verdict != c.want || results[1].Verdict != again || results[1].Replies != nil {
+		if results[0].Status != c.want || results[1].Status != again || results[1].Answers != nil {
 			t.Errorf("%+v, twice in one entry: got %+v, want the verdicts %d and %d", c.mark, results, c.want, again)
 		}
 		if c.want == fsm.Applied {
@@ -72,15 +72,15 @@ func TestEachMarkAppliesOnce(t *testing.T) {
 		expect(t, "the counter", n.read(start, "GET k"), strconv.Itoa(count))
 		n.Machine = restore(t, fsm.New(), snapshot(n.Machine))
 	}
-	expect(t, "the last mark", n.LastMark("n1"), fsm.Mark{Node: "n1", Boot: 3, Seq: 1})
+	expect(t, "the last mark", n.LastBatch("n1"), fsm.BatchID{Node: "n1", Boot: 3, Seq: 1})
 }
 
 func TestMembershipKeepsTheMarksOfThoseWhoStay(t *testing.T) {
 	n := newNode(t)
-	verdict := func(node string) fsm.Verdict {
+	verdict := func(node string) fsm.BatchStatus {
 		e := n.entry(start)
-		e.Batches = []fsm.Batch{batch(fsm.Mark{Node: node, Boot: 1, Seq: 1}, "INCR k")}
-		return n.apply(e)[0].Verdict
+		e.Batches = []fsm.Batch{batch(fsm.BatchID{Node: node, Boot: 1, Seq: 1}, "INCR k")}
+		return n.apply(e)[0].Status
 	}
 	expect(t, "a member", verdict("n1"), fsm.Applied)
 	expect(t, "before it joins", verdict("n3"), fsm.Refused)
@@ -94,12 +94,12 @@ func TestMembershipKeepsTheMarksOfThoseWhoStay(t *testing.T) {
 func TestOnlyWantedBatchesGetReplies(t *testing.T) {
 	n := newNode(t)
 	e := n.entry(start, "INCR k", "GET k")
-	other := batch(fsm.Mark{Node: "n2", Boot: 1, Seq: 1}, "INCR k", "GET k")
+	other := batch(fsm.BatchID{Node: "n2", Boot: 1, Seq: 1}, "INCR k", "GET k")
 	other.Pipelines = append(other.Pipelines, fsm.Pipeline{DB: 3, Calls: pipeline("GET k", "INCR k").Calls})
 	e.Batches = append(e.Batches, other)
-	results := n.Apply(2, 1, e, func(m fsm.Mark) bool { return m.Node == "n2" }).Results
-	expect(t, "unwanted", text(results[0].Replies), "")
-	expect(t, "wanted", text(results[1].Replies), "2 2 nil 1")
+	results := n.Apply(2, 1, e, func(m fsm.BatchID) bool { return m.Node == "n2" }).Results
+	expect(t, "unwanted", text(repliesOf(results[0])), "")
+	expect(t, "wanted", text(repliesOf(results[1])), "2 2 nil 1")
 }
 
 func TestStateTimeNeverFalls(t *testing.T) {
@@ -125,7 +125,7 @@ func TestLimitsComeFromTheEntry(t *testing.T) {
 	} {
 		e, before := n.entry(start, line), n.Digest()
 		e.Limits = command.Limits{String: 8, Command: 20, Args: 5}
-		got := n.apply(e)[0].Replies
+		got := repliesOf(n.apply(e)[0])
 		if !strings.HasPrefix(text(got), want) || got[0].IsError() && n.Digest() != before {
 			t.Errorf("%s: got %s, want %s, and no change after an error", line, text(got), want)
 		}
@@ -138,7 +138,7 @@ func TestOverMemoryRefusesOnlyGrowth(t *testing.T) {
 	e := n.entry(start, "SET c 3", "HSET h f v", "GET a", "PEXPIRE a 5", "DEL b")
 	e.OverMemory = true
 	const oom = "OOM command not allowed when used memory > 'maxmemory'."
-	expect(t, "over", text(n.apply(e)[0].Replies), oom+" "+oom+" 1 1 1")
+	expect(t, "over", text(repliesOf(n.apply(e)[0])), oom+" "+oom+" 1 1 1")
 	expect(t, "in the next entry", n.write(start, "EXISTS c h", "SET c 3"), "0 OK")
 }
 

@@ -27,7 +27,7 @@ func TestScriptsAskTheAudienceWithinLimitsAndOutsideTheLog(t *testing.T) {
 	steps := "PUBLISH,a,m;PUBLISH,a,m;PUBSUB,NUMSUB,a;PUBSUB,CHANNELS;PUBLISH,+switch-master,m"
 	n.perform("SCRIPT LOAD " + steps)
 	entry := n.entry(start, "PUBLISH a m", "EVALSHA "+command.ScriptSHA(steps)+" 0")
-	entry, err := n.Rehearse(entry, command.Rehearsal{Runner: plainRunner{}, Audience: audience})
+	entry, err := n.Rehearse(entry, command.Rehearsal{Runner: plainRunner{}, Subscribers: audience})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +38,7 @@ func TestScriptsAskTheAudienceWithinLimitsAndOutsideTheLog(t *testing.T) {
 	if len(logged) != 2 || bytes.Contains(entry.Encode(), []byte("NUMSUB")) {
 		t.Errorf("the entry holds %v", logged)
 	}
-	got := text(n.apply(entry)[0].Replies)
+	got := text(repliesOf(n.apply(entry)[0]))
 	for _, want := range []string{"0 [1 1 [a 1] ", "call PUBSUB outside a script", "reserved for Sentinel's events"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("got %s, without %s", got, want)

@@ -12,6 +12,6 @@ import (
 func (m *Machine) WriteBackup(w io.Writer) error {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	info := command.BackupInfo{Version: max(m.clusterVersion, versions.Operations), Time: m.time, Keys: m.keys.Len()}
+	info := command.BackupInfo{Version: max(m.clusterVersion, versions.Backups.Since()), Time: m.time, Keys: m.keys.Len()}
 	return m.shared.WriteBackup(w, m.keys, info)
 }

@@ -15,8 +15,12 @@ func appendCalls(b []byte, calls []command.Call) []byte {
 	b = wire.AppendSize(b, len(calls))
 	for _, call := range calls {
 		if call.Ran() {
+			outcome := call.Body.Reply
+			if call.IsStandIn() {
+				outcome = deferralMarker(call.Deferral())
+			}
 			b = wire.AppendBool(wire.AppendSize(b, 0), call.Body.Caches)
-			b = reply.Append(wire.AppendString(b, call.Body.Source), []reply.Value{call.Body.Reply})
+			b = reply.Append(wire.AppendString(b, call.Body.Source), []reply.Value{outcome})
 			b = appendCalls(b, call.Body.Calls)
 			continue
 		}
@@ -24,7 +28,7 @@ func appendCalls(b []byte, calls []command.Call) []byte {
 		for _, arg := range call.Args {
 			b = wire.AppendString(b, arg)
 		}
-		if call.Spec.Name == "exec" {
+		if call.Spec.Is(command.RunsTransaction) {
 			b = appendCalls(b, call.Body.Calls)
 		}
 	}
@@ -75,23 +79,26 @@ func (r *callReader) call(args []string, within int) command.Call {
 	switch {
 	case err != nil || !call.Spec.HasHandler():
 		r.Fail(fmt.Errorf("command %.32q with %d arguments: %w", args[0], len(args)-1, ErrNewerRelease))
-	case call.Spec.Name == "exec" && within == inPipeline:
+	case call.Spec.Is(command.RunsTransaction) && within == inPipeline:
 		call.Body = &command.Body{Calls: r.calls(inTransaction)}
 	case call.Spec.Is(command.Scripted) && within != inScript:
 		call.Body = new(command.Body)
-	case call.Spec.Name == "exec" || call.Spec.Is(command.Scripted):
+	case call.Spec.Is(command.RunsTransaction) || call.Spec.Is(command.Scripted):
 		r.Fail(fmt.Errorf("%s is nested", call.Spec.Name))
 	}
 	return call
 }
 
 func (r *callReader) outcome(within int) command.Call {
-	body := &command.Body{Ran: true, Caches: r.Bool(), Source: r.Text()}
+	body := &command.Body{Caches: r.Bool(), Source: r.Text()}
 	replies := reply.Read(r.Reader)
 	if within == inScript || len(replies) != 1 {
 		r.Fail(errors.New("a script's outcome is malformed"))
 		return command.Call{}
 	}
 	body.Reply, body.Calls = replies[0], r.calls(inScript)
-	return command.Call{Spec: command.Lookup("eval"), Body: body}
+	if deferral := parseDeferralMarker(body.Reply); deferral != command.NotDeferred && within == inPipeline {
+		body.Reply, body.Deferred = reply.Null(), deferral
+	}
+	return command.Outcome(body)
 }

@@ -43,7 +43,7 @@ func TestChangesAreListedOnRequestAndAlterNothing(t *testing.T) {
 		"SWAPDB 1 1":               "",
 		"PUBLISH channel a-letter": "",
 	} {
-		play := func(self *fsm.Mark) (*node, string) {
+		play := func(self *fsm.BatchID) (*node, string) {
 			n := newNode(t)
 			n.write(start, "SET s v", "SET due 1 PX 1", "HSET some stays 1", "HSETEX some PX 1 FIELDS 1 due 1", "HSETEX all PX 1 FIELDS 1 due 1")
 			n.ReportChanges(self)
@@ -62,13 +62,13 @@ func TestChangesAreListedOnRequestAndAlterNothing(t *testing.T) {
 func TestOnlyThisBootsConnectionsAreAuthors(t *testing.T) {
 	n := newNode(t)
 	n.write(start, "SET due v PX 1", "HSET h stays 1", "HSETEX h PX 2 FIELDS 2 a 1 b 1")
-	n.ReportChanges(&fsm.Mark{Node: "n1", Boot: 2})
+	n.ReportChanges(&fsm.BatchID{Node: "n1", Boot: 2})
 	n.Machine = restore(t, n.Machine, snapshot(n.Machine))
 	e := n.entry(start + 10)
 	e.Reap, e.Batches = everything, []fsm.Batch{
-		batch(fsm.Mark{Node: "n1", Boot: 1, Seq: 9}, "DEL h"),
-		batch(fsm.Mark{Node: "n1", Boot: 2, Seq: 1}, "SET own v"),
-		batch(fsm.Mark{Node: "n2", Boot: 2, Seq: 1}, "SET other v"),
+		batch(fsm.BatchID{Node: "n1", Boot: 1, Seq: 9}, "DEL h"),
+		batch(fsm.BatchID{Node: "n1", Boot: 2, Seq: 1}, "SET own v"),
+		batch(fsm.BatchID{Node: "n2", Boot: 2, Seq: 1}, "SET other v"),
 	}
 	for _, b := range e.Batches {
 		b.Pipelines[0].Conn = 7

@@ -151,7 +151,7 @@ func examples() iter.Seq[string] {
 }
 
 func entryOf(d *fsmtest.Driver, calls ...command.Call) fsm.Entry {
-	mark := d.Machine.LastMark(fsmtest.Node)
+	mark := d.Machine.LastBatch(fsmtest.Node)
 	mark.Seq++
 	return fsm.Entry{Term: 1, Time: d.Now, Limits: d.Limits, Batches: []fsm.Batch{{Mark: mark, Pipelines: []fsm.Pipeline{{Calls: calls}}}}}
 }
@@ -236,7 +236,7 @@ func (c costCheck) atMost(what string, got, limit command.Work) {
 
 func (c costCheck) plan(e fsm.Entry, interrupted func() error) fsm.Entry {
 	c.t.Helper()
-	planned, err := c.d.Machine.Rehearse(e, command.Rehearsal{Runner: interpreter(), Interrupted: interrupted})
+	planned, err := c.d.Machine.Rehearse(e, command.Rehearsal{Runner: interpreter(), Cancelled: interrupted})
 	if err != nil {
 		c.t.Fatal(err)
 	}
@@ -252,11 +252,14 @@ func (c costCheck) alone() (value reply.Value, work command.Work) {
 	if c.call.AwaitsScript() {
 		e = c.plan(e, nil)
 	}
-	var replies []reply.Value
-	bytes := allocated(func() { replies, work, _ = c.d.Machine.Measure(e) })
+	var answers []fsm.Answer
+	bytes := allocated(func() { answers, work, _ = c.d.Machine.Measure(e) })
 	c.atMost("the work", work, c.d.Machine.Estimate(e)+argumentWork(c.call))
 	c.atMost("the allocation", bytes, bytesPerWork*(work+command.Work(c.call.Size()))+fixedBytes)
-	return replies[0], work
+	if answers[0].Deferred != command.NotDeferred {
+		return reply.Null(), work
+	}
+	return answers[0].Replies[0], work
 }
 
 func (c costCheck) stoppedRead() {
@@ -282,13 +285,15 @@ func (c costCheck) fromLua(workAlone command.Work) {
 	c.t.Helper()
 	const long = 200_000
 	script := parse(append([]string{"EVAL", "return redis.pcall(unpack(ARGV))", "0"}, c.call.Args...))
-	replies, work, _ := c.d.Machine.Measure(c.plan(entryOf(c.d, script), func() error {
+	answers, work, _ := c.d.Machine.Measure(c.plan(entryOf(c.d, script), func() error {
 		if workAlone > long {
 			return errTimeIsUp
 		}
 		return nil
 	}))
-	if stopped := replies[0].Text == errTimeIsUp.Error() || command.AwaitsDeletes(replies[0]); stopped != (workAlone > long) {
+	replies := answers[0].Replies
+	stopped := answers[0].Deferred == command.UntilDeletes || replies[0].Text == errTimeIsUp.Error()
+	if stopped != (workAlone > long) {
 		c.t.Errorf("%s: with %d of work, a script answers %.80q", c.name, workAlone, text(replies))
 	}
 	c.atMost("the work that a script leaves", work, long)

@@ -8,7 +8,7 @@
 // State time is the highest time that any entry has carried. A write turns its TTL
 // into a deadline against state time, and that number is all that is stored.
 //
-// Each node wraps its clients' writes in a [Batch] with a rising [Mark]. The machine
+// Each node wraps its clients' writes in a [Batch] with a rising [BatchID]. The machine
 // applies a mark at most once, so a node may resend a batch whose fate it does not
 // know.
 package fsm

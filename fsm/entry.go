@@ -47,18 +47,18 @@ type Budget struct {
 
 // A Batch is the writes that one node submits at one time.
 type Batch struct {
-	Mark      Mark
+	Mark      BatchID
 	Pipelines []Pipeline
 }
 
-// A Mark identifies a batch. A node's marks rise, also across its restarts.
-type Mark struct {
+// A BatchID identifies a batch. A node's marks rise, also across its restarts.
+type BatchID struct {
 	Node      string
 	Boot, Seq uint64
 }
 
 // After reports whether m is a later mark than o, of the same node.
-func (m Mark) After(o Mark) bool { return m.Boot > o.Boot || m.Boot == o.Boot && m.Seq > o.Seq }
+func (m BatchID) After(o BatchID) bool { return m.Boot > o.Boot || m.Boot == o.Boot && m.Seq > o.Seq }
 
 // A Pipeline is consecutive commands of one connection, all of which have a handler.
 type Pipeline struct {
@@ -134,7 +134,7 @@ func (b Batch) append(out []byte) []byte {
 	return out
 }
 
-func (m Mark) append(b []byte) []byte {
+func (m BatchID) append(b []byte) []byte {
 	return wire.AppendUint(wire.AppendUint(wire.AppendString(b, m.Node), m.Boot), m.Seq)
 }
 
@@ -185,10 +185,12 @@ func DecodeBatch[T string | []byte](data T) (Batch, error) {
 	return batch, nil
 }
 
-func readMark(r *wire.Reader) Mark { return Mark{Node: r.Text(), Boot: r.Uint(), Seq: r.Uint()} }
+func readBatchID(r *wire.Reader) BatchID {
+	return BatchID{Node: r.Text(), Boot: r.Uint(), Seq: r.Uint()}
+}
 
 func readBatch(r *wire.Reader) Batch {
-	batch := Batch{Mark: readMark(r)}
+	batch := Batch{Mark: readBatchID(r)}
 	calls := callReader{Reader: r}
 	for n := r.Count(); n > 0 && r.Err() == nil; n-- {
 		p := Pipeline{Conn: r.Uint(), DB: r.Size(2*userFollows - 1)}

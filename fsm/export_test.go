@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/fsm/reply"
 )
 
 // EntryBudget is the leader's bound on an entry.
@@ -17,12 +16,12 @@ func (m *Machine) Estimate(e Entry) (work command.Work) {
 	return work
 }
 
-// Measure applies the batches of an entry to a fork. It returns their replies, all their work,
+// Measure applies the batches of an entry to a fork. It returns their answers, all their work,
 // and the part of it that was for feeding.
-func (m *Machine) Measure(e Entry) (replies []reply.Value, work, feeding command.Work) {
+func (m *Machine) Measure(e Entry) (answers []Answer, work, feeding command.Work) {
 	tx := m.Fork().begin(e, true)
 	for _, batch := range e.Batches {
-		replies = append(replies, runBatch(tx, batch.Mark.Node, batch, false)...)
+		answers = append(answers, runBatch(tx, batch.Mark.Node, batch, false)...)
 	}
-	return replies, tx.Meter.Spent + tx.Meter.Feeding, tx.Meter.Feeding
+	return answers, tx.Meter.Spent + tx.Meter.Feeding, tx.Meter.Feeding
 }

@@ -112,7 +112,7 @@ func (g golden) openSnapshot(t *testing.T) {
 	n := &node{Machine: m.Fork(), t: t, seq: 1 << 32}
 	expect(t, "what it holds beside the data", n.read(0, "CONFIG GET notify-keyspace-events", "SCRIPT EXISTS "+command.ScriptSHA(knownScript)),
 		"[notify-keyspace-events AKESTIV] [1]")
-	expect(t, "its large collections, and a broken watch", n.speak(0, m.LastMark("n1"), 0, "SELECT 3", "OBJECT ENCODING large-hash",
+	expect(t, "its large collections, and a broken watch", n.speak(0, m.LastBatch("n1"), 0, "SELECT 3", "OBJECT ENCODING large-hash",
 		"OBJECT ENCODING large-list", "OBJECT ENCODING large-set", "OBJECT ENCODING large-zset", "EXEC"),
 		"OK hashtable quicklist hashtable skiplist nil")
 	sameState(t, "against a replay", m, replay(log[:g.snapshotIndex]))

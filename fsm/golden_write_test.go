@@ -51,7 +51,7 @@ func TestWriteGolden(t *testing.T) {
 // showcase returns two entries after which a snapshot has a record of every kind. The
 // workload leaves their database alone.
 func showcase(m *fsm.Machine) []record {
-	mark, now := m.LastMark("n1"), m.Progress().Time
+	mark, now := m.LastBatch("n1"), m.Progress().Time
 	mark.Seq++
 	b := batch(mark, "SELECT 3", "CONFIG SET notify-keyspace-events AnocKESTIV", "SCRIPT LOAD "+knownScript,
 		"SET string v EX 100", "SET overdue v PX 1",

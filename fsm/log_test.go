@@ -14,15 +14,15 @@ type record struct {
 	entry   []byte
 }
 
-func everyone(fsm.Mark) bool { return true }
-func nobody(fsm.Mark) bool   { return false }
+func everyone(fsm.BatchID) bool { return true }
+func nobody(fsm.BatchID) bool   { return false }
 
-func (r record) apply(m *fsm.Machine, wanted func(fsm.Mark) bool) []fsm.Result {
+func (r record) apply(m *fsm.Machine, wanted func(fsm.BatchID) bool) []fsm.Result {
 	return r.outcome(m, wanted).Results
 }
 
 // outcome applies the record that follows the machine's last.
-func (r record) outcome(m *fsm.Machine, wanted func(fsm.Mark) bool) fsm.Outcome {
+func (r record) outcome(m *fsm.Machine, wanted func(fsm.BatchID) bool) fsm.Outcome {
 	index := m.Progress().Index + 1
 	if r.members != nil {
 		m.SetMembers(index, r.members)

@@ -19,7 +19,7 @@ var ErrNewerRelease = command.ErrNewerRelease
 type Machine struct {
 	mu sync.RWMutex
 	state
-	reportTo *Mark // not part of the state
+	reportTo *BatchID // not part of the state
 }
 
 type state struct {
@@ -27,14 +27,14 @@ type state struct {
 	time           int64
 	era            uint64
 	clusterVersion versions.Version
-	marks          map[string]Mark // the latest of each member
+	lastBatches    map[string]BatchID // the latest of each member
 	keys           *keyspace.Keyspace
 	shared         *command.Shared
 }
 
 // New returns the state before the first entry: no data and no members.
 func New() *Machine {
-	return &Machine{state: state{clusterVersion: 1, marks: map[string]Mark{}, keys: keyspace.New(), shared: command.NewShared()}}
+	return &Machine{state: state{clusterVersion: versions.First, lastBatches: map[string]BatchID{}, keys: keyspace.New(), shared: command.NewShared()}}
 }
 
 // Fork returns an independent copy, at a cost that does not depend on the amount
@@ -44,13 +44,13 @@ func (m *Machine) Fork() *Machine {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	fork := &Machine{state: m.state}
-	fork.marks, fork.keys, fork.shared = maps.Clone(m.marks), m.keys.Fork(), m.shared.Fork()
+	fork.lastBatches, fork.keys, fork.shared = maps.Clone(m.lastBatches), m.keys.Fork(), m.shared.Fork()
 	return fork
 }
 
 // ReportChanges makes Apply list its [command.Changes] for the node and boot of self, or
 // with nil stops it. Once it has returned, an entry is either listed or seen by every Read.
-func (m *Machine) ReportChanges(self *Mark) {
+func (m *Machine) ReportChanges(self *BatchID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.reportTo = self
@@ -64,24 +64,24 @@ func (m *Machine) SetMembers(index uint64, nodes []string) {
 	if index <= m.index {
 		return
 	}
-	marks := make(map[string]Mark, len(nodes))
+	marks := make(map[string]BatchID, len(nodes))
 	for _, node := range nodes {
 		node = strings.Clone(node)
-		marks[node] = Mark{Node: node, Boot: m.marks[node].Boot, Seq: m.marks[node].Seq}
+		marks[node] = BatchID{Node: node, Boot: m.lastBatches[node].Boot, Seq: m.lastBatches[node].Seq}
 	}
-	for node := range m.marks {
+	for node := range m.lastBatches {
 		if _, stays := marks[node]; !stays {
 			m.keys.DropWatches(node)
 		}
 	}
-	m.index, m.marks = index, marks
+	m.index, m.lastBatches = index, marks
 }
 
-// LastMark returns the latest mark that was applied for a node.
-func (m *Machine) LastMark(node string) Mark {
+// LastBatch returns the latest mark that was applied for a node.
+func (m *Machine) LastBatch(node string) BatchID {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.marks[node]
+	return m.lastBatches[node]
 }
 
 // Progress is how far a machine has come.

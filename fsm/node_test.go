@@ -38,7 +38,7 @@ func pipeline(lines ...string) (p fsm.Pipeline) {
 	return p
 }
 
-func batch(mark fsm.Mark, lines ...string) fsm.Batch {
+func batch(mark fsm.BatchID, lines ...string) fsm.Batch {
 	return fsm.Batch{Mark: mark, Pipelines: []fsm.Pipeline{pipeline(lines...)}}
 }
 
@@ -46,7 +46,7 @@ func batch(mark fsm.Mark, lines ...string) fsm.Batch {
 func (n *node) entry(time int64, lines ...string) fsm.Entry {
 	e := fsm.Entry{Term: 1, Time: time, Limits: limits}
 	if n.seq++; len(lines) > 0 {
-		e.Batches = []fsm.Batch{batch(fsm.Mark{Node: "n1", Boot: 1, Seq: n.seq}, lines...)}
+		e.Batches = []fsm.Batch{batch(fsm.BatchID{Node: "n1", Boot: 1, Seq: n.seq}, lines...)}
 	}
 	return e
 }
@@ -60,10 +60,10 @@ func (n *node) apply(e fsm.Entry) []fsm.Result {
 func (n *node) write(time int64, lines ...string) string {
 	n.t.Helper()
 	result := n.apply(n.entry(time, lines...))[0]
-	if result.Verdict != fsm.Applied || slices.ContainsFunc(result.Replies, reply.Value.IsError) {
-		n.t.Fatalf("%q: verdict %d, replies %s", lines, result.Verdict, text(result.Replies))
+	if result.Status != fsm.Applied || slices.ContainsFunc(repliesOf(result), reply.Value.IsError) {
+		n.t.Fatalf("%q: verdict %d, replies %s", lines, result.Status, text(repliesOf(result)))
 	}
-	return text(result.Replies)
+	return text(repliesOf(result))
 }
 
 func (n *node) reap(time int64, budget fsm.Budget) {
@@ -98,4 +98,12 @@ func expect[T comparable](t *testing.T, what string, got, want T) {
 	if got != want {
 		t.Errorf("%s: got %+v, want %+v", what, got, want)
 	}
+}
+
+// repliesOf returns the replies to all the pipelines of a batch, in order.
+func repliesOf(result fsm.Result) (replies []reply.Value) {
+	for _, answer := range result.Answers {
+		replies = append(replies, answer.Replies...)
+	}
+	return replies
 }

@@ -77,7 +77,7 @@ func (p *plan) decidePipeline(pipeline Pipeline, node string, first int) (done b
 			continue
 		}
 		if !p.resumed && !p.admits(call, est, used) {
-			fill(pipeline.Calls[i:], command.Deferred())
+			fill(pipeline.Calls[i:], command.StandIn(command.UntilNextEntry))
 			break
 		}
 		whole := p.resumed || mustFinish(call, est)
@@ -87,7 +87,7 @@ func (p *plan) decidePipeline(pipeline Pipeline, node string, first int) (done b
 		switch {
 		// A transaction that restores a backup can bring its own backlog, which no wait removes.
 		case errors.Is(stopped, command.ErrBacklog) && hasBacklog:
-			fill(pipeline.Calls[i:], command.DeferredForDeletes())
+			fill(pipeline.Calls[i:], command.StandIn(command.UntilDeletes))
 			return true
 		case errors.Is(stopped, command.ErrReplies):
 			pipeline.Calls[i] = command.Aborted("its replies would take too much memory: split it")

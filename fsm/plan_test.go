@@ -39,10 +39,7 @@ func proposed(d *fsmtest.Driver, pipelines ...[]string) fsm.Entry {
 	return rehearse(d.Machine, e)
 }
 
-// ran counts the replies that are not of deferred calls.
-func ran(replies []reply.Value) int {
-	return len(slices.DeleteFunc(slices.Clone(replies), command.IsDeferred))
-}
+func isKept(call command.Call) bool { return !call.IsStandIn() }
 
 func withLargeKeys() *fsmtest.Driver {
 	d := fsmtest.New(start)
@@ -73,17 +70,18 @@ func TestACostlyPipelineTakesOnlyItsTurn(t *testing.T) {
 		"transactions":               repeated(1000, "EXEC SETRANGE blob # y | GET n"),
 		"long numbers":               repeated(1000, "INCRBYFLOAT float 1e4900"),
 	} {
-		replies, work, _ := d.Machine.Measure(proposed(d, costly, costly, bystander))
+		e := proposed(d, costly, costly, bystander)
+		answers, work, _ := d.Machine.Measure(e)
 		_, oneCall, _ := d.Machine.Measure(entryOf(d, pipeline(costly[:2]...).Calls...))
-		first := replies[:len(costly)]
-		if n := ran(first); n == 0 || n == len(costly) || ran(first[:n]) != n {
+		n := len(answers[0].Replies)
+		if n == 0 || n == len(costly) || slices.ContainsFunc(e.Batches[0].Pipelines[0].Calls[n:], isKept) {
 			t.Errorf("%s: %d of %d calls ran, or not the first", name, n, len(costly))
 		}
 		if work > 2*fsm.EntryBudget+oneCall {
 			t.Errorf("%s: the entry has %d of work", name, work)
 		}
 		// After keys have moved, the cost of a pop is unknown, and it has to wait for the next entry.
-		if got := text(replies[2*len(costly):]); got != "1 2 [a b] 4" && (got != "1 2 [] []" || !moves.MatchString(costly[0])) {
+		if got := text(answers[2].Replies); got != "1 2 [a b] 4" && (got != "1 2" || !moves.MatchString(costly[0])) {
 			t.Errorf("%s: another client gets %s", name, got)
 		}
 	}
@@ -100,9 +98,10 @@ func TestCheapCallsOnLargeKeysAreNotDeferred(t *testing.T) {
 		repeated(1000, "INCRBYFLOAT float 0.5"),
 		{transaction(repeated(5000, "LRANGE list 0 9", "ZRANGE zset 0 9", "SET k# v"))},
 	} {
-		replies, _, _ := d.Machine.Measure(proposed(d, lines))
-		if ran(replies) != len(lines) || slices.ContainsFunc(replies, reply.Value.IsError) {
-			t.Errorf("%.50s: %d of %d calls ran, the last with %.50s", lines[0], ran(replies), len(lines), text(replies[len(lines)-1:]))
+		answers, _, _ := d.Machine.Measure(proposed(d, lines))
+		replies := answers[0].Replies
+		if len(replies) != len(lines) || slices.ContainsFunc(replies, reply.Value.IsError) {
+			t.Errorf("%.50s: %d of %d calls ran, the last with %.50s", lines[0], len(replies), len(lines), text(replies[max(len(replies)-1, 0):]))
 		}
 	}
 }
@@ -131,8 +130,8 @@ func TestDeferredCallsRunOnceAndInOrder(t *testing.T) {
 	var got []reply.Value
 	entries := 0
 	for ; len(got) < len(lines); entries++ {
-		replies := split.Commit(entryOf(split, pipeline(lines[len(got):]...).Calls...))[0].Replies
-		got = append(got, replies[:ran(replies)]...)
+		result := split.Commit(entryOf(split, pipeline(lines[len(got):]...).Calls...))[0]
+		got = append(got, repliesOf(result)...)
 	}
 	expect(t, "the replies", text(got), want)
 	expect(t, "the data", split.Machine.Digest(), whole.Machine.Digest())
@@ -184,7 +183,7 @@ func TestAnUnplannedTransactionKeepsFewReplies(t *testing.T) {
 	d := withLargeKeys()
 	e := entryOf(d, pipeline(transaction(repeated(40, "SETRANGE blob # y", "GETEX blob EX 1000"))).Calls...)
 	heard, unheard := d.Machine.Fork(), d.Machine.Fork()
-	got := text(record{entry: e.Encode()}.apply(heard, everyone)[0].Replies)
+	got := text(repliesOf(record{entry: e.Encode()}.apply(heard, everyone)[0]))
 	expect(t, "the reply", got, "ERR the command ran, but its reply takes more memory than the limit of 256 MiB")
 	record{entry: e.Encode()}.apply(unheard, nobody)
 	expect(t, "the states are equal", bytes.Equal(snapshot(heard), snapshot(unheard)), true)
@@ -237,10 +236,11 @@ func TestACallWaitsForDeletesRatherThanFeedABacklog(t *testing.T) {
 		"EXEC RENAME plain other | RENAME other fed2": true,
 		"HSET fed 1 v": false, "HDEL fed lasting2": false, "DEL plain": false, "RENAME plain other": false,
 	} {
-		replies, _, feeding := d.Machine.Measure(proposed(d, []string{line, "INCR after"}, []string{"INCR n"}))
-		expect(t, line+" waits", command.AwaitsDeletes(replies[0]), waits)
-		expect(t, line+": the rest of its pipeline waits", command.IsDeferred(replies[1]), waits)
-		expect(t, line+": another client's write", text(replies[2:]), "1")
+		e := proposed(d, []string{line, "INCR after"}, []string{"INCR n"})
+		answers, _, feeding := d.Machine.Measure(e)
+		expect(t, line+" waits", answers[0].Deferred == command.UntilDeletes && len(answers[0].Replies) == 0, waits)
+		expect(t, line+": the rest of its pipeline waits", e.Batches[0].Pipelines[0].Calls[1].IsStandIn(), waits)
+		expect(t, line+": another client's write", text(answers[1].Replies), "1")
 		expect(t, fmt.Sprintf("%s feeds for %d, which is little", line, feeding), feeding < fsm.EntryBudget/100, true)
 	}
 	expect(t, "once they are done", do(d, "DEL fed", "XLEN out"), fmt.Sprint("1 ", fields))
@@ -305,6 +305,6 @@ func TestATransactionDoesNotWaitForABacklogThatItBringsItself(t *testing.T) {
 	source.Do(append([]string{"HSETEX", "fed", "PX", "1", "FIELDS", strconv.Itoa(fields)}, repeated(fields, "#", "v")...)...)
 	d.Advance(time.Second)
 	stage(d, backup(source.Machine), 1<<20, func() {})
-	replies, _, _ := d.Machine.Measure(proposed(d, []string{"EXEC BACKUP COMMIT id FORCE | FLUSHALL"}))
-	expect(t, "it is refused", strings.HasPrefix(replies[0].Text, "EXECABORT"), true)
+	answers, _, _ := d.Machine.Measure(proposed(d, []string{"EXEC BACKUP COMMIT id FORCE | FLUSHALL"}))
+	expect(t, "it is refused", answers[0].Replies[0].Code(), "EXECABORT")
 }

@@ -27,7 +27,7 @@ func TestWritesInPlaceChangeNoReplyAndNoOtherKey(t *testing.T) {
 			lines = append(lines, strings.ReplaceAll(line, "K", rapid.SampledFrom([]string{"a", "a", "b"}).Draw(r, "key")))
 		}
 		together, apart := fsmtest.New(start), fsmtest.New(start)
-		got, want := text(together.Commit(entryOf(together, pipeline(lines...).Calls...))[0].Replies), do(apart, lines...)
+		got, want := text(repliesOf(together.Commit(entryOf(together, pipeline(lines...).Calls...))[0])), do(apart, lines...)
 		if got != want || together.Machine.Digest() != apart.Machine.Digest() {
 			r.Fatalf("got %q, want %q, or the data differs", got, want)
 		}
@@ -39,8 +39,8 @@ func TestATransactionCopiesAStringOnceForManyWrites(t *testing.T) {
 	fork := d.Machine.Fork()
 	digest := fork.Digest()
 	e := proposed(d, []string{transaction(repeated(1000, "SETRANGE blob # y", "GETRANGE blob # #", "STRLEN blob"))})
-	replies, work, _ := d.Machine.Measure(e)
-	expect(t, "the replies", len(replies[0].Items), 3000)
+	answers, work, _ := d.Machine.Measure(e)
+	expect(t, "the replies", len(answers[0].Replies[0].Items), 3000)
 	expect(t, fmt.Sprintf("it takes %d, which is little", work), work < fsm.EntryBudget, true)
 	d.Commit(e)
 	expect(t, "an earlier fork", fork.Digest(), digest)

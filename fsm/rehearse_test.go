@@ -49,7 +49,7 @@ func rehearse(m *fsm.Machine, e fsm.Entry) fsm.Entry {
 
 // perform rehearses and applies one entry, and returns its replies as text.
 func (n *node) perform(lines ...string) string {
-	return text(n.apply(rehearse(n.Machine, n.entry(start, lines...)))[0].Replies)
+	return text(repliesOf(n.apply(rehearse(n.Machine, n.entry(start, lines...)))[0]))
 }
 
 func (n *node) caches(source string) bool {
@@ -78,7 +78,7 @@ func TestStoppedScriptLeavesNoTrace(t *testing.T) {
 			n := newNode(t)
 			n.speak(start, n2, 1, "WATCH watched")
 			out := record{entry: rehearse(n.Machine, n.entry(start, c.lines...)).Encode()}.outcome(n.Machine, everyone)
-			expect(t, "replies", text(out.Results[0].Replies), c.want)
+			expect(t, "replies", text(repliesOf(out.Results[0])), c.want)
 			expect(t, "messages", len(out.Notices.Messages), 0)
 			expect(t, "the data", n.read(start, "GET k", "GET watched"), c.count+" nil")
 			expect(t, "the watch", n.speak(start, n2, 1, "EXEC"), held)
@@ -92,7 +92,7 @@ func TestScriptThatWritesTooMuchChangesNothing(t *testing.T) {
 	n.perform("SCRIPT LOAD " + source)
 	e := n.entry(start, "EVALSHA "+command.ScriptSHA(source)+" 0")
 	e.Limits.Command = 47
-	got := text(n.apply(rehearse(n.Machine, e))[0].Replies)
+	got := text(repliesOf(n.apply(rehearse(n.Machine, e))[0]))
 	expect(t, "the reply", got, "ERR the script's writes are larger than the limit of 47 bytes: it changed nothing")
 	expect(t, "keys", n.read(start, "DBSIZE"), "0")
 }
@@ -105,7 +105,7 @@ func TestOutcomeReplaysWithoutARunner(t *testing.T) {
 	expect(t, "the set", text(d.Do("SMEMBERS", "s").Items), text(told.Items[6].Items))
 
 	replica := fsmtest.New(start).Machine
-	expect(t, "the reply", text(fsmtest.Replay(replica, d.Log, 1)[0].Replies), text([]reply.Value{told}))
+	expect(t, "the reply", text(repliesOf(fsmtest.Replay(replica, d.Log, 1)[0])), text([]reply.Value{told}))
 	sameState(t, "replayed", replica, d.Machine)
 	expect(t, "the digest", replica.Digest(), d.Machine.Digest())
 }
@@ -114,7 +114,7 @@ func TestRehearsalHoldsOnlyOnItsBase(t *testing.T) {
 	n := newNode(t)
 	stale := rehearse(n.Machine, n.entry(start, "EVAL INCR,k 0"))
 	n.speak(start, n2, 1, "SET k 10")
-	expect(t, "the verdict", n.apply(stale)[0].Verdict, fsm.Refused)
+	expect(t, "the verdict", n.apply(stale)[0].Status, fsm.Refused)
 	expect(t, "the key", n.read(start, "GET k"), "10")
 	expect(t, "cached", n.caches("INCR,k"), false)
 }

@@ -32,9 +32,9 @@ func (m *Machine) WriteSnapshot(w io.Writer) error {
 	b = wire.AppendUint(b, m.index)
 	b = wire.AppendInt(b, m.time)
 	b = wire.AppendUint(b, m.era)
-	b = wire.AppendSize(b, len(m.marks))
-	for _, node := range slices.Sorted(maps.Keys(m.marks)) {
-		b = m.marks[node].append(b)
+	b = wire.AppendSize(b, len(m.lastBatches))
+	for _, node := range slices.Sorted(maps.Keys(m.lastBatches)) {
+		b = m.lastBatches[node].append(b)
 	}
 	stream := wire.NewChunkWriter(w)
 	if err := stream.Record(b); err != nil {
@@ -81,7 +81,7 @@ func readSnapshot(from io.Reader) (state, error) {
 	if format == 0 || format > versions.Latest {
 		return state{}, fmt.Errorf("format %d: %w", format, ErrNewerRelease)
 	}
-	s := state{clusterVersion: versions.Version(r.Uint()), index: r.Uint(), time: r.Int(), era: r.Uint(), marks: map[string]Mark{}}
+	s := state{clusterVersion: versions.Version(r.Uint()), index: r.Uint(), time: r.Int(), era: r.Uint(), lastBatches: map[string]BatchID{}}
 	if s.clusterVersion > versions.Latest {
 		return state{}, fmt.Errorf("cluster version %d: %w", s.clusterVersion, ErrNewerRelease)
 	}
@@ -89,9 +89,9 @@ func readSnapshot(from io.Reader) (state, error) {
 		return state{}, fmt.Errorf("its time, %d, is before 1970", s.time)
 	}
 	for range r.Count() {
-		mark := readMark(r)
+		mark := readBatchID(r)
 		mark.Node = strings.Clone(mark.Node)
-		s.marks[mark.Node] = mark
+		s.lastBatches[mark.Node] = mark
 	}
 	if s.shared, err = command.DecodeShared(stream, format); err != nil {
 		return state{}, err

@@ -10,15 +10,15 @@ import (
 const held, broken = "[]", "nil"
 
 // speak applies one pipeline of a connection, and returns its replies as text.
-func (n *node) speak(time int64, mark fsm.Mark, conn uint64, lines ...string) string {
+func (n *node) speak(time int64, mark fsm.BatchID, conn uint64, lines ...string) string {
 	e := n.entry(time)
 	mark.Seq = n.seq
 	e.Batches = []fsm.Batch{batch(mark, lines...)}
 	e.Batches[0].Pipelines[0].Conn = conn
-	return text(n.apply(e)[0].Replies)
+	return text(repliesOf(n.apply(e)[0]))
 }
 
-var n1, n2 = fsm.Mark{Node: "n1", Boot: 1}, fsm.Mark{Node: "n2", Boot: 1}
+var n1, n2 = fsm.BatchID{Node: "n1", Boot: 1}, fsm.BatchID{Node: "n2", Boot: 1}
 
 func TestWatchBelongsToOneConnectionOfOneNode(t *testing.T) {
 	n := newNode(t)
@@ -34,7 +34,7 @@ func TestWatchesEndAndLeaveNothing(t *testing.T) {
 	for name, end := range map[string]func(*node){
 		"EXEC":          func(n *node) { n.speak(start, n2, 7, "EXEC") },
 		"UNWATCH":       func(n *node) { n.speak(start, n2, 7, "UNWATCH") },
-		"the next boot": func(n *node) { n.speak(start, fsm.Mark{Node: "n2", Boot: 2}, 1, "PING") },
+		"the next boot": func(n *node) { n.speak(start, fsm.BatchID{Node: "n2", Boot: 2}, 1, "PING") },
 		"removal":       func(n *node) { record{members: []string{"n1"}}.apply(n.Machine, nobody) },
 	} {
 		t.Run(name, func(t *testing.T) {

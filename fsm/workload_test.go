@@ -155,7 +155,7 @@ func (w *workload) entry() fsm.Entry {
 	}
 	for range w.IntN(3) {
 		w.seq++
-		batch := fsm.Batch{Mark: fsm.Mark{Node: w.pick("n1", "n1", "n2", "n3"), Boot: w.boot, Seq: w.seq}}
+		batch := fsm.Batch{Mark: fsm.BatchID{Node: w.pick("n1", "n1", "n2", "n3"), Boot: w.boot, Seq: w.seq}}
 		if w.oneIn(15) {
 			batch.Mark.Seq /= 2
 		}
@@ -314,7 +314,13 @@ func (w *workload) clause(withValues bool) []string {
 }
 
 // describe writes the outcome of an entry as text.
-func describe(results []fsm.Result) string { return fmt.Sprint(results) }
+func describe(results []fsm.Result) string {
+	var b strings.Builder
+	for _, r := range results {
+		fmt.Fprintln(&b, r.ID, r.Status, r.Answers)
+	}
+	return b.String()
+}
 
 // succeeded returns the names of the commands that a log runs without an error.
 func succeeded(log []record) map[string]bool {
@@ -326,7 +332,7 @@ func succeeded(log []record) map[string]bool {
 			for _, p := range e.Batches[i].Pipelines {
 				calls = append(calls, p.Calls...)
 			}
-			for j, value := range result.Replies {
+			for j, value := range repliesOf(result) {
 				names[calls[j].Spec.Name] = names[calls[j].Spec.Name] || !value.IsError()
 			}
 		}

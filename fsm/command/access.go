@@ -91,12 +91,12 @@ func (c Call) Denial(u *acl.User) *acl.Denial {
 	if len(c.Args) > 1 {
 		req.FirstArg = c.Args[1]
 	}
-	switch c.Spec.Name {
-	case "publish", "spublish":
+	switch {
+	case c.Spec.publishes():
 		req.Channels = c.Args[1:2]
-	case "subscribe", "ssubscribe", "psubscribe":
-		req.Channels, req.Patterns = c.Args[1:], c.Spec.Name == "psubscribe"
-	case "sunsubscribe":
+	case c.Spec.Is(Subscribes):
+		req.Channels, req.Patterns = c.Args[1:], c.Spec.Is(PatternChannels)
+	case c.Spec.Is(ShardChannels): // COMMAND reports these channels as keys, but no key rule applies
 	default:
 		var counted bool
 		req.FirstKey, req.OtherKeys = c.Spec.Needs(c.Args)

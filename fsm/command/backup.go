@@ -45,7 +45,7 @@ func (s *Shared) WriteBackup(w io.Writer, keys *keyspace.Keyspace, info BackupIn
 			err = stream.Record(wire.AppendString([]byte{tagScript}, source))
 		}
 	}
-	if err == nil && info.Version >= versions.Lifetimes {
+	if err == nil && info.Version.Has(versions.Policies) {
 		err = stream.Record(s.policies.append([]byte{tagPolicies}))
 	}
 	if err == nil {
@@ -103,12 +103,12 @@ func (l *backupLoader) load(r *wire.Reader, version versions.Version) error {
 		l.events = eventClasses(r.Uint())
 	case tag == tagScript:
 		l.addScript(r.Text())
-	case tag == tagPolicies && l.info.Version >= versions.Lifetimes:
+	case tag == tagPolicies && l.info.Version.Has(versions.Policies):
 		l.policies = readPolicies(r)
-	case tagHeldFeed <= tag && tag <= tagHeldExpiry && l.info.Version >= versions.Bounds:
+	case tagHeldFeed <= tag && tag <= tagHeldExpiry && l.info.Version.Has(versions.HeldExpiries):
 		l.held.load(tag, r)
 	case tag == tagPiece:
-		return l.keys.LoadPiece(r, l.info.Version >= versions.Lifetimes)
+		return l.keys.LoadPiece(r, l.info.Version)
 	default:
 		return fmt.Errorf("it has a record of the unknown kind %d", tag)
 	}

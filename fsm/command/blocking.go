@@ -29,29 +29,32 @@ func timeoutFirst(args Args) (Args, string) {
 
 // A Wait is what a call waits for, if it finds nothing.
 type Wait struct {
-	Places  []Place // none if the call is invalid, or does not ask to wait
-	Timeout int64   // in milliseconds; 0 is for ever
-	Manner  Manner
+	Keys    []WaitKey // none if the call is invalid, or does not ask to wait
+	Timeout int64     // in milliseconds; 0 is for ever
+	Mode    WaitMode
 	Group   string // of a Consuming call
+
+	Places []WaitKey // Deprecated: use Keys.
+	Manner WaitMode  // Deprecated: use Mode.
 }
 
-// A Manner says with whom a waiting call competes.
-type Manner uint8
+// A WaitMode says with whom a waiting call competes.
+type WaitMode uint8
 
-// The manners.
+// The modes.
 const (
-	Popping   Manner = iota // what it takes, nobody else gets
-	Consuming               // what it takes, nobody else of its group gets
-	Reading                 // it takes nothing away
+	Popping   WaitMode = iota // what it takes, nobody else gets
+	Consuming                 // what it takes, nobody else of its group gets
+	Reading                   // it takes nothing away
 )
 
 // MayWait reports whether the call is one to wait with. Reading a stream is, only with BLOCK.
 func (c Call) MayWait() bool {
-	return c.Spec.Is(Blocking) && (c.Spec.Group != GroupStream || len(c.Waits(0).Places) > 0)
+	return c.Spec.Is(Blocking) && (c.Spec.Group != GroupStream || len(c.Waits(0).Keys) > 0)
 }
 
-// Waits describes the wait of a call of a Blocking command in database db.
-func (c Call) Waits(db int) Wait {
+// wait describes the wait of a call of a Blocking command in database db.
+func (c Call) wait(db int) Wait {
 	if c.Spec.Group == GroupStream {
 		return streamWait(c.Args[1:], c.Spec.Is(Write), db)
 	}
@@ -64,7 +67,7 @@ func (c Call) Waits(db int) Wait {
 	if c.Spec.Group == GroupSortedSet {
 		kind = keyspace.TypeSortedSet
 	}
-	return Wait{Places: placesOf(db, keys, kind), Timeout: timeout}
+	return Wait{Keys: waitKeys(db, keys, kind), Timeout: timeout}
 }
 
 func streamWait(args Args, inGroup bool, db int) Wait {
@@ -72,16 +75,16 @@ func streamWait(args Args, inGroup bool, db int) Wait {
 	if err != nil || !r.blocks {
 		return Wait{}
 	}
-	wait := Wait{Places: placesOf(db, r.keys, keyspace.TypeStream), Timeout: r.timeout, Manner: Reading}
+	wait := Wait{Keys: waitKeys(db, r.keys, keyspace.TypeStream), Timeout: r.timeout, Mode: Reading}
 	if inGroup {
-		wait.Manner, wait.Group = Consuming, r.group
+		wait.Mode, wait.Group = Consuming, r.group
 	}
 	return wait
 }
 
-func placesOf(db int, keys Args, kind keyspace.Type) (places []Place) {
+func waitKeys(db int, keys Args, kind keyspace.Type) (places []WaitKey) {
 	for _, key := range keys {
-		places = append(places, Place{db, key, kind})
+		places = append(places, WaitKey{db, key, kind})
 	}
 	return places
 }

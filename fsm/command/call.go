@@ -20,6 +20,9 @@ type Body struct {
 	// Caches says whether Source joins the script cache.
 	Caches bool
 	Source string
+
+	// Deferred is set in a [StandIn], which has no reply.
+	Deferred Deferral
 }
 
 // Transaction returns the EXEC of queued calls, all of which have a handler.
@@ -27,8 +30,14 @@ func Transaction(queued []Call) Call {
 	return Call{Spec: Lookup("exec"), Args: []string{"EXEC"}, Body: &Body{Calls: queued}}
 }
 
+// Unwatch returns a call of UNWATCH.
+func Unwatch() Call { return Call{Spec: Lookup("unwatch"), Args: []string{"UNWATCH"}} }
+
+// TypeOf returns a call of TYPE.
+func TypeOf(key string) Call { return Call{Spec: Lookup("type"), Args: []string{"TYPE", key}} }
+
 // IsTransaction reports whether the call is an EXEC with its queued calls.
-func (c Call) IsTransaction() bool { return c.Body != nil && !c.Spec.Is(Scripted) }
+func (c Call) IsTransaction() bool { return c.Body != nil && c.Spec.Is(RunsTransaction) }
 
 // Clone returns a copy that a rehearsal may fill in. The two share their arguments.
 func (c Call) Clone() Call {

@@ -5,7 +5,7 @@ const handshake = NoScript | Loading | Stale | Fast | NoAuth | AllowBusy
 
 var connectionCommands = []Spec{
 	{
-		Name: "ping", Arity: -1, Flags: Fast | Local, Group: GroupConnection, cost: byArgs, run: ping,
+		Name: "ping", Arity: -1, Flags: Fast | Local | WhileSubscribed, Group: GroupConnection, cost: byArgs, run: ping,
 		Syntax: "[message]", Summary: "Answers PONG, or the message, without consulting the cluster.",
 	},
 	{
@@ -13,24 +13,24 @@ var connectionCommands = []Spec{
 		Syntax: "message", Summary: "Answers with the message.",
 	},
 	{
-		Name: "hello", Arity: -1, Flags: handshake, Group: GroupConnection,
+		Name: "hello", Arity: -1, Flags: handshake, secrets: afterAuth, Group: GroupConnection,
 		Syntax:  "[protover [AUTH username password] [SETNAME clientname]]",
 		Summary: "Chooses RESP2 or RESP3, and describes the server.",
 	},
 	{
-		Name: "select", Arity: 2, Flags: Loading | Stale | Fast | Logged | Local, Group: GroupConnection, cost: byMoving, run: selectDB,
+		Name: "select", Arity: 2, Flags: Loading | Stale | Fast | Logged | Local | SelectsDB, Group: GroupConnection, cost: byMoving, run: selectDB,
 		Syntax: "index", Summary: "Switches the connection to one of the databases 0 to 15.",
 	},
 	{
-		Name: "quit", Arity: -1, Flags: handshake, Group: GroupConnection,
+		Name: "quit", Arity: -1, Flags: handshake | NotQueued | WhileSubscribed, Group: GroupConnection,
 		Summary: "Closes the connection once the replies so far are sent.",
 	},
 	{
-		Name: "reset", Arity: 1, Flags: handshake, Group: GroupConnection,
+		Name: "reset", Arity: 1, Flags: handshake | NotQueued | WhileSubscribed, Group: GroupConnection,
 		Summary: "Ends MULTI, watches, subscriptions, tracking and other modes, and goes back to RESP2, database 0 and no name.",
 	},
 	{
-		Name: "client", Arity: -2, Group: GroupConnection,
+		Name: "client", Arity: -2, Flags: KeepsCaching, Group: GroupConnection,
 		Summary: "Commands about this node's connections.",
 	},
 	{
@@ -69,14 +69,14 @@ var connectionCommands = []Spec{
 		Summary: "Ends the wait of a connection to this node.",
 	},
 	{
-		Name: "client|reply", Arity: 3, Flags: NoScript | Loading | Stale, Group: GroupConnection,
+		Name: "client|reply", Arity: 3, Flags: NoScript | Loading | Stale | NoMulti, Group: GroupConnection,
 		Syntax:  "<ON | OFF | SKIP>",
 		Summary: "Turns replies on or off, or drops the next. It is refused in a transaction.",
 	},
 	{
 		Name: "client|no-evict", Arity: 3, Flags: Admin | NoScript | Loading | Stale, Group: GroupConnection,
 		Syntax:  "<ON | OFF>",
-		Summary: "Only sets a flag in CLIENT LIST: no client is evicted to save memory.",
+		Summary: "Makes the connection the last to be closed when clients hold more than --max-client-memory.",
 	},
 	{
 		Name: "client|no-touch", Arity: 3, Flags: NoScript | Loading | Stale, Group: GroupConnection,
@@ -84,12 +84,12 @@ var connectionCommands = []Spec{
 		Summary: "Only sets a flag in CLIENT LIST: reads leave no trace on keys.",
 	},
 	{
-		Name: "client|tracking", Arity: -3, Flags: NoScript | Loading | Stale, Group: GroupConnection,
+		Name: "client|tracking", Arity: -3, Flags: NoScript | Loading | Stale | SetsTracking, Group: GroupConnection,
 		Syntax:  "<ON | OFF> [REDIRECT client-id] [PREFIX prefix [PREFIX prefix ...]] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]",
 		Summary: "Asks to be told when the keys that the client caches change.",
 	},
 	{
-		Name: "client|caching", Arity: 3, Flags: NoScript | Loading | Stale, Group: GroupConnection,
+		Name: "client|caching", Arity: 3, Flags: NoScript | Loading | Stale | SetsCaching, Group: GroupConnection,
 		Syntax:  "<YES | NO>",
 		Summary: "Opts the next command or transaction in to tracking, or out of it.",
 	},

@@ -2,31 +2,22 @@ package command
 
 import "github.com/tenuredb/tenure/fsm/reply"
 
-// The leader may put something else in the place of a call. It has the form of a script that
-// has run, which every release can apply.
+// The leader may put another call into the log in the place of a client's. That call has the
+// form of a script that has run, because every release can apply that form.
 
-func outcome(answer reply.Value, writes ...Call) Call {
-	return Call{Spec: Lookup("eval"), Body: &Body{Ran: true, Reply: answer, Calls: writes}}
+// Outcome returns the call that stands in the log for a script, or for any other call whose
+// reply and writes the leader has decided.
+func Outcome(body *Body) Call {
+	body.Ran = true
+	return Call{Spec: Lookup("eval"), Body: body}
 }
-
-// Deferred stands for a call that is to be sent again, for a later entry.
-func Deferred() Call { return outcome(reply.Push()) }
-
-// DeferredForDeletes stands for one that is to be sent again once delete entries have caught up.
-func DeferredForDeletes() Call { return outcome(reply.Push(reply.Null())) }
-
-// IsDeferred reports whether v is the reply of either. No command or script can answer with a push.
-func IsDeferred(v reply.Value) bool { return v.Kind == reply.KindPush }
-
-// AwaitsDeletes reports whether v is the reply of the second.
-func AwaitsDeletes(v reply.Value) bool { return IsDeferred(v) && len(v.Items) > 0 }
 
 // Aborted stands for a transaction that is refused whole. Like any EXEC, it ends the watches.
 func Aborted(why string) Call {
-	return outcome(reply.Errorf("EXECABORT Transaction discarded because %s", why), Call{Spec: Lookup("unwatch"), Args: []string{"UNWATCH"}})
+	return Outcome(&Body{Reply: reply.Errorf("EXECABORT Transaction discarded because %s", why), Calls: []Call{Unwatch()}})
 }
 
-// A Deferral says why the leader left a call out of a log entry.
+// A Deferral says why the leader left a call out of a log entry. The call's node sends it again.
 type Deferral uint8
 
 // The deferrals.
@@ -38,24 +29,16 @@ const (
 	UntilDeletes
 )
 
-// Marker returns what stands for d, in the place of a reply, in the log and between nodes.
-func (d Deferral) Marker() reply.Value {
-	if d == UntilDeletes {
-		return reply.Push(reply.Null())
-	}
-	return reply.Push()
-}
+// StandIn returns what the log holds in the place of a deferred call.
+func StandIn(why Deferral) Call { return Outcome(&Body{Deferred: why}) }
 
-// ParseDeferral reverses Marker.
-func ParseDeferral(v reply.Value) Deferral {
-	switch {
-	case v.Kind != reply.KindPush:
+// Deferral returns why the call that c stands in for was deferred, or NotDeferred.
+func (c Call) Deferral() Deferral {
+	if c.Body == nil {
 		return NotDeferred
-	case len(v.Items) > 0:
-		return UntilDeletes
 	}
-	return UntilNextEntry
+	return c.Body.Deferred
 }
 
 // IsStandIn reports whether the call stands in the log for one that was deferred.
-func (c Call) IsStandIn() bool { return c.Ran() && ParseDeferral(c.Body.Reply) != NotDeferred }
+func (c Call) IsStandIn() bool { return c.Deferral() != NotDeferred }

@@ -14,7 +14,7 @@ var replicationCommands = []Spec{
 	},
 	{
 		Name: "waitaof", Arity: 4, Flags: Blocking, Group: GroupServer, Categories: []string{"connection"},
-		Syntax: "numlocal numreplicas timeout", Summary: "Like WAIT, and for this node's own disk too.",
+		Syntax: "numlocal numreplicas timeout", Summary: "Does what WAIT does, and can also wait for this node's own disk.",
 	},
 	{
 		Name: "readonly", Arity: 1, Flags: Loading | Stale | Fast, Group: GroupCluster, Categories: []string{"connection"},
@@ -53,7 +53,7 @@ var sentinelCommands = []Spec{
 	},
 	{
 		Name: "sentinel|slaves", Arity: 3, Flags: Admin, Group: GroupSentinel,
-		Syntax: "master-name", Summary: "The older name of SENTINEL REPLICAS.",
+		Syntax: "master-name", Summary: "Is the old name of SENTINEL REPLICAS.",
 	},
 	{
 		Name: "sentinel|sentinels", Arity: 3, Flags: Admin, Group: GroupSentinel,

@@ -195,7 +195,7 @@ func (e *Estimator) notePass(key string, work Work) {
 func (e *Estimator) follow(call Call, c *cost) {
 	if c.resizes {
 		e.lost = true
-		if call.Spec == Lookup("select") {
+		if call.Spec.Is(SelectsDB) {
 			db, _ := ParseDatabase(call.Args[1])
 			e.Select(db)
 		}

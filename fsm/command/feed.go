@@ -73,7 +73,7 @@ func (tx *Tx) feed(entries []feedEntry) {
 	for _, e := range entries {
 		tx.Select(e.expiry.DB)
 		id := feedID{e.expiry.DB, e.feed}
-		if tx.ClusterVersion >= versions.Bounds && (tx.shared.held.has(id) || tx.feedIsFull(e.feed)) {
+		if tx.ClusterVersion.Has(versions.HeldExpiries) && (tx.shared.held.has(id) || tx.feedIsFull(e.feed)) {
 			tx.hold(id, e.expiry)
 		} else {
 			tx.appendToStream(e.feed, e.fields, e.expiry.maxLen)

@@ -12,7 +12,7 @@ import (
 // maxFedCollection is the most bytes that a collection takes as the value of a feed's entry.
 const maxFedCollection = 1 << 20
 
-// appendLastValue adds the fields that WITHVALUES asks for. docs/policies.md defines them.
+// appendLastValue adds the fields that WITHVALUES asks for. docs/expiry.md defines them.
 func appendLastValue(fields []string, e fedExpiry) []string {
 	switch {
 	case e.Element != nil && e.Type == keyspace.TypeSortedSet:

@@ -2,7 +2,7 @@ package command
 
 var monitorCommands = []Spec{
 	{
-		Name: "monitor", Arity: 1, Flags: Admin | NoScript | Loading | Stale, Group: GroupServer,
+		Name: "monitor", Arity: 1, Flags: Admin | NoScript | Loading | Stale | NoMulti, Group: GroupServer,
 		Summary: "Streams the commands that this node's clients send.",
 	},
 	{
@@ -15,11 +15,11 @@ var monitorCommands = []Spec{
 	},
 	{
 		Name: "slowlog|len", Arity: 2, Flags: Admin | Loading | Stale, Group: GroupServer,
-		Summary: "Counts them.",
+		Summary: "Counts the entries of this node's slow log.",
 	},
 	{
 		Name: "slowlog|reset", Arity: 2, Flags: Admin | Loading | Stale, Group: GroupServer,
-		Summary: "Forgets them.",
+		Summary: "Empties this node's slow log.",
 	},
 	{
 		Name: "slowlog|help", Arity: 2, Flags: Loading | Stale, Group: GroupServer,

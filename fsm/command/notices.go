@@ -12,10 +12,10 @@ type Notices struct {
 	Messages []Message
 	// Filled are the collections that came to exist and the streams that grew, for which
 	// blocked clients may wait.
-	Filled []Place
+	Filled []WaitKey
 	// Dropped are the streams that are gone or have lost a group. Emptied is set if a whole
 	// database is gone. Either may end the wait of a group's reader.
-	Dropped []Place
+	Dropped []WaitKey
 	Emptied bool
 	// Swapped is set if databases were exchanged, which may have filled any place.
 	Swapped bool
@@ -53,8 +53,8 @@ type Message struct {
 	Shard            bool // sent by SPUBLISH
 }
 
-// A Place is a key, as holding one type.
-type Place struct {
+// A WaitKey is a key, as holding one type.
+type WaitKey struct {
 	DB   int
 	Key  string
 	Type keyspace.Type
@@ -132,12 +132,12 @@ func (j *journal) Written(key string) { j.changed(Change{key, j.author}) }
 func (j *journal) Flushed() { j.Emptied, j.Changes.All = true, j.listsChanges }
 
 func (j *journal) StreamDropped(db int, key string) {
-	j.Dropped = append(j.Dropped, Place{db, key, keyspace.TypeStream})
+	j.Dropped = append(j.Dropped, WaitKey{db, key, keyspace.TypeStream})
 }
 
 func (j *journal) Created(db int, key string, t keyspace.Type) {
 	if t == keyspace.TypeList || t == keyspace.TypeSortedSet || t == keyspace.TypeStream {
-		j.Filled = append(j.Filled, Place{db, key, t})
+		j.Filled = append(j.Filled, WaitKey{db, key, t})
 	}
 	if !j.replacing {
 		j.event(eventsNew, "new", db, key, nil)

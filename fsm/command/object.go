@@ -39,7 +39,7 @@ var objectCommands = []Spec{
 	{
 		Name: "memory|usage", Arity: -3, Flags: ReadOnly, Keys: keyAfterSubcommand, needs: peeks, Group: GroupServer, cost: byArgs, run: memoryUsage,
 		Syntax:  "key [SAMPLES count]",
-		Summary: "Estimates the bytes that a key takes on each node, from 5 of its elements, or that many, or all if 0.",
+		Summary: "Returns the bytes that a key counts for against maxmemory. SAMPLES is accepted and has no effect.",
 	},
 	{
 		Name: "memory|help", Arity: 2, Flags: Loading | Stale, Group: GroupServer,

@@ -14,12 +14,12 @@ var publishCommands = []Spec{
 		Syntax: "channel message", Summary: "Sends a message to a channel's subscribers on every node, and counts them.",
 	},
 	{
-		Name: "spublish", Arity: 3, Flags: publishing, Keys: oneKey, Group: GroupPubSub, cost: byArgs, run: publish(true),
+		Name: "spublish", Arity: 3, Flags: publishing | ShardChannels, Keys: oneKey, Group: GroupPubSub, cost: byArgs, run: publish(true),
 		Syntax: "shardchannel message", Summary: "Is PUBLISH for the channels of SSUBSCRIBE.",
 	},
 }
 
-// publish answers 0. Subscribers are no part of the state, so the count is put in later: see [Audience].
+// publish answers 0. Subscribers are no part of the state, so the count is put in later: see [SubscriberIndex].
 func publish(shard bool) handler {
 	return func(tx *Tx, args Args) reply.Value {
 		tx.journal.publish(Message{Channel: args[0], Payload: args[1], Shard: shard})
@@ -27,12 +27,14 @@ func publish(shard bool) handler {
 	}
 }
 
+func (s *Spec) publishes() bool { return s.Is(PubSub | Logged) }
+
 // Message returns what the call publishes, if it is PUBLISH or SPUBLISH.
 func (c Call) Message() (_ Message, publishes bool) {
-	if !c.Spec.Is(PubSub | Logged) {
+	if !c.Spec.publishes() {
 		return Message{}, false
 	}
-	return Message{Channel: c.Args[1], Payload: c.Args[2], Shard: c.Spec.Name == "spublish"}, true
+	return Message{Channel: c.Args[1], Payload: c.Args[2], Shard: c.Spec.Is(ShardChannels)}, true
 }
 
 // SwitchChannel is where a node tells Sentinel clients of a new leader.

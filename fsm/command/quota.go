@@ -38,8 +38,6 @@ type stop struct{ why error }
 type supervision struct {
 	until  Quota // with readings of the meter
 	exempt bool  // the running command's work does not count
-	// inScript is set while a script runs, which has to be stopped when its time is up.
-	inScript bool
 }
 
 // RunWithin is Run, but stops the call when it passes a quota, and says why. A write may then
@@ -76,8 +74,6 @@ func (tx *Tx) CheckMeter() {
 		tx.stop(ErrBacklog)
 	case tx.Meter.Spent > s.until.Work && !s.exempt:
 		tx.stop(ErrLong)
-	case s.inScript && tx.Rehearsal.Interrupted != nil:
-		tx.stopIf(tx.Rehearsal.Interrupted())
 	case s.until.Cancelled != nil:
 		tx.stopIf(s.until.Cancelled())
 	}

@@ -29,7 +29,7 @@ func (tx *Tx) refuse(call Call) error {
 		return call.CheckVersion(tx.ClusterVersion)
 	case !spec.IsLogged():
 		return nil
-	case spec.Is(DenyOOM) && tx.isFull(), spec.Is(Grows) && tx.ClusterVersion >= versions.Bounds && tx.excess() > memoryCeiling:
+	case spec.Is(DenyOOM) && tx.isFull(), spec.Is(Grows) && tx.ClusterVersion.Has(versions.GrowthLimit) && tx.excess() > memoryCeiling:
 		return errOOM
 	case len(call.Args) > tx.Limits.Args:
 		return fmt.Errorf("ERR the command has more than the leader's limit of %d arguments", tx.Limits.Args)
@@ -44,18 +44,14 @@ func (tx *Tx) refuse(call Call) error {
 	return tx.guardFeeds(call)
 }
 
-// IsFree reports whether anyone may run the command. A node sends UNWATCH for a client
-// that has left, or has lost its user.
-func (s *Spec) IsFree() bool { return s.Name == "unwatch" }
-
 func (tx *Tx) authorize(call Call) error {
 	if tx.user == nil {
-		if call.Spec.IsFree() {
+		if call.Spec.Is(EndsWatches) {
 			return nil
 		}
 		return acl.ErrNoAuth
 	}
-	if denial := call.Denial(tx.user); denial != nil && !call.Spec.IsFree() {
+	if denial := call.Denial(tx.user); denial != nil && !call.Spec.Is(EndsWatches) {
 		return denial
 	}
 	return nil

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -40,14 +41,16 @@ func FormatDouble(n float64) string { return formatScore(n) }
 // A Rehearsal is the leader's trial run of an entry.
 type Rehearsal struct {
 	Runner ScriptRunner
-	// Audience is for PUBLISH and PUBSUB within a script. It may be nil.
-	Audience Audience
+	// Subscribers is for PUBLISH and PUBSUB within a script. It may be nil.
+	Subscribers SubscriberIndex
 	// Begin is called before each script, or transaction with scripts, and reports whether
 	// the entry has time for another. It may be nil.
 	Begin func() bool
-	// Interrupted returns why the running script must stop, or nil. It lets a long command
+	// Cancelled returns why the running script must stop, or nil. It lets a long command
 	// within the script be stopped too. It may be nil.
-	Interrupted func() error
+	Cancelled   func() error
+	Audience    SubscriberIndex // Deprecated: use Subscribers.
+	Interrupted func() error    // Deprecated: use Cancelled.
 	// Spoiled is set when a script was stopped after it had written. The copy is then of
 	// no use, and the rehearsal must begin again on a new one.
 	Spoiled bool
@@ -99,7 +102,7 @@ func (tx *Tx) runScripted(call Call) reply.Value {
 func (tx *Tx) rehearse(script Script) reply.Value {
 	body, seed := tx.body, tx.seed
 	size, reads := 0, 0
-	audience := scriptAudience{Audience: tx.Rehearsal.Audience}
+	subscribers := scriptSubscribers{SubscriberIndex: cmp.Or(tx.Rehearsal.Subscribers, tx.Rehearsal.Audience)}
 	script.Allows = func(call Call) bool { return call.Denial(tx.user) == nil }
 	script.Call = func(args []string, readOnly bool) (reply.Value, error) {
 		call, err := parseFromScript(args, readOnly)
@@ -114,7 +117,7 @@ func (tx *Tx) rehearse(script Script) reply.Value {
 			return reply.Err(err), nil
 		}
 		if call.Spec.IsPubSubQuery() {
-			return audience.answer(call), nil
+			return subscribers.answer(call), nil
 		}
 		if !call.Spec.IsLogged() {
 			reads++
@@ -125,7 +128,7 @@ func (tx *Tx) rehearse(script Script) reply.Value {
 		}
 		body.Calls = append(body.Calls, call)
 		value, stopped := tx.runInScript(call, innerSeed(seed, len(body.Calls)-1))
-		return audience.withReach(call, value), stopped
+		return subscribers.withReach(call, value), stopped
 	}
 	value, err := tx.Rehearsal.Runner.Run(script)
 	if errors.Is(err, ErrBacklog) {
@@ -144,14 +147,15 @@ func (tx *Tx) rehearse(script Script) reply.Value {
 
 // runInScript fails if the call was stopped. The panic must not pass through the interpreter.
 func (tx *Tx) runInScript(call Call, seed uint64) (value reply.Value, stopped error) {
+	outer := tx.supervision.until.Cancelled
 	defer func() {
-		tx.supervision.inScript = false
+		tx.supervision.until.Cancelled = outer
 		if stopped != nil {
 			tx.Supervise(tx) // for the rest of a transaction
 		}
 	}()
 	defer catchStop(&stopped)
-	tx.supervision.inScript = true
+	tx.supervision.until.Cancelled = tx.Rehearsal.cancelled()
 	return tx.run(call, seed), nil
 }
 
@@ -184,7 +188,7 @@ func parseFromScript(args []string, readOnly bool) (Call, error) {
 		return Call{}, replyError("ERR Wrong number of args calling Redis command from script")
 	case spec.Is(NoScript) || !spec.HasHandler() && !spec.IsPubSubQuery():
 		return Call{}, replyError("ERR This Redis command is not allowed from script")
-	case readOnly && spec.IsLogged() && spec.Name != "select":
+	case readOnly && spec.IsLogged() && !spec.Is(SelectsDB):
 		return Call{}, replyError("ERR Write commands are not allowed from read-only scripts.")
 	}
 	return call, call.CheckChannel()

@@ -131,7 +131,7 @@ func (o *scanOptions) matchesItem(item keyspace.Item) bool {
 
 // scanReply is one page of a scan, with the cursor of the next.
 func (tx *Tx) scanReply(next uint64, items []reply.Value) reply.Value {
-	if tx.ClusterVersion >= versions.Bounds {
+	if tx.ClusterVersion.Has(versions.ShortCursors) {
 		next >>= keyspace.CursorShift
 	}
 	return reply.Array(reply.Bulk(strconv.FormatUint(next, 10)), reply.Array(items...))

@@ -15,19 +15,19 @@ var scriptKeys = Keys{CountAt: 2, Step: 1}
 
 var scriptCommands = []Spec{
 	{
-		Name: "eval", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(bySource, false),
+		Name: "eval", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(false),
 		Syntax: "script" + evalSyntax, Summary: "Runs a Lua script as one unit, at one moment, and caches it.",
 	},
 	{
-		Name: "evalsha", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(bySHA, false),
+		Name: "evalsha", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: evalSHA(false),
 		Syntax: "sha1" + evalSyntax, Summary: "Runs a cached script.",
 	},
 	{
-		Name: "eval_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(bySource, true),
+		Name: "eval_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(true),
 		Syntax: "script" + evalSyntax, Summary: "Runs a Lua script that may not write.",
 	},
 	{
-		Name: "evalsha_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(bySHA, true),
+		Name: "evalsha_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: evalSHA(true),
 		Syntax: "sha1" + evalSyntax, Summary: "Runs a cached script that may not write.",
 	},
 	{
@@ -84,12 +84,23 @@ func bySHA(tx *Tx, sha string) (string, string, error) {
 	return "", "", errNoScript
 }
 
-func eval(find scriptFinder, readOnly bool) handler {
+func eval(readOnly bool) handler { return runScript(bySource, readOnly) }
+
+func evalSHA(readOnly bool) handler {
+	run := runScript(bySHA, readOnly)
+	return func(tx *Tx, args Args) reply.Value {
+		if len(args[0]) != shaLength {
+			return reply.Err(errNoScript) // Redis looks at this before the number of keys
+		}
+		return run(tx, args)
+	}
+}
+
+func runScript(find scriptFinder, readOnly bool) handler {
 	return func(tx *Tx, args Args) reply.Value {
 		count, err := ParseInt(args[1])
-		switch rest := args[2:]; {
-		case strings.HasPrefix(tx.name, "evalsha") && len(args[0]) != shaLength:
-			return reply.Err(errNoScript) // Redis looks at this before the count
+		rest := args[2:]
+		switch {
 		case err != nil:
 			return reply.Err(err)
 		case count > int64(len(rest)):
@@ -101,7 +112,7 @@ func eval(find scriptFinder, readOnly bool) handler {
 		if err != nil {
 			return reply.Err(err)
 		}
-		return tx.rehearse(Script{Source: source, SHA: sha, Keys: args[2 : 2+count], Args: args[2+count:], ReadOnly: readOnly})
+		return tx.rehearse(Script{Source: source, SHA: sha, Keys: rest[:count], Args: rest[count:], ReadOnly: readOnly})
 	}
 }
 

@@ -49,11 +49,11 @@ var serverCommands = []Spec{
 		Summary: "Commands about settings.",
 	},
 	{
-		Name: "config|get", Arity: -3, Flags: Admin | NoScript | Loading | Stale | Local, Group: GroupServer, cost: byArgs, run: configGet,
+		Name: "config|get", Arity: -3, Flags: Admin | NoScript | Loading | Stale | Local | AboutSettings, Group: GroupServer, cost: byArgs, run: configGet,
 		Syntax: "parameter [parameter ...]", Summary: "Returns the settings whose names match any of the glob patterns.",
 	},
 	{
-		Name: "config|set", Arity: -4, Flags: Admin | NoScript | Loading | Stale | Logged | Local, Group: GroupServer, cost: byArgs, run: configSet,
+		Name: "config|set", Arity: -4, Flags: Admin | NoScript | Loading | Stale | Logged | Local | AboutSettings, secrets: from(3), Group: GroupServer, cost: byArgs, run: configSet,
 		Syntax: "parameter value [parameter value ...]", Summary: "Sets notify-keyspace-events for the whole cluster, or the slowlog settings of this node. Others come from flags.",
 	},
 	{
@@ -65,7 +65,7 @@ var serverCommands = []Spec{
 		Summary: "Lists the subcommands of CONFIG.",
 	},
 	{
-		Name: "save", Arity: 1, Flags: Admin | NoScript, Group: GroupServer,
+		Name: "save", Arity: 1, Flags: Admin | NoScript | NoMulti, Group: GroupServer,
 		Summary: "Takes a snapshot on this node and waits for it. Other connections carry on.",
 	},
 	{

@@ -49,7 +49,7 @@ func (s settings) fork() settings {
 
 // Encode writes the state as the snapshot records of a cluster version.
 func (s *Shared) Encode(w *wire.ChunkWriter, version versions.Version) error {
-	if err := s.settings.encode(w, version); err != nil || version < versions.Operations {
+	if err := s.settings.encode(w, version); err != nil || !version.Has(versions.Users) {
 		return err
 	}
 	if err := s.users.Encode(w); err != nil {
@@ -65,10 +65,10 @@ func (s *settings) encode(w *wire.ChunkWriter, version versions.Version) error {
 			err = w.Record(wire.AppendString(nil, source))
 		}
 	}
-	if err != nil || version < versions.Lifetimes {
+	if err != nil || !version.Has(versions.Policies) {
 		return err
 	}
-	if err := w.Record(s.policies.append(nil)); err != nil || version < versions.Bounds {
+	if err := w.Record(s.policies.append(nil)); err != nil || !version.Has(versions.HeldExpiries) {
 		return err
 	}
 	if err := w.Record(wire.AppendSize(nil, s.held.records())); err != nil {
@@ -80,7 +80,7 @@ func (s *settings) encode(w *wire.ChunkWriter, version versions.Version) error {
 // DecodeShared reads what Encode wrote.
 func DecodeShared(stream *wire.ChunkReader, version versions.Version) (s *Shared, err error) {
 	s = NewShared()
-	if s.settings, err = decodeSettings(stream, version); err != nil || version < versions.Operations {
+	if s.settings, err = decodeSettings(stream, version); err != nil || !version.Has(versions.Users) {
 		return s, err
 	}
 	if err := s.held.checkLoaded(); err != nil {
@@ -106,14 +106,14 @@ func decodeSettings(stream *wire.ChunkReader, version versions.Version) (setting
 		}
 		s.addScript(r.Text())
 	}
-	if version < versions.Lifetimes {
+	if !version.Has(versions.Policies) {
 		return s, nil
 	}
 	if r, err = stream.Expect(); err != nil {
 		return s, err
 	}
 	s.policies = readPolicies(r)
-	if r.Err() != nil || version < versions.Bounds {
+	if r.Err() != nil || !version.Has(versions.HeldExpiries) {
 		return s, r.Err()
 	}
 	if r, err = stream.Expect(); err != nil {

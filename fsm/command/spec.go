@@ -27,6 +27,7 @@ type Spec struct {
 	Since versions.Version
 
 	// These are filled in by the table.
+	Parent      *Spec // of a subcommand
 	Subcommands []*Spec
 	ACL         acl.Categories
 	Row         int // its place in the table, below [Rows]
@@ -34,9 +35,11 @@ type Spec struct {
 	needs    keyNeeds   // nil for the most that its flags allow
 	everyKey acl.Access // that it needs to keys which it does not name
 
-	run   handler    // nil if only the connection can answer the command
-	cost  *cost      // of the handler
-	waits waitFinder // of a Blocking command that pops
+	run     handler      // nil if only the connection can answer the command
+	cost    *cost        // of the handler
+	waits   waitFinder   // of a Blocking command that pops
+	query   pubSubQuery  // of a subcommand of PUBSUB
+	secrets secretFinder // nil if all arguments may be shown
 }
 
 type handler func(tx *Tx, args Args) reply.Value
@@ -54,33 +57,6 @@ func (s *Spec) IsLogged() bool { return s.Flags&(Write|Logged) != 0 }
 
 // Is reports whether the command has all of the flags f.
 func (s *Spec) Is(f Flags) bool { return s.Flags&f == f }
-
-// Flags are the properties of a command, as COMMAND reports them.
-type Flags uint32
-
-// The flags.
-const (
-	Write    Flags = 1 << iota // may change data, and so goes through the log
-	ReadOnly                   // reads data
-	DenyOOM                    // may grow the data
-	Admin
-	NoScript
-	Loading // answered before the data is loaded
-	Stale   // answered without a leader
-	Fast    // its work and its reply are in proportion to its arguments
-	NoAuth
-	AllowBusy
-	Blocking
-	PubSub
-
-	// These are Tenure's own, and are not reported.
-
-	Logged   // goes through the log, although it changes no key by itself
-	Local    // has a handler, but the connection decides when to use it
-	Scripted // the leader runs it, and the log holds its outcome
-	Own      // Redis 8.8 lacks it, and so its subcommands
-	Grows    // may grow the data, although Redis allows it past maxmemory
-)
 
 // Group is the family of a command, as COMMAND DOCS reports it.
 type Group string

@@ -130,7 +130,7 @@ func (tx *Tx) appendToStream(key string, fields []string, maxLen int64) {
 
 // wakeReaders tells the clients that are blocked on a stream that it may have more for them.
 func (tx *Tx) wakeReaders(s keyspace.Stream) {
-	place, filled := Place{tx.Selected(), s.Key(), keyspace.TypeStream}, tx.journal.Filled
+	place, filled := WaitKey{tx.Selected(), s.Key(), keyspace.TypeStream}, tx.journal.Filled
 	if len(filled) == 0 || filled[len(filled)-1] != place {
 		tx.journal.Filled = append(tx.journal.Filled, place)
 	}

@@ -50,9 +50,11 @@ func index(families ...[]Spec) map[string]*Spec {
 			panic("command: " + spec.Name + " states no cost; see cost.go")
 		}
 		byName[spec.Name] = spec
-		if parent, _, ok := strings.Cut(spec.Name, "|"); ok {
-			spec.Flags |= byName[parent].Flags & Own
-			byName[parent].Subcommands = append(byName[parent].Subcommands, spec)
+		parentName, _, isSubcommand := strings.Cut(spec.Name, "|")
+		if isSubcommand {
+			spec.Parent = byName[parentName]
+			spec.Flags |= spec.Parent.Flags & inherited
+			spec.Parent.Subcommands = append(spec.Parent.Subcommands, spec)
 		}
 	}
 	for i := range specs {
@@ -65,7 +67,7 @@ func index(families ...[]Spec) map[string]*Spec {
 func All() []*Spec {
 	var all []*Spec
 	for _, name := range slices.Sorted(maps.Keys(table)) {
-		if !strings.Contains(name, "|") {
+		if table[name].Parent == nil {
 			all = append(all, table[name])
 		}
 	}
@@ -117,7 +119,7 @@ func (s *Spec) errSubcommand(words []string) error {
 // the replies that Redis gives to an unknown command or a wrong arity.
 func Parse(args []string) (Call, error) {
 	spec := Lookup(args[0])
-	if spec == nil || strings.Contains(spec.Name, "|") {
+	if spec == nil || spec.Parent != nil {
 		return Call{}, ErrUnknownCommand(args)
 	}
 	if len(spec.Subcommands) > 0 && len(args) > 1 {

@@ -17,23 +17,23 @@ const transactional = NoScript | Loading | Stale | Fast | AllowBusy
 
 var transactionCommands = []Spec{
 	{
-		Name: "multi", Arity: 1, Flags: transactional, Group: GroupTransactions,
+		Name: "multi", Arity: 1, Flags: transactional | NotQueued | BeginsTransaction, Group: GroupTransactions,
 		Summary: "Begins to queue commands, for EXEC to run as one.",
 	},
 	{
-		Name: "discard", Arity: 1, Flags: transactional, Group: GroupTransactions,
+		Name: "discard", Arity: 1, Flags: transactional | NotQueued, Group: GroupTransactions,
 		Summary: "Drops the queued commands, and ends the watches.",
 	},
 	{
-		Name: "exec", Arity: 1, Flags: NoScript | Loading | Stale | Logged | Local, Group: GroupTransactions, cost: byArgs, run: exec,
+		Name: "exec", Arity: 1, Flags: NoScript | Loading | Stale | Logged | Local | NotQueued | RunsTransaction, Group: GroupTransactions, cost: byArgs, run: exec,
 		Summary: "Runs the queued commands as one, at one moment, unless a watched key has changed.",
 	},
 	{
-		Name: "watch", Arity: -2, Flags: transactional | Logged | Local, Keys: allKeys, needs: peeks, Group: GroupTransactions, cost: byArgs, run: watch,
-		Syntax: "key [key ...]", Summary: "Makes the next EXEC fail if one of the keys is written to, expires or loses a field.",
+		Name: "watch", Arity: -2, Flags: transactional | Logged | Local | NotQueued | BeginsWatch, Keys: allKeys, needs: peeks, Group: GroupTransactions, cost: byArgs, run: watch,
+		Syntax: "key [key ...]", Summary: "Makes the next EXEC fail if one of the keys is written to, expires, or loses a field or member to expiry.",
 	},
 	{
-		Name: "unwatch", Arity: 1, Flags: transactional | Logged | Local, Group: GroupTransactions, cost: byArgs, run: unwatch,
+		Name: "unwatch", Arity: 1, Flags: transactional | Logged | Local | EndsWatches, Group: GroupTransactions, cost: byArgs, run: unwatch,
 		Summary: "Ends the connection's watches.",
 	},
 }
@@ -43,7 +43,7 @@ func watch(tx *Tx, keys Args) reply.Value {
 	if count+len(keys) > maxWatches {
 		return reply.Errorf("ERR the clients together may watch at most %d keys", maxWatches)
 	}
-	if bytes+keys.size() > maxWatchedBytes && tx.ClusterVersion >= versions.Bounds {
+	if bytes+keys.size() > maxWatchedBytes && tx.ClusterVersion.Has(versions.WatchLimit) {
 		return reply.Errorf("ERR the names of the keys that all clients watch may have at most %d MiB together", maxWatchedBytes>>20)
 	}
 	for _, key := range keys {

@@ -16,7 +16,7 @@ const maxUserBytes = 16 << 20
 
 var userCommands = []Spec{
 	{
-		Name: "auth", Arity: -2, Flags: handshake, Group: GroupConnection,
+		Name: "auth", Arity: -2, Flags: handshake, secrets: from(1), Group: GroupConnection,
 		Syntax: "[username] password", Summary: "Makes the connection act as a user: the default one, unless another is named.",
 	},
 	{
@@ -24,11 +24,11 @@ var userCommands = []Spec{
 		Summary: "Commands about users. They are the same on every node, and are kept across restarts.",
 	},
 	{
-		Name: "acl|setuser", Arity: -3, Flags: managingUsers | Logged | Local, Group: GroupServer, Since: versions.Operations, cost: byUsers, run: setUser,
+		Name: "acl|setuser", Arity: -3, Flags: managingUsers | Logged | Local | ChangesUsers | SetsPasswords, secrets: from(3), Group: GroupServer, Since: versions.Operations, cost: byUsers, run: setUser,
 		Syntax: "username [rule [rule ...]]", Summary: "Creates or changes a user.",
 	},
 	{
-		Name: "acl|deluser", Arity: -3, Flags: managingUsers | Logged | Local, Group: GroupServer, Since: versions.Operations, cost: byUsers, run: deleteUsers,
+		Name: "acl|deluser", Arity: -3, Flags: managingUsers | Logged | Local | ChangesUsers, Group: GroupServer, Since: versions.Operations, cost: byUsers, run: deleteUsers,
 		Syntax: "username [username ...]", Summary: "Deletes users, and closes their connections on every node.",
 	},
 	{
@@ -90,7 +90,7 @@ func setUser(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	if users.Bytes() > max(maxUserBytes, tx.shared.users.Bytes()) && tx.ClusterVersion >= versions.Bounds {
+	if users.Bytes() > max(maxUserBytes, tx.shared.users.Bytes()) && tx.ClusterVersion.Has(versions.UserLimit) {
 		return reply.Errorf("ERR the names and rules of all users may have at most %d MiB together", maxUserBytes>>20)
 	}
 	tx.setUsers(users)

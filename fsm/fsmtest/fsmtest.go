@@ -68,7 +68,7 @@ func (d *Driver) Do(args ...string) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	if !call.Spec.HasHandler() || call.Spec.Name == "exec" {
+	if !call.Spec.HasHandler() || call.Spec.Is(command.RunsTransaction) {
 		return reply.Errorf("ERR '%s' is not a command of the state machine", call.Spec.Name)
 	}
 	return d.Run(call)
@@ -79,13 +79,13 @@ func (d *Driver) Run(call command.Call) reply.Value {
 	d.seed++
 	p := fsm.Pipeline{Conn: d.Conn, DB: d.DB, User: d.User, Seed: d.seed, Calls: []command.Call{call}}
 	if call.Spec.IsLogged() {
-		batch := fsm.Batch{Mark: fsm.Mark{Node: Node, Boot: 1, Seq: d.seed}, Pipelines: []fsm.Pipeline{p}}
-		value := d.Commit(fsm.Entry{Batches: []fsm.Batch{batch}})[0].Replies[0]
-		if command.AwaitsDeletes(value) {
+		batch := fsm.Batch{Mark: fsm.BatchID{Node: Node, Boot: 1, Seq: d.seed}, Pipelines: []fsm.Pipeline{p}}
+		answer := d.Commit(fsm.Entry{Batches: []fsm.Batch{batch}})[0].Answers[0]
+		if answer.Deferred == command.UntilDeletes {
 			d.Reap()
 			return d.Run(call)
 		}
-		return value
+		return answer.Replies[0]
 	}
 	at := fsm.Moment{Time: d.Now, Era: d.Machine.Progress().Era}
 	if replies := d.Machine.Read(p, at, d.Limits); len(replies) > 0 {
@@ -120,5 +120,5 @@ func replay(m *fsm.Machine, log [][]byte, i int) fsm.Outcome {
 	if err != nil {
 		panic(err)
 	}
-	return m.Apply(uint64(i)+2, 1, e, func(fsm.Mark) bool { return true })
+	return m.Apply(uint64(i)+2, 1, e, func(fsm.BatchID) bool { return true })
 }

@@ -1,21 +1,75 @@
-// Package versions lists the cluster versions.
+// Package versions lists the cluster versions, and what each of them brought.
 package versions
 
 // A Version is a cluster version. It says which log entries, snapshots and commands every member
 // understands, and it rises only when all of them support the next.
 type Version uint64
 
-// The cluster versions, each named for what it brought.
+// The cluster versions.
 const (
-	// First is that of a new state machine.
-	First Version = 1
-	// Operations has users, restores and maxmemory.
+	First      Version = 1 // that of a new state machine
 	Operations Version = 2
-	// Lifetimes has streams, deadlines on members, and expiry policies.
-	Lifetimes Version = 3
-	// Bounds bounds feeds, watches, users and all growth past maxmemory, and has short SCAN cursors.
-	Bounds Version = 4
+	Lifetimes  Version = 3
+	Bounds     Version = 4
 
 	// Latest is the highest that this release supports.
 	Latest = Bounds
 )
+
+// A Feature is a format or a behaviour that a cluster may use only from some version on. Code asks
+// [Version.Has] for it. A command needs no feature: its row in the command table names a version.
+type Feature uint8
+
+// The features.
+const (
+	// Users is that pipelines name their user, and that snapshots hold the users.
+	Users Feature = iota
+	// MaxMemory is that entries carry the limit itself, not the leader's word that it is exceeded.
+	MaxMemory
+	// Backups is the backup format, and that snapshots hold a backup that is being restored.
+	Backups
+
+	// Streams is the stream type, in snapshots and backups.
+	Streams
+	// MemberDeadlines is deadlines on the members of sets and sorted sets.
+	MemberDeadlines
+	// Policies is expiry policies, in snapshots and backups.
+	Policies
+
+	// HeldExpiries is that a full feed takes no more entries, and that its expiries wait.
+	HeldExpiries
+	// WatchLimit bounds the bytes of all watched keys' names.
+	WatchLimit
+	// UserLimit bounds the bytes of all users' names and rules.
+	UserLimit
+	// GrowthLimit bounds how far past maxmemory any command can take the data.
+	GrowthLimit
+	// ShortCursors is the form of SCAN cursors that fits in 31 bits.
+	ShortCursors
+	// EntryFiles is that a large log entry is stored in a file of its own.
+	EntryFiles
+)
+
+// introduced has the version that brought each feature.
+var introduced = [...]Version{
+	Users:     Operations,
+	MaxMemory: Operations,
+	Backups:   Operations,
+
+	Streams:         Lifetimes,
+	MemberDeadlines: Lifetimes,
+	Policies:        Lifetimes,
+
+	HeldExpiries: Bounds,
+	WatchLimit:   Bounds,
+	UserLimit:    Bounds,
+	GrowthLimit:  Bounds,
+	ShortCursors: Bounds,
+	EntryFiles:   Bounds,
+}
+
+// Since returns the version that brought the feature.
+func (f Feature) Since() Version { return introduced[f] }
+
+// Has reports whether a cluster of version v may use a feature.
+func (v Version) Has(f Feature) bool { return v >= f.Since() }

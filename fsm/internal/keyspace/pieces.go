@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A piece is a key with its value or, for a large collection, a run of its elements. The
@@ -44,17 +45,17 @@ func (e *encoder) emitRuns(head []byte, c collection) bool {
 
 // LoadPiece adds a piece, whose tag has been read. Unless lifetimes is set, it refuses streams
 // and deadlines on members, as the releases before them do. After an error the keyspace is of no use.
-func (ks *Keyspace) LoadPiece(r *wire.Reader, lifetimes bool) error {
+func (ks *Keyspace) LoadPiece(r *wire.Reader, version versions.Version) error {
 	tx := ks.Write(0) // at which nothing is overdue
 	tx.Select(r.Size(Databases - 1))
 	kind, name, deadline := Type(r.Byte()), r.Text(), readDeadline(r)
-	if err := tx.loadPiece(kind, name, deadline, r, lifetimes); err != nil {
+	if err := tx.loadPiece(kind, name, deadline, r, version); err != nil {
 		return fmt.Errorf("key %.64q: %w", name, err)
 	}
 	return nil
 }
 
-func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reader, lifetimes bool) error {
+func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reader, version versions.Version) error {
 	s := tx.stored(name)
 	if s.exists() && (kind == TypeString || s.kind() != kind || s.deadline != deadline) {
 		return errors.New("it occurs twice")
@@ -68,7 +69,7 @@ func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reade
 	if fresh == nil || count == 0 {
 		return errors.Join(r.Err(), fmt.Errorf("it has type %d and %d elements", kind, count))
 	}
-	if !lifetimes && (kind == TypeStream || f&formTimed != 0) {
+	if kind == TypeStream && !version.Has(versions.Streams) || f&formTimed != 0 && !version.Has(versions.MemberDeadlines) {
 		return errors.New("it is newer than the version that the header states")
 	}
 	load := func(b *box) {

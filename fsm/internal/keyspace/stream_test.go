@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A plainStream is what a stream holds, in Go's own containers.
@@ -274,7 +275,7 @@ func loadRecords(records []string) (*Keyspace, error) {
 func loadRecord(ks *Keyspace, record string) error {
 	head := appendDeadline(wire.AppendString([]byte{0, byte(TypeStream)}, "k"), Never)
 	r := wire.NewReader(string(append(head, 0, 1)) + record)
-	return cmp.Or(ks.LoadPiece(r, true), r.Finish())
+	return cmp.Or(ks.LoadPiece(r, versions.Latest), r.Finish())
 }
 
 func TestDamagedRecordsAreRefusedOrMakeASoundStream(t *testing.T) {

@@ -1,17 +1,15 @@
 package command
 
 import (
-	"strings"
-
 	"github.com/tenuredb/tenure/fsm/glob"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// An Audience is the subscribers of the whole cluster, as one node knows them. They are no part
+// A SubscriberIndex is the subscribers of the whole cluster, as one node knows them. They are no part
 // of the state, so no entry depends on them: a connection asks, or a script at its rehearsal.
 //
 // Matching is limited in steps, each about the work of comparing one byte.
-type Audience interface {
+type SubscriberIndex interface {
 	// Reach counts the subscriptions that a message matches. It leaves out patterns that it
 	// cannot try within about steps on each node.
 	Reach(m Message, steps int) (subscriptions, spent int)
@@ -29,28 +27,33 @@ type ChannelFilter struct {
 	Pattern *glob.Pattern // nil for all
 }
 
+// A pubSubQuery answers a subcommand of PUBSUB, within a number of steps of matching.
+type pubSubQuery func(call Call, index SubscriberIndex, steps int) reply.Value
+
 // IsPubSubQuery reports whether the command is one that [AnswerPubSub] answers.
-func (s *Spec) IsPubSubQuery() bool { return s.Is(PubSub) && strings.HasPrefix(s.Name, "pubsub|") }
+func (s *Spec) IsPubSubQuery() bool { return s.query != nil }
 
 // AnswerPubSub serves the subcommands of PUBSUB that are about subscribers. Listing channels
-// fails past steps.
-func AnswerPubSub(call Call, audience Audience, steps int) reply.Value {
-	shard := strings.HasPrefix(call.Spec.Name, "pubsub|shard")
-	switch call.Spec.Name {
-	case "pubsub|numpat":
-		return reply.Int(audience.Patterns())
-	case "pubsub|numsub", "pubsub|shardnumsub":
-		var items []reply.Value
-		for _, channel := range call.Args[2:] {
-			items = append(items, reply.Bulk(channel), reply.Int(audience.Subscribers(channel, shard)))
-		}
-		return reply.Array(items...)
-	default:
-		return listChannels(call, audience, ChannelFilter{Shard: shard}, steps)
-	}
+// fails if it would take more than steps.
+func AnswerPubSub(call Call, index SubscriberIndex, steps int) reply.Value {
+	return call.Spec.query(call, index, steps)
 }
 
-func listChannels(call Call, audience Audience, filter ChannelFilter, steps int) reply.Value {
+func countPatterns(_ Call, index SubscriberIndex, _ int) reply.Value {
+	return reply.Int(index.Patterns())
+}
+
+func countSubscribers(call Call, index SubscriberIndex, _ int) reply.Value {
+	var items []reply.Value
+	for _, channel := range call.Args[2:] {
+		count := index.Subscribers(channel, call.Spec.Is(ShardChannels))
+		items = append(items, reply.Bulk(channel), reply.Int(count))
+	}
+	return reply.Array(items...)
+}
+
+func listChannels(call Call, index SubscriberIndex, steps int) reply.Value {
+	filter := ChannelFilter{Shard: call.Spec.Is(ShardChannels)}
 	if len(call.Args) > 3 {
 		return reply.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try PUBSUB HELP.", call.Args[1])
 	}
@@ -61,7 +64,7 @@ func listChannels(call Call, audience Audience, filter ChannelFilter, steps int)
 		}
 		filter.Pattern = &pattern
 	}
-	names, complete := audience.Channels(filter, steps)
+	names, complete := index.Channels(filter, steps)
 	if !complete {
 		return reply.Errorf("ERR searching the channels would take more than %d steps: call PUBSUB outside a script", steps)
 	}
@@ -77,24 +80,24 @@ const (
 	scriptListSteps = 12 << 20
 )
 
-// A scriptAudience is an Audience for one run of a script.
-type scriptAudience struct {
-	Audience // nil if there are no subscribers to ask
-	spent    int
+// A scriptSubscribers is a SubscriberIndex for one run of a script.
+type scriptSubscribers struct {
+	SubscriberIndex // nil if there are no subscribers to ask
+	spent           int
 }
 
 // answer serves PUBSUB, which has no handler and so can never be part of an entry.
-func (a *scriptAudience) answer(call Call) reply.Value {
-	if a.Audience == nil {
+func (a *scriptSubscribers) answer(call Call) reply.Value {
+	if a.SubscriberIndex == nil {
 		return reply.Errorf("ERR this node serves no subscribers")
 	}
 	return AnswerPubSub(call, a, scriptListSteps)
 }
 
 // withReach puts the count into the reply to a call, if that published a message.
-func (a *scriptAudience) withReach(call Call, value reply.Value) reply.Value {
+func (a *scriptSubscribers) withReach(call Call, value reply.Value) reply.Value {
 	message, publishes := call.Message()
-	if !publishes || value.IsError() || a.Audience == nil {
+	if !publishes || value.IsError() || a.SubscriberIndex == nil {
 		return value
 	}
 	subscriptions, spent := a.Reach(message, max(0, scriptReachSteps-a.spent))
