@@ -13,7 +13,9 @@ func TestTheEntryInWhichAProcessEndedIsRememberedUntilItIsApplied(t *testing.T) 
 	restart := func(what string, want ApplyRecord) {
 		t.Helper()
 		must(t, s.Close())
-		if s = open(t, dir); s.ApplyRecord() != want {
+		s = open(t, dir)
+		want.formerFields = formerFields{want.CrashIndex, want.Crashes}
+		if s.ApplyRecord() != want {
 			t.Fatalf("after %s: got %+v, want %+v", what, s.ApplyRecord(), want)
 		}
 	}
@@ -24,11 +26,11 @@ func TestTheEntryInWhichAProcessEndedIsRememberedUntilItIsApplied(t *testing.T) 
 	apply(6)
 	restart("a stop between entries", ApplyRecord{Applied: 6})
 	s.BeginApply(7)
-	restart("a death", ApplyRecord{Applied: 6, Suspect: 7, Deaths: 1})
+	restart("a death", ApplyRecord{Applied: 6, CrashIndex: 7, Crashes: 1})
 	apply(5)
-	restart("part of a replay", ApplyRecord{Applied: 6, Suspect: 7, Deaths: 1})
+	restart("part of a replay", ApplyRecord{Applied: 6, CrashIndex: 7, Crashes: 1})
 	s.BeginApply(7)
-	restart("another death", ApplyRecord{Applied: 6, Suspect: 7, Deaths: 2})
+	restart("another death", ApplyRecord{Applied: 6, CrashIndex: 7, Crashes: 2})
 	apply(7)
 	restart("applying it", ApplyRecord{Applied: 7})
 

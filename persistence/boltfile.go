@@ -5,14 +5,15 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 )
 
-// A boltFile is raft.db, open for writing. bbolt reuses free pages but never gives them back,
-// so the file can be replaced by a copy without them. It is a raft.LogStore.
+// A boltFile is raft.db, open for writing, as a raft.LogStore. bbolt reuses its free pages but never
+// returns them to the file system, so a boltFile can replace itself with a copy that has none.
 type boltFile struct {
 	path string
 
@@ -21,8 +22,12 @@ type boltFile struct {
 	db       *raftboltdb.BoltStore
 }
 
-// copySuffix marks a copy that has yet to take the file's place.
+// copySuffix ends the name of a copy that has not yet replaced the file.
 const copySuffix = ".new"
+
+// lockTimeout is how long to wait for the file's lock, in case the process that holds it is just
+// exiting. Without a timeout bbolt waits for ever, in silence.
+const lockTimeout = 200 * time.Millisecond
 
 func openBolt(path string) (*raftboltdb.BoltStore, error) {
 	return raftboltdb.New(raftboltdb.Options{
@@ -30,11 +35,11 @@ func openBolt(path string) (*raftboltdb.BoltStore, error) {
 		MsgpackUseNewTimeFormat: true,
 		BoltOptions: &bbolt.Options{
 			Timeout: lockTimeout,
-			// By default every commit rewrites the list of free pages, which is long
-			// after a compaction. This way it is rebuilt at start instead.
+			// By default every commit rewrites the list of free pages, which is long after a
+			// compaction. With this option bbolt rebuilds the list at start instead.
 			NoFreelistSync: true,
 			FreelistType:   bbolt.FreelistMapType,
-			// Remapping a growing file holds up readers. This costs only address space.
+			// Remapping a growing file holds up readers. A large mapping costs only address space.
 			InitialMmapSize: 1 << 30,
 		},
 	})
@@ -58,7 +63,7 @@ func (f *boltFile) GetLog(index uint64, entry *raft.Log) error {
 	return f.db.GetLog(index, entry)
 }
 
-// freeBytes is the size of the pages that later entries will reuse.
+// freeBytes returns the size of the free pages, which later entries will reuse.
 func (f *boltFile) freeBytes() int64 {
 	f.swapping.RLock()
 	defer f.swapping.RUnlock()
@@ -92,8 +97,9 @@ func (f *boltFile) Close() error {
 	return f.db.Close()
 }
 
-// rewrite replaces the file by a copy. Reads go on meanwhile, and changes wait. A failure
-// leaves the file as it was, unless the copy has taken its name. Then it is passed to mustWrite.
+// rewrite replaces the file with a copy that has no free pages. Reads go on meanwhile, and writes
+// wait. If it returns an error, the file is unchanged. A failure after the copy has been renamed
+// cannot be undone, and is passed to mustWrite instead.
 func (f *boltFile) rewrite(mustWrite func(error)) error {
 	path := f.path + copySuffix
 	if err := os.RemoveAll(path); err != nil {
@@ -108,7 +114,7 @@ func (f *boltFile) rewrite(mustWrite func(error)) error {
 	if err != nil {
 		return errors.Join(err, next.Close(), os.RemoveAll(path))
 	}
-	_ = old.Close() // which frees its space, and can take long
+	_ = old.Close() // this frees the old file's space, which is too slow to do under the locks
 	return nil
 }
 
@@ -129,7 +135,7 @@ func (f *boltFile) replaceBy(next *raftboltdb.BoltStore, mustWrite func(error)) 
 	return old, nil
 }
 
-// copyBolt copies the records and the entries as they are, checksums included.
+// copyBolt copies the records and the entries unchanged, with their checksums.
 func copyBolt(to, from *raftboltdb.BoltStore) error {
 	for _, key := range []string{Identity{}.key(), vote{}.key()} {
 		value, err := from.Get([]byte(key))
@@ -140,18 +146,18 @@ func copyBolt(to, from *raftboltdb.BoltStore) error {
 			return err
 		}
 	}
-	source := spaced{from}
-	first, last, err := extent(source)
+	source := spacedLog{from}
+	first, last, err := indexRange(source)
 	if err != nil || last == 0 {
 		return err
 	}
 	entries := make([]*raft.Log, 0, last-first+1)
 	for index := first; index <= last; index++ {
 		entry := new(raft.Log)
-		if err := guarded(func() error { return source.GetLog(index, entry) }); err != nil {
+		if err := catchFaults(func() error { return source.GetLog(index, entry) }); err != nil {
 			return err
 		}
 		entries = append(entries, entry)
 	}
-	return spaced{to}.StoreLogs(entries)
+	return spacedLog{to}.StoreLogs(entries)
 }

@@ -143,8 +143,8 @@ func TestAMissingFileIsRefused(t *testing.T) {
 			t.Errorf("accepted without %s", file)
 		}
 	}
-	if sp.refuses(t, witnessFile, []byte("torn")) {
-		t.Error("a torn witness, which a power cut may leave, was refused")
+	if sp.refuses(t, highWaterFile, []byte("torn")) {
+		t.Error("a torn high-water mark, which a power cut may leave, was refused")
 	}
 }
 

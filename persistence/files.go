@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 )
 
-// makeDirs creates a directory and its missing parents, so that a power cut loses none of them.
+// makeDirs is like os.MkdirAll, but syncs each parent, so that the new directories survive a power cut.
 func makeDirs(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -34,7 +34,7 @@ func writeSynced(path string, data []byte) error {
 	return errors.Join(err, file.Sync(), file.Close(), syncDir(filepath.Dir(path)))
 }
 
-// syncDir skips a directory that we may not read, as we did not create it.
+// syncDir syncs a directory. It skips one that this user may not read, which Tenure cannot have created.
 func syncDir(path string) error {
 	dir, err := os.Open(path)
 	if errors.Is(err, fs.ErrPermission) {
@@ -46,7 +46,7 @@ func syncDir(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-// makePrivate closes a tree to other users. It passes over what is not ours to change.
+// makePrivate makes a tree accessible to its owner alone. It skips what this user may not change.
 func makePrivate(root string) error {
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {

@@ -8,70 +8,90 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// An Inspector is shown the contents of a directory, in the order of its fields. Its errors
-// count as damage.
+// An Inspector receives the contents of a directory from [Inspect], which calls its functions in
+// the order of the fields. An error from one of them is reported as damage.
 type Inspector struct {
 	Record   func(ApplyRecord)
-	Snapshot func(*raft.SnapshotMeta, io.Reader) error // if there is one
-	Entry    func(*raft.Log) error                     // for every entry of the log
+	Snapshot func(*raft.SnapshotMeta, io.Reader) error // called if there is a snapshot
+	Entry    func(*raft.Log) error                     // called for every entry of the log
 }
 
-// Inspect checks the directory of a stopped node as Open does, but writes nothing.
-func Inspect(dir string, inspector Inspector) (Identity, error) {
-	s := newStore(dir, nil)
-	witness, err := os.Open(s.path(witnessFile))
-	if _, logErr := os.Stat(s.path(logFile)); err != nil && logErr != nil {
-		return Identity{}, fmt.Errorf("%s is not a node's data directory: %w", dir, logErr)
+// Inspect verifies the directory of a stopped node as Open does, and passes its contents to
+// inspector. It writes nothing.
+func Inspect(path string, inspector Inspector) (Identity, error) {
+	dir := dataDir{root: path}
+	highWater, err := inspectHighWaterMark(dir)
+	if err != nil {
+		return Identity{}, err
 	}
-	var attested uint64
-	if err == nil {
-		defer witness.Close()
-		if attested, err = readWitness(witness); err != nil {
-			return Identity{}, err
-		}
-	}
-	db, err := s.openVerified("", true)
+	db, err := openReadOnly(dir)
 	if err != nil {
 		return Identity{}, err
 	}
 	defer db.Close()
-	if err := s.findSnapshot(); err != nil {
-		return Identity{}, err
-	}
-	record, err := readApplyRecord(s.path(applyingFile), s.Identity().Boot)
+	found, err := verifier{dir: dir, initialized: true}.verify(db)
 	if err != nil {
 		return Identity{}, err
 	}
-	inspector.Record(record)
-	if err := s.readAll(s.entries, attested, inspector); err != nil {
-		return Identity{}, s.Damaged(err)
+	snapshots, err := openSnapshotStore(dir)
+	if err != nil {
+		return Identity{}, err
 	}
-	return s.Identity(), nil
+	applied, err := readApplyState(dir, found.identity.Boot)
+	if err != nil {
+		return Identity{}, err
+	}
+
+	inspector.Record(applied.record())
+	log := newCachedLog(dir, db, found.stubs, nil)
+	if err := inspector.visit(log, snapshots, highWater); err != nil {
+		return Identity{}, dir.damaged(err)
+	}
+	return found.identity, nil
 }
 
-func (s *Store) readAll(log raft.LogStore, attested uint64, inspector Inspector) error {
-	first, last, err := extent(log)
+// inspectHighWaterMark reads the mark without creating its file. It returns 0 if the file cannot be
+// opened, and fails if raft.db is missing too.
+func inspectHighWaterMark(dir dataDir) (uint64, error) {
+	file, err := os.Open(dir.path(highWaterFile))
 	if err == nil {
-		err = checkExtent(first, last, s.Snapshot().Index, attested)
+		defer file.Close()
+		return readHighWaterMark(file)
 	}
+	if _, err := os.Stat(dir.path(logFile)); err != nil {
+		return 0, fmt.Errorf("%s is not a node's data directory: %w", dir.root, err)
+	}
+	return 0, nil
+}
+
+// visit checks that nothing is missing, and then passes on the snapshot and each entry.
+func (in Inspector) visit(log raft.LogStore, snapshots *snapshotStore, highWater uint64) error {
+	first, last, err := indexRange(log)
 	if err != nil {
 		return err
 	}
-	if id := s.Snapshot().ID; id != "" {
-		meta, contents, err := s.openSnapshot(id)
+	snapshot := snapshots.latestInfo()
+	if err := checkComplete(first, last, snapshot, highWater); err != nil {
+		return err
+	}
+	if snapshot.ID != "" {
+		meta, contents, err := openSnapshot(snapshots.dir, snapshot.ID)
 		if err != nil {
 			return err
 		}
 		defer contents.Close()
-		if err := inspector.Snapshot(meta, contents); err != nil {
+		if err := in.Snapshot(meta, contents); err != nil {
 			return err
 		}
 	}
-	for index := max(first, 1); index <= last && err == nil; index++ {
-		var read raft.Log
-		if err = log.GetLog(index, &read); err == nil {
-			err = inspector.Entry(&read)
+	for index := max(first, 1); index <= last; index++ {
+		var entry raft.Log
+		if err := log.GetLog(index, &entry); err != nil {
+			return err
+		}
+		if err := in.Entry(&entry); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -94,14 +94,14 @@ func TestAStubIsNeverFilledWithAnotherEntry(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
 	s.AllowEntryFiles()
-	must(t, s.StoreLogs([]*raft.Log{largeLog(1, 1, minFiledBytes+1), largeLog(2, 1, minFiledBytes+1)}))
+	must(t, s.StoreLogs([]*raft.Log{largeLog(1, 1, minEntryFileBytes+1), largeLog(2, 1, minEntryFileBytes+1)}))
 	var compacted, replaced raft.Log
 	must(t, errors.Join(s.GetLogOrStub(1, &compacted), s.GetLogOrStub(2, &replaced)))
 
 	takeSnapshot(t, s, 1, 1)
 	s.Compact(1)
 	must(t, s.DeleteRange(2, 2))
-	must(t, s.StoreLog(largeLog(2, 2, minFiledBytes+1)))
+	must(t, s.StoreLog(largeLog(2, 2, minEntryFileBytes+1)))
 	for _, stub := range []*raft.Log{&compacted, &replaced} {
 		if _, err := s.Load(stub); !errors.Is(err, raft.ErrLogNotFound) {
 			t.Errorf("entry %d: got %v", stub.Index, err)
@@ -113,7 +113,7 @@ func TestAStubIsNeverFilledWithAnotherEntry(t *testing.T) {
 }
 
 func TestTheFileOfAnEntryIsCheckedAndAStrayOneRemoved(t *testing.T) {
-	dir, entry := t.TempDir(), largeLog(1, 1, minFiledBytes)
+	dir, entry := t.TempDir(), largeLog(1, 1, minEntryFileBytes)
 	s := open(t, dir)
 	s.AllowEntryFiles()
 	must(t, errors.Join(s.StoreLog(entry), s.Close()))

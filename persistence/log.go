@@ -2,129 +2,188 @@ package persistence
 
 import (
 	"errors"
+	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
 )
 
-// compactionStep is how many entries one transaction deletes. Appends wait for it.
+// compactionStep is how many entries one transaction of Compact deletes. It bounds how long an
+// append has to wait.
 const compactionStep = 1024
 
+// A logStore is the log as Raft sees it. It keeps the entries consistent with the high-water mark
+// and with the latest snapshot, and stops the node if the disk fails.
+type logStore struct {
+	dir        dataDir
+	entries    *cachedLog
+	highWater  *highWaterMark
+	snapshot   func() SnapshotInfo // describes the latest snapshot
+	writeTimes *writeTimes
+
+	appendBegan atomic.Pointer[time.Time] // nil unless an append is in progress
+}
+
+// openLogStore opens the high-water mark, and checks that no entry up to it has been lost.
+func openLogStore(dir dataDir, entries *cachedLog, snapshot func() SnapshotInfo, times *writeTimes) (*logStore, error) {
+	highWater, err := openHighWaterMark(dir.path(highWaterFile))
+	if err != nil {
+		return nil, dir.unwritable(err)
+	}
+	first, last, err := indexRange(entries)
+	if err == nil {
+		err = checkComplete(first, last, snapshot(), highWater.index.Load())
+	}
+	if err != nil {
+		_ = highWater.close()
+		return nil, dir.damaged(err)
+	}
+	highWater.index.Store(max(last, snapshot().Index)) // the file may lag behind the log
+	return &logStore{dir: dir, entries: entries, highWater: highWater, snapshot: snapshot, writeTimes: times}, nil
+}
+
 // FirstIndex implements raft.LogStore.
-func (s *Store) FirstIndex() (uint64, error) { return s.entries.FirstIndex() }
+func (l *logStore) FirstIndex() (uint64, error) { return l.entries.FirstIndex() }
 
 // LastIndex implements raft.LogStore.
-func (s *Store) LastIndex() (uint64, error) { return s.entries.LastIndex() }
+func (l *logStore) LastIndex() (uint64, error) { return l.entries.LastIndex() }
 
 // Empty reports whether the node has never held an entry or a snapshot.
-func (s *Store) Empty() bool { return s.witness.index.Load() == 0 }
+func (l *logStore) Empty() bool { return l.highWater.index.Load() == 0 }
 
 // GetLog implements raft.LogStore.
 //
-// The entry at which the snapshot ends is always found, if only as a no-op of the
-// right term. Raft looks it up to check an append that follows it, and would
-// otherwise reject the append for ever. That no-op is a stub that [Store.Load] refuses,
-// so it is never sent to a follower in the real entry's place.
-func (s *Store) GetLog(index uint64, entry *raft.Log) error {
-	err := s.entries.GetLog(index, entry)
+// It finds the last entry that the snapshot covers even after compaction has deleted it, by making
+// up a no-op with that entry's term. Raft looks the entry up to check the append that follows it,
+// and would otherwise reject that append for ever. The no-op is marked as a stub, which Load
+// refuses, so it is never sent to a follower in place of the real entry.
+func (l *logStore) GetLog(index uint64, entry *raft.Log) error {
+	err := l.entries.GetLog(index, entry)
 	if !errors.Is(err, raft.ErrLogNotFound) {
 		if err != nil {
-			s.fatal(s.Damaged(err))
+			l.dir.fatal(l.dir.damaged(err))
 		}
 		return nil
 	}
-	if base := s.Snapshot(); index == base.Index && index > 1 {
-		*entry = raft.Log{Index: index, Term: base.Term, Type: raft.LogNoop, Extensions: stubMark(0)}
+	// Entry 1 is never made up. Raft would try to send it to a new follower, instead of the snapshot.
+	if snapshot := l.snapshot(); index == snapshot.Index && index > 1 {
+		*entry = raft.Log{Index: index, Term: snapshot.Term, Type: raft.LogNoop, Extensions: stubExtensions(0)}
 		return nil
 	}
 	return err
 }
 
-// StoreLog implements raft.LogStore.
-func (s *Store) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
-
-// StoreLogs implements raft.LogStore. It returns once the entries are synced.
-func (s *Store) StoreLogs(entries []*raft.Log) error {
-	began, size := time.Now(), 0
-	s.writingSince.Store(&began)
-	defer s.writingSince.Store(nil)
-	s.mustWrite(s.entries.StoreLogs(entries))
-	for _, entry := range entries {
-		size += len(entry.Data)
+// GetLogOrStub is like GetLog, but gives a stub for a large entry. It does so even if the entry is
+// cached, because Raft's queue would keep the data in memory long after the cache had dropped it.
+func (l *logStore) GetLogOrStub(index uint64, entry *raft.Log) error {
+	_, stub := l.entries.lookUp(index)
+	if stub.size == 0 {
+		return l.GetLog(index, entry)
 	}
-	s.writeTimes.note(began, size)
-	s.mustWrite(s.witness.raise(entries[len(entries)-1].Index))
+	*entry = raft.Log{Index: index, Term: stub.term, Type: raft.LogCommand, Extensions: stubExtensions(stub.size)}
 	return nil
 }
 
-// Replace puts an entry in the place of the one at its index, in one transaction.
-func (s *Store) Replace(entry *raft.Log) {
-	s.mustWrite(s.entries.StoreLog(entry))
-	s.mustWrite(s.sweepEntryFiles())
+// Load returns the whole entry that a stub stands for. It returns any other entry unchanged. It
+// fails with raft.ErrLogNotFound if the entry has been deleted or replaced since the stub was made.
+func (l *logStore) Load(entry *raft.Log) (*raft.Log, error) {
+	if !isStub(entry) {
+		return entry, nil
+	}
+	whole := new(raft.Log)
+	err := l.GetLog(entry.Index, whole)
+	if err != nil || whole.Term != entry.Term || whole.Type != raft.LogCommand {
+		return nil, fmt.Errorf("loading entry %d of term %d: %w", entry.Index, entry.Term, raft.ErrLogNotFound)
+	}
+	return whole, nil
 }
 
-// Stalled returns how long the append that is under way has taken so far.
-func (s *Store) Stalled() time.Duration {
-	if since := s.writingSince.Load(); since != nil {
-		return time.Since(*since)
+// StoreLog implements raft.LogStore.
+func (l *logStore) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
+
+// StoreLogs implements raft.LogStore. It returns once the entries are synced.
+func (l *logStore) StoreLogs(entries []*raft.Log) error {
+	began := time.Now()
+	l.appendBegan.Store(&began)
+	defer l.appendBegan.Store(nil)
+
+	l.dir.mustWrite(l.entries.StoreLogs(entries))
+	size := 0
+	for _, entry := range entries {
+		size += len(entry.Data)
+	}
+	l.writeTimes.add(began, size)
+	l.dir.mustWrite(l.highWater.raise(entries[len(entries)-1].Index))
+	return nil
+}
+
+// Stalled returns how long the append in progress has taken so far, or 0 if there is none.
+func (l *logStore) Stalled() time.Duration {
+	if began := l.appendBegan.Load(); began != nil {
+		return time.Since(*began)
 	}
 	return 0
 }
 
-// DeleteRange implements raft.LogStore, in one transaction. Raft uses it to drop a
-// conflicting tail.
-func (s *Store) DeleteRange(from, to uint64) error {
-	s.mustWrite(s.truncate(from, to))
+// Replace overwrites the entry that has the same index, in one transaction.
+func (l *logStore) Replace(entry *raft.Log) {
+	l.dir.mustWrite(l.entries.StoreLog(entry))
+	l.dir.mustWrite(l.entries.removeOrphanedFiles())
+}
+
+// DeleteRange implements raft.LogStore, in one transaction. Raft uses it to drop a tail that
+// conflicts with the leader's log.
+func (l *logStore) DeleteRange(from, to uint64) error {
+	if to >= l.highWater.index.Load() {
+		l.dir.mustWrite(l.highWater.lower(max(from, 1) - 1))
+	}
+	l.dir.mustWrite(l.entries.DeleteRange(from, to))
 	return nil
 }
 
-func (s *Store) truncate(from, to uint64) error {
-	if to >= s.witness.index.Load() {
-		if err := s.witness.lower(max(from, 1) - 1); err != nil {
-			return err
-		}
-	}
-	return s.entries.DeleteRange(from, to)
-}
-
-// Compact deletes the entries up to index, as far as the snapshot covers them.
-// Their space is reused for later entries, unless [Store.Shrink] gives it back.
-func (s *Store) Compact(index uint64) {
-	index = min(index, s.Snapshot().Index)
+// Compact deletes the entries up to index, but none that the snapshot does not cover. Later entries
+// reuse their space, unless [Store.Shrink] returns it to the file system.
+func (l *logStore) Compact(index uint64) {
+	index = min(index, l.snapshot().Index)
 	for {
-		first, err := s.FirstIndex()
-		s.mustWrite(err)
+		first, err := l.FirstIndex()
+		l.dir.mustWrite(err)
 		if first == 0 || first > index {
 			return
 		}
-		s.mustWrite(s.entries.DeleteRange(first, min(index, first+compactionStep-1)))
+		l.dir.mustWrite(l.entries.DeleteRange(first, min(index, first+compactionStep-1)))
 	}
 }
 
-// Reconcile must be called when a snapshot has been received from the leader. It
-// drops the log, unless that leads up to the snapshot or on from it. Raft would
-// keep such entries, and might hand them out as a later leader.
-func (s *Store) Reconcile() { s.mustWrite(s.reconcile()) }
+// Reconcile must be called after a snapshot has been received from the leader. It drops the whole
+// log, unless the log contains the snapshot's last entry or begins after it. Raft itself would keep
+// the stale entries, and might send them to followers if this node became leader.
+func (l *logStore) Reconcile() { l.dir.mustWrite(l.dropConflictingLog()) }
 
-func (s *Store) reconcile() error {
-	first, last, err := extent(s.entries)
-	base := s.Snapshot()
-	if err != nil || first > base.Index {
+func (l *logStore) dropConflictingLog() error {
+	first, last, err := indexRange(l.entries)
+	snapshot := l.snapshot()
+	if err != nil || first > snapshot.Index {
 		return err
 	}
 	var entry raft.Log
-	if s.entries.GetLog(base.Index, &entry) == nil && entry.Term == base.Term {
+	if l.entries.GetLog(snapshot.Index, &entry) == nil && entry.Term == snapshot.Term {
 		return nil
 	}
-	if err := s.witness.lower(base.Index); err != nil || last == 0 {
+	err = l.highWater.lower(snapshot.Index)
+	if err != nil || last == 0 {
 		return err
 	}
-	return s.entries.DeleteRange(first, last)
+	return l.entries.DeleteRange(first, last)
 }
 
-func extent(log raft.LogStore) (first, last uint64, err error) {
-	if first, err = log.FirstIndex(); err == nil {
-		last, err = log.LastIndex()
+// indexRange returns the indexes of a log's first and last entries. Both are 0 if it is empty.
+func indexRange(log raft.LogStore) (first, last uint64, err error) {
+	first, err = log.FirstIndex()
+	if err != nil {
+		return 0, 0, err
 	}
+	last, err = log.LastIndex()
 	return first, last, err
 }

@@ -9,18 +9,34 @@ import (
 	"os"
 )
 
-// bbolt trusts its file. If the newer meta page is damaged it silently uses the older,
-// forgetting an entry or a vote that was synced. If another page is, it may panic in a
-// goroutine of its own, where nothing can catch it; so does its own Check. This file
-// checks the structure before bbolt relies on it.
+// This file checks the structure of raft.db before bbolt relies on it, because bbolt trusts its file.
+// If the newer of its two meta pages is damaged, bbolt silently uses the older one, and so forgets an
+// entry or a vote that was synced. If another page is damaged, bbolt may panic in a goroutine of its
+// own, where nothing can recover. bbolt's Tx.Check can panic in the same way.
 
 // The layout of bbolt's pages. Numbers are in the machine's byte order.
 const (
-	pageFlagsAt, pageCountAt, pageOverflowAt, pageHeadSize = 8, 10, 12, 16
-	branchPage, leafPage                                   = 1, 2
-	elementSize, bucketElement                             = 16, 1
+	// Offsets in the head of every page, and the size of that head.
+	pageFlagsAt    = 8
+	pageCountAt    = 10
+	pageOverflowAt = 12
+	pageHeadSize   = 16
 
-	metaPageSizeAt, metaRootAt, metaPagesAt, metaTxAt, metaSumAt, metaSize = 8, 16, 40, 48, 56, 64
+	// Values of a page's flags.
+	branchPage = 1
+	leafPage   = 2
+
+	// The head of a branch or a leaf is followed by an element for each key.
+	elementSize   = 16
+	bucketElement = 1 // the flag of a leaf's element whose value is a nested bucket
+
+	// Offsets in what follows the head of a meta page, and its size.
+	metaPageSizeAt = 8
+	metaRootAt     = 16
+	metaPagesAt    = 40
+	metaTxAt       = 48
+	metaSumAt      = 56
+	metaSize       = 64
 )
 
 var native = binary.NativeEndian
@@ -29,12 +45,12 @@ var native = binary.NativeEndian
 type pageChecker struct {
 	file     *os.File
 	pageSize int64
-	seen     []bool // one for each page in use
-	largest  int    // bytes in a page, with its overflow
+	seen     []bool // by page number: whether the walk has read the page
+	largest  int    // the size of the largest page so far, with its overflow pages
 }
 
-// checkPages returns the size of the largest page, which no entry in the file exceeds. It must
-// run under guarded: it lets an offset that is out of bounds panic.
+// checkPages checks the file at path. It returns the size of the largest page, which is an upper bound
+// on the size of an entry. It panics at an offset that is out of bounds, so call it within catchFaults.
 func checkPages(path string) (largest int, err error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -80,7 +96,7 @@ func (c *pageChecker) readMeta() (root uint64, err error) {
 	return native.Uint64(newer[metaRootAt:]), nil
 }
 
-// readPage returns a page with its overflow, none of which may have been read before.
+// readPage returns a page with its overflow pages. It fails if the walk has read any of them before.
 func (c *pageChecker) readPage(id uint64) ([]byte, error) {
 	head := make([]byte, pageHeadSize)
 	if _, err := c.file.ReadAt(head, int64(id)*c.pageSize); err != nil || native.Uint64(head) != id {
@@ -99,7 +115,8 @@ func (c *pageChecker) readPage(id uint64) ([]byte, error) {
 	return page, err
 }
 
-// checkTree checks that the keys under a page rise from low on, and stay below high.
+// checkTree checks the subtree at page id. Its keys must be in order, at least low, and less than
+// high. A nil bound is no bound.
 func (c *pageChecker) checkTree(id uint64, low, high []byte) error {
 	page, err := c.readPage(id)
 	if err != nil {
@@ -127,7 +144,8 @@ func (c *pageChecker) checkTree(id uint64, low, high []byte) error {
 	return nil
 }
 
-// parsePage returns a page's keys, and for each the page that it leads to, or 0.
+// parsePage returns a page's keys, and for each key the page that it leads to. That is 0 for a key
+// that has a plain value.
 func parsePage(page []byte) (keys [][]byte, children []uint64, err error) {
 	kind, count := native.Uint16(page[pageFlagsAt:]), int(native.Uint16(page[pageCountAt:]))
 	if kind != leafPage && (kind != branchPage || count == 0) {
@@ -139,11 +157,18 @@ func parsePage(page []byte) (keys [][]byte, children []uint64, err error) {
 		var key []byte
 		var child uint64
 		if kind == branchPage {
-			key, child = element[word(0):][:word(1)], native.Uint64(element[8:])
-		} else if key = element[word(1):][:word(2)]; word(0)&bucketElement != 0 {
-			child = native.Uint64(element[word(1)+word(2):])
+			offset, keySize := word(0), word(1)
+			key = element[offset:][:keySize]
+			child = native.Uint64(element[8:])
+		} else {
+			flags, offset, keySize := word(0), word(1), word(2)
+			key = element[offset:][:keySize]
+			if flags&bucketElement != 0 {
+				child = native.Uint64(element[offset+keySize:])
+			}
 		}
-		keys, children = append(keys, key), append(children, child)
+		keys = append(keys, key)
+		children = append(children, child)
 	}
 	return keys, children, nil
 }

@@ -1,49 +1,34 @@
 package persistence
 
 import (
-	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"time"
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+// A record is a small value that raft.db holds beside the log, as JSON followed by a checksum. There
+// are two: the Identity and the vote.
+type record interface{ key() string }
 
-// seal appends a checksum to payload.
-func seal(payload []byte) []byte {
-	return binary.BigEndian.AppendUint32(payload, crc32.Checksum(payload, castagnoli))
+// A recordWriter stores records, and times each write.
+type recordWriter struct {
+	bolt  *boltFile
+	times *writeTimes
 }
 
-// unseal verifies and removes the checksum that seal appended.
-func unseal(sealed []byte) ([]byte, error) {
-	n := len(sealed) - crc32.Size
-	if n < 0 || crc32.Checksum(sealed[:n], castagnoli) != binary.BigEndian.Uint32(sealed[n:]) {
-		return nil, errors.New("it fails its checksum")
-	}
-	return sealed[:n], nil
-}
-
-// A record is a small, sealed JSON value, stored beside the log.
-type record interface {
-	Identity | vote
-	key() string
-}
-
-func writeRecord[R record](s *Store, r R) error {
+func (w recordWriter) write(r record) error {
 	payload, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	defer s.writeTimes.note(time.Now(), len(payload))
-	return s.bolt.Set([]byte(r.key()), seal(payload))
+	defer w.times.add(time.Now(), len(payload))
+	return w.bolt.Set([]byte(r.key()), appendChecksum(payload))
 }
 
 func readRecord[R record](get func(key []byte) ([]byte, error)) (r R, err error) {
 	data, err := get([]byte(r.key()))
 	if err == nil {
-		data, err = unseal(data)
+		data, err = stripChecksum(data)
 	}
 	if err == nil {
 		err = json.Unmarshal(data, &r)

@@ -18,9 +18,9 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// A snapshot's files are those of raft.FileSnapshotStore, which is not used. It writes to a
-// directory in order to read it, lets all users read what it writes, and on a full disk
-// leaves directories behind and files open.
+// A snapshot is a directory with the same two files as in raft.FileSnapshotStore. That store is not
+// used, for three reasons. It cannot read a snapshot without writing to the disk. It lets all users
+// read what it writes. On a full disk it leaves directories behind and files open.
 const (
 	metaFile         = "meta.json"
 	stateFile        = "state.bin"
@@ -33,10 +33,11 @@ type snapshotMeta struct {
 	CRC []byte
 }
 
-func newStateSum() hash.Hash { return crc64.New(crc64.MakeTable(crc64.ECMA)) }
+func newStateChecksum() hash.Hash { return crc64.New(crc64.MakeTable(crc64.ECMA)) }
 
-// metaSum covers meta.json, which has no checksum of its own. It begins state.bin.
-func metaSum(meta *raft.SnapshotMeta) []byte {
+// metaChecksum returns a checksum of the fields that Raft relies on. meta.json has no place for its
+// own checksum, so state.bin begins with it.
+func metaChecksum(meta *raft.SnapshotMeta) []byte {
 	var b []byte
 	for _, n := range []uint64{uint64(meta.Version), meta.Index, meta.Term, meta.ConfigurationIndex} {
 		b = binary.BigEndian.AppendUint64(b, n)
@@ -44,17 +45,17 @@ func metaSum(meta *raft.SnapshotMeta) []byte {
 	for _, server := range meta.Configuration.Servers {
 		b = fmt.Appendf(b, "%d %s %s\n", server.Suffrage, server.ID, server.Address)
 	}
-	return seal(b)[len(b):]
+	return appendChecksum(b)[len(b):]
 }
 
-// forRaft describes the contents that follow the metaSum.
+// forRaft returns the metadata as Raft needs it: the size leaves out the metaChecksum.
 func (m snapshotMeta) forRaft() *raft.SnapshotMeta {
 	m.Size -= crc32.Size
 	return &m.SnapshotMeta
 }
 
-func (s *Store) readSnapshotMeta(id string) (meta snapshotMeta, err error) {
-	data, err := os.ReadFile(s.path(snapshotsDir, id, metaFile))
+func readSnapshotMeta(dir dataDir, id string) (meta snapshotMeta, err error) {
+	data, err := os.ReadFile(dir.path(snapshotsDir, id, metaFile))
 	if err == nil {
 		err = json.Unmarshal(data, &meta)
 	}
@@ -66,12 +67,12 @@ func (s *Store) readSnapshotMeta(id string) (meta snapshotMeta, err error) {
 }
 
 // openSnapshot verifies a snapshot, and returns its contents.
-func (s *Store) openSnapshot(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	meta, err := s.readSnapshotMeta(id)
+func openSnapshot(dir dataDir, id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	meta, err := readSnapshotMeta(dir, id)
 	if err != nil {
 		return nil, nil, err
 	}
-	state, err := os.Open(s.path(snapshotsDir, id, stateFile))
+	state, err := os.Open(dir.path(snapshotsDir, id, stateFile))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,18 +82,19 @@ func (s *Store) openSnapshot(id string) (*raft.SnapshotMeta, io.ReadCloser, erro
 	return meta.forRaft(), state, nil
 }
 
-// check reads all of state.bin, and leaves it at the start of the contents.
+// check verifies both checksums. It leaves state positioned just after the metaChecksum.
 func (m snapshotMeta) check(state *os.File) error {
-	sum := newStateSum()
+	sum := newStateChecksum()
 	size, err := io.Copy(sum, io.NewSectionReader(state, 0, max(m.Size, 0)+1))
 	if err != nil {
 		return err
 	}
 	if size != m.Size || !bytes.Equal(sum.Sum(nil), m.CRC) {
-		return errors.New("it fails its checksum")
+		return errChecksum
 	}
 	head := make([]byte, crc32.Size)
-	if _, err := io.ReadFull(state, head); err != nil || !bytes.Equal(head, metaSum(&m.SnapshotMeta)) {
+	_, err = io.ReadFull(state, head)
+	if err != nil || !bytes.Equal(head, metaChecksum(&m.SnapshotMeta)) {
 		return fmt.Errorf("it does not match its %s", metaFile)
 	}
 	return nil
@@ -100,26 +102,30 @@ func (m snapshotMeta) check(state *os.File) error {
 
 // A snapshotSink is a snapshot that is being written. It is a raft.SnapshotSink.
 type snapshotSink struct {
-	store *Store
-	meta  snapshotMeta
-	dir   string // until it is finished
-	state *os.File
-	out   *bufio.Writer
-	sum   hash.Hash
+	dir       dataDir
+	setLatest func(*raft.SnapshotMeta) error // called once the snapshot is durable
+	meta      snapshotMeta
+	tempDir   string // holds the files until the snapshot is finished
+	state     *os.File
+	out       *bufio.Writer
+	sum       hash.Hash
 }
 
-func (s *Store) createSnapshot(meta raft.SnapshotMeta) (*snapshotSink, error) {
+func newSnapshotSink(dir dataDir, setLatest func(*raft.SnapshotMeta) error, meta raft.SnapshotMeta) (*snapshotSink, error) {
 	meta.ID = fmt.Sprintf("%d-%d-%d", meta.Term, meta.Index, time.Now().UnixNano())
-	sink := &snapshotSink{store: s, meta: snapshotMeta{SnapshotMeta: meta}, dir: s.path(snapshotsDir, meta.ID+unfinishedSuffix), sum: newStateSum()}
-	if err := os.Mkdir(sink.dir, 0o700); err != nil {
+	tempDir := dir.path(snapshotsDir, meta.ID+unfinishedSuffix)
+	if err := os.Mkdir(tempDir, 0o700); err != nil {
 		return nil, err
 	}
-	var err error
-	if sink.state, err = os.OpenFile(filepath.Join(sink.dir, stateFile), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
-		sink.out = bufio.NewWriter(sink.state)
-		_, err = sink.Write(metaSum(&meta))
-	}
+	state, err := os.OpenFile(filepath.Join(tempDir, stateFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(tempDir))
+	}
+	sink := &snapshotSink{
+		dir: dir, setLatest: setLatest, meta: snapshotMeta{SnapshotMeta: meta},
+		tempDir: tempDir, state: state, out: bufio.NewWriter(state), sum: newStateChecksum(),
+	}
+	if _, err := sink.Write(metaChecksum(&meta)); err != nil {
 		return nil, errors.Join(err, sink.Cancel())
 	}
 	return sink, nil
@@ -134,24 +140,24 @@ func (sink *snapshotSink) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// Cancel gives the snapshot's space back.
+// Cancel removes the unfinished snapshot.
 func (sink *snapshotSink) Cancel() error {
-	_ = sink.state.Close() // Close may have done so
-	return os.RemoveAll(sink.dir)
+	_ = sink.state.Close() // Close may have closed it already
+	return os.RemoveAll(sink.tempDir)
 }
 
-// Close makes the snapshot the latest, or leaves nothing of it.
+// Close finishes the snapshot and makes it the latest. If it fails, it leaves no files behind.
 func (sink *snapshotSink) Close() error {
 	err := sink.finishFiles()
 	if err == nil {
-		err = os.Rename(sink.dir, sink.store.path(snapshotsDir, sink.meta.ID))
+		err = os.Rename(sink.tempDir, sink.dir.path(snapshotsDir, sink.meta.ID))
 	}
 	if err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
-	// From here on it may be found at the next start, so there is no way back.
-	sink.store.mustWrite(syncDir(sink.store.path(snapshotsDir)))
-	sink.store.mustWrite(sink.store.adoptSnapshot(sink.meta.forRaft()))
+	// After the rename the next start may find the snapshot, so a failure can no longer be undone.
+	sink.dir.mustWrite(syncDir(sink.dir.path(snapshotsDir)))
+	sink.dir.mustWrite(sink.setLatest(sink.meta.forRaft()))
 	return nil
 }
 
@@ -164,5 +170,5 @@ func (sink *snapshotSink) finishFiles() error {
 	if err != nil {
 		return err
 	}
-	return writeSynced(filepath.Join(sink.dir, metaFile), append(data, '\n'))
+	return writeSynced(filepath.Join(sink.tempDir, metaFile), append(data, '\n'))
 }

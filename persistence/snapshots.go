@@ -7,50 +7,59 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/hashicorp/raft"
 )
 
-// SnapshotInfo describes a snapshot. The zero value stands for none.
+// SnapshotInfo describes a snapshot. The zero value means that there is none.
 type SnapshotInfo struct {
 	ID          string
-	Index, Term uint64 // of the last entry that it covers
+	Index, Term uint64 // of the last entry that the snapshot covers
 	Size        int64
 }
 
-// Snapshot describes the latest snapshot.
-func (s *Store) Snapshot() SnapshotInfo {
-	meta := s.latest.Load()
-	return SnapshotInfo{ID: meta.ID, Index: meta.Index, Term: meta.Term, Size: meta.Size}
+// A snapshotStore is a raft.SnapshotStore that keeps only the latest snapshot. An older one would be
+// of no use, because the log is compacted past it.
+type snapshotStore struct {
+	dir    dataDir
+	latest atomic.Pointer[raft.SnapshotMeta] // its ID is "" if there is no snapshot
 }
 
-// LoadSnapshot passes the latest snapshot, if there is one, to restore.
-func (s *Store) LoadSnapshot(restore func(io.Reader) error) error {
-	id := s.Snapshot().ID
-	if id == "" {
-		return nil
-	}
-	_, contents, err := s.openSnapshot(id)
+// openSnapshotStore finds and verifies the latest snapshot. It writes nothing.
+func openSnapshotStore(dir dataDir) (*snapshotStore, error) {
+	s := &snapshotStore{dir: dir}
+	s.latest.Store(new(raft.SnapshotMeta))
+	id, err := findLatestSnapshot(dir)
 	if err != nil {
-		return s.Damaged(err)
+		return nil, dir.unreadable(err)
 	}
-	defer contents.Close()
-	return restore(contents)
+	if id == "" {
+		return s, nil
+	}
+	// The snapshot's index and term decide whether the log is dropped, so they are verified first.
+	meta, contents, err := openSnapshot(dir, id)
+	if err != nil {
+		return nil, dir.unreadable(err)
+	}
+	s.latest.Store(meta)
+	return s, contents.Close()
 }
 
-// findSnapshot finds and verifies the latest snapshot, without changing anything.
-func (s *Store) findSnapshot() error {
-	dirs, err := os.ReadDir(s.path(snapshotsDir))
+// findLatestSnapshot returns the ID of the finished snapshot with the highest index, or "". A crash
+// can leave an older snapshot half removed, so an unreadable one is an error only if none is readable.
+func findLatestSnapshot(dir dataDir) (string, error) {
+	candidates, err := os.ReadDir(dir.path(snapshotsDir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return s.unreadable(err)
+		return "", err
 	}
 	var latest snapshotMeta
 	var unreadable error
-	for _, dir := range dirs {
-		if !dir.IsDir() || strings.HasSuffix(dir.Name(), unfinishedSuffix) {
+	for _, candidate := range candidates {
+		if !candidate.IsDir() || strings.HasSuffix(candidate.Name(), unfinishedSuffix) {
 			continue
 		}
-		meta, err := s.readSnapshotMeta(dir.Name())
+		meta, err := readSnapshotMeta(dir, candidate.Name())
 		if err != nil {
 			unreadable = err
 		} else if meta.Index >= latest.Index {
@@ -58,74 +67,87 @@ func (s *Store) findSnapshot() error {
 		}
 	}
 	if latest.ID == "" {
-		return s.unreadable(unreadable)
+		return "", unreadable
 	}
-	// Its index and term decide what becomes of the log, so they are verified first.
-	meta, contents, err := s.openSnapshot(latest.ID)
-	if err != nil {
-		return s.unreadable(err)
-	}
-	s.latest.Store(meta)
-	return contents.Close()
+	return latest.ID, nil
 }
 
-// prepareSnapshots makes their directory, or closes to other users one that an earlier release
-// left open. It removes what a crash left of unfinished or replaced snapshots.
-func (s *Store) prepareSnapshots() error {
-	if err := os.MkdirAll(s.path(snapshotsDir), 0o700); err != nil {
+// prepareDirectory creates snapshots/, and removes the unfinished or replaced snapshots that a crash
+// left there. It also takes away the access that earlier releases gave to other users.
+func (s *snapshotStore) prepareDirectory() error {
+	root := s.dir.path(snapshotsDir)
+	if err := os.MkdirAll(root, 0o700); err != nil {
 		return err
 	}
-	dirs, err := os.ReadDir(s.path(snapshotsDir))
-	for _, dir := range dirs {
-		if dir.IsDir() && dir.Name() != s.Snapshot().ID {
-			err = errors.Join(err, os.RemoveAll(s.path(snapshotsDir, dir.Name())))
+	snapshots, err := os.ReadDir(root)
+	for _, snapshot := range snapshots {
+		if snapshot.IsDir() && snapshot.Name() != s.latestInfo().ID {
+			err = errors.Join(err, s.remove(snapshot.Name()))
 		}
 	}
-	return errors.Join(err, makePrivate(s.path(snapshotsDir)))
+	return errors.Join(err, makePrivate(root))
 }
 
-// adoptSnapshot makes a finished snapshot the latest, and removes the one before. That would be
-// of no use, as the log is compacted past it.
-func (s *Store) adoptSnapshot(meta *raft.SnapshotMeta) error {
+func (s *snapshotStore) remove(id string) error { return os.RemoveAll(s.dir.path(snapshotsDir, id)) }
+
+func (s *snapshotStore) latestInfo() SnapshotInfo {
+	meta := s.latest.Load()
+	return SnapshotInfo{ID: meta.ID, Index: meta.Index, Term: meta.Term, Size: meta.Size}
+}
+
+func (s *snapshotStore) loadLatest(restore func(io.Reader) error) error {
+	id := s.latestInfo().ID
+	if id == "" {
+		return nil
+	}
+	_, contents, err := openSnapshot(s.dir, id)
+	if err != nil {
+		return s.dir.damaged(err)
+	}
+	defer contents.Close()
+	return restore(contents)
+}
+
+// setLatest makes a finished snapshot the latest, and removes the one that it replaces.
+func (s *snapshotStore) setLatest(meta *raft.SnapshotMeta) error {
 	for {
 		previous := s.latest.Load()
-		switch {
-		case previous.Index > meta.Index: // one has come from the leader meanwhile
-			return os.RemoveAll(s.path(snapshotsDir, meta.ID))
-		case !s.latest.CompareAndSwap(previous, meta):
-		case previous.ID == "":
-			return nil
-		default:
-			return os.RemoveAll(s.path(snapshotsDir, previous.ID))
+		if previous.Index > meta.Index { // the leader sent a newer one while this one was being written
+			return s.remove(meta.ID)
 		}
+		if !s.latest.CompareAndSwap(previous, meta) {
+			continue
+		}
+		if previous.ID == "" {
+			return nil
+		}
+		return s.remove(previous.ID)
 	}
 }
 
-// Snapshots returns the directory's raft.SnapshotStore.
-func (s *Store) Snapshots() raft.SnapshotStore { return snapshotStore{s} }
-
-type snapshotStore struct{ s *Store }
-
-func (ss snapshotStore) List() ([]*raft.SnapshotMeta, error) {
-	if meta := *ss.s.latest.Load(); meta.ID != "" {
+// List implements raft.SnapshotStore.
+func (s *snapshotStore) List() ([]*raft.SnapshotMeta, error) {
+	if meta := *s.latest.Load(); meta.ID != "" {
 		return []*raft.SnapshotMeta{&meta}, nil
 	}
 	return nil, nil
 }
 
-func (ss snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	meta, contents, err := ss.s.openSnapshot(id)
-	// Unless a newer one has just replaced it, the only snapshot is damaged.
-	if err != nil && ss.s.Snapshot().ID == id {
-		ss.s.fatal(ss.s.Damaged(err))
+// Open implements raft.SnapshotStore.
+func (s *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	meta, contents, err := openSnapshot(s.dir, id)
+	// An error is harmless if a newer snapshot has just replaced this one. Otherwise it is damage.
+	if err != nil && s.latestInfo().ID == id {
+		s.dir.fatal(s.dir.damaged(err))
 	}
 	return meta, contents, err
 }
 
-func (ss snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
+// Create implements raft.SnapshotStore.
+func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
 	members raft.Configuration, membersIndex uint64, _ raft.Transport,
 ) (raft.SnapshotSink, error) {
-	sink, err := ss.s.createSnapshot(raft.SnapshotMeta{
+	sink, err := newSnapshotSink(s.dir, s.setLatest, raft.SnapshotMeta{
 		Version: version, Index: index, Term: term, Configuration: members, ConfigurationIndex: membersIndex,
 	})
 	if err != nil {

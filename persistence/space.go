@@ -7,26 +7,27 @@ import (
 )
 
 const (
-	// minShrinkGain is the least space for which the log's file is rewritten.
+	// minShrinkGain is the least that Shrink must free for a rewrite to be worthwhile.
 	minShrinkGain = 8 << 20
-	// maxShrinkCopy is the most that is copied for that. Appends wait meanwhile.
+	// maxShrinkCopy is the most that Shrink copies. Appends wait during the copy.
 	maxShrinkCopy = 8 << 20
 )
 
-// Space is the state of a directory's disk, in bytes.
+// Space is the room on a directory's disk, in bytes.
 type Space struct {
-	// Free is what the file system can still take.
+	// Free is the space that is left on the file system.
 	Free int64
-	// Used and Reusable are the pages of the log's file that are in use, and those that are not.
+	// Used is the size of the pages of raft.db that are in use, and Reusable that of its free pages.
 	Used, Reusable int64
 }
 
-// Available is the space for further entries.
+// Available returns the space for further entries in raft.db.
 func (s Space) Available() int64 { return s.Free + s.Reusable }
 
-// After returns the space that is left once an entry of that size has been stored.
+// After returns the space that would be left after storing an entry of the given size. An entry that
+// gets a file of its own cannot use the free pages of raft.db.
 func (s Space) After(size int) int64 {
-	if size >= minFiledBytes {
+	if size >= minEntryFileBytes {
 		return s.Free - int64(size)
 	}
 	return s.Available() - int64(size)
@@ -36,8 +37,8 @@ func (s Space) After(size int) int64 {
 func (s *Store) Space() (Space, error) {
 	var disk unix.Statfs_t
 	var file unix.Stat_t
-	err := errors.Join(unix.Statfs(s.dir, &disk), unix.Stat(s.path(logFile), &file))
-	// The file's size says little, as bbolt extends it ahead of its use.
+	err := errors.Join(unix.Statfs(s.dir.root, &disk), unix.Stat(s.dir.path(logFile), &file))
+	// This counts blocks, not the file's length, because bbolt extends the file far ahead of its use.
 	const blockSize = 512
 	allocated := file.Blocks * blockSize
 	reusable := min(s.bolt.freeBytes(), allocated)
@@ -45,12 +46,12 @@ func (s *Store) Space() (Space, error) {
 	return Space{Free: free, Used: allocated - reusable, Reusable: reusable}, err
 }
 
-// Shrink gives the free pages of the log's file back to the file system, if they are many and
-// the log is short. After an error the file is as it was.
+// Shrink returns the free pages of raft.db to the file system, if there are many of them and the log
+// is short. If it fails, the file is unchanged.
 func (s *Store) Shrink() error {
 	space, err := s.Space()
 	if err != nil || space.Reusable < minShrinkGain || space.Used > min(maxShrinkCopy, space.Free/2) {
 		return err
 	}
-	return s.bolt.rewrite(s.mustWrite)
+	return s.bolt.rewrite(s.dir.mustWrite)
 }

@@ -19,7 +19,7 @@ func afterABurst(t *testing.T) *Store {
 	for index := uint64(1); index <= 24; index++ {
 		must(t, s.StoreLog(&raft.Log{Index: index, Term: 1, Data: make([]byte, 512<<10)}))
 	}
-	must(t, s.StoreLogs([]*raft.Log{{Index: 25, Term: 1, Data: make([]byte, minFiledBytes)}, {Index: 26, Term: 1, Data: make([]byte, largeEntry)}}))
+	must(t, s.StoreLogs([]*raft.Log{{Index: 25, Term: 1, Data: make([]byte, minEntryFileBytes)}, {Index: 26, Term: 1, Data: make([]byte, minSpacedBytes)}}))
 	appendEntries(t, s, 27, 30, 1)
 	takeSnapshot(t, s, 24, 1)
 	s.Compact(24)
@@ -53,16 +53,16 @@ func TestShrinkingLosesNothingWhileTheLogIsInUse(t *testing.T) {
 	if after := space(t, s); after.Reusable+after.Used > 1<<20 {
 		t.Errorf("the space is still %+v", after)
 	}
-	if _, err := tryOpen(s.dir); !errors.Is(err, ErrLocked) {
+	if _, err := tryOpen(s.dir.root); !errors.Is(err, ErrLocked) {
 		t.Errorf("a second process gets %v", err)
 	}
 
 	want := contents(t, s)
 	must(t, s.Close())
-	if s = open(t, s.dir); contents(t, s) != want {
+	if s = open(t, s.dir.root); contents(t, s) != want {
 		t.Error("the contents differ after a restart")
 	}
-	if first, last, err := extent(s); first != 25 || last != 50 || err != nil {
+	if first, last, err := indexRange(s); first != 25 || last != 50 || err != nil {
 		t.Errorf("the log runs from %d to %d (%v), want 25 to 50", first, last, err)
 	}
 }
@@ -72,13 +72,13 @@ func TestAnEmptiedLogShrinksAndGoesOn(t *testing.T) {
 	takeSnapshot(t, s, 30, 1)
 	s.Compact(30)
 	must(t, errors.Join(s.Shrink(), s.Close()))
-	s = open(t, s.dir)
+	s = open(t, s.dir.root)
 	if after := space(t, s); s.Empty() || s.Term() != 7 || after.Reusable > 1<<20 {
 		t.Fatalf("it is empty: %v, in term %d, with the space %+v", s.Empty(), s.Term(), after)
 	}
 	appendEntries(t, s, 31, 32, 1)
 	must(t, s.Close())
-	if first, last, err := extent(open(t, s.dir)); first != 31 || last != 32 || err != nil {
+	if first, last, err := indexRange(open(t, s.dir.root)); first != 31 || last != 32 || err != nil {
 		t.Errorf("the log runs from %d to %d (%v), want 31 to 32", first, last, err)
 	}
 }
@@ -86,9 +86,9 @@ func TestAnEmptiedLogShrinksAndGoesOn(t *testing.T) {
 func TestACopyThatACrashCutShortIsRemoved(t *testing.T) {
 	s := open(t, t.TempDir())
 	appendEntries(t, s, 1, 3, 1)
-	want, path := contents(t, s), s.path(logFile+copySuffix)
+	want, path := contents(t, s), s.dir.path(logFile+copySuffix)
 	must(t, errors.Join(s.Close(), os.WriteFile(path, []byte("torn"), 0o600)))
-	got := contents(t, open(t, s.dir))
+	got := contents(t, open(t, s.dir.root))
 	if _, err := os.Stat(path); got != want || !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the copy is there (%v), or the contents differ:\n%s", err, got)
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// Storage is what a running node needs of its data directory. [Store] implements it, and describes
-// each method. A simulation puts a model of a disk in its place.
+// Storage is what a running node needs of its data directory. [Store] implements it, and documents
+// each method. A simulation replaces it with a model of a disk.
 type Storage interface {
 	raft.LogStore
 	raft.StableStore

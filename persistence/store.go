@@ -3,184 +3,131 @@ package persistence
 import (
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
-	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// The contents of a data directory.
-const (
-	logFile      = "raft.db"
-	witnessFile  = "last-index"
-	applyingFile = "applying"
-	snapshotsDir = "snapshots"
-	entriesDir   = "entries"
-)
-
-// Owns reports whether a file is one of those of a data directory.
-func Owns(path string) bool {
-	_, err := os.Stat(filepath.Join(filepath.Dir(path), logFile))
-	return err == nil && slices.Contains([]string{logFile, witnessFile, applyingFile}, filepath.Base(path))
-}
-
-// lockTimeout is how long to wait for a process that is just exiting. Without a
-// timeout bbolt waits for ever, in silence.
-const lockTimeout = 200 * time.Millisecond
-
-// A Store is an open data directory. It is a raft.LogStore and a raft.StableStore.
+// A Store is an open data directory. It implements [Storage], mostly through the parts that it embeds.
 type Store struct {
-	dir   string
-	fatal func(error)
+	*identityStore
+	*voteStore
+	*logStore
+	*applyFile
+	snapshots *snapshotStore
 
-	bolt     *boltFile
-	files    *filed
-	entries  *entryLog
-	witness  *witness
-	applying *applyFile
-
-	writingSince atomic.Pointer[time.Time]
-	writeTimes   writeTimes
-	latest       atomic.Pointer[raft.SnapshotMeta] // of the latest snapshot
-	identity     atomic.Pointer[Identity]
-	vote         atomic.Pointer[vote]
-	records      sync.Mutex // orders changes to identity and vote
-	nextVoteTerm uint64     // of the vote that Raft is about to cast; guarded by records
+	dir        dataDir
+	bolt       *boltFile
+	writeTimes writeTimes
 }
 
-// Open opens the data directory of the named node, creating it if need be, and
-// counts a new boot. It fails with ErrLocked, ErrForeign or ErrDamaged.
+// Open opens the data directory of the named node, creating it if need be, and counts a new boot.
+// A directory that cannot be used gives ErrLocked, ErrForeign or ErrDamaged.
 //
-// If the disk fails later, the Store calls fatal, which must not return: Raft has
+// If the disk fails later, the Store calls fatal. That function must not return, because Raft has
 // no safe way to go on.
-func Open(dir, name string, fatal func(error)) (_ *Store, err error) {
-	s := newStore(dir, fatal)
-	if err := makeDirs(dir); err != nil {
+func Open(path, name string, fatal func(error)) (*Store, error) {
+	dir := dataDir{root: path, fatal: fatal}
+	if err := makeDirs(path); err != nil {
 		return nil, fmt.Errorf("creating the data directory: %w", err)
 	}
-	if err := s.inspect(name); err != nil {
+	found, err := verifyDirectory(dir, name)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.openLog(); err != nil {
+	db, err := openBolt(dir.path(logFile))
+	if err != nil {
+		return nil, dir.unopenable(err, dir.unwritable)
+	}
+
+	s := &Store{dir: dir, bolt: &boltFile{path: dir.path(logFile), db: db}}
+	err = s.openParts(name, found)
+	if err == nil {
+		err = s.finishInterruptedWork()
+	}
+	if err != nil {
+		_ = s.Close()
 		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			_ = s.Close()
-		}
-	}()
-	if err := s.boot(name); err != nil {
-		return nil, s.unwritable(err)
-	}
-	if s.witness, err = openWitness(s.path(witnessFile)); err != nil {
-		return nil, s.unwritable(err)
-	}
-	if s.applying, err = openApplyFile(s.path(applyingFile), s.Identity().Boot); err != nil {
-		return nil, s.unwritable(err)
-	}
-	if err := s.findSnapshot(); err != nil {
-		return nil, err
-	}
-	if err := s.raiseWitness(); err != nil {
-		return nil, s.Damaged(err)
-	}
-	if err := errors.Join(s.prepareSnapshots(), os.RemoveAll(s.path(logFile+copySuffix)), s.sweepEntryFiles(), s.reconcile()); err != nil {
-		return nil, s.unwritable(err)
-	}
-	// bbolt syncs its file, but not the directory entries that lead to it.
-	if err := errors.Join(syncDir(dir), syncDir(filepath.Join(dir, ".."))); err != nil {
-		return nil, s.unwritable(err)
 	}
 	return s, nil
 }
 
-func newStore(dir string, fatal func(error)) *Store {
-	s := &Store{dir: dir, fatal: fatal, entries: &entryLog{outlines: outlines{}}}
-	s.latest.Store(new(raft.SnapshotMeta))
-	return s
-}
-
-// attach makes the store read and write its entries in db.
-func (s *Store) attach(db raft.LogStore) {
-	s.files = &filed{LogStore: spaced{db}, dir: s.path(entriesDir), allowed: s.hasEntryFiles}
-	s.entries.checksummed = checksummed{s.files}
-}
-
-// inspect decides, without changing anything, whether the directory may be used.
-func (s *Store) inspect(name string) error {
-	files, err := os.ReadDir(s.dir)
-	if err != nil {
-		return fmt.Errorf("reading the data directory: %w", err)
-	}
-	var used, hasLog bool
-	var stranger string
-	for _, file := range files {
-		switch n := file.Name(); {
-		case n == logFile:
-			info, err := file.Info()
-			hasLog = err != nil || info.Size() > 0
-		case n == witnessFile:
-			used = true
-		case n != "lost+found" && !strings.HasPrefix(n, "."):
-			stranger = n
+func (s *Store) openParts(name string, found verifiedLog) error {
+	records := recordWriter{s.bolt, &s.writeTimes}
+	if found.isNew() {
+		// The vote is written before the identity, so a directory that has an identity is complete.
+		if err := records.write(vote{}); err != nil {
+			return s.dir.unwritable(err)
 		}
+		found = verifiedLog{identity: newIdentity(name), stubs: stubTable{}}
 	}
-	switch {
-	case hasLog:
-		return s.verify(name, used)
-	case used:
-		return s.Damaged(fmt.Errorf("%s is missing or empty", logFile))
-	case stranger != "":
-		return s.foreign(fmt.Sprintf("it holds %q but no %s, and a new node needs an empty directory", stranger, logFile))
-	}
-	return nil
-}
+	s.voteStore = newVoteStore(s.dir, records, found.vote)
 
-func (s *Store) openLog() error {
-	db, err := openBolt(s.path(logFile))
+	var err error
+	s.identityStore, err = bootIdentityStore(s.dir, records, found.identity)
 	if err != nil {
-		return s.explainOpen(err, s.unwritable)
+		return s.dir.unwritable(err)
 	}
-	s.bolt = &boltFile{path: s.path(logFile), db: db}
-	s.attach(s.bolt)
-	return nil
+	s.applyFile, err = openApplyFile(s.dir, s.Identity().Boot)
+	if err != nil {
+		return s.dir.unwritable(err)
+	}
+	s.snapshots, err = openSnapshotStore(s.dir)
+	if err != nil {
+		return err
+	}
+	entries := newCachedLog(s.dir, s.bolt, found.stubs, s.allowsEntryFiles)
+	s.logStore, err = openLogStore(s.dir, entries, s.snapshots.latestInfo, &s.writeTimes)
+	return err
 }
 
-func (s *Store) explainOpen(err error, otherwise func(error) error) error {
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("data directory %s is locked, %w. Stop that one first, or check --dir", s.dir, ErrLocked)
-	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("opening the data directory: %w", err)
+// finishInterruptedWork removes what a crash may have left half done, and syncs the directory.
+func (s *Store) finishInterruptedWork() error {
+	err := errors.Join(
+		s.snapshots.prepareDirectory(),
+		os.RemoveAll(s.dir.path(logFile+copySuffix)),
+		s.entries.removeOrphanedFiles(),
+		s.dropConflictingLog(),
+	)
+	if err == nil {
+		// bbolt syncs its file, but not the directory entries that lead to the file.
+		err = errors.Join(syncDir(s.dir.root), syncDir(s.dir.path("..")))
 	}
-	return otherwise(err)
+	if err != nil {
+		return s.dir.unwritable(err)
+	}
+	return nil
 }
 
 // Close releases the directory.
 func (s *Store) Close() (err error) {
-	if s.witness != nil {
-		err = s.witness.file.Close()
+	// A part is nil if Open failed before reaching it.
+	if s.logStore != nil {
+		err = s.highWater.close()
 	}
-	if s.applying != nil {
-		err = errors.Join(err, s.applying.Close())
+	if s.applyFile != nil {
+		err = errors.Join(err, s.applyFile.close())
 	}
 	return errors.Join(err, s.bolt.Close())
 }
 
-func (s *Store) path(elem ...string) string {
-	return filepath.Join(append([]string{s.dir}, elem...)...)
+// Snapshot describes the latest snapshot.
+func (s *Store) Snapshot() SnapshotInfo { return s.snapshots.latestInfo() }
+
+// Snapshots returns the directory's raft.SnapshotStore.
+func (s *Store) Snapshots() raft.SnapshotStore { return s.snapshots }
+
+// LoadSnapshot passes the contents of the latest snapshot, if there is one, to restore.
+func (s *Store) LoadSnapshot(restore func(io.Reader) error) error {
+	return s.snapshots.loadLatest(restore)
 }
 
-// mustWrite stops the node if a write has failed.
-func (s *Store) mustWrite(err error) {
-	if err != nil {
-		s.fatal(s.unwritable(err))
-	}
-}
+// WriteTime returns how long it has lately taken to store a small entry, a term or a vote. Each of
+// those takes two syncs.
+func (s *Store) WriteTime() time.Duration { return s.writeTimes.median() }
+
+// Damaged wraps cause in ErrDamaged, with advice for the operator. It is for a caller that has found
+// the directory's contents to be wrong.
+func (s *Store) Damaged(cause error) error { return s.dir.damaged(cause) }

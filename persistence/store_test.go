@@ -70,7 +70,7 @@ func contents(t *testing.T, s *Store) string {
 	t.Helper()
 	var b strings.Builder
 	id := s.Identity()
-	fmt.Fprintln(&b, id.Name, id.Incarnation, id.Cluster, *s.vote.Load(), s.Snapshot())
+	fmt.Fprintln(&b, id.Name, id.Incarnation, id.Cluster, *s.voteStore.current.Load(), s.Snapshot())
 	must(t, s.LoadSnapshot(func(r io.Reader) error { _, err := io.Copy(&b, r); return err }))
 	list, err := s.Snapshots().List()
 	must(t, err)
@@ -154,7 +154,7 @@ func TestDirectoriesThatAreNotOurs(t *testing.T) {
 func TestANewerFormatIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
-	must(t, errors.Join(writeRecord(s, Identity{Format: format + 1, Name: "n1"}), s.Close()))
+	must(t, errors.Join(s.identityStore.records.write(Identity{Format: formatEntryFiles + 1, Name: "n1"}), s.Close()))
 	if _, err := tryOpen(dir); err == nil || !strings.Contains(err.Error(), "newer release") {
 		t.Errorf("got %v, want advice to run a newer release", err)
 	}
@@ -208,7 +208,7 @@ func TestCompactionStopsAtTheSnapshotAndItsSpaceIsReused(t *testing.T) {
 		if first, _ := s.FirstIndex(); first != (round+1)*burst-4 {
 			t.Fatalf("the log begins at %d, want just after the snapshot at %d", first, s.Snapshot().Index)
 		}
-		info, err := os.Stat(s.path(logFile))
+		info, err := os.Stat(s.dir.path(logFile))
 		must(t, err)
 		sizes = append(sizes, info.Size())
 	}
@@ -230,7 +230,7 @@ func TestALargeEntryIsWrittenOnce(t *testing.T) {
 	takeSnapshot(t, s, 5, 1)
 	s.Compact(5)
 	must(t, errors.Join(s.DeleteRange(11, entries), s.Close()))
-	if first, last, err := extent(open(t, dir)); first != 6 || last != 10 || err != nil {
+	if first, last, err := indexRange(open(t, dir)); first != 6 || last != 10 || err != nil {
 		t.Errorf("the log runs from %d to %d (%v), want 6 to 10", first, last, err)
 	}
 }
@@ -239,9 +239,9 @@ func TestWhatACrashLeftOfOtherSnapshotsIsRemoved(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
 	takeSnapshot(t, s, 9, 1)
-	must(t, errors.Join(s.Close(), os.Mkdir(s.path(snapshotsDir, "1-12-1.tmp"), 0o700), os.Mkdir(s.path(snapshotsDir, "1-5-1"), 0o700)))
+	must(t, errors.Join(s.Close(), os.Mkdir(s.dir.path(snapshotsDir, "1-12-1.tmp"), 0o700), os.Mkdir(s.dir.path(snapshotsDir, "1-5-1"), 0o700)))
 	s = open(t, dir)
-	if left, err := os.ReadDir(s.path(snapshotsDir)); err != nil || len(left) != 1 || s.Snapshot().Index != 9 {
+	if left, err := os.ReadDir(s.dir.path(snapshotsDir)); err != nil || len(left) != 1 || s.Snapshot().Index != 9 {
 		t.Errorf("left %v, %v; want only the snapshot at 9", left, err)
 	}
 }

@@ -5,139 +5,183 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 )
 
-// verify reads the whole log file without changing it, and loads identity and vote.
-// If the directory was never used, they may be missing: its creation was cut short.
-func (s *Store) verify(name string, used bool) error {
-	db, err := s.openVerified(name, used)
-	if db != nil {
-		return db.Close()
-	}
-	return err
+// A verifiedLog is what was learnt by reading and checking the whole of raft.db. The zero value
+// stands for a new directory, or one whose first start was cut short.
+type verifiedLog struct {
+	identity Identity
+	vote     vote
+	stubs    stubTable
 }
 
-// openVerified is verify, but leaves the file open to read. An empty
-// name stands for any.
-func (s *Store) openVerified(name string, used bool) (db *raftboltdb.BoltStore, err error) {
-	err = guarded(func() (err error) {
+func (v verifiedLog) isNew() bool { return v.identity.Format == 0 }
+
+// verifyDirectory checks that the named node may use the directory, before anything is written there.
+func verifyDirectory(dir dataDir, name string) (verifiedLog, error) {
+	files, err := os.ReadDir(dir.root)
+	if err != nil {
+		return verifiedLog{}, fmt.Errorf("reading the data directory: %w", err)
+	}
+	var hasLog, initialized bool
+	var otherFile string
+	for _, file := range files {
+		switch {
+		case file.Name() == logFile:
+			info, err := file.Info()
+			hasLog = err != nil || info.Size() > 0
+		case file.Name() == highWaterFile: // which is created after the identity has been stored
+			initialized = true
+		case file.Name() != "lost+found" && !strings.HasPrefix(file.Name(), "."):
+			otherFile = file.Name()
+		}
+	}
+	switch {
+	case hasLog:
+		return verifier{dir: dir, name: name, initialized: initialized}.openAndVerify()
+	case initialized:
+		return verifiedLog{}, dir.damaged(fmt.Errorf("%s is missing or empty", logFile))
+	case otherFile != "":
+		return verifiedLog{}, dir.foreign(fmt.Sprintf("it holds %q but no %s, and a new node needs an empty directory", otherFile, logFile))
+	}
+	return verifiedLog{}, nil
+}
+
+// A verifier checks raft.db: its pages, its records and each of its entries.
+type verifier struct {
+	dir  dataDir
+	name string // of the node that the file must belong to, or "" for any node
+	// initialized says that a start has completed in the directory. If none has, a crash may have
+	// left the file incomplete, and that is not damage.
+	initialized bool
+}
+
+func (v verifier) openAndVerify() (verifiedLog, error) {
+	db, err := openReadOnly(v.dir)
+	if errors.Is(err, ErrDamaged) && !v.initialized && v.hasOnlyFirstWrite() {
+		return verifiedLog{}, os.Remove(v.dir.path(logFile)) // that write was torn
+	}
+	if err != nil {
+		return verifiedLog{}, err
+	}
+	found, err := v.verify(db)
+	if err != nil {
+		_ = db.Close()
+		return verifiedLog{}, err
+	}
+	return found, db.Close()
+}
+
+// hasOnlyFirstWrite reports whether the file is no larger than what bbolt writes to create it.
+func (v verifier) hasOnlyFirstWrite() bool {
+	const newFilePages = 4
+	info, err := os.Stat(v.dir.path(logFile))
+	return err == nil && info.Size() <= newFilePages*int64(os.Getpagesize())
+}
+
+func openReadOnly(dir dataDir) (db *raftboltdb.BoltStore, err error) {
+	err = catchFaults(func() (err error) {
 		options := &bbolt.Options{ReadOnly: true, Timeout: lockTimeout}
-		db, err = raftboltdb.New(raftboltdb.Options{Path: s.path(logFile), BoltOptions: options})
+		db, err = raftboltdb.New(raftboltdb.Options{Path: dir.path(logFile), BoltOptions: options})
 		return err
 	})
 	if err != nil {
-		return nil, s.explainOpen(fmt.Errorf("%s: %w", logFile, err), func(err error) error {
-			const newFilePages = 4
-			if info, statErr := os.Stat(s.path(logFile)); !used && statErr == nil && info.Size() <= newFilePages*int64(os.Getpagesize()) {
-				return os.Remove(s.path(logFile)) // bbolt's very first write was torn
-			}
-			return s.Damaged(err)
-		})
-	}
-	if err := s.verifyOpen(db, name, used); err != nil {
-		_ = db.Close()
-		return nil, err
+		return nil, dir.unopenable(fmt.Errorf("%s: %w", logFile, err), dir.damaged)
 	}
 	return db, nil
 }
 
-func (s *Store) verifyOpen(db *raftboltdb.BoltStore, name string, used bool) error {
+func (v verifier) verify(db *raftboltdb.BoltStore) (found verifiedLog, err error) {
 	var largestPage int
-	err := guarded(func() (err error) {
-		largestPage, err = checkPages(s.path(logFile))
+	err = catchFaults(func() (err error) {
+		largestPage, err = checkPages(v.dir.path(logFile))
 		return err
 	})
 	if err != nil {
-		return s.Damaged(fmt.Errorf("%s: %w", logFile, err))
+		return found, v.dir.damaged(fmt.Errorf("%s: %w", logFile, err))
 	}
+	found.identity, err = v.verifyIdentity(db)
+	if err != nil || found.isNew() {
+		return found, err
+	}
+	err = catchFaults(func() (err error) {
+		found.vote, err = readRecord[vote](db.Get)
+		if err == nil {
+			found.stubs, err = v.verifyEntries(db, largestPage)
+		}
+		return err
+	})
+	if err != nil {
+		return found, v.dir.damaged(err)
+	}
+	return found, nil
+}
 
+// verifyIdentity returns the zero Identity if the first start was cut short before storing one.
+func (v verifier) verifyIdentity(db *raftboltdb.BoltStore) (Identity, error) {
 	var id Identity
 	var last uint64
-	err = guarded(func() (err error) {
-		if last, err = db.LastIndex(); err == nil {
+	err := catchFaults(func() (err error) {
+		last, err = db.LastIndex()
+		if err == nil {
 			id, err = readRecord[Identity](db.Get)
 		}
 		return err
 	})
 	switch {
-	case err != nil && !used && last == 0:
-		return nil
-	case !used && errors.Is(err, raftboltdb.ErrKeyNotFound):
-		return s.foreign(logFile + " belongs to another program")
+	case err != nil && !v.initialized && last == 0:
+		return Identity{}, nil
+	case !v.initialized && errors.Is(err, raftboltdb.ErrKeyNotFound):
+		return id, v.dir.foreign(logFile + " belongs to another program")
 	case err != nil:
-		return s.Damaged(err)
-	case id.Format != plainFormat && id.Format != format:
-		return fmt.Errorf("data directory %s has format %d, and this release reads up to format %d: run a newer release", s.dir, id.Format, format)
-	case id.Name != name && name != "":
-		return s.foreign(fmt.Sprintf("it belongs to node %q, not %q", id.Name, name))
+		return id, v.dir.damaged(err)
+	case id.Format != formatPlain && id.Format != formatEntryFiles:
+		return id, fmt.Errorf("data directory %s has format %d, and this release reads up to format %d: run a newer release",
+			v.dir.root, id.Format, formatEntryFiles)
+	case id.Name != v.name && v.name != "":
+		return id, v.dir.foreign(fmt.Sprintf("it belongs to node %q, not %q", id.Name, v.name))
 	}
-	s.identity.Store(&id)
-	if err := guarded(func() error { return s.verifyContents(db, make([]byte, largestPage)) }); err != nil {
-		return s.Damaged(err)
-	}
-	return nil
+	return id, nil
 }
 
-// verifyContents reads each entry into buffer, and outlines the large ones.
-func (s *Store) verifyContents(db *raftboltdb.BoltStore, buffer []byte) error {
-	v, err := readRecord[vote](db.Get)
-	if err != nil {
-		return err
-	}
-	s.vote.Store(&v)
-	s.attach(db)
-	first, last, err := extent(s.entries)
+// verifyEntries reads every entry, and returns the table of the large ones. All the reads share one
+// buffer, which starts out large enough for any entry whose data is in raft.db.
+func (v verifier) verifyEntries(db *raftboltdb.BoltStore, largestPage int) (stubTable, error) {
+	stubs := stubTable{}
+	log := newCachedLog(v.dir, db, stubs, nil)
+	first, last, err := indexRange(log)
 	if err != nil || last == 0 && first == 0 {
-		return err
+		return stubs, err
 	}
 	if first > last {
-		return fmt.Errorf("the log runs from entry %d to entry %d", first, last)
+		return nil, fmt.Errorf("the log runs from entry %d to entry %d", first, last)
 	}
+	buffer := make([]byte, largestPage)
 	for index := first; index <= last; index++ {
 		var entry raft.Log
-		err := s.entries.read(index, &entry, buffer)
+		err := log.read(index, &entry, buffer)
 		if errors.Is(err, raft.ErrLogNotFound) {
-			return fmt.Errorf("log entry %d is missing", index)
+			return nil, fmt.Errorf("log entry %d is missing", index)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
-		s.entries.outlines.note(&entry)
+		stubs.update(&entry)
 		if len(entry.Data) > len(buffer) {
-			buffer = entry.Data // that of a file
+			buffer = entry.Data // it came from a file of its own
 		}
 	}
-	return nil
+	return stubs, nil
 }
 
-// raiseWitness makes sure that nothing is missing, and then attests what there is.
-func (s *Store) raiseWitness() error {
-	first, last, err := extent(s.entries)
-	if err == nil {
-		err = checkExtent(first, last, s.Snapshot().Index, s.witness.index.Load())
-	}
-	s.witness.index.Store(max(last, s.Snapshot().Index))
-	return err
-}
-
-// checkExtent makes sure that a log and the snapshot at base together hold all that they once did.
-func checkExtent(first, last, base, attested uint64) error {
-	switch {
-	case first > base+1:
-		return fmt.Errorf("the log begins at entry %d, but the snapshot of what came before is missing", first)
-	case max(last, base) < attested:
-		return fmt.Errorf("the log ends at entry %d, but had reached entry %d", last, attested)
-	}
-	return nil
-}
-
-// guarded turns the panics and memory faults with which bbolt meets a damaged page
-// into errors.
-func guarded(read func() error) (err error) {
+// catchFaults calls read, and returns a panic or a memory fault as an error. Those are how bbolt
+// reacts to a damaged page.
+func catchFaults(read func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {

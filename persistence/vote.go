@@ -1,8 +1,12 @@
 package persistence
 
-import "fmt"
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
 
-// vote is all that Raft keeps in its stable store, as one checksummed record.
+// A vote is everything that Raft keeps in its stable store. It is stored as one record.
 type vote struct {
 	Term     uint64 `json:"term"`
 	VoteTerm uint64 `json:"vote_term"`
@@ -11,41 +15,58 @@ type vote struct {
 
 func (vote) key() string { return "vote" }
 
-// The keys that Raft uses.
+// A voteStore is a raft.StableStore that keeps the vote in raft.db, with a copy in memory.
+type voteStore struct {
+	dir     dataDir
+	records recordWriter
+	current atomic.Pointer[vote]
+
+	mu           sync.Mutex // orders changes, and guards nextVoteTerm
+	nextVoteTerm uint64     // the term of the vote that Raft is about to cast
+}
+
+func newVoteStore(dir dataDir, records recordWriter, stored vote) *voteStore {
+	s := &voteStore{dir: dir, records: records}
+	s.current.Store(&stored)
+	return s
+}
+
+// The keys that Raft uses in its stable store.
 const (
 	keyTerm     = "CurrentTerm"
 	keyVoteTerm = "LastVoteTerm"
 	keyVotedFor = "LastVoteCand"
 )
 
-// Term returns the node's current term. It rises here before Raft acts on it.
-func (s *Store) Term() uint64 { return s.vote.Load().Term }
+// Term returns the node's current term. Raft stores a new term here before it acts in that term.
+func (s *voteStore) Term() uint64 { return s.current.Load().Term }
 
 // RaiseTerm makes the current term at least term. Raft must not be running.
-func (s *Store) RaiseTerm(term uint64) {
+func (s *voteStore) RaiseTerm(term uint64) {
 	s.changeVote(func(v *vote) { v.Term = max(v.Term, term) })
 }
 
-func (s *Store) changeVote(change func(*vote)) {
-	s.records.Lock()
-	defer s.records.Unlock()
-	v := *s.vote.Load()
-	if change(&v); v != *s.vote.Load() {
-		s.mustWrite(writeRecord(s, v))
-		s.vote.Store(&v)
+func (s *voteStore) changeVote(change func(*vote)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	v := *s.current.Load()
+	change(&v)
+	if v != *s.current.Load() {
+		s.dir.mustWrite(s.records.write(v))
+		s.current.Store(&v)
 	}
 }
 
 // SetUint64 implements raft.StableStore.
-func (s *Store) SetUint64(key []byte, n uint64) error {
+func (s *voteStore) SetUint64(key []byte, n uint64) error {
 	switch string(key) {
 	case keyTerm:
 		s.changeVote(func(v *vote) { v.Term = n })
 	case keyVoteTerm:
-		// Raft sets the term of a vote, then the candidate. One write for both halves the wait,
-		// and leaves no moment at which the previous candidate would pass for this term's.
-		s.records.Lock()
-		defer s.records.Unlock()
+		// Raft sets the term of a vote and then the candidate. The term is held back here, and Set
+		// writes both. That halves the wait, and a crash cannot pair the new term with the old candidate.
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		s.nextVoteTerm = n
 	default:
 		return errUnknownKey(key)
@@ -54,18 +75,18 @@ func (s *Store) SetUint64(key []byte, n uint64) error {
 }
 
 // GetUint64 implements raft.StableStore.
-func (s *Store) GetUint64(key []byte) (uint64, error) {
+func (s *voteStore) GetUint64(key []byte) (uint64, error) {
 	switch string(key) {
 	case keyTerm:
 		return s.Term(), nil
 	case keyVoteTerm:
-		return s.vote.Load().VoteTerm, nil
+		return s.current.Load().VoteTerm, nil
 	}
 	return 0, errUnknownKey(key)
 }
 
 // Set implements raft.StableStore.
-func (s *Store) Set(key, value []byte) error {
+func (s *voteStore) Set(key, value []byte) error {
 	if string(key) != keyVotedFor {
 		return errUnknownKey(key)
 	}
@@ -74,11 +95,11 @@ func (s *Store) Set(key, value []byte) error {
 }
 
 // Get implements raft.StableStore.
-func (s *Store) Get(key []byte) ([]byte, error) {
+func (s *voteStore) Get(key []byte) ([]byte, error) {
 	if string(key) != keyVotedFor {
 		return nil, errUnknownKey(key)
 	}
-	if votedFor := s.vote.Load().VotedFor; votedFor != "" {
+	if votedFor := s.current.Load().VotedFor; votedFor != "" {
 		return []byte(votedFor), nil
 	}
 	return nil, nil

@@ -7,21 +7,21 @@ import (
 )
 
 const (
-	// timedWrites is how many of the latest writes decide what is typical. Fewer than half of
-	// them may be slow by chance.
+	// timedWrites is how many of the latest writes are kept. Their median ignores two slow ones.
 	timedWrites = 5
-	// syncBytes is about what a disk transfers in the time of a sync.
+	// syncBytes is roughly how much a disk transfers in the time that a sync takes.
 	syncBytes = 1 << 20
 )
 
-// writeTimes keeps how long the latest writes to the log's file took.
+// writeTimes holds the durations of the latest writes to raft.db.
 type writeTimes struct {
 	mu     sync.Mutex
 	latest []time.Duration
 }
 
-// note counts a write of that size, which has just ended. It discounts the time for the transfer.
-func (w *writeTimes) note(began time.Time, size int) {
+// add records a write of size bytes that has just ended. It scales down the duration of a large
+// write, to estimate what a small one would have taken.
+func (w *writeTimes) add(began time.Time, size int) {
 	took := time.Since(began) / time.Duration(1+size/syncBytes)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -31,12 +31,9 @@ func (w *writeTimes) note(began time.Time, size int) {
 	w.latest = append(w.latest, took)
 }
 
-// WriteTime returns how long it has lately taken to store a small entry, a term or a vote.
-// Each of those is two syncs.
-func (s *Store) WriteTime() time.Duration {
-	w := &s.writeTimes
+func (w *writeTimes) median() time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	sorted := slices.Sorted(slices.Values(w.latest))
-	return sorted[len(sorted)/2] // Open has made a write
+	return sorted[len(sorted)/2] // never empty, because Open writes the identity
 }
