@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
-// A runbook is the commands of each numbered step in a section of the manual.
+// A runbook holds the shell commands of each numbered step in one section of the manual.
 type runbook struct {
 	t     *testing.T
 	steps [][]string
@@ -30,7 +30,8 @@ func readOperations(t *testing.T) string {
 	return string(page)
 }
 
-// readRunbook fails the test in the end unless all the steps have been taken.
+// readRunbook returns the runbook under a heading of docs/operations.md. The test fails at its end
+// unless it has taken every step.
 func readRunbook(t *testing.T, heading string) *runbook {
 	t.Helper()
 	_, section, _ := strings.Cut(readOperations(t), "# "+heading+"\n")
@@ -49,11 +50,12 @@ func readRunbook(t *testing.T, heading string) *runbook {
 	return r
 }
 
-// step runs the commands of the next step, which has that number, on one host after another.
-// It returns what each printed.
+// step runs the commands of the next step on one host after another, and returns what each host
+// printed. The number must be that step's, so that the test fails when the manual's steps change.
 func (r *runbook) step(number int, hosts ...*host) (outputs []string) {
 	r.t.Helper()
-	if r.done++; number != r.done || number > len(r.steps) || (len(hosts) == 0) != (len(r.steps[number-1]) == 0) {
+	r.done++
+	if number != r.done || number > len(r.steps) || (len(hosts) == 0) != (len(r.steps[number-1]) == 0) {
 		r.t.Fatalf("step %d on %d hosts does not fit the manual's %q", number, len(hosts), r.steps)
 	}
 	for _, h := range hosts {
@@ -97,7 +99,8 @@ func (h *host) write(path, text string) {
 	}
 }
 
-// standIns leave the work of systemctl to the test, and shorten waits.
+// standIns are shell functions that replace two programs. systemctl only prints its arguments, for
+// the test to act on, and sleep is shortened.
 const standIns = `
 	systemctl() { echo systemctl "$@"; }
 	sleep() { command sleep 0.1; }
@@ -114,8 +117,8 @@ func (h *host) run(line string) string {
 	if err != nil {
 		h.t.Fatalf("%s# %s: %v, after\n%s", h, strings.TrimSpace(line), err, out[max(0, len(out)-2000):])
 	}
-	if order, ok := strings.CutPrefix(string(out), "systemctl "); ok {
-		h.systemctl(strings.TrimSpace(order))
+	if action, ok := strings.CutPrefix(string(out), "systemctl "); ok {
+		h.systemctl(strings.TrimSpace(action))
 	}
 	return string(out)
 }
@@ -123,7 +126,7 @@ func (h *host) run(line string) string {
 // as logs in with a password, and returns the reply to a command, or the refusal of the password.
 func (h *host) as(password string, command ...string) string {
 	h.t.Helper()
-	conn, err := resp.Dial(h.Addr)
+	conn, err := resptest.Dial(h.Addr)
 	if err != nil {
 		h.t.Fatal(err)
 	}
@@ -133,17 +136,17 @@ func (h *host) as(password string, command ...string) string {
 		h.t.Fatal(err)
 	}
 	if replies[0].IsError() {
-		return resp.ErrorCode(replies[0])
+		return string(replies[0].Code())
 	}
-	return resp.Format(replies[1])
+	return resptest.Format(replies[1])
 }
 
-func (h *host) systemctl(order string) {
+func (h *host) systemctl(action string) {
 	h.t.Helper()
-	starts := slices.Contains([]string{"start tenure", "enable --now tenure", "restart tenure"}, order)
-	stops := slices.Contains([]string{"stop tenure", "disable --now tenure", "restart tenure"}, order)
+	starts := slices.Contains([]string{"start tenure", "enable --now tenure", "restart tenure"}, action)
+	stops := slices.Contains([]string{"stop tenure", "disable --now tenure", "restart tenure"}, action)
 	if !starts && !stops {
-		h.t.Fatalf("the test does not know systemctl %s", order)
+		h.t.Fatalf("the test does not know systemctl %s", action)
 	}
 	if stops && h.Running() {
 		h.Terminate()
@@ -162,9 +165,10 @@ func (h *host) unitFlags() []string {
 		variables, isFile, optional := directive[3], directive[1] != "", directive[2] != ""
 		if isFile {
 			data, err := os.ReadFile(h.local(directive[3]))
-			if variables = string(data); err != nil && !optional {
+			if err != nil && !optional {
 				h.t.Fatal(err)
 			}
+			variables = string(data)
 		}
 		for variable := range strings.FieldsSeq(variables) {
 			name, value, _ := strings.Cut(strings.TrimPrefix(variable, "TENURE_"), "=")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenuredb/tenure/cluster-test/internal/resp"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // sentinelRequests are what the libraries of cluster-test/clients send in Sentinel mode.
@@ -33,13 +33,15 @@ func TestTheManualsUserCanUseSentinelMode(t *testing.T) {
 	n.Expect(example[0], "OK")
 
 	for _, line := range slices.Concat(sentinelRequests, []string{"SET session:1 v", "SUBSCRIBE __keyevent@0__:expired"}) {
-		if v := exchange(t, loggedIn(t, n, login), line); v.IsError() {
-			t.Errorf("%s: %s", line, resp.Format(v))
+		v := exchange(t, loggedIn(t, n, login), line)
+		if v.IsError() {
+			t.Errorf("%s: %s", line, resptest.Format(v))
 		}
 	}
 	conn := loggedIn(t, n, login)
 	for _, line := range []string{"SENTINEL FAILOVER tenure", "MEMBER LEAD n1", "FLUSHALL", "GET other", "SUBSCRIBE other", "PSUBSCRIBE *"} {
-		if got := resp.Format(exchange(t, conn, line)); !strings.HasPrefix(got, "NOPERM") {
+		got := resptest.Format(exchange(t, conn, line))
+		if !strings.HasPrefix(got, "NOPERM") {
 			t.Errorf("%s: got %s, want NOPERM", line, got)
 		}
 	}

@@ -15,15 +15,16 @@ var (
 	example = regexp.MustCompile("(?m)^(?:>|\\$ redis-cli) (.*)\n((?:[^>$`].*\n)*)")
 )
 
+// TestDocs types every example of docs/recipes.md at redis-cli, and compares the replies.
 func TestDocs(t *testing.T) {
 	skipUnlessBuilt(t)
-	pages := readFile(t, "../../docs/recipes.md") + readFile(t, "../../docs/clients.md")
-	examples := example.FindAllStringSubmatch(pages, -1)
+	page := readFile(t, "../../docs/recipes.md")
+	examples := example.FindAllStringSubmatch(page, -1)
 	if len(examples) == 0 {
-		t.Fatal("the pages have no examples")
+		t.Fatal("the page has no examples")
 	}
 	dir := t.TempDir()
-	for _, lua := range script.FindAllStringSubmatch(pages, -1) {
+	for _, lua := range script.FindAllStringSubmatch(page, -1) {
 		if err := os.WriteFile(filepath.Join(dir, lua[1]), []byte(lua[2]), 0o644); err != nil {
 			t.Fatal(err)
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/alecthomas/kong"
 )
 
 // setEnvironment makes these the only variables with Tenure's prefix, and tidies them.
@@ -88,7 +90,7 @@ func TestAStrayVariableIsGivenTheNearestName(t *testing.T) {
 
 func TestTheProjectsOwnVariablesAreNoStrays(t *testing.T) {
 	var variables []string
-	for _, pattern := range []string{"compose.yaml", "Dockerfile", "scripts/*.sh", "cluster-test/clients/run.sh", "docs/compose.md", "docs/testing.md"} {
+	for _, pattern := range []string{"compose.yaml", "Dockerfile", "scripts/*.sh", "cluster-test/clients/run.sh", "*.md", "docs/*.md"} {
 		paths, _ := filepath.Glob(filepath.Join("../..", pattern))
 		if len(paths) == 0 {
 			t.Fatalf("there is no %s", pattern)
@@ -106,5 +108,31 @@ func TestTheProjectsOwnVariablesAreNoStrays(t *testing.T) {
 	setEnvironment(t, variables...)
 	if strays := findStrays(newParser(new(cli)).Model); len(strays) > 0 {
 		t.Errorf("got warnings: %v", strays)
+	}
+}
+
+func TestTheManualNamesOnlyFlagsThatExist(t *testing.T) {
+	// The manual also shows these flags of redis-cli, Docker and systemctl.
+	known := []string{"eval", "pipe", "bigkeys", "memkeys", "show-pushes", "wait", "volumes", "now"}
+	err := kong.Visit(newParser(new(cli)).Model, func(node kong.Visitable, next kong.Next) error {
+		if flag, ok := node.(*kong.Flag); ok {
+			known = append(known, flag.Name)
+		}
+		return next(nil)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	pages, _ := filepath.Glob("../../docs/*.md")
+	for _, page := range append(pages, "../../README.md") {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, flag := range regexp.MustCompile(`--([a-z][a-z-]*)`).FindAllStringSubmatch(string(text), -1) {
+			if !slices.Contains(known, flag[1]) {
+				t.Errorf("%s names %s, which no subcommand has", page, flag[0])
+			}
+		}
 	}
 }
