@@ -2,146 +2,152 @@ package web
 
 import (
 	"strconv"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/protocol"
 	"github.com/tenuredb/tenure/protocol/session"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
-// Metrics is a node as a prometheus.Collector. Its labels come from the command table and
-// from the names of members, never from a client.
+// Metrics is the prometheus.Collector of one node. It reads the node's state at each scrape.
+// No label's value comes from a client, so clients cannot add series without bound.
 type Metrics struct {
 	Node      *session.Node
 	Server    *protocol.Server
-	Trips     Trips
+	Trips     RequestDurations
 	Version   string
 	MaxMemory int64
 
 	DroppedLogLines func() uint64
 }
 
-// Trips is the histogram of the time that pipelines take through the cluster.
-type Trips struct {
-	*prometheus.HistogramVec
-	reads, writes prometheus.Observer
-}
-
-// NewTrips returns an empty one.
-func NewTrips() Trips {
-	vec := prometheus.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "tenure_request_duration_seconds", Help: "Time that a pipeline of commands waited for the cluster.",
-		Buckets: prometheus.ExponentialBuckets(125e-6, 2, 17),
-	}, []string{"kind"})
-	return Trips{vec, vec.WithLabelValues("read"), vec.WithLabelValues("write")}
-}
-
-// Observe is a [protocol.Config.OnTrip].
-func (t Trips) Observe(wrote bool, took time.Duration) {
-	if wrote {
-		t.writes.Observe(took.Seconds())
-	} else {
-		t.reads.Observe(took.Seconds())
-	}
-}
-
-// Describe says nothing, as the series come and go with members and commands.
+// Describe implements prometheus.Collector. It describes nothing, because the series come and go
+// with members and commands.
 func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector.
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
-	s := scrape(out)
-	s.gauge("build_info", "Always 1.", 1, "version", m.Version)
-	s.gauge("blocked_clients", "Clients that wait in a blocking command.", float64(m.Node.BlockedClients()))
-	s.counter("log_lines_dropped", "Lines of the log that were lost, as standard error was full or closed.", float64(m.DroppedLogLines()))
-	s.cluster(m.Node.Status())
-	s.data(m)
-	s.clients(m.Server.Usage())
+	s, status := scrape(out), m.Node.Status()
+	s.process(m.Version, m.DroppedLogLines())
+	s.node(status)
+	s.cluster(status)
+	s.data(m.Node.Stats(), m.MaxMemory)
+	s.clients(m.Server.Usage(), m.Node.BlockedClients())
 }
 
+// A scrape receives the samples for one request to /metrics.
+//
+// Each help text completes a sentence that begins with the metric's name. Dashboards show one text
+// at a time, so no text may lean on another.
 type scrape chan<- prometheus.Metric
 
-// add takes at most one label: its name, and its value.
-func (s scrape) add(kind prometheus.ValueType, name, help string, value float64, label ...string) {
-	names, values := label[:len(label)/2], label[len(label)/2:]
+// A label is one dimension of a series.
+type label struct{ name, value string }
+
+func (s scrape) add(kind prometheus.ValueType, name, help string, value float64, labels ...label) {
+	var names, values []string
+	for _, l := range labels {
+		names, values = append(names, l.name), append(values, l.value)
+	}
 	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("tenure_"+name, help, names, nil), kind, value, values...)
 }
 
-func (s scrape) gauge(name, help string, value float64, label ...string) {
-	s.add(prometheus.GaugeValue, name, help, value, label...)
+func (s scrape) gauge(name, help string, value float64, labels ...label) {
+	s.add(prometheus.GaugeValue, name, help, value, labels...)
 }
 
-func (s scrape) counter(name, help string, value float64, label ...string) {
-	s.add(prometheus.CounterValue, name+"_total", help, value, label...)
+func (s scrape) counter(name, help string, value float64, labels ...label) {
+	s.add(prometheus.CounterValue, name+"_total", help, value, labels...)
 }
 
-func (s scrape) flag(name, help string, set bool, label ...string) {
-	s.gauge(name, "1 if "+help, map[bool]float64{true: 1}[set], label...)
+// boolean adds a gauge that is 1 while the described condition holds.
+func (s scrape) boolean(name, condition string, holds bool, labels ...label) {
+	value := 0.0
+	if holds {
+		value = 1
+	}
+	s.gauge(name, "Is 1 if "+condition+", and 0 otherwise.", value, labels...)
+}
+
+func (s scrape) process(version string, droppedLogLines uint64) {
+	s.gauge("build_info", "Is always 1, and has the version of Tenure as a label.", 1, label{"version", version})
+	s.counter("log_lines_dropped", "Counts the log lines that were lost because standard error was full or closed.", float64(droppedLogLines))
+}
+
+func (s scrape) node(status raftnode.Status) {
+	s.boolean("ready", "this node has caught up with a leader, is not held up by one log entry, and the cluster has disk space", status.Ready)
+	s.boolean("leader", "this node is the Raft leader", status.Role == "leader")
+	s.boolean("voter", "this node has a vote", status.Voter)
+	s.boolean("disk_low", "this node's free disk space is below --min-free-disk", status.LowDisk)
+	s.boolean("snapshot_failed", "this node's latest attempt to take a snapshot failed", status.Snapshot.Failed)
+	s.gauge("disk_free_bytes", "Measures the free space on the data directory's disk, including free pages in the Raft log's file.", float64(status.FreeDisk))
+	s.gauge("disk_write_seconds", "Measures how long the disk has recently taken to store a small Raft log entry.", status.WriteTime.Seconds())
+	s.gauge("raft_term", "Is this node's Raft term, which rises with each election.", float64(status.Term))
+	s.gauge("raft_commit_index", "Is the index of the last Raft log entry that this node knows to be committed.", float64(status.CommitIndex))
+	s.gauge("raft_applied_index", "Is the index of the last Raft log entry that this node has applied.", float64(status.AppliedIndex))
+	s.gauge("apply_seconds", "Measures how long this node has been applying the current Raft log entry, or is 0 between entries.", status.Applying.Seconds())
+	s.counter("snapshots_taken", "Counts the snapshots that this node has taken.", float64(status.Snapshot.Count))
+	s.counter("snapshots_installed", "Counts the snapshots that this node has received from a leader.", float64(status.Snapshot.Installed))
 }
 
 func (s scrape) cluster(status raftnode.Status) {
-	s.flag("ready", "the node has caught up with a leader, is not in a long apply, and the cluster is not out of space.", status.Ready)
-	s.flag("leader", "the node leads.", status.Role == "leader")
-	s.flag("voter", "the node votes.", status.Voter)
-	s.flag("disk_low", "free space is below --min-free-disk.", status.LowDisk)
-	s.flag("snapshot_failed", "the latest attempt at a snapshot failed.", status.Snapshot.Failed)
-	s.flag("clock_agreed", "cluster time follows a majority of the wall clocks.", status.Clock == raftnode.ClockAgreed)
 	if status.ClusterID != "" {
-		s.gauge("cluster_info", "Always 1. All members have the same label.", 1, "cluster", status.ClusterID)
+		s.gauge("cluster_info", "Is always 1, and has the cluster's ID as a label. All members should report the same ID.", 1, label{"cluster", status.ClusterID})
 	}
-	s.gauge("foreign_nodes", "Nodes of another cluster that answer at a member's address, or take this node for a member.", float64(len(status.Foreign)))
-	s.gauge("differing_settings", "Settings that the members should share, and do not.", float64(len(status.Differences)))
-	s.gauge("disk_free_bytes", "Free space of the data directory's disk, with the free pages of the log.", float64(status.FreeDisk))
-	s.gauge("disk_write_seconds", "How long the disk has lately taken to store a small log entry.", status.WriteTime.Seconds())
-	s.gauge("voters", "Members that vote.", float64(status.Voters))
-	s.gauge("cluster_version", "The formats and commands that all members support.", float64(status.ClusterVersion))
-	s.gauge("raft_term", "Rises with each election.", float64(status.Term))
-	s.gauge("raft_commit_index", "The last entry known to be committed.", float64(status.CommitIndex))
-	s.gauge("raft_applied_index", "The last entry applied.", float64(status.AppliedIndex))
-	s.gauge("apply_seconds", "How long the entry that is being applied has taken so far, or 0.", status.Applying.Seconds())
-	s.counter("snapshots_taken", "Snapshots that the node has taken.", float64(status.Snapshot.Count))
-	s.counter("snapshots_installed", "Snapshots that it has received from a leader.", float64(status.Snapshot.Installed))
-	members := map[string]raftnode.MemberStatus{} // of two incarnations, the later
+	s.gauge("cluster_version", "Is the highest version of formats and commands that all members support.", float64(status.ClusterVersion))
+	s.gauge("voters", "Counts the members that have a vote.", float64(status.Voters))
+	s.gauge("foreign_nodes", "Counts the nodes of another cluster that answer at a member's address, or take this node for a member.", float64(len(status.Foreign)))
+	s.gauge("differing_settings", "Counts the settings that should be the same on all members, but differ.", float64(len(status.Differences)))
+	s.boolean("clock_agreed", "cluster time follows a majority of the members' wall clocks", status.Clock == raftnode.ClockAgreed)
+
+	// While an erased node rejoins, two incarnations have its name. A name can have only one
+	// series, so the later incarnation is reported.
+	members := map[string]raftnode.MemberStatus{}
 	for _, member := range status.Members {
 		members[member.Name] = member
 	}
 	for name, member := range members {
-		s.flag("member_reachable", "the member answers this node.", member.Reachable, "member", name)
-		s.gauge("member_clock_offset_seconds", "How far its wall clock is ahead of cluster time.", member.ClockOffset.Seconds(), "member", name)
+		which := label{"member", name}
+		s.boolean("member_reachable", "the member answers this node", member.Reachable, which)
+		s.gauge("member_clock_offset_seconds", "Measures how far the member's wall clock is ahead of cluster time.", member.ClockOffset.Seconds(), which)
 	}
 }
 
-func (s scrape) data(m *Metrics) {
-	stats, overdue := m.Node.Stats(), 0
+func (s scrape) data(stats fsm.Stats, maxMemory int64) {
+	overdue := 0
 	for number, db := range stats.Databases {
-		if overdue += db.Overdue + db.Unswept; db.Keys > 0 || number == 0 {
-			s.gauge("keys", "Keys that are alive.", float64(db.Keys), "db", strconv.Itoa(number))
-			s.gauge("keys_with_deadline", "Keys that have a deadline.", float64(db.Expiring), "db", strconv.Itoa(number))
+		overdue += db.Overdue + db.Unswept
+		if db.Keys > 0 || number == 0 {
+			which := label{"db", strconv.Itoa(number)}
+			s.gauge("keys", "Counts the keys in the database that have not expired.", float64(db.Keys), which)
+			s.gauge("keys_with_deadline", "Counts the keys in the database that have a deadline, including expired keys that await deletion.", float64(db.Expiring), which)
 		}
 	}
-	s.gauge("overdue_keys", "Keys that await deletion, plus those with an element that does.", float64(overdue))
-	s.gauge("expiry_lag_seconds", "How long ago the oldest of those fell due.", float64(stats.Lateness)/1000)
-	s.counter("expired_keys", "Keys that have expired, in the cluster's life.", float64(stats.Expired.Keys))
-	s.counter("expired_elements", "Elements that have.", float64(stats.Expired.Elements))
-	s.gauge("feed_held_expiries", "Expiries that wait for workers to make room in a full feed.", float64(stats.HeldExpiries))
-	s.gauge("feed_held_bytes", "Their part of the size of the data.", float64(stats.HeldBytes))
-	s.gauge("data_bytes", "The size of the data, as --maxmemory counts it.", float64(stats.Bytes))
-	s.gauge("maxmemory_bytes", "The node's --maxmemory, or 0.", float64(m.MaxMemory))
+	s.gauge("overdue_keys", "Counts the keys that have expired, or have an expired field or member, and await deletion.", float64(overdue))
+	s.gauge("expiry_lag_seconds", "Measures how long the oldest expired key, field or member has awaited deletion, or is 0 if none does.", float64(stats.Lateness)/1000)
+	s.counter("expired_keys", "Counts the keys that have expired since the cluster was founded.", float64(stats.Expired.Keys))
+	s.counter("expired_elements", "Counts the fields and members that have expired since the cluster was founded.", float64(stats.Expired.Elements))
+	s.gauge("feed_held_expiries", "Counts the expiries that are waiting for room in a full expiry feed.", float64(stats.HeldExpiries))
+	s.gauge("feed_held_bytes", "Measures the part of tenure_data_bytes taken by expiries that are waiting for room in a full expiry feed.", float64(stats.HeldBytes))
+	s.gauge("data_bytes", "Measures the size of the data, which is what --maxmemory limits.", float64(stats.Bytes))
+	s.gauge("maxmemory_bytes", "Is this node's --maxmemory, or 0 if there is no limit.", float64(maxMemory))
 }
 
-func (s scrape) clients(u protocol.Usage) {
-	s.gauge("clients", "Open connections.", float64(u.Clients))
-	s.counter("clients_accepted", "Connections that were accepted.", float64(u.Accepted))
-	s.counter("clients_rejected", "Connections that were over --max-clients.", float64(u.Rejected))
-	s.counter("clients_dropped", "Connections that were closed for holding too much, or falling behind.", float64(u.Dropped))
-	s.counter("unavailable", "Pipelines that were answered CLUSTERDOWN or UNCERTAIN.", float64(u.Unavailable))
-	for reason, count := range u.Denials {
-		s.counter("access_denied", "Failed logins, and commands that a user may not run.", float64(count), "reason", string(reason))
+func (s scrape) clients(usage protocol.Usage, blocked int) {
+	s.gauge("clients", "Counts the open client connections to this node.", float64(usage.Clients))
+	s.gauge("blocked_clients", "Counts this node's clients that are waiting in a blocking command.", float64(blocked))
+	s.counter("clients_accepted", "Counts the client connections that this node has accepted.", float64(usage.Accepted))
+	s.counter("clients_rejected", "Counts the client connections that this node has refused because of --max-clients.", float64(usage.Rejected))
+	s.counter("clients_dropped", "Counts the client connections that this node has closed because they held too much memory or read too slowly.", float64(usage.Dropped))
+	s.counter("unavailable", "Counts the pipelines that this node has answered with CLUSTERDOWN or UNCERTAIN.", float64(usage.Unavailable))
+	for reason, count := range usage.Denials {
+		s.counter("access_denied", "Counts the failed logins and the commands denied by ACL rules on this node.", float64(count), label{"reason", string(reason)})
 	}
-	for _, c := range u.Commands {
-		s.counter("commands", "Commands of this node's clients.", float64(c.Calls), "command", c.Name)
-		s.counter("command_errors", "Those that were refused, or failed.", float64(c.Rejected+c.Failed), "command", c.Name)
+	for _, c := range usage.Commands {
+		which := label{"command", c.Name}
+		s.counter("commands", "Counts the commands that this node's clients have run.", float64(c.Calls), which)
+		s.counter("command_errors", "Counts the commands of this node's clients that were refused or failed.", float64(c.Rejected+c.Failed), which)
 	}
 }

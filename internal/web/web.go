@@ -1,5 +1,5 @@
-// Package web serves a node's HTTP routes: health checks, metrics, and profiles on request.
-// They only read, and show no key, value or password.
+// Package web serves a node's HTTP routes: health checks, metrics and, if enabled, profiles.
+// The port has no password, so the routes change nothing and show no key, value or password.
 package web
 
 import (
@@ -17,15 +17,16 @@ import (
 	"golang.org/x/net/netutil"
 )
 
-// The bounds on HTTP clients.
+// These limits keep HTTP clients from using up the node's memory or file descriptors.
 const (
 	maxConns       = 256
 	maxHeaderBytes = 8 << 10
 	readTimeout    = 2 * time.Second
-	writeTimeout   = time.Minute // a profile extends it by its own length
+	writeTimeout   = time.Minute // pprof adds the duration of a profile to this
 )
 
-// NewServer returns the server of a node's routes.
+// NewServer returns an HTTP server for the node that m describes. It serves /debug/pprof/ only if
+// profiling is set.
 func NewServer(m *Metrics, profiling bool, log *slog.Logger) *http.Server {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m, m.Trips, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -34,13 +35,15 @@ func NewServer(m *Metrics, profiling bool, log *slog.Logger) *http.Server {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if s := m.Node.Status(); s.Ready {
+		status := m.Node.Status()
+		if status.Ready {
 			fmt.Fprintln(w, "ready")
 		} else {
-			http.Error(w, "not ready: "+s.Waiting, http.StatusServiceUnavailable)
+			http.Error(w, "not ready: "+status.Waiting, http.StatusServiceUnavailable)
 		}
 	})
-	if profiling { // but not pprof.Cmdline: the flags may hold secrets
+	if profiling {
+		// pprof.Cmdline is left out, because the command line may hold secrets.
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
@@ -49,9 +52,9 @@ func NewServer(m *Metrics, profiling bool, log *slog.Logger) *http.Server {
 		Handler: mux, MaxHeaderBytes: maxHeaderBytes, ReadTimeout: readTimeout, WriteTimeout: writeTimeout,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
-	server.SetKeepAlivesEnabled(false) // idle connections would use up the few places
+	server.SetKeepAlivesEnabled(false) // idle connections would count toward maxConns
 	return server
 }
 
-// Limit bounds the connections of a listener. Further ones wait their turn.
-func Limit(ln net.Listener) net.Listener { return netutil.LimitListener(ln, maxConns) }
+// LimitListener returns a listener that keeps at most maxConns connections open. Further clients wait.
+func LimitListener(ln net.Listener) net.Listener { return netutil.LimitListener(ln, maxConns) }
