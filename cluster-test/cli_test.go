@@ -21,7 +21,7 @@ import (
 func tenure(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	binary := harness.Binary(t) // the build must not count against the run
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, binary)
 	cmd.Dir, cmd.Env = t.TempDir(), os.Environ()

@@ -19,7 +19,7 @@ import (
 func dialRaw(t *testing.T, n *harness.Node) net.Conn {
 	t.Helper()
 	conn := dialTCP(t, n.Addr)
-	_ = conn.SetDeadline(time.Now().Add(harness.Patience))
+	_ = conn.SetDeadline(time.Now().Add(harness.Timeout))
 	return conn
 }
 
@@ -65,7 +65,7 @@ func TestAClientThatWritesBeforeItReadsIsServedOrClosed(t *testing.T) {
 func TestBlockedClientsAreCountedForTheirKeys(t *testing.T) {
 	t.Parallel()
 	const clients = 8
-	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{"--max-client-memory=32MiB", "--election-timeout=50ms"}})
+	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{"--max-client-memory=32MiB", quickElection}})
 	n := c.Nodes[0]
 	for i := range clients {
 		pop := append(numbered("BLPOP", 50_000, fmt.Sprint(i, ":%d")), "0")
@@ -88,12 +88,9 @@ func TestBlockedClientsAreCountedForTheirKeys(t *testing.T) {
 func TestSubscribersThatDoNotReadAreDroppedWithinAMemoryCap(t *testing.T) {
 	t.Parallel()
 	const subscribers = 100
-	n := loneNode(t, "--max-client-memory=32MiB")
+	n := cappedNode(t, 384<<20, "--max-client-memory=32MiB")
 	for range subscribers {
 		exchange(t, n.Dial(), "SUBSCRIBE news")
-	}
-	if !harness.Race() { // whose bookkeeping takes more than any cap
-		n.CapMemory(384 << 20)
 	}
 	// The publisher holds more than any one subscriber, but keeps up, and so is not the one to go.
 	publisher, publish := n.Dial(), "PUBLISH news "+strings.Repeat("x", 2<<20)

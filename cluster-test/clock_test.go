@@ -32,7 +32,7 @@ func setTimer(n *harness.Node, key string, ttl time.Duration) timer {
 func watchTimers(t *testing.T, c *harness.Cluster, timers ...timer) {
 	t.Helper()
 	c.WaitFor("the keys to expire", func() (err error) {
-		for _, n := range c.Awake() {
+		for _, n := range c.Live() {
 			for _, timer := range timers {
 				asked := time.Now()
 				exists := n.Int("EXISTS "+timer.key) == 1
@@ -58,7 +58,7 @@ func waitField(nodes []*harness.Node, field, want string) {
 
 // waitClusterTime waits until cluster time is about that far from true on every node.
 func waitClusterTime(c *harness.Cluster, offset time.Duration) {
-	for _, n := range c.Awake() {
+	for _, n := range c.Live() {
 		n.WaitInfo(fmt.Sprintf("to be %v from true time", offset), func(i harness.Info) bool {
 			return (time.Until(i.Time()) - offset).Abs() < clockTolerance
 		})
@@ -102,7 +102,7 @@ func TestNodeWithAWrongClockTakesOver(t *testing.T) {
 
 	// With one other node left, no majority agrees on any time.
 	c.Others(stray)[0].Kill()
-	waitField(c.Awake(), "raft_clock", "unsteered")
+	waitField(c.Live(), "raft_clock", "unsteered")
 	watchTimers(t, c, before, setTimer(stray, "after", time.Second))
 }
 

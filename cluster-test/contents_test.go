@@ -52,15 +52,10 @@ func (s session) lines(lines ...string) {
 	s.all(resptest.Split(lines...)...)
 }
 
-// fill adds the elements that numbered would list, a thousand to a command. A single command
-// cannot be spread over entries, so on a busy machine a long one may outlast the request timeout.
+// fill stores n elements, each made of the formats and its number.
 func (s session) fill(start string, n int, formats ...string) {
 	s.t.Helper()
-	var commands [][]string
-	for part := range slices.Chunk(numbered("", n, formats...), 1000*len(formats)) {
-		commands = append(commands, append(strings.Fields(start), part...))
-	}
-	s.all(commands...)
+	s.all(resptest.Fill(strings.Fields(start), n, resptest.Formats(formats...))...)
 }
 
 // contents describes all that a server holds in databases 0 to 15, such that equal data gives
@@ -211,13 +206,7 @@ const severalPages = 9000
 
 // numbered is a command that goes on with n elements, each made of the formats and its number.
 func numbered(start string, n int, formats ...string) []string {
-	command := strings.Fields(start)
-	for i := range n {
-		for _, format := range formats {
-			command = append(command, fmt.Sprintf(format, i))
-		}
-	}
-	return command
+	return resptest.Numbered(strings.Fields(start), 0, n, formats...)
 }
 
 // fillWithEveryType stores small and large values of each type in several databases, with and

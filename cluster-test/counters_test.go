@@ -110,7 +110,7 @@ func (l *counters) finish() (pause time.Duration) {
 		if client.err != nil && (client.node.Running() || !errors.Is(client.err, errHungUp)) {
 			l.t.Fatalf("%s on %s: %v", client.key, client.node, client.err)
 		}
-		expectOn(l.cluster.Awake(), "GET "+client.key, fmt.Sprint(client.acked.Load()))
+		expectOn(l.cluster.Live(), "GET "+client.key, fmt.Sprint(client.acked.Load()))
 		pause = max(pause, client.pause)
 	}
 	return pause

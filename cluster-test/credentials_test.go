@@ -23,7 +23,7 @@ func TestWhatIsTypedWinsOverItsTwinInTheEnvironment(t *testing.T) {
 	t.Parallel()
 	right, wrong := writeFile(t, "right"), writeFile(t, "wrong")
 	c, addr := harness.New(t, harness.Options{}), harness.FreeAddr(t)
-	node := startTool(t, "serve", "--listen", addr, "--peer-listen", harness.FreeAddr(t), "--election-timeout=50ms",
+	node := startTool(t, "serve", "--listen", addr, "--peer-listen", harness.FreeAddr(t), quickElection,
 		"--requirepass-file", right, "TENURE_REQUIREPASS=wrong",
 		"--cluster-secret", clusterSecret, "TENURE_CLUSTER_SECRET_FILE=missing", "TENURE_PEER_CERT=a", "TENURE_PEER_KEY=b", "TENURE_PEER_CA=c")
 	t.Cleanup(func() { _, output := node.wait(); t.Log(output) })

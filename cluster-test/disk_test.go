@@ -51,7 +51,7 @@ func TestDamagedFileStopsItsNodeOnly(t *testing.T) {
 			t.Fatalf("%s exited with status %d, and said:\n%s", victim, status, log)
 		}
 		f["GET a"], f["GET b"] = "in-snapshot.", fmt.Sprint("only-in-log.", i)
-		expectOn(c.Awake(), "SET meanwhile v", "OK")
+		expectOn(c.Live(), "SET meanwhile v", "OK")
 
 		victim.Erase()
 		c.StartAll()

@@ -19,7 +19,7 @@ type facts map[string]string
 func writeFacts(t *testing.T, c *harness.Cluster) facts {
 	t.Helper()
 	f := facts{}
-	for i, n := range c.Awake() {
+	for i, n := range c.Live() {
 		n.Expect(fmt.Sprintf("SET plain:%s %[1]s", n), "OK")
 		n.Expect(fmt.Sprintf("SET key:%s %[1]s EX %d", n, 1000+i), "OK")
 		n.Expect(fmt.Sprintf("HSETEX hash EX %d FIELDS 1 %s %[2]s", 2000+i, n), "1")
@@ -44,7 +44,7 @@ var isDeadline = regexp.MustCompile(`^\[?\d{13}\]?$`).MatchString
 func (f facts) verify(t *testing.T, c *harness.Cluster) {
 	t.Helper()
 	reads := slices.Sorted(maps.Keys(f))
-	for _, n := range c.Awake() {
+	for _, n := range c.Live() {
 		for i, v := range n.Pipeline(reads...) {
 			if got, want := resptest.Format(v), f[reads[i]]; got != want {
 				t.Fatalf("%s> %s: got %s, want %s", n, reads[i], got, want)
@@ -116,7 +116,7 @@ func TestLaggingNodeCatchesUpBySnapshot(t *testing.T) {
 		leader.Expect("INCR n", fmt.Sprint(i))
 	}
 	f["GET n"] = fmt.Sprint(entries)
-	expectOn(c.Awake(), "SAVE", "OK")
+	expectOn(c.Live(), "SAVE", "OK")
 
 	c.StartAll()
 	laggard.WaitInfo("to install a snapshot", func(i harness.Info) bool { return i.Int("raft_snapshots_installed") > 0 })

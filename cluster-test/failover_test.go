@@ -89,7 +89,7 @@ func TestReadRightAfterAnElectionOrARestart(t *testing.T) {
 		value := fmt.Sprint("before-election-", i)
 		leader.Expect("SET k "+value, "OK")
 		leader.Kill()
-		expectOn(c.Awake(), "GET k", value)
+		expectOn(c.Live(), "GET k", value)
 		leader.Start()
 		leader.Expect("GET k", value)
 

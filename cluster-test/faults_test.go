@@ -22,7 +22,7 @@ type fault struct {
 type blow struct {
 	by         *nemesis
 	node, peer *harness.Node
-	how        harness.State
+	how        harness.LinkState
 	size       float64 // from 0 to 1
 }
 
@@ -77,7 +77,7 @@ var diskFaults = []fault{
 	{name: "full-disk", inject: fillDisk},
 }
 
-func cutInbound(c *harness.Cluster, how harness.State, to *harness.Node) {
+func cutInbound(c *harness.Cluster, how harness.LinkState, to *harness.Node) {
 	for _, from := range c.Others(to) {
 		c.CutOneWay(how, from, to)
 	}

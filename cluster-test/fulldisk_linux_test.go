@@ -10,7 +10,7 @@ func TestLeaderWhoseDiskFillsStopsAndReturns(t *testing.T) {
 	c := start(t)
 	f := writeFacts(t, c)
 	full, client := c.Leader(), c.Followers()[0]
-	full.FillDisk(256 << 10)
+	full.LimitFileSize(256 << 10)
 	for i := range 32 { // twice what fits
 		client.Expect(fmt.Sprintf("SET large:%d %s", i, large), "OK")
 		f[fmt.Sprint("STRLEN large:", i)] = fmt.Sprint(len(large))

@@ -22,7 +22,7 @@ import (
 
 func loneNode(t *testing.T, flags ...string) *harness.Node {
 	t.Helper()
-	return harness.Start(t, harness.Options{Nodes: 1, Flags: append(flags, "--election-timeout=50ms")}).Nodes[0]
+	return harness.Start(t, harness.Options{Nodes: 1, Flags: append(flags, quickElection)}).Nodes[0]
 }
 
 // importSource starts the Redis that TENURE_TEST_REDIS names, or else a Tenure.
@@ -168,7 +168,7 @@ func (c checkpoint) meanwhile(act func()) {
 	c.t.Helper()
 	select {
 	case <-c.reached:
-	case <-time.After(harness.Patience):
+	case <-time.After(harness.Timeout):
 		c.t.Fatal("the tool has not reached the checkpoint")
 	}
 	act()

@@ -86,7 +86,7 @@ func TestCtrlCStopsAnImportAndRemovesItsTemporaryKey(t *testing.T) {
 
 func TestCtrlCStopsAToolThatWaitsForAFile(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{"--election-timeout=50ms"}})
+	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{quickElection}})
 	n := c.Nodes[0]
 	n.Pipeline("SET k v", "SAVE")
 	n.Terminate()

@@ -19,7 +19,7 @@ import (
 // hungUpOn sends input, and reports whether the server then closes the connection.
 func hungUpOn(conn net.Conn, input ...string) bool {
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(harness.Patience))
+	_ = conn.SetDeadline(time.Now().Add(harness.Timeout))
 	go func() {
 		for _, part := range input {
 			_, _ = io.WriteString(conn, part) // it may be closed meanwhile
@@ -29,16 +29,23 @@ func hungUpOn(conn net.Conn, input ...string) bool {
 	return !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
+// cappedNode starts a cluster of one that dies if it takes more than that much memory.
+func cappedNode(t *testing.T, memoryCap uint64, flags ...string) *harness.Node {
+	t.Helper()
+	c := harness.New(t, harness.Options{Nodes: 1, Flags: append(flags, quickElection)})
+	c.Nodes[0].MemoryCap = memoryCap
+	c.StartAll()
+	return c.Nodes[0]
+}
+
 func TestBadInputOnEveryPortIsRefusedWithinAMemoryCap(t *testing.T) {
 	t.Parallel()
 	web, sentinel := harness.FreeAddr(t), harness.FreeAddr(t)
 	c := harness.New(t, harness.Options{Password: "pw", Flags: []string{"--cluster-secret", clusterSecret, "--max-client-memory=32MiB", "--maxmemory=16MiB", steadyLeader}})
 	n := c.Nodes[0]
 	n.Flags = append(n.Flags, "--http-listen", web, "--sentinel-listen", sentinel)
+	n.MemoryCap = 512 << 20
 	c.StartAll()
-	if !harness.Race() { // whose bookkeeping takes more than any cap
-		n.CapMemory(512 << 20)
-	}
 	load := startCounters(t, c, 1, n)
 
 	noise := make([]byte, 1<<20)
@@ -69,7 +76,7 @@ func TestBadInputOnEveryPortIsRefusedWithinAMemoryCap(t *testing.T) {
 	for range 80 {
 		for _, input := range [][]string{{"*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$8000000\r\n", megabytes}, {strings.Repeat("GET wide\r\n", 100)}} {
 			conn := dialTCP(t, n.Addr)
-			_ = conn.SetWriteDeadline(time.Now().Add(harness.Patience))
+			_ = conn.SetWriteDeadline(time.Now().Add(harness.Timeout))
 			for _, part := range append([]string{"AUTH pw\r\n"}, input...) {
 				_, _ = io.WriteString(conn, part) // it may be dropped meanwhile
 			}
@@ -98,8 +105,7 @@ func TestTenThousandConnectionsAreHeld(t *testing.T) {
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil || files.Max < count+5000 || harness.Race() {
 		t.Skipf("needs a higher limit on open files than %d, and no race detector", files.Max)
 	}
-	n := loneNode(t)
-	n.CapMemory(1 << 30)
+	n := cappedNode(t, 1<<30)
 	conns := make([]*resptest.Conn, count)
 	for i := range conns {
 		conns[i] = n.Dial()

@@ -45,7 +45,7 @@ type trial struct {
 
 func TestLinearizable(t *testing.T) {
 	t.Parallel()
-	c := harness.New(t, harness.Options{Routed: true, Flags: []string{"--request-timeout=1s", "--snapshot-bytes=32KiB"}})
+	c := harness.New(t, harness.Options{Proxied: true, Flags: []string{"--request-timeout=1s", "--snapshot-bytes=32KiB"}})
 	chosen := cmp.Or(*seed, rand.Uint64())
 	t.Logf("-seed %d", chosen)
 	tr := trial{

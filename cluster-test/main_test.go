@@ -25,6 +25,8 @@ func TestMain(m *testing.M) {
 const (
 	// steadyLeader is for tests in which a busy machine must not cause an election.
 	steadyLeader = "--election-timeout=1s"
+	// quickElection is for a cluster of one, which has no other node to lose an election to.
+	quickElection = "--election-timeout=50ms"
 	// quickErrors is for tests that wait for CLUSTERDOWN or UNCERTAIN.
 	quickErrors = "--request-timeout=2s"
 

@@ -30,7 +30,7 @@ type nemesis struct {
 	leaving *harness.Node // whose removal has been asked for, until the healing
 }
 
-// newNemesis prepares a Routed cluster of three that has yet to start.
+// newNemesis prepares a Proxied cluster of three that has yet to start.
 func newNemesis(t *testing.T, c *harness.Cluster, random *rand.Rand) *nemesis {
 	t.Helper()
 	n := &nemesis{t: t, cluster: c, random: random, faults: slices.Concat(faults, memberFaults), counts: map[string]int{}, joined: map[*harness.Node]bool{}}
@@ -41,7 +41,7 @@ func newNemesis(t *testing.T, c *harness.Cluster, random *rand.Rand) *nemesis {
 	for _, node := range n.all {
 		err = cmp.Or(err, node.MountDisk(1<<30), node.InterceptSyncs())
 	}
-	if harness.Allowed(t, err) {
+	if harness.CanInject(t, err) {
 		n.faults = append(n.faults, diskFaults...)
 	}
 	return n
@@ -95,11 +95,11 @@ func (n *nemesis) wait() {
 // aim chooses a node that is awake, and most often the leader.
 func (n *nemesis) aim() blow {
 	c := n.cluster
-	if len(c.Awake()) == 0 {
+	if len(c.Live()) == 0 {
 		n.revive()
 	}
 	draw, atLeader := n.random.IntN(6), n.random.IntN(3) > 0
-	awake := c.Awake()
+	awake := c.Live()
 	b := blow{by: n, node: awake[draw%len(awake)], how: pick(n.random, harness.Silent, harness.Reset), size: n.random.Float64()}
 	if i := slices.IndexFunc(awake, func(n *harness.Node) bool { return n.Info().Leads() }); atLeader && i >= 0 {
 		b.node = awake[i]
@@ -111,14 +111,14 @@ func (n *nemesis) aim() blow {
 // start gives a node that has joined the present addresses of the members.
 func (n *nemesis) start(node *harness.Node) {
 	if n.joined[node] {
-		node.JoinBy(n.cluster.Others(node)...)
+		node.JoinThrough(n.cluster.Others(node)...)
 	}
 	node.Start()
 }
 
 // revive thaws or starts the nodes that are not awake.
 func (n *nemesis) revive() {
-	for _, node := range n.cluster.Others(n.cluster.Awake()...) {
+	for _, node := range n.cluster.Others(n.cluster.Live()...) {
 		if node.Running() {
 			node.Resume()
 		} else {

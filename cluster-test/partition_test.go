@@ -102,7 +102,7 @@ func TestUncertainWriteCannotLandAfterTheNextReply(t *testing.T) {
 func TestBusyLeaderIsPartitionedAndHealed(t *testing.T) {
 	c := startProxied(t, "--request-timeout=30s")
 	load := startCounters(t, c, 4, c.Nodes...)
-	for _, how := range []harness.State{harness.Silent, harness.Reset} {
+	for _, how := range []harness.LinkState{harness.Silent, harness.Reset} {
 		old := c.Leader()
 		c.Isolate(how, old)
 		load.waitProgress(c.Others(old)...)

@@ -181,17 +181,9 @@ func expand(args, template []string, key string, i int) []string {
 
 func (k collectionKind) fill(t *testing.T, n *harness.Node, size int) {
 	t.Helper()
-	const chunk = 10_000
-	element := strings.Fields(k.element)
-	for from := 0; from < size; from += chunk {
-		args := []string{k.add, k.key(size)}
-		for i := from; i < min(from+chunk, size); i++ {
-			args = expand(args, element, "", i)
-		}
-		if v := ask(t, n, args...); v.IsError() {
-			t.Fatal(v.Text)
-		}
-	}
+	template := strings.Fields(k.element)
+	element := func(i int) []string { return expand(nil, template, "", i) }
+	openSession(t, n.Addr).all(resptest.Fill([]string{k.add, k.key(size)}, size, element)...)
 }
 
 // load sends the commands for elements that are drawn evenly from the whole collection.

@@ -100,7 +100,7 @@ func TestAKilledClientsLongReadMakesWayForTheNext(t *testing.T) {
 	}
 	t.Parallel()
 	const members, copies = 100_000, 50_000
-	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{"--election-timeout=50ms"}})
+	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{quickElection}})
 	n := c.Nodes[0]
 	s := openSession(t, n.Addr)
 	s.fill("ZADD zset", members, "%d", "%d")

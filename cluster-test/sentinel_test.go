@@ -63,7 +63,7 @@ func TestSentinelFollowsTheLeader(t *testing.T) {
 		expectReply(t, conn, "[message +switch-master tenure "+spaced(old.Addr)+" "+spaced(next.Addr)+"]")
 	}
 	last := c.Others(old, next)[0]
-	expectOn(c.Awake(), masterAddr, "["+spaced(next.Addr)+"]")
+	expectOn(c.Live(), masterAddr, "["+spaced(next.Addr)+"]")
 	waitDescribed(c, next, "SENTINEL SLAVES tenure", last.Addr+" slave", old.Addr+" s_down,slave,disconnected")
 
 	next.Expect("SENTINEL FAILOVER tenure", "OK")

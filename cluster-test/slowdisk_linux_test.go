@@ -14,7 +14,7 @@ func startInterceptingSyncs(t *testing.T) *harness.Cluster {
 	t.Parallel()
 	c := harness.New(t, harness.Options{})
 	for _, n := range c.Nodes {
-		harness.Need(t, n.InterceptSyncs())
+		harness.SkipUnlessInjectable(t, n.InterceptSyncs())
 	}
 	c.StartAll()
 	return c
@@ -28,9 +28,9 @@ func TestSlowDisksElectALeaderAndHandOver(t *testing.T) {
 	c.Leader().Kill() // before any node has had a slow write to learn from
 	leader := c.Leader()
 	leader.Expect("SET k v", "OK")
-	other := c.Awake()[0]
+	other := c.Live()[0]
 	if other == leader {
-		other = c.Awake()[1]
+		other = c.Live()[1]
 	}
 	expectPhrases(t, succeed(t, "leader", "transfer", other.Name, "--addr", leader.Addr), other.Name+" leads")
 }
@@ -53,7 +53,7 @@ func TestEveryDirectoryThatANodeMakesIsSynced(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t, harness.Options{Nodes: 1})
 	n := c.Nodes[0]
-	harness.Need(t, n.InterceptSyncs())
+	harness.SkipUnlessInjectable(t, n.InterceptSyncs())
 	top, err := filepath.EvalSymlinks(c.Dir)
 	if err != nil {
 		t.Fatal(err)

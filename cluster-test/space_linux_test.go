@@ -19,7 +19,7 @@ func onDisks(t *testing.T, size uint64, options harness.Options) *harness.Cluste
 	t.Parallel()
 	c := harness.New(t, options)
 	for _, n := range c.Nodes {
-		harness.Need(t, n.MountDisk(size))
+		harness.SkipUnlessInjectable(t, n.MountDisk(size))
 	}
 	return c
 }

@@ -144,7 +144,7 @@ func TestNodesThatEachFoundedAClusterNoticeOnceTheirFlagsAreRight(t *testing.T) 
 		c.Leader(n)
 		n.Flags = nil
 	}
-	c.Nodes[1].JoinBy(c.Nodes[0])
+	c.Nodes[1].JoinThrough(c.Nodes[0])
 	for _, n := range c.Nodes {
 		n.Restart()
 	}

@@ -63,7 +63,7 @@ func TestClientsUseTLS(t *testing.T) {
 
 	trusted := x509.NewCertPool()
 	trusted.AppendCertsFromPEM([]byte(readFile(t, id.cert)))
-	rdb := redis.NewClient(&redis.Options{Addr: n.Addr, Password: "pw", TLSConfig: &tls.Config{RootCAs: trusted}, MaxRetries: -1, ReadTimeout: harness.Patience})
+	rdb := redis.NewClient(&redis.Options{Addr: n.Addr, Password: "pw", TLSConfig: &tls.Config{RootCAs: trusted}, MaxRetries: -1, ReadTimeout: harness.Timeout})
 	defer rdb.Close()
 	// A wait that ends interrupts a read, which must leave the connection whole.
 	conn, value := rdb.Conn(), strings.Repeat(large, 200)
@@ -82,7 +82,7 @@ func TestTheHealthCheckFindsItsNodeByTheirEnvironment(t *testing.T) {
 	t.Parallel()
 	names := x509.Certificate{DNSNames: []string{"*.db.example"}}
 	id, other := certify(t, names), certify(t, names)
-	c := harness.New(t, harness.Options{Nodes: 1, Password: "pw", Flags: []string{"--tls-cert", id.cert, "--tls-key", id.key, "--election-timeout=50ms"}})
+	c := harness.New(t, harness.Options{Nodes: 1, Password: "pw", Flags: []string{"--tls-cert", id.cert, "--tls-key", id.key, quickElection}})
 	n := c.Nodes[0]
 	n.Launch()
 	health := func(cert string, more ...string) []string {
@@ -104,7 +104,7 @@ func TestTheHealthCheckFindsItsNodeByTheirEnvironment(t *testing.T) {
 func greet(t *testing.T, conn net.Conn, body string) string {
 	t.Helper()
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(harness.Patience))
+	_ = conn.SetDeadline(time.Now().Add(harness.Timeout))
 	_, _ = conn.Write(append(binary.BigEndian.AppendUint16([]byte("TENURE-PEER-1"), uint16(len(body))), body...))
 	answer, _ := io.ReadAll(conn)
 	return string(answer)

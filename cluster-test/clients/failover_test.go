@@ -67,7 +67,7 @@ var writing = regexp.MustCompile(` name=` + clientName + ` .*\bidle=0 .*\bcmd=(s
 func nodeInUse(c *harness.Cluster) *harness.Node {
 	var used []*harness.Node
 	c.WaitFor("the program to write to one node", func() error {
-		used = slices.DeleteFunc(c.Awake(), func(n *harness.Node) bool { return !writing.MatchString(n.Do("CLIENT LIST").Text) })
+		used = slices.DeleteFunc(c.Live(), func(n *harness.Node) bool { return !writing.MatchString(n.Do("CLIENT LIST").Text) })
 		if len(used) != 1 {
 			return fmt.Errorf("it writes to %v", used)
 		}

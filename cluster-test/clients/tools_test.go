@@ -75,7 +75,7 @@ func fill(s server) []string {
 func (s server) awaitOwnCopy(keys int) {
 	s.t.Helper()
 	for start := time.Now(); !strings.Contains(s.cli("", "INFO", "keyspace"), fmt.Sprintf("db0:keys=%d,", keys)); {
-		if time.Since(start) > harness.Patience {
+		if time.Since(start) > harness.Timeout {
 			s.t.Fatalf("INFO does not count %d keys", keys)
 		}
 	}
@@ -102,7 +102,7 @@ func testBigKeys(s server) {
 
 func testStat(s server) {
 	s.awaitOwnCopy(len(fill(s))) // this mode reads INFO
-	ctx, cancel := context.WithTimeout(s.t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), harness.Timeout)
 	defer cancel()
 	command := s.tool("redis-cli", "--stat", "-i", "0.001") // a short interval fills its output buffer soon
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)

@@ -60,7 +60,7 @@ func startWriter(t *testing.T, command []string) *writer {
 	}()
 	w.stop = sync.OnceFunc(func() {
 		input.Close()
-		overdue := time.AfterFunc(harness.Patience, func() { _ = cmd.Process.Kill() })
+		overdue := time.AfterFunc(harness.Timeout, func() { _ = cmd.Process.Kill() })
 		defer overdue.Stop()
 		<-w.done
 	})

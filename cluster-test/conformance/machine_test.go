@@ -2,17 +2,16 @@ package conformance
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/lua"
+	"github.com/tenuredb/tenure/internal/luatest"
 )
 
 // A protocol is a version of RESP.
@@ -57,9 +56,7 @@ type machine struct {
 
 func newMachine(now int64, p protocol) *machine {
 	m := &machine{Driver: fsmtest.New(now), protocol: p}
-	m.Runner = runner(sync.OnceValue(func() *lua.Engine {
-		return lua.New(lua.Limits{Time: time.Minute, Memory: lua.DefaultLimits().Memory}, slog.New(slog.DiscardHandler))
-	}))
+	m.Runner = runner(sync.OnceValue(luatest.NewEngine))
 	return m
 }
 

@@ -4,9 +4,7 @@ package resptest
 
 import (
 	"bufio"
-	"fmt"
 	"net"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -108,26 +106,4 @@ func (c *Conn) Receive() (reply.Value, error) {
 func (c *Conn) ReceiveRaw() (reply.Value, []byte, error) {
 	c.armDeadline(c.conn.SetReadDeadline)
 	return Read(c.in)
-}
-
-// Split makes a command of each line, with the arguments that spaces separate.
-func Split(lines ...string) [][]string {
-	commands := make([][]string, len(lines))
-	for i, line := range lines {
-		commands[i] = strings.Fields(line)
-	}
-	return commands
-}
-
-// Encode frames commands as arrays of bulk strings.
-func Encode(commands ...[]string) []byte {
-	var b []byte
-	for _, args := range commands {
-		b = fmt.Appendf(b, "*%d\r\n", len(args))
-		for _, arg := range args {
-			b = fmt.Appendf(b, "$%d\r\n", len(arg))
-			b = append(append(b, arg...), "\r\n"...)
-		}
-	}
-	return b
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 func subscribeIdly(c *Client) error {
@@ -29,7 +31,7 @@ func clientInputs() []Input {
 			"PUBLISH to 1,000 slow patterns", 64 * MiB,
 			func(c *Client) error {
 				return c.leave(1, 1000, func(int) []string {
-					return numbered(words("PSUBSCRIBE"), 0, 1000, "*"+strings.Repeat("a?", 20)+"%d")
+					return resptest.Numbered(words("PSUBSCRIBE"), 0, 1000, "*"+strings.Repeat("a?", 20)+"%d")
 				})
 			},
 			func(c *Client) error { return c.repeat(100, words("PUBLISH", strings.Repeat("a", 1000), "message")) },
@@ -37,7 +39,7 @@ func clientInputs() []Input {
 		{"20 BLPOP on 100,000 keys each", 64 * MiB, nil, func(c *Client) error {
 			const clients = 20
 			return errors.Join(c.leave(clients, 0, func(i int) []string {
-				return append(numbered(words("BLPOP"), 0, 100_000, fmt.Sprint(i, ":%d")), "0")
+				return append(resptest.Numbered(words("BLPOP"), 0, 100_000, fmt.Sprint(i, ":%d")), "0")
 			}), c.await(clients, "blocked_clients", "evicted_clients"))
 		}},
 		{"300 WATCH of a 4 MiB name", 64 * MiB, nil, func(c *Client) error {

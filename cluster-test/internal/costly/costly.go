@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // An Input is one costly thing that clients do.
@@ -31,17 +33,6 @@ const MiB = 1 << 20
 
 func words(line string, more ...string) []string { return append(strings.Fields(line), more...) }
 
-// numbered appends the formats to a command, with each number in a range.
-func numbered(command []string, from, to int, formats ...string) []string {
-	command = slices.Clone(command)
-	for i := from; i < to; i++ {
-		for _, format := range formats {
-			command = append(command, fmt.Sprintf(format, i))
-		}
-	}
-	return command
-}
-
 // each makes a pipeline of the lines, with each number below count in the place of #.
 func each(count int, lines ...string) (commands [][]string) {
 	for i := range count {
@@ -56,17 +47,10 @@ func transaction(commands [][]string) [][]string {
 	return slices.Concat([][]string{{"MULTI"}}, commands, [][]string{{"EXEC"}})
 }
 
-// piece is the number of items in each command of fill.
-const piece = 1000
-
-// fill sends a command for each piece of a range of numbers, with the formats for each number.
+// fill stores count elements, each made of the formats and its number.
 func (c *Client) fill(count int, command []string, formats ...string) error {
-	for from := 0; from < count; from += 100 * piece {
-		var commands [][]string
-		for i := from; i < min(count, from+100*piece); i += piece {
-			commands = append(commands, numbered(command, i, i+piece, formats...))
-		}
-		if err := c.do(commands...); err != nil {
+	for pipeline := range slices.Chunk(resptest.Fill(command, count, resptest.Formats(formats...)), 100) {
+		if err := c.do(pipeline...); err != nil {
 			return err
 		}
 	}

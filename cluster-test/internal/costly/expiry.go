@@ -6,14 +6,19 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tenuredb/tenure/internal/resptest"
 )
+
+// piece is the number of fields that expireAt gives the same deadline.
+const piece = 1000
 
 // expireAt gives the first fields of a hash deadlines, a piece of them at each step.
 func (c *Client) expireAt(key string, fields int, first time.Time, step time.Duration) error {
 	var commands [][]string
 	for i := 0; i < fields; i += piece {
 		deadline := first.Add(step * time.Duration(i/piece)).UnixMilli()
-		commands = append(commands, numbered([]string{"HPEXPIREAT", key, fmt.Sprint(deadline), "FIELDS", fmt.Sprint(piece)}, i, i+piece, "%d"))
+		commands = append(commands, resptest.Numbered([]string{"HPEXPIREAT", key, fmt.Sprint(deadline), "FIELDS", fmt.Sprint(piece)}, i, i+piece, "%d"))
 	}
 	return c.do(commands...)
 }
@@ -60,7 +65,7 @@ func expiryInputs() []Input {
 		},
 		{
 			"HEXPIRE of one field 999,990 times", 64 * MiB,
-			func(c *Client) error { return c.do(numbered(words("HSET hash"), 0, 128, "%d", "%064d")) },
+			func(c *Client) error { return c.do(resptest.Numbered(words("HSET hash"), 0, 128, "%d", "%064d")) },
 			func(c *Client) error {
 				const times = 999_990
 				return c.do(words(fmt.Sprint("HEXPIRE hash 1000 FIELDS ", times), slices.Repeat([]string{"127"}, times)...))
@@ -70,7 +75,7 @@ func expiryInputs() []Input {
 			"SADD of 20,000 members to an 8 MiB name", 64 * MiB,
 			func(c *Client) error { return c.setPolicy("set MAX 1000000") },
 			func(c *Client) error {
-				return c.do(numbered([]string{"SADD", "set" + strings.Repeat("x", 8*MiB-3)}, 0, 20_000, "%d"))
+				return c.do(resptest.Numbered([]string{"SADD", "set" + strings.Repeat("x", 8*MiB-3)}, 0, 20_000, "%d"))
 			},
 		},
 	}

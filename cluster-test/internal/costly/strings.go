@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 func storeBlob(c *Client) error { return c.do(words(fmt.Sprintf("SETRANGE blob %d x", 8*MiB-1))) }
@@ -32,7 +34,7 @@ func stringInputs() []Input {
 			return c.do(each(300, "SETRANGE blob # y", "GETEX blob EX 1000")...)
 		}},
 		{"MULTI of 100 SETRANGE that each make 8 MiB", 64 * MiB, nil, func(c *Client) error {
-			commands := append(each(100, "SETRANGE new:# 8388607 y"), numbered(words("DEL"), 0, 100, "new:%d"))
+			commands := append(each(100, "SETRANGE new:# 8388607 y"), resptest.Numbered(words("DEL"), 0, 100, "new:%d"))
 			return allow("OOM", c.do(transaction(commands)...))
 		}},
 		// Each copy counts in full, so these need room that a node never takes.

@@ -5,37 +5,36 @@ import (
 	"strings"
 )
 
-// Advertised is the peer address that the node gives to the others.
+// Advertised returns the peer address that the node gives to the others. In a Proxied cluster,
+// that is the address of its proxy.
 func (n *Node) Advertised() string {
-	if n.router != nil {
-		return n.router.listener.Addr().String()
+	if n.proxy != nil {
+		return n.proxy.listener.Addr().String()
 	}
 	return n.PeerAddr
 }
 
-// Move gives a node that is down another peer address. Only its own flags will have that.
+// Move gives a stopped node another peer address. The other nodes' flags keep the old one.
 func (n *Node) Move(addr string) {
 	n.cluster.tb.Helper()
 	n.note("move to " + addr)
-	n.listedAt = cmp.Or(n.listedAt, n.Advertised())
-	if n.router == nil {
+	n.firstAddr = cmp.Or(n.firstAddr, n.Advertised())
+	if n.proxy == nil {
 		n.PeerAddr = addr
 		return
 	}
-	n.router.close()
-	n.openRouter(addr)
+	n.proxy.close()
+	n.openProxy(addr)
 }
 
-// PeersFlag is the node's own view of where the founders are.
+// PeersFlag returns the value of the node's --peers: its own current address, and the original
+// addresses of the other founders.
 func (n *Node) PeersFlag() string {
-	return n.cluster.listFounders(func(to *Node) string {
-		switch c := n.cluster; {
-		case to == n:
+	return n.cluster.listFounders(func(founder *Node) string {
+		if founder == n {
 			return n.Advertised()
-		case c.options.Proxied:
-			return c.Link(n, to).Addr()
 		}
-		return cmp.Or(to.listedAt, to.Advertised())
+		return cmp.Or(founder.firstAddr, founder.Advertised())
 	})
 }
 
@@ -47,20 +46,20 @@ func (c *Cluster) listFounders(addr func(*Node) string) string {
 	return strings.Join(peers, ",")
 }
 
-// JoinBy makes the node's flags from now on those of a node that joins by way of the given ones.
-func (n *Node) JoinBy(members ...*Node) { n.via = members }
+// JoinThrough makes the node's later starts use --join, with the addresses of these members.
+func (n *Node) JoinThrough(members ...*Node) { n.joinThrough = members }
 
-// membershipFlags tell the node how to find its cluster.
+// membershipFlags returns the flags that tell the node how to find its cluster.
 func (n *Node) membershipFlags() []string {
-	if len(n.via) == 0 {
+	if len(n.joinThrough) == 0 {
 		return []string{"--peers=" + n.PeersFlag()}
 	}
-	addrs := make([]string, len(n.via))
-	for i, member := range n.via {
+	addrs := make([]string, len(n.joinThrough))
+	for i, member := range n.joinThrough {
 		addrs[i] = member.Advertised()
 	}
 	flags := []string{"--join=" + strings.Join(addrs, ",")}
-	if n.router != nil {
+	if n.proxy != nil {
 		flags = append(flags, "--peer-advertise="+n.Advertised())
 	}
 	return flags

@@ -3,9 +3,7 @@ package harness
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/resptest"
@@ -13,13 +11,15 @@ import (
 
 func (n *Node) connect() (*resptest.Conn, error) {
 	conn, err := resptest.Dial(n.Addr)
-	if password := n.cluster.options.Password; err == nil && password != "" {
-		var v reply.Value
-		if v, err = conn.Do("AUTH", password); err != nil || v.IsError() {
-			return nil, errors.Join(fmt.Errorf("logging in: %s", v.Text), err, conn.Close())
-		}
+	password := n.cluster.options.Password
+	if err != nil || password == "" {
+		return conn, err
 	}
-	return conn, err
+	v, err := conn.Do("AUTH", password)
+	if err != nil || v.IsError() {
+		return nil, errors.Join(fmt.Errorf("logging in: %s", v.Text), err, conn.Close())
+	}
+	return conn, nil
 }
 
 // Dial opens a client connection, which is closed when the test ends.
@@ -82,67 +82,4 @@ func (n *Node) Int(line string) int64 {
 		n.cluster.tb.Fatalf("%s> %s: got %s, want an integer", n, line, resptest.Format(v))
 	}
 	return v.Int
-}
-
-// Info holds the fields of INFO raft, under their full names.
-type Info map[string]string
-
-// Int returns a numeric field. It panics on any other, so that a misspelt or missing
-// field cannot pass for zero.
-func (i Info) Int(field string) int64 {
-	n, err := strconv.ParseInt(i[field], 10, 64)
-	if err != nil {
-		panic(fmt.Sprintf("INFO raft has no number %s: %v", field, i))
-	}
-	return n
-}
-
-// Time is the node's estimate of cluster time.
-func (i Info) Time() time.Time { return time.UnixMilli(i.Int("raft_time_ms")) }
-
-// Ready reports whether the node knows a leader and has caught up with it.
-func (i Info) Ready() bool { return i["raft_ready"] == "1" }
-
-// Leads reports whether the node believes that it is the leader.
-func (i Info) Leads() bool { return i["raft_role"] == "leader" }
-
-// Info asks the node for INFO raft.
-func (n *Node) Info() Info {
-	n.cluster.tb.Helper()
-	info, err := n.tryInfo()
-	if err != nil {
-		n.cluster.tb.Fatal(err)
-	}
-	return info
-}
-
-func (n *Node) tryInfo() (Info, error) {
-	text, err := n.text("INFO", "raft")
-	if err != nil {
-		return nil, err
-	}
-	return ParseInfo(text), nil
-}
-
-// ParseInfo reads the fields of any sections of INFO.
-func ParseInfo(text string) Info {
-	info := Info{}
-	for line := range strings.SplitSeq(text, "\r\n") {
-		if field, value, ok := strings.Cut(line, ":"); ok {
-			info[field] = value
-		}
-	}
-	return info
-}
-
-// text sends a command that answers with text, and makes an error of an error reply.
-func (n *Node) text(args ...string) (string, error) {
-	v, err := n.Try(args...)
-	if err != nil {
-		return "", fmt.Errorf("%s> %s: %w", n, strings.Join(args, " "), err)
-	}
-	if v.IsError() {
-		return "", fmt.Errorf("%s> %s: %s", n, strings.Join(args, " "), v.Text)
-	}
-	return v.Text, nil
 }

@@ -16,12 +16,12 @@ type Options struct {
 	Nodes int
 	// Flags are added to every node's command line.
 	Flags []string
-	// Proxied puts a Link between each ordered pair of nodes. Network faults need it.
+	// Binary is the executable that the nodes run. By default it is built from the working tree.
+	Binary string
+	// Proxied passes all peer connections through Links, which network faults need. The proxies
+	// read the peers' handshakes, so the nodes must have neither a cluster secret nor peer TLS.
 	Proxied bool
-	// Routed is Proxied for a cluster whose members or addresses change. Its nodes must have no
-	// cluster secret.
-	Routed bool
-	// Password is required of clients. The methods of a Node give it.
+	// Password is required of clients. The methods of a Node log in with it.
 	Password string
 }
 
@@ -32,12 +32,11 @@ type Cluster struct {
 	Dir string
 
 	tb       testing.TB
-	binary   string
-	group    group
+	group    processGroup
 	options  Options
 	founders []*Node
 
-	linking sync.Mutex
+	linksMu sync.Mutex
 	links   map[route]*Link
 }
 
@@ -52,8 +51,11 @@ func Start(tb testing.TB, options Options) *Cluster {
 // New prepares a cluster, with nodes n1, n2 and so on, and starts none of them.
 func New(tb testing.TB, options Options) *Cluster {
 	tb.Helper()
-	c := &Cluster{tb: tb, binary: Binary(tb), Dir: keptOnFailure(tb), group: newGroup(tb), options: options, links: map[route]*Link{}}
+	c := &Cluster{tb: tb, Dir: dirKeptOnFailure(tb), group: newProcessGroup(tb), options: options, links: map[route]*Link{}}
 	tb.Cleanup(c.closeLinks)
+	if options.Binary == "" {
+		c.options.Binary = Binary(tb)
+	}
 	if options.Password != "" {
 		c.options.Flags = append(slices.Clone(options.Flags), "--requirepass", options.Password)
 	}
@@ -61,34 +63,31 @@ func New(tb testing.TB, options Options) *Cluster {
 		c.Add(fmt.Sprint("n", i+1))
 	}
 	c.founders = slices.Clone(c.Nodes)
-	if options.Proxied {
-		c.addLinks()
-	}
 	return c
 }
 
-// Add prepares a node that will join by way of others, and does not start it. Its
-// connections pass through Links only if the cluster is Routed.
-func (c *Cluster) Add(name string, via ...*Node) *Node {
+// Add prepares a node that will join through the given members, and does not start it.
+func (c *Cluster) Add(name string, joinThrough ...*Node) *Node {
 	c.tb.Helper()
 	n := newNode(c, name, slices.Clone(c.options.Flags))
-	n.via = via
-	if c.options.Routed {
-		n.openRouter(FreeAddr(c.tb))
-		c.tb.Cleanup(func() { n.router.close() })
+	n.joinThrough = joinThrough
+	if c.options.Proxied {
+		n.openProxy(FreeAddr(c.tb))
+		c.tb.Cleanup(func() { n.proxy.close() })
 	}
 	c.tb.Cleanup(n.close)
 	c.Nodes = append(c.Nodes, n)
 	return n
 }
 
-// UsePassword makes the methods of a Node give that password. It changes no node's flags.
+// UsePassword makes the methods of a Node log in with that password. It changes no node's flags.
 func (c *Cluster) UsePassword(password string) { c.options.Password = password }
 
-// Forget makes the cluster's methods pass over a node that is no member.
+// Forget takes a node out of Nodes, so that the cluster's methods ignore it. It does not stop the node.
 func (c *Cluster) Forget(n *Node) { c.Nodes = c.Others(n) }
 
-func keptOnFailure(tb testing.TB) string {
+// dirKeptOnFailure makes a directory that is removed when the test ends, unless the test fails.
+func dirKeptOnFailure(tb testing.TB) string {
 	tb.Helper()
 	name := regexp.MustCompile(`\W+`).ReplaceAllString(tb.Name(), "-")
 	dir, err := os.MkdirTemp("", "tenure-"+name+"-") //nolint:usetesting // TempDir is always removed
@@ -116,7 +115,7 @@ func (c *Cluster) StartAll() {
 	c.WaitHealthy()
 }
 
-// KillAll kills the running nodes at once, as a power cut would.
+// KillAll kills all running nodes at the same moment.
 func (c *Cluster) KillAll() {
 	c.tb.Helper()
 	running := c.filter((*Node).Running)
@@ -139,8 +138,8 @@ func (c *Cluster) Followers() []*Node {
 	return c.Others(c.Leader())
 }
 
-// Awake returns the nodes that are running and not paused.
-func (c *Cluster) Awake() []*Node {
+// Live returns the nodes that are running and not paused.
+func (c *Cluster) Live() []*Node {
 	return c.filter(func(n *Node) bool { return n.Running() && !n.paused })
 }
 

@@ -14,12 +14,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Disk is a small file system of one node's own, which outlives the node's processes. It is a
-// tmpfs in a user namespace, and so needs no root. A shell in there holds it, and runs mount.
+// A Disk is a small file system for one node, which survives the node's restarts. It is a tmpfs in
+// a user namespace, and so needs no root. A shell keeps the namespace alive, and runs mount in it.
 type Disk struct {
 	tb         testing.TB
 	mountPoint string // as the shell sees it
-	root       string // as other processes do
+	root       string // as other processes see it
 	size       uint64
 	commands   io.Writer
 	answers    *bufio.Reader
@@ -62,7 +62,7 @@ func (n *Node) MountDisk(size uint64) error {
 }
 
 func (d *Disk) mount(options string) error {
-	// Without the options of the present mount, which name users as they are outside the namespace.
+	// The current mount's options are ignored, because their user IDs are those outside the namespace.
 	fmt.Fprintf(d.commands, "echo $(mount --options-mode ignore -t tmpfs -o %s tmpfs '%s' 2>&1)\n", options, d.mountPoint)
 	complaint, err := d.answers.ReadString('\n')
 	if err == nil && complaint != "\n" {
@@ -88,10 +88,11 @@ func (d *Disk) Used() uint64 {
 	return (fs.Blocks - fs.Bfree) * uint64(fs.Bsize)
 }
 
-// Fill makes a file of another program take all the space that is free, but for so many bytes.
+// Fill uses up the free space, as another program might, except for leave bytes.
 func (d *Disk) Fill(leave uint64) {
 	d.tb.Helper()
-	// A smaller disk spares that file's memory. The node may write meanwhile, so it has some room.
+	// Shrinking the disk takes less memory than a large filler file would. The node may write
+	// meanwhile, so the disk keeps some room, which a small filler file then takes.
 	const room = 4 << 20
 	d.remount(fmt.Sprint("size=", d.Used()+leave+room))
 	err := os.WriteFile(filepath.Join(d.root, "filler"), make([]byte, room), 0o600)
@@ -109,7 +110,7 @@ func (d *Disk) Free() {
 	}
 }
 
-// MakeReadOnly does what the kernel does to a disk that has errors.
+// MakeReadOnly remounts the disk read-only, as the kernel does after disk errors.
 func (d *Disk) MakeReadOnly() {
 	d.tb.Helper()
 	d.remount("ro")

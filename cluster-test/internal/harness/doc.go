@@ -1,4 +1,4 @@
-// Package harness runs clusters of real tenure processes on loopback, and breaks them.
+// Package harness runs clusters of real tenure processes on loopback, and injects faults into them.
 // It needs Go and a Unix shell, but neither root nor Docker.
 //
 //	func TestMain(m *testing.M) { harness.Main(m) }
@@ -10,10 +10,10 @@
 //		c.Leader().Expect("GET k", "v")
 //	}
 //
-// Methods that return no error fail the test instead, so they belong on the test's own
-// goroutine. Other goroutines talk to a node with resp.Dial(node.Addr).
+// A method that returns no error fails the test instead, so call it only from the test's own
+// goroutine. Other goroutines talk to a node with [Node.Try] or resptest.Dial(node.Addr).
 //
-// When the test ends, its nodes are killed. A panic or a race report in a node's log,
-// or an exit that the test did not ask for, fails it. A failed test keeps the logs and
-// data directories, and says where.
+// When the test ends, its nodes are killed. The test fails if a node's log has a panic or a race
+// report, or if a node exited without being asked to. A failed test keeps the logs and data
+// directories, and prints where they are.
 package harness

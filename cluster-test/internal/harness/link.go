@@ -8,80 +8,62 @@ import (
 	"time"
 )
 
-// A State is what a Link does with traffic.
-type State string
+// A LinkState is what a Link does with traffic.
+type LinkState string
 
-// The states of a Link. What a silent link held back arrives late once it opens, as
-// TCP would deliver it, even if the sender has given up; Reset discards it.
+// The states of a Link. The bytes that a link has held back are delivered when it opens again, as
+// TCP would deliver them, even if the sender has given up. Reset discards them.
 const (
-	Open  State = "open"
-	Reset State = "reset" // connections break at once, and so do new ones
+	// Open passes everything.
+	Open LinkState = "open"
+	// Reset closes all connections at once, and new ones too.
+	Reset LinkState = "reset"
 	// Silent passes nothing and reports nothing, like a network that drops packets.
-	Silent State = "silent"
-	// NoReplies passes what the dialling node sends, and is silent the other way.
-	NoReplies State = "no-replies"
+	Silent LinkState = "silent"
+	// NoReplies passes what the dialling node sends, and is silent in the other direction.
+	NoReplies LinkState = "no-replies"
 	// SmallOnly goes silent on each connection at its first large message, like a path
 	// with too small an MTU. Heartbeats pass, while an entry with a large value waits.
-	SmallOnly State = "small-only"
+	SmallOnly LinkState = "small-only"
 )
 
-// smallSize is the most that a SmallOnly link passes at once.
+// smallSize is the most bytes that a SmallOnly link passes at once.
 const smallSize = 1400
 
 // A link holds at most queueLength reads of readSize for each direction of a connection.
-// Then it stops reading, and the sender feels it.
+// Then it stops reading, so the sender's writes block.
 const (
 	readSize    = 32 << 10
 	queueLength = 256
 )
 
-// A Link is a TCP proxy with faults. Any goroutine may use it.
+// A Link forwards the connections that one node opens to another, and can break or delay them.
+// Any goroutine may use it.
 type Link struct {
-	listener net.Listener // nil if a router feeds it
-	workers  sync.WaitGroup
+	workers sync.WaitGroup
 
-	mu      sync.Mutex
-	state   State
-	delay   time.Duration
-	changed chan struct{}   // closed and replaced when state changes
-	alive   context.Context // of the current connections
-	sever   context.CancelFunc
+	mu         sync.Mutex
+	state      LinkState
+	delay      time.Duration
+	changed    chan struct{}   // closed and replaced when state changes
+	connsCtx   context.Context // ends when the current connections must close
+	closeConns context.CancelFunc
 }
 
 func newLink() *Link {
 	l := &Link{state: Open, changed: make(chan struct{})}
-	l.alive, l.sever = context.WithCancel(context.Background())
+	l.connsCtx, l.closeConns = context.WithCancel(context.Background())
 	return l
 }
 
-// listen gives the link an address of its own, which leads to the target.
-func (l *Link) listen(addr, target string) (err error) {
-	if l.listener, err = net.Listen("tcp", addr); err != nil {
-		return err
-	}
-	l.workers.Go(func() {
-		for {
-			conn, err := l.listener.Accept()
-			if err != nil {
-				return
-			}
-			l.carry(conn, target)
-		}
-	})
-	return nil
-}
-
-// Addr is the address to dial instead of the target's.
-func (l *Link) Addr() string { return l.listener.Addr().String() }
-
 // Set changes the link's state, for present and future connections.
-func (l *Link) Set(state State) {
+func (l *Link) Set(state LinkState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if state == Reset {
-		l.sever()
+		l.closeConns()
 	} else if l.state == Reset {
-		l.alive, l.sever = context.WithCancel(context.Background())
+		l.connsCtx, l.closeConns = context.WithCancel(context.Background())
 	}
 	l.state = state
 	close(l.changed)
@@ -96,21 +78,19 @@ func (l *Link) SetDelay(delay time.Duration) {
 }
 
 func (l *Link) close() {
-	if l.listener != nil {
-		l.listener.Close()
-	}
 	l.Set(Reset)
 	l.workers.Wait()
 }
 
-// carry takes over a connection that is meant for the target.
-func (l *Link) carry(conn net.Conn, target string) {
+// forward takes over a connection that is meant for the target.
+func (l *Link) forward(conn net.Conn, target string) {
 	l.mu.Lock()
-	alive := l.alive
+	ctx := l.connsCtx
 	l.mu.Unlock()
-	l.workers.Go(func() { l.serve(alive, conn, target) })
+	l.workers.Go(func() { l.serve(ctx, conn, target) })
 }
 
+// A direction is from the dialling node (requests) or back to it (replies).
 type direction bool
 
 const requests, replies direction = true, false
@@ -141,7 +121,7 @@ func (l *Link) serve(ctx context.Context, dialler net.Conn, addr string) {
 }
 
 // A packet is the bytes of one read. An empty one is the end of the stream, which a
-// silent link must hide like anything else.
+// silent link must hold back too.
 type packet struct {
 	data []byte
 	due  time.Time

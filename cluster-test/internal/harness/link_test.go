@@ -17,14 +17,26 @@ func linked(t *testing.T) (link *Link, dialler, target net.Conn) {
 	must(t, err)
 	defer listener.Close()
 	link = newLink()
-	must(t, link.listen(FreeAddr(t), listener.Addr().String()))
 	t.Cleanup(link.close)
-	dialler, err = net.Dial("tcp", link.Addr())
-	must(t, err)
+	dialler = dialThrough(t, link, listener.Addr().String())
 	target, err = listener.Accept()
 	must(t, err)
 	t.Cleanup(func() { dialler.Close(); target.Close() })
 	return link, dialler, target
+}
+
+// dialThrough opens a connection to the target, and puts the link in its middle.
+func dialThrough(t *testing.T, link *Link, target string) net.Conn {
+	t.Helper()
+	entrance, err := net.Listen("tcp", FreeAddr(t))
+	must(t, err)
+	defer entrance.Close()
+	dialler, err := net.Dial("tcp", entrance.Addr().String())
+	must(t, err)
+	accepted, err := entrance.Accept()
+	must(t, err)
+	link.forward(accepted, target)
+	return dialler
 }
 
 func must(t *testing.T, err error) {
@@ -42,7 +54,7 @@ func write(t *testing.T, conn net.Conn, text string) {
 
 func expectText(t *testing.T, conn net.Conn, want string) {
 	t.Helper()
-	must(t, conn.SetReadDeadline(time.Now().Add(Patience)))
+	must(t, conn.SetReadDeadline(time.Now().Add(Timeout)))
 	got := make([]byte, len(want))
 	if _, err := io.ReadFull(conn, got); err != nil || string(got) != want {
 		t.Fatalf("read %.20q, %v; want %.20q", got, err, want)
@@ -59,7 +71,7 @@ func expectSilence(t *testing.T, conn net.Conn) {
 
 func expectEnd(t *testing.T, conn net.Conn) {
 	t.Helper()
-	must(t, conn.SetReadDeadline(time.Now().Add(Patience)))
+	must(t, conn.SetReadDeadline(time.Now().Add(Timeout)))
 	if n, err := conn.Read(make([]byte, 1)); err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatalf("read %d bytes, %v; want the end", n, err)
 	}

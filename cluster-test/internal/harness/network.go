@@ -5,19 +5,8 @@ import (
 	"time"
 )
 
-// A route is the way from a node to a peer that it dials, by their names.
+// A route names a Link by the node that dials and the node that accepts.
 type route struct{ from, to string }
-
-func (c *Cluster) addLinks() {
-	c.tb.Helper()
-	for _, from := range c.Nodes {
-		for _, to := range c.Others(from) {
-			if err := c.Link(from, to).listen(FreeAddr(c.tb), to.PeerAddr); err != nil {
-				c.tb.Fatal(err)
-			}
-		}
-	}
-}
 
 func (c *Cluster) closeLinks() {
 	for _, link := range c.links {
@@ -28,15 +17,15 @@ func (c *Cluster) closeLinks() {
 // Link returns the link that carries the connections that one node opens to another.
 func (c *Cluster) Link(from, to *Node) *Link {
 	c.tb.Helper()
-	if !c.options.Routed && (!c.options.Proxied || len(from.via)+len(to.via) > 0) {
-		c.tb.Fatalf("no link from %s to %s: network faults need Options.Proxied, or Routed", from, to)
+	if !c.options.Proxied {
+		c.tb.Fatalf("no link from %s to %s: network faults need Options.Proxied", from, to)
 	}
 	return c.linkBetween(from.Name, to.Name)
 }
 
 func (c *Cluster) linkBetween(from, to string) *Link {
-	c.linking.Lock()
-	defer c.linking.Unlock()
+	c.linksMu.Lock()
+	defer c.linksMu.Unlock()
 	if c.links[route{from, to}] == nil {
 		c.links[route{from, to}] = newLink()
 	}
@@ -44,8 +33,8 @@ func (c *Cluster) linkBetween(from, to string) *Link {
 }
 
 // CutOneWay breaks the connections that one node opens to each of the others.
-// Those that they open to it still work.
-func (c *Cluster) CutOneWay(how State, from *Node, to ...*Node) {
+// Connections in the opposite direction still work.
+func (c *Cluster) CutOneWay(how LinkState, from *Node, to ...*Node) {
 	c.tb.Helper()
 	for _, peer := range to {
 		from.note(fmt.Sprintf("link to %s: %s", peer, how))
@@ -53,9 +42,8 @@ func (c *Cluster) CutOneWay(how State, from *Node, to ...*Node) {
 	}
 }
 
-// Cut breaks both ways between a node and each of the others. Cutting only two nodes
-// of three apart makes the third a bridge.
-func (c *Cluster) Cut(how State, n *Node, others ...*Node) {
+// Cut breaks the connections in both directions between a node and each of the others.
+func (c *Cluster) Cut(how LinkState, n *Node, others ...*Node) {
 	c.tb.Helper()
 	for _, other := range others {
 		c.CutOneWay(how, n, other)
@@ -63,13 +51,13 @@ func (c *Cluster) Cut(how State, n *Node, others ...*Node) {
 	}
 }
 
-// Isolate leaves a node in a minority of one. Its clients still reach it.
-func (c *Cluster) Isolate(how State, n *Node) {
+// Isolate cuts a node off from all its peers. Its clients still reach it.
+func (c *Cluster) Isolate(how LinkState, n *Node) {
 	c.tb.Helper()
 	c.Cut(how, n, c.Others(n)...)
 }
 
-// Delay holds back everything that a node exchanges with its peers, in each direction.
+// Delay adds latency, in each direction, to everything that a node exchanges with its peers.
 func (c *Cluster) Delay(n *Node, delay time.Duration) {
 	c.tb.Helper()
 	n.note("delay " + delay.String())
@@ -84,8 +72,8 @@ func (c *Cluster) Heal() {
 	for _, n := range c.Nodes {
 		n.note("all links healed")
 	}
-	c.linking.Lock()
-	defer c.linking.Unlock()
+	c.linksMu.Lock()
+	defer c.linksMu.Unlock()
 	for _, link := range c.links {
 		link.SetDelay(0)
 		link.Set(Open)

@@ -5,21 +5,26 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"time"
 )
 
-// A Node is one member of a cluster, through all the processes that run it.
+// A Node is one member of a cluster. It stays the same Node when its process is restarted.
 type Node struct {
 	Name     string
 	Addr     string // for clients
 	PeerAddr string
 	Dir      string
-	// Flags and Env are added to the command line and the environment at the next Start.
+
+	// Changes to Binary, Flags, Env and MemoryCap take effect at the node's next start.
+
+	// Binary is the executable that the node runs.
+	Binary string
+	// Flags and Env are added to the command line and the environment.
 	Flags, Env []string
-	// MemoryCap, if not 0, is what `ulimit -d` allows the process from the next Start on, in bytes.
+	// MemoryCap, if not 0, is the `ulimit -d` of the process, in bytes. Past it, the process dies.
+	// It is ignored under the race detector, whose bookkeeping would pass any cap.
 	MemoryCap uint64
 	// MayCrash lets the node's process die at any moment, without failing a wait or a signal.
 	MayCrash bool
@@ -27,13 +32,13 @@ type Node struct {
 	Disk  *Disk
 	Syncs *Syncs
 
-	cluster  *Cluster
-	via      []*Node // whom it asks to join; none for a founder
-	listedAt string  // in the others' flags, if it has moved since
-	router   *router // nil unless the cluster is Routed
-	log      *os.File
-	process  *process // nil while the test knows the node to be down
-	paused   bool
+	cluster     *Cluster
+	joinThrough []*Node // the members in its --join; none for a founder
+	firstAddr   string  // its peer address in the others' flags; empty unless it has moved
+	proxy       *proxy  // nil unless the cluster is Proxied
+	log         *os.File
+	process     *process // nil while the test knows the node to be down
+	paused      bool
 }
 
 func (n *Node) String() string { return n.Name }
@@ -52,8 +57,8 @@ func (n *Node) serve(dir string, membership ...string) {
 	args := []string{"serve", "--id", n.Name, "--dir", dir, "--listen", n.Addr, "--peer-listen", n.PeerAddr, "--enable-debug-command"}
 	args = append(args, membership...)
 	if Race() {
-		// A large command takes some seven times as long, and several clusters share the processors.
-		// A test's own flag comes later, and wins.
+		// The race detector makes a large command about seven times slower, and several clusters
+		// share the processors. A test's own flag comes later, and so overrides this one.
 		args = append(args, "--request-timeout=25s")
 	}
 	n.launch(append(args, n.Flags...)...)
@@ -66,10 +71,10 @@ func (n *Node) launch(args ...string) {
 		c.tb.Fatalf("%s is already running", n)
 	}
 	n.note("tenure " + strings.Join(args, " "))
-	program := c.binary
-	if n.MemoryCap > 0 {
+	program := n.Binary
+	if n.MemoryCap > 0 && !Race() {
 		script := fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, n.MemoryCap>>10)
-		program, args = "sh", append([]string{"-c", script, c.binary}, args...)
+		program, args = "sh", append([]string{"-c", script, n.Binary}, args...)
 	}
 	start := func() (err error) {
 		n.process, err = c.group.start(n.log, n.Env, program, args...)
@@ -129,14 +134,14 @@ func (n *Node) Restart() {
 	n.Start()
 }
 
-// Pause freezes the process, as a suspended machine or a very long stall would.
+// Pause stops the process with SIGSTOP, as a suspended machine or a very long stall would.
 func (n *Node) Pause() {
 	n.cluster.tb.Helper()
 	n.Signal(syscall.SIGSTOP)
 	n.paused = true
 }
 
-// Resume thaws a paused process.
+// Resume continues a paused process.
 func (n *Node) Resume() {
 	n.cluster.tb.Helper()
 	n.Signal(syscall.SIGCONT)
@@ -166,7 +171,7 @@ func (n *Node) Recover() {
 	}
 }
 
-// Skew makes the node's wall clock read that far from true, until it restarts.
+// Skew offsets the node's wall clock from the true time, until the node restarts.
 func (n *Node) Skew(offset time.Duration) {
 	n.cluster.tb.Helper()
 	n.note("skew " + offset.String())
@@ -198,8 +203,8 @@ func (n *Node) Wait() int {
 	n.cluster.tb.Helper()
 	select {
 	case <-n.process.done:
-	case <-time.After(Patience):
-		n.cluster.tb.Fatalf("%s has not exited after %v", n, Patience)
+	case <-time.After(Timeout):
+		n.cluster.tb.Fatalf("%s has not exited after %v", n, Timeout)
 	}
 	state := n.process.cmd.ProcessState
 	n.note(state.String())
@@ -207,38 +212,11 @@ func (n *Node) Wait() int {
 	return state.ExitCode()
 }
 
-// Log returns what the node's latest process has written so far.
-func (n *Node) Log() string {
-	n.cluster.tb.Helper()
-	runs := launchNote.Split(n.wholeLog(), -1)
-	return anyNote.ReplaceAllString(runs[len(runs)-1], "")
-}
-
-var (
-	anyNote    = regexp.MustCompile(`(?m)^--- .*\n`)
-	launchNote = regexp.MustCompile(`(?m)^--- \S+ tenure .*\n`)
-	crash      = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE)(.*\n){1,40}`)
-)
-
-// note puts what the test did to the node between the lines of the node's own log.
-func (n *Node) note(text string) {
-	fmt.Fprintf(n.log, "--- %s %s\n", time.Now().Format("15:04:05.000"), text)
-}
-
-func (n *Node) wholeLog() string {
-	n.cluster.tb.Helper()
-	data, err := os.ReadFile(n.log.Name())
-	if err != nil {
-		n.cluster.tb.Fatal(err)
-	}
-	return string(data)
-}
-
 func newNode(c *Cluster, name string, flags []string) *Node {
 	c.tb.Helper()
 	path := filepath.Join(c.Dir, name)
-	for _, err := os.Stat(path + ".log"); err == nil; _, err = os.Stat(path + ".log") {
-		path += "+" // another machine had that name
+	for exists(path + ".log") {
+		path += "+" // this node replaces an earlier one of the same name
 	}
 	log, err := os.OpenFile(path+".log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	if err != nil {
@@ -246,8 +224,13 @@ func newNode(c *Cluster, name string, flags []string) *Node {
 	}
 	return &Node{
 		Name: name, Addr: FreeAddr(c.tb), PeerAddr: FreeAddr(c.tb), Dir: path,
-		Flags: flags, cluster: c, log: log,
+		Binary: c.options.Binary, Flags: flags, cluster: c, log: log,
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // close kills the node, and fails the test if the node ever crashed.

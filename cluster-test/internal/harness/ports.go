@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// Ports come from below the range that kernels hand out to outgoing connections, so
+// Ports come from below the range that kernels assign to outgoing connections, so
 // that nothing takes a node's port while the node is down.
 const (
 	firstPort = 20000
@@ -17,22 +17,22 @@ const (
 
 // FreeAddr reserves a loopback address until the test ends, without listening on it.
 //
-// The reservation is a listener on a twin port. Every test binary follows the same
-// rule, so they cannot collide, and a binary that dies leaves no lock behind.
+// The reservation is a listener on the port that is portCount higher. Every test binary follows
+// this rule, so two of them cannot take the same port, and one that dies leaves no lock behind.
 func FreeAddr(tb testing.TB) string {
 	tb.Helper()
 	start := rand.IntN(portCount)
 	for i := range portCount {
 		port := firstPort + (start+i)%portCount
-		twin, err := net.Listen("tcp", loopback(port+portCount))
+		reservation, err := net.Listen("tcp", loopback(port+portCount))
 		if err != nil {
 			continue
 		}
 		if !PortIsFree(port) {
-			twin.Close()
+			reservation.Close()
 			continue
 		}
-		tb.Cleanup(func() { twin.Close() })
+		tb.Cleanup(func() { reservation.Close() })
 		return loopback(port)
 	}
 	tb.Fatalf("no free port from %d to %d", firstPort, firstPort+portCount-1)
@@ -41,8 +41,10 @@ func FreeAddr(tb testing.TB) string {
 
 func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
 
-// PortIsFree reports whether a loopback port can be bound. No process starts meanwhile: it would
-// inherit the socket, and hold the port until its exec. net.Listen may take that lock itself.
+// PortIsFree reports whether a loopback port can be bound.
+//
+// It holds ForkLock, because a process forked meanwhile would inherit the socket and keep the port
+// until its exec. It cannot use net.Listen, which may take that lock itself.
 func PortIsFree(port int) bool {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

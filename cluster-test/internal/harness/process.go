@@ -9,12 +9,12 @@ import (
 	"testing"
 )
 
-// A group is a process group that cannot outlive the test binary. Its first member is
+// A processGroup cannot outlive the test binary. Its first member is
 // a shell that waits for a pipe to close, then kills the group. The pipe closes even
 // if the test binary is killed or times out, when no cleanup function runs.
-type group struct{ id int }
+type processGroup struct{ id int }
 
-func newGroup(tb testing.TB) group {
+func newProcessGroup(tb testing.TB) processGroup {
 	tb.Helper()
 	// The kernel sends SIGHUP to an orphaned group that has a paused member.
 	watchdog := exec.Command("sh", "-c", "trap '' HUP; read -r _; kill -s KILL 0")
@@ -30,7 +30,7 @@ func newGroup(tb testing.TB) group {
 		pipe.Close()
 		_ = watchdog.Wait() // it always dies of its own signal
 	})
-	return group{watchdog.Process.Pid}
+	return processGroup{watchdog.Process.Pid}
 }
 
 // A process is one run of a program.
@@ -40,10 +40,10 @@ type process struct {
 }
 
 // start runs a program in the group, and appends its output to a log.
-func (g group) start(log *os.File, env []string, program string, args ...string) (*process, error) {
+func (g processGroup) start(log *os.File, env []string, program string, args ...string) (*process, error) {
 	cmd := exec.Command(program, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "TENURE_") })
-	cmd.Env = append(cmd.Env, "TENURE_FOUNDING_DELAY=0s") // unless a test asks for one
+	cmd.Env = append(cmd.Env, "TENURE_FOUNDING_DELAY=0s") // a test's own setting overrides this
 	cmd.Env = append(cmd.Env, env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id}

@@ -16,7 +16,7 @@ import (
 func TestKilledTestBinaryLeavesNoProcess(t *testing.T) {
 	const role = "HARNESS_TEST_DOOMED"
 	if os.Getenv(role) != "" {
-		child, err := newGroup(t).start(os.Stdout, nil, "sh", "-c", "trap '' HUP; exec sleep 120")
+		child, err := newProcessGroup(t).start(os.Stdout, nil, "sh", "-c", "trap '' HUP; exec sleep 120")
 		must(t, err)
 		must(t, child.cmd.Process.Signal(syscall.SIGSTOP))
 		fmt.Println("started")
@@ -31,7 +31,7 @@ func TestKilledTestBinaryLeavesNoProcess(t *testing.T) {
 	doomed.Env, doomed.Stdout = append(os.Environ(), role+"=1"), in
 	must(t, doomed.Start())
 	in.Close()
-	must(t, out.SetReadDeadline(time.Now().Add(Patience)))
+	must(t, out.SetReadDeadline(time.Now().Add(Timeout)))
 	line, err := bufio.NewReader(out).ReadString('\n')
 	must(t, doomed.Process.Kill())
 	_ = doomed.Wait()

@@ -37,7 +37,7 @@ func StartRedis(tb testing.TB, flags ...string) string {
 	}
 	defer log.Close()
 	host, port, _ := net.SplitHostPort(addr)
-	p, err := newGroup(tb).start(log, nil, program, append([]string{"--bind", host, "--port", port, "--dir", dir, "--save", ""}, flags...)...)
+	p, err := newProcessGroup(tb).start(log, nil, program, append([]string{"--bind", host, "--port", port, "--dir", dir, "--save", ""}, flags...)...)
 	if err != nil {
 		tb.Fatalf("starting Redis: %v", err)
 	}
@@ -54,7 +54,7 @@ func StartRedis(tb testing.TB, flags ...string) string {
 			conn.Close()
 			return addr
 		}
-		if p.exited() || time.Since(start) > Patience {
+		if p.exited() || time.Since(start) > Timeout {
 			output, _ := os.ReadFile(log.Name())
 			tb.Fatalf("%s has not begun to listen: %v\n%s", program, err, output)
 		}

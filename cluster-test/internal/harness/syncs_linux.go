@@ -23,7 +23,7 @@ type Syncs struct {
 	paths []string
 }
 
-// InterceptSyncs takes effect from the node's next start.
+// InterceptSyncs sets the node's Syncs. It takes effect from the node's next start.
 func (n *Node) InterceptSyncs() error {
 	n.Syncs = new(Syncs)
 	return n.Syncs.intercept(func() error { return nil })
@@ -32,7 +32,7 @@ func (n *Node) InterceptSyncs() error {
 // Delay makes each sync take that much longer.
 func (s *Syncs) Delay(delay time.Duration) { s.delay.Store(int64(delay)) }
 
-// Synced reports whether a file or directory has been.
+// Synced reports whether a file or directory was among the first that the node synced.
 func (s *Syncs) Synced(path string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -88,7 +88,7 @@ type (
 	}
 )
 
-// serve lets each sync go on after the delay, until no process has the filter any more.
+// serve lets each sync continue after the delay, until no process has the filter any more.
 func (s *Syncs) serve(listener *os.File) {
 	defer listener.Close()
 	var delayed sync.WaitGroup
@@ -106,7 +106,7 @@ func (s *Syncs) serve(listener *os.File) {
 		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&call))); errno != 0 {
 			continue
 		}
-		s.note(call)
+		s.recordPath(call)
 		delayed.Go(func() {
 			time.Sleep(time.Duration(s.delay.Load()))
 			goOn := response{id: call.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
@@ -115,10 +115,10 @@ func (s *Syncs) serve(listener *os.File) {
 	}
 }
 
-// maxPaths is enough for a node's start.
+// maxPaths is how many synced paths are recorded. It is enough for those of a node's start.
 const maxPaths = 100
 
-func (s *Syncs) note(call notification) {
+func (s *Syncs) recordPath(call notification) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.paths) < maxPaths {

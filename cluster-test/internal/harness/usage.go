@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// AnonymousMemory returns the resident bytes of a process that no file backs. It needs Linux.
+// AnonymousMemory returns the resident bytes of a process, without those of mapped files. It needs Linux.
 func AnonymousMemory(tb testing.TB, pid int) int64 {
 	tb.Helper()
 	bytes, err := readAnonymousMemory(pid)
@@ -32,11 +32,11 @@ func readAnonymousMemory(pid int) (int64, error) {
 	return kibibytes << 10, err
 }
 
-// WatchMemory samples the AnonymousMemory of the running nodes. The function that it returns
-// ends that, and gives the most that any one of them had.
+// WatchMemory samples the AnonymousMemory of the running nodes. The returned function stops the
+// sampling, and returns the highest sample of any node.
 func (c *Cluster) WatchMemory() (peak func() int64) {
 	var pids []int
-	for _, n := range c.Awake() {
+	for _, n := range c.Live() {
 		pids = append(pids, n.process.cmd.Process.Pid)
 	}
 	ctx, stop := context.WithCancel(c.tb.Context())
@@ -64,7 +64,7 @@ func (n *Node) Memory() int64 {
 	return AnonymousMemory(n.cluster.tb, n.process.cmd.Process.Pid)
 }
 
-// DirSize returns the size of the node's files. It passes over one that is deleted meanwhile.
+// DirSize returns the size of the node's files. It ignores a file that is deleted meanwhile.
 func (n *Node) DirSize() (size int64) {
 	_ = filepath.Walk(n.Dir, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil {

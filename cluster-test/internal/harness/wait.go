@@ -9,16 +9,16 @@ import (
 	"time"
 )
 
-// Patience is how long a test waits for what should happen before it reports a hang.
-const Patience = 45 * time.Second
+// Timeout is how long a test waits for what should happen before it reports a hang.
+const Timeout = 45 * time.Second
 
 const pollInterval = 20 * time.Millisecond
 
 // WaitFor polls until check returns nil. It fails the test, with the last error,
-// if Patience runs out or a node ends by itself.
+// if Timeout runs out or a node ends by itself.
 func (c *Cluster) WaitFor(what string, check func() error) {
 	c.tb.Helper()
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(Timeout)
 	for {
 		err := check()
 		if err == nil {
@@ -28,7 +28,7 @@ func (c *Cluster) WaitFor(what string, check func() error) {
 			c.tb.Fatalf("waiting for %s: %v ended", what, dead)
 		}
 		if time.Now().After(deadline) {
-			c.tb.Fatalf("waited %v for %s: %v", Patience, what, err)
+			c.tb.Fatalf("waited %v for %s: %v", Timeout, what, err)
 		}
 		time.Sleep(pollInterval)
 	}
@@ -37,9 +37,12 @@ func (c *Cluster) WaitFor(what string, check func() error) {
 // WaitInfo waits until the node's INFO raft meets a condition, and returns it.
 func (n *Node) WaitInfo(what string, ok func(Info) bool) Info {
 	n.cluster.tb.Helper()
+	var p poller
+	defer p.close()
 	var info Info
 	n.cluster.WaitFor(n.Name+" "+what, func() (err error) {
-		if info, err = n.tryInfo(); err == nil && !ok(info) {
+		info, err = p.info(n)
+		if err == nil && !ok(info) {
 			return fmt.Errorf("it reports %v", info)
 		}
 		return err
@@ -60,26 +63,29 @@ func (n *Node) WaitLog(phrases ...string) {
 	})
 }
 
-// Leader waits until the given nodes, or else all that are awake, are ready and
+// Leader waits until the given nodes, or by default all live ones, are ready and
 // follow one of themselves. It returns that one.
 func (c *Cluster) Leader(among ...*Node) *Node {
 	c.tb.Helper()
 	if len(among) == 0 {
-		among = c.Awake()
+		among = c.Live()
 	}
+	var p poller
+	defer p.close()
 	var leader *Node
 	c.WaitFor(fmt.Sprint("a leader among ", among), func() (err error) {
-		leader, err = agreedLeader(among)
+		leader, err = agreedLeader(&p, among)
 		return err
 	})
 	return leader
 }
 
-func agreedLeader(nodes []*Node) (*Node, error) {
+// agreedLeader returns the leader that all the nodes follow, or else what is in the way.
+func agreedLeader(p *poller, nodes []*Node) (*Node, error) {
 	var leader *Node
 	views := map[string][]*Node{}
 	for _, n := range nodes {
-		info, err := n.tryInfo()
+		info, err := p.info(n)
 		if err != nil {
 			return nil, err
 		}
@@ -109,15 +115,18 @@ func (c *Cluster) WaitHealthy() {
 	c.Leader(c.Nodes...)
 }
 
-// WaitEqualDigests waits until the nodes that are awake hold the same data, and
+// WaitEqualDigests waits until the live nodes hold the same data, and
 // returns its digest.
 func (c *Cluster) WaitEqualDigests() string {
 	c.tb.Helper()
+	var p poller
+	defer p.close()
 	var digest string
 	c.WaitFor("equal digests", func() (err error) {
 		holders := map[string][]*Node{}
-		for _, n := range c.Awake() {
-			if digest, err = n.text("DEBUG", "DIGEST"); err != nil {
+		for _, n := range c.Live() {
+			digest, err = p.ask(n, "DEBUG", "DIGEST")
+			if err != nil {
 				return err
 			}
 			holders[digest] = append(holders[digest], n)

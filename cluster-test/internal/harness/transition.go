@@ -1,0 +1,4 @@
+package harness
+
+// Patience is Timeout.
+const Patience = Timeout
