@@ -1,206 +1,27 @@
 package clustertest
 
 import (
-	"cmp"
-	"context"
 	"flag"
-	"fmt"
-	"maps"
 	"math/rand/v2"
-	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/cluster-test/internal/history"
 )
 
-var (
-	soak = flag.Duration("soak", 0, "how long TestLinearizable runs; by default, until it has injected every kind of fault")
-	seed = flag.Uint64("seed", 0, "the seed of TestLinearizable; by default, a new one")
-)
-
-const (
-	clientsPerNode = 3
-	// keptRounds is how long a round's keys stay, for digests and snapshots to cover.
-	keptRounds = 50
-)
-
-// A trial runs rounds of clients and faults on one cluster. Each round has fresh keys
-// and is checked by itself, so a long run needs no more memory or search than a short one.
-type trial struct {
-	t        *testing.T
-	cluster  *harness.Cluster
-	random   *rand.Rand
-	nemesis  *nemesis
-	outcomes map[history.Outcome]int
-	scores   *scoreboard
-
-	clusterID string
-}
+var soak = flag.Duration("soak", 0, "how long TestLinearizable runs; by default, until it has injected every kind of fault")
 
 func TestLinearizable(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t, harness.Options{Proxied: true, Flags: []string{"--request-timeout=1s", "--snapshot-bytes=32KiB"}})
-	chosen := cmp.Or(*seed, rand.Uint64())
-	t.Logf("-seed %d", chosen)
-	tr := trial{
-		t: t, cluster: c, random: rand.New(rand.NewPCG(chosen, 0)), outcomes: map[history.Outcome]int{}, scores: newScoreboard(),
-		nemesis: newNemesis(t, c, rand.New(rand.NewPCG(chosen, 1))),
-	}
+	seed := chooseSeed(t)
+	nemesis := newNemesis(t, c, rand.New(rand.NewPCG(seed, 1)))
+	defer func() { t.Logf("faults: %s", tally(nemesis.counts)) }()
 	c.StartAll()
-	tr.clusterID = c.Leader().Info()["raft_cluster_id"]
-	began, rounds := time.Now(), 0
-	defer func() {
-		t.Logf("%d rounds in %v", rounds, time.Since(began).Round(time.Second))
-		t.Logf("operations: %s", tally(tr.outcomes))
-		for _, line := range tr.scores.lines() {
-			t.Log(line)
-		}
-		t.Logf("faults: %s", tally(tr.nemesis.counts))
-	}()
-	for ; time.Since(began) < *soak || !tr.nemesis.metAll(); rounds++ {
-		tr.round(rounds)
+
+	tr := newTrial(t, c, nemesis.all, seed)
+	for began := time.Now(); time.Since(began) < *soak || !nemesis.metAll(); {
+		tr.round(nemesis.strike)
 	}
 	t.Logf("every node has the digest %s", c.WaitEqualDigests())
-}
-
-func (tr *trial) round(number int) {
-	c, keys, recipes := tr.cluster, newKeySet(number), newRecipes(number)
-	var clients []*client
-	for _, n := range tr.nemesis.all { // a node has clients as soon as it starts to join, and after its removal
-		for i := range clientsPerNode {
-			clients = append(clients, &client{caller: tr.newCaller(n), keys: keys, readOnly: i == 0})
-		}
-	}
-	notes := tr.strikeUnderLoad(clients, recipes)
-
-	// The last reads show what became of the uncertain writes, on every node.
-	for _, n := range c.Nodes {
-		reader := &client{caller: caller{node: n}, keys: keys}
-		c.WaitFor("the last reads", reader.readAll)
-		clients = append(clients, reader)
-		for _, r := range recipes {
-			if err := tr.checkRecipe(r, n); err != nil {
-				tr.t.Fatalf("round %d, as read on %s: %v", number, n, err)
-			}
-		}
-	}
-	histories := make([]history.Client, len(clients))
-	for i, client := range clients {
-		histories[i] = client.records
-		for _, r := range client.records {
-			tr.outcomes[r.Outcome]++
-		}
-	}
-	if err := history.Check(histories, notes, filepath.Join(c.Dir, "history.html")); err != nil {
-		tr.t.Fatalf("round %d: %v", number, err)
-	}
-	c.WaitEqualDigests()
-
-	// The recipes' lists go at once: a larger state would make snapshots rarer.
-	del := []string{"DEL"}
-	for _, r := range recipes {
-		del = append(del, r.keys()...)
-	}
-	if number >= keptRounds {
-		for _, item := range newKeySet(number - keptRounds).all() {
-			del = append(del, item.Key)
-		}
-	}
-	c.Leader().Do(strings.Join(del, " ")) // should it fail, a few keys stay
-}
-
-func (tr *trial) newCaller(n *harness.Node) caller {
-	return caller{node: n, random: rand.New(rand.NewPCG(tr.random.Uint64(), 0))}
-}
-
-func (tr *trial) strikeUnderLoad(clients []*client, recipes []recipe) []history.Note {
-	ctx, stop := context.WithCancel(tr.t.Context())
-	running, ctx := errgroup.WithContext(ctx)
-	for _, client := range clients {
-		running.Go(func() error { return client.run(ctx) })
-	}
-	for _, n := range tr.nemesis.all {
-		running.Go(func() error { return tr.watchClusterID(ctx, n) })
-	}
-	var roles []role
-	for _, r := range recipes {
-		roles = append(roles, r.roles()...)
-	}
-	for _, r := range roles {
-		for _, n := range tr.nemesis.all {
-			c := tr.newCaller(n)
-			running.Go(func() error { return r.play(ctx, &c, tr.scores) })
-		}
-	}
-	defer func() {
-		stop()
-		if err := running.Wait(); err != nil {
-			tr.t.Fatal(err)
-		}
-	}()
-	time.Sleep(100 * time.Millisecond) // so that the first fault finds data, and writes in flight
-	notes := tr.nemesis.strike()
-	tr.waitProgress(ctx, roles)
-	return notes
-}
-
-// watchClusterID fails if the node is ever in another cluster than the first, which could serve beside it.
-func (tr *trial) watchClusterID(ctx context.Context, n *harness.Node) error {
-	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		v, err := n.Try("INFO", "raft")
-		if id := harness.ParseInfo(v.Text)["raft_cluster_id"]; err == nil && id != "" && id != tr.clusterID {
-			return fmt.Errorf("there are two clusters: %s is in %s, not %s", n, id, tr.clusterID)
-		}
-	}
-	return nil
-}
-
-// waitProgress waits until every role has succeeded once more, or a client has failed.
-// A recipe that did nothing would pass its check.
-func (tr *trial) waitProgress(ctx context.Context, roles []role) {
-	before := make([]int, len(roles))
-	for i, r := range roles {
-		before[i] = tr.scores.done(r.name)
-	}
-	tr.cluster.WaitFor("progress after healing", func() error {
-		for i, r := range roles {
-			if ctx.Err() == nil && tr.scores.done(r.name) == before[i] {
-				return fmt.Errorf("%s has made none", r.name)
-			}
-		}
-		return nil
-	})
-}
-
-func (tr *trial) checkRecipe(r recipe, n *harness.Node) error {
-	reader := caller{node: n}
-	defer reader.hangUp()
-	var failure error
-	tr.cluster.WaitFor("a recipe's last read", func() error {
-		v, outcome, err := reader.call(atomically(r.lastRead()...)...)
-		if failure = err; err == nil && outcome != history.Done {
-			return fmt.Errorf("on %s it is %s", n, outcome)
-		} else if err == nil {
-			failure = r.check(v.Items)
-		}
-		return nil
-	})
-	return failure
-}
-
-// tally writes counts as "total (name count, name count)".
-func tally[K ~string](counts map[K]int) string {
-	var parts []string
-	total := 0
-	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%s %d", name, counts[name]))
-		total += counts[name]
-	}
-	return fmt.Sprintf("%d (%s)", total, strings.Join(parts, ", "))
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -25,6 +26,13 @@ type recipe interface {
 
 func newRecipes(round int) []recipe {
 	return []recipe{newBank(round), newLock(round), newQueue(round), newFeed(round)}
+}
+
+func rolesOf(recipes []recipe) (roles []role) {
+	for _, r := range recipes {
+		roles = append(roles, r.roles()...)
+	}
+	return roles
 }
 
 // A role is what one client of each node does, over and over.
@@ -47,7 +55,7 @@ func (r role) play(ctx context.Context, c *caller, scores *scoreboard) error {
 		if err != nil {
 			return fmt.Errorf("%s on %s: %w", r.name, c.node, err)
 		}
-		scores.add(r.name, outcome)
+		scores.add(r.name, c.node, outcome)
 		time.Sleep(time.Duration(1+c.random.IntN(30)) * time.Millisecond)
 	}
 	return nil
@@ -57,23 +65,42 @@ func (r role) play(ctx context.Context, c *caller, scores *scoreboard) error {
 type scoreboard struct {
 	mu     sync.Mutex
 	counts map[string]map[history.Outcome]int
+	// successes counts the Done outcomes again, by node.
+	successes map[roleOnNode]int
 }
 
-func newScoreboard() *scoreboard { return &scoreboard{counts: map[string]map[history.Outcome]int{}} }
+type roleOnNode struct {
+	role string
+	node *harness.Node
+}
 
-func (s *scoreboard) add(role string, outcome history.Outcome) {
+func newScoreboard() *scoreboard {
+	return &scoreboard{counts: map[string]map[history.Outcome]int{}, successes: map[roleOnNode]int{}}
+}
+
+func (s *scoreboard) add(role string, n *harness.Node, outcome history.Outcome) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.counts[role] == nil {
 		s.counts[role] = map[history.Outcome]int{}
 	}
 	s.counts[role][outcome]++
+	if outcome == history.Done {
+		s.successes[roleOnNode{role, n}]++
+	}
 }
 
 func (s *scoreboard) done(role string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.counts[role][history.Done]
+}
+
+// successesByNode returns a copy of the counts so far.
+func (s *scoreboard) successesByNode() map[roleOnNode]int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.successes)
 }
 
 func (s *scoreboard) lines() (lines []string) {

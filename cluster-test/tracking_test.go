@@ -158,9 +158,7 @@ func TestCacheNeverEndsStale(t *testing.T) {
 		rounds = 10
 	}
 	c := start(t, "--request-timeout=30s")
-	chosen := cmp.Or(*seed, rand.Uint64())
-	t.Logf("-seed %d", chosen)
-	seeds := rand.New(rand.NewPCG(chosen, 0))
+	seeds := rand.New(rand.NewPCG(chooseSeed(t), 0))
 
 	var caches []*cache
 	var writers []*resptest.Conn

@@ -1,0 +1,113 @@
+package clustertest
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+
+	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+	"github.com/tenuredb/tenure/internal/resptest"
+)
+
+// This file has the commands that cross between the builds in TestRollingUpgrade, and that the
+// trial's clients do not send.
+
+// checkMessages publishes and lets a key expire through each node, while every node has a
+// subscriber and a client that caches the key.
+func (u *upgrade) checkMessages() {
+	t := u.t
+	var subscribers, caches []*resptest.Conn
+	for _, n := range u.nodes {
+		subscriber, cache := subscribeTo(t, n, "news"), track(t, n, "")
+		defer subscriber.Close()
+		defer cache.Close()
+		converse(t, subscriber, "SUBSCRIBE __keyspace@0__:brief", "[subscribe __keyspace@0__:brief 2]")
+		subscribers, caches = append(subscribers, subscriber), append(caches, cache)
+	}
+	for _, n := range u.nodes {
+		for _, cache := range caches {
+			converse(t, cache, "GET brief", "nil")
+		}
+		n.Expect("CONFIG SET notify-keyspace-events Kx", "OK")
+		n.Expect("PUBSUB NUMSUB news", "[news 3]")
+		n.Expect("PUBLISH news from-"+n.Name, "3")
+		n.Expect("SET brief v PX 1", "OK")
+		for _, subscriber := range subscribers {
+			expectReply(t, subscriber, "[message news from-"+n.Name+"]")
+			expectReply(t, subscriber, "[message __keyspace@0__:brief expired]")
+		}
+		for _, cache := range caches {
+			expectReply(t, cache, "[invalidate [brief]]")
+		}
+	}
+}
+
+// checkOperatorCommands sends each node the commands that need the leader or the other members.
+// The refusals show that an error made by one build keeps its meaning on the other.
+func (u *upgrade) checkOperatorCommands(leader *harness.Node) {
+	t := u.t
+	for _, n := range u.nodes {
+		n.Expect(masterAddr, "["+spaced(leader.Addr)+"]")
+		n.Expect("MEMBER LEAD "+leader.Name, leader.Name)
+		u.checkMemberList(n, leader)
+		expectPhrases(t, n.Do("MEMBER REMOVE n9").Text, `ERR `, `no member called "n9"`)
+		expectCode(t, n.Do("CLOCK REWIND"), "ERR")
+		converse(t, n.Dial(), "DEL absent", "0", "WAIT 2 0", "2")
+
+		user := fmt.Sprint("user", u.rounds, n.Name)
+		n.Expect("ACL SETUSER "+user+" on >pw ~own:* +@all", "OK")
+		sha := n.Do("SCRIPT LOAD return'" + user + "'").Text
+		for _, other := range u.nodes {
+			other.Expect("EVALSHA "+sha+" 0", user)
+			expectCode(t, exchange(t, loggedIn(t, other, user+" pw"), "SET other v"), "NOPERM")
+		}
+
+		// These are this release's tools, against a node of either build.
+		backup := filepath.Join(t.TempDir(), "backup")
+		succeed(t, "status", "--addr", n.Addr)
+		succeed(t, "backup", backup, "--addr", n.Addr)
+		expectPhrases(t, succeed(t, "verify", backup), "is a sound backup")
+	}
+}
+
+// checkScriptKill stops a script on the leader through each of the other nodes. It must run
+// without the trial's load, whose scripts it could stop instead.
+func (u *upgrade) checkScriptKill(leader *harness.Node) {
+	elect(u.cluster, leader)
+	for _, follower := range u.cluster.Others(leader) {
+		mark := fmt.Sprintf("spinning for %s in round %d", follower, u.rounds)
+		script := "redis.log(redis.LOG_WARNING, '" + mark + "') while true do end"
+		conn := follower.Dial()
+		if err := conn.Send(eval(script, "0")); err != nil {
+			u.t.Fatal(err)
+		}
+		leader.WaitLog(mark)
+		follower.Expect("SCRIPT KILL", "OK")
+		expectPhrases(u.t, receive(u.t, conn).Text, "SCRIPT KILL")
+		expectCode(u.t, follower.Do("SCRIPT KILL"), "NOTBUSY")
+	}
+}
+
+// checkMemberList checks that a node reaches every member, and gets each one's count of keys.
+func (u *upgrade) checkMemberList(n, leader *harness.Node) {
+	var report struct {
+		Leader  string
+		Members []struct {
+			Reachable bool
+			Keys      int
+		}
+	}
+	text := n.Do("MEMBER LIST").Text
+	if err := json.Unmarshal([]byte(text), &report); err != nil {
+		u.t.Fatalf("%s> MEMBER LIST: %v in %s", n, err, text)
+	}
+	answered := 0
+	for _, member := range report.Members {
+		if member.Reachable && member.Keys > 0 {
+			answered++
+		}
+	}
+	if report.Leader != leader.Name || answered != len(u.nodes) {
+		u.t.Fatalf("%s leads three members, but %s lists %s", leader, u.describe(n), text)
+	}
+}

@@ -1,0 +1,218 @@
+package clustertest
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+	"github.com/tenuredb/tenure/cluster-test/internal/history"
+	"github.com/tenuredb/tenure/fsm/versions"
+)
+
+var runUpgrade = flag.Bool("upgrade", false, "build an old release from git history, and upgrade a cluster from it")
+
+// The release that the upgrade starts from, and the highest cluster version that it supports.
+const (
+	oldRevision = "c47de85cc8fa08d5a4d7b3c26d068b56690b7d78"
+	oldVersion  = versions.Lifetimes
+)
+
+// A build is one of the two executables in the upgrade.
+type build struct{ name, binary string }
+
+// An upgrade is a cluster under load whose nodes run either of two builds.
+type upgrade struct {
+	*trial
+	old, new build
+	// stored is the data that was written before the upgrade, and that no step may change.
+	stored map[string]string
+}
+
+// TestRollingUpgrade takes three nodes from an old release to this one, a node at a time and under
+// the load of TestLinearizable. On the way, each build leads while the other follows, both as
+// the majority and as the minority.
+func TestRollingUpgrade(t *testing.T) {
+	if !*runUpgrade {
+		t.Skip("needs -upgrade, as it compiles an old release")
+	}
+	u := startOldCluster(t)
+	n1, n2, n3 := u.nodes[0], u.nodes[1], u.nodes[2]
+
+	u.step("upgrade n1 while it leads", oldVersion, func() {
+		elect(u.cluster, n1)
+		u.restartAs(u.new, n1)
+	})
+	// An erased member leaves the configuration for a moment, and then no longer holds the version
+	// back. So an old node is erased only here, where there is a second one.
+	u.leadAcrossBuilds(n1, n2, u.eraseAndCatchUp)
+	u.leadAcrossBuilds(n2, n1, u.eraseAndCatchUp)
+
+	u.step("upgrade n2, and roll it back", oldVersion, func() {
+		u.restartAs(u.new, n2)
+		saveSnapshot(n2)
+		u.restartAs(u.old, n2)
+	})
+	u.step("upgrade n2 again", oldVersion, func() { u.restartAs(u.new, n2) })
+	u.leadAcrossBuilds(n2, n3, u.fallBehindAndCatchUp)
+	u.leadAcrossBuilds(n3, n2, u.fallBehindAndCatchUp)
+
+	u.step("stop n3, the last old node", oldVersion, func() {
+		n3.Terminate()
+		u.waitAllRolesSucceed()
+		throughout(time.Second, func() { u.expectVersion(oldVersion) })
+		u.cluster.StartAll()
+	})
+	u.step("upgrade n3", versions.Latest, func() {
+		u.restartAs(u.new, n3)
+		waitField(u.nodes, "raft_cluster_version", fmt.Sprint(versions.Latest))
+		u.waitAllRolesSucceed()
+	})
+	u.step("restart all nodes", versions.Latest, func() {
+		u.cluster.KillAll()
+		u.cluster.StartAll()
+	})
+	u.expectOnlyStoredData()
+}
+
+func startOldCluster(t *testing.T) *upgrade {
+	t.Helper()
+	u := &upgrade{old: build{"old", harness.BinaryAt(t, oldRevision)}, new: build{"new", harness.Binary(t)}}
+	c := harness.Start(t, harness.Options{Binary: u.old.binary, Flags: []string{steadyLeader, "--snapshot-bytes=32KiB", "--max-script-time=1m"}})
+	fillWithEveryType(t, c.Leader().Addr)
+	u.stored = contents(t, c.Leader().Addr)
+	u.trial = newTrial(t, c, c.Nodes, chooseSeed(t))
+	u.expectVersion(oldVersion)
+	return u
+}
+
+// step runs an action as one round of the trial. Afterwards the cluster must be at that version.
+func (u *upgrade) step(name string, version versions.Version, action func()) {
+	u.t.Log(name)
+	u.round(func() []history.Note {
+		began := time.Now()
+		action()
+		u.cluster.WaitHealthy()
+		return []history.Note{{Text: name, Start: began, End: time.Now()}}
+	})
+	u.expectVersion(version)
+}
+
+// leadAcrossBuilds makes a node serve as the leader of a follower that runs the other build,
+// and send that follower a snapshot. Then it kills the leader.
+func (u *upgrade) leadAcrossBuilds(leader, follower *harness.Node, catchUp func(leader, follower *harness.Node)) {
+	if leader.Binary == follower.Binary {
+		u.t.Fatalf("%s and %s run the same build", leader, follower)
+	}
+	u.checkScriptKill(leader)
+	u.step(fmt.Sprintf("%s leads, and %s follows", u.describe(leader), u.describe(follower)), oldVersion, func() {
+		// Each build hands over to the other, and forwards the request to do so.
+		follower.Expect("MEMBER LEAD "+follower.Name, follower.Name)
+		leader.Expect("MEMBER LEAD "+leader.Name, leader.Name)
+		u.cluster.WaitHealthy()
+		before := leader.Info()
+
+		u.waitAllRolesSucceed()
+		u.checkMessages()
+		u.checkOperatorCommands(leader)
+		catchUp(leader, follower)
+
+		after := leader.Info()
+		if !before.Leads() || !after.Leads() || before["raft_term"] != after["raft_term"] {
+			u.t.Fatalf("%s did not lead throughout. It reported\n%v, and then\n%v", leader, before, after)
+		}
+		if after.Int("raft_delete_entries") == before.Int("raft_delete_entries") {
+			u.t.Fatalf("%s deleted no expired item while it led", leader)
+		}
+
+		leader.Kill()
+		u.cluster.Leader()
+		leader.Start()
+	})
+}
+
+// waitAllRolesSucceed waits until each kind of client has succeeded through each running node.
+// Between them, the roles read, write, block, and run scripts and transactions.
+func (u *upgrade) waitAllRolesSucceed() {
+	before := u.scores.successesByNode()
+	u.cluster.WaitFor("every role to succeed through every node", func() error {
+		now := u.scores.successesByNode()
+		for _, r := range rolesOf(newRecipes(0)) {
+			for _, n := range u.cluster.Live() {
+				// The first success may be of a command that began before this wait.
+				if key := (roleOnNode{r.name, n}); now[key] < before[key]+2 {
+					return fmt.Errorf("%q has not through %s", r.name, u.describe(n))
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// restartAs stops a node as an operator would, and starts it with that build.
+func (u *upgrade) restartAs(b build, n *harness.Node) {
+	n.Terminate()
+	n.Binary = b.binary
+	u.cluster.StartAll()
+}
+
+// eraseAndCatchUp makes the follower join again with an empty directory.
+func (u *upgrade) eraseAndCatchUp(leader, follower *harness.Node) {
+	follower.Kill()
+	follower.Erase()
+	u.catchUpBySnapshot(leader, follower)
+}
+
+// fallBehindAndCatchUp keeps the follower down until the leader's log no longer has what it lacks.
+func (u *upgrade) fallBehindAndCatchUp(leader, follower *harness.Node) {
+	const entries = 500 // more than stay in the log behind a snapshot
+	follower.Kill()
+	waitCommit(leader, leader.Info().Int("raft_commit_index")+entries)
+	u.catchUpBySnapshot(leader, follower)
+}
+
+func (u *upgrade) catchUpBySnapshot(leader, follower *harness.Node) {
+	saveSnapshot(leader)
+	u.cluster.StartAll()
+	follower.WaitInfo("to install a snapshot", func(i harness.Info) bool { return i.Int("raft_snapshots_installed") > 0 })
+}
+
+// saveSnapshot makes a node take a snapshot of all that it has applied.
+func saveSnapshot(n *harness.Node) {
+	applied := n.Info().Int("raft_applied_index")
+	n.WaitInfo("to take a snapshot", func(i harness.Info) bool {
+		n.Do("SAVE") // which is refused while a snapshot is already being taken
+		return i.Int("raft_snapshot_index") >= applied
+	})
+}
+
+func (u *upgrade) expectVersion(want versions.Version) {
+	u.t.Helper()
+	for _, n := range u.cluster.Live() {
+		expectField(u.t, n, "raft_cluster_version", fmt.Sprint(want))
+	}
+}
+
+// expectOnlyStoredData deletes what the rounds have left, and compares the rest with the data
+// that was written before the upgrade.
+func (u *upgrade) expectOnlyStoredData() {
+	del := []string{"DEL"}
+	for round := range u.rounds {
+		for _, item := range newKeySet(round).all() {
+			del = append(del, item.Key)
+		}
+	}
+	openSession(u.t, u.cluster.Leader().Addr).all(del)
+	expectContents(u.t, u.cluster.Leader().Addr, u.stored)
+	u.cluster.WaitEqualDigests()
+}
+
+// describe returns a node's name and build, such as "n1 (old)".
+func (u *upgrade) describe(n *harness.Node) string {
+	b := u.new
+	if n.Binary == u.old.binary {
+		b = u.old
+	}
+	return fmt.Sprintf("%s (%s)", n, b.name)
+}
