@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// patience bounds every wait. It is well above a node's request timeout, so that
-	// a client hears the node's own verdict.
-	patience     = 30 * time.Second
+	// timeout bounds every wait. It is well above a node's request timeout, so that
+	// a client gets the node's own error instead of timing out first.
+	timeout      = 30 * time.Second
 	pollInterval = 20 * time.Millisecond
 )
 
@@ -30,15 +30,15 @@ type node struct {
 // A cluster is all of the nodes, or those on one side of a fault.
 type cluster []*node
 
-// A reign is a leader and its term.
-type reign struct {
+// A leadership is a leader and its term.
+type leadership struct {
 	leader *node
 	term   string
 }
 
-func (r reign) String() string { return r.leader.name + " leads in term " + r.term }
+func (r leadership) String() string { return r.leader.name + " leads in term " + r.term }
 
-// password is as in compose.yaml.
+// password returns the one that compose.yaml gives the nodes.
 func password() string { return cmp.Or(os.Getenv("TENURE_PASSWORD"), "tenure") }
 
 func connect(ctx context.Context) (cluster, error) {
@@ -52,7 +52,7 @@ func connect(ctx context.Context) (cluster, error) {
 		// A client that retried would hide errors, and could double a write by itself.
 		client := redis.NewClient(&redis.Options{
 			Addr: found.addr, Password: password(), Protocol: 2, DisableIdentity: true,
-			MaxRetries: -1, DialerRetries: 1, ReadTimeout: patience,
+			MaxRetries: -1, DialerRetries: 1, ReadTimeout: timeout,
 		})
 		c = append(c, &node{found, name, client})
 	}
@@ -77,16 +77,16 @@ func (c cluster) without(n *node) cluster {
 	return slices.DeleteFunc(slices.Clone(c), func(other *node) bool { return other == n })
 }
 
-// await polls until check passes, and otherwise returns its last complaint.
+// await polls until check passes, and otherwise returns its last error.
 func await(ctx context.Context, what string, check func() error) error {
-	giveUp := time.Now().Add(patience)
+	giveUp := time.Now().Add(timeout)
 	for {
 		err := check()
 		if err == nil {
 			return nil
 		}
 		if time.Now().After(giveUp) {
-			return fmt.Errorf("waited %v for %s: %w", patience, what, err)
+			return fmt.Errorf("waited %v for %s: %w", timeout, what, err)
 		}
 		select {
 		case <-ctx.Done():
@@ -118,10 +118,10 @@ func (n *node) now(ctx context.Context) (int64, error) {
 }
 
 // awaitLeader waits until all of c are ready, and agree that one of them leads.
-func (c cluster) awaitLeader(ctx context.Context) (agreed reign, err error) {
+func (c cluster) awaitLeader(ctx context.Context) (agreed leadership, err error) {
 	err = await(ctx, "a leader among "+c.String(), func() error {
 		for i, n := range c {
-			seen, err := c.reignSeenBy(ctx, n)
+			seen, err := c.leadershipSeenBy(ctx, n)
 			if err != nil {
 				return err
 			}
@@ -135,25 +135,25 @@ func (c cluster) awaitLeader(ctx context.Context) (agreed reign, err error) {
 	return agreed, err
 }
 
-func (c cluster) reignSeenBy(ctx context.Context, n *node) (reign, error) {
+func (c cluster) leadershipSeenBy(ctx context.Context, n *node) (leadership, error) {
 	info, err := n.info(ctx)
 	if err != nil {
-		return reign{}, err
+		return leadership{}, err
 	}
 	if info["raft_ready"] != "1" {
-		return reign{}, fmt.Errorf("%s is not ready: %s", n.name, info["raft_waiting"])
+		return leadership{}, fmt.Errorf("%s is not ready: %s", n.name, info["raft_waiting"])
 	}
 	for _, leader := range c {
 		if leader.name == info["raft_leader_id"] {
-			return reign{leader, info["raft_term"]}, nil
+			return leadership{leader, info["raft_term"]}, nil
 		}
 	}
-	return reign{}, fmt.Errorf("%s follows %s", n.name, info["raft_leader_id"])
+	return leadership{}, fmt.Errorf("%s follows %s", n.name, info["raft_leader_id"])
 }
 
-// discover checks that each node sends Sentinel clients to an address at which the host
+// checkSentinel checks that each node sends Sentinel clients to an address at which the host
 // reaches the leader.
-func (c cluster) discover(ctx context.Context, leader *node) error {
+func (c cluster) checkSentinel(ctx context.Context, leader *node) error {
 	var addr string
 	for _, n := range c {
 		master, err := n.client.Do(ctx, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", "tenure").StringSlice()
@@ -163,35 +163,38 @@ func (c cluster) discover(ctx context.Context, leader *node) error {
 		addr = net.JoinHostPort(master[0], master[1])
 		found := node{container{addr: addr}, leader.name, redis.NewClient(&redis.Options{Addr: addr, Password: password()})}
 		_, err = found.info(ctx)
-		if _ = found.client.Close(); err != nil {
+		_ = found.client.Close()
+		if err != nil {
 			return fmt.Errorf("%s names %s as the master: %w", n.name, addr, err)
 		}
 	}
-	tell("sentinel", "%v send clients to %s, which is %s", c, addr, leader.name)
+	report("sentinel", "%v send clients to %s, which is %s", c, addr, leader.name)
 	return nil
 }
 
 // heal undoes every fault, in the order of c, and waits until all nodes are ready.
-func (c cluster) heal(ctx context.Context) (reign, error) {
+func (c cluster) heal(ctx context.Context) (leadership, error) {
 	for _, n := range c {
 		if err := n.restore(ctx); err != nil {
-			return reign{}, err
+			return leadership{}, err
 		}
 	}
 	return c.awaitLeader(ctx)
 }
 
-// compareDigests looks at each node's own copy, which a read cannot be sure to do:
-// a follower that is behind lets the leader answer.
+// compareDigests checks each node's own copy of the data. Reads cannot do that, because a
+// follower that is behind lets the leader answer.
 func (c cluster) compareDigests(ctx context.Context) error {
-	if err := c[0].client.Do(ctx, "DEBUG", "DIGEST").Err(); redis.HasErrorPrefix(err, "DEBUG command not allowed") {
-		tell("digests", "not compared: the cluster runs without TENURE_ENABLE_DEBUG_COMMAND")
+	err := c[0].client.Do(ctx, "DEBUG", "DIGEST").Err()
+	if redis.HasErrorPrefix(err, "DEBUG command not allowed") {
+		report("digests", "not compared: the cluster runs without TENURE_ENABLE_DEBUG_COMMAND")
 		return nil
 	}
 	digests := make([]string, len(c))
-	err := await(ctx, "equal digests", func() (err error) {
+	err = await(ctx, "equal digests", func() (err error) {
 		for i, n := range c {
-			if digests[i], err = n.client.Do(ctx, "DEBUG", "DIGEST").Text(); err != nil {
+			digests[i], err = n.client.Do(ctx, "DEBUG", "DIGEST").Text()
+			if err != nil {
 				return fmt.Errorf("%s: %w", n.name, err)
 			}
 		}
@@ -201,7 +204,7 @@ func (c cluster) compareDigests(ctx context.Context) error {
 		return nil
 	})
 	if err == nil {
-		tell("digests", "%v hold the same data: %s", c, digests[0])
+		report("digests", "%v hold the same data: %s", c, digests[0])
 	}
 	return err
 }

@@ -16,7 +16,7 @@ import (
 type container struct {
 	id       string
 	peerName string // the host name by which the other nodes call it
-	network  string // the one on which that name exists
+	network  string // the Docker network on which that name exists
 	addr     string // the published client port
 }
 
@@ -45,7 +45,8 @@ func docker(ctx context.Context, args ...string) (string, error) {
 
 func findContainer(ctx context.Context, service string) (c container, err error) {
 	c.peerName = service + "-peer"
-	if c.id, err = docker(ctx, "compose", "ps", "--quiet", service); err != nil {
+	c.id, err = docker(ctx, "compose", "ps", "--quiet", service)
+	if err != nil {
 		return c, err
 	}
 	if c.id == "" {

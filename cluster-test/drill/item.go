@@ -17,8 +17,8 @@ type item struct {
 	deadline   int64 // in Unix milliseconds, like all times here
 }
 
-// A sighting is what a node said about an item.
-type sighting struct {
+// A reading is what a node said about an item.
+type reading struct {
 	value    string // empty if it has none
 	deadline int64
 }
@@ -33,10 +33,11 @@ func (it item) String() string {
 	return "field " + it.field + " of " + it.key
 }
 
-// judge says what is wrong with a sighting. An item that fell due during the reads
+// check says what is wrong with a reading. An item that fell due during the reads
 // may be missing from either of them, but may not come back for the second.
-func (it item) judge(seen sighting, during span) error {
-	switch gone := seen == (sighting{deadline: absent}); {
+func (it item) check(seen reading, during span) error {
+	gone := seen == reading{deadline: absent}
+	switch {
 	case it.deadline < during.start && !gone:
 		return fmt.Errorf("%v is visible %d ms past its deadline", it, during.start-it.deadline)
 	case it.deadline > during.end && seen.deadline == absent:
@@ -49,8 +50,8 @@ func (it item) judge(seen sighting, during span) error {
 	return nil
 }
 
-// store writes items in one pipeline, with an expiry option such as PX and its argument.
-func store(ctx context.Context, n *node, items []item, option string, argument func(item) int64) error {
+// writeItems writes items in one pipeline, with an expiry option such as PX and its argument.
+func writeItems(ctx context.Context, n *node, items []item, option string, argument func(item) int64) error {
 	pipe := n.client.Pipeline()
 	for _, it := range items {
 		if it.field == "" {
@@ -63,8 +64,8 @@ func store(ctx context.Context, n *node, items []item, option string, argument f
 	return err
 }
 
-// look reads the value and then the deadline of each item, in one pipeline.
-func look(ctx context.Context, n *node, items []item) ([]sighting, span, error) {
+// readItems reads the value and then the deadline of each item, in one pipeline.
+func readItems(ctx context.Context, n *node, items []item) ([]reading, span, error) {
 	pipe := n.client.Pipeline()
 	values, deadlines := make([]*redis.StringCmd, len(items)), make([]*redis.Cmd, len(items))
 	start := pipe.Time(ctx)
@@ -77,20 +78,20 @@ func look(ctx context.Context, n *node, items []item) ([]sighting, span, error) 
 	}
 	end := pipe.Time(ctx)
 
-	// Exec returns only the first error, which a missing item would use up.
+	// Exec returns only the first error, and a missing item counts as one, so check every command.
 	commands, _ := pipe.Exec(ctx)
 	for _, cmd := range commands {
 		if err := cmd.Err(); err != nil && !errors.Is(err, redis.Nil) {
 			return nil, span{}, fmt.Errorf("%s on %s: %w", cmd.Name(), n.name, err)
 		}
 	}
-	found := make([]sighting, len(items))
+	found := make([]reading, len(items))
 	for i, it := range items {
 		deadline, err := soleInteger(deadlines[i])
 		if err != nil {
 			return nil, span{}, fmt.Errorf("the deadline of %v on %s: %w", it, n.name, err)
 		}
-		found[i] = sighting{values[i].Val(), deadline}
+		found[i] = reading{values[i].Val(), deadline}
 	}
 	return found, span{start.Val().UnixMilli(), end.Val().UnixMilli()}, nil
 }

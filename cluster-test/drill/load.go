@@ -23,7 +23,7 @@ type counter struct {
 	miscount     error         // a reply that was not the next number
 }
 
-// A load is the counters of all nodes.
+// A load is the running counters of all nodes.
 type load struct {
 	counters []*counter
 	stopping atomic.Bool
@@ -31,12 +31,12 @@ type load struct {
 }
 
 // startLoad starts the counters. The caller must stop them.
-func startLoad(ctx context.Context, c cluster, s *stock) (*load, error) {
+func startLoad(ctx context.Context, c cluster, data *dataset) (*load, error) {
 	l := new(load)
 	for _, n := range c {
 		for i := range clientsPerNode {
-			key := s.key(fmt.Sprintf("counter:%s:%d", n.name, i))
-			if err := n.client.Set(ctx, key, 0, lasting).Err(); err != nil {
+			key := data.key(fmt.Sprintf("counter:%s:%d", n.name, i))
+			if err := n.client.Set(ctx, key, 0, longTTL).Err(); err != nil {
 				return nil, fmt.Errorf("writing through %s: %w", n.name, err)
 			}
 			l.counters = append(l.counters, &counter{node: n, key: key})
@@ -70,9 +70,9 @@ func (k *counter) record(reply int64, err error) {
 	}
 }
 
-// judge says what is wrong with a counter's final value. Only a client of the node
-// that was struck may have seen an error, and CLUSTERDOWN means not applied.
-func (k *counter) judge(final int64, struck *node) error {
+// check says what is wrong with a counter's final value. Only a client of the node
+// that had the fault may have seen an error, and CLUSTERDOWN means not applied.
+func (k *counter) check(final int64, faulted *node) error {
 	most := k.acknowledged
 	if k.failure != nil && !redis.IsClusterDownError(k.failure) {
 		most++
@@ -80,8 +80,8 @@ func (k *counter) judge(final int64, struck *node) error {
 	switch {
 	case k.miscount != nil:
 		return k.miscount
-	case k.failure != nil && k.node != struck:
-		return fmt.Errorf("a client of %s, which was never struck, got an error: %w", k.node.name, k.failure)
+	case k.failure != nil && k.node != faulted:
+		return fmt.Errorf("a client of %s, which had no fault, got an error: %w", k.node.name, k.failure)
 	case final < k.acknowledged || final > most:
 		return fmt.Errorf("%s is %d after %d acknowledged increments", k.key, final, k.acknowledged)
 	}
@@ -89,7 +89,7 @@ func (k *counter) judge(final int64, struck *node) error {
 }
 
 // verify stops the load, and reads every counter from every node of c.
-func (l *load) verify(ctx context.Context, c cluster, struck *node) error {
+func (l *load) verify(ctx context.Context, c cluster, faulted *node) error {
 	l.stop()
 	var total int64
 	var pause time.Duration
@@ -99,16 +99,16 @@ func (l *load) verify(ctx context.Context, c cluster, struck *node) error {
 			if err != nil {
 				return fmt.Errorf("GET %s on %s: %w", k.key, n.name, err)
 			}
-			if err := k.judge(final, struck); err != nil {
+			if err := k.check(final, faulted); err != nil {
 				return err
 			}
 		}
 		total += k.acknowledged
-		if k.node != struck {
+		if k.node != faulted {
 			pause = max(pause, k.pause)
 		}
 	}
-	tell("pause", "clients of %v saw no error, and waited %d ms at most", c.without(struck), pause.Milliseconds())
-	tell("counters", "on %v: %d acknowledged increments, none lost or doubled", c, total)
+	report("pause", "clients of %v saw no error, and waited %d ms at most", c.without(faulted), pause.Milliseconds())
+	report("counters", "on %v: %d acknowledged increments, none lost or doubled", c, total)
 	return nil
 }

@@ -1,7 +1,7 @@
-// Drill injects one fault into the running cluster of compose.yaml, tells what it
+// Drill injects one fault into the running cluster of compose.yaml, reports what it
 // sees, heals the cluster, and exits with 1 if a promise broke.
 //
-// It runs in the directory of compose.yaml; run.sh sees to that.
+// It must run in the directory of compose.yaml. scripts/drill.sh starts it there.
 package main
 
 import (
@@ -15,8 +15,8 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 )
 
-// A drill injects its fault into a cluster that holds the items of a stock.
-type drill func(context.Context, cluster, *stock) error
+// A drill injects its fault into a cluster that already holds the dataset's long-lived items.
+type drill func(context.Context, cluster, *dataset) error
 
 func main() {
 	drills := map[string]drill{"failover": failover, "partition": partition, "readdress": readdress}
@@ -28,10 +28,10 @@ func main() {
 
 	name := os.Args[1]
 	if err := run(drills[name]); err != nil {
-		tell("FAIL", "%s: %v", name, err)
+		report("FAIL", "%s: %v", name, err)
 		os.Exit(1)
 	}
-	tell("PASS", "%s", name)
+	report("PASS", "%s", name)
 }
 
 func run(d drill) (err error) {
@@ -47,7 +47,7 @@ func run(d drill) (err error) {
 		return err
 	}
 
-	s := newStock()
+	data := newDataset()
 	defer func() {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
@@ -58,21 +58,21 @@ func run(d drill) (err error) {
 			err = errors.Join(err, fmt.Errorf("healing: %w", healErr))
 			return
 		}
-		err = errors.Join(err, s.remove(ctx, c[0]))
+		err = errors.Join(err, data.remove(ctx, c[0]))
 	}()
-	if err := s.write(ctx, c); err != nil {
+	if err := data.write(ctx, c); err != nil {
 		return err
 	}
-	if err := d(ctx, c, s); err != nil {
+	if err := d(ctx, c, data); err != nil {
 		return err
 	}
-	if err := s.verify(ctx, c); err != nil {
+	if err := data.verify(ctx, c); err != nil {
 		return err
 	}
 	return c.compareDigests(ctx)
 }
 
-// tell prints one line of the drill's story.
-func tell(topic, format string, args ...any) {
+// report prints one line about the drill's progress.
+func report(topic, format string, args ...any) {
 	fmt.Printf("%-10s %s\n", topic, fmt.Sprintf(format, args...))
 }

@@ -20,48 +20,48 @@ const (
 	errUncertain   = serverError("UNCERTAIN no answer")
 )
 
-// wantVerdict checks that err contains complaint, or is nil if there is none.
-func wantVerdict(t *testing.T, err error, complaint string) {
+// expectError checks that err contains wantError, or is nil if there is none.
+func expectError(t *testing.T, err error, wantError string) {
 	t.Helper()
-	if (err == nil) != (complaint == "") || err != nil && !strings.Contains(err.Error(), complaint) {
-		t.Errorf("got the verdict %v, want %q", err, complaint)
+	if (err == nil) != (wantError == "") || err != nil && !strings.Contains(err.Error(), wantError) {
+		t.Errorf("got the error %v, want %q", err, wantError)
 	}
 }
 
-func TestItemVerdicts(t *testing.T) {
+func TestItemChecks(t *testing.T) {
 	it := item{key: "k", deadline: 100}
-	there, gone := sighting{"k", 100}, sighting{"", absent}
+	there, gone := reading{"k", 100}, reading{"", absent}
 	early, across, late := span{90, 99}, span{100, 100}, span{101, 110}
 	for name, c := range map[string]struct {
-		seen      sighting
+		seen      reading
 		during    span
-		complaint string
+		wantError string
 	}{
 		"alive":                  {there, early, ""},
 		"expired":                {gone, late, ""},
 		"last millisecond":       {there, across, ""},
 		"due during the reads":   {gone, across, ""},
-		"due between the reads":  {sighting{"k", absent}, across, ""},
-		"back after it was gone": {sighting{"", 100}, across, "has the value"},
+		"due between the reads":  {reading{"k", absent}, across, ""},
+		"back after it was gone": {reading{"", 100}, across, "has the value"},
 		"overdue":                {there, late, "past its deadline"},
-		"overdue value":          {sighting{"k", absent}, late, "past its deadline"},
+		"overdue value":          {reading{"k", absent}, late, "past its deadline"},
 		"lost":                   {gone, early, "is lost"},
-		"wrong value":            {sighting{"x", 100}, early, "has the value"},
-		"deadline moved":         {sighting{"k", 101}, early, "moved from 100 to 101"},
-		"deadline dropped":       {sighting{"k", -1}, early, "moved from 100 to -1"},
+		"wrong value":            {reading{"x", 100}, early, "has the value"},
+		"deadline moved":         {reading{"k", 101}, early, "moved from 100 to 101"},
+		"deadline dropped":       {reading{"k", -1}, early, "moved from 100 to -1"},
 	} {
-		t.Run(name, func(t *testing.T) { wantVerdict(t, it.judge(c.seen, c.during), c.complaint) })
+		t.Run(name, func(t *testing.T) { expectError(t, it.check(c.seen, c.during), c.wantError) })
 	}
 }
 
-func TestCounterVerdicts(t *testing.T) {
-	struck, survivor := &node{name: "n1"}, &node{name: "n2"}
+func TestCounterChecks(t *testing.T) {
+	faulted, survivor := &node{name: "n1"}, &node{name: "n2"}
 	for name, c := range map[string]struct {
 		on        *node
 		replies   []int64
 		failure   error
 		final     int64
-		complaint string
+		wantError string
 	}{
 		"exact":                   {survivor, []int64{1, 2}, nil, 2, ""},
 		"lost":                    {survivor, []int64{1, 2}, nil, 1, "is 1 after 2"},
@@ -69,11 +69,11 @@ func TestCounterVerdicts(t *testing.T) {
 		"reply repeats":           {survivor, []int64{1, 1}, nil, 1, "answered 1 after 1"},
 		"reply skips":             {survivor, []int64{1, 3}, nil, 3, "answered 3 after 1"},
 		"survivor sees an error":  {survivor, []int64{1}, errClusterDown, 1, "got an error"},
-		"refused":                 {struck, []int64{1}, errClusterDown, 1, ""},
-		"refused but applied":     {struck, []int64{1}, errClusterDown, 2, "is 2 after 1"},
-		"uncertain and applied":   {struck, []int64{1}, errUncertain, 2, ""},
-		"hung up and not applied": {struck, []int64{1}, io.EOF, 1, ""},
-		"hung up and doubled":     {struck, []int64{1}, io.EOF, 3, "is 3 after 1"},
+		"refused":                 {faulted, []int64{1}, errClusterDown, 1, ""},
+		"refused but applied":     {faulted, []int64{1}, errClusterDown, 2, "is 2 after 1"},
+		"uncertain and applied":   {faulted, []int64{1}, errUncertain, 2, ""},
+		"hung up and not applied": {faulted, []int64{1}, io.EOF, 1, ""},
+		"hung up and doubled":     {faulted, []int64{1}, io.EOF, 3, "is 3 after 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			k := counter{node: c.on, key: "k"}
@@ -83,15 +83,15 @@ func TestCounterVerdicts(t *testing.T) {
 			if c.failure != nil {
 				k.record(0, c.failure)
 			}
-			wantVerdict(t, k.judge(c.final, struck), c.complaint)
+			expectError(t, k.check(c.final, faulted), c.wantError)
 		})
 	}
 }
 
 func TestOnlyClusterDownIsARefusal(t *testing.T) {
 	n := &node{name: "n1"}
-	wantVerdict(t, refusal(n, redis.NewStringResult("", errClusterDown)), "")
+	expectError(t, expectClusterDown(n, redis.NewStringResult("", errClusterDown)), "")
 	for _, err := range []error{nil, redis.Nil, errUncertain, errors.New("i/o timeout")} {
-		wantVerdict(t, refusal(n, redis.NewStringResult("old", err)), "did not answer CLUSTERDOWN")
+		expectError(t, expectClusterDown(n, redis.NewStringResult("old", err)), "did not answer CLUSTERDOWN")
 	}
 }
