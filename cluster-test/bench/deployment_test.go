@@ -50,7 +50,12 @@ func (s subject) with(b *testing.B, what string, f func(deployment)) {
 
 func startTenure(b *testing.B) deployment {
 	b.Helper()
-	c := harness.Start(b, harness.Options{})
+	return startBinary(b, harness.Binary(b))
+}
+
+func startBinary(b *testing.B, binary string) deployment {
+	b.Helper()
+	c := harness.Start(b, harness.Options{Binary: binary})
 	return deployment{b, c.Leader().Addr, c.Followers()[0].Addr, c}
 }
 

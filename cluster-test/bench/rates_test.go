@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -57,31 +58,68 @@ func (d deployment) benchmark(addr, args string) speed {
 	return speed{columns["rps"], columns["p50_latency_ms"], columns["p99_latency_ms"]}
 }
 
-// A round is one turn of each server, in a row.
-type round struct{ redis, leader, follower speed }
+// A pair is the speeds of one build, with the load on its leader and then on a follower.
+type pair struct{ leader, follower speed }
 
-func (w workload) round(b *testing.B) (r round) {
+// A round is one turn of each server, in a row.
+type round struct {
+	redis            speed
+	tenure, baseline pair
+}
+
+// turn runs the workload on a fresh deployment, against the server that addr chooses.
+func (w workload) turn(b *testing.B, s subject, addr func(deployment) string) (result speed) {
 	b.Helper()
-	turn := func(s subject, result *speed, addr func(deployment) string) {
-		s.with(b, w.name, func(d deployment) {
-			d.load(w.keys, longLived)
-			*result = d.benchmark(addr(d), w.args)
-		})
+	s.with(b, w.name, func(d deployment) {
+		d.load(w.keys, longLived)
+		result = d.benchmark(addr(d), w.args)
+	})
+	return result
+}
+
+func leaderAddr(d deployment) string   { return d.leader }
+func followerAddr(d deployment) string { return d.follower }
+
+// round takes a baseline that may be nil. The two builds go first in alternate rounds, so that
+// neither gains from its place in the order.
+func (w workload) round(b *testing.B, number int, baseline *subject) (r round) {
+	b.Helper()
+	type build struct {
+		subject
+		result *pair
 	}
-	turn(redis, &r.redis, func(d deployment) string { return d.leader })
-	turn(tenure, &r.leader, func(d deployment) string { return d.leader })
-	turn(tenure, &r.follower, func(d deployment) string { return d.follower })
+	builds := []build{{tenure, &r.tenure}}
+	if baseline != nil {
+		builds = slices.Insert(builds, number%2, build{*baseline, &r.baseline})
+	}
+	r.redis = w.turn(b, redis, leaderAddr)
+	for _, build := range builds {
+		build.result.leader = w.turn(b, build.subject, leaderAddr)
+	}
+	for _, build := range builds {
+		build.result.follower = w.turn(b, build.subject, followerAddr)
+	}
 	return r
 }
 
 // BenchmarkRates reports medians over the rounds. A ratio is taken within each round.
 func BenchmarkRates(b *testing.B) {
+	baseline := baselineSubject(b)
 	results := make([][]round, len(workloads))
-	for range *rounds {
+	for number := range *rounds {
 		for i, w := range workloads {
-			results[i] = append(results[i], w.round(b))
+			results[i] = append(results[i], w.round(b, number, baseline))
 		}
 	}
+	reportRates(b, results)
+	if baseline != nil {
+		reportBaseline(results)
+	}
+}
+
+// reportRates takes the rounds of each workload.
+func reportRates(b *testing.B, results [][]round) {
+	b.Helper()
 	var rows []string
 	var bars []bar
 	for i, rs := range results {
@@ -89,16 +127,22 @@ func BenchmarkRates(b *testing.B) {
 			return fmt.Sprintf("%.1f | %.2f, %.2f", median(rs, func(r round) float64 { return of(r).rate / 1000 }),
 				median(rs, func(r round) float64 { return of(r).p50 }), median(rs, func(r round) float64 { return of(r).p99 }))
 		}
-		var ratios []float64
-		for _, r := range rs {
-			ratios = append(ratios, r.leader.rate/r.redis.rate)
-		}
-		rows = append(rows, fmt.Sprintf("%s | %s | %s | **%.2f** (%.2f to %.2f) | %.2f", workloads[i].name,
-			cell(func(r round) speed { return r.redis }), cell(func(r round) speed { return r.leader }),
-			percentile(ratios, 50), percentile(ratios, 0), percentile(ratios, 100),
-			median(rs, func(r round) float64 { return r.follower.rate / r.leader.rate })))
-		bars = append(bars, bar{workloads[i].name, percentile(ratios, 50)})
+		againstRedis := func(r round) float64 { return r.tenure.leader.rate / r.redis.rate }
+		rows = append(rows, fmt.Sprintf("%s | %s | %s | %s | %.2f", workloads[i].name,
+			cell(func(r round) speed { return r.redis }), cell(func(r round) speed { return r.tenure.leader }),
+			medianAndRange(rs, againstRedis),
+			median(rs, func(r round) float64 { return r.tenure.follower.rate / r.tenure.leader.rate })))
+		bars = append(bars, bar{workloads[i].name, median(rs, againstRedis)})
 	}
 	printTable("Load | Redis, 1000/s | p50, p99 ms | Tenure, 1000/s | p50, p99 ms | Tenure ÷ Redis | Follower ÷ leader", rows)
 	drawChart(b, bars)
+}
+
+// medianAndRange formats a ratio that is taken within each round.
+func medianAndRange(rs []round, ratio func(round) float64) string {
+	var ratios []float64
+	for _, r := range rs {
+		ratios = append(ratios, ratio(r))
+	}
+	return fmt.Sprintf("**%.2f** (%.2f to %.2f)", percentile(ratios, 50), percentile(ratios, 0), percentile(ratios, 100))
 }
