@@ -1,4 +1,4 @@
-# Three nodes on 127.0.0.1:7001, 7002 and 7003. See docs/compose.md.
+# Three nodes on 127.0.0.1:7001, 7002 and 7003. See "Run in Docker" in docs/operations.md.
 name: tenure
 
 x-node: &node

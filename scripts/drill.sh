@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 if [[ $# -ne 1 ]]; then
-  echo "A drill takes no arguments. See docs/compose.md." >&2
+  echo 'A drill takes no arguments. See "Drills" in docs/testing.md.' >&2
   exit 2
 fi
 
