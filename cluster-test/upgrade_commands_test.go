@@ -29,8 +29,9 @@ func (u *upgrade) checkMessages() {
 			converse(t, cache, "GET brief", "nil")
 		}
 		n.Expect("CONFIG SET notify-keyspace-events Kx", "OK")
-		n.Expect("PUBSUB NUMSUB news", "[news 3]")
-		n.Expect("PUBLISH news from-"+n.Name, "3")
+		counted := u.subscribersCountedBy(n)
+		n.Expect("PUBSUB NUMSUB news", fmt.Sprintf("[news %d]", counted))
+		n.Expect("PUBLISH news from-"+n.Name, fmt.Sprint(counted))
 		n.Expect("SET brief v PX 1", "OK")
 		for _, subscriber := range subscribers {
 			expectReply(t, subscriber, "[message news from-"+n.Name+"]")
@@ -40,6 +41,18 @@ func (u *upgrade) checkMessages() {
 			expectReply(t, cache, "[invalidate [brief]]")
 		}
 	}
+}
+
+// subscribersCountedBy takes each node to have one subscriber. All of those get every message, but
+// the old release does not exchange counts. So an old node counts only its own subscriber, and a
+// new node counts those of the new nodes.
+func (u *upgrade) subscribersCountedBy(n *harness.Node) (count int) {
+	for _, other := range u.nodes {
+		if other == n || n.Binary == u.new.binary && other.Binary == u.new.binary {
+			count++
+		}
+	}
+	return count
 }
 
 // checkOperatorCommands sends each node the commands that need the leader or the other members.
@@ -61,13 +74,15 @@ func (u *upgrade) checkOperatorCommands(leader *harness.Node) {
 			other.Expect("EVALSHA "+sha+" 0", user)
 			expectCode(t, exchange(t, loggedIn(t, other, user+" pw"), "SET other v"), "NOPERM")
 		}
-
-		// These are this release's tools, against a node of either build.
-		backup := filepath.Join(t.TempDir(), "backup")
-		succeed(t, "status", "--addr", n.Addr)
-		succeed(t, "backup", backup, "--addr", n.Addr)
-		expectPhrases(t, succeed(t, "verify", backup), "is a sound backup")
 	}
+}
+
+// checkTools runs this release's tools against a node of either build.
+func (u *upgrade) checkTools(n *harness.Node) {
+	backup := filepath.Join(u.t.TempDir(), "backup")
+	succeed(u.t, "status", "--addr", n.Addr)
+	succeed(u.t, "backup", backup, "--addr", n.Addr)
+	expectPhrases(u.t, succeed(u.t, "verify", backup), "is a sound backup")
 }
 
 // checkScriptKill stops a script on the leader through each of the other nodes. It must run

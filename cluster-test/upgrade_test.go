@@ -39,6 +39,7 @@ func TestRollingUpgrade(t *testing.T) {
 	}
 	u := startOldCluster(t)
 	n1, n2, n3 := u.nodes[0], u.nodes[1], u.nodes[2]
+	kill, erase := (*harness.Node).Kill, func(n *harness.Node) { killAndErase(n) }
 
 	u.step("upgrade n1 while it leads", oldVersion, func() {
 		elect(u.cluster, n1)
@@ -46,8 +47,8 @@ func TestRollingUpgrade(t *testing.T) {
 	})
 	// An erased member leaves the configuration for a moment, and then no longer holds the version
 	// back. So an old node is erased only here, where there is a second one.
-	u.leadAcrossBuilds(n1, n2, u.eraseAndCatchUp)
-	u.leadAcrossBuilds(n2, n1, u.eraseAndCatchUp)
+	u.leadAcrossBuilds(n1, n2, erase)
+	u.leadAcrossBuilds(n2, n1, erase)
 
 	u.step("upgrade n2, and roll it back", oldVersion, func() {
 		u.restartAs(u.new, n2)
@@ -55,8 +56,8 @@ func TestRollingUpgrade(t *testing.T) {
 		u.restartAs(u.old, n2)
 	})
 	u.step("upgrade n2 again", oldVersion, func() { u.restartAs(u.new, n2) })
-	u.leadAcrossBuilds(n2, n3, u.fallBehindAndCatchUp)
-	u.leadAcrossBuilds(n3, n2, u.fallBehindAndCatchUp)
+	u.leadAcrossBuilds(n2, n3, kill)
+	u.leadAcrossBuilds(n3, n2, kill)
 
 	u.step("stop n3, the last old node", oldVersion, func() {
 		n3.Terminate()
@@ -79,7 +80,8 @@ func TestRollingUpgrade(t *testing.T) {
 func startOldCluster(t *testing.T) *upgrade {
 	t.Helper()
 	u := &upgrade{old: build{"old", harness.BinaryAt(t, oldRevision)}, new: build{"new", harness.Binary(t)}}
-	c := harness.Start(t, harness.Options{Binary: u.old.binary, Flags: []string{steadyLeader, "--snapshot-bytes=32KiB", "--max-script-time=1m"}})
+	flags := []string{steadyLeader, "--snapshot-bytes=32KiB", "--request-timeout=20s", "--max-script-time=15s"}
+	c := harness.Start(t, harness.Options{Binary: u.old.binary, Flags: flags})
 	fillWithEveryType(t, c.Leader().Addr)
 	u.stored = contents(t, c.Leader().Addr)
 	u.trial = newTrial(t, c, c.Nodes, chooseSeed(t))
@@ -99,9 +101,9 @@ func (u *upgrade) step(name string, version versions.Version, action func()) {
 	u.expectVersion(version)
 }
 
-// leadAcrossBuilds makes a node serve as the leader of a follower that runs the other build,
-// and send that follower a snapshot. Then it kills the leader.
-func (u *upgrade) leadAcrossBuilds(leader, follower *harness.Node, catchUp func(leader, follower *harness.Node)) {
+// leadAcrossBuilds makes a node serve as the leader of a follower that runs the other build. It
+// takes the follower down, so that the leader must send it a snapshot. Last, it kills the leader.
+func (u *upgrade) leadAcrossBuilds(leader, follower *harness.Node, takeDown func(*harness.Node)) {
 	if leader.Binary == follower.Binary {
 		u.t.Fatalf("%s and %s run the same build", leader, follower)
 	}
@@ -116,7 +118,9 @@ func (u *upgrade) leadAcrossBuilds(leader, follower *harness.Node, catchUp func(
 		u.waitAllRolesSucceed()
 		u.checkMessages()
 		u.checkOperatorCommands(leader)
-		catchUp(leader, follower)
+		u.checkTools(follower)
+		takeDown(follower)
+		u.catchUpBySnapshot(leader, follower)
 
 		after := leader.Info()
 		if !before.Leads() || !after.Leads() || before["raft_term"] != after["raft_term"] {
@@ -157,23 +161,14 @@ func (u *upgrade) restartAs(b build, n *harness.Node) {
 	u.cluster.StartAll()
 }
 
-// eraseAndCatchUp makes the follower join again with an empty directory.
-func (u *upgrade) eraseAndCatchUp(leader, follower *harness.Node) {
-	follower.Kill()
-	follower.Erase()
-	u.catchUpBySnapshot(leader, follower)
-}
-
-// fallBehindAndCatchUp keeps the follower down until the leader's log no longer has what it lacks.
-func (u *upgrade) fallBehindAndCatchUp(leader, follower *harness.Node) {
-	const entries = 500 // more than stay in the log behind a snapshot
-	follower.Kill()
-	waitCommit(leader, leader.Info().Int("raft_commit_index")+entries)
-	u.catchUpBySnapshot(leader, follower)
-}
-
+// catchUpBySnapshot starts a follower that is down, once the leader's log no longer has what the
+// follower lacks. That takes two snapshots, as a leader may keep the log back to the one before the latest.
 func (u *upgrade) catchUpBySnapshot(leader, follower *harness.Node) {
-	saveSnapshot(leader)
+	const entries = 100 // more than always stay in the log behind a snapshot
+	for range 2 {
+		waitCommit(leader, leader.Info().Int("raft_commit_index")+entries)
+		saveSnapshot(leader)
+	}
 	u.cluster.StartAll()
 	follower.WaitInfo("to install a snapshot", func(i harness.Info) bool { return i.Int("raft_snapshots_installed") > 0 })
 }
