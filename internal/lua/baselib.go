@@ -4,139 +4,131 @@ import (
 	"strconv"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
+
+	"github.com/tenuredb/tenure/internal/lua/internal/lualib"
 )
 
 // maxResults is how many values unpack may return, as in Redis.
 const maxResults = 8000
 
-func (v *vm) baseFunctions() functions {
-	next, nextItem := v.root.NewFunction(baseNext), v.root.NewFunction(ipairsNext)
-	return functions{
-		"assert": v.assert, "error": v.raiseError, "pcall": v.pcall, "xpcall": v.xpcall,
-		"load": v.load, "loadstring": v.loadstring,
-		"getmetatable": v.getmetatable, "setmetatable": v.setmetatable, "rawset": v.rawset,
-		"next": baseNext, "select": baseSelect, "unpack": unpack, "tonumber": tonumber, "tostring": tostring,
-		"collectgarbage": v.collectgarbage,
+// baseLib is Lua's base library: the functions that are globals.
+type baseLib struct {
+	meter      *meter
+	threads    *scheduler
+	tables     *tableWriter
+	stringMeta *glua.LTable // what getmetatable returns for a string
+}
 
-		"gcinfo":   func(l *lua.LState) int { return pushNumber(l, float64(v.takeCensus()>>10)) },
-		"pairs":    func(l *lua.LState) int { return push(l, next, checkTable(l), lua.LNil) },
-		"ipairs":   func(l *lua.LState) int { return push(l, nextItem, checkTable(l), lua.LNumber(0)) },
-		"rawget":   func(l *lua.LState) int { return push(l, checkTable(l).RawGet(checkAny(l, 2))) },
-		"rawequal": func(l *lua.LState) int { return push(l, lua.LBool(checkAny(l, 1) == checkAny(l, 2))) },
-		"type":     func(l *lua.LState) int { return push(l, lua.LString(checkAny(l, 1).Type().String())) },
+func (lib *baseLib) functions(root *glua.LState) functions {
+	next := root.NewFunction(baseNext)
+	nextItem := root.NewFunction(ipairsNext)
+	return functions{
+		"assert": lib.assert, "error": lib.raiseError, "pcall": lib.pcall, "xpcall": lib.xpcall,
+		"load": lib.load, "loadstring": lib.loadstring,
+		"getmetatable": lib.getmetatable, "setmetatable": lib.setmetatable, "rawset": lib.rawset,
+		"next": baseNext, "select": baseSelect, "unpack": unpack, "tonumber": tonumber, "tostring": tostring,
+		"collectgarbage": lib.collectgarbage,
+
+		"gcinfo":   func(l *glua.LState) int { return pushNumber(l, float64(lib.meter.countMemory()>>10)) },
+		"pairs":    func(l *glua.LState) int { return push(l, next, checkTable(l), glua.LNil) },
+		"ipairs":   func(l *glua.LState) int { return push(l, nextItem, checkTable(l), glua.LNumber(0)) },
+		"rawget":   func(l *glua.LState) int { return push(l, checkTable(l).RawGet(checkAny(l, 2))) },
+		"rawequal": func(l *glua.LState) int { return push(l, glua.LBool(checkAny(l, 1) == checkAny(l, 2))) },
+		"type":     func(l *glua.LState) int { return push(l, glua.LString(checkAny(l, 1).Type().String())) },
 	}
 }
 
-func (v *vm) assert(l *lua.LState) int {
-	if lua.LVIsFalse(checkAny(l, 1)) {
-		v.raiseAt(l, lua.LString(optString(l, 2, "assertion failed!")), 1)
+func (lib *baseLib) assert(l *glua.LState) int {
+	if glua.LVIsFalse(checkAny(l, 1)) {
+		raiseAt(l, lib.meter, glua.LString(optString(l, 2, "assertion failed!")), 1)
 	}
 	return l.GetTop()
 }
 
-func (v *vm) raiseError(l *lua.LState) int {
-	v.raiseAt(l, l.Get(1), optInt(l, 2, 1))
+func (lib *baseLib) raiseError(l *glua.LState) int {
+	raiseAt(l, lib.meter, l.Get(1), optInt(l, 2, 1))
 	return 0
 }
 
-// raiseAt raises a value, after the position of a level if it is a string or a number.
-func (v *vm) raiseAt(l *lua.LState, value lua.LValue, level int) {
-	if message, ok := asString(value); ok && level > 0 {
-		v.Alloc(len(message))
-		value = lua.LString(position(l, min(level, maxThreads)) + message)
-	}
-	raise(l, value)
-}
-
-// try makes a protected call of the whole of L's stack, and moves the results there after true.
-func (v *vm) try(l *lua.LState) (failure lua.LValue) {
-	t := v.takeThread()
-	l.XMoveTo(t.l, l.GetTop())
-	if failure = v.protect(t); failure == nil {
-		l.Push(lua.LTrue)
-		t.l.XMoveTo(l, t.l.GetTop())
-		v.releaseThread(t)
-	}
-	return failure
-}
-
-// pcall gives the error of a redis.call as a string, as Redis's does.
-func (v *vm) pcall(l *lua.LState) int {
+// pcall returns the error of a failed redis.call as a string, not as a table. So does pcall in Redis.
+func (lib *baseLib) pcall(l *glua.LState) int {
 	checkAny(l, 1)
-	failure := v.try(l)
+	failure := lib.threads.try(l)
 	if failure == nil {
 		return l.GetTop()
 	}
-	if t, ok := failure.(*lua.LTable); ok && lua.LVCanConvToString(t.RawGetString("err")) {
+	if t, ok := failure.(*glua.LTable); ok && glua.LVCanConvToString(t.RawGetString("err")) {
 		failure = t.RawGetString("err")
 	}
-	return push(l, lua.LFalse, failure)
+	return push(l, glua.LFalse, failure)
 }
 
-// xpcall calls the handler after the stack has unwound. Only a debug library could tell.
-func (v *vm) xpcall(l *lua.LState) int {
+// xpcall calls the handler after the stack has unwound, whereas Lua calls it before. A script could tell
+// the difference only with the debug library, which is not offered.
+func (lib *baseLib) xpcall(l *glua.LState) int {
 	handler := checkAny(l, 2)
 	body := l.Get(1)
 	l.SetTop(0)
 	l.Push(body)
-	failure := v.try(l)
+	failure := lib.threads.try(l)
 	if failure == nil {
 		return l.GetTop()
 	}
 	push(l, handler, failure)
-	if v.try(l) != nil {
-		return push(l, lua.LFalse, lua.LString("error in error handling"))
+	if lib.threads.try(l) != nil {
+		return push(l, glua.LFalse, glua.LString("error in error handling"))
 	}
-	return push(l, lua.LFalse, l.Get(2))
+	return push(l, glua.LFalse, l.Get(2))
 }
 
-func (v *vm) getmetatable(l *lua.LState) int {
-	if checkAny(l, 1).Type() == lua.LTString {
-		return push(l, v.stringMeta)
+func (lib *baseLib) getmetatable(l *glua.LState) int {
+	if checkAny(l, 1).Type() == glua.LTString {
+		return push(l, lib.stringMeta)
 	}
 	return push(l, l.GetMetatable(l.Get(1)))
 }
 
-func (v *vm) setmetatable(l *lua.LState) int {
+func (lib *baseLib) setmetatable(l *glua.LState) int {
 	t, meta := checkTable(l), l.Get(2)
-	if l.GetTop() < 2 || meta != lua.LNil && meta.Type() != lua.LTTable {
-		argError(l, 2, "nil or table expected")
+	if l.GetTop() < 2 || meta != glua.LNil && meta.Type() != glua.LTTable {
+		lualib.ArgError(l, 2, "nil or table expected")
 	}
-	if metamethod(t, "__metatable") != lua.LNil {
-		fail(l, "cannot change a protected metatable")
+	if metamethod(t, "__metatable") != glua.LNil {
+		lualib.Fail(l, "cannot change a protected metatable")
 	}
-	v.checkWritable(l).Metatable = meta
+	lib.tables.checkWritable(l).Metatable = meta
 	return push(l, t)
 }
 
-func (v *vm) rawset(l *lua.LState) int {
-	t, key, value := v.checkWritable(l), checkAny(l, 2), checkAny(l, 3)
+func (lib *baseLib) rawset(l *glua.LState) int {
+	t := lib.tables.checkWritable(l)
+	key, value := checkAny(l, 2), checkAny(l, 3)
 	checkKey(l, key)
-	v.put(t, key, value)
+	lib.tables.put(t, key, value)
 	return push(l, t)
 }
 
-func baseNext(l *lua.LState) int {
+func baseNext(l *glua.LState) int {
 	key, value := nextEntry(checkTable(l), l.Get(2))
-	if key == lua.LNil {
-		return push(l, lua.LNil)
+	if key == glua.LNil {
+		return push(l, glua.LNil)
 	}
 	return push(l, key, value)
 }
 
-func ipairsNext(l *lua.LState) int {
+func ipairsNext(l *glua.LState) int {
 	i := checkInt(l, 2) + 1
 	value := item(checkTable(l), i)
-	if value == lua.LNil {
+	if value == glua.LNil {
 		return 0
 	}
-	return push(l, lua.LNumber(i), value)
+	return push(l, glua.LNumber(i), value)
 }
 
-func baseSelect(l *lua.LState) int {
+func baseSelect(l *glua.LState) int {
 	top := l.GetTop()
-	if s, ok := l.Get(1).(lua.LString); ok && strings.HasPrefix(string(s), "#") {
+	if s, ok := l.Get(1).(glua.LString); ok && strings.HasPrefix(string(s), "#") {
 		return pushNumber(l, float64(top-1))
 	}
 	i := min(checkInt(l, 1), top)
@@ -144,17 +136,17 @@ func baseSelect(l *lua.LState) int {
 		i += top
 	}
 	if i < 1 {
-		argError(l, 1, "index out of range")
+		lualib.ArgError(l, 1, "index out of range")
 	}
 	return top - i
 }
 
-func unpack(l *lua.LState) int {
+func unpack(l *glua.LState) int {
 	t := checkTable(l)
-	first, last := optInt(l, 2, 1), optInt(l, 3, border(t))
+	first, last := optInt(l, 2, 1), optInt(l, 3, tableLength(t))
 	count := max(last-first+1, 0)
 	if count+l.GetTop() > maxResults {
-		fail(l, "too many results to unpack")
+		lualib.Fail(l, "too many results to unpack")
 	}
 	for i := range count {
 		l.Push(item(t, first+i))
@@ -162,25 +154,26 @@ func unpack(l *lua.LState) int {
 	return count
 }
 
-func tonumber(l *lua.LState) int {
+func tonumber(l *glua.LState) int {
 	base := optInt(l, 2, 10)
 	if base == 10 {
-		if n, ok := asNumber(checkAny(l, 1)); ok {
+		if n, ok := lualib.AsNumber(checkAny(l, 1)); ok {
 			return pushNumber(l, n)
 		}
-		return push(l, lua.LNil)
+		return push(l, glua.LNil)
 	}
-	digits := strings.Trim(checkString(l, 1), " \t\n\v\f\r")
+	digits := strings.Trim(lualib.CheckString(l, 1), " \t\n\v\f\r")
 	if base < 2 || base > 36 {
-		argError(l, 2, "base out of range")
+		lualib.ArgError(l, 2, "base out of range")
 	}
 	if n, ok := parseUnsigned(digits, base); ok {
 		return pushNumber(l, float64(n))
 	}
-	return push(l, lua.LNil)
+	return push(l, glua.LNil)
 }
 
-// parseUnsigned reads as C's strtoul does: it saturates, and a minus sign wraps around.
+// parseUnsigned parses as C's strtoul does: a value that is too large becomes the largest, and a minus
+// sign makes the value wrap around.
 func parseUnsigned(s string, base int) (uint64, bool) {
 	digits, negative := strings.CutPrefix(s, "-")
 	if !negative {
@@ -196,24 +189,25 @@ func parseUnsigned(s string, base int) (uint64, bool) {
 	return n, err == nil || n != 0
 }
 
-func tostring(l *lua.LState) int {
+func tostring(l *glua.LState) int {
 	value := checkAny(l, 1)
-	if handler := metamethod(value, "__tostring"); handler != lua.LNil {
+	if handler := metamethod(value, "__tostring"); handler != glua.LNil {
 		return push(l, call(l, handler, value))
 	}
-	return push(l, lua.LString(plainString(value)))
+	return push(l, glua.LString(plainString(value)))
 }
 
-// collectgarbage leaves collecting to Go.
-func (v *vm) collectgarbage(l *lua.LState) int {
-	switch option := optString(l, 1, "collect"); option {
+// collectgarbage accepts Lua's options, but only "count" does anything. Go collects the garbage.
+func (lib *baseLib) collectgarbage(l *glua.LState) int {
+	option := optString(l, 1, "collect")
+	switch option {
 	case "count":
-		return pushNumber(l, float64(v.takeCensus())/1024)
+		return pushNumber(l, float64(lib.meter.countMemory())/1024)
 	case "step":
-		return push(l, lua.LTrue)
+		return push(l, glua.LTrue)
 	case "collect", "stop", "restart", "setpause", "setstepmul":
 	default:
-		argError(l, 1, "invalid option '"+option[:min(len(option), 128)]+"'")
+		lualib.ArgError(l, 1, "invalid option '"+option[:min(len(option), 128)]+"'")
 	}
 	return pushNumber(l, 0)
 }

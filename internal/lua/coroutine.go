@@ -1,169 +1,118 @@
 package lua
 
 import (
-	"errors"
-	"iter"
+	glua "github.com/yuin/gopher-lua"
 
-	lua "github.com/yuin/gopher-lua"
+	"github.com/tenuredb/tenure/internal/lua/internal/lualib"
 )
 
-// A coroutine is a thread that runs on one of Go's coroutines. Those of gopher-lua leave
-// registers unset when given too few values, and lose the Go calls that a yield crosses.
+// A coroutine is a thread that runs on a goroutine of its own, by way of iter.Pull. gopher-lua's own
+// coroutines are not used: they leave registers unset when they are resumed with too few values, and
+// they lose the Go calls that a yield crosses.
 //
-// To a script it is its thread's LState, whose stack holds the body until it starts.
+// The value that a script holds is the thread's LState. Until the coroutine starts, the thread's stack
+// holds its body.
 type coroutine struct {
 	thread  *thread
 	status  status
-	resume  func() (struct{}, bool)
-	end     func()
-	yield   func(struct{}) bool
-	failure lua.LValue
+	failure glua.LValue // the error that ended the body, until resume returns it
+
+	// These come from iter.Pull, and are nil until the coroutine starts.
+	next  func() (struct{}, bool)
+	stop  func()
+	yield func(struct{}) bool
 }
 
-type status lua.LString
+// A status is a result of coroutine.status.
+type status glua.LString
 
 const (
 	suspended status = "suspended"
 	running   status = "running"
-	normal    status = "normal"
+	normal    status = "normal" // it has resumed another coroutine
 	dead      status = "dead"
 )
 
-var errEnded = errors.New("the script has ended")
+// coroutineLib is Lua's coroutine library.
+type coroutineLib struct {
+	meter   *meter
+	threads *scheduler
+}
 
-func (v *vm) coroutineFunctions() functions {
+func (lib *coroutineLib) functions() functions {
 	return functions{
-		"create":  func(l *lua.LState) int { return push(l, v.newCoroutine(l).thread.l) },
-		"status":  func(l *lua.LState) int { return push(l, lua.LString(checkCoroutine(l).status)) },
-		"resume":  v.resume,
-		"wrap":    v.wrap,
-		"yield":   v.yield,
-		"running": v.runningCoroutine,
+		"create":  func(l *glua.LState) int { return push(l, lib.newCoroutine(l).thread.l) },
+		"status":  func(l *glua.LState) int { return push(l, glua.LString(checkCoroutine(l).status)) },
+		"resume":  lib.resume,
+		"wrap":    lib.wrap,
+		"yield":   lib.yield,
+		"running": lib.running,
 	}
 }
 
-func (v *vm) newCoroutine(l *lua.LState) *coroutine {
-	body, ok := l.Get(1).(*lua.LFunction)
+// newCoroutine returns a coroutine whose body is the first argument.
+func (lib *coroutineLib) newCoroutine(l *glua.LState) *coroutine {
+	body, ok := l.Get(1).(*glua.LFunction)
 	if !ok || body.IsG {
-		argError(l, 1, "Lua function expected")
+		lualib.ArgError(l, 1, "Lua function expected")
 	}
-	v.Alloc(threadSize)
-	t := v.newThread(maxCoroutineCalls)
+	lib.meter.Alloc(threadSize)
+	t := lib.threads.newThread(maxCoroutineCalls)
 	t.coroutine = &coroutine{thread: t, status: suspended}
 	t.l.Push(body)
 	return t.coroutine
 }
 
-func checkCoroutine(l *lua.LState) *coroutine {
-	if state, ok := l.Get(1).(*lua.LState); ok {
+// checkCoroutine returns the first argument, which must be a coroutine.
+func checkCoroutine(l *glua.LState) *coroutine {
+	if state, ok := l.Get(1).(*glua.LState); ok {
 		if h, ok := state.Context().(hook); ok {
 			return h.coroutine
 		}
 	}
-	argError(l, 1, "coroutine expected")
+	lualib.ArgError(l, 1, "coroutine expected")
 	return nil
 }
 
-// innermost returns the coroutine that is running, if any, even within a pcall.
-func (v *vm) innermost() *coroutine {
-	for t := v.current; t != nil; t = t.caller {
-		if t.coroutine != nil {
-			return t.coroutine
-		}
-	}
-	return nil
-}
-
-func (v *vm) runningCoroutine(l *lua.LState) int {
-	if co := v.innermost(); co != nil {
+func (lib *coroutineLib) running(l *glua.LState) int {
+	if co := lib.threads.runningCoroutine(); co != nil {
 		return push(l, co.thread.l)
 	}
-	return push(l, lua.LNil)
+	return push(l, glua.LNil)
 }
 
-func (v *vm) resume(l *lua.LState) int {
-	if failure := v.switchTo(l, checkCoroutine(l), l.GetTop()-1); failure != nil {
-		return push(l, lua.LFalse, failure)
+func (lib *coroutineLib) resume(l *glua.LState) int {
+	if failure := lib.threads.resume(l, checkCoroutine(l), l.GetTop()-1); failure != nil {
+		return push(l, glua.LFalse, failure)
 	}
-	l.Replace(1, lua.LTrue)
+	l.Replace(1, glua.LTrue)
 	return l.GetTop()
 }
 
-func (v *vm) wrap(l *lua.LState) int {
-	co := v.newCoroutine(l)
-	resume := func(l *lua.LState) int {
-		if failure := v.switchTo(l, co, l.GetTop()); failure != nil {
-			v.raiseAt(l, failure, 1)
+func (lib *coroutineLib) wrap(l *glua.LState) int {
+	co := lib.newCoroutine(l)
+	resume := func(l *glua.LState) int {
+		if failure := lib.threads.resume(l, co, l.GetTop()); failure != nil {
+			raiseAt(l, lib.meter, failure, 1)
 		}
 		return l.GetTop()
 	}
-	return push(l, l.NewClosure(resume, co.thread.l)) // the upvalue is for the census
+	// The thread is an upvalue only so that a count of the script's memory finds it.
+	return push(l, l.NewClosure(resume, co.thread.l))
 }
 
-// switchTo gives co the top n values of L, and replaces them with what it yields or returns.
-func (v *vm) switchTo(l *lua.LState, co *coroutine, n int) (failure lua.LValue) {
-	if co.status != suspended {
-		return lua.LString("cannot resume " + co.status + " coroutine")
-	}
-	if outer := v.innermost(); outer != nil {
-		outer.status = normal
-		defer func() { outer.status = running }()
-	}
-	t := co.thread
-	l.XMoveTo(t.l, n)
-	if co.resume == nil {
-		v.start(co)
-	} else {
-		v.enter(t)
-	}
-	co.status = running
-	if _, yielded := co.resume(); yielded {
-		co.status, v.current = suspended, t.caller
-	} else {
-		co.status = dead
-		delete(v.coroutines, t.l)
-	}
-	t.caller = nil
-	if failure, co.failure = co.failure, nil; failure == nil {
-		t.l.XMoveTo(l, t.l.GetTop())
-	}
-	return failure
-}
-
-func (v *vm) start(co *coroutine) {
-	co.resume, co.end = iter.Pull(func(yield func(struct{}) bool) {
-		defer func() {
-			if errors.Is(v.stopped, errEnded) {
-				_ = recover() // the panic of yield
-			}
-		}()
-		co.yield = yield
-		co.failure = v.protect(co.thread)
-	})
-	if v.coroutines == nil {
-		v.coroutines = map[*lua.LState]*coroutine{}
-	}
-	v.coroutines[co.thread.l] = co
-}
-
-// yield's arguments are the whole of its stack, and so are its results.
-func (v *vm) yield(l *lua.LState) int {
-	co := v.current.coroutine
+// yield suspends the running coroutine. Meanwhile scheduler.resume takes the arguments off the stack,
+// and puts the results there.
+func (lib *coroutineLib) yield(l *glua.LState) int {
+	co := lib.threads.current.coroutine
 	if co == nil {
-		raise(l, lua.LString("attempt to yield across metamethod/C-call boundary"))
+		raise(l, glua.LString("attempt to yield across metamethod/C-call boundary"))
 		return 0
 	}
-	v.Alloc(goFrameSize * callDepth(l)) // the process's count of allocation leaves out stacks
+	// A suspended coroutine keeps its Go stack, which processAllocation does not count.
+	lib.meter.Alloc(goFrameSize * callDepth(l))
 	if !co.yield(struct{}{}) {
 		panic(errEnded)
 	}
 	return l.GetTop()
-}
-
-// endCoroutines unwinds those that the script left suspended, so that their goroutines exit.
-func (v *vm) endCoroutines() {
-	v.stopped = errEnded
-	for _, co := range v.coroutines {
-		co.end()
-	}
 }

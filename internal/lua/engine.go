@@ -1,29 +1,18 @@
-// Package lua runs Lua as Redis does, on gopher-lua's virtual machine.
-//
-// The machine runs what internal/compiler makes of the source, and none of its own
-// libraries is opened. Three ideas keep a script in its place:
-//
-//   - Every write to a table passes through [vm.put], so the tables that scripts share are
-//     read-only, and one Lua state serves them all.
-//   - Every protected call runs on a thread of its own, which is dropped if the call fails.
-//   - The [meter] is consulted before every instruction, and stops a script with a panic
-//     that no protected call catches.
 package lua
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"time"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/lua/internal/compiler"
 )
 
-// Limits bound one run of a script.
+// Limits are the time and memory that one run of a script may use.
 type Limits struct {
 	Time   time.Duration
 	Memory int64 // bytes
@@ -33,12 +22,14 @@ type Limits struct {
 func DefaultLimits() Limits { return Limits{Time: 2 * time.Second, Memory: 256 << 20} }
 
 const (
+	// chunkName is what error messages call a script, as in Redis.
 	chunkName = "user_script"
-	// maxCache is the bytes of compiled scripts that an Engine keeps.
+	// maxCache is how many bytes of compiled scripts an Engine keeps.
 	maxCache = 32 << 20
 )
 
-// An Engine compiles and runs scripts, one at a time. Its errors begin with a reply code.
+// An Engine compiles and runs scripts, one at a time. It is not safe for concurrent use. The errors
+// that it makes are of type reply.Error.
 type Engine struct {
 	vm        *vm
 	timeLimit time.Duration
@@ -49,7 +40,7 @@ type Engine struct {
 
 // A program is a compiled script.
 type program struct {
-	proto    *lua.FunctionProto
+	proto    *glua.FunctionProto
 	noWrites bool
 	size     int
 }
@@ -64,7 +55,7 @@ func New(limits Limits, log *slog.Logger) *Engine {
 	}
 }
 
-// Compile checks a script.
+// Compile checks that a script compiles, and caches the result under its SHA.
 func (e *Engine) Compile(sha, source string) error {
 	_, err := e.compile(sha, source)
 	return err
@@ -80,10 +71,16 @@ func (e *Engine) compile(sha, source string) (program, error) {
 	}
 	proto, err := compiler.Compile(chunkName, body)
 	if err != nil {
-		return program{}, fmt.Errorf("ERR Error compiling script (new function): %s", oneLine(err.Error()))
+		return program{}, reply.Generic.Errorf("Error compiling script (new function): %s", oneLine(err.Error()))
 	}
 	p := program{proto, noWrites, compiler.Size(proto)}
-	for victim, old := range e.cache { // in random order
+	e.addToCache(sha, p)
+	return p, nil
+}
+
+// addToCache caches a program, after evicting others at random until it fits.
+func (e *Engine) addToCache(sha string, p program) {
+	for victim, old := range e.cache {
 		if e.cacheSize+p.size <= maxCache {
 			break
 		}
@@ -92,10 +89,11 @@ func (e *Engine) compile(sha, source string) (program, error) {
 	}
 	e.cache[sha] = p
 	e.cacheSize += p.size
-	return p, nil
 }
 
-// Run is that of [command.ScriptRunner]. If ctx ends it stops the script, and returns the cause.
+// Run runs a script and returns its reply, which is an error reply if the script raised an error. Run
+// fails if the script does not compile, or has to be stopped: because it reaches a limit, because
+// s.Call fails, or because ctx ends. In the last case the error is the context's cause.
 func (e *Engine) Run(ctx context.Context, s command.Script) (reply.Value, error) {
 	p, err := e.compile(s.SHA, s.Source)
 	if err != nil {
@@ -107,6 +105,6 @@ func (e *Engine) Run(ctx context.Context, s command.Script) (reply.Value, error)
 	return e.vm.run(ctx, p.proto, s)
 }
 
-// Interrupted returns why the running script must stop, if its time is up or its context has
-// ended. Only a command that the script has called may ask.
-func (e *Engine) Interrupted() error { return context.Cause(e.vm.ctx) }
+// Interrupted returns why the running script must stop, or nil while it has time left and its context
+// has not ended. It may be called only from within a command that the script has called.
+func (e *Engine) Interrupted() error { return context.Cause(e.vm.meter.ctx) }

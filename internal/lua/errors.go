@@ -4,54 +4,40 @@ import (
 	"fmt"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/lua/internal/lualib"
 )
 
-// raise raises a value as it is, with no position.
-func raise(l *lua.LState, value lua.LValue) { l.Error(value, 0) }
+// raise raises a value as a Lua error, without adding a position.
+func raise(l *glua.LState, value glua.LValue) { l.Error(value, 0) }
 
-// fail raises a message from a library function, after the position of its caller.
-func fail(l *lua.LState, format string, args ...any) {
-	raise(l, lua.LString(position(l, 1)+fmt.Sprintf(format, args...)))
+// raiseAt raises a value as Lua's error function does. If the value is a string or a number, and level
+// is positive, the message begins with the position of the call at that level.
+func raiseAt(l *glua.LState, m *meter, value glua.LValue, level int) {
+	if message, ok := lualib.AsString(value); ok && level > 0 {
+		m.Alloc(len(message))
+		value = glua.LString(position(l, min(level, maxThreads)) + message)
+	}
+	raise(l, value)
 }
 
-// errorValue turns a panic on t into the value that pcall returns, or stops the script.
-func (v *vm) errorValue(cause any, t *thread) lua.LValue {
-	raised, ok := cause.(*lua.ApiError)
-	switch {
-	case cause == "lua callstack overflow":
-		v.stop(errCallDepth(t.l.Options.CallStackSize))
-	case !ok && len(registersOf(t.l)) < maxRegisters:
-		v.stop(errLimit("met a fault in the interpreter (%v)", cause))
-	case !ok || len(registersOf(t.l)) >= maxRegisters && strings.HasSuffix(raised.Object.String(), "registry overflow"):
-		v.stop(errLimit("had more values on its stack than the limit of %d", maxRegisters))
-	}
-	message, ok := raised.Object.(lua.LString)
-	if !ok {
-		return raised.Object
-	}
-	if _, fn := frameAt(t.l, 0); fn == nil || !fn.IsG {
-		return lua.LString(reword(t.l, string(message)))
-	}
-	v.Alloc(len(message))
-	return message
-}
-
-// frameAt describes the call that is level calls below the running one, if there is one.
-func frameAt(l *lua.LState, level int) (*lua.Debug, *lua.LFunction) {
+// frameAt returns the call at a level of the stack, or nil if there is none. Level 0 is the running
+// function, level 1 is its caller, and so on.
+func frameAt(l *glua.LState, level int) (*glua.Debug, *glua.LFunction) {
 	frame, ok := l.GetStack(level)
 	if !ok {
 		return nil, nil
 	}
-	value, _ := l.GetInfo("Slf", frame, lua.LNil)
-	fn, _ := value.(*lua.LFunction)
+	value, _ := l.GetInfo("Slf", frame, glua.LNil)
+	fn, _ := value.(*glua.LFunction)
 	return frame, fn
 }
 
-// position is the "chunk:line: " of the call at a level, or "" if it is not known.
-func position(l *lua.LState, level int) string {
+// position returns "chunk:line: " for the call at a level. It returns "" if that call is not Lua code,
+// or if a tail call has erased it.
+func position(l *glua.LState, level int) string {
 	for above := 1; above <= level; above++ {
 		frame, fn := frameAt(l, above)
 		switch {
@@ -64,31 +50,26 @@ func position(l *lua.LState, level int) string {
 	return ""
 }
 
-// failureReply is the reply of a script that did not catch an error on t.
-func (v *vm) failureReply(failure lua.LValue, t *thread) reply.Value {
+// failureReply returns the reply of a script that did not catch the error failure. The stack of l must
+// still be as it was when the error was raised.
+func failureReply(l *glua.LState, failure glua.LValue, sha string) reply.Value {
 	message := "ERR unknown error"
-	if table, ok := failure.(*lua.LTable); !ok {
+	if table, ok := failure.(*glua.LTable); !ok {
 		message = "ERR " + plainString(failure)
-	} else if text, ok := asString(table.RawGetString("err")); ok {
+	} else if text, ok := lualib.AsString(table.RawGetString("err")); ok {
 		message = text
 	}
-	if at, ok := innermostInstruction(t.l); ok {
-		message = fmt.Sprintf("%s script: %s, on @%s.", beforeNUL(message), v.script.SHA, at.where())
+	if at, ok := innermostInstruction(l); ok {
+		message = fmt.Sprintf("%s script: %s, on @%s.", lualib.BeforeNUL(message), sha, at.where())
 	}
 	return errorReply(message)
 }
 
 func errorReply(message string) reply.Value {
-	return reply.Value{Kind: reply.KindError, Text: oneLine(strings.TrimRight(beforeNUL(message), "\r\n"))}
+	return reply.Value{Kind: reply.KindError, Text: oneLine(strings.TrimRight(lualib.BeforeNUL(message), "\r\n"))}
 }
 
 var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
 
-// oneLine keeps a script's text from ending a line of the protocol.
+// oneLine replaces line breaks with spaces, so that a script's text cannot end a line of RESP.
 func oneLine(s string) string { return lineBreaks.Replace(s) }
-
-// beforeNUL is as much of s as Redis sees where it takes a C string.
-func beforeNUL(s string) string {
-	s, _, _ = strings.Cut(s, "\x00")
-	return s
-}

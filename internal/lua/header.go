@@ -1,29 +1,29 @@
 package lua
 
 import (
-	"errors"
-	"fmt"
 	"strings"
+
+	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// parseHeader takes off a first line such as "#!lua flags=no-writes". Its line break stays
-// in the body, so that lines keep their numbers.
+// parseHeader reads and removes a script's shebang line, such as "#!lua flags=no-writes". The line
+// break stays in the body, so that the other lines keep their numbers.
 func parseHeader(source string) (body string, noWrites bool, err error) {
 	if !strings.HasPrefix(source, "#!") {
 		return source, false, nil
 	}
 	end := strings.IndexByte(source, '\n')
 	if end < 0 {
-		return "", false, errors.New("ERR Invalid script shebang")
+		return "", false, reply.Generic.Errorf("Invalid script shebang")
 	}
 	words := strings.Fields(source[:end])
 	if words[0] != "#!lua" {
-		return "", false, fmt.Errorf("ERR Unexpected engine in script shebang: %.128s", words[0])
+		return "", false, reply.Generic.Errorf("Unexpected engine in script shebang: %.128s", words[0])
 	}
 	for _, option := range words[1:] {
 		flags, ok := strings.CutPrefix(option, "flags=")
 		if !ok {
-			return "", false, fmt.Errorf("ERR Unknown lua shebang option: %.128s", option)
+			return "", false, reply.Generic.Errorf("Unknown lua shebang option: %.128s", option)
 		}
 		if flags == "" {
 			continue
@@ -33,8 +33,9 @@ func parseHeader(source string) (body string, noWrites bool, err error) {
 			case "no-writes":
 				noWrites = true
 			case "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys":
+				// These are accepted, and have no effect.
 			default:
-				return "", false, fmt.Errorf("ERR Unexpected flag in script shebang: %.128s", flag)
+				return "", false, reply.Generic.Errorf("Unexpected flag in script shebang: %.128s", flag)
 			}
 		}
 	}

@@ -5,39 +5,39 @@ import (
 	"reflect"
 	"unsafe"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
-// gopher-lua does not say how large a table or a stack is, and memory cannot be limited
-// without knowing; nor does it say which instruction failed. This file alone reaches its
-// unexported fields. Each is found by name and checked for its type, so a version that
-// changes one fails at start, and in every test.
+// These are the offsets of gopher-lua's unexported fields, which only this file touches. They are
+// needed because gopher-lua tells neither how large a table or a stack is, which the memory limit
+// depends on, nor which instruction failed. Each field is found by name and its type is checked, so a
+// version of gopher-lua that changes one panics at start, and in every test.
 var (
-	tableArray   = offsetOf[[]lua.LValue](reflect.TypeFor[lua.LTable](), "array")
-	tableKeys    = offsetOf[[]lua.LValue](reflect.TypeFor[lua.LTable](), "keys")
-	tableStrings = offsetOf[map[string]lua.LValue](reflect.TypeFor[lua.LTable](), "strdict")
+	tableArray   = offsetOf[[]glua.LValue](reflect.TypeFor[glua.LTable](), "array")
+	tableKeys    = offsetOf[[]glua.LValue](reflect.TypeFor[glua.LTable](), "keys")
+	tableStrings = offsetOf[map[string]glua.LValue](reflect.TypeFor[glua.LTable](), "strdict")
 
-	stateFrame, frameType        = pointerField(reflect.TypeFor[lua.LState](), "currentFrame")
+	stateFrame, frameType        = pointerField(reflect.TypeFor[glua.LState](), "currentFrame")
 	frameIndex                   = offsetOf[int](frameType, "Idx")
 	frameCounter                 = offsetOf[int](frameType, "Pc")
 	frameBase                    = offsetOf[int](frameType, "LocalBase")
-	frameFunction                = offsetOf[*lua.LFunction](frameType, "Fn")
+	frameFunction                = offsetOf[*glua.LFunction](frameType, "Fn")
 	frameParent, _               = pointerField(frameType, "Parent")
-	stateRegisters, registryType = pointerField(reflect.TypeFor[lua.LState](), "reg")
-	registersArray               = offsetOf[[]lua.LValue](registryType, "array")
+	stateRegisters, registryType = pointerField(reflect.TypeFor[glua.LState](), "reg")
+	registersArray               = offsetOf[[]glua.LValue](registryType, "array")
 )
 
-// maxArray is the first index that a table keeps in its hash. A table has a slot for every
-// lower index up to its highest, so with gopher-lua's default t[60000000] = 1 takes 1 GB.
+// maxArray is the lowest index that a table keeps in its hash part. The array part has a slot for every
+// index up to the highest in use, so with gopher-lua's default, t[60000000] = 1 would take 1 GB.
 const maxArray = 1 << 20
 
 // gopher-lua has this setting only for the whole process.
-func init() { lua.MaxArrayIndex = maxArray }
+func init() { glua.MaxArrayIndex = maxArray }
 
 func offsetOf[T any](owner reflect.Type, name string) uintptr {
 	field, ok := owner.FieldByName(name)
 	if !ok || field.Type != reflect.TypeFor[T]() {
-		panic(fmt.Sprintf("script: %v has no field %s of type %v", owner, name, reflect.TypeFor[T]()))
+		panic(fmt.Sprintf("lua: %v has no field %s of type %v", owner, name, reflect.TypeFor[T]()))
 	}
 	return field.Offset
 }
@@ -45,30 +45,33 @@ func offsetOf[T any](owner reflect.Type, name string) uintptr {
 func pointerField(owner reflect.Type, name string) (offset uintptr, target reflect.Type) {
 	field, ok := owner.FieldByName(name)
 	if !ok || field.Type.Kind() != reflect.Pointer {
-		panic(fmt.Sprintf("script: %v has no pointer named %s", owner, name))
+		panic(fmt.Sprintf("lua: %v has no pointer named %s", owner, name))
 	}
 	return field.Offset, field.Type.Elem()
 }
 
 func fieldAt[T any](owner unsafe.Pointer, offset uintptr) *T { return (*T)(unsafe.Add(owner, offset)) }
 
-// arrayOf returns the slots of t for the indexes from 1.
-func arrayOf(t *lua.LTable) *[]lua.LValue {
-	return fieldAt[[]lua.LValue](unsafe.Pointer(t), tableArray)
+// arrayOf returns the array part of t. Its first slot is t[1].
+func arrayOf(t *glua.LTable) *[]glua.LValue {
+	return fieldAt[[]glua.LValue](unsafe.Pointer(t), tableArray)
 }
 
-// keysOf returns every other key that t has ever had: it forgets none.
-func keysOf(t *lua.LTable) []lua.LValue { return *fieldAt[[]lua.LValue](unsafe.Pointer(t), tableKeys) }
+// keysOf returns every key that the hash part of t has ever had. gopher-lua keeps deleted keys there.
+func keysOf(t *glua.LTable) []glua.LValue {
+	return *fieldAt[[]glua.LValue](unsafe.Pointer(t), tableKeys)
+}
 
-// startSmall keeps a table's first string key from making room for 32.
-func startSmall(t *lua.LTable) {
-	if fields := fieldAt[map[string]lua.LValue](unsafe.Pointer(t), tableStrings); *fields == nil {
-		*fields = map[string]lua.LValue{}
+// initStringKeys gives t an empty map for string keys, if it has none. gopher-lua would make one with
+// room for 32.
+func initStringKeys(t *glua.LTable) {
+	if fields := fieldAt[map[string]glua.LValue](unsafe.Pointer(t), tableStrings); *fields == nil {
+		*fields = map[string]glua.LValue{}
 	}
 }
 
 // callDepth counts the calls in progress on a thread.
-func callDepth(l *lua.LState) int {
+func callDepth(l *glua.LState) int {
 	frame := *fieldAt[unsafe.Pointer](unsafe.Pointer(l), stateFrame)
 	if frame == nil {
 		return 0
@@ -76,18 +79,19 @@ func callDepth(l *lua.LState) int {
 	return *fieldAt[int](frame, frameIndex) + 1
 }
 
-// An instruction is the one that a call of a Lua function has reached.
+// An instruction is the point that a call of a Lua function has reached.
 type instruction struct {
-	proto     *lua.FunctionProto
+	proto     *glua.FunctionProto
 	pc        int
-	registers []lua.LValue // of the call
+	registers []glua.LValue // of the call
 }
 
-// innermostInstruction finds the last Lua function to be called on a thread.
-func innermostInstruction(l *lua.LState) (instruction, bool) {
+// innermostInstruction returns the current instruction of the innermost Lua function on a thread. It
+// skips Go functions.
+func innermostInstruction(l *glua.LState) (instruction, bool) {
 	frame := *fieldAt[unsafe.Pointer](unsafe.Pointer(l), stateFrame)
 	for ; frame != nil; frame = *fieldAt[unsafe.Pointer](frame, frameParent) {
-		if fn := *fieldAt[*lua.LFunction](frame, frameFunction); !fn.IsG {
+		if fn := *fieldAt[*glua.LFunction](frame, frameFunction); !fn.IsG {
 			pc, base := *fieldAt[int](frame, frameCounter), *fieldAt[int](frame, frameBase)
 			return instruction{fn.Proto, max(pc-1, 0), registersOf(l)[base:]}, true
 		}
@@ -96,9 +100,9 @@ func innermostInstruction(l *lua.LState) (instruction, bool) {
 }
 
 // registersOf returns a thread's whole stack of values. Unused slots may be Go's nil.
-func registersOf(l *lua.LState) []lua.LValue {
-	return *fieldAt[[]lua.LValue](*fieldAt[unsafe.Pointer](unsafe.Pointer(l), stateRegisters), registersArray)
+func registersOf(l *glua.LState) []glua.LValue {
+	return *fieldAt[[]glua.LValue](*fieldAt[unsafe.Pointer](unsafe.Pointer(l), stateRegisters), registersArray)
 }
 
-// addressOf tells strings that share their bytes from strings that are merely equal.
-func addressOf(s lua.LString) *byte { return unsafe.StringData(string(s)) }
+// addressOf returns where a string's bytes are, to tell shared strings from those that are only equal.
+func addressOf(s glua.LString) *byte { return unsafe.StringData(string(s)) }

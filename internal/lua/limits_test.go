@@ -125,7 +125,7 @@ func TestMemoryLimit(t *testing.T) {
 	}
 }
 
-// A short substring must not keep its parent alive, as the census would not see the parent.
+// A short substring must not keep its parent alive, as a count of memory would not see the parent.
 func TestSubstringsPinNothing(t *testing.T) {
 	var heap []uint64
 	s := scriptOf(`

@@ -3,49 +3,53 @@ package lua
 import (
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 
 	"github.com/tenuredb/tenure/internal/lua/internal/compiler"
+	"github.com/tenuredb/tenure/internal/lua/internal/lualib"
 )
 
-func (v *vm) loadstring(l *lua.LState) int {
-	source := checkString(l, 1)
-	return v.loadChunk(l, optString(l, 2, source), source)
+func (lib *baseLib) loadstring(l *glua.LState) int {
+	source := lualib.CheckString(l, 1)
+	return lib.loadChunk(l, optString(l, 2, source), source)
 }
 
-func (v *vm) load(l *lua.LState) int {
-	name, reader := optString(l, 2, "=(load)"), checkFunction(l, 1)
+// load compiles the source that a reader function returns piece by piece.
+func (lib *baseLib) load(l *glua.LState) int {
+	name := optString(l, 2, "=(load)")
+	reader := checkFunction(l, 1)
 	var source strings.Builder
 	for source.Len() <= compiler.MaxSource {
-		v.Step(1)
+		lib.meter.Step(1)
 		l.SetTop(0)
 		l.Push(reader)
-		if failure := v.try(l); failure != nil {
-			return push(l, lua.LNil, failure)
+		if failure := lib.threads.try(l); failure != nil {
+			return push(l, glua.LNil, failure)
 		}
-		piece, ok := asString(l.Get(2))
-		if !ok && l.Get(2) != lua.LNil {
-			return push(l, lua.LNil, lua.LString(position(l, 1)+"reader function must return a string"))
+		piece, ok := lualib.AsString(l.Get(2))
+		if !ok && l.Get(2) != glua.LNil {
+			return push(l, glua.LNil, glua.LString(position(l, 1)+"reader function must return a string"))
 		}
 		if piece == "" {
 			break
 		}
-		v.Alloc(len(piece))
+		lib.meter.Alloc(len(piece))
 		source.WriteString(piece)
 	}
-	return v.loadChunk(l, name, source.String())
+	return lib.loadChunk(l, name, source.String())
 }
 
-func (v *vm) loadChunk(l *lua.LState, name, source string) int {
+// loadChunk pushes the compiled function, or nil and an error message.
+func (lib *baseLib) loadChunk(l *glua.LState, name, source string) int {
 	proto, err := compiler.Compile(shortName(name), source)
 	if err != nil {
-		return push(l, lua.LNil, lua.LString(err.Error()))
+		return push(l, glua.LNil, glua.LString(err.Error()))
 	}
-	v.Alloc(compiler.Size(proto))
+	lib.meter.Alloc(compiler.Size(proto))
 	return push(l, l.NewFunctionFromProto(proto))
 }
 
-// shortName is how errors name a chunk.
+// shortName returns the name by which error messages refer to a chunk, shortened as in Lua 5.1.
 func shortName(name string) string {
 	const longestName, longestExcerpt = 59, 43
 	if strings.HasPrefix(name, "=") || strings.HasPrefix(name, "@") {

@@ -4,27 +4,34 @@ import (
 	"math"
 	"math/rand/v2"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
+
+	"github.com/tenuredb/tenure/internal/lua/internal/lualib"
 )
 
-func (v *vm) mathLibrary() *lua.LTable {
+// mathLib is Lua's math library. Its only state is the generator of math.random.
+type mathLib struct{ random rand48 }
+
+func (lib *mathLib) reset() { lib.random = rand48{} }
+
+func (lib *mathLib) open(root *glua.LState) *glua.LTable {
 	const radiansPerDegree = math.Pi / 180
 	fns := functions{
-		"random": v.mathRandom, "randomseed": v.mathRandomseed,
+		"random": lib.mathRandom, "randomseed": lib.mathRandomseed,
 		"min": extreme(func(a, b float64) bool { return a < b }),
 		"max": extreme(func(a, b float64) bool { return a > b }),
 
-		"ldexp": func(l *lua.LState) int { return pushNumber(l, math.Ldexp(checkNumber(l, 1), checkInt(l, 2))) },
-		"frexp": func(l *lua.LState) int {
-			fraction, exponent := math.Frexp(checkNumber(l, 1))
-			return push(l, lua.LNumber(fraction), lua.LNumber(exponent))
+		"ldexp": func(l *glua.LState) int { return pushNumber(l, math.Ldexp(lualib.CheckNumber(l, 1), checkInt(l, 2))) },
+		"frexp": func(l *glua.LState) int {
+			fraction, exponent := math.Frexp(lualib.CheckNumber(l, 1))
+			return push(l, glua.LNumber(fraction), glua.LNumber(exponent))
 		},
-		"modf": func(l *lua.LState) int {
-			whole, fraction := math.Modf(checkNumber(l, 1))
+		"modf": func(l *glua.LState) int {
+			whole, fraction := math.Modf(lualib.CheckNumber(l, 1))
 			if math.IsInf(whole, 0) {
 				fraction = math.Copysign(0, whole)
 			}
-			return push(l, lua.LNumber(whole), lua.LNumber(fraction))
+			return push(l, glua.LNumber(whole), glua.LNumber(fraction))
 		},
 	}
 	for name, fn := range map[string]func(float64) float64{
@@ -35,33 +42,35 @@ func (v *vm) mathLibrary() *lua.LTable {
 		"deg": func(x float64) float64 { return x / radiansPerDegree },
 		"rad": func(x float64) float64 { return x * radiansPerDegree },
 	} {
-		fns[name] = func(l *lua.LState) int { return pushNumber(l, fn(checkNumber(l, 1))) }
+		fns[name] = func(l *glua.LState) int { return pushNumber(l, fn(lualib.CheckNumber(l, 1))) }
 	}
 	for name, fn := range map[string]func(a, b float64) float64{
 		"atan2": math.Atan2, "fmod": math.Mod, "mod": math.Mod, "pow": math.Pow,
 	} {
-		fns[name] = func(l *lua.LState) int { return pushNumber(l, fn(checkNumber(l, 1), checkNumber(l, 2))) }
+		fns[name] = func(l *glua.LState) int { return pushNumber(l, fn(lualib.CheckNumber(l, 1), lualib.CheckNumber(l, 2))) }
 	}
-	lib := v.library(fns)
-	lib.RawSetString("pi", lua.LNumber(math.Pi))
-	lib.RawSetString("huge", lua.LNumber(math.Inf(1)))
-	return lib
+	t := newLibrary(root, fns)
+	t.RawSetString("pi", glua.LNumber(math.Pi))
+	t.RawSetString("huge", glua.LNumber(math.Inf(1)))
+	return t
 }
 
-// log10 is exact for powers of ten, as C's is. Go's makes 2.9999999999999996 of 1000.
+// log10 is exact for powers of ten, as in C. Go's math.Log10(1000) is 2.9999999999999996.
 func log10(x float64) float64 {
 	log := math.Log10(x)
-	if whole := math.Round(log); math.Abs(whole) < 400 && math.Pow10(int(whole)) == x {
+	whole := math.Round(log)
+	if math.Abs(whole) < 400 && math.Pow10(int(whole)) == x {
 		return whole
 	}
 	return log
 }
 
-func extreme(beats func(a, b float64) bool) lua.LGFunction {
-	return func(l *lua.LState) int {
-		best := checkNumber(l, 1)
+// extreme returns math.min or math.max: a function that returns the argument that beats all the others.
+func extreme(beats func(a, b float64) bool) glua.LGFunction {
+	return func(l *glua.LState) int {
+		best := lualib.CheckNumber(l, 1)
 		for i := 2; i <= l.GetTop(); i++ {
-			if n := checkNumber(l, i); beats(n, best) {
+			if n := lualib.CheckNumber(l, i); beats(n, best) {
 				best = n
 			}
 		}
@@ -69,7 +78,8 @@ func extreme(beats func(a, b float64) bool) lua.LGFunction {
 	}
 }
 
-// rand48 is POSIX's lrand48, so that a seed gives the numbers that it gives in Redis.
+// rand48 is the generator of POSIX's lrand48, so that a seed gives the same numbers as in Redis. The
+// zero value seeds itself at random.
 type rand48 struct {
 	state  uint64
 	seeded bool
@@ -86,13 +96,14 @@ func (r *rand48) next() float64 {
 	return float64((r.state>>17)%math.MaxInt32) / math.MaxInt32
 }
 
-func (v *vm) mathRandomseed(l *lua.LState) int {
-	v.random = seedRand48(uint32(checkInt(l, 1)))
+func (lib *mathLib) mathRandomseed(l *glua.LState) int {
+	lib.random = seedRand48(uint32(checkInt(l, 1)))
 	return 0
 }
 
-func (v *vm) mathRandom(l *lua.LState) int {
-	r, least := v.random.next(), 1
+func (lib *mathLib) mathRandom(l *glua.LState) int {
+	r := lib.random.next()
+	least := 1
 	switch l.GetTop() {
 	case 0:
 		return pushNumber(l, r)
@@ -100,11 +111,11 @@ func (v *vm) mathRandom(l *lua.LState) int {
 	case 2:
 		least = checkInt(l, 1)
 	default:
-		fail(l, "wrong number of arguments")
+		lualib.Fail(l, "wrong number of arguments")
 	}
 	most := checkInt(l, l.GetTop())
 	if least > most {
-		argError(l, l.GetTop(), "interval is empty")
+		lualib.ArgError(l, l.GetTop(), "interval is empty")
 	}
 	return pushNumber(l, math.Floor(r*float64(most-least+1))+float64(least))
 }

@@ -2,122 +2,165 @@ package lua
 
 import (
 	"context"
-	"fmt"
 	"runtime/metrics"
+
+	glua "github.com/yuin/gopher-lua"
+
+	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// Go cannot say what one goroutine has allocated, or what of it is garbage. So a script's
-// memory is what a census finds: all that it can reach, and what the library calls in
-// progress have declared with Alloc. A census is slow, and is taken only when enough has
-// been allocated since the last one for the script to be over its limit. That is judged by
-// Alloc and by the allocation of the whole process, so other goroutines can bring a census
-// forward, but add nothing to its result.
-
 const (
-	// pollSteps is how many instructions, or steps of a library function, pass between polls.
+	// pollSteps is how many steps pass between two polls. A step is an instruction, or a similar amount
+	// of a library function's work.
 	pollSteps = 2048
-	// bytesPerStep makes allocation bring the next poll nearer.
+	// bytesPerStep is how many allocated bytes count as one step.
 	bytesPerStep = 128
 )
 
-// A meter holds one run to its limits.
+// A meter enforces the limits on a script's time, memory and depth of calls. It is a lualib.Meter.
+//
+// Go cannot say how much one goroutine has allocated, or how much of that is garbage. So the meter
+// counts a script's memory by walking every value that the script can reach, and adds what the library
+// calls in progress have declared with Alloc.
+//
+// Such a count is slow. It is made only when so much has been allocated since the last count that the
+// script could be over its limit. The meter judges that by the calls to Alloc, and by polling the
+// allocation of the whole process. Other goroutines can therefore cause an early count, but they add
+// nothing to its result.
 type meter struct {
-	ctx     context.Context
-	done    <-chan struct{}
-	stopped error
-	steps   int // since the last poll
+	maxMemory int
+	// A count of memory starts from these.
+	globals *glua.LTable
+	threads *liveThreads
 
-	live     int    // bytes, at the last census
-	declared int    // bytes, since then
-	watching bool   // whether the run has been long enough to be polled
-	mark     uint64 // the process's allocation at the last census, or the first poll
+	usage
 }
 
-// A hold is the memory that a library call has declared. Only the call can reach it.
-type hold struct{ depth, bytes int }
+// usage is the meter's state for one run of a script.
+type usage struct {
+	ctx     context.Context // ends when the time is up, or the script is killed
+	done    <-chan struct{} // ctx.Done()
+	stopped error           // why the script is being stopped, or nil
+	steps   int             // since the last poll
 
-func newMeter(ctx context.Context) meter { return meter{ctx: ctx, done: ctx.Done()} }
+	counted  int // the result of the last count, in bytes
+	declared int // the bytes passed to Alloc since the last count
 
+	// polled says that the script has run long enough for a poll or a count. From then on, baseline is
+	// the allocation of the process at the last count, or else at the first poll.
+	polled   bool
+	baseline uint64
+}
+
+func (m *meter) start(ctx context.Context) { m.usage = usage{ctx: ctx, done: ctx.Done()} }
+func (m *meter) reset()                    { m.usage = usage{} }
+
+// errLimit returns the error for a script that was stopped. format says what the script did.
 func errLimit(format string, args ...any) error {
-	return fmt.Errorf("ERR the script "+format+": it changed nothing", args...)
+	return reply.Generic.Errorf("the script "+format+": it changed nothing", args...)
 }
 
 func errCallDepth(limit int) error {
 	return errLimit("nested calls deeper than the limit of %d", limit)
 }
 
-// stop ends the run, which returns err.
-func (v *vm) stop(err error) {
-	v.stopped = err
+// stop ends the script with a panic that only vm.run recovers. vm.run then returns err.
+func (m *meter) stop(err error) {
+	m.stopped = err
 	panic(err)
 }
 
 // Step accounts for work that takes about as long as n instructions.
-func (v *vm) Step(n int) {
-	v.checkContext() // each time: a step may be the call of a slow function
-	if v.steps += min(n, pollSteps); v.steps >= pollSteps {
-		v.poll()
+func (m *meter) Step(n int) {
+	m.checkContext() // at every call, because one step may hide a slow function
+	m.steps += min(n, pollSteps)
+	if m.steps >= pollSteps {
+		m.poll()
 	}
 }
 
 // Alloc accounts for memory that the running library call is about to allocate.
-func (v *vm) Alloc(bytes int) {
-	if bytes < 0 || bytes > v.maxMemory {
-		v.stopForMemory()
+func (m *meter) Alloc(bytes int) {
+	if bytes < 0 || bytes > m.maxMemory {
+		m.stopForMemory()
 	}
-	if t := v.current; t != nil {
-		t.releaseHolds()
-		depth := callDepth(t.l)
-		if last := len(t.holds) - 1; last >= 0 && t.holds[last].depth == depth {
-			t.holds[last].bytes += bytes
-		} else {
-			t.holds = append(t.holds, hold{depth, bytes})
+	if t := m.threads.current; t != nil {
+		t.reserve(bytes)
+	}
+	m.declared += bytes
+	if m.declared > m.headroom() {
+		m.checkMemory()
+	}
+	m.Step(1 + bytes/bytesPerStep)
+}
+
+// headroom is how much may be allocated before the next count. It is at least a quarter of the
+// limit, so that a script near its limit does not spend all its time being counted.
+func (m *meter) headroom() int { return max(m.maxMemory-m.counted, m.maxMemory/4) }
+
+// poll makes the checks that are too slow to make at every step.
+func (m *meter) poll() {
+	m.steps = 0
+	m.checkDepth()
+	if !m.polled {
+		m.setBaseline()
+	} else if processAllocation()-m.baseline > uint64(m.headroom()) {
+		m.checkMemory()
+	}
+}
+
+func (m *meter) setBaseline() {
+	m.polled = true
+	m.baseline = processAllocation()
+}
+
+func (m *meter) checkContext() {
+	if m.ctx.Err() != nil {
+		m.stop(context.Cause(m.ctx))
+	}
+}
+
+func (m *meter) checkDepth() {
+	if t := m.threads.current; t != nil && t.callsBelow+callDepth(t.l) > maxCalls {
+		m.stop(errCallDepth(maxCalls))
+	}
+}
+
+func (m *meter) checkMemory() {
+	m.counted = m.countMemory()
+	if m.counted > m.maxMemory {
+		m.stopForMemory()
+	}
+	m.declared = 0
+	m.setBaseline()
+}
+
+// countMemory returns the bytes that the script can reach. It stops counting once they exceed the limit.
+func (m *meter) countMemory() int {
+	c := newMemoryCounter()
+	c.add(m.globals)
+	for t := m.threads.current; t != nil; t = t.caller {
+		c.addThread(t)
+	}
+	for _, co := range m.threads.coroutines {
+		if co.status == suspended {
+			c.addThread(co.thread)
 		}
 	}
-	if v.declared += bytes; v.declared > v.headroom() {
-		v.checkMemory()
+	for n := 0; len(c.pending) > 0 && c.bytes <= m.maxMemory; n++ {
+		if n%pollSteps == 0 {
+			m.checkContext()
+		}
+		c.visitNext()
 	}
-	v.Step(1 + bytes/bytesPerStep)
+	return c.bytes
 }
 
-// releaseHolds forgets the holds of calls that have returned.
-func (t *thread) releaseHolds() {
-	for depth := callDepth(t.l); len(t.holds) > 0 && t.holds[len(t.holds)-1].depth > depth; {
-		t.holds = t.holds[:len(t.holds)-1]
-	}
+func (m *meter) stopForMemory() {
+	m.stop(errLimit("needed more than the memory limit of %d bytes", m.maxMemory))
 }
 
-// headroom is how much may be allocated before the next census. Its floor keeps a script
-// that is near its limit from spending all its time in them.
-func (v *vm) headroom() int { return max(v.maxMemory-v.live, v.maxMemory/4) }
-
-func (v *vm) poll() {
-	v.steps = 0
-	v.checkDepth()
-	if !v.watching {
-		v.watching, v.mark = true, processAllocation()
-	} else if processAllocation()-v.mark > uint64(v.headroom()) {
-		v.checkMemory()
-	}
-}
-
-func (v *vm) checkContext() {
-	if v.ctx.Err() != nil {
-		v.stop(context.Cause(v.ctx))
-	}
-}
-
-func (v *vm) checkMemory() {
-	if v.live = v.takeCensus(); v.live > v.maxMemory {
-		v.stopForMemory()
-	}
-	v.declared, v.watching, v.mark = 0, true, processAllocation()
-}
-
-func (v *vm) stopForMemory() {
-	v.stop(errLimit("needed more than the memory limit of %d bytes", v.maxMemory))
-}
-
+// processAllocation returns the bytes that the process has allocated since it started, freed or not.
 func processAllocation() uint64 {
 	sample := [...]metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(sample[:])

@@ -4,21 +4,29 @@ import (
 	"math"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 
 	"github.com/tenuredb/tenure/internal/lua/internal/compiler"
+	"github.com/tenuredb/tenure/internal/lua/internal/lualib"
 )
 
-// operators are the functions that compiled code calls in place of instructions.
-func (v *vm) operators() functions {
+// operators are the Go functions that compiled code calls in place of some of gopher-lua's
+// instructions. Package compiler says what each one does.
+type operators struct {
+	meter  *meter
+	tables *tableWriter
+}
+
+func (o *operators) functions() functions {
 	return functions{
-		compiler.Concat: v.concat, compiler.Modulo: arithmetic("__mod", modulo), compiler.Length: length,
-		compiler.Store: v.store, compiler.Key: v.key, compiler.Extend: v.extend, compiler.Pack: v.pack,
+		compiler.Concat: o.concat, compiler.Modulo: arithmetic("__mod", modulo), compiler.Length: length,
+		compiler.Store: o.store, compiler.Key: o.key, compiler.Extend: o.extend, compiler.Pack: o.pack,
 		compiler.ForValue: forValue,
 	}
 }
 
-// stringArithmetic keeps the machine from converting strings itself: it reads "010" as 8.
+// stringArithmetic returns the metamethods for arithmetic on strings. Without them gopher-lua would
+// convert the strings itself, and it reads "010" as 8.
 func stringArithmetic() functions {
 	return functions{
 		"__add": arithmetic("__add", func(a, b float64) float64 { return a + b }),
@@ -26,8 +34,8 @@ func stringArithmetic() functions {
 		"__mul": arithmetic("__mul", func(a, b float64) float64 { return a * b }),
 		"__div": arithmetic("__div", func(a, b float64) float64 { return a / b }),
 		"__pow": arithmetic("__pow", math.Pow),
-		"__unm": func(l *lua.LState) int {
-			n, ok := asNumber(l.Get(1))
+		"__unm": func(l *glua.LState) int {
+			n, ok := lualib.AsNumber(l.Get(1))
 			if !ok {
 				operandError(l, attemptArithmetic, 1, l.Get(1))
 			}
@@ -36,13 +44,16 @@ func stringArithmetic() functions {
 	}
 }
 
-// modulo's conversion forbids a fused multiply-add, which would round otherwise.
+// modulo is Lua's a % b. The conversion to float64 stops Go from fusing the multiplication and the
+// subtraction into one operation, which would round differently.
 func modulo(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) }
 
-func arithmetic(event string, op func(a, b float64) float64) lua.LGFunction {
-	return func(l *lua.LState) int {
-		x, aIsNumber := asNumber(l.Get(1))
-		y, bIsNumber := asNumber(l.Get(2))
+// arithmetic returns a binary operator. It applies op to numbers and numerals, and tries the metamethod
+// named by event for any other operands.
+func arithmetic(event string, op func(a, b float64) float64) glua.LGFunction {
+	return func(l *glua.LState) int {
+		x, aIsNumber := lualib.AsNumber(l.Get(1))
+		y, bIsNumber := lualib.AsNumber(l.Get(2))
 		if aIsNumber && bIsNumber {
 			return pushNumber(l, op(x, y))
 		}
@@ -50,21 +61,24 @@ func arithmetic(event string, op func(a, b float64) float64) lua.LGFunction {
 	}
 }
 
-// metamethod looks only at tables: those of strings are this file's own.
-func metamethod(value lua.LValue, event string) lua.LValue {
-	if t, ok := value.(*lua.LTable); ok {
-		if meta, ok := t.Metatable.(*lua.LTable); ok {
+// metamethod returns a table's handler for an event, or Lua's nil. It ignores the metamethods of
+// strings, because those are the functions of this file.
+func metamethod(value glua.LValue, event string) glua.LValue {
+	if t, ok := value.(*glua.LTable); ok {
+		if meta, ok := t.Metatable.(*glua.LTable); ok {
 			return meta.RawGetString(event)
 		}
 	}
-	return lua.LNil
+	return glua.LNil
 }
 
-// callMetamethod does an operation on the arguments n and n+1, which do not both fit it.
-func callMetamethod(l *lua.LState, event string, n int, firstFits bool, attempt string) lua.LValue {
+// callMetamethod applies a metamethod to arguments n and n+1, at least one of which has the wrong type
+// for the plain operation. If neither has the metamethod, it raises an error about the first argument,
+// or about the second if firstFits.
+func callMetamethod(l *glua.LState, event string, n int, firstFits bool, attempt string) glua.LValue {
 	a, b := l.Get(n), l.Get(n+1)
-	for _, operand := range [...]lua.LValue{a, b} {
-		if handler := metamethod(operand, event); handler != lua.LNil {
+	for _, operand := range [...]glua.LValue{a, b} {
+		if handler := metamethod(operand, event); handler != glua.LNil {
 			return call(l, handler, a, b)
 		}
 	}
@@ -75,104 +89,113 @@ func callMetamethod(l *lua.LState, event string, n int, firstFits bool, attempt 
 	return nil
 }
 
-// concat works from the right, and joins each run of strings and numbers at once.
-func (v *vm) concat(l *lua.LState) int {
+// concat concatenates its arguments from the right, as Lua does. It joins each run of strings and
+// numbers in one step.
+func (o *operators) concat(l *glua.LState) int {
 	for top := l.GetTop(); top > 1; top = l.GetTop() {
 		first := top + 1
-		for first > 1 && lua.LVCanConvToString(l.Get(first-1)) {
+		for first > 1 && glua.LVCanConvToString(l.Get(first-1)) {
 			first--
 		}
 		if first < top {
-			l.Replace(first, v.join(l, first, top))
+			l.Replace(first, o.join(l, first, top))
 		} else {
 			first = top - 1
-			l.Replace(first, callMetamethod(l, "__concat", first, lua.LVCanConvToString(l.Get(first)), "concatenate"))
+			l.Replace(first, callMetamethod(l, "__concat", first, glua.LVCanConvToString(l.Get(first)), "concatenate"))
 		}
 		l.SetTop(first)
 	}
 	return 1
 }
 
-func (v *vm) join(l *lua.LState, first, last int) lua.LString {
-	parts, size := make([]string, 0, 8), 0
+// join concatenates the arguments from first to last, which must be strings or numbers.
+func (o *operators) join(l *glua.LState, first, last int) glua.LString {
+	parts := make([]string, 0, 8)
+	size := 0
 	for i := first; i <= last; i++ {
-		s, _ := asString(l.Get(i))
-		parts, size = append(parts, s), size+len(s)
+		s, _ := lualib.AsString(l.Get(i))
+		parts = append(parts, s)
+		size += len(s)
 	}
-	v.Alloc(size)
-	return lua.LString(strings.Join(parts, ""))
+	o.meter.Alloc(size)
+	return glua.LString(strings.Join(parts, ""))
 }
 
-// length ignores __len, as Lua 5.1 does for tables.
-func length(l *lua.LState) int {
+// length is the # operator. It ignores __len, as Lua 5.1 does for tables.
+func length(l *glua.LState) int {
 	switch value := l.Get(1).(type) {
-	case lua.LString:
+	case glua.LString:
 		return pushNumber(l, float64(len(value)))
-	case *lua.LTable:
-		return pushNumber(l, float64(border(value)))
+	case *glua.LTable:
+		return pushNumber(l, float64(tableLength(value)))
 	}
 	operandError(l, "get length of", 1, l.Get(1))
 	return 0
 }
 
-// store is an assignment to a field.
-func (v *vm) store(l *lua.LState) int {
+// store is the assignment t[k] = v. It follows __newindex, and refuses a read-only table.
+func (o *operators) store(l *glua.LState) int {
 	target, key, value := l.Get(1), l.Get(2), l.Get(3)
-	for range lua.MaxTableGetLoop {
-		t, ok := target.(*lua.LTable)
+	for range glua.MaxTableGetLoop {
+		t, ok := target.(*glua.LTable)
 		if !ok {
 			operandError(l, "index", 1, target)
 		}
-		if v.isReadOnly(t) {
-			fail(l, "%s", errReadOnly)
+		if o.tables.isReadOnly(t) {
+			lualib.Fail(l, "%s", errReadOnly)
 		}
 		handler := metamethod(t, "__newindex")
-		if handler == lua.LNil || t.RawGet(key) != lua.LNil {
+		if handler == glua.LNil || t.RawGet(key) != glua.LNil {
 			checkKey(l, key)
-			v.put(t, key, value)
+			o.tables.put(t, key, value)
 			return 0
 		}
-		if handler.Type() == lua.LTFunction {
+		if handler.Type() == glua.LTFunction {
 			call(l, handler, t, key, value)
 			return 0
 		}
 		target = handler
 	}
-	fail(l, "loop in settable")
+	lualib.Fail(l, "loop in settable")
 	return 0
 }
 
-func (v *vm) key(l *lua.LState) int {
-	v.Alloc(slotSize * arrayIndex(l.Get(1)))
+// key returns its argument, which is about to be a key in a table constructor. It accounts for the
+// array part that a large index would allocate.
+func (o *operators) key(l *glua.LState) int {
+	o.meter.Alloc(slotSize * arrayIndex(l.Get(1)))
 	return 1
 }
 
-func (v *vm) extend(l *lua.LState) int {
+// extend appends the values of a call or of "...", when that ends a table constructor.
+func (o *operators) extend(l *glua.LState) int {
 	t := l.ToTable(1)
-	v.putArguments(l, t, l.ToInt(2), 3)
+	o.putArguments(l, t, l.ToInt(2), 3)
 	return push(l, t)
 }
 
-func (v *vm) pack(l *lua.LState) int {
+// pack builds the table "arg" of a function that takes variable arguments.
+func (o *operators) pack(l *glua.LState) int {
 	t := l.CreateTable(0, 1)
-	v.putArguments(l, t, 0, 1)
-	t.RawSetString("n", lua.LNumber(l.GetTop()))
+	o.putArguments(l, t, 0, 1)
+	t.RawSetString("n", glua.LNumber(l.GetTop()))
 	return push(l, t)
 }
 
-// putArguments stores the arguments from the first-th in a new table, after an index.
-func (v *vm) putArguments(l *lua.LState, t *lua.LTable, after, first int) {
-	v.Alloc(slotSize * l.GetTop())
+// putArguments stores the arguments from number first onward in t, starting at index after+1.
+func (o *operators) putArguments(l *glua.LState, t *glua.LTable, after, first int) {
+	o.meter.Alloc(slotSize * l.GetTop())
 	for i := first; i <= l.GetTop(); i++ {
 		after++
 		t.RawSetInt(after, l.Get(i))
 	}
 }
 
-func forValue(l *lua.LState) int {
-	n, ok := asNumber(l.Get(1))
+// forValue converts the initial value, the limit or the step of a numeric for loop to a number.
+func forValue(l *glua.LState) int {
+	n, ok := lualib.AsNumber(l.Get(1))
 	if !ok {
-		fail(l, "'for' %s must be a number", l.Get(2).String())
+		lualib.Fail(l, "'for' %s must be a number", l.Get(2).String())
 	}
 	return pushNumber(l, n)
 }

@@ -4,125 +4,145 @@ import (
 	"log/slog"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/internal/lua/internal/lualib"
 )
 
 const (
+	// replicateAll is redis.REPL_ALL, which has all the flags of redis.set_repl.
 	replicateAll = 3
 	// maxLogMessage is how many bytes of a message redis.log writes.
 	maxLogMessage = 1024
 )
 
-// logLevels go by LOG_DEBUG, LOG_VERBOSE, LOG_NOTICE and LOG_WARNING.
+// logLevels has the levels of LOG_DEBUG, LOG_VERBOSE, LOG_NOTICE and LOG_WARNING, in that order.
 var logLevels = [...]slog.Level{slog.LevelDebug, slog.LevelDebug, slog.LevelInfo, slog.LevelWarn}
 
-func (v *vm) redisLibrary() *lua.LTable {
-	lib := v.library(functions{
-		"call": v.redisCall, "pcall": v.redisPcall, "setresp": v.setresp, "log": v.redisLog,
-		"error_reply": v.errorReplyTable, "status_reply": statusReplyTable, "sha1hex": v.sha1hex,
-		"set_repl": setRepl, "acl_check_cmd": v.aclCheckCmd,
+// redisLib is the redis library, through which a script runs commands.
+type redisLib struct {
+	meter   *meter
+	threads *scheduler
+	log     *slog.Logger
 
-		"replicate_commands": func(l *lua.LState) int { return push(l, lua.LTrue) },
-		"breakpoint":         func(l *lua.LState) int { return push(l, lua.LFalse) },
-		"debug":              func(*lua.LState) int { return 0 },
+	script  command.Script // the one that is running
+	convert converter
+}
+
+func (lib *redisLib) reset() {
+	lib.script = command.Script{}
+	lib.convert.resp3 = false
+}
+
+func (lib *redisLib) open(root *glua.LState) *glua.LTable {
+	t := newLibrary(root, functions{
+		"call": lib.redisCall, "pcall": lib.redisPcall, "setresp": lib.setresp, "log": lib.redisLog,
+		"error_reply": lib.errorReplyTable, "status_reply": statusReplyTable, "sha1hex": lib.sha1hex,
+		"set_repl": setRepl, "acl_check_cmd": lib.aclCheckCmd,
+
+		"replicate_commands": func(l *glua.LState) int { return push(l, glua.LTrue) },
+		"breakpoint":         func(l *glua.LState) int { return push(l, glua.LFalse) },
+		"debug":              func(*glua.LState) int { return 0 },
 	})
-	for name, n := range map[string]lua.LNumber{
+	for name, n := range map[string]glua.LNumber{
 		"LOG_DEBUG": 0, "LOG_VERBOSE": 1, "LOG_NOTICE": 2, "LOG_WARNING": 3,
 		"REPL_NONE": 0, "REPL_AOF": 1, "REPL_SLAVE": 2, "REPL_REPLICA": 2, "REPL_ALL": replicateAll,
 		"REDIS_VERSION_NUM": 0x08_08_00,
 	} {
-		lib.RawSetString(name, n)
+		t.RawSetString(name, n)
 	}
-	lib.RawSetString("REDIS_VERSION", lua.LString("8.8.0"))
-	return lib
+	t.RawSetString("REDIS_VERSION", glua.LString("8.8.0"))
+	return t
 }
 
-// tagged returns {tag = value}, which is how Lua holds the replies that it has no type for.
-func tagged(l *lua.LState, tag string, value lua.LValue) *lua.LTable {
+// tagged returns the table {tag = value}. That is how Redis represents in Lua a reply for which Lua has
+// no type, such as {ok = "PONG"}.
+func tagged(l *glua.LState, tag string, value glua.LValue) *glua.LTable {
 	t := l.CreateTable(0, 1)
 	t.RawSetString(tag, value)
 	return t
 }
 
-func errorTable(l *lua.LState, message string) *lua.LTable {
-	return tagged(l, "err", lua.LString(message))
+func errorTable(l *glua.LState, message string) *glua.LTable {
+	return tagged(l, "err", glua.LString(message))
 }
 
-func (v *vm) redisCall(l *lua.LState) int {
-	result, failed := v.runCommand(l)
+func (lib *redisLib) redisCall(l *glua.LState) int {
+	result, failed := lib.runCommand(l)
 	if failed {
 		raise(l, result)
 	}
 	return push(l, result)
 }
 
-func (v *vm) redisPcall(l *lua.LState) int {
-	result, _ := v.runCommand(l)
+func (lib *redisLib) redisPcall(l *glua.LState) int {
+	result, _ := lib.runCommand(l)
 	return push(l, result)
 }
 
-func (v *vm) runCommand(l *lua.LState) (result lua.LValue, failed bool) {
-	args, failure := v.commandArgs(l)
+// runCommand runs the command that the arguments spell. If it fails, result is an error table.
+func (lib *redisLib) runCommand(l *glua.LState) (result glua.LValue, failed bool) {
+	args, failure := lib.commandArgs(l)
 	if failure != nil {
 		return failure, true
 	}
-	v.inCommand = true // and stays so if the command panics
-	value, err := v.script.Call(args, v.script.ReadOnly)
-	v.inCommand = false
+	lib.threads.inCommand = true
+	value, err := lib.script.Call(args, lib.script.ReadOnly)
+	lib.threads.inCommand = false // not deferred, because it must stay set if the command panics
 	if err != nil {
-		v.stop(err)
+		lib.meter.stop(err)
 	}
-	return v.fromReply(l, value), value.IsError()
+	return lib.convert.fromReply(l, value), value.IsError()
 }
 
-func (v *vm) commandArgs(l *lua.LState) (args []string, failure *lua.LTable) {
+func (lib *redisLib) commandArgs(l *glua.LState) (args []string, failure *glua.LTable) {
 	if l.GetTop() == 0 {
 		return nil, errorTable(l, "ERR Please specify at least one argument for this redis lib call")
 	}
 	args = make([]string, l.GetTop())
 	for i := range args {
 		switch arg := l.Get(i + 1).(type) {
-		case lua.LString:
+		case glua.LString:
 			args[i] = string(arg)
-		case lua.LNumber:
+		case glua.LNumber:
 			args[i] = formatArgument(float64(arg))
 		default:
 			return nil, errorTable(l, "ERR Lua redis lib command arguments must be strings or integers")
 		}
 	}
-	v.Step(len(args))
+	lib.meter.Step(len(args))
 	return args, nil
 }
 
-func (v *vm) setresp(l *lua.LState) int {
+func (lib *redisLib) setresp(l *glua.LState) int {
 	if l.GetTop() != 1 {
 		raise(l, errorTable(l, "ERR redis.setresp() requires one argument."))
 	}
-	n, _ := asNumber(l.Get(1))
-	version := truncate(n)
+	n, _ := lualib.AsNumber(l.Get(1))
+	version := lualib.ToLong(n)
 	if version != 2 && version != 3 {
 		raise(l, errorTable(l, "ERR RESP version must be 2 or 3."))
 	}
-	v.resp3 = version == 3
+	lib.convert.resp3 = version == 3
 	return 0
 }
 
-// setRepl only checks its argument: a write that some nodes lacked would split the cluster.
-func setRepl(l *lua.LState) int {
+// setRepl checks its argument and does nothing else. Every write must reach every node.
+func setRepl(l *glua.LState) int {
 	if l.GetTop() != 1 {
 		raise(l, errorTable(l, "ERR redis.set_repl() requires one argument."))
 	}
-	if n, _ := asNumber(l.Get(1)); truncate(n)&^replicateAll != 0 {
+	flags, _ := lualib.AsNumber(l.Get(1))
+	if lualib.ToLong(flags)&^replicateAll != 0 {
 		raise(l, errorTable(l, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE."))
 	}
 	return 0
 }
 
-// aclCheckCmd allows every command: there is one user.
-func (v *vm) aclCheckCmd(l *lua.LState) int {
-	args, failure := v.commandArgs(l)
+// aclCheckCmd reports whether the script's user may run a command.
+func (lib *redisLib) aclCheckCmd(l *glua.LState) int {
+	args, failure := lib.commandArgs(l)
 	if failure != nil {
 		raise(l, failure)
 	}
@@ -132,12 +152,12 @@ func (v *vm) aclCheckCmd(l *lua.LState) int {
 	} else if err != nil {
 		raise(l, errorTable(l, "ERR Wrong number of args for redis.acl_check_cmd()"))
 	}
-	return push(l, lua.LBool(v.script.Allows(call)))
+	return push(l, glua.LBool(lib.script.Allows(call)))
 }
 
-func (v *vm) redisLog(l *lua.LState) int {
-	n, isNumber := asNumber(l.Get(1))
-	level := truncate(n)
+func (lib *redisLib) redisLog(l *glua.LState) int {
+	n, isNumber := lualib.AsNumber(l.Get(1))
+	level := lualib.ToLong(n)
 	switch {
 	case l.GetTop() < 2:
 		raise(l, errorTable(l, "ERR redis.log() requires two arguments or more."))
@@ -148,43 +168,44 @@ func (v *vm) redisLog(l *lua.LState) int {
 	}
 	var message []byte
 	for i := 2; i <= l.GetTop() && len(message) < maxLogMessage; i++ {
-		if s, ok := asString(l.Get(i)); ok {
+		if s, ok := lualib.AsString(l.Get(i)); ok {
 			if i > 2 {
 				message = append(message, ' ')
 			}
 			message = append(message, s[:min(len(s), maxLogMessage-len(message))]...)
 		}
 	}
-	v.log.Log(v.ctx, logLevels[level], "a script logged", "sha", v.script.SHA, "message", string(message))
+	lib.log.Log(lib.meter.ctx, logLevels[level], "a script logged", "sha", lib.script.SHA, "message", string(message))
 	return 0
 }
 
-func (v *vm) sha1hex(l *lua.LState) int {
+func (lib *redisLib) sha1hex(l *glua.LState) int {
 	if l.GetTop() != 1 {
 		raise(l, errorTable(l, "ERR wrong number of arguments"))
 	}
-	s, _ := asString(l.Get(1))
-	v.Step(len(s) / bytesPerStep)
-	return push(l, lua.LString(command.ScriptSHA(s)))
+	s, _ := lualib.AsString(l.Get(1))
+	lib.meter.Step(len(s) / bytesPerStep)
+	return push(l, glua.LString(command.ScriptSHA(s)))
 }
 
 const errReplyArguments = "ERR wrong number or type of arguments"
 
-func statusReplyTable(l *lua.LState) int {
-	if l.GetTop() != 1 || l.Get(1).Type() != lua.LTString {
+func statusReplyTable(l *glua.LState) int {
+	if l.GetTop() != 1 || l.Get(1).Type() != glua.LTString {
 		return push(l, errorTable(l, errReplyArguments))
 	}
 	return push(l, tagged(l, "ok", l.Get(1)))
 }
 
-// errorReplyTable takes the first word for the code, unless there is only one.
-func (v *vm) errorReplyTable(l *lua.LState) int {
-	s, ok := l.Get(1).(lua.LString)
+// errorReplyTable is redis.error_reply. The first word of its argument is the error's code. If there is
+// only one word, that is the message and the code is ERR.
+func (lib *redisLib) errorReplyTable(l *glua.LState) int {
+	s, ok := l.Get(1).(glua.LString)
 	if l.GetTop() != 1 || !ok {
 		return push(l, errorTable(l, errReplyArguments))
 	}
-	v.Alloc(len(s))
-	code, message, ok := strings.Cut(strings.TrimPrefix(beforeNUL(string(s)), "-"), " ")
+	lib.meter.Alloc(len(s))
+	code, message, ok := strings.Cut(strings.TrimPrefix(lualib.BeforeNUL(string(s)), "-"), " ")
 	if !ok {
 		code, message = "ERR", code
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -15,145 +15,149 @@ import (
 	"github.com/tenuredb/tenure/internal/lua/internal/lualib"
 )
 
-// A vm is the Lua state that all scripts share.
+// A vm is the Lua state that all scripts share. It wires its parts together, and resets them after
+// each script.
 type vm struct {
-	root *lua.LState // runs nothing: threads are made from it
-	log  *slog.Logger
-	// globals is _G. Scripts read their globals from root.Env, which adds the operators.
-	globals    *lua.LTable
-	stringMeta *lua.LTable // as getmetatable shows it
-	readOnly   map[*lua.LTable]struct{}
-	resetJSON  func()
-	idle       []*thread
-	maxMemory  int
-	born       time.Time
+	root *glua.LState // runs no code itself: threads are made from it
+	// globals is _G. Compiled code reads its globals from root.Env, a copy that also has the operators.
+	globals *glua.LTable
 
-	session
-	meter
+	meter   *meter
+	threads *scheduler
+
+	// The libraries that have state for a script to change.
+	redis     *redisLib
+	math      *mathLib
+	resetJSON func()
 }
 
-// A session is what lasts for one run, besides the meter.
-type session struct {
-	script     command.Script
-	resp3      bool
-	inCommand  bool
-	random     rand48
-	current    *thread
-	coroutines map[*lua.LState]*coroutine // that have started and not ended
-}
-
-type functions map[string]lua.LGFunction
+// functions are the contents of a library, by name.
+type functions map[string]glua.LGFunction
 
 func newVM(maxMemory int, log *slog.Logger) *vm {
-	l := lua.NewState(lua.Options{SkipOpenLibs: true, MinimizeStackMemory: true})
-	v := &vm{root: l, log: log, readOnly: map[*lua.LTable]struct{}{}, maxMemory: maxMemory, born: time.Now()}
-	// Only the first call in a state registers a main thread, which would pin it for good.
+	l := glua.NewState(glua.Options{SkipOpenLibs: true, MinimizeStackMemory: true})
+	// Otherwise gopher-lua would register the first thread to make a call, and never free it.
 	l.G.MainThread = l
 
-	text := lualib.String(l, v)
-	json, resetJSON := lualib.CJSON(l, v)
-	v.resetJSON = resetJSON
-	v.globals = v.library(v.baseFunctions())
-	v.globals.RawSetString("_G", v.globals)
-	v.globals.RawSetString("_VERSION", lua.LString("Lua 5.1"))
-	libraries := map[string]*lua.LTable{
-		"string": text, "cjson": json, "bit": lualib.Bit(l), "struct": lualib.Struct(l, v), "cmsgpack": lualib.CMsgPack(l, v),
-		"table": v.library(v.tableFunctions()), "coroutine": v.library(v.coroutineFunctions()),
-		"math": v.mathLibrary(), "redis": v.redisLibrary(), "os": v.library(functions{"clock": v.clock}),
+	live := new(liveThreads)
+	m := &meter{maxMemory: maxMemory, threads: live}
+	threads := &scheduler{liveThreads: live, root: l, meter: m}
+	tables := &tableWriter{meter: m, readOnly: map[*glua.LTable]struct{}{}}
+	v := &vm{
+		root: l, meter: m, threads: threads, math: new(mathLib),
+		redis: &redisLib{meter: m, threads: threads, log: log, convert: converter{meter: m, tables: tables}},
 	}
-	for _, name := range slices.Sorted(maps.Keys(libraries)) {
-		v.globals.RawSetString(name, libraries[name])
-	}
-	v.globals.Metatable = v.library(functions{"__index": undefinedGlobal})
-	v.freeze(v.globals)
+	v.openLibraries(tables)
+	m.globals = v.globals
 
-	l.Env = v.library(v.operators())
+	l.Env = newLibrary(l, (&operators{m, tables}).functions())
 	l.Env.RawSetString(compiler.Globals, v.globals)
 	l.Env.Metatable = v.globals.Metatable
 	v.globals.ForEach(l.Env.RawSet)
-
-	v.stringMeta = l.CreateTable(0, 1)
-	v.stringMeta.RawSetString("__index", text)
-	v.freeze(v.stringMeta)
-	actual := v.library(stringArithmetic())
-	actual.RawSetString("__index", text)
-	l.SetMetatable(lua.LString(""), actual)
 	return v
 }
 
-func (v *vm) library(fns functions) *lua.LTable {
-	t := v.root.CreateTable(0, len(fns))
+// openLibraries creates _G and the metatable of strings, and makes them read-only.
+func (v *vm) openLibraries(tables *tableWriter) {
+	l, m := v.root, v.meter
+	stringLib := lualib.String(l, m)
+	stringMeta := newLibrary(l, stringArithmetic())
+	stringMeta.RawSetString("__index", stringLib)
+	l.SetMetatable(glua.LString(""), stringMeta)
+
+	// getmetatable shows a metatable without the arithmetic, which Lua 5.1 does not have there.
+	shownStringMeta := tagged(l, "__index", stringLib)
+	tables.freeze(shownStringMeta)
+
+	base := &baseLib{meter: m, threads: v.threads, tables: tables, stringMeta: shownStringMeta}
+	v.globals = newLibrary(l, base.functions(l))
+	v.globals.RawSetString("_G", v.globals)
+	v.globals.RawSetString("_VERSION", glua.LString("Lua 5.1"))
+
+	libraries := map[string]*glua.LTable{
+		"bit":       lualib.Bit(l),
+		"cmsgpack":  lualib.CMsgPack(l, m),
+		"coroutine": newLibrary(l, (&coroutineLib{m, v.threads}).functions()),
+		"math":      v.math.open(l),
+		"os":        newLibrary(l, osFunctions()),
+		"redis":     v.redis.open(l),
+		"string":    stringLib,
+		"struct":    lualib.Struct(l, m),
+		"table":     newLibrary(l, (&tableLib{m, tables}).functions()),
+	}
+	libraries["cjson"], v.resetJSON = lualib.CJSON(l, m)
+	for _, name := range slices.Sorted(maps.Keys(libraries)) {
+		v.globals.RawSetString(name, libraries[name])
+	}
+	v.globals.Metatable = newLibrary(l, functions{"__index": undefinedGlobal})
+	tables.freeze(v.globals)
+}
+
+// newLibrary fills a table in sorted order, so that pairs gives the same order on every node.
+func newLibrary(l *glua.LState, fns functions) *glua.LTable {
+	t := l.CreateTable(0, len(fns))
 	for _, name := range slices.Sorted(maps.Keys(fns)) {
-		t.RawSetString(name, v.root.NewFunction(fns[name]))
+		t.RawSetString(name, l.NewFunction(fns[name]))
 	}
 	return t
 }
 
-// freeze makes a table read-only, with all the tables that it leads to.
-func (v *vm) freeze(value lua.LValue) {
-	if t, ok := value.(*lua.LTable); ok && !v.isReadOnly(t) {
-		v.readOnly[t] = struct{}{}
-		v.freeze(t.Metatable)
-		t.ForEach(func(_, item lua.LValue) { v.freeze(item) })
-	}
+func osFunctions() functions {
+	started := time.Now()
+	return functions{"clock": func(l *glua.LState) int { return pushNumber(l, time.Since(started).Seconds()) }}
 }
 
-func (v *vm) isReadOnly(t *lua.LTable) bool {
-	_, ok := v.readOnly[t]
-	return ok
-}
-
-func undefinedGlobal(l *lua.LState) int {
-	fail(l, "Script attempted to access nonexistent global variable '%.128s'", checkString(l, 2))
+func undefinedGlobal(l *glua.LState) int {
+	lualib.Fail(l, "Script attempted to access nonexistent global variable '%.128s'", lualib.CheckString(l, 2))
 	return 0
 }
 
-func (v *vm) clock(l *lua.LState) int { return pushNumber(l, time.Since(v.born).Seconds()) }
-
-func (v *vm) run(ctx context.Context, proto *lua.FunctionProto, s command.Script) (value reply.Value, err error) {
-	v.session, v.meter = session{script: s}, newMeter(ctx)
+// run runs a compiled script. A Lua error that the script does not catch becomes an error reply.
+// run itself fails only if the script had to be stopped.
+func (v *vm) run(ctx context.Context, proto *glua.FunctionProto, script command.Script) (value reply.Value, err error) {
+	v.meter.start(ctx)
+	v.redis.script = script
 	defer v.reset()
 	defer func() {
-		if v.stopped != nil && !v.inCommand {
-			_ = recover() // the panic of stop
-			value, err = reply.Value{}, v.stopped
+		if v.meter.stopped != nil && !v.threads.inCommand {
+			_ = recover() // the panic of meter.stop
+			value, err = reply.Value{}, v.meter.stopped
 		}
 	}()
-	t := v.takeThread()
-	v.setArguments(v.list(s.Keys), v.list(s.Args))
+
+	t := v.threads.take()
+	v.setArguments(v.list(script.Keys), v.list(script.Args))
 	t.l.Push(t.l.NewFunctionFromProto(proto))
-	if failure := v.protect(t); failure != nil {
-		return v.failureReply(failure, t), nil
+	if failure := v.threads.protect(t); failure != nil {
+		return failureReply(t.l, failure, script.SHA), nil
 	}
-	v.current = t
-	value = v.toReply(t.l.Get(1), 0)
-	v.releaseThread(t)
+	v.threads.current = t // so that the result and its reply count as the script's memory
+	value = v.redis.convert.toReply(t.l.Get(1), 0)
+	v.threads.release(t)
 	return value, nil
 }
 
-func (v *vm) list(texts []string) *lua.LTable {
+func (v *vm) list(texts []string) *glua.LTable {
 	t := v.root.CreateTable(len(texts), 0)
 	for i, s := range texts {
-		t.RawSetInt(i+1, lua.LString(s))
+		t.RawSetInt(i+1, glua.LString(s))
 	}
 	return t
 }
 
-func (v *vm) setArguments(keys, args lua.LValue) {
-	for _, t := range [...]*lua.LTable{v.globals, v.root.Env} {
+func (v *vm) setArguments(keys, args glua.LValue) {
+	for _, t := range [...]*glua.LTable{v.globals, v.root.Env} {
 		t.RawSetString("KEYS", keys)
 		t.RawSetString("ARGV", args)
 	}
 }
 
-// reset leaves nothing of the script behind.
+// reset undoes whatever a script has changed, so that the next script finds no trace of it.
 func (v *vm) reset() {
-	v.inCommand = false
-	v.endCoroutines()
-	v.setArguments(lua.LFalse, lua.LFalse)
+	v.threads.reset()
+	v.meter.reset()
+	v.redis.reset()
+	v.math.reset()
 	v.resetJSON()
-	if v.watching {
-		v.idle = nil // their stacks may have grown, and their old frames may pin much
-	}
-	v.session, v.meter = session{}, meter{}
+	v.setArguments(glua.LFalse, glua.LFalse)
 }

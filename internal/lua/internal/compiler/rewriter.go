@@ -8,23 +8,25 @@ import (
 	"github.com/yuin/gopher-lua/ast"
 )
 
-// A rewriter walks a chunk once, changing it in place where it can.
+// A rewriter walks the syntax tree of a chunk once, and changes it in place where it can.
 type rewriter struct {
-	*function
-	depth, work int
-	argUses     int // of the name "arg", so far
-	sites       []site
-	err         error
+	*function // the one that the walk is in
+
+	depth      int // of the current node
+	work       int // an estimate of the code generator's time, so far
+	argUses    int // how often the local "arg" has been used, so far
+	operations []operation
+	err        error // the first error
 }
 
-// A function is what the rewriter knows of the function that it is in.
+// A function is what the rewriter has learnt so far about one Lua function.
 type function struct {
-	locals      []string // in scope
-	outer       *function
-	outerLocals int
+	locals      []string  // those in scope
+	outer       *function // the enclosing function, or nil
+	outerLocals int       // how many locals are in scope in all the enclosing functions
 	constants   map[string]struct{}
-	closures    int // so far
-	usesDots    bool
+	closures    int  // how many function expressions it contains
+	usesVarargs bool // whether it contains "..."
 }
 
 func newFunction(outerLocals int) *function {
@@ -37,9 +39,11 @@ func (r *rewriter) fail(line int, format string, args ...any) {
 	}
 }
 
-// enter goes one level down, and reports whether to go on. The caller defers leave.
+// enter goes down one level of the tree, and reports whether the walk may go on. The caller must call
+// leave in either case.
 func (r *rewriter) enter(line int) bool {
-	if r.depth++; r.depth > maxDepth {
+	r.depth++
+	if r.depth > maxDepth {
 		r.fail(line, "chunk has too many syntax levels")
 	}
 	if r.work > maxWork {
@@ -50,13 +54,15 @@ func (r *rewriter) enter(line int) bool {
 
 func (r *rewriter) leave() { r.depth-- }
 
-// constant accounts for the compiler's search through the function's constants.
-func (r *rewriter) constant(text string) {
+// countConstant counts the work of using a constant. The code generator searches all the function's
+// constants each time.
+func (r *rewriter) countConstant(text string) {
 	r.constants[text] = struct{}{}
 	r.work += len(r.constants)
 }
 
-// isGlobal resolves a name, and accounts for the compiler's doing the same.
+// isGlobal reports whether a name refers to a global. It also counts the work that the code generator
+// will do to find that out.
 func (r *rewriter) isGlobal(name string) bool {
 	r.work += r.depth + r.outerLocals + len(r.locals)
 	for f := r.function; f != nil; f = f.outer {
@@ -64,11 +70,11 @@ func (r *rewriter) isGlobal(name string) bool {
 			return false
 		}
 	}
-	r.constant(name)
+	r.countConstant(name)
 	return true
 }
 
-// at gives a new node its line.
+// at sets the line of a new node, and returns the node.
 func at[N ast.PositionHolder](line int, node N) N {
 	node.SetLine(line)
 	node.SetLastLine(line)
@@ -79,18 +85,18 @@ func name(line int, s string) ast.Expr { return at(line, &ast.IdentExpr{Value: s
 func text(line int, s string) ast.Expr { return at(line, &ast.StringExpr{Value: s}) }
 
 func (r *rewriter) integer(line, n int) ast.Expr {
-	r.constant(strconv.Itoa(n))
+	r.countConstant(strconv.Itoa(n))
 	return at(line, &ast.NumberExpr{Value: strconv.Itoa(n)})
 }
 
-// operate calls an operator for one result.
-func (r *rewriter) operate(line int, operator string, args ...ast.Expr) ast.Expr {
-	r.isGlobal(operator)
+// callOperator returns a call of an operator, which gives one result.
+func (r *rewriter) callOperator(line int, operator string, args ...ast.Expr) ast.Expr {
+	r.isGlobal(operator) // only to count the work
 	operands := make([]string, len(args))
 	for i, arg := range args {
 		operands[i] = r.describe(arg)
 	}
-	return r.mark(at(line, &ast.FuncCallExpr{Func: name(line, operator), Args: args, AdjustRet: true}), operands...)
+	return r.nameOperands(at(line, &ast.FuncCallExpr{Func: name(line, operator), Args: args, AdjustRet: true}), operands...)
 }
 
 func declare(line int, names []string, values ...ast.Expr) ast.Stmt {
@@ -99,7 +105,7 @@ func declare(line int, names []string, values ...ast.Expr) ast.Stmt {
 
 func scope(line int, body ...ast.Stmt) ast.Stmt { return at(line, &ast.DoBlockStmt{Stmts: body}) }
 
-// isMultiple reports whether e gives all its values when it ends a list.
+// isMultiple reports whether e expands to several values when it ends a list, as a call or "..." does.
 func isMultiple(e ast.Expr) bool {
 	switch e := e.(type) {
 	case *ast.FuncCallExpr:
@@ -110,7 +116,7 @@ func isMultiple(e ast.Expr) bool {
 	return false
 }
 
-// single puts e in parentheses.
+// single limits e to one value, as parentheses would.
 func single(e ast.Expr) ast.Expr {
 	switch e := e.(type) {
 	case *ast.FuncCallExpr:

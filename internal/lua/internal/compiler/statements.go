@@ -7,7 +7,7 @@ import (
 	"github.com/yuin/gopher-lua/ast"
 )
 
-// block rewrites statements that have a scope of their own, in which locals are declared.
+// block rewrites statements that have a scope of their own. The given locals are declared in that scope.
 func (r *rewriter) block(body []ast.Stmt, locals ...string) []ast.Stmt {
 	defer r.openScope(locals)()
 	return r.statements(body)
@@ -56,8 +56,9 @@ func (r *rewriter) statement(s ast.Stmt) ast.Stmt {
 	return s
 }
 
-// declaration keeps "local f = function" from seeing the new f, as "local function f" does.
-// The parser tells them apart only by giving the second a last line.
+// declaration rewrites a local statement. In "local f = function" the body must not see the new f, but
+// the code generator treats it like "local function f". An extra nil value prevents that. The parser
+// distinguishes the two forms only by giving "local function" a last line.
 func (r *rewriter) declaration(s *ast.LocalAssignStmt) {
 	if s.LastLine() != 0 {
 		r.locals = append(r.locals, s.Names...)
@@ -73,7 +74,7 @@ func (r *rewriter) declaration(s *ast.LocalAssignStmt) {
 	}
 }
 
-// definition treats a function statement as the assignment that it is.
+// definition rewrites "function f() end" as the assignment "f = function() end".
 func (r *rewriter) definition(s *ast.FuncDefStmt) ast.Stmt {
 	line, target := s.Line(), s.Name.Func
 	if target == nil {
@@ -83,8 +84,9 @@ func (r *rewriter) definition(s *ast.FuncDefStmt) ast.Stmt {
 	return r.assignment(line, []ast.Expr{target}, []ast.Expr{s.Func})
 }
 
-// assignment evaluates everything into temporaries, and then assigns from right to left.
-// The compiler would write each local as soon as it had a value, or a part of one.
+// assignment evaluates all the operands into temporaries, and then assigns from right to left. The code
+// generator would overwrite a local as soon as it had computed the local's value, or even a part of
+// that value, while the rest of the statement may still need the old one.
 func (r *rewriter) assignment(line int, targets, values []ast.Expr) ast.Stmt {
 	r.exprs(values)
 	for i, target := range targets {
@@ -118,7 +120,8 @@ func (r *rewriter) assignment(line int, targets, values []ast.Expr) ast.Stmt {
 	return scope(line, body...)
 }
 
-// target returns a local or a field: a global is a field of the table of globals.
+// target rewrites the target of an assignment. A global becomes a field of the table of globals, so the
+// result is always a local or a field.
 func (r *rewriter) target(e ast.Expr) ast.Expr {
 	if id, ok := e.(*ast.IdentExpr); ok && r.isGlobal(id.Value) {
 		return at(e.Line(), &ast.AttrGetExpr{Object: name(e.Line(), Globals), Key: text(e.Line(), id.Value)})
@@ -128,7 +131,7 @@ func (r *rewriter) target(e ast.Expr) ast.Expr {
 
 func (r *rewriter) assign(line int, target, value ast.Expr) ast.Stmt {
 	if field, ok := target.(*ast.AttrGetExpr); ok {
-		return at(line, &ast.FuncCallStmt{Expr: r.operate(line, Store, field.Object, field.Key, single(value))})
+		return at(line, &ast.FuncCallStmt{Expr: r.callOperator(line, Store, field.Object, field.Key, single(value))})
 	}
 	return at(line, &ast.AssignStmt{Lhs: []ast.Expr{target}, Rhs: []ast.Expr{value}})
 }

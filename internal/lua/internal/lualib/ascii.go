@@ -1,6 +1,8 @@
 package lualib
 
-// Character classes of the C locale: no byte above 127 is in any.
+import "strings"
+
+// These are the character classes of the C locale. No byte above 127 belongs to any of them.
 
 func isDigit(c byte) bool    { return '0' <= c && c <= '9' }
 func isLower(c byte) bool    { return 'a' <= c && c <= 'z' }
@@ -26,7 +28,21 @@ func toUpper(c byte) byte {
 	return c
 }
 
-// hasPrefixFold reports whether s begins with the lower-case prefix, in either case.
+// BeforeNUL returns s up to its first zero byte, which is all that Redis sees where it takes a C string.
+func BeforeNUL(s string) string {
+	s, _, _ = strings.Cut(s, "\x00")
+	return s
+}
+
+// byteAt returns s[i]. Past the end it returns zero, as if s were a C string.
+func byteAt(s string, i int) byte {
+	if i < len(s) {
+		return s[i]
+	}
+	return 0
+}
+
+// hasPrefixFold reports whether s begins with prefix, ignoring the case of s. prefix must be lower case.
 func hasPrefixFold(s, prefix string) bool {
 	for i := range len(prefix) {
 		if toLower(byteAt(s, i)) != prefix[i] {
@@ -36,7 +52,7 @@ func hasPrefixFold(s, prefix string) bool {
 	return true
 }
 
-// skip returns the first index from i whose byte is not in the class.
+// skip returns the index of the first byte at or after i that is not in the class, or len(s).
 func skip(s string, i int, class func(byte) bool) int {
 	for i < len(s) && class(s[i]) {
 		i++

@@ -5,12 +5,12 @@ import (
 	"math"
 	"math/bits"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
-// Bit returns LuaBitOp: operations on 32 bits, with signed results.
-// It needs no meter, as it does a bounded amount of work per argument.
-func Bit(l *lua.LState) *lua.LTable {
+// Bit returns the bit library, LuaBitOp, whose operations take 32 bits and give signed results. It needs
+// no meter, because it does a fixed amount of work for each argument.
+func Bit(l *glua.LState) *glua.LTable {
 	return newLibrary(l, nil, map[string]function{
 		"arshift": bitShift(func(x uint32, n int) uint32 { return uint32(int32(x) >> n) }),
 		"band":    bitFold(func(x, y uint32) uint32 { return x & y }),
@@ -27,11 +27,11 @@ func Bit(l *lua.LState) *lua.LTable {
 	})
 }
 
-// word returns argument n modulo 2^32. The addition rounds it, half to even,
-// and leaves the integer in the low bits of the mantissa.
+// word returns argument n modulo 2^32. Adding 2^52 + 2^51 rounds the number to an integer, half to even,
+// and leaves that integer in the low bits of the mantissa.
 func (c call) word(n int) uint32 { return uint32(math.Float64bits(c.number(n) + (1<<52 + 1<<51))) }
 
-func (c call) wordResult(x uint32) int { return c.results(lua.LNumber(int32(x))) }
+func (c call) wordResult(x uint32) int { return c.results(glua.LNumber(int32(x))) }
 
 func bitUnary(op func(uint32) uint32) function {
 	return func(c call) int { return c.wordResult(op(c.word(1))) }
@@ -52,12 +52,15 @@ func bitFold(op func(x, y uint32) uint32) function {
 }
 
 func bitToHex(c call) int {
-	x, digits, format := c.word(1), int64(8), "%08x"
+	x := c.word(1)
+	digits := int64(8)
 	if c.L.GetTop() > 1 {
 		digits = int64(int32(c.word(2)))
 	}
+	format := "%08x"
 	if digits < 0 {
-		digits, format = -digits, "%08X"
+		digits = -digits
+		format = "%08X"
 	}
-	return c.results(lua.LString(fmt.Sprintf(format, x)[8-min(digits, 8):]))
+	return c.results(glua.LString(fmt.Sprintf(format, x)[8-min(digits, 8):]))
 }

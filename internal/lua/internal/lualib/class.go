@@ -15,7 +15,7 @@ func (m *matcher) classAt(p int) string {
 		if byteAt(rest, i) == '^' {
 			i++
 		}
-		// The first member may itself be a bracket.
+		// A closing bracket that comes first is a member of the set, and does not end it.
 		for first := i; i < len(rest); i++ {
 			if rest[i] == '%' {
 				i++
@@ -30,13 +30,14 @@ func (m *matcher) classAt(p int) string {
 	return rest[:1]
 }
 
-// accepts reports whether the subject has a character of the class at s.
+// accepts reports whether the subject has a character at offset s, and that character is in the class.
 func (m *matcher) accepts(class string, s int) bool {
 	m.Step(len(class))
 	if s >= len(m.subject) {
 		return false
 	}
-	switch c := m.subject[s]; class[0] {
+	c := m.subject[s]
+	switch class[0] {
 	case '.':
 		return true
 	case '%':
@@ -50,9 +51,10 @@ func (m *matcher) accepts(class string, s int) bool {
 
 // inSet reports whether c is in a set, given with its brackets.
 func inSet(set string, c byte) bool {
-	i, last, member := 1, len(set)-1, true
-	if set[i] == '^' {
-		i, member = 2, false
+	negated := set[1] == '^'
+	i, last := 1, len(set)-1
+	if negated {
+		i++
 	}
 	for ; i < last; i++ {
 		var found bool
@@ -67,10 +69,10 @@ func inSet(set string, c byte) bool {
 			found = set[i] == c
 		}
 		if found {
-			return member
+			return !negated
 		}
 	}
-	return !member
+	return negated
 }
 
 // inEscape reports whether c matches a percent sign followed by name.

@@ -1,11 +1,10 @@
-// Package lualib holds the libraries that Redis gives to scripts, written for
-// gopher-lua: string, bit, struct, cmsgpack and cjson.
+// Package lualib implements for gopher-lua five of the libraries that Redis gives to scripts: string,
+// bit, struct, cmsgpack and cjson. It also exports the conversions and argument checks that they use.
 //
-// Results and error messages are those of Redis on x86-64 Linux, whatever the
-// host, including where Redis inherits them from C: a pattern ends at its first
-// zero byte, and a float too large for an integer becomes the smallest one.
+// On any host, results and error messages are those of Redis on x86-64 Linux. That includes what Redis
+// inherits from C. For example, a pattern ends at its first zero byte, and a float that is too large
+// for an integer converts to the smallest integer.
 //
-// The interpreter cannot interrupt a Go function, so every function whose work or
-// result can outgrow a constant reports to a [Meter] as it goes, and everything
-// that recurses has a depth limit.
+// The interpreter cannot interrupt a Go function. So every function whose time or memory depends on
+// its input reports to a [Meter] as it goes, and every recursion has a limit on its depth.
 package lualib

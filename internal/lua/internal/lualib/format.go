@@ -9,12 +9,13 @@ import (
 const (
 	formatFlags = "-+ #0"
 	noPrecision = -1
-	// Lua hands a shorter string to C's %s, which stops at a zero byte.
+	// verbatimLength is the length from which %s copies a string whole. Lua passes a shorter string to
+	// C's printf, which stops at a zero byte.
 	verbatimLength = 100
 )
 
-// A directive is one conversion of C's printf. Go's fmt differs in many corners,
-// and counts widths in runes.
+// A directive is one conversion of C's printf, such as %-5.2f. Go's fmt is not used, because it differs
+// in many corner cases, and counts widths in runes.
 type directive struct {
 	flags            string
 	width, precision int
@@ -22,7 +23,8 @@ type directive struct {
 }
 
 func stringFormat(c call) int {
-	format, out := c.str(1), c.newBuffer()
+	format := c.str(1)
+	out := c.newBuffer()
 	for arg := 1; ; {
 		c.Step(1)
 		literal, rest, found := strings.Cut(format, "%")
@@ -35,7 +37,8 @@ func stringFormat(c call) int {
 			format = rest[1:]
 			continue
 		}
-		if arg++; arg > c.L.GetTop() {
+		arg++
+		if arg > c.L.GetTop() {
 			c.failArg(arg, "no value")
 		}
 		d, n := c.directive(rest)
@@ -44,7 +47,7 @@ func stringFormat(c call) int {
 	}
 }
 
-// directive parses what follows a percent sign, and returns its length too.
+// directive parses the text after a percent sign. It returns the directive and the bytes that it takes.
 func (c call) directive(s string) (directive, int) {
 	i := skip(s, 0, func(b byte) bool { return strings.IndexByte(formatFlags, b) >= 0 })
 	if i > len(formatFlags) {
@@ -63,7 +66,8 @@ func (c call) directive(s string) (directive, int) {
 		i++
 		d.precision = twoDigits()
 	}
-	if d.verb = byteAt(s, i); isDigit(d.verb) {
+	d.verb = byteAt(s, i)
+	if isDigit(d.verb) {
 		c.fail("invalid format (width or precision too long)")
 	}
 	return d, i + 1
@@ -76,7 +80,7 @@ func (c call) convert(out *buffer, d directive, arg int) {
 		if code > -(1<<31) && code < 1<<31 && byte(int32(code)) != 0 {
 			d.justify(out, "", string([]byte{byte(int32(code))}), false)
 		} else if !d.has('-') {
-			out.pad(' ', d.width-1) // Lua keeps only what precedes the zero byte
+			out.pad(' ', d.width-1) // the character is a zero byte, and Lua keeps only the padding before it
 		}
 	case 'd', 'i':
 		n := c.integer(arg)
@@ -90,13 +94,13 @@ func (c call) convert(out *buffer, d directive, arg int) {
 	case 's':
 		s := c.str(arg)
 		if d.precision != noPrecision {
-			s = untilZero(s[:min(len(s), d.precision)])
+			s = BeforeNUL(s[:min(len(s), d.precision)])
 		} else if len(s) < verbatimLength {
-			s = untilZero(s)
+			s = BeforeNUL(s)
 		}
 		d.justify(out, "", s, false)
 	default:
-		c.fail("invalid option '%%%s' to 'format'", untilZero(string([]byte{d.verb})))
+		c.fail("invalid option '%%%s' to 'format'", BeforeNUL(string([]byte{d.verb})))
 	}
 }
 
@@ -114,10 +118,12 @@ func (d directive) sign(negative bool) string {
 	return ""
 }
 
-// justify fills the width, with zeros after the prefix if they are allowed and asked for.
+// justify adds prefix and body, padded to the directive's width. It pads with zeros between the two if
+// the directive asks for that and zerosAllowed is set, and otherwise with spaces.
 func (d directive) justify(out *buffer, prefix, body string, zerosAllowed bool) {
 	var before, zeros, after int
-	switch gap := d.width - len(prefix) - len(body); {
+	gap := d.width - len(prefix) - len(body)
+	switch {
 	case d.has('-'):
 		after = gap
 	case d.has('0') && zerosAllowed:
@@ -179,10 +185,13 @@ func (d directive) magnitude(f float64) string {
 
 	// The alternative form keeps trailing zeros, and always has a point.
 	if verb == 'g' {
-		verb, precision = 'e', precision-1
+		verb = 'e'
+		precision--
 		_, digits, _ := strings.Cut(strconv.FormatFloat(f, verb, precision, 64), "e")
-		if exponent := int(parseFloat(digits)); -4 <= exponent && exponent <= precision {
-			verb, precision = 'f', precision-exponent
+		exponent := int(parseFloat(digits))
+		if -4 <= exponent && exponent <= precision {
+			verb = 'f'
+			precision -= exponent
 		}
 	}
 	s := strconv.FormatFloat(f, verb, precision, 64)

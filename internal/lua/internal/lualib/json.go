@@ -5,16 +5,16 @@ import (
 	"math"
 	"slices"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
-// maxJSONDepth bounds the Go stack, whatever depth a script allows.
+// maxJSONDepth caps the depth that a script can configure, so that the Go stack stays bounded.
 const maxJSONDepth = 4000
 
 // arrayMark is the field of a metatable that makes its table a JSON array even when empty.
 const arrayMark = "__is_cjson_array"
 
-// A jsonSwitch is a setting that a script names by word or by boolean.
+// A jsonSwitch is the value of a setting that a script can give as a word or as a boolean.
 type jsonSwitch string
 
 const (
@@ -30,8 +30,8 @@ type jsonSettings struct {
 	// sparseSafe and sparseRatio times its number of elements.
 	sparseRatio, sparseSafe int
 	sparseAsObject          jsonSwitch
-	encodeInvalid           jsonSwitch // inf and nan
-	decodeInvalid           jsonSwitch // those, hexadecimal, a plus sign and leading zeros
+	encodeInvalid           jsonSwitch // whether to encode inf and nan
+	decodeInvalid           jsonSwitch // whether to decode inf, nan, hexadecimal, a plus sign and leading zeros
 	markArrays              jsonSwitch
 	keepBuffer              jsonSwitch // has no effect on results
 }
@@ -46,16 +46,16 @@ func defaultJSONSettings() jsonSettings {
 // A jsonModule is the state behind cjson, or behind one result of cjson.new.
 type jsonModule struct {
 	jsonSettings
-	null *lua.LUserData
+	null *glua.LUserData
 }
 
 // CJSON returns the cjson library, and a function that undoes a script's settings.
-func CJSON(l *lua.LState, m Meter) (lib *lua.LTable, reset func()) {
+func CJSON(l *glua.LState, m Meter) (lib *glua.LTable, reset func()) {
 	j := &jsonModule{defaultJSONSettings(), l.NewUserData()}
 	return j.library(l, m), func() { j.jsonSettings = defaultJSONSettings() }
 }
 
-func (j *jsonModule) library(l *lua.LState, m Meter) *lua.LTable {
+func (j *jsonModule) library(l *glua.LState, m Meter) *glua.LTable {
 	lib := newLibrary(l, m, map[string]function{
 		"decode":                     j.decode,
 		"decode_array_with_array_mt": settings(switchSetting(&j.markArrays)),
@@ -71,12 +71,12 @@ func (j *jsonModule) library(l *lua.LState, m Meter) *lua.LTable {
 		"new": j.fresh,
 	})
 	lib.RawSetString("null", j.null)
-	lib.RawSetString("_NAME", lua.LString("cjson"))
-	lib.RawSetString("_VERSION", lua.LString("2.1.0"))
+	lib.RawSetString("_NAME", glua.LString("cjson"))
+	lib.RawSetString("_VERSION", glua.LString("2.1.0"))
 	return lib
 }
 
-// fresh serves cjson.new: a library with settings of its own and the same null.
+// fresh is cjson.new. It returns a copy of the library that has its own settings, but the same null.
 func (j *jsonModule) fresh(c call) int {
 	const fields = 14
 	c.Alloc(tableCost + hashCost + fields*(fieldCost+functionCost))
@@ -84,15 +84,17 @@ func (j *jsonModule) fresh(c call) int {
 	return c.results((&jsonModule{defaultJSONSettings(), j.null}).library(c.L, c.Meter))
 }
 
-// A setting takes argument n as its new value, unless that is nil, and returns its value.
-type setting func(c call, n int) lua.LValue
+// A setting is one option of cjson. It sets the option to argument n, unless that is nil, and returns
+// the option's value.
+type setting func(c call, n int) glua.LValue
 
+// settings returns a library function that takes one argument for each setting, and returns their values.
 func settings(all ...setting) function {
 	return func(c call) int {
 		if c.L.GetTop() > len(all) {
 			c.failArg(len(all)+1, "found too many arguments")
 		}
-		values := make([]lua.LValue, len(all))
+		values := make([]glua.LValue, len(all))
 		for i, s := range all {
 			values[i] = s(c, i+1)
 		}
@@ -101,24 +103,24 @@ func settings(all ...setting) function {
 }
 
 func intSetting(value *int, least, most int) setting {
-	return func(c call, n int) lua.LValue {
+	return func(c call, n int) glua.LValue {
 		v := int(int32(c.optInteger(n, int64(*value))))
 		if v < least || v > most {
 			// Redis names the first argument, whichever is wrong.
 			c.failArg(1, fmt.Sprintf("expected integer between %d and %d", least, most))
 		}
 		*value = v
-		return lua.LNumber(v)
+		return glua.LNumber(v)
 	}
 }
 
 func switchSetting(value *jsonSwitch, others ...jsonSwitch) setting {
-	return func(c call, n int) lua.LValue {
+	return func(c call, n int) glua.LValue {
 		switch c.L.Get(n) {
-		case lua.LNil:
-		case lua.LTrue:
+		case glua.LNil:
+		case glua.LTrue:
 			*value = on
-		case lua.LFalse:
+		case glua.LFalse:
 			*value = off
 		default:
 			word := jsonSwitch(c.cString(n))
@@ -129,9 +131,9 @@ func switchSetting(value *jsonSwitch, others ...jsonSwitch) setting {
 			*value = word
 		}
 		if *value == on || *value == off {
-			return lua.LBool(*value == on)
+			return glua.LBool(*value == on)
 		}
-		return lua.LString(*value)
+		return glua.LString(*value)
 	}
 }
 

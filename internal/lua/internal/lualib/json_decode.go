@@ -1,6 +1,6 @@
 package lualib
 
-import lua "github.com/yuin/gopher-lua"
+import glua "github.com/yuin/gopher-lua"
 
 type jsonDecoder struct {
 	jsonScanner
@@ -29,14 +29,15 @@ func (d *jsonDecoder) unexpected(t token, wanted string) {
 }
 
 // value reads the value that begins with t.
-func (d *jsonDecoder) value(t token, depth int) lua.LValue {
+func (d *jsonDecoder) value(t token, depth int) glua.LValue {
 	if t.value != nil {
 		return t.value
 	}
 	if t.kind != tokenArrayBegin && t.kind != tokenObjectBegin {
 		d.unexpected(t, "value")
 	}
-	if depth++; depth > min(d.decodeDepth, maxJSONDepth) {
+	depth++
+	if depth > min(d.decodeDepth, maxJSONDepth) {
 		d.fail("Found too many nested data structures (%d) at character %d", depth, d.offset)
 	}
 	if t.kind == tokenArrayBegin {
@@ -45,7 +46,8 @@ func (d *jsonDecoder) value(t token, depth int) lua.LValue {
 	return d.object(depth)
 }
 
-// members calls read with the first token of each member, up to the closing token.
+// members reads the members of an array or an object, up to the closing token. It calls read with the
+// first token of each. wanted is what an error message says should have followed a member.
 func (d *jsonDecoder) members(closer tokenKind, wanted string, read func(first token)) {
 	t := d.next()
 	if t.kind == closer {
@@ -53,20 +55,22 @@ func (d *jsonDecoder) members(closer tokenKind, wanted string, read func(first t
 	}
 	for ; ; t = d.next() {
 		read(t)
-		if t = d.next(); t.kind == closer {
+		t = d.next()
+		if t.kind == closer {
 			return
 		}
 		d.expect(t, tokenComma, wanted)
 	}
 }
 
-func (d *jsonDecoder) array(depth int) *lua.LTable {
-	array, length := d.newArray(), 0
+func (d *jsonDecoder) array(depth int) *glua.LTable {
+	array := d.newArray()
 	if d.markArrays == on {
 		meta := d.newMap()
-		d.setField(meta, lua.LString(arrayMark), lua.LTrue)
+		d.setField(meta, glua.LString(arrayMark), glua.LTrue)
 		array.Metatable = meta
 	}
+	length := 0
 	d.members(tokenArrayEnd, "comma or array end", func(first token) {
 		length++
 		d.setElement(array, length, d.value(first, depth))
@@ -74,7 +78,7 @@ func (d *jsonDecoder) array(depth int) *lua.LTable {
 	return array
 }
 
-func (d *jsonDecoder) object(depth int) *lua.LTable {
+func (d *jsonDecoder) object(depth int) *glua.LTable {
 	object := d.newMap()
 	d.members(tokenObjectEnd, "comma or object end", func(key token) {
 		d.expect(key, tokenString, "object key string")

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
 // The characters that JSON escapes by one letter, and those letters.
@@ -26,23 +26,23 @@ func (j *jsonModule) encode(c call) int {
 	return c.results(e.out.value())
 }
 
-func (e *jsonEncoder) refuse(t lua.LValueType, reason string) {
+func (e *jsonEncoder) refuse(t glua.LValueType, reason string) {
 	e.fail("Cannot serialise %s: %s", t, reason)
 }
 
-func (e *jsonEncoder) value(v lua.LValue, depth int) {
+func (e *jsonEncoder) value(v glua.LValue, depth int) {
 	e.Step(1)
 	switch v := v.(type) {
-	case lua.LString:
+	case glua.LString:
 		e.text(string(v))
-	case lua.LNumber:
+	case glua.LNumber:
 		e.numeral(float64(v))
-	case lua.LBool:
+	case glua.LBool:
 		e.out.add(v.String())
-	case *lua.LTable:
+	case *glua.LTable:
 		e.table(v, depth+1)
 	default:
-		if v != lua.LNil && v != e.null {
+		if v != glua.LNil && v != e.null {
 			e.refuse(v.Type(), "type not supported")
 		}
 		e.out.add("null")
@@ -78,7 +78,7 @@ func (e *jsonEncoder) numeral(f float64) {
 	case isFinite(f):
 		e.out.add(formatGeneral(f, e.precision))
 	case e.encodeInvalid == off:
-		e.refuse(lua.LTNumber, "must not be NaN or Inf")
+		e.refuse(glua.LTNumber, "must not be NaN or Inf")
 	case e.encodeInvalid == asNull:
 		e.out.add("null")
 	case math.IsNaN(f):
@@ -88,7 +88,7 @@ func (e *jsonEncoder) numeral(f float64) {
 	}
 }
 
-func (e *jsonEncoder) table(t *lua.LTable, depth int) {
+func (e *jsonEncoder) table(t *glua.LTable, depth int) {
 	if depth > min(e.encodeDepth, maxJSONDepth) {
 		e.fail("Cannot serialise, excessive nesting (%d)", depth)
 	}
@@ -102,16 +102,16 @@ func (e *jsonEncoder) table(t *lua.LTable, depth int) {
 		if i > 0 {
 			e.out.addByte(',')
 		}
-		e.value(t.RawGet(lua.LNumber(i+1)), depth)
+		e.value(t.RawGet(glua.LNumber(i+1)), depth)
 	}
 	e.out.addByte(']')
 }
 
-// arrayLength decides whether a table is an array, and how long.
-func (e *jsonEncoder) arrayLength(t *lua.LTable) (int, bool) {
-	if meta, ok := t.Metatable.(*lua.LTable); ok && lua.LVAsBool(e.L.GetField(meta, arrayMark)) {
+// arrayLength reports whether a table is to be encoded as an array, and returns the array's length.
+func (e *jsonEncoder) arrayLength(t *glua.LTable) (int, bool) {
+	if meta, ok := t.Metatable.(*glua.LTable); ok && glua.LVAsBool(e.L.GetField(meta, arrayMark)) {
 		length := t.Len()
-		for t.RawGet(lua.LNumber(length+1)) != lua.LNil { // Len stops where the array part does
+		for t.RawGet(glua.LNumber(length+1)) != glua.LNil { // Len stops where the array part does
 			e.Step(1)
 			length++
 		}
@@ -125,21 +125,21 @@ func (e *jsonEncoder) arrayLength(t *lua.LTable) (int, bool) {
 		return highest, true
 	}
 	if e.sparseAsObject == off {
-		e.refuse(lua.LTTable, "excessively sparse array")
+		e.refuse(glua.LTTable, "excessively sparse array")
 	}
 	return 0, false
 }
 
-func (e *jsonEncoder) object(t *lua.LTable, depth int) {
+func (e *jsonEncoder) object(t *glua.LTable, depth int) {
 	e.out.addByte('{')
 	separator := ""
 	for k, v := range e.entries(t) {
 		e.out.add(separator)
 		separator = ","
 		switch k := k.(type) {
-		case lua.LString:
+		case glua.LString:
 			e.text(string(k))
-		case lua.LNumber:
+		case glua.LNumber:
 			e.out.addByte('"')
 			e.numeral(float64(k))
 			e.out.addByte('"')

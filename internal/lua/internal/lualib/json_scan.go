@@ -6,10 +6,10 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
-// A tokenKind is what an error message calls a token. That of a malformed one says what is wrong.
+// A tokenKind is the name of a token in error messages. For a malformed token it says what is wrong.
 type tokenKind string
 
 const (
@@ -35,11 +35,11 @@ const (
 type token struct {
 	kind   tokenKind
 	offset int
-	value  lua.LValue // nil unless the token is a whole value
+	value  glua.LValue // nil unless the token is a whole value
 }
 
-// A jsonScanner splits text into tokens. Unlike encoding/json it passes any bytes
-// through a string, takes C's numerals, and ends at a zero byte.
+// A jsonScanner splits text into tokens. Unlike encoding/json, it allows any bytes in a string, accepts
+// C's numerals, and takes a zero byte for the end of the text.
 type jsonScanner struct {
 	call
 	*jsonModule
@@ -48,7 +48,7 @@ type jsonScanner struct {
 }
 
 // take returns a token of the given length at the current offset, and moves past it.
-func (s *jsonScanner) take(kind tokenKind, length int, v lua.LValue) token {
+func (s *jsonScanner) take(kind tokenKind, length int, v glua.LValue) token {
 	s.offset += length
 	return token{kind, s.offset - length, v}
 }
@@ -78,9 +78,9 @@ func (s *jsonScanner) token(rest string) token {
 	case c == '-' || isDigit(c):
 		return s.numeral(rest)
 	case strings.HasPrefix(rest, "true"):
-		return s.take(tokenBoolean, len("true"), lua.LTrue)
+		return s.take(tokenBoolean, len("true"), glua.LTrue)
 	case strings.HasPrefix(rest, "false"):
-		return s.take(tokenBoolean, len("false"), lua.LFalse)
+		return s.take(tokenBoolean, len("false"), glua.LFalse)
 	case strings.HasPrefix(rest, "null"):
 		return s.take(tokenNull, len("null"), s.null)
 	case s.decodeInvalid == on && onlyCNumeral(rest):
@@ -108,7 +108,7 @@ func (s *jsonScanner) numeral(rest string) token {
 		return s.bad(badNumber)
 	}
 	s.Alloc(valueCost)
-	return s.take(tokenNumber, length, lua.LNumber(f))
+	return s.take(tokenNumber, length, glua.LNumber(f))
 }
 
 func (s *jsonScanner) quoted() token {
@@ -166,7 +166,8 @@ func unescapeRune(s string) (r rune, length int) {
 		return r, unitLength
 	}
 	low, _ := unescapeUnit(s[unitLength:])
-	if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+	r = utf16.DecodeRune(r, low)
+	if r == utf8.RuneError {
 		return 0, 0
 	}
 	return r, 2 * unitLength

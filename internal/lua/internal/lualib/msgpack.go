@@ -4,22 +4,22 @@ import (
 	"math"
 
 	"github.com/vmihailenco/msgpack/v5"
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
-// maxPackDepth is the depth at which a table is packed as nil, which also ends a cycle.
+// maxPackDepth is the depth at which a table is packed as nil, as in Redis. That also ends any cycle.
 const maxPackDepth = 16
 
 // CMsgPack returns the cmsgpack library.
-func CMsgPack(l *lua.LState, m Meter) *lua.LTable {
+func CMsgPack(l *glua.LState, m Meter) *glua.LTable {
 	lib := newLibrary(l, m, map[string]function{
 		"pack":         msgpackPack,
 		"unpack":       func(c call) int { return unpackValues(c, 0, 0) },
 		"unpack_limit": func(c call) int { return unpackValues(c, c.integer(2), c.optInteger(3, 0)) },
 		"unpack_one":   func(c call) int { return unpackValues(c, 1, c.optInteger(2, 0)) },
 	})
-	lib.RawSetString("_NAME", lua.LString("cmsgpack"))
-	lib.RawSetString("_VERSION", lua.LString("lua-cmsgpack 0.4.0"))
+	lib.RawSetString("_NAME", glua.LString("cmsgpack"))
+	lib.RawSetString("_VERSION", glua.LString("lua-cmsgpack 0.4.0"))
 	return lib
 }
 
@@ -46,16 +46,16 @@ func (p packer) check(err error) {
 	}
 }
 
-func (p packer) value(v lua.LValue, depth int) {
+func (p packer) value(v glua.LValue, depth int) {
 	p.Step(1)
 	switch v := v.(type) {
-	case lua.LBool:
+	case glua.LBool:
 		p.check(p.out.EncodeBool(bool(v)))
-	case lua.LString:
+	case glua.LString:
 		p.check(p.out.EncodeString(string(v)))
-	case lua.LNumber:
+	case glua.LNumber:
 		p.check(p.number(float64(v)))
-	case *lua.LTable:
+	case *glua.LTable:
 		p.table(v, depth)
 	default:
 		p.check(p.out.EncodeNil())
@@ -65,15 +65,15 @@ func (p packer) value(v lua.LValue, depth int) {
 // number picks the shortest form that keeps the value.
 func (p packer) number(f float64) error {
 	switch {
-	case float64(toLong(f)) == f:
-		return p.out.EncodeInt(toLong(f))
+	case float64(ToLong(f)) == f:
+		return p.out.EncodeInt(ToLong(f))
 	case float64(float32(f)) == f:
 		return p.out.EncodeFloat32(float32(f))
 	}
 	return p.out.EncodeFloat64(f)
 }
 
-func (p packer) table(t *lua.LTable, depth int) {
+func (p packer) table(t *glua.LTable, depth int) {
 	if depth == maxPackDepth {
 		p.check(p.out.EncodeNil())
 		return
@@ -82,7 +82,7 @@ func (p packer) table(t *lua.LTable, depth int) {
 	if indexed && highest == count {
 		p.check(p.out.EncodeArrayLen(count))
 		for i := range count {
-			p.value(t.RawGet(lua.LNumber(i+1)), depth+1)
+			p.value(t.RawGet(glua.LNumber(i+1)), depth+1)
 		}
 		return
 	}
@@ -93,19 +93,22 @@ func (p packer) table(t *lua.LTable, depth int) {
 	}
 }
 
-// shape counts a table's entries, and finds its highest index and whether every key is one.
-func (c call) shape(t *lua.LTable) (count, highest int, indexed bool) {
+// shape returns the number of a table's entries, and its highest array index. indexed reports whether
+// every key is an array index.
+func (c call) shape(t *glua.LTable) (count, highest int, indexed bool) {
 	indexed = true
 	for k := range c.entries(t) {
 		i, ok := asIndex(k)
-		count, highest, indexed = count+1, max(highest, i), indexed && ok
+		count++
+		highest = max(highest, i)
+		indexed = indexed && ok
 	}
 	return count, highest, indexed
 }
 
-// asIndex converts a key that is a whole number from 1 to the largest C int.
-func asIndex(k lua.LValue) (int, bool) {
-	n, ok := k.(lua.LNumber)
+// asIndex converts a key that can be an array index: a whole number from 1 to the largest C int.
+func asIndex(k glua.LValue) (int, bool) {
+	n, ok := k.(glua.LNumber)
 	if !ok || n < 1 || n > math.MaxInt32 || math.Floor(float64(n)) != float64(n) {
 		return 0, false
 	}

@@ -4,22 +4,24 @@ import (
 	"math"
 
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
-// unpackValues pushes up to limit values from an offset, after the offset of the next
-// or -1 at the end. With a limit and an offset of 0 it pushes all values and nothing else.
+// unpackValues decodes at most limit values of the first argument, starting at offset. Its results are
+// the offset of the next value, or -1 if there is none, and then the values. If limit and offset are both
+// 0, its results are just all the values.
 func unpackValues(c call, limit, offset int64) int {
 	data := c.str(1)
 	switch {
 	case offset < 0 || limit < 0:
-		// Redis does give the input's length as the limit.
+		// Redis's message shows the input's length where it says "limit".
 		c.fail("Invalid request to unpack with offset of %d and limit of %d.", int32(offset), len(data))
 	case offset > int64(len(data)):
 		c.fail("Start offset %d greater than input length %d.", int32(offset), len(data))
 	}
 	c.L.SetTop(1)
-	u, all := unpacker{c, data[offset:]}, limit == 0 && offset == 0
+	u := unpacker{c, data[offset:]}
+	all := limit == 0 && offset == 0
 	for ; u.rest != "" && (all || limit > 0); limit-- {
 		c.L.Push(u.value(c.L.GetTop()))
 	}
@@ -28,12 +30,13 @@ func unpackValues(c call, limit, offset int64) int {
 		if u.rest == "" {
 			next = -1
 		}
-		c.L.Insert(lua.LNumber(next), 2)
+		c.L.Insert(glua.LNumber(next), 2)
 	}
 	return c.L.GetTop() - 1
 }
 
-// An unpacker allocates only for values that it has read, never for an announced length.
+// An unpacker decodes MessagePack. It allocates only for the values that it has read, never for a
+// length that the input merely declares.
 type unpacker struct {
 	call
 	rest string
@@ -55,9 +58,9 @@ func (u *unpacker) unsigned(size uint64) (n uint64) {
 	return n
 }
 
-// value reads one value. Depth is limited as in Redis, by the
-// stack slots that results and unfinished tables have used.
-func (u *unpacker) value(used int) lua.LValue {
+// value reads one value. used is how many slots of Lua's stack Redis would be using at this point, for
+// results and unfinished tables. That count limits the depth, as it does in Redis.
+func (u *unpacker) value(used int) glua.LValue {
 	u.Step(1)
 	u.Alloc(valueCost)
 	code := u.take(1)[0]
@@ -66,7 +69,7 @@ func (u *unpacker) value(used int) lua.LValue {
 	}
 	switch {
 	case msgpcode.IsFixedNum(code):
-		return lua.LNumber(int8(code))
+		return glua.LNumber(int8(code))
 	case msgpcode.IsFixedString(code):
 		return u.excerpt(u.take(uint64(code & msgpcode.FixedStrMask)))
 	case msgpcode.IsFixedArray(code):
@@ -74,22 +77,22 @@ func (u *unpacker) value(used int) lua.LValue {
 	case msgpcode.IsFixedMap(code):
 		return u.table(uint64(code&msgpcode.FixedMapMask), used)
 	}
-	// Within a family, each code takes twice the bytes of the one before.
+	// In a run of codes such as Uint8 to Uint64, each is followed by twice as many bytes as the one before.
 	switch code {
 	case msgpcode.Nil:
-		return lua.LNil
+		return glua.LNil
 	case msgpcode.False, msgpcode.True:
-		return lua.LBool(code == msgpcode.True)
+		return glua.LBool(code == msgpcode.True)
 	case msgpcode.Float:
-		return lua.LNumber(math.Float32frombits(uint32(u.unsigned(4))))
+		return glua.LNumber(math.Float32frombits(uint32(u.unsigned(4))))
 	case msgpcode.Double:
-		return lua.LNumber(math.Float64frombits(u.unsigned(8)))
+		return glua.LNumber(math.Float64frombits(u.unsigned(8)))
 	case msgpcode.Uint8, msgpcode.Uint16, msgpcode.Uint32, msgpcode.Uint64:
-		return lua.LNumber(int64(u.unsigned(1 << (code - msgpcode.Uint8)))) // from 2^63 it wraps, as in Redis
+		return glua.LNumber(int64(u.unsigned(1 << (code - msgpcode.Uint8)))) // from 2^63 it wraps, as in Redis
 	case msgpcode.Int8, msgpcode.Int16, msgpcode.Int32, msgpcode.Int64:
 		size := uint64(1) << (code - msgpcode.Int8)
 		spare := 64 - 8*size
-		return lua.LNumber(int64(u.unsigned(size)<<spare) >> spare)
+		return glua.LNumber(int64(u.unsigned(size)<<spare) >> spare)
 	case msgpcode.Str8, msgpcode.Str16, msgpcode.Str32:
 		return u.excerpt(u.take(u.unsigned(1 << (code - msgpcode.Str8))))
 	case msgpcode.Array16, msgpcode.Array32:
@@ -101,7 +104,7 @@ func (u *unpacker) value(used int) lua.LValue {
 	return nil
 }
 
-func (u *unpacker) array(length uint64, used int) *lua.LTable {
+func (u *unpacker) array(length uint64, used int) *glua.LTable {
 	if used+2 > maxStack {
 		u.fail("stack overflow (in function mp_decode_to_lua_array)")
 	}
@@ -112,22 +115,23 @@ func (u *unpacker) array(length uint64, used int) *lua.LTable {
 	return t
 }
 
-func (u *unpacker) table(length uint64, used int) *lua.LTable {
-	t, slots := u.newMap(), 0
+func (u *unpacker) table(length uint64, used int) *glua.LTable {
+	t := u.newMap()
+	slots := 0 // the length of t's array part
 	for range length {
 		k, v := u.value(used+1), u.value(used+2)
-		if k == lua.LNil {
-			u.L.Error(lua.LString("table index is nil"), 0)
+		if k == glua.LNil {
+			u.L.Error(glua.LString("table index is nil"), 0)
 		}
-		if n, ok := k.(lua.LNumber); ok && math.IsNaN(float64(n)) {
-			u.L.Error(lua.LString("table index is NaN"), 0)
+		if n, ok := k.(glua.LNumber); ok && math.IsNaN(float64(n)) {
+			u.L.Error(glua.LString("table index is NaN"), 0)
 		}
 		i, ok := asIndex(k)
-		if !ok || i >= lua.MaxArrayIndex {
+		if !ok || i >= glua.MaxArrayIndex {
 			u.setField(t, k, v)
 			continue
 		}
-		// gopher-lua looks for such a key only in the array part, which it fills up to there.
+		// gopher-lua keeps such a key in the array part, and grows that part to reach it.
 		if i > slots {
 			u.Alloc((i - slots) * gapCost)
 			u.Step(i - slots)

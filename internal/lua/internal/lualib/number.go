@@ -6,14 +6,14 @@ import (
 	"strings"
 )
 
-// maxNumeral is the length of the longest string that converts to a number. Conversion
-// is not metered, so it must be short; the exact decimal form of any float is shorter.
+// maxNumeral is the length of the longest string that converts to a number. Conversion is not metered,
+// so it needs a limit. The exact decimal form of every float is shorter than this.
 const maxNumeral = 4096
 
 // FormatNumber converts a number to a string as Lua 5.1 does, by C's %.14g.
 func FormatNumber(f float64) string { return formatGeneral(f, 14) }
 
-// formatGeneral is C's %g.
+// formatGeneral formats a number as C's %g does.
 func formatGeneral(f float64, precision int) string {
 	if isFinite(f) {
 		return strconv.FormatFloat(f, 'g', precision, 64)
@@ -34,7 +34,7 @@ func isFinite(f float64) bool { return !math.IsNaN(f) && !math.IsInf(f, 0) }
 // takes decimal, hexadecimal, inf and nan, with white space allowed on either side.
 // It refuses a numeral of more than 4096 bytes.
 func ParseNumber(s string) (float64, bool) {
-	s = untilZero(s[:min(len(s), maxNumeral+1)])
+	s = BeforeNUL(s[:min(len(s), maxNumeral+1)])
 	if len(s) > maxNumeral {
 		return 0, false
 	}
@@ -46,7 +46,8 @@ func ParseNumber(s string) (float64, bool) {
 	return f, true
 }
 
-// scanNumber reads the longest prefix of s that strtod would, and returns its length too.
+// scanNumber parses the longest prefix of s that strtod accepts. It returns the number and the length
+// of the prefix, which is 0 if there is none.
 func scanNumber(s string) (float64, int) {
 	sign, start := 1.0, 0
 	switch byteAt(s, 0) {
@@ -76,7 +77,7 @@ func scanUnsigned(s string) (float64, int) {
 				n = end + 1
 			}
 		}
-		return math.Float64frombits(0x7ff8 << 48), n // math.NaN has a payload, which pack would show
+		return math.Float64frombits(0x7ff8 << 48), n // not math.NaN, whose payload struct.pack would reveal
 	case hasPrefixFold(s, "0x"):
 		if mantissa := skipMantissa(s, 2, isHexDigit); mantissa > 2 {
 			if end := skipExponent(s, mantissa, 'p'); end > mantissa {
@@ -121,18 +122,19 @@ func skipExponent(s string, start int, marker byte) int {
 	return skip(s, i, isDigit)
 }
 
-// toLong is C's cast to long on x86-64. In Go the result out of range depends on the CPU.
-func toLong(f float64) int64 {
+// ToLong converts as C's cast to long does on x86-64. Go's own conversion of a value that is out of
+// range depends on the processor.
+func ToLong(f float64) int64 {
 	if f >= -(1<<63) && f < 1<<63 {
 		return int64(f)
 	}
 	return math.MinInt64
 }
 
-// toUnsignedLong is C's cast to unsigned long on x86-64.
+// toUnsignedLong converts as C's cast to unsigned long does on x86-64.
 func toUnsignedLong(f float64) uint64 {
 	if f >= 1<<63 {
-		return uint64(toLong(f-(1<<63))) ^ 1<<63
+		return uint64(ToLong(f-(1<<63))) ^ 1<<63
 	}
-	return uint64(toLong(f))
+	return uint64(ToLong(f))
 }

@@ -3,7 +3,7 @@ package lualib
 import (
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
 const (
@@ -15,10 +15,10 @@ const (
 	noMatch = -1
 )
 
-// In place of a capture's end.
+// Special values of capture.end.
 const (
-	unfinished   = -1
-	positionOnly = -2
+	unfinished   = -1 // matching has not reached the closing bracket
+	positionOnly = -2 // the capture is "()", which gives a position
 )
 
 type capture struct{ start, end int }
@@ -26,7 +26,7 @@ type capture struct{ start, end int }
 // A matcher matches a Lua pattern by backtracking. It reads the pattern as it goes,
 // because Lua reports a malformed part only if matching reaches it.
 //
-// In its methods s is an offset in the subject and p one in the pattern.
+// In its methods, s is an offset in the subject, and p is an offset in the pattern.
 type matcher struct {
 	call
 	subject, pattern string
@@ -34,12 +34,12 @@ type matcher struct {
 
 	start, end int // of the last match
 	depth      int
-	level      int // captures begun
+	level      int // how many captures have been opened
 	captures   [maxCaptures]capture
 }
 
 func newMatcher(c call, subject, pattern string) matcher {
-	pattern, anchored := strings.CutPrefix(untilZero(pattern), "^")
+	pattern, anchored := strings.CutPrefix(BeforeNUL(pattern), "^")
 	c.scan(len(pattern))
 	return matcher{call: c, subject: subject, pattern: pattern, anchored: anchored}
 }
@@ -48,7 +48,8 @@ func newMatcher(c call, subject, pattern string) matcher {
 func (m *matcher) search(from int) bool {
 	for m.start = from; m.start <= len(m.subject); m.start++ {
 		m.level = 0
-		if m.end = m.match(m.start, 0); m.end != noMatch {
+		m.end = m.match(m.start, 0)
+		if m.end != noMatch {
 			return true
 		}
 		if m.anchored {
@@ -58,9 +59,11 @@ func (m *matcher) search(from int) bool {
 	return false
 }
 
-// match returns where the rest of the pattern ends in the subject, or noMatch.
+// match matches the pattern from p on against the subject from s on. It returns the offset at which the
+// match ends, or noMatch.
 func (m *matcher) match(s, p int) int {
-	if m.depth++; m.depth > maxMatchDepth {
+	m.depth++
+	if m.depth > maxMatchDepth {
 		m.fail("pattern too complex")
 	}
 	m.Step(1)
@@ -71,11 +74,12 @@ func (m *matcher) match(s, p int) int {
 	return s
 }
 
-// item matches the item at p and returns where to go on. An item that
-// may have to be undone matches the whole rest of the pattern itself.
+// item matches the one item of the pattern at p, and returns the next s and p. An item that may need to
+// backtrack matches the whole rest of the pattern as well, and returns the pattern's end as p.
 func (m *matcher) item(s, p int) (int, int) {
 	done := len(m.pattern)
-	switch c, next := m.pattern[p], byteAt(m.pattern, p+1); {
+	c, next := m.pattern[p], byteAt(m.pattern, p+1)
+	switch {
 	case c == '(' && next == ')':
 		return m.openCapture(s, p+2, positionOnly), done
 	case c == '(':
@@ -119,7 +123,8 @@ func onlyIf(ok bool, s int) int {
 	return noMatch
 }
 
-// longest repeats a class as far as it can, and backs off no further than least.
+// longest matches a greedy repetition of a class, and then the rest of the pattern. It backtracks no
+// further than the offset least.
 func (m *matcher) longest(class string, s, least, p int) int {
 	for m.accepts(class, s) {
 		s++
@@ -132,14 +137,17 @@ func (m *matcher) longest(class string, s, least, p int) int {
 	return noMatch
 }
 
+// shortest matches a lazy repetition of a class, and then the rest of the pattern.
 func (m *matcher) shortest(class string, s, p int) int {
 	for ; ; s++ {
-		if end := m.match(s, p); end != noMatch || !m.accepts(class, s) {
+		end := m.match(s, p)
+		if end != noMatch || !m.accepts(class, s) {
 			return end
 		}
 	}
 }
 
+// balanced matches %bxy, where p is the offset of x.
 func (m *matcher) balanced(s, p int) int {
 	if p+1 >= len(m.pattern) {
 		m.fail("unbalanced pattern")
@@ -153,7 +161,8 @@ func (m *matcher) balanced(s, p int) int {
 		s++
 		switch m.subject[s] {
 		case closer:
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				return s + 1
 			}
 		case opener:
@@ -163,6 +172,7 @@ func (m *matcher) balanced(s, p int) int {
 	return noMatch
 }
 
+// frontier matches %f[set], where p is the offset of the set.
 func (m *matcher) frontier(s, p int) (int, int) {
 	if byteAt(m.pattern, p) != '[' {
 		m.fail("missing '[' after '%%f' in pattern")
@@ -218,8 +228,9 @@ func (m *matcher) backReference(s, i int) int {
 
 func (m *matcher) matched() string { return m.subject[m.start:m.end] }
 
-// capture returns a capture of the last match. Without any, the whole match is the first.
-func (m *matcher) capture(i int) lua.LValue {
+// capture returns capture i of the last match, counting from 0. If the pattern has no captures, capture
+// 0 is the whole match.
+func (m *matcher) capture(i int) glua.LValue {
 	if i >= m.level {
 		if i > 0 {
 			m.fail("invalid capture index")
@@ -231,7 +242,7 @@ func (m *matcher) capture(i int) lua.LValue {
 	case unfinished:
 		m.fail("unfinished capture")
 	case positionOnly:
-		return lua.LNumber(c.start + 1)
+		return glua.LNumber(c.start + 1)
 	}
 	return m.excerpt(m.subject[c.start:c.end])
 }

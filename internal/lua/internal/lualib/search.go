@@ -3,7 +3,7 @@ package lualib
 import (
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
 // searchArgs reads the subject, the pattern and the offset to start from.
@@ -15,21 +15,22 @@ func (c call) searchArgs() (subject, pattern string, from int) {
 
 func stringFind(c call) int {
 	subject, pattern, from := c.searchArgs()
-	if lua.LVAsBool(c.L.Get(4)) || !strings.ContainsAny(c.cString(2), "^$*+?.([%-") {
+	if glua.LVAsBool(c.L.Get(4)) || !strings.ContainsAny(c.cString(2), "^$*+?.([%-") {
 		start := c.index(subject, pattern, from)
 		if start == noMatch {
-			return c.results(lua.LNil)
+			return c.results(glua.LNil)
 		}
-		return c.results(lua.LNumber(start+1), lua.LNumber(start+len(pattern)))
+		return c.results(glua.LNumber(start+1), glua.LNumber(start+len(pattern)))
 	}
 	m := newMatcher(c, subject, pattern)
 	if !m.search(from) {
-		return c.results(lua.LNil)
+		return c.results(glua.LNil)
 	}
-	return c.results(lua.LNumber(m.start+1), lua.LNumber(m.end)) + m.pushCaptures(m.level)
+	return c.results(glua.LNumber(m.start+1), glua.LNumber(m.end)) + m.pushCaptures(m.level)
 }
 
-// index is strings.Index from an offset, metered because a chosen input makes that quadratic.
+// index is like strings.Index, starting at an offset. It reports to the meter as it goes, because some
+// inputs make a search take quadratic time.
 func (c call) index(s, needle string, from int) int {
 	if needle == "" {
 		return from
@@ -41,7 +42,8 @@ func (c call) index(s, needle string, from int) int {
 			break
 		}
 		c.scan(gap + len(needle))
-		if from += gap; strings.HasPrefix(s[from:], needle) {
+		from += gap
+		if strings.HasPrefix(s[from:], needle) {
 			return from
 		}
 	}
@@ -52,13 +54,14 @@ func stringMatch(c call) int {
 	subject, pattern, from := c.searchArgs()
 	m := newMatcher(c, subject, pattern)
 	if !m.search(from) {
-		return c.results(lua.LNil)
+		return c.results(glua.LNil)
 	}
 	return m.pushMatch()
 }
 
 func stringGmatch(c call) int {
-	subject, pattern, from := c.str(1), c.cString(2), 0
+	subject, pattern := c.str(1), c.cString(2)
+	from := 0
 	next := function(func(c call) int {
 		// Here ^ is an ordinary character, since an anchor would stop the iteration.
 		m := matcher{call: c, subject: subject, pattern: pattern}
@@ -69,7 +72,7 @@ func stringGmatch(c call) int {
 		return m.pushMatch()
 	})
 	c.Alloc(functionCost)
-	return c.results(next.bind(c.L, c.Meter, lua.LString(subject), c.L.Get(2)))
+	return c.results(next.bind(c.L, c.Meter, glua.LString(subject), c.L.Get(2)))
 }
 
 func stringGsub(c call) int {
@@ -77,9 +80,9 @@ func stringGsub(c call) int {
 	m := newMatcher(c, subject, c.str(2))
 	limit := int(int32(c.optInteger(4, int64(len(subject))+1)))
 	replacement := c.L.Get(3)
-	if s, ok := asString(replacement); ok {
-		replacement = lua.LString(s)
-	} else if t := replacement.Type(); t != lua.LTFunction && t != lua.LTTable {
+	if s, ok := AsString(replacement); ok {
+		replacement = glua.LString(s)
+	} else if t := replacement.Type(); t != glua.LTFunction && t != glua.LTTable {
 		c.failArg(3, "string/function/table expected")
 	}
 
@@ -88,26 +91,27 @@ func stringGsub(c call) int {
 	for from := 0; count < limit && m.search(from); from = max(m.end, m.start+1) {
 		out.add(subject[copied:m.start])
 		m.replace(out, replacement)
-		count, copied = count+1, m.end
+		count++
+		copied = m.end
 		if m.anchored {
 			break
 		}
 	}
 	if count == 0 {
-		return c.results(lua.LString(subject), lua.LNumber(0))
+		return c.results(glua.LString(subject), glua.LNumber(0))
 	}
 	out.add(subject[copied:])
-	return c.results(out.value(), lua.LNumber(count))
+	return c.results(out.value(), glua.LNumber(count))
 }
 
-// replace adds what takes the place of the current match.
-func (m *matcher) replace(out *buffer, replacement lua.LValue) {
-	var v lua.LValue
+// replace adds to out the replacement for the current match, as string.gsub defines it.
+func (m *matcher) replace(out *buffer, replacement glua.LValue) {
+	var v glua.LValue
 	switch replacement := replacement.(type) {
-	case lua.LString:
+	case glua.LString:
 		m.expand(out, string(replacement))
 		return
-	case *lua.LTable:
+	case *glua.LTable:
 		v = m.L.GetTable(replacement, m.capture(0))
 	default:
 		m.L.Push(replacement)
@@ -115,9 +119,9 @@ func (m *matcher) replace(out *buffer, replacement lua.LValue) {
 		v = m.L.Get(-1)
 		m.L.Pop(1)
 	}
-	s, ok := asString(v)
+	s, ok := AsString(v)
 	switch {
-	case lua.LVIsFalse(v):
+	case glua.LVIsFalse(v):
 		s = m.matched()
 	case !ok:
 		m.fail("invalid replacement value (a %s)", v.Type())
@@ -134,11 +138,12 @@ func (m *matcher) expand(out *buffer, template string) {
 		if !escaped {
 			return
 		}
-		switch c := byteAt(rest, 0); {
+		c := byteAt(rest, 0)
+		switch {
 		case c == '0':
 			out.add(m.matched())
 		case isDigit(c):
-			s, _ := asString(m.capture(int(c - '1')))
+			s, _ := AsString(m.capture(int(c - '1')))
 			out.add(s)
 		default:
 			out.addByte(c)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
 const (
@@ -15,19 +15,19 @@ const (
 
 // A sandbox is an interpreter with the libraries, and their Meter.
 type sandbox struct {
-	state        *lua.LState
+	state        *glua.LState
 	resetJSON    func()
 	steps, bytes int // left
 }
 
 func newSandbox(tb testing.TB, steps, bytes int) *sandbox {
 	tb.Helper()
-	l := lua.NewState(lua.Options{RegistrySize: 4 * maxStack})
+	l := glua.NewState(glua.Options{RegistrySize: 4 * maxStack})
 	tb.Cleanup(l.Close)
 	s := &sandbox{state: l, steps: steps, bytes: bytes}
 	strs := String(l, s)
 	l.SetGlobal("string", strs)
-	l.SetField(l.GetMetatable(lua.LString("")), "__index", strs)
+	l.SetField(l.GetMetatable(glua.LString("")), "__index", strs)
 	l.SetGlobal("bit", Bit(l))
 	l.SetGlobal("struct", Struct(l, s))
 	l.SetGlobal("cmsgpack", CMsgPack(l, s))
@@ -46,16 +46,16 @@ func (s *sandbox) spend(left *int, n int, message string) {
 	} else if *left -= n; *left >= 0 {
 		return
 	}
-	s.state.Error(lua.LString(message), 0)
+	s.state.Error(glua.LString(message), 0)
 }
 
 // run returns a program's first result, or its error message.
 func (s *sandbox) run(source string) string {
 	program, err := s.state.Load(strings.NewReader(source), "user_script")
 	if err == nil {
-		err = s.state.CallByParam(lua.P{Fn: program, NRet: 1, Protect: true})
+		err = s.state.CallByParam(glua.P{Fn: program, NRet: 1, Protect: true})
 	}
-	if raised, ok := errors.AsType[*lua.ApiError](err); ok {
+	if raised, ok := errors.AsType[*glua.ApiError](err); ok {
 		return raised.Object.String()
 	}
 	defer s.state.Pop(1)

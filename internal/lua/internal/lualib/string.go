@@ -4,11 +4,11 @@ import (
 	"math"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
 // String returns Lua 5.1's string library. The caller makes it the __index of strings.
-func String(l *lua.LState, m Meter) *lua.LTable {
+func String(l *glua.LState, m Meter) *glua.LTable {
 	lib := newLibrary(l, m, map[string]function{
 		"byte":    stringByte,
 		"char":    stringChar,
@@ -17,7 +17,7 @@ func String(l *lua.LState, m Meter) *lua.LTable {
 		"format":  stringFormat,
 		"gmatch":  stringGmatch,
 		"gsub":    stringGsub,
-		"len":     func(c call) int { return c.results(lua.LNumber(len(c.str(1)))) },
+		"len":     func(c call) int { return c.results(glua.LNumber(len(c.str(1)))) },
 		"lower":   rewriteBytes(func(s string, i int) byte { return toLower(s[i]) }),
 		"match":   stringMatch,
 		"rep":     stringRep,
@@ -29,7 +29,7 @@ func String(l *lua.LState, m Meter) *lua.LTable {
 	return lib
 }
 
-// fromStart resolves a position that counts from 1, or from the end if negative.
+// fromStart converts a negative position, which counts from the end of s, to one that counts from 1.
 func fromStart(position int64, s string) int64 {
 	if position < 0 {
 		position += int64(len(s)) + 1
@@ -39,7 +39,8 @@ func fromStart(position int64, s string) int64 {
 
 // between returns the bytes of s from position first to last, as far as they exist.
 func between(s string, first, last int64) string {
-	first, last = max(fromStart(first, s), 1), min(fromStart(last, s), int64(len(s)))
+	first = max(fromStart(first, s), 1)
+	last = min(fromStart(last, s), int64(len(s)))
 	if first > last {
 		return ""
 	}
@@ -57,7 +58,7 @@ func stringByte(c call) int {
 	c.needStack(len(s), "string slice too long")
 	c.Step(len(s))
 	for i := range len(s) {
-		c.L.Push(lua.LNumber(s[i]))
+		c.L.Push(glua.LNumber(s[i]))
 	}
 	return len(s)
 }
@@ -77,25 +78,27 @@ func stringChar(c call) int {
 
 // stringDump always fails: there is no bytecode that a script could load again.
 func stringDump(c call) int {
-	if c.L.Get(1).Type() != lua.LTFunction {
-		c.failType(1, "function")
+	if c.L.Get(1).Type() != glua.LTFunction {
+		TypeError(c.L, 1, "function")
 	}
 	c.fail("unable to dump given function")
 	return 0
 }
 
 func stringRep(c call) int {
-	s, count := c.str(1), max(int(int32(c.integer(2))), 0)
+	s := c.str(1)
+	count := max(int(int32(c.integer(2))), 0)
 	size := int(min(int64(len(s))*int64(count), math.MaxInt))
 	c.Alloc(size)
 	c.scan(size)
-	return c.results(lua.LString(strings.Repeat(s, count)))
+	return c.results(glua.LString(strings.Repeat(s, count)))
 }
 
-// rewriteBytes makes a function whose result is as long as its argument.
+// rewriteBytes returns a function from a string to another of the same length, whose byte i is byteOf(s, i).
 func rewriteBytes(byteOf func(s string, i int) byte) function {
 	return func(c call) int {
-		s, out := c.str(1), c.newBuffer()
+		s := c.str(1)
+		out := c.newBuffer()
 		out.reserve(len(s))
 		for i := range len(s) {
 			if i%bytesPerStep == 0 {

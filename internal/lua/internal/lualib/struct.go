@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
+	glua "github.com/yuin/gopher-lua"
 )
 
 const (
@@ -13,14 +13,14 @@ const (
 )
 
 // Struct returns the struct library, with the sizes and default byte order of x86-64.
-func Struct(l *lua.LState, m Meter) *lua.LTable {
+func Struct(l *glua.LState, m Meter) *glua.LTable {
 	return newLibrary(l, m, map[string]function{"pack": structPack, "size": structSize, "unpack": structUnpack})
 }
 
-// A layout reads a format, one option at a time.
+// A layout reads a format string of the struct library, one option at a time.
 type layout struct {
 	call
-	format    string // what is left of it
+	format    string // the part that has not been read
 	bigEndian bool
 	align     int
 
@@ -30,6 +30,7 @@ type layout struct {
 
 func newLayout(c call) *layout { return &layout{call: c, format: c.cString(1), align: 1} }
 
+// next moves to the next option, and reports whether there is one.
 func (l *layout) next() bool {
 	if l.format == "" {
 		return false
@@ -48,7 +49,8 @@ func (l *layout) next() bool {
 	case 'c':
 		l.size = l.count(1)
 	case 'i', 'I':
-		if l.size = l.count(4); l.size > maxIntegerSize {
+		l.size = l.count(4)
+		if l.size > maxIntegerSize {
 			l.fail("integral size %d is larger than limit of %d", l.size, maxIntegerSize)
 		}
 	default:
@@ -65,7 +67,8 @@ func (l *layout) count(otherwise int) int {
 	var n int64
 	for ; isDigit(byteAt(l.format, 0)); l.format = l.format[1:] {
 		l.Step(1)
-		if n = 10*n + int64(l.format[0]-'0'); n > math.MaxInt32 {
+		n = 10*n + int64(l.format[0]-'0')
+		if n > math.MaxInt32 {
 			l.fail("integral size overflow")
 		}
 	}
@@ -81,14 +84,15 @@ func (l *layout) padding(offset int) int {
 	return (unit - offset&(unit-1)) & (unit - 1)
 }
 
-// control obeys an option that stands for no data.
+// control handles an option that has no data, such as one that sets the byte order or the alignment.
 func (l *layout) control() {
 	switch l.option {
 	case ' ':
 	case '<', '>':
 		l.bigEndian = l.option == '>'
 	case '!':
-		if l.align = l.count(nativeAlign); l.align == 0 || l.align&(l.align-1) != 0 {
+		l.align = l.count(nativeAlign)
+		if l.align == 0 || l.align&(l.align-1) != 0 {
 			l.fail("alignment %d is not a power of 2", l.align)
 		}
 	default:
@@ -98,7 +102,7 @@ func (l *layout) control() {
 
 func (l *layout) isNumber() bool { return strings.IndexByte("bBhHlLTiIfd", l.option) >= 0 }
 
-// shift returns the place, in bits, of byte i of the current number.
+// shift returns by how many bits byte i of the current number is shifted.
 func (l *layout) shift(i int) int {
 	if l.bigEndian {
 		i = l.size - 1 - i
@@ -121,29 +125,32 @@ func (l *layout) putNumber(out *buffer, f float64) {
 	}
 }
 
-func (l *layout) getNumber(data string) lua.LNumber {
+func (l *layout) getNumber(data string) glua.LNumber {
 	var word uint64
 	for i := range l.size {
 		word |= uint64(data[i]) << l.shift(i)
 	}
 	switch {
 	case l.option == 'f':
-		return lua.LNumber(math.Float32frombits(uint32(word)))
+		return glua.LNumber(math.Float32frombits(uint32(word)))
 	case l.option == 'd':
-		return lua.LNumber(math.Float64frombits(word))
+		return glua.LNumber(math.Float64frombits(word))
 	case isUpper(l.option):
-		return lua.LNumber(word)
+		return glua.LNumber(word)
 	}
-	// Beyond 8 bytes the sign is sought in the wrong place, as x86-64 shifts modulo 64.
-	if sign := ^uint64(0) << ((8*l.size - 1) & 63); word&sign != 0 {
+	// For a size above 8 this takes the wrong bit as the sign. So does Redis, because x86-64 shifts modulo 64.
+	sign := ^uint64(0) << ((8*l.size - 1) & 63)
+	if word&sign != 0 {
 		word |= sign
 	}
-	return lua.LNumber(int64(word))
+	return glua.LNumber(int64(word))
 }
 
 func structPack(c call) int {
-	l, out, arg := newLayout(c), c.newBuffer(), 1
-	c.L.Push(lua.LNil) // Redis reports a missing argument as nil
+	l := newLayout(c)
+	out := c.newBuffer()
+	arg := 1            // the last one used
+	c.L.Push(glua.LNil) // Redis reports a missing argument as nil
 	for l.next() {
 		out.pad(0, l.padding(out.text.Len()))
 		switch {
@@ -174,7 +181,9 @@ func structPack(c call) int {
 }
 
 func structUnpack(c call) int {
-	l, data, start := newLayout(c), c.str(2), c.optInteger(3, 1)
+	l := newLayout(c)
+	data := c.str(2)
+	start := c.optInteger(3, 1)
 	if start == 0 {
 		c.failArg(3, "offset must be 1 or greater")
 	}
@@ -196,8 +205,9 @@ func structUnpack(c call) int {
 			c.L.Push(l.getNumber(field))
 		case l.option == 'x':
 		case l.option == 's':
-			s := untilZero(data[offset:])
-			if offset += len(s) + 1; offset > len(data) {
+			s := BeforeNUL(data[offset:])
+			offset += len(s) + 1
+			if offset > len(data) {
 				c.scan(len(s))
 				c.fail("unfinished string in data")
 			}
@@ -205,7 +215,7 @@ func structUnpack(c call) int {
 		case l.option == 'c' && l.size > 0:
 			c.L.Push(c.excerpt(field))
 		case l.option == 'c':
-			size, ok := asNumber(c.L.Get(-1))
+			size, ok := AsNumber(c.L.Get(-1))
 			if !ok || c.L.GetTop() == base {
 				c.fail("format 'c0' needs a previous size")
 			}
@@ -214,7 +224,7 @@ func structUnpack(c call) int {
 			l.control()
 		}
 	}
-	c.L.Push(lua.LNumber(offset + 1))
+	c.L.Push(glua.LNumber(offset + 1))
 	return c.L.GetTop() - base
 }
 
@@ -231,5 +241,5 @@ func structSize(c call) int {
 		}
 		size += l.padding(size) + l.size
 	}
-	return c.results(lua.LNumber(size))
+	return c.results(glua.LNumber(size))
 }
