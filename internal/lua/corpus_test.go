@@ -94,13 +94,13 @@ func TestCorpus(t *testing.T) {
 }
 
 func TestCorpusOnRedis(t *testing.T) {
-	redis := startRedis(t)
+	askRedis := startRedis(t)
 	eachCorpusFile(t, func(t *testing.T, path string) {
 		t.Helper()
 		lines, cases := readCorpus(t, path)
 		for _, c := range cases {
-			redis.do(t, "FLUSHALL")
-			switch got := c.show(redis.do(t, c.eval...)); {
+			askRedis(t, "FLUSHALL")
+			switch got := c.show(askRedis(t, c.eval...)); {
 			case c.marker == ownReply && got == c.want:
 				t.Errorf("%s:%d: %s: Redis does not differ", path, c.line+1, c.name)
 			case c.marker == sameAsRedis && *update:

@@ -1,14 +1,8 @@
 package lua
 
 import (
-	"bufio"
 	"context"
-	"fmt"
-	"io"
 	"log/slog"
-	"net"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -50,70 +44,18 @@ func scriptOf(source string) command.Script {
 	}
 }
 
-// A realRedis is a connection to a redis-server. Client libraries blur the kinds of reply.
-type realRedis struct {
-	net.Conn
-	in *bufio.Reader
-}
-
-func startRedis(t *testing.T) realRedis {
+// startRedis returns a function that runs a command on a new redis-server, in RESP3.
+func startRedis(t *testing.T) (do func(t *testing.T, args ...string) reply.Value) {
 	t.Helper()
-	server := redistest.Start(t).Options()
-	conn, err := net.Dial(server.Network, server.Addr)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { conn.Close() })
-	r := realRedis{conn, bufio.NewReader(conn)}
-	r.do(t, "HELLO", "3")
-	return r
-}
-
-func (r realRedis) do(t *testing.T, args ...string) reply.Value {
-	t.Helper()
-	request := fmt.Appendf(nil, "*%d\r\n", len(args))
-	for _, arg := range args {
-		request = fmt.Appendf(request, "$%d\r\n%s\r\n", len(arg), arg)
-	}
-	if _, err := r.Write(request); err != nil {
-		t.Fatal(err)
-	}
-	return r.read(t)
-}
-
-var kindsByPrefix = map[byte]reply.Kind{
-	'_': reply.KindNull, '+': reply.KindStatus, '-': reply.KindError, ',': reply.KindDouble, '(': reply.KindBigNumber,
-	'$': reply.KindBulk, '=': reply.KindVerbatim, '*': reply.KindArray, '~': reply.KindSet, '%': reply.KindMap,
-}
-
-func (r realRedis) read(t *testing.T) reply.Value {
-	t.Helper()
-	line, err := r.in.ReadString('\n')
-	if err != nil || !strings.HasSuffix(line, "\r\n") {
-		t.Fatalf("read %q: %v", line, err)
-	}
-	value := reply.Value{Kind: kindsByPrefix[line[0]], Text: strings.TrimSuffix(line[1:], "\r\n")}
-	n, _ := strconv.Atoi(value.Text)
-	switch line[0] {
-	case ':':
-		return reply.Int(n)
-	case '#':
-		return reply.Bool(value.Text == "t")
-	case '$', '=':
-		body := make([]byte, n+len("\r\n"))
-		if _, err := io.ReadFull(r.in, body); err != nil {
+	conn := redistest.Dial(t, redistest.Start(t))
+	do = func(t *testing.T, args ...string) reply.Value {
+		t.Helper()
+		value, err := conn.Do(args...)
+		if err != nil {
 			t.Fatal(err)
 		}
-		if value.Text = string(body[:n]); line[0] == '=' {
-			value.Text = value.Text[len("txt:"):]
-		}
-	case '%':
-		n *= 2
-		fallthrough
-	case '*', '~':
-		for range n {
-			value.Items = append(value.Items, r.read(t))
-		}
+		return value
 	}
-	return value
+	do(t, "HELLO", "3")
+	return do
 }

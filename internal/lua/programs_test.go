@@ -15,11 +15,11 @@ var programCount = flag.Int("programs", 300, "how many random programs to run he
 
 // Random programs find what the compiler gets wrong and the rewriting has missed.
 func TestRandomProgramsOnRedis(t *testing.T) {
-	redis, engine := startRedis(t), newEngine(roomy())
+	askRedis, engine := startRedis(t), newEngine(roomy())
 	for seed := range *programCount {
 		source := randomProgram(uint64(seed))
 		got, err := engine.Run(t.Context(), scriptOf(source))
-		want := redis.do(t, "EVAL", source, "0")
+		want := askRedis(t, "EVAL", source, "0")
 		if want.Kind != reply.KindBulk {
 			t.Fatalf("seed %d: the program failed on Redis: %s\n%s", seed, show(want), source)
 		}
