@@ -28,15 +28,15 @@ func (c *ttlsCmd) Run(ctx context.Context) error {
 				return fmt.Errorf("--db: %w", err)
 			}
 		}
-		var survey lifetimes.Survey
-		if err := c.scan(ctx, conn, &survey); err != nil {
+		var histogram lifetimes.Histogram
+		if err := c.scan(ctx, conn, &histogram); err != nil {
 			return err
 		}
-		return survey.Draw(os.Stdout)
+		return histogram.Draw(os.Stdout)
 	})
 }
 
-func (c *ttlsCmd) scan(ctx context.Context, conn *redis.Conn, survey *lifetimes.Survey) error {
+func (c *ttlsCmd) scan(ctx context.Context, conn *redis.Conn, histogram *lifetimes.Histogram) error {
 	const pageKeys = 1000
 	progress := newProgress("Counting", -1, progressbar.OptionSetItsString("keys"))
 	defer progress.Close()
@@ -58,7 +58,7 @@ func (c *ttlsCmd) scan(ctx context.Context, conn *redis.Conn, survey *lifetimes.
 			if err != nil {
 				return fmt.Errorf("key %.200q: %w. The user needs +pttl, and to read every key that --match lets through", key, err)
 			}
-			survey.Add(key, ttl)
+			histogram.Add(key, ttl)
 		}
 		if cursor = next; cursor == 0 {
 			return nil

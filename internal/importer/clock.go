@@ -8,26 +8,26 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// clockTolerance is how far the two clocks may be apart without a warning.
+// clockTolerance is how far apart the clocks of the source and the target may be without a warning.
 const clockTolerance = 250 * time.Millisecond
 
-// A clockReading says that a server's clock is offset from ours, give or take margin.
+// A clockReading says that a server's clock is ahead of this machine's by offset, give or take margin.
 type clockReading struct{ offset, margin time.Duration }
 
-// readClock asks in a transaction, which also shows that the user may run one. If MULTI were
-// refused later, the commands sent after it would run one by one.
+// readClock reads a server's clock. It asks within a transaction, to find out now whether the user may
+// run one. If MULTI were refused during the import, the commands sent after it would run one by one.
 func readClock(ctx context.Context, client *redis.Client) (clockReading, error) {
 	tx := client.TxPipeline()
 	now := tx.Time(ctx)
 	sent := time.Now()
 	if cmds, err := tx.Exec(ctx); err != nil {
-		return clockReading{}, failure(cmds, nil)
+		return clockReading{}, firstError(cmds, nil)
 	}
 	margin := time.Since(sent) / 2
 	return clockReading{offset: now.Val().Sub(sent.Add(margin)), margin: margin}, nil
 }
 
-// compareClocks warns only of a difference that slow answers cannot explain.
+// compareClocks returns a warning if the clocks differ by more than the round trips can explain.
 func compareClocks(source, target clockReading) (warning string, differ bool) {
 	lead := source.offset - target.offset
 	if lead.Abs()-source.margin-target.margin <= clockTolerance {

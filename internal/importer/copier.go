@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// databases is how many a Tenure cluster has.
+	// databases is how many databases a Tenure cluster has.
 	databases = 16
-	// attempts is how often the copy of a key begins before the key is given up.
+	// attempts is how many times a key that keeps changing is tried before it is skipped.
 	attempts = 4
 )
 
@@ -22,15 +22,16 @@ type copier struct {
 	tally  *tally
 }
 
-// copyKeys accounts for each name in the tally, unless a server fails.
+// copyKeys copies the named keys, and records the outcome of each in the tally. It returns an error
+// only if a server fails.
 func (c *copier) copyKeys(ctx context.Context, names []string) error {
 	if c.db >= databases {
-		c.skipAll(names, unfitError(fmt.Sprintf("Tenure has only databases 0 to %d", databases-1)))
+		c.skipAll(names, skipError(fmt.Sprintf("Tenure has only databases 0 to %d", databases-1)))
 		return nil
 	}
 	names = c.withoutFeeds(names)
 	for attempt := 0; attempt < attempts && len(names) > 0; attempt++ {
-		keys, err := c.source.survey(ctx, names, c.target.limits)
+		keys, err := c.source.probe(ctx, names, c.target.limits)
 		if err != nil {
 			return err
 		}
@@ -39,14 +40,14 @@ func (c *copier) copyKeys(ctx context.Context, names []string) error {
 				return err
 			}
 		}
-		names = c.settle(keys)
+		names = c.recordFailures(keys)
 	}
-	c.skipAll(names, unfitError(fmt.Sprintf("it changed under each of %d attempts to copy it", attempts)))
+	c.skipAll(names, skipError(fmt.Sprintf("it changed under each of %d attempts to copy it", attempts)))
 	return nil
 }
 
-// withoutFeeds skips the names of the target's feeds. To replace one would lose the expiries
-// that it has recorded, and the target refuses most ways of doing so.
+// withoutFeeds skips the names that the target uses for expiry feeds, and returns the others. Replacing
+// a feed would lose the expiries that it has recorded, and the target refuses most ways of doing so.
 func (c *copier) withoutFeeds(names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
 		feed := c.target.policies.isFeed(name)
@@ -57,13 +58,13 @@ func (c *copier) withoutFeeds(names []string) []string {
 	})
 }
 
-// copyBatch copies each key, or leaves the reason in its err.
-func (c *copier) copyBatch(ctx context.Context, keys []*key) error {
+// copyBatch copies keys. If one of them cannot be copied, it leaves the reason in that key's err.
+func (c *copier) copyBatch(ctx context.Context, keys []*keyCopy) error {
 	if err := c.source.read(ctx, keys); err != nil {
 		return err
 	}
 	var whole []transaction
-	var large []*key
+	var large []*keyCopy
 	for _, k := range keys {
 		switch {
 		case k.err != nil:
@@ -72,7 +73,8 @@ func (c *copier) copyBatch(ctx context.Context, keys []*key) error {
 		case len(k.page) == 0: // a collection whose elements are all overdue
 			k.err = errVanished
 		default:
-			if tx := replacement(k); c.target.limits.check(tx) == nil {
+			tx := replacement(k)
+			if c.target.limits.check(tx) == nil {
 				whole = append(whole, tx)
 			} else {
 				large = append(large, k)
@@ -86,24 +88,25 @@ func (c *copier) copyBatch(ctx context.Context, keys []*key) error {
 		c.tally.copied(n)
 	}
 	for _, k := range large {
-		switch err := c.copyInPages(ctx, k); {
+		err := c.copyInPages(ctx, k)
+		switch {
 		case err == nil:
 			c.tally.copied(1)
-		case concernsOneKey(err):
+		case affectsOneKey(err):
 			k.err = err
 		default:
 			return fmt.Errorf("key %.200q: %w", k.name, err)
 		}
 	}
 	for _, k := range keys {
-		k.page, k.stream = nil, nil // the worker keeps the keys while it copies their neighbours
+		k.page, k.stream = nil, nil // k itself stays in memory while the worker copies its other batches
 	}
 	return nil
 }
 
-// copyInPages carries on from the first page of k.
-func (c *copier) copyInPages(ctx context.Context, k *key) error {
-	staged := newStaging(c.target, k.kind)
+// copyInPages copies a key through a staging key. The first page must have been read already.
+func (c *copier) copyInPages(ctx context.Context, k *keyCopy) error {
+	staged := newStagingKey(c.target, k.dataType)
 	defer staged.discard(ctx)
 	if err := c.target.limits.check(staged.swap(k.name, k.deadline)); err != nil {
 		return err
@@ -115,18 +118,20 @@ func (c *copier) copyInPages(ctx context.Context, k *key) error {
 		if k.done {
 			return staged.commit(ctx, k.name, k.deadline)
 		}
-		if err := c.source.read(ctx, []*key{k}); err != nil {
+		if err := c.source.read(ctx, []*keyCopy{k}); err != nil {
 			return err
 		}
 	}
 	return k.err
 }
 
-// settle accounts for the keys that were not copied, and returns those to try again.
-func (c *copier) settle(keys []*key) (again []string) {
+// recordFailures records in the tally the keys that were skipped or have vanished. It returns the names
+// of those that changed during the copy, which are to be tried again.
+func (c *copier) recordFailures(keys []*keyCopy) (again []string) {
 	for _, k := range keys {
-		switch reason, unfit := errors.AsType[unfitError](k.err); {
-		case unfit:
+		reason, skipped := errors.AsType[skipError](k.err)
+		switch {
+		case skipped:
 			c.tally.skipped(c.db, k.name, reason)
 		case errors.Is(k.err, errVanished):
 			c.tally.vanished()
@@ -137,7 +142,7 @@ func (c *copier) settle(keys []*key) (again []string) {
 	return again
 }
 
-func (c *copier) skipAll(names []string, reason unfitError) {
+func (c *copier) skipAll(names []string, reason skipError) {
 	for _, name := range names {
 		c.tally.skipped(c.db, name, reason)
 	}

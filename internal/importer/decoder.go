@@ -2,9 +2,11 @@ package importer
 
 import "slices"
 
-// A decoder takes apart a RESP2 reply, and remembers if it had another shape than expected.
-// The types that go-redis has for streams lose the order and the repeats of an entry's
-// fields, and take an unknown entries-read for 0.
+// A decoder takes apart a RESP2 reply. If a part has an unexpected type, the decoder returns a zero
+// value and sets failed, so that the caller needs to check only once.
+//
+// go-redis's own types for streams are not used. They lose the order of an entry's fields, and any
+// repeated field, and they report an unknown entries-read as 0.
 type decoder struct{ failed bool }
 
 func decode[T string | int64 | []any](d *decoder, reply any) T {

@@ -1,22 +1,23 @@
-// Package importer copies the keys of a live Redis or Valkey into a Tenure cluster. It uses
-// plain commands, and only reads the source.
+// Package importer copies the keys of a live Redis or Valkey into a Tenure cluster. It uses ordinary
+// commands, and never writes to the source.
 //
-// Each database is scanned, and each page of names goes to one of a few workers:
+// [Prepare] examines both servers, and [Plan.Run] copies. Run scans each database, and gives each page
+// of key names to one of a few workers. A worker takes its keys through three phases:
 //
-//	survey   the type, length and size of each key               survey.go
-//	read     a page of each, in one MULTI with its deadline      read.go, deadline.go
-//	write    keys that fit in a page: replaced, many to a MULTI  target.go
-//	         others: built under a temporary name, then renamed  staging.go
+//  1. Probe: ask for each key's type, length and size (source.go).
+//  2. Read: fetch the first page of each key's elements, in one MULTI with its deadline (read.go).
+//  3. Write: replace the keys that fit in one page, many in one MULTI (target.go). Build a larger key
+//     page by page under a temporary name, and then rename it (staging.go).
 //
-// So whenever the import stops, each key on the target is either as it was or a whole copy
-// with its deadline. No write is ever sent twice: the first failure ends the run, and another
-// run is harmless because it replaces keys instead of adding to them. It also ends if another server
-// answers in the place of either: see identity.go.
+// So whenever the import stops, each key on the target is either unchanged, or a whole copy with its
+// deadline. No write is ever sent twice, because the first failure ends the run. Running again is
+// harmless, because an import replaces keys instead of adding to them. The run also ends if a different
+// server starts to answer at either address (identity.go).
 //
-// All that differs between data types is in a kind: see kinds.go. A stream, with its groups,
-// is read as one sequence of parts: see stream_parts.go.
+// Everything that differs between data types is in a dataType (types.go). A stream, with its consumer
+// groups, is copied as one sequence of parts (stream_parts.go).
 //
-// A worker holds one page of names and one batch of values, each of about pageBytes. Redis
-// takes a page's size as a count, so that is an aim: a page whose elements are far larger than
-// those sampled or read before it is larger too, and the next one is cut down.
+// A worker holds one page of names and one batch of values in memory, each of about pageBytes. That
+// size is a target, not a limit, because Redis takes the size of a page as a count of elements. If the
+// elements turn out to be much larger than expected, so is that page, and the next count is lowered.
 package importer

@@ -5,13 +5,13 @@ import (
 	"slices"
 )
 
-// latestElementDeadline is the latest that Tenure and Redis let a field or a member have.
-// Valkey allows more.
+// latestElementDeadline is the latest deadline that Tenure and Redis allow for a field or a member.
+// Valkey allows later ones.
 const latestElementDeadline deadline = 1<<46 - 1
 
-// completePage gives the elements of k.page their deadlines and values, and drops those that
-// have gone since they were listed.
-func (k *key) completePage(deadlines []int64, valueOf func(i int) (value string, exists bool)) error {
+// completePage fills in the deadlines and values of the elements in k.page, which has only their names.
+// It drops the elements that have been deleted, or have expired, since they were listed.
+func (k *keyCopy) completePage(deadlines []int64, valueOf func(i int) (value string, exists bool)) error {
 	listed := k.page
 	if len(deadlines) != len(listed) {
 		return errChanged
@@ -19,20 +19,21 @@ func (k *key) completePage(deadlines []int64, valueOf func(i int) (value string,
 	k.page = k.page[:0]
 	for i, e := range listed {
 		value, exists := valueOf(i)
-		switch d := deadline(deadlines[i]); {
+		d := deadline(deadlines[i])
+		switch {
 		case d > latestElementDeadline:
-			return unfitError("the deadline of a field or a member is after the year 4199")
+			return skipError("the deadline of a field or a member is after the year 4199")
 		case exists && d != gone:
 			k.page = append(k.page, element{name: e.name, value: value, deadline: d})
 		}
 	}
-	if len(k.page) == 0 && k.done && k.pages == 0 { // the key may live on, with other elements
+	if len(k.page) == 0 && k.done && k.pages == 0 { // every listed element is gone, but the key may have new ones
 		return errChanged
 	}
 	return nil
 }
 
-// runsByDeadline cuts elements wherever the deadline changes.
+// runsByDeadline splits elements into runs of neighbours that have the same deadline.
 func runsByDeadline(elements []element) iter.Seq2[deadline, []element] {
 	return func(yield func(deadline, []element) bool) {
 		for len(elements) > 0 {

@@ -5,26 +5,28 @@ import (
 	"fmt"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
-// These, and an unfitError, concern one key. Any other error ends the import.
+// These errors, and a skipError, affect only one key. Any other error ends the import.
 var (
 	errVanished = errors.New("the key is gone from the source")
 	errChanged  = errors.New("the key must be copied again from the start")
 )
 
-// An unfitError says why a key cannot be copied.
-type unfitError string
+// A skipError says why a key cannot be copied. The import reports the key, and goes on.
+type skipError string
 
-func (e unfitError) Error() string { return string(e) }
+func (e skipError) Error() string { return string(e) }
 
-const errForbidden unfitError = "the source's user may not read it"
+const errForbidden skipError = "the source's user may not read it"
 
 // sourceRights are the ACL rules that the source's user needs.
 const sourceRights = "+@read +info +time +select +multi +exec"
 
 func sourceError(err error) error {
-	if redis.IsPermissionError(err) {
+	if rediserr.KindOf(err).Denied() {
 		return fmt.Errorf("the source: %w. Its user needs %s", err, sourceRights)
 	}
 	return fmt.Errorf("the source: %w", err)
@@ -32,20 +34,27 @@ func sourceError(err error) error {
 
 func targetError(err error) error { return fmt.Errorf("the target: %w", err) }
 
-func isWrongType(err error) bool { return redis.HasErrorPrefix(err, "WRONGTYPE") }
+func isWrongType(err error) bool { return rediserr.KindOf(err) == rediserr.WrongType }
 
-// showsChange reports whether a read failed because its key is no longer what it was.
-func showsChange(err error) bool {
-	return isWrongType(err) || redis.HasErrorPrefix(err, "NOGROUP") || redis.HasErrorPrefix(err, "no such key")
+// isForbiddenKey reports whether the source's user may not access a key. SCAN lists such keys too.
+func isForbiddenKey(err error) bool { return rediserr.KindOf(err) == rediserr.KeyDenied }
+
+// keyChanged reports whether a read failed because its key has been changed or deleted since the probe.
+func keyChanged(err error) bool {
+	kind := rediserr.KindOf(err)
+	return kind == rediserr.WrongType || kind == rediserr.NoGroup || kind == rediserr.NoSuchKey
 }
 
-// failure returns the first error among the commands of a pipeline that is not expected. It
-// prefers a refusal to the EXECABORT that follows from it, which does not name the cause.
-func failure(cmds []redis.Cmder, expected func(error) bool) (aborted error) {
+// firstError returns the first error among a pipeline's commands, ignoring those that expected accepts.
+// expected may be nil. EXECABORT is returned only if there is no other error, because it does not say
+// why the transaction was discarded.
+func firstError(cmds []redis.Cmder, expected func(error) bool) error {
+	var aborted error
 	for _, cmd := range cmds {
-		switch err := cmd.Err(); {
+		err := cmd.Err()
+		switch {
 		case err == nil || expected != nil && expected(err):
-		case redis.IsExecAbortError(err):
+		case rediserr.KindOf(err) == rediserr.ExecAbort:
 			aborted = err
 		default:
 			return err
@@ -54,7 +63,7 @@ func failure(cmds []redis.Cmder, expected func(error) bool) (aborted error) {
 	return aborted
 }
 
-func concernsOneKey(err error) bool {
-	_, unfit := errors.AsType[unfitError](err)
-	return unfit || errors.Is(err, errVanished) || errors.Is(err, errChanged)
+func affectsOneKey(err error) bool {
+	_, skipped := errors.AsType[skipError](err)
+	return skipped || errors.Is(err, errVanished) || errors.Is(err, errChanged)
 }

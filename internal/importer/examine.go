@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
-// features are the commands that only some sources have.
+// features says which of the optional commands a source has.
 type features struct {
 	absoluteDeadlines bool // PEXPIRETIME
 	fieldDeadlines    bool // HPEXPIRETIME, and with it HSCAN NOVALUES
@@ -22,8 +23,8 @@ type features struct {
 type sourceFacts struct {
 	features
 	identity  identity
-	stale     bool
-	databases []int // those with keys
+	stale     bool  // it is a replica that has lost its link to the primary
+	databases []int // those that have keys
 	keys      int64
 	clock     clockReading
 }
@@ -37,7 +38,8 @@ func examineSource(ctx context.Context, client *redis.Client) (sourceFacts, erro
 	if err != nil {
 		return facts, err
 	}
-	if facts.clock, err = readClock(ctx, client); err != nil {
+	facts.clock, err = readClock(ctx, client)
+	if err != nil {
 		return facts, err
 	}
 	if _, isTenure := info["Raft"]; isTenure {
@@ -45,21 +47,28 @@ func examineSource(ctx context.Context, client *redis.Client) (sourceFacts, erro
 			return facts, err
 		}
 	}
-	// Versions do not tell: Valkey reports that of Redis 7.2, and has field deadlines from its own 9.
-	knows := func(args ...any) bool {
-		err := client.Do(ctx, args...).Err()
-		// A Tenure withholds a command until all its nodes have been upgraded.
-		return err == nil || !redis.HasErrorPrefix(err, "unknown command") && !strings.Contains(err.Error(), "needs cluster version")
-	}
-	facts.absoluteDeadlines = knows("PEXPIRETIME", stagingPrefix)
-	facts.fieldDeadlines = knows("HPEXPIRETIME", stagingPrefix, "FIELDS", 1, "f")
-	facts.setDeadlines = knows("SPEXPIRETIME", stagingPrefix, "MEMBERS", 1, "m")
-	facts.zsetDeadlines = knows("ZPEXPIRETIME", stagingPrefix, "MEMBERS", 1, "m")
+	facts.features = detectFeatures(ctx, client)
 	return facts, nil
 }
 
-// askCluster replaces what a Tenure's INFO said. That is the node's own view: one that has just
-// started lists no keys yet, and may be in no cluster. DBSIZE sees every acknowledged write.
+// detectFeatures tries each optional command. The version number is no guide: Valkey always reports
+// that of Redis 7.2, although Valkey 9 has deadlines on fields.
+func detectFeatures(ctx context.Context, client *redis.Client) features {
+	has := func(args ...any) bool {
+		kind := rediserr.KindOf(client.Do(ctx, args...).Err())
+		return kind != rediserr.UnknownCommand && kind != rediserr.NeedsUpgrade
+	}
+	return features{
+		absoluteDeadlines: has("PEXPIRETIME", stagingPrefix),
+		fieldDeadlines:    has("HPEXPIRETIME", stagingPrefix, "FIELDS", 1, "f"),
+		setDeadlines:      has("SPEXPIRETIME", stagingPrefix, "MEMBERS", 1, "m"),
+		zsetDeadlines:     has("ZPEXPIRETIME", stagingPrefix, "MEMBERS", 1, "m"),
+	}
+}
+
+// askCluster corrects the facts about a source that is itself a Tenure cluster. INFO gives only one
+// node's view, and a node that has just started lists no keys and may not know its cluster yet. DBSIZE
+// is a linearizable read, so it counts every acknowledged write.
 func (f *sourceFacts) askCluster(ctx context.Context, client *redis.Client) error {
 	pipe := client.Pipeline()
 	var sizes [databases]*redis.IntCmd
@@ -72,10 +81,12 @@ func (f *sourceFacts) askCluster(ctx context.Context, client *redis.Client) erro
 	if _, err := pipe.Exec(ctx); err != nil {
 		return err
 	}
-	f.identity, f.databases, f.keys = identityIn(info.Val()), nil, 0
+	f.identity = identityIn(info.Val())
+	f.databases, f.keys = nil, 0
 	for db, size := range sizes {
 		if size.Val() > 0 {
-			f.databases, f.keys = append(f.databases, db), f.keys+size.Val()
+			f.databases = append(f.databases, db)
+			f.keys += size.Val()
 		}
 	}
 	return nil
@@ -118,15 +129,17 @@ type targetFacts struct {
 }
 
 func examineTarget(ctx context.Context, client *redis.Client) (facts targetFacts, err error) {
-	// The clock comes first: it waits for a leader, and so for the cluster to have an ID.
-	if facts.clock, err = readClock(ctx, client); err != nil {
+	// The clock is read first because that waits for a leader. After it, the cluster is sure to have an ID.
+	facts.clock, err = readClock(ctx, client)
+	if err != nil {
 		return facts, err
 	}
 	info, err := client.InfoMap(ctx, "raft").Result()
 	if err != nil {
 		return facts, err
 	}
-	if facts.identity = identityIn(info); facts.identity.cluster == "" {
+	facts.identity = identityIn(info)
+	if facts.identity.cluster == "" {
 		return facts, errors.New("it is not a Tenure node")
 	}
 	settings, err := client.ConfigGet(ctx, "max-*").Result()
@@ -136,7 +149,8 @@ func examineTarget(ctx context.Context, client *redis.Client) (facts targetFacts
 	for name, limit := range map[string]*int{
 		"max-string-size": &facts.limits.stringSize, "max-command-size": &facts.limits.commandSize, "max-args": &facts.limits.args,
 	} {
-		if *limit, err = strconv.Atoi(settings[name]); err != nil {
+		*limit, err = strconv.Atoi(settings[name])
+		if err != nil {
 			return facts, fmt.Errorf("reading its %s: %w", name, err)
 		}
 	}

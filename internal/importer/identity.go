@@ -13,14 +13,15 @@ var (
 	errOtherCluster = errors.New("its address no longer leads to the same Tenure cluster")
 )
 
-// An identity says whom an import talks to. go-redis replaces an idle connection that has
-// closed, without a word. But a cursor of Redis holds only in the process that gave it out:
-// another hashes with its own seed, and a scan that went on there would miss keys.
+// An identity tells one server from another, so that an import notices if its server is replaced.
 //
-// A Tenure's cursors and data hold on any node and across restarts, so its cluster is what counts.
+// go-redis silently reconnects when an idle connection has closed. But a Redis cursor is valid only in
+// the process that issued it: another process hashes with a different seed, so a scan that continued
+// there would miss keys. Tenure's cursors and data are valid on every node and across restarts, so a
+// Tenure server is identified by its cluster.
 type identity struct {
-	cluster string // of a Tenure
-	process string // of any other server, if it tells
+	cluster string // the cluster ID of a Tenure node
+	process string // the run_id of any other server, if it reports one
 }
 
 func identityIn(info map[string]map[string]string) identity {
@@ -30,9 +31,10 @@ func identityIn(info map[string]map[string]string) identity {
 	return identity{process: info["Server"]["run_id"]}
 }
 
-// confirm fails if a reply to INFO is from someone else.
+// confirm returns an error unless a reply to INFO comes from the server with this identity.
 func (id identity) confirm(reply *redis.InfoCmd) error {
-	switch info, err := reply.Result(); {
+	info, err := reply.Result()
+	switch {
 	case err != nil || identityIn(info) == id:
 		return err
 	case id.cluster != "":
@@ -41,8 +43,8 @@ func (id identity) confirm(reply *redis.InfoCmd) error {
 	return errOtherProcess
 }
 
-// bind returns options with which no connection to anyone else is used.
-func (id identity) bind(o redis.Options) redis.Options {
+// pin returns options with which a client refuses a connection to any other server.
+func (id identity) pin(o redis.Options) redis.Options {
 	if id == (identity{}) {
 		return withoutRedial(o)
 	}
@@ -50,8 +52,9 @@ func (id identity) bind(o redis.Options) redis.Options {
 	return o
 }
 
-// withoutRedial is for a server that does not say who it is. It hides the socket from go-redis,
-// which then cannot tell that a connection has closed until a command on it fails.
+// withoutRedial returns options with which a client never silently reconnects. It is for a server that
+// reports no identity. The options hide the socket from go-redis, which then cannot tell that a
+// connection has closed until a command on it fails.
 func withoutRedial(o redis.Options) redis.Options {
 	dial := redis.NewDialer(&o)
 	o.ConnMaxIdleTime = -1

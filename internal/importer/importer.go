@@ -13,15 +13,17 @@ import (
 // workers is how many pages of names are copied at once, so that reading overlaps with writing.
 const workers = 4
 
-// An Observer is told what happens, one call at a time. The import keeps no list of its own.
+// An Observer is told of an import's progress. Its methods are called one at a time. The import itself
+// keeps no list of the skipped keys.
 type Observer interface {
-	// Advanced says that so many more keys have been dealt with, in any way.
+	// Advanced reports that this many more keys have been copied or skipped, or have vanished.
 	Advanced(keys int)
-	// Skipped names a key that cannot be copied. What the target has under that name stays.
+	// Skipped reports a key that cannot be copied. The target keeps whatever it has under that name.
 	Skipped(db int, key, reason string)
 }
 
-// Totals count what became of the keys. The source may list a key twice while its table shrinks.
+// Totals count what became of the keys. A key can count twice, because SCAN may list it twice while
+// the source's hash table shrinks.
 type Totals struct {
 	Copied   int64
 	Vanished int64 // expired or deleted between being listed and being read
@@ -30,7 +32,7 @@ type Totals struct {
 
 // A Plan is an import whose two servers have been examined.
 type Plan struct {
-	// Keys is how many the source had then.
+	// Keys is how many keys the source had when it was examined.
 	Keys int64
 	// Warnings are for the operator. They do not prevent the import.
 	Warnings []string
@@ -43,8 +45,9 @@ type Plan struct {
 
 // Prepare examines the source and the target, and writes to neither.
 func Prepare(ctx context.Context, from, to redis.Options) (*Plan, error) {
-	sourceClient, targetClient := connect(ctx, from, 0), connect(ctx, to, 0)
+	sourceClient := connect(ctx, from, 0)
 	defer sourceClient.Close()
+	targetClient := connect(ctx, to, 0)
 	defer targetClient.Close()
 
 	source, err := examineSource(ctx, sourceClient)
@@ -59,7 +62,7 @@ func Prepare(ctx context.Context, from, to redis.Options) (*Plan, error) {
 		return nil, errors.New("the source and the target are the same Tenure cluster")
 	}
 	p := &Plan{
-		Keys: source.keys, from: source.identity.bind(from), to: target.identity.bind(to),
+		Keys: source.keys, from: source.identity.pin(from), to: target.identity.pin(to),
 		source: source, target: target, policies: map[int]policies{},
 	}
 	if source.stale {
@@ -69,14 +72,16 @@ func Prepare(ctx context.Context, from, to redis.Options) (*Plan, error) {
 		p.Warnings = append(p.Warnings, warning)
 	}
 	for _, db := range source.databases {
-		if err := p.heedPolicies(ctx, db); err != nil {
+		if err := p.examinePolicies(ctx, db); err != nil {
 			return nil, targetError(fmt.Errorf("db %d: %w", db, err))
 		}
 	}
 	return p, nil
 }
 
-func (p *Plan) heedPolicies(ctx context.Context, db int) error {
+// examinePolicies reads the expiry policies of one of the target's databases. It warns of those that
+// change deadlines, and refuses those that would harm the import.
+func (p *Plan) examinePolicies(ctx context.Context, db int) error {
 	if db >= databases {
 		return nil
 	}
@@ -86,14 +91,15 @@ func (p *Plan) heedPolicies(ctx context.Context, db int) error {
 	if err != nil {
 		return err
 	}
-	if p.policies[db] = list; list.changeDeadlines() {
+	p.policies[db] = list
+	if list.changeDeadlines() {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("the target's db %d has DEFAULT or MAX policies: keys that they match may get an earlier deadline than they have now", db))
 	}
 	return list.checkStaging()
 }
 
-// Run copies every database, and stops at the first failure of either server. A key that
-// cannot be copied is no such failure. The totals hold even with an error.
+// Run copies every database. It stops at the first failure of either server, but not at a key that
+// cannot be copied. The totals are valid even if it returns an error.
 func (p *Plan) Run(ctx context.Context, observer Observer) (Totals, error) {
 	tally := &tally{observer: observer}
 	for _, db := range p.source.databases {
@@ -106,16 +112,20 @@ func (p *Plan) Run(ctx context.Context, observer Observer) (Totals, error) {
 
 func (p *Plan) copyDatabase(ctx context.Context, db int, tally *tally) error {
 	c := &copier{
-		db:     db,
-		source: source{connect(ctx, p.from, db), kinds(p.source.features, p.target.limits), p.source.deadlineReader()},
-		target: target{connect(ctx, p.to, db), p.to, db, p.target.limits, p.policies[db]},
+		db: db,
+		source: source{
+			client:        connect(ctx, p.from, db),
+			dataTypes:     dataTypes(p.source.features, p.target.limits),
+			queueDeadline: p.source.deadlineReader(),
+		},
+		target: target{client: connect(ctx, p.to, db), options: p.to, db: db, limits: p.target.limits, policies: p.policies[db]},
 		tally:  tally,
 	}
 	defer c.source.client.Close()
 	defer c.target.client.Close()
 
 	group, copying := errgroup.WithContext(ctx)
-	group.SetLimit(1 + workers)
+	group.SetLimit(1 + workers) // one more for the scan
 	group.Go(func() error {
 		return c.source.scan(copying, func(names []string) {
 			group.Go(func() error { return c.copyKeys(copying, names) })
@@ -134,7 +144,7 @@ func (p *Plan) copyDatabase(ctx context.Context, db int, tally *tally) error {
 	return nil
 }
 
-// A tally takes the outcomes from all workers.
+// A tally adds up the outcomes from all the workers, and passes them on to the observer.
 type tally struct {
 	mu       sync.Mutex
 	totals   Totals
@@ -155,7 +165,7 @@ func (t *tally) vanished() {
 	t.observer.Advanced(1)
 }
 
-func (t *tally) skipped(db int, key string, reason unfitError) {
+func (t *tally) skipped(db int, key string, reason skipError) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.totals.Skipped++

@@ -71,9 +71,9 @@ func TestMergedTransactionsKeepTheirOrderAndTheLimits(t *testing.T) {
 }
 
 func TestBatchesAreBoundedInBytes(t *testing.T) {
-	var keys []*key
+	var keys []*keyCopy
 	for _, weight := range []int{1, 1, pageBytes - 2, 1, 8 * pageBytes, pageBytes / 2, pageBytes / 2, 1} {
-		keys = append(keys, &key{weight: weight})
+		keys = append(keys, &keyCopy{firstPageBytes: weight})
 	}
 	var got []int
 	for batch := range batches(keys) {
@@ -142,11 +142,11 @@ func TestARangeGoesOnAfterAnID(t *testing.T) {
 	const most = math.MaxUint64
 	r := idRange{to: streamID{most, most}}
 	for id, want := range map[streamID]streamID{{5, 1}: {5, 2}, {5, most}: {6, 0}, {most, most - 1}: {most, most}} {
-		if !r.pass(id) || r.from != want {
+		if !r.advancePast(id) || r.from != want {
 			t.Errorf("after %s: got %s, want %s", id, r.from, want)
 		}
 	}
-	if r.pass(r.to) {
+	if r.advancePast(r.to) {
 		t.Error("the range goes on after the last possible ID")
 	}
 }

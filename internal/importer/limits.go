@@ -5,9 +5,11 @@ import (
 	"iter"
 )
 
-// limits are the target's flags. The last two bound a transaction as they do a command.
+// limits are the target's --max-string-size, --max-command-size and --max-args. The last two apply to a
+// whole transaction as well as to one command.
 type limits struct{ stringSize, commandSize, args int }
 
+// measure returns the total size and number of the arguments in tx, and the size of the longest.
 func (tx transaction) measure() (bytes, args, longest int) {
 	for _, c := range tx {
 		args += len(c)
@@ -19,29 +21,30 @@ func (tx transaction) measure() (bytes, args, longest int) {
 	return bytes, args, longest
 }
 
-// check returns an unfitError if the target would refuse tx.
+// check returns a skipError if the target would refuse tx.
 func (l limits) check(tx transaction) error {
 	bytes, args, longest := tx.measure()
-	switch err := l.checkString(longest); {
-	case err != nil:
+	if err := l.checkString(longest); err != nil {
 		return err
+	}
+	switch {
 	case bytes > l.commandSize:
-		return unfitError(fmt.Sprintf("writing it takes %d bytes at once, and the target's --max-command-size is %d", bytes, l.commandSize))
+		return skipError(fmt.Sprintf("writing it takes %d bytes at once, and the target's --max-command-size is %d", bytes, l.commandSize))
 	case args > l.args:
-		return unfitError(fmt.Sprintf("writing it takes %d arguments at once, and the target's --max-args is %d", args, l.args))
+		return skipError(fmt.Sprintf("writing it takes %d arguments at once, and the target's --max-args is %d", args, l.args))
 	}
 	return nil
 }
 
 func (l limits) checkString(size int) error {
 	if size > l.stringSize {
-		return unfitError(fmt.Sprintf("it has a string of %d bytes, and the target's --max-string-size is %d", size, l.stringSize))
+		return skipError(fmt.Sprintf("it has a string of %d bytes, and the target's --max-string-size is %d", size, l.stringSize))
 	}
 	return nil
 }
 
-// merge joins transactions, each within the limits, into as few as are within them too. With
-// each it yields how many went into it.
+// merge joins consecutive transactions for as long as the result stays within the limits. Each of the
+// parts must be within them. It yields each merged transaction with the number of parts in it.
 func (l limits) merge(parts []transaction) iter.Seq2[transaction, int] {
 	return func(yield func(transaction, int) bool) {
 		var merged transaction
@@ -54,7 +57,10 @@ func (l limits) merge(parts []transaction) iter.Seq2[transaction, int] {
 				}
 				merged, n, bytes, args = nil, 0, 0, 0
 			}
-			merged, n, bytes, args = append(merged, part...), n+1, bytes+moreBytes, args+moreArgs
+			merged = append(merged, part...)
+			n++
+			bytes += moreBytes
+			args += moreArgs
 		}
 		if n > 0 {
 			yield(merged, n)

@@ -3,9 +3,9 @@ package importer
 import "iter"
 
 const (
-	// pageBytes is the aim for a page of names, a page of a collection, and a batch of small keys.
+	// pageBytes is the target size of a page of names, a page of a collection, and a batch of small keys.
 	pageBytes = 1 << 20
-	// pageNames and pageElements are the most that one command is asked for.
+	// pageNames and pageElements are the most names, and the most elements, that one command asks for.
 	pageNames    = 1000
 	pageElements = 4096
 	// elementOverhead is roughly what an element costs in memory besides its bytes.
@@ -14,9 +14,11 @@ const (
 	stringOverhead = 16
 )
 
-// fitting returns how many things make a page, if so many of them came to so many bytes.
-func fitting(things, bytes, most int) int {
-	return max(1, min(most, pageBytes/(bytes/max(1, things)+elementOverhead)))
+// pageCount returns how many items fill a page, judging by a sample of that many items and bytes. The
+// result is between 1 and limit.
+func pageCount(sampleItems, sampleBytes, limit int) int {
+	itemBytes := sampleBytes/max(1, sampleItems) + elementOverhead
+	return max(1, min(limit, pageBytes/itemBytes))
 }
 
 func sizeOf(elements []element) (bytes int) {
@@ -29,13 +31,14 @@ func sizeOf(elements []element) (bytes int) {
 	return bytes
 }
 
-// batches cuts keys into runs whose first pages come to pageBytes, or else are one key's.
-func batches(keys []*key) iter.Seq[[]*key] {
-	return func(yield func([]*key) bool) {
+// batches splits keys into batches whose first pages add up to at most pageBytes. A key whose first page
+// is larger than that is a batch by itself.
+func batches(keys []*keyCopy) iter.Seq[[]*keyCopy] {
+	return func(yield func([]*keyCopy) bool) {
 		for len(keys) > 0 {
-			n, bytes := 1, keys[0].weight
-			for ; n < len(keys) && bytes+keys[n].weight <= pageBytes; n++ {
-				bytes += keys[n].weight
+			n, bytes := 1, keys[0].firstPageBytes
+			for ; n < len(keys) && bytes+keys[n].firstPageBytes <= pageBytes; n++ {
+				bytes += keys[n].firstPageBytes
 			}
 			if !yield(keys[:n]) {
 				return

@@ -14,7 +14,7 @@ import (
 type policy struct {
 	prefix             string
 	hasDefault, hasMax bool
-	fed                bool
+	fed                bool // whether it records expiries in a feed
 	feed               string
 }
 
@@ -40,11 +40,11 @@ func readPolicies(ctx context.Context, client *redis.Client) (policies, error) {
 	return list, nil
 }
 
-// checkStaging refuses policies that would harm a staging key. MAX would ignore the PERSIST in
-// staging.swap, so that a copy kept the staging key's TTL, and FEED would record the expiry of
-// keys that no application wrote. DEFAULT does no harm: the key gets its own TTL as it is created.
+// checkStaging returns an error if a policy would harm a staging key. MAX would ignore the PERSIST in
+// stagingKey.swap, so the copy would keep the staging key's TTL. FEED would record the expiry of keys that
+// no application wrote. DEFAULT is harmless, because a staging key is given its own TTL when it is created.
 func (ps policies) checkStaging() error {
-	for _, p := range slices.Backward(ps) { // of those that match a name, the longest comes first
+	for _, p := range slices.Backward(ps) { // backward, so that the longest matching prefix comes first
 		governsAll := strings.HasPrefix(stagingPrefix, p.prefix)
 		if (governsAll || strings.HasPrefix(p.prefix, stagingPrefix)) && (p.hasMax || p.fed) {
 			remedy := "exempt them with EXPIRY POLICY SET " + stagingPrefix
@@ -60,6 +60,7 @@ func (ps policies) checkStaging() error {
 	return nil
 }
 
+// changeDeadlines reports whether a policy may give a copied key an earlier deadline.
 func (ps policies) changeDeadlines() bool {
 	return slices.ContainsFunc(ps, func(p policy) bool { return p.hasDefault || p.hasMax })
 }

@@ -3,72 +3,89 @@ package importer
 import (
 	"context"
 	"slices"
+
+	"github.com/redis/go-redis/v9"
 )
 
-// read fetches the next page of each key that has no error, or gives it one.
-func (s source) read(ctx context.Context, keys []*key) error {
+// read fetches the next page of each key whose err is nil. If a key cannot be read, read sets its err.
+func (s source) read(ctx context.Context, keys []*keyCopy) error {
 	waiting := slices.Clone(keys)
-	for stage := 0; ; stage++ {
-		waiting = slices.DeleteFunc(waiting, func(k *key) bool { return !k.needs(stage) })
+	for step := 0; ; step++ {
+		waiting = slices.DeleteFunc(waiting, func(k *keyCopy) bool { return !k.needs(step) })
 		if len(waiting) == 0 {
 			break
 		}
-		if err := s.runStage(ctx, waiting, stage); err != nil {
+		if err := s.runStep(ctx, waiting, step); err != nil {
 			return sourceError(err)
 		}
 	}
 	for _, k := range keys {
-		if k.pages++; len(k.page) > 0 {
-			k.count = fitting(len(k.page), sizeOf(k.page), min(2*k.count, pageElements))
+		k.pages++
+		if len(k.page) > 0 {
+			k.count = pageCount(len(k.page), sizeOf(k.page), min(2*k.count, pageElements))
 		}
 	}
 	return nil
 }
 
-// needs reports whether the page of k is incomplete after so many stages.
-func (k *key) needs(stage int) bool {
-	return k.err == nil && (stage == 0 || k.more || stage < len(k.kind.stages) && len(k.page) > 0)
+// needs reports whether k takes part in a step, counting from 0: whether its page is still incomplete.
+func (k *keyCopy) needs(step int) bool {
+	return k.err == nil && (step == 0 || k.more || step < len(k.dataType.steps) && len(k.page) > 0)
 }
 
-// runStage is one transaction, so that a key's elements and its deadline belong together.
-func (s source) runStage(ctx context.Context, keys []*key, stage int) error {
-	type question struct {
-		first, end, last int // its commands in the transaction: those of the stage, then of the deadline
-		collect          func() error
-		deadline         func() deadline
-	}
+// A queuedRead is one key's share of a transaction.
+type queuedRead struct {
+	// The step's commands are at [first, stepEnd), and those for the deadline at [stepEnd, end).
+	first, stepEnd, end int
+	collect             func() error
+	deadline            func() deadline
+}
+
+func (s source) queueRead(ctx context.Context, tx redis.Pipeliner, k *keyCopy, step int) (q queuedRead) {
+	steps := k.dataType.steps
+	q.first = tx.Len()
+	q.collect = steps[min(step, len(steps)-1)](ctx, tx, k)
+	q.stepEnd = tx.Len()
+	q.deadline = s.queueDeadline(ctx, tx, k.name)
+	q.end = tx.Len()
+	return q
+}
+
+// runStep runs one step for all the keys. It uses one transaction, so that a key's elements and its
+// deadline are from the same moment.
+func (s source) runStep(ctx context.Context, keys []*keyCopy, step int) error {
 	tx := s.client.TxPipeline()
-	questions := make([]question, len(keys))
+	reads := make([]queuedRead, len(keys))
 	for i, k := range keys {
-		q := &questions[i]
-		q.first = tx.Len()
-		q.collect = k.kind.stages[min(stage, len(k.kind.stages)-1)](ctx, tx, k)
-		q.end = tx.Len()
-		q.deadline = s.deadline(ctx, tx, k.name)
-		q.last = tx.Len()
+		reads[i] = s.queueRead(ctx, tx, k, step)
 	}
 	cmds, _ := tx.Exec(ctx) // each command has its own error
-	// A key that the user may only write passes the survey. Its refusal discards the whole transaction.
-	var readable []*key
+
+	// A key that the user may write but not read passes the probe, and is refused only here. That
+	// discards the whole transaction, so it is run again without such keys.
+	var readable []*keyCopy
 	for i, k := range keys {
-		if q := questions[i]; isForbiddenKey(failure(cmds[q.first:q.last], showsChange)) {
+		err := firstError(cmds[reads[i].first:reads[i].end], keyChanged)
+		if isForbiddenKey(err) {
 			k.err = errForbidden
 		} else {
 			readable = append(readable, k)
 		}
 	}
 	if len(readable) < len(keys) {
-		return s.runStage(ctx, readable, stage)
+		return s.runStep(ctx, readable, step)
 	}
-	if err := failure(cmds, showsChange); err != nil {
+	if err := firstError(cmds, keyChanged); err != nil {
 		return err
 	}
+
 	for i, k := range keys {
-		q := questions[i]
-		switch k.deadline = q.deadline(); {
+		q := reads[i]
+		k.deadline = q.deadline()
+		switch {
 		case k.deadline == gone:
 			k.err = errVanished
-		case failure(cmds[q.first:q.end], nil) != nil:
+		case firstError(cmds[q.first:q.stepEnd], nil) != nil:
 			k.err = errChanged
 		default:
 			k.err = q.collect()

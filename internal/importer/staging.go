@@ -7,40 +7,43 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
 const (
 	stagingPrefix = "tenure-import:"
-	// stagingSeconds is how long a staging key outlives its last write.
+	// stagingSeconds is the TTL that each write gives a staging key, so that an abandoned one goes away.
 	stagingSeconds = "300"
-	// discardTimeout is the most that a failed import spends on removing one.
+	// discardTimeout is the longest that a failed import spends on removing a staging key.
 	discardTimeout = 2 * time.Second
 )
 
-// A staging is a value under construction, under a name of its own on the target.
+// A stagingKey is a temporary key on the target, in which a large value is built page by page.
 //
-// It can disappear on the way: by FLUSHDB, or by its TTL while this process is suspended. Each
-// write therefore reports whether it was still there, and errChanged follows if not.
-type staging struct {
-	target target
-	kind   *kind
-	name   string
-	// exists is as of the last answer. A collection does not, while all its elements are overdue.
+// It can disappear before it is finished, by FLUSHDB, or by its TTL if this process is suspended. So each
+// write also asks whether the key is still there, and gives errChanged if it is not.
+type stagingKey struct {
+	target   target
+	dataType *dataType
+	name     string
+	// exists says whether the key existed after the last write. Writing to a collection does not create
+	// it if all the elements are already past their deadlines.
 	exists bool
-	// unanswered says that a write failed, and may have created it all the same.
+	// unanswered says that the last write failed, but may have created the key all the same.
 	unanswered bool
 }
 
-func newStaging(t target, k *kind) *staging {
-	return &staging{target: t, kind: k, name: stagingPrefix + rand.Text()}
+func newStagingKey(t target, of *dataType) *stagingKey {
+	return &stagingKey{target: t, dataType: of, name: stagingPrefix + rand.Text()}
 }
 
 // add writes elements, in as many transactions as the target's limits call for.
-func (s *staging) add(ctx context.Context, elements []element) error {
+func (s *stagingKey) add(ctx context.Context, elements []element) error {
 	if len(elements) == 0 {
 		return nil
 	}
-	tx := slices.Concat(transaction{{"EXISTS", s.name}}, s.kind.add(s.name, elements), transaction{{"EXPIRE", s.name, stagingSeconds}})
+	tx := slices.Concat(transaction{{"EXISTS", s.name}}, s.dataType.add(s.name, elements), transaction{{"EXPIRE", s.name, stagingSeconds}})
 	if err := s.target.limits.check(tx); err != nil {
 		if len(elements) == 1 {
 			return err
@@ -52,9 +55,10 @@ func (s *staging) add(ctx context.Context, elements []element) error {
 		return s.add(ctx, elements[half:])
 	}
 	replies, err := s.target.run(ctx, tx)
-	// The loss comes first, as it makes the commands for a stream's groups fail.
+	// A lost key is reported in preference to err, because losing a stream makes the commands for its groups fail.
 	lost := s.exists && replies[0].Val() == int64(0)
-	if s.unanswered = err != nil; err == nil {
+	s.unanswered = err != nil
+	if err == nil {
 		s.exists = isOne(replies[len(replies)-1])
 	}
 	if lost {
@@ -63,9 +67,10 @@ func (s *staging) add(ctx context.Context, elements []element) error {
 	return err
 }
 
-// swap sets the deadline first, and RENAME carries it over. A transaction goes on after an
-// error, so in the other order a lost staging key would change the deadline of the old value.
-func (s *staging) swap(key string, d deadline) transaction {
+// swap returns the transaction that puts the value in place of key. It sets the deadline first, and RENAME
+// carries the deadline over. The order matters, because a transaction goes on after an error: if the
+// staging key were lost, the other order would change the deadline of the old value.
+func (s *stagingKey) swap(key string, d deadline) transaction {
 	setDeadline := command{"PEXPIREAT", s.name, d.String()}
 	if d == never {
 		setDeadline = command{"PERSIST", s.name}
@@ -73,35 +78,36 @@ func (s *staging) swap(key string, d deadline) transaction {
 	return transaction{setDeadline, {"RENAME", s.name, key}}
 }
 
-// commit puts the value in place of key. It returns errVanished if nothing is left of it.
-func (s *staging) commit(ctx context.Context, key string, d deadline) error {
+// commit puts the value in place of key. It returns errVanished if the value has expired, and errChanged
+// if the staging key was lost.
+func (s *stagingKey) commit(ctx context.Context, key string, d deadline) error {
 	if !s.exists {
 		return errVanished
 	}
 	replies, err := s.target.run(ctx, s.swap(key, d))
-	if err != nil && !redis.HasErrorPrefix(replies[1].Err(), "no such key") {
+	if err != nil && rediserr.KindOf(replies[1].Err()) != rediserr.NoSuchKey {
 		return err
 	}
 	s.exists = false
 	switch {
 	case err == nil:
 		return nil
-	case isOne(replies[0]): // the deadline had passed
+	case isOne(replies[0]): // the key was there, and PEXPIREAT deleted it because the deadline had passed
 		return errVanished
 	}
 	return errChanged
 }
 
-// discard removes what was not committed, even after an interruption.
-func (s *staging) discard(ctx context.Context) {
+// discard removes the staging key, unless it has been committed. It works even after ctx has ended.
+func (s *stagingKey) discard(ctx context.Context) {
 	if !s.exists && !s.unanswered {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), discardTimeout)
 	defer cancel()
-	client := connect(ctx, s.target.options, s.target.db) // an interruption has closed the target's
+	client := connect(ctx, s.target.options, s.target.db) // an interruption closes the target's own client
 	defer client.Close()
-	client.Del(ctx, s.name) // if this fails, the TTL does it
+	client.Del(ctx, s.name) // if this fails, the key expires by its TTL
 }
 
 func isOne(reply *redis.Cmd) bool { return reply.Val() == int64(1) }

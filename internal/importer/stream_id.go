@@ -26,13 +26,14 @@ func (id streamID) before(other streamID) bool {
 	return cmp.Or(cmp.Compare(id.ms, other.ms), cmp.Compare(id.seq, other.seq)) < 0
 }
 
-// An idRange is what is left to read of a stream or a pending list. It includes both ends, as
-// Redis 6.0 has no other ranges.
+// An idRange is the part of a stream, or of a pending list, that is left to read. It includes both ends,
+// because Redis 6.0 has no exclusive ranges.
 type idRange struct{ from, to streamID }
 
-// pass drops id and all before it, and reports whether anything is left.
-func (r *idRange) pass(id streamID) bool {
-	if r.from = (streamID{id.ms, id.seq + 1}); id.seq == math.MaxUint64 {
+// advancePast moves the start of the range to just after id, and reports whether any of the range is left.
+func (r *idRange) advancePast(id streamID) bool {
+	r.from = streamID{id.ms, id.seq + 1}
+	if id.seq == math.MaxUint64 {
 		r.from.ms++
 	}
 	return id.before(r.to)

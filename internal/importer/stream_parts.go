@@ -5,26 +5,30 @@ import (
 	"strconv"
 )
 
-// A stream is copied as a sequence of parts, which may be cut into transactions anywhere:
+// A streamPart is one piece of a stream's state. A stream is copied as this sequence of parts, which may
+// be split into transactions at any point:
 //
 //	streamStart
-//	for each group: the group, its consumers, its pending entries
+//	for each group: the group, its consumers, and its pending entries
 //	the entries
 //	streamHeader
 //
-// Pending entries come while the stream is still empty because XCLAIM needs an entry to claim,
-// and the source may have deleted or trimmed the real one. So each is claimed on a stand-in,
-// which is then trimmed away. That leaves the pending list as it is, and the IDs free again.
+// Only XCLAIM can create a pending entry, and it needs an entry to claim, but the source may have deleted
+// or trimmed the real one. So the pending entries are copied while the stream is still empty. Each is
+// claimed on a placeholder entry, which is then trimmed away. Trimming leaves the pending list as it is,
+// and lets the IDs be used again.
 type streamPart interface {
+	// write returns the commands that add the part to the stream at key.
 	write(key string) []command
-	// size is the bytes of its strings.
+	// size returns the bytes that the part's strings take.
 	size() int
 }
 
-// streamStart creates an empty stream. It has its count of entries ever added from the start,
-// as that caps what a group may have read.
+// streamStart creates an empty stream. It sets the count of entries ever added at once, because that
+// count caps the entries-read of the groups that follow.
 type streamStart struct{ added int64 }
 
+// streamHeader sets the stream's IDs and its count to their final values.
 type streamHeader struct {
 	lastID, maxDeleted streamID
 	added              int64
@@ -95,8 +99,8 @@ func (e streamEntry) size() (bytes int) {
 	return bytes
 }
 
-// addStreamParts removes the stand-ins after each run of pending entries. Unlike XDEL, XTRIM
-// leaves no mark that would keep the last ID from going back.
+// addStreamParts returns the commands that write parts. After each run of pending entries it removes the
+// placeholders. It uses XTRIM, because XDEL would record a deleted ID below which the last ID cannot be set.
 func addStreamParts(key string, parts []element) (commands []command) {
 	isPending := func(i int) bool {
 		_, is := parts[i].part.(pendingEntry)

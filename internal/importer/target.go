@@ -11,7 +11,7 @@ type (
 	transaction []command
 )
 
-// A target is one database of the cluster.
+// A target is one database of the cluster that is being written to.
 type target struct {
 	client   *redis.Client
 	options  redis.Options
@@ -20,7 +20,7 @@ type target struct {
 	policies policies
 }
 
-// run returns a reply for each command, and the first error among them.
+// run runs a transaction. It returns the reply to each command, and the first error among them.
 func (t target) run(ctx context.Context, tx transaction) ([]*redis.Cmd, error) {
 	pipe := t.client.TxPipeline()
 	replies := make([]*redis.Cmd, len(tx))
@@ -32,18 +32,18 @@ func (t target) run(ctx context.Context, tx transaction) ([]*redis.Cmd, error) {
 		replies[i] = pipe.Do(ctx, args...)
 	}
 	cmds, _ := pipe.Exec(ctx) // each command has its own error
-	if err := failure(cmds, nil); err != nil {
+	if err := firstError(cmds, nil); err != nil {
 		return replies, targetError(err)
 	}
 	return replies, nil
 }
 
-// replacement puts a key that was read in one page in place of what the target has.
-func replacement(k *key) transaction {
-	if k.kind.replace != nil {
-		return transaction{k.kind.replace(k.name, k.page, k.deadline)}
+// replacement returns the transaction that replaces a key on the target. The key must fit in one page.
+func replacement(k *keyCopy) transaction {
+	if k.dataType.replace != nil {
+		return transaction{k.dataType.replace(k.name, k.page, k.deadline)}
 	}
-	tx := append(transaction{{"DEL", k.name}}, k.kind.add(k.name, k.page)...)
+	tx := append(transaction{{"DEL", k.name}}, k.dataType.add(k.name, k.page)...)
 	if k.deadline != never {
 		tx = append(tx, command{"PEXPIREAT", k.name, k.deadline.String()})
 	}

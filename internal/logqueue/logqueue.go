@@ -1,8 +1,9 @@
-// Package logqueue stands between a log and an output that may be slow, full or closed.
+// Package logqueue buffers log lines, so that an output that is slow, full or closed cannot hold up the
+// goroutines that log.
 //
-// A line that is only queued is lost if the process crashes, and the last lines explain a
-// crash. So Write waits for its line while the output keeps up, but for no more than
-// [Patience] in a second, and not at all once the output has stalled.
+// A line that is still in the queue is lost if the process crashes, and the last lines are the ones that
+// explain a crash. So Write does wait for its line to be written, as long as the output keeps up. All
+// the writes together wait at most [MaxWait] in a second, and none waits once the output has stalled.
 package logqueue
 
 import (
@@ -16,35 +17,39 @@ import (
 const (
 	// Limit is the most bytes that a queue holds. Lines that do not fit are dropped.
 	Limit = 4 << 20
-	// Patience is the longest that writes wait for the output in one second, all together.
-	Patience = 50 * time.Millisecond
+	// MaxWait is the total time that writes may wait for the output in one second.
+	MaxWait = 50 * time.Millisecond
 
-	// atomicWrite is the most that Linux writes to a pipe without mixing in another process's output.
+	// atomicWrite is the most bytes that Linux writes to a pipe without mixing in another process's output.
 	atomicWrite = 4096
 )
 
 var newline = []byte{'\n'}
 
-// A Queue is an [io.Writer] of whole lines that never fails. Its goroutine runs only while lines wait.
+// A Queue is an [io.Writer] that never fails. Each write must consist of whole lines. The queue has a
+// goroutine, drain, only while there are lines to write.
 type Queue struct {
-	out  io.Writer
-	torn bool // the output ends within a line. Only drain uses it
+	out     io.Writer
+	midLine bool // a failed write has left the output in the middle of a line; only drain uses this
 
-	mu         sync.Mutex
-	waiting    []byte
-	held       int           // bytes that wait, or are being written
-	drained    chan struct{} // nil unless drain runs, which closes it
-	patience   time.Duration // what is left of it
-	renewed    time.Time     // when patience was last whole
-	dropped    uint64
-	unreported uint64
+	mu      sync.Mutex
+	waiting []byte
+	held    int           // the bytes that are waiting or being written
+	drained chan struct{} // nil unless drain is running; drain closes it
+
+	budget  time.Duration // what is left of MaxWait
+	renewed time.Time     // when the budget was last reset
+
+	dropped    uint64 // lines, ever
+	unreported uint64 // dropped lines that report has not yet told of
 	report     func(out io.Writer, lines uint64)
 }
 
 // New returns an empty queue.
 func New(out io.Writer) *Queue { return &Queue{out: out} }
 
-// ReportDrops sets what writes a line about dropped ones, when the output flows again.
+// ReportDrops sets a function that writes a notice of dropped lines. The queue calls it once the output
+// accepts lines again.
 func (q *Queue) ReportDrops(report func(out io.Writer, lines uint64)) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -58,16 +63,17 @@ func (q *Queue) Dropped() uint64 {
 	return q.dropped
 }
 
+// Write queues lines, or drops them if the queue is full.
 func (q *Queue) Write(lines []byte) (int, error) {
-	drained, patience := q.add(lines)
-	if patience > 0 {
+	drained, budget := q.add(lines)
+	if budget > 0 {
 		began := time.Now()
 		select {
 		case <-drained:
-		case <-time.After(patience):
+		case <-time.After(budget):
 		}
 		q.mu.Lock()
-		q.patience -= time.Since(began)
+		q.budget -= time.Since(began)
 		q.mu.Unlock()
 	}
 	return len(lines), nil
@@ -86,13 +92,16 @@ func (q *Queue) Flush(ctx context.Context) {
 	}
 }
 
-// add queues or drops lines, and says for what to wait, and how long.
-func (q *Queue) add(lines []byte) (drained <-chan struct{}, patience time.Duration) {
+// add queues or drops lines. It returns a channel that is closed when the queue is empty, and how long
+// the caller may wait for that.
+func (q *Queue) add(lines []byte) (drained <-chan struct{}, budget time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.drained == nil {
-		if now := time.Now(); now.Sub(q.renewed) >= time.Second {
-			q.patience, q.renewed = Patience, now
+		// The budget is renewed only when the queue is empty, so never while the output is stalled.
+		if time.Since(q.renewed) >= time.Second {
+			q.budget = MaxWait
+			q.renewed = time.Now()
 		}
 		q.drained = make(chan struct{})
 		go q.drain()
@@ -103,38 +112,27 @@ func (q *Queue) add(lines []byte) (drained <-chan struct{}, patience time.Durati
 	}
 	q.waiting = append(q.waiting, lines...)
 	q.held += len(lines)
-	return q.drained, q.patience
+	return q.drained, q.budget
 }
 
-// drop needs the lock.
+// drop counts lines as dropped. The caller must hold the lock.
 func (q *Queue) drop(lines uint64) {
 	q.dropped += lines
 	q.unreported += lines
 }
 
-// drain writes until nothing waits. It holds the lock except while it writes.
+// drain writes until the queue is empty. It holds the lock, except during each write to the output.
 func (q *Queue) drain() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for {
-		batch, gap, flows := q.waiting, q.unreported, true
-		q.waiting = nil
-		for len(batch) > 0 {
-			part := firstLines(batch)
-			batch = batch[len(part):]
-			lost := q.send(part)
-			q.held -= len(part)
-			q.drop(lost)
-			flows = lost == 0
+		droppedBefore := q.unreported
+		accepting := q.sendWaiting()
+		if accepting && droppedBefore > 0 && q.report != nil {
+			accepting = q.sendReport(droppedBefore)
 		}
-		if flows && gap > 0 && q.report != nil {
-			var note bytes.Buffer
-			q.report(&note, gap)
-			if flows = q.send(note.Bytes()) == 0; flows {
-				q.unreported -= gap
-			}
-		}
-		if len(q.waiting) == 0 && (!flows || q.unreported == 0 || q.report == nil) {
+		reportDue := accepting && q.unreported > 0 && q.report != nil
+		if len(q.waiting) == 0 && !reportDue {
 			close(q.drained)
 			q.drained = nil
 			return
@@ -142,21 +140,48 @@ func (q *Queue) drain() {
 	}
 }
 
-// send gives up the lock to write lines, and counts those that the output refused.
+// sendWaiting writes the lines that are waiting. It reports false if the output refused the last of them.
+func (q *Queue) sendWaiting() (accepting bool) {
+	batch := q.waiting
+	q.waiting = nil
+	var lost uint64
+	for len(batch) > 0 {
+		part := firstLines(batch)
+		batch = batch[len(part):]
+		lost = q.send(part)
+		q.held -= len(part)
+		q.drop(lost)
+	}
+	return lost == 0
+}
+
+// sendReport writes a notice that lines were dropped, and reports whether the output accepted it.
+func (q *Queue) sendReport(lines uint64) (accepted bool) {
+	var notice bytes.Buffer
+	q.report(&notice, lines)
+	if q.send(notice.Bytes()) > 0 {
+		return false
+	}
+	q.unreported -= lines
+	return true
+}
+
+// send writes lines, and returns how many of them the output refused. The caller must hold the lock,
+// which send releases during the write.
 func (q *Queue) send(lines []byte) (lost uint64) {
 	q.mu.Unlock()
 	defer q.mu.Lock()
-	if q.torn {
+	if q.midLine {
 		if _, err := q.out.Write(newline); err != nil {
 			return countLines(lines)
 		}
 	}
-	n, _ := q.out.Write(lines) // n tells of a failure, and there is nowhere to say more
-	q.torn = n > 0 && n < len(lines) && lines[n-1] != '\n'
+	n, _ := q.out.Write(lines) // n shows a failure, and there is nowhere to report the error
+	q.midLine = n > 0 && n < len(lines) && lines[n-1] != '\n'
 	return countLines(lines[n:])
 }
 
-// firstLines returns the whole lines that fit in an atomic write, or else the first line.
+// firstLines returns as many whole lines as fit in an atomic write, but at least one line.
 func firstLines(text []byte) []byte {
 	end := bytes.LastIndexByte(text[:min(len(text), atomicWrite)], '\n')
 	if end < 0 {

@@ -84,8 +84,8 @@ func TestAStalledOutputCostsOneWaitAndTheLinesOverTheLimit(t *testing.T) {
 			total += waited(q, line)
 			time.Sleep(time.Second)
 		}
-		if total != Patience || q.Dropped() != over {
-			t.Errorf("waited %v and dropped %d, want %v and %d", total, q.Dropped(), Patience, over)
+		if total != MaxWait || q.Dropped() != over {
+			t.Errorf("waited %v and dropped %d, want %v and %d", total, q.Dropped(), MaxWait, over)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -107,13 +107,13 @@ func TestAStalledOutputCostsOneWaitAndTheLinesOverTheLimit(t *testing.T) {
 func TestASlowOutputCostsLittleOfEachSecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q, out := newQueue()
-		out.delay = Patience - time.Millisecond
+		out.delay = MaxWait - time.Millisecond
 		close(out.open)
 		var total time.Duration
-		for end := time.Now().Add(10 * time.Second); time.Now().Before(end); time.Sleep(Patience) {
+		for end := time.Now().Add(10 * time.Second); time.Now().Before(end); time.Sleep(MaxWait) {
 			total += waited(q, "line")
 		}
-		if q.Flush(t.Context()); total > 10*Patience || q.Dropped() > 0 {
+		if q.Flush(t.Context()); total > 10*MaxWait || q.Dropped() > 0 {
 			t.Errorf("in 10 s, waited %v and dropped %d", total, q.Dropped())
 		}
 	})

@@ -6,12 +6,14 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// readString stops one byte past what the target takes: the string may have grown since the survey.
-func readString(target limits) stage {
-	return func(ctx context.Context, tx redis.Pipeliner, k *key) func() error {
+// readString returns the readStep for a string. The string may have grown since the probe, so the step
+// reads at most one byte more than the target accepts. That is enough for the key to be skipped.
+func readString(target limits) readStep {
+	return func(ctx context.Context, tx redis.Pipeliner, k *keyCopy) func() error {
 		value := tx.GetRange(ctx, k.name, 0, int64(target.stringSize))
 		return func() error {
-			k.page, k.done = []element{{value: value.Val(), deadline: never}}, true
+			k.page = []element{{value: value.Val(), deadline: never}}
+			k.done = true
 			return nil
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-func drawn(t *testing.T, s *Survey) string {
+func drawn(t *testing.T, s *Histogram) string {
 	t.Helper()
 	var b strings.Builder
 	if err := s.Draw(&b); err != nil {
@@ -19,7 +19,7 @@ func drawn(t *testing.T, s *Survey) string {
 }
 
 func TestDrawing(t *testing.T) {
-	var s Survey
+	var s Histogram
 	if s.Add("gone", -2); drawn(t, &s) != "No keys.\n" {
 		t.Errorf("with no keys it draws %q", drawn(t, &s))
 	}

@@ -7,14 +7,16 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// readFields completes a page of field names. Values and deadlines come from one transaction:
-// otherwise a value that was meant to expire could be paired with its successor's deadline.
-func readFields(ctx context.Context, tx redis.Pipeliner, k *key) func() error {
+// readFields is the readStep that adds values and deadlines to a page of field names. It reads both in
+// one transaction. Otherwise a value that was meant to expire could be paired with the deadline of the
+// value that has replaced it.
+func readFields(ctx context.Context, tx redis.Pipeliner, k *keyCopy) func() error {
 	names := make([]string, len(k.page))
 	for i, field := range k.page {
 		names[i] = field.name
 	}
-	values, deadlines := tx.HMGet(ctx, k.name, names...), tx.HPExpireTime(ctx, k.name, names...)
+	values := tx.HMGet(ctx, k.name, names...)
+	deadlines := tx.HPExpireTime(ctx, k.name, names...)
 	return func() error {
 		return k.completePage(deadlines.Val(), func(i int) (string, bool) {
 			value, exists := values.Val()[i].(string)
@@ -23,7 +25,7 @@ func readFields(ctx context.Context, tx redis.Pipeliner, k *key) func() error {
 	}
 }
 
-// addFields has a command for each run of fields with one deadline, which keeps their order.
+// addFields returns one command for each run of fields that share a deadline, so the fields keep their order.
 func addFields(key string, fields []element) (commands []command) {
 	for d, run := range runsByDeadline(fields) {
 		c := command{"HSET", key}

@@ -7,15 +7,15 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// readSetDeadlines completes a page of a set's members.
-func readSetDeadlines(ctx context.Context, tx redis.Pipeliner, k *key) func() error {
+// readSetDeadlines is the readStep that adds deadlines to a page of a set's members.
+func readSetDeadlines(ctx context.Context, tx redis.Pipeliner, k *keyCopy) func() error {
 	deadlines := askMemberDeadlines(ctx, tx, "SPEXPIRETIME", k)
 	return func() error { return k.completePage(deadlines.Val(), func(int) (string, bool) { return "", true }) }
 }
 
-// readScores completes a page of a sorted set's members. It asks for the scores again for the
-// reason that readFields gives.
-func readScores(ctx context.Context, tx redis.Pipeliner, k *key) func() error {
+// readScores is the readStep that adds deadlines to a page of a sorted set's members. It reads the scores
+// again in the same transaction, so that each score is paired with its own deadline.
+func readScores(ctx context.Context, tx redis.Pipeliner, k *keyCopy) func() error {
 	scores := tx.Do(ctx, withNames(k.page, "ZMSCORE", k.name)...)
 	deadlines := askMemberDeadlines(ctx, tx, "ZPEXPIRETIME", k)
 	return func() error {
@@ -30,12 +30,13 @@ func readScores(ctx context.Context, tx redis.Pipeliner, k *key) func() error {
 	}
 }
 
-func askMemberDeadlines(ctx context.Context, tx redis.Pipeliner, name string, k *key) *redis.IntSliceCmd {
+func askMemberDeadlines(ctx context.Context, tx redis.Pipeliner, name string, k *keyCopy) *redis.IntSliceCmd {
 	cmd := redis.NewIntSliceCmd(ctx, withNames(k.page, name, k.name, "MEMBERS", len(k.page))...)
-	_ = tx.Process(ctx, cmd) // it only queues
+	_ = tx.Process(ctx, cmd) // queuing cannot fail
 	return cmd
 }
 
+// withNames returns args followed by the names of the members.
 func withNames(members []element, args ...any) []any {
 	for _, m := range members {
 		args = append(args, m.name)
@@ -51,7 +52,7 @@ func addMembers(key string, members []element) []command {
 	return append([]command{c}, expireMembers("SPEXPIREAT", key, members)...)
 }
 
-// addScores passes scores on as text. Every source writes enough digits to tell doubles apart.
+// addScores passes each score on as the source wrote it. Every source writes enough digits to be exact.
 func addScores(key string, members []element) []command {
 	c := command{"ZADD", key}
 	for _, m := range members {

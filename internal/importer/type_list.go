@@ -6,9 +6,10 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// readItems reads by index, and a push or pop at the head moves every index. So each page
-// begins with the last item of the one before, and the copy starts over if that is another.
-func readItems(ctx context.Context, tx redis.Pipeliner, k *key) func() error {
+// readItems is the readStep for a list. It reads by index, and a push or pop at the head shifts every
+// index. To detect that, each page begins with the last item of the previous page. If that item is
+// different, the copy starts again.
+func readItems(ctx context.Context, tx redis.Pipeliner, k *keyCopy) func() error {
 	overlap := k.page[max(0, len(k.page)-1):]
 	start := int64(k.cursor)
 	cmd := tx.LRange(ctx, k.name, start-int64(len(overlap)), start+int64(k.count)-1)
@@ -22,7 +23,8 @@ func readItems(ctx context.Context, tx redis.Pipeliner, k *key) func() error {
 		for i, item := range items {
 			k.page[i] = element{value: item, deadline: never}
 		}
-		k.cursor, k.done = k.cursor+uint64(len(items)), len(items) < k.count
+		k.cursor += uint64(len(items))
+		k.done = len(items) < k.count
 		return nil
 	}
 }

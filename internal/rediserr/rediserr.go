@@ -1,0 +1,75 @@
+// Package rediserr classifies the errors that go-redis returns, for the tools that talk to a Redis,
+// Valkey or Tenure server.
+//
+// A server describes a failure only in text, and gives several different failures the same code, ERR.
+// [KindOf] is the one place that reads that text, so that its callers can switch on a type.
+package rediserr
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// A Kind says why a command failed.
+type Kind int
+
+// The kinds that the tools act on.
+const (
+	None    Kind = iota // the error is nil
+	NoReply             // the connection failed or timed out, so the command may or may not have run
+	Other               // an error reply of none of the kinds below
+
+	NoAuth         // the connection has not logged in
+	WrongPass      // the user or the password is wrong
+	CommandDenied  // the user may not run the command
+	KeyDenied      // the user may not access one of the command's keys or channels
+	UnknownCommand // the server does not have the command
+	WrongType      // the key holds another type
+	NoSuchKey      // the command needs a key that does not exist
+	NoGroup        // the stream has no such consumer group
+	ExecAbort      // the transaction was discarded, because one of its commands was refused
+
+	// Only Tenure gives these.
+	NeedsUpgrade // the command is withheld until every member has been upgraded
+	Uncertain    // the command may have been applied
+	NotEmpty     // a restore was refused, because the cluster holds keys
+	Early        // a restore was refused, because the backup is from later than the cluster's time
+)
+
+var kindsByCode = map[string]Kind{
+	"NOAUTH": NoAuth, "WRONGPASS": WrongPass, "NOPERM": CommandDenied,
+	"WRONGTYPE": WrongType, "NOGROUP": NoGroup, "EXECABORT": ExecAbort,
+	"UNCERTAIN": Uncertain, "NOTEMPTY": NotEmpty, "EARLY": Early,
+}
+
+// KindOf classifies err, which may wrap an error from go-redis.
+func KindOf(err error) Kind {
+	if err == nil {
+		return None
+	}
+	reply, isReply := errors.AsType[redis.Error](err)
+	if !isReply {
+		return NoReply
+	}
+	text := strings.TrimPrefix(reply.Error(), "ERR ")
+	code, message, _ := strings.Cut(text, " ")
+	kind, hasCode := kindsByCode[code]
+	switch {
+	case kind == CommandDenied && strings.Contains(message, "permissions to access"):
+		return KeyDenied
+	case hasCode:
+		return kind
+	case strings.HasPrefix(text, "unknown command"):
+		return UnknownCommand
+	case strings.HasPrefix(text, "no such key"):
+		return NoSuchKey
+	case strings.Contains(text, "needs cluster version"):
+		return NeedsUpgrade
+	}
+	return Other
+}
+
+// Denied reports whether the server's ACL refused the command, for either reason.
+func (k Kind) Denied() bool { return k == CommandDenied || k == KeyDenied }
