@@ -41,15 +41,17 @@ func (c *backupCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = pending.Cleanup() }() // which does nothing once it is in place
+	defer func() { _ = pending.Cleanup() }() // does nothing once the file has been renamed
 
-	if err := c.Remote.talk(ctx, func(conn *redis.Conn) error { return download(ctx, conn, pending) }); err != nil {
+	err = c.Remote.withConn(ctx, func(conn *redis.Conn) error { return download(ctx, conn, pending) })
+	if err != nil {
 		return fmt.Errorf("no backup was written: %w", err)
 	}
 	summary, _, err := verifyBackup(ctx, pending.File)
 	if errors.Is(err, errInterrupted) {
 		return fmt.Errorf("no backup was written: %w", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("no backup was written, as it did not arrive whole: %w", err)
 	}
 	if err := errors.Join(pending.CloseAtomicallyReplace(), dir.Sync()); err != nil {
@@ -61,18 +63,19 @@ func (c *backupCmd) Run(ctx context.Context) error {
 
 func download(ctx context.Context, conn *redis.Conn, to io.Writer) error {
 	if err := conn.Do(ctx, "BACKUP", "OPEN").Err(); err != nil {
-		return explain(err)
+		return explainUnknown(err)
 	}
 	bar := newProgress("Backing up", -1, progressbar.OptionShowBytes(true))
 	defer bar.Close()
 	for {
-		bytes, err := conn.Do(ctx, "BACKUP", "READ").Text()
+		chunk, err := conn.Do(ctx, "BACKUP", "READ").Text()
 		if errors.Is(err, redis.Nil) {
 			return nil
-		} else if err == nil {
-			_, err = io.WriteString(io.MultiWriter(to, bar), bytes)
 		}
 		if err != nil {
+			return err
+		}
+		if _, err := io.WriteString(io.MultiWriter(to, bar), chunk); err != nil {
 			return err
 		}
 	}

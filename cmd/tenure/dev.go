@@ -24,20 +24,21 @@ type devCmd struct {
 	Node nodeFlags `embed:""`
 }
 
-func (c *devCmd) Run(ctx context.Context, strays strayVariables) (err error) {
+func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) {
 	log := newLogger(c.LogLevel, c.Node.LogFormat)
-	strays.warn(log)
-	if err := errors.Join(c.Node.check(), between("port", c.Port, 1, math.MaxUint16-devNodes+1)); err != nil {
+	unknown.warn(log)
+	err = errors.Join(c.Node.check(), checkRange("port", c.Port, 1, math.MaxUint16-devNodes+1))
+	if err != nil {
 		return err
 	}
-	sites, err := c.sites()
+	setups, err := c.prepare()
 	if err != nil {
 		return err
 	}
 	var running []*instance
 	defer func() { err = errors.Join(err, stopAll(running)) }()
-	for _, at := range sites {
-		started, err := c.Node.start(at, log)
+	for _, setup := range setups {
+		started, err := c.Node.start(setup, log)
 		if err != nil {
 			return err
 		}
@@ -50,49 +51,51 @@ func (c *devCmd) Run(ctx context.Context, strays strayVariables) (err error) {
 			return nil
 		}
 	}
-	c.announce(sites, running[0].node.Status().Leader)
+	c.announce(setups, running[0].node.Status().Leader)
 	<-ctx.Done()
 	return nil
 }
 
-// sites opens the ports. Those of the peers are new at every run, which a cluster
-// takes in its stride.
-func (c *devCmd) sites() (sites []site, err error) {
+// prepare opens the ports of all the nodes. The peer ports are different at every run, which works
+// because a cluster lets its members change their addresses.
+func (c *devCmd) prepare() (setups []nodeSetup, err error) {
 	password, err := c.Node.Password.hash()
 	if err != nil {
 		return nil, err
 	}
-	cluster := make(raftnode.Peers, devNodes)
+	cluster := make(raftnode.Peers, devNodes) // shared by all the setups, and filled in by the loop
 	for i := range devNodes {
 		name := fmt.Sprintf("n%d", i+1)
-		at := site{name: name, dir: filepath.Join(c.Dir, name), founders: cluster, password: password}
-		if at.clients, err = listen(fmt.Sprintf("127.0.0.1:%d", c.Port+i), "--port"); err != nil {
+		setup := nodeSetup{name: name, dir: filepath.Join(c.Dir, name), founders: cluster, password: password}
+		setup.clients, err = listen(fmt.Sprintf("127.0.0.1:%d", c.Port+i), "--port")
+		if err != nil {
 			return nil, err
 		}
-		if at.peers, err = listen("127.0.0.1:0", "--port"); err != nil {
+		setup.peers, err = listen("127.0.0.1:0", "--port")
+		if err != nil {
 			return nil, err
 		}
-		at.contact.Clients = at.clients.Addr().String()
-		sites = append(sites, at)
-		cluster[i] = raftnode.Peer{Name: name, Addr: at.peers.Addr().String()}
+		setup.contact.Clients = setup.clients.Addr().String()
+		setups = append(setups, setup)
+		cluster[i] = raftnode.Peer{Name: name, Addr: setup.peers.Addr().String()}
 	}
-	return sites, nil
+	return setups, nil
 }
 
-func (c *devCmd) announce(sites []site, leader string) {
+func (c *devCmd) announce(setups []nodeSetup, leader string) {
 	fmt.Fprintf(queuedStdout, "Tenure is running. Every node takes every command.\n\n")
-	for _, at := range sites {
+	for _, setup := range setups {
 		role := "follower"
-		if at.name == leader {
+		if setup.name == leader {
 			role = "leader"
 		}
-		fmt.Fprintf(queuedStdout, "  %s  %s  %s\n", at.name, at.clients.Addr(), role)
+		fmt.Fprintf(queuedStdout, "  %s  %s  %s\n", setup.name, setup.clients.Addr(), role)
 	}
 	fmt.Fprintf(queuedStdout, "\nTry:\n\n  redis-cli -p %d SET session:42 hello EX 300\n  redis-cli -p %d TTL session:42\n\n", c.Port, c.Port+1)
 	fmt.Fprintf(queuedStdout, "The data is kept in %s. Ctrl-C stops the cluster.\n", c.Dir)
 }
 
-// stopAll drains every node before it closes any, so that pending writes find a majority.
+// stopAll drains every node before it closes any, so that the writes in progress still have a majority.
 func stopAll(running []*instance) error {
 	var draining, closing errgroup.Group
 	for _, i := range running {

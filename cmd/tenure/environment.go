@@ -15,18 +15,18 @@ import (
 
 const variablePrefix = "TENURE_"
 
-// Kubernetes gives every pod these for each service of its namespace, so also for one
-// named tenure or tenure-peers.
+// These match the variables that Kubernetes gives a pod for each service in its namespace. For a
+// service named tenure or tenure-peers, they begin with TENURE_ too.
 var (
 	serviceName = regexp.MustCompile(`_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT_\d+_(TCP|UDP|SCTP)(_(PROTO|PORT|ADDR))?)$`)
 	serviceURL  = regexp.MustCompile(`^(tcp|udp|sctp)://`) // the value of NAME_PORT
 )
 
-// projectName matches the variables of compose.yaml, the scripts and the tests.
+// projectName matches the variables that are read by compose.yaml, the scripts or the tests.
 var projectName = regexp.MustCompile(`^TENURE_(ADVERTISE_HOST|IMAGE_TARGET|PUBLISH_IP|N\d+_PORT|TEST_\w+)$`)
 
-// tidyEnvironment unsets the variables that look like settings and are none: the empty ones,
-// and those of a service, of which TENURE_PORT would pass for --port.
+// tidyEnvironment unsets the variables that only look like settings: empty ones, and those that
+// describe a Kubernetes service. Otherwise a service's TENURE_PORT would be taken for --port.
 func tidyEnvironment() {
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
@@ -37,28 +37,29 @@ func tidyEnvironment() {
 	}
 }
 
-// A strayVariable has Tenure's prefix, but no command reads it. Its value may be a secret, so it is not kept.
-type strayVariable struct {
+// An unknownVariable has Tenure's prefix, but no subcommand reads it. It is probably a typo. Its value
+// may be a secret, so only the name is kept.
+type unknownVariable struct {
 	name    string
-	nearest string // empty if no name is much like it
+	nearest string // the known name that is most like it, or "" if none is close
 }
 
-type strayVariables []strayVariable
+type unknownVariables []unknownVariable
 
-// findStrays looks through a tidy environment. The variables of other commands are no strays,
-// as a node and its tools often share an environment.
-func findStrays(app *kong.Application) (strays strayVariables) {
+// findUnknownVariables must be called after tidyEnvironment. A variable of another subcommand counts as
+// known, because a node and its tools often share an environment.
+func findUnknownVariables(app *kong.Application) (unknown unknownVariables) {
 	known := settingNames(app)
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
 		if strings.HasPrefix(strings.ToUpper(name), variablePrefix) && !slices.Contains(known, name) && !projectName.MatchString(name) {
-			strays = append(strays, strayVariable{name, nearestName(name, known)})
+			unknown = append(unknown, unknownVariable{name, nearestName(name, known)})
 		}
 	}
-	return strays
+	return unknown
 }
 
-// settingNames returns the variables that any command reads.
+// settingNames returns the names of the variables that any subcommand reads.
 func settingNames(app *kong.Application) (names []string) {
 	for _, command := range app.Leaves(false) {
 		for _, flag := range slices.Concat(command.AllFlags(false)...) {
@@ -68,7 +69,8 @@ func settingNames(app *kong.Application) (names []string) {
 	return names
 }
 
-// nearestName returns the known name that takes the fewest edits, unless those change more than half.
+// nearestName returns the known name with the smallest edit distance from name. It returns "" if more
+// than half the letters would have to change.
 func nearestName(name string, known []string) string {
 	letters := func(name string) string {
 		return strings.NewReplacer("_", "", "-", "").Replace(strings.TrimPrefix(strings.ToUpper(name), variablePrefix))
@@ -81,21 +83,21 @@ func nearestName(name string, known []string) string {
 	return nearest
 }
 
-func (s strayVariable) String() string {
+func (s unknownVariable) String() string {
 	if s.nearest == "" {
 		return s.name + " is not a setting, and is ignored"
 	}
 	return s.name + " is not a setting, and is ignored. Did you mean " + s.nearest + "?"
 }
 
-func (s strayVariables) warn(log *slog.Logger) {
-	for _, stray := range s {
-		log.Warn(stray.String())
+func (s unknownVariables) warn(log *slog.Logger) {
+	for _, variable := range s {
+		log.Warn(variable.String())
 	}
 }
 
-func (s strayVariables) print(out io.Writer) {
-	for _, stray := range s {
-		fmt.Fprintln(out, "warning:", stray)
+func (s unknownVariables) print(out io.Writer) {
+	for _, variable := range s {
+		fmt.Fprintln(out, "warning:", variable)
 	}
 }

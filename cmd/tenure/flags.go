@@ -1,16 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
-	"net/netip"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/raftnode"
 )
 
 // nodeFlags are the settings that serve and dev share.
@@ -39,32 +36,49 @@ type nodeFlags struct {
 	Password passwordFlags `embed:""`
 }
 
-// check refuses settings with which a node could not work.
+// A small --max-client-memory lowers the default limits on strings and commands, but not below these.
+const (
+	leastDefaultString  = 8 << 20
+	leastDefaultCommand = 16 << 20
+)
+
+// limits returns the limits on commands. A limit that no flag sets gets a default that leaves room in
+// --max-client-memory for two commands of the largest size.
+func (f *nodeFlags) limits() command.Limits {
+	limits := command.DefaultLimits()
+	limits.Args = f.MaxArgs
+	limits.String = int(min(byteSize(limits.String), max(f.MaxClientMemory/4, leastDefaultString)))
+	limits.Command = int(min(byteSize(limits.Command), max(f.MaxClientMemory/2, leastDefaultCommand)))
+	if f.MaxStringSize != nil {
+		limits.String = int(*f.MaxStringSize)
+	}
+	if f.MaxCommandSize != nil {
+		limits.Command = int(*f.MaxCommandSize)
+	}
+	return limits
+}
+
+// check returns an error for the first setting that is out of range.
 func (f *nodeFlags) check() error {
 	const largest = byteSize(command.MaxReply)
 	limits := f.limits()
-	for _, err := range []error{
-		between("request-timeout", f.RequestTimeout, 10*time.Millisecond, time.Hour),
-		between("election-timeout", f.ElectionTimeout, 20*time.Millisecond, time.Minute),
-		between("snapshot-bytes", f.SnapshotBytes, 1<<10, 1<<40),
-		between("max-string-size", byteSize(limits.String), 16, largest),
-		between("max-command-size", byteSize(limits.Command), 16, largest),
-		between("max-args", f.MaxArgs, 2, 16_000_000),
-		between("max-inline-size", f.MaxInlineSize, 16, largest),
-		between("max-clients", f.MaxClients, 1, 1_000_000),
-		between("max-client-memory", f.MaxClientMemory, 2*byteSize(limits.Command), 1<<50),
-		between("slowlog-threshold", f.SlowlogThreshold, time.Microsecond, time.Hour),
-		between("max-script-time", f.MaxScriptTime, time.Millisecond, time.Hour),
-		between("max-script-memory", f.MaxScriptMemory, 1<<20, 1<<40),
-	} {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(
+		checkRange("request-timeout", f.RequestTimeout, 10*time.Millisecond, time.Hour),
+		checkRange("election-timeout", f.ElectionTimeout, 20*time.Millisecond, time.Minute),
+		checkRange("snapshot-bytes", f.SnapshotBytes, 1<<10, 1<<40),
+		checkRange("max-string-size", byteSize(limits.String), 16, largest),
+		checkRange("max-command-size", byteSize(limits.Command), 16, largest),
+		checkRange("max-args", f.MaxArgs, 2, 16_000_000),
+		checkRange("max-inline-size", f.MaxInlineSize, 16, largest),
+		checkRange("max-clients", f.MaxClients, 1, 1_000_000),
+		checkRange("max-client-memory", f.MaxClientMemory, 2*byteSize(limits.Command), 1<<50),
+		checkRange("slowlog-threshold", f.SlowlogThreshold, time.Microsecond, time.Hour),
+		checkRange("max-script-time", f.MaxScriptTime, time.Millisecond, time.Hour),
+		checkRange("max-script-memory", f.MaxScriptMemory, 1<<20, 1<<40),
+	)
 }
 
-// warn names settings that work, but are unlikely to be meant.
+// warn logs the settings that are valid, but probably a mistake.
 func (f *nodeFlags) warn(log *slog.Logger) {
 	if f.MaxScriptTime >= f.RequestTimeout {
 		log.Warn("--max-script-time is not below --request-timeout: while a slow script runs, other writes will fail as UNCERTAIN")
@@ -87,14 +101,14 @@ func (f *nodeFlags) warn(log *slog.Logger) {
 	}
 }
 
-func between[T ~int | ~int64](flag string, value, least, most T) error {
+func checkRange[T ~int | ~int64](flag string, value, least, most T) error {
 	if value < least || value > most {
 		return fmt.Errorf("--%s must be from %v to %v, not %v", flag, least, most, value)
 	}
 	return nil
 }
 
-// settings are the flags as CONFIG GET shows them.
+// settings returns the flags as CONFIG GET shows them.
 func (f *nodeFlags) settings() map[string]string {
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	return map[string]string{
@@ -109,63 +123,4 @@ func (f *nodeFlags) settings() map[string]string {
 		"max-args":          number(int64(f.MaxArgs)),
 		"max-inline-size":   number(int64(f.MaxInlineSize)),
 	}
-}
-
-// peerList is the --peers flag.
-type peerList struct{ raftnode.Peers }
-
-func (p *peerList) UnmarshalText(text []byte) (err error) {
-	p.Peers, err = raftnode.ParsePeers(string(text))
-	if err == nil && len(p.Peers) == 0 && strings.TrimSpace(string(text)) != "" {
-		return fmt.Errorf("%q names no peer", text)
-	}
-	return err
-}
-
-// nodeName is the --id flag.
-type nodeName string
-
-func (n *nodeName) UnmarshalText(text []byte) error {
-	*n = nodeName(strings.TrimSpace(string(text)))
-	return raftnode.CheckName(string(*n))
-}
-
-// A word is a flag that clients read among others, with spaces between.
-type word string
-
-func (w *word) UnmarshalText(text []byte) error {
-	*w = word(strings.TrimSpace(string(text)))
-	if raftnode.CheckName(string(*w)) != nil {
-		return fmt.Errorf("%q is not a name of up to 63 letters, digits, dots, dashes and underscores", text)
-	}
-	return nil
-}
-
-// hostPort is a flag for an address that others are to dial.
-type hostPort string
-
-func (h *hostPort) UnmarshalText(text []byte) error {
-	if *h = hostPort(strings.TrimSpace(string(text))); *h == "" {
-		return nil
-	}
-	if err := raftnode.CheckAddr(string(*h)); err != nil {
-		return err
-	}
-	if addr, err := netip.ParseAddrPort(string(*h)); err == nil && addr.Addr().IsUnspecified() {
-		return fmt.Errorf("%s is an address to listen on, not one that a client can dial", *h)
-	}
-	return nil
-}
-
-// addrList is the --join flag.
-type addrList []string
-
-func (l *addrList) UnmarshalText(text []byte) error {
-	*l = strings.FieldsFunc(string(text), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	for _, addr := range *l {
-		if err := raftnode.CheckAddr(addr); err != nil {
-			return fmt.Errorf("%q is not the address of a peer port: %w", addr, err)
-		}
-	}
-	return nil
 }

@@ -12,12 +12,13 @@ type healthCmd struct {
 }
 
 func (c *healthCmd) Run(ctx context.Context) error {
-	return c.Remote.talk(ctx, func(conn *redis.Conn) error {
+	return c.Remote.withConn(ctx, func(conn *redis.Conn) error {
 		sections, err := conn.InfoMap(ctx, "raft").Result()
 		if err != nil {
 			return err
 		}
-		switch info := sections["Raft"]; info["raft_ready"] {
+		info := sections["Raft"]
+		switch info["raft_ready"] {
 		case "1":
 			fmt.Printf("%s is ready, and %s leads\n", info["raft_node_id"], info["raft_leader_id"])
 			return nil

@@ -28,7 +28,7 @@ type importCmd struct {
 	ranks loginRanks
 }
 
-//nolint:unparam // kong calls it, and wants an error
+//nolint:unparam // kong requires the result
 func (c *importCmd) AfterApply(parsed *kong.Context) error {
 	c.ranks = rankLogin(parsed, "from", sourcePrefix)
 	return nil
@@ -87,17 +87,19 @@ func (c *importCmd) sourceOptions(ctx context.Context) (*redis.Options, error) {
 	return o, login{sourcePrefix, c.FromUsername, c.FromPassword, c.FromPasswordFile, c.ranks}.addTo(ctx, o)
 }
 
-// ping checks that a server can be reached and takes the credentials.
+// ping checks that a server can be reached, and that it accepts the credentials.
 func ping(ctx context.Context, o *redis.Options) error {
-	return talkTo(ctx, o, func(*redis.Conn) error { return nil })
+	return withConn(ctx, o, func(*redis.Conn) error { return nil })
 }
 
-// importProgress shows an import on the terminal, where a failure to draw is of no consequence.
+// importProgress is an importer.Observer that draws a progress bar. It ignores failures to draw.
 type importProgress struct{ bar *progressbar.ProgressBar }
 
 func (p importProgress) Advanced(keys int) {
-	// The source may have grown, and a bar that has reached its end stays away.
-	if done := p.bar.State().CurrentNum + int64(keys); done >= p.bar.GetMax64() {
+	// The source may have grown since it was counted. A bar that reaches its end disappears for good,
+	// so the end is kept ahead.
+	done := p.bar.State().CurrentNum + int64(keys)
+	if done >= p.bar.GetMax64() {
 		p.bar.ChangeMax64(done + 1)
 	}
 	_ = p.bar.Add(keys)

@@ -5,11 +5,11 @@ import (
 	"errors"
 )
 
-// errInterrupted says that Ctrl-C or SIGTERM ended a tool before its job was done.
+// errInterrupted means that Ctrl-C or SIGTERM ended a subcommand before it had finished.
 var errInterrupted = errors.New("interrupted")
 
-// orInterrupted names an interruption in place of the failure that followed from it, such as
-// that of a closed connection.
+// orInterrupted returns errInterrupted in place of err if ctx has ended. In that case err is only a
+// consequence, such as a closed connection.
 func orInterrupted(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil && !errors.Is(err, errInterrupted) {
 		return errInterrupted
@@ -17,8 +17,8 @@ func orInterrupted(ctx context.Context, err error) error {
 	return err
 }
 
-// untilInterrupted waits for work that cannot be stopped, such as the read of a pipe. After an
-// interruption the work is left to end with the process, so it must change nothing.
+// untilInterrupted runs work that cannot be cancelled, such as reading a pipe, and stops waiting for it
+// when ctx ends. The work then runs on until the process exits, so it must have no side effects.
 func untilInterrupted[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
 	var result T
 	done := make(chan error, 1)

@@ -21,11 +21,11 @@ func (c *leaderTransferCmd) Run(ctx context.Context) error {
 	if c.Name != "" {
 		args = append(args, string(c.Name))
 	}
-	return c.Remote.talk(ctx, func(conn *redis.Conn) error {
+	return c.Remote.withConn(ctx, func(conn *redis.Conn) error {
 		leader, err := conn.Do(ctx, args...).Text()
 		if err == nil {
 			fmt.Println(leader, "leads.")
 		}
-		return explainOrder(ctx, err)
+		return explainChange(ctx, err)
 	})
 }

@@ -11,13 +11,13 @@ import (
 	"github.com/tenuredb/tenure/internal/logqueue"
 )
 
-// A process that runs nodes prints only through these, so that no reader can hold it up.
+// A process that runs nodes prints only through these queues, so that a slow reader cannot block it.
 var (
 	queuedStderr = logqueue.New(os.Stderr)
 	queuedStdout = logqueue.New(os.Stdout)
 )
 
-// flushTime is how long the end of the process waits for its output to be read.
+// flushTime is the longest that the process waits at exit for its queued output to be written.
 const flushTime = time.Second
 
 // logLevel is the --log-level flag.
@@ -30,18 +30,19 @@ func (l *logLevel) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// newLogger returns the log of the process. It also takes what libraries give to the standard log package.
+// newLogger returns the logger of the process. It also makes that the destination of the standard log
+// package, which some libraries use.
 func newLogger(level logLevel, format string) *slog.Logger {
 	queuedStderr.ReportDrops(func(out io.Writer, lines uint64) {
-		formatLog(out, slog.LevelWarn, format).Warn("log lines were dropped, as standard error was full or closed", "lines", lines)
+		loggerTo(out, slog.LevelWarn, format).Warn("log lines were dropped, as standard error was full or closed", "lines", lines)
 	})
-	log := formatLog(queuedStderr, level.Level, format)
+	log := loggerTo(queuedStderr, level.Level, format)
 	slog.SetLogLoggerLevel(slog.LevelWarn)
 	slog.SetDefault(log)
 	return log
 }
 
-func formatLog(out io.Writer, level slog.Level, format string) *slog.Logger {
+func loggerTo(out io.Writer, level slog.Level, format string) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level}
 	if format == "json" {
 		return slog.New(slog.NewJSONHandler(out, options))
@@ -49,8 +50,8 @@ func formatLog(out io.Writer, level slog.Level, format string) *slog.Logger {
 	return slog.New(slog.NewTextHandler(out, options))
 }
 
-// fatal ends the process without a shutdown, which a failed disk could block.
-// Everything that was acknowledged is already synced on a majority.
+// fatal prints err and ends the process. It skips the orderly shutdown, which a failed disk could block.
+// That is safe, because every acknowledged write is already synced on a majority.
 func fatal(err error) {
 	fmt.Fprintln(queuedStderr, "tenure: error:", err)
 	exit(1)

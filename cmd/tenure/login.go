@@ -9,48 +9,49 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// A login is the credentials that flags give for a server, whose URL may have some too.
+// A login holds the credentials that flags give for a server. The server's URL may have credentials too.
 type login struct {
-	// prefix is that of the flags' names.
+	// prefix begins the names of the flags, as in --from-password.
 	prefix                           string
 	username, password, passwordFile string
 	loginRanks
 }
 
-// loginRanks decide between the flags and the URL.
+// loginRanks say how the URL, the user name and the password were each given, to decide which one wins.
 type loginRanks struct{ urlRank, usernameRank, passwordRank rank }
 
-// rankLogin also decides between the password and its file.
+// rankLogin ranks a server's URL and credentials. If both a password and a password file were given, it
+// clears the one that is outranked.
 func rankLogin(parsed *kong.Context, urlFlag, prefix string) loginRanks {
 	return loginRanks{
 		urlRank:      rankOf(parsed, urlFlag),
 		usernameRank: rankOf(parsed, prefix+"username"),
-		passwordRank: keepBest(parsed, prefix+"password", prefix+"password-file"),
+		passwordRank: keepHighest(parsed, prefix+"password", prefix+"password-file"),
 	}
 }
 
-// addTo completes the options that came from the URL. Between equals, the flag names the user
-// and the URL gives the password.
+// addTo adds the credentials to options that were parsed from the URL. If the URL has credentials too,
+// those of the higher rank win. At equal rank the user name comes from its flag, and the password from the URL.
 func (l login) addTo(ctx context.Context, o *redis.Options) (err error) {
-	if l.username != "" && (o.Username == "" || l.usernameRank <= l.urlRank) {
+	if l.username != "" && (o.Username == "" || !l.urlRank.outranks(l.usernameRank)) {
 		o.Username = l.username
 	}
-	if o.Password == "" || l.passwordRank < l.urlRank {
+	if o.Password == "" || l.passwordRank.outranks(l.urlRank) {
 		o.Password, err = untilInterrupted(ctx, func() (string, error) {
 			return readSecret(l.prefix+"password", l.password, l.passwordFile)
 		})
 	}
-	// For want of a password, go-redis would not log in at all, and so act as the default user.
+	// Without a password go-redis would skip AUTH, and so act as the default user instead of the named one.
 	o.AuthEmptyPassword = o.Username != "default"
 	return err
 }
 
-// A noPasswordError says that a server refused a connection that gave no password. It does not
-// name the user, as the word in redis://WORD@HOST may have been meant as a password.
+// A noPasswordError means that a server refused a connection that gave no password. Its message does not
+// name the user, because the WORD in redis://WORD@HOST may have been meant as a password.
 type noPasswordError struct {
 	addr    string
-	forUser bool
-	prefix  string // of the flags that would give one
+	forUser bool   // whether a user name was given
+	prefix  string // of the flags that give the password
 }
 
 func (e *noPasswordError) Error() string {
@@ -58,6 +59,6 @@ func (e *noPasswordError) Error() string {
 	if e.forUser {
 		lack += " for that user, or has no such user"
 	}
-	variable := "TENURE_" + strings.ToUpper(strings.ReplaceAll(e.prefix, "-", "_")) + "PASSWORD"
+	variable := variablePrefix + strings.ToUpper(strings.ReplaceAll(e.prefix, "-", "_")) + "PASSWORD"
 	return fmt.Sprintf("%s %s: give it by --%spassword-file, %s or the URL", e.addr, lack, e.prefix, variable)
 }

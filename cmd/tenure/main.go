@@ -1,4 +1,12 @@
 // Tenure is a replicated, persistent expiring store that speaks the Redis protocol.
+//
+// This package is the command line. The cli struct lists the subcommands. Each is a struct in a file
+// of the same name: kong fills in its fields from flags and TENURE_ variables, and calls its Run method.
+// There are three kinds:
+//
+//   - serve and dev run nodes. They share nodeFlags, and instance.go wires up each node.
+//   - verify and recover work on files, or on the directory of a stopped node.
+//   - The others, apart from version, are clients of a running node. They share remoteFlags.
 package main
 
 import (
@@ -34,30 +42,31 @@ func main() {
 	if len(os.Args) == 1 {
 		os.Args = append(os.Args, "--help")
 	}
-	collectBelowCap()
-	go returnMemory()
+	setMemoryLimit()
+	go releaseMemoryAfterBursts()
 	tidyEnvironment()
 	ctx := untilStopped()
 
 	parser := newParser(new(cli))
 	parsed, err := parser.Parse(os.Args[1:])
 	parser.FatalIfErrorf(err)
-	strays := findStrays(parser.Model)
+	unknown := findUnknownVariables(parser.Model)
 
-	command := parsed.Command()
-	if command == "serve" {
+	isServer := parsed.Command() == "serve"
+	runsNodes := isServer || parsed.Command() == "dev"
+	if isServer {
 		surviveHangups()
 	} else {
 		ctx = untilHangup(ctx)
 	}
-	if command == "serve" || command == "dev" {
+	if runsNodes {
 		surviveClosedOutput()
 		parser.Stderr = queuedStderr
 	} else {
-		strays.print(os.Stderr)
+		unknown.print(os.Stderr) // serve and dev put these in their log instead
 	}
 	parsed.BindTo(ctx, (*context.Context)(nil))
-	parser.FatalIfErrorf(parsed.Run(strays))
+	parser.FatalIfErrorf(parsed.Run(unknown))
 	exit(0)
 }
 

@@ -26,7 +26,10 @@ func (c *memberListCmd) Run(ctx context.Context) error {
 	}
 	rows := []string{"NAME\tROLE\tREACHABLE\tADDRESS\tPEER ADDRESS"}
 	for _, m := range report.Members {
-		reachable := map[bool]string{true: "yes", false: "no"}[m.Reachable]
+		reachable := "no"
+		if m.Reachable {
+			reachable = "yes"
+		}
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", m.Name, m.Role, reachable, cmp.Or(m.Addr, "-"), m.PeerAddr))
 	}
 	return printTable(rows)
@@ -43,5 +46,5 @@ func (*memberRemoveCmd) Help() string {
 }
 
 func (c *memberRemoveCmd) Run(ctx context.Context) error {
-	return c.Remote.order(ctx, string(c.Name)+" is no longer a member. Stop it, and erase its directory.", "MEMBER", "REMOVE", string(c.Name))
+	return c.Remote.change(ctx, string(c.Name)+" is no longer a member. Stop it, and erase its directory.", "MEMBER", "REMOVE", string(c.Name))
 }

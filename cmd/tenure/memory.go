@@ -1,25 +1,53 @@
 package main
 
 import (
+	"math"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"syscall"
 	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-// quietRate is the allocation, in bytes a second, below which a process has little to do.
-const quietRate = 8 << 20
+// setMemoryLimit makes the garbage collector keep the heap well below the memory that the process is
+// allowed, unless GOMEMLIMIT is set. By default Go lets the heap double between collections, so a few
+// large commands could kill a node that has ample memory for them.
+func setMemoryLimit() {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	target := uint64(math.MaxInt64)
+	// This fails if the process is in no cgroup, or in one without a limit.
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		target = min(target, limit/4*3)
+	}
+	// `ulimit -d` needs a wider margin, because it also counts the unused gaps in the heap's address space.
+	var data syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_DATA, &data) == nil {
+		target = min(target, data.Cur/2)
+	}
+	debug.SetMemoryLimit(int64(target))
+}
 
-// returnMemory gives the garbage of a burst of writes back to the system when the burst is
-// over. Go's collector lets the heap grow to twice the data, and would keep that for minutes.
+// idleAllocationRate is the allocation, in bytes a second, below which the process counts as idle.
+const idleAllocationRate = 8 << 20
+
+// releaseMemoryAfterBursts returns the garbage from a burst of writes to the operating system once the
+// burst is over. Go lets the heap grow to twice the live data, and would keep that memory for minutes.
+// It runs for the life of the process.
 //
-// A collection costs in proportion to the data, so it waits for a burst that is in proportion too.
-func returnMemory() {
+// The cost of a collection grows with the live data, so it collects only after bursts that have
+// allocated more than a quarter as much.
+func releaseMemoryAfterBursts() {
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	var before, burst uint64
 	for range time.Tick(time.Second) {
 		metrics.Read(samples)
 		allocated, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-		if rate := allocated - before; rate > quietRate {
+		rate := allocated - before
+		if rate > idleAllocationRate {
 			burst += rate
 		} else if burst > live/4 {
 			debug.FreeOSMemory()

@@ -12,16 +12,17 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// aimAtOwnNode points a tool that was given no address at the node whose environment it shares,
-// as the health check of a container does.
-func aimAtOwnNode(o *redis.Options) error {
+// useOwnNode sets the address and the TLS settings from a node's own variables, TENURE_LISTEN and
+// TENURE_TLS_CERT. It is for a subcommand that was given no address but shares a node's environment, as a
+// container's health check does.
+func useOwnNode(o *redis.Options) error {
 	if listen := os.Getenv("TENURE_LISTEN"); listen != "" {
 		host, port, err := net.SplitHostPort(listen)
 		if err != nil {
 			return fmt.Errorf("TENURE_LISTEN: %w", err)
 		}
 		if host == "" || net.ParseIP(host).IsUnspecified() {
-			host = "127.0.0.1" // Go listens on IPv4 too for [::]
+			host = "127.0.0.1" // also right for [::], because Go then listens on IPv4 too
 		}
 		o.Addr = net.JoinHostPort(host, port)
 	}
@@ -37,16 +38,16 @@ func aimAtOwnNode(o *redis.Options) error {
 	case err != nil:
 		return fmt.Errorf("TENURE_TLS_CERT: %w", err)
 	case o.TLSConfig == nil:
-		o.TLSConfig = trustingOnly(own, path)
+		o.TLSConfig = pinnedTLS(own, path)
 	default:
 		o.TLSConfig.ServerName = cmp.Or(firstName(own), o.TLSConfig.ServerName)
 	}
 	return nil
 }
 
-// trustingOnly returns the settings of a client that accepts one certificate, whatever it names
-// and whoever signed it. The handshake still proves that the server has its key.
-func trustingOnly(own *x509.Certificate, path string) *tls.Config {
+// pinnedTLS returns a client configuration that accepts exactly one certificate, whichever hosts it names
+// and whoever signed it. The handshake still proves that the server has the certificate's key.
+func pinnedTLS(own *x509.Certificate, path string) *tls.Config {
 	return &tls.Config{
 		InsecureSkipVerify: true, // VerifyConnection takes the place of the usual checks
 		VerifyConnection: func(state tls.ConnectionState) error {
@@ -59,7 +60,7 @@ func trustingOnly(own *x509.Certificate, path string) *tls.Config {
 	}
 }
 
-// firstName returns a host that a certificate is for, if it names any.
+// firstName returns the first host that a certificate is valid for, or "" if it names none.
 func firstName(cert *x509.Certificate) string {
 	switch {
 	case len(cert.DNSNames) > 0:

@@ -2,10 +2,11 @@ package main
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/fsm/acl"
 )
 
 type passwordCmd struct {
@@ -21,10 +22,10 @@ type passwordAddCmd struct {
 func (c *passwordAddCmd) Run(ctx context.Context) error {
 	password, err := untilInterrupted(ctx, func() (string, error) { return readLine(c.File) })
 	if err != nil {
-		return fmt.Errorf("nothing was changed: %w", err)
+		return unchanged(err)
 	}
-	hash := fmt.Sprintf("#%x", sha256.Sum256([]byte(password)))
-	return c.Remote.order(ctx, "Every node now accepts that password too.", "ACL", "SETUSER", "default", hash)
+	hash := "#" + acl.HashOf(password).String()
+	return c.Remote.change(ctx, "Every node now accepts that password too.", "ACL", "SETUSER", "default", hash)
 }
 
 type passwordClearCmd struct {
@@ -32,19 +33,19 @@ type passwordClearCmd struct {
 }
 
 func (c *passwordClearCmd) Run(ctx context.Context) error {
-	return c.Remote.talk(ctx, func(conn *redis.Conn) error {
+	return c.Remote.withConn(ctx, func(conn *redis.Conn) error {
 		report, err := askReport(ctx, conn)
 		if err != nil {
 			return err
 		}
-		// Nobody could log in to a node that has no password of its own.
+		// After resetpass, nobody could log in to a node that has no --requirepass of its own.
 		for _, m := range report.Members {
 			if m.Reachable && m.Settings["requirepass"] == "unset" {
 				return fmt.Errorf("nothing was changed, as %s has no --requirepass, and would accept no password at all", m.Name)
 			}
 		}
 		if err := conn.Do(ctx, "ACL", "SETUSER", "default", "resetpass").Err(); err != nil {
-			return explainOrder(ctx, err)
+			return explainChange(ctx, err)
 		}
 		_, err = fmt.Println("Each node now accepts only its own --requirepass.")
 		return err

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/term"
 )
 
-// newProgress shows how far long work has come, if standard error is a terminal. The
-// total may be -1, for unknown.
+// newProgress returns a progress bar, which is shown only if standard error is a terminal. A total of -1
+// means that the total is unknown.
 func newProgress(what string, total int64, unit progressbar.Option) *progressbar.ProgressBar {
 	return progressbar.NewOptions64(total, unit,
 		progressbar.OptionSetDescription(what),

@@ -12,9 +12,11 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
-// remoteFlags say which running node a subcommand talks to, and as whom.
+// remoteFlags say which running node a subcommand connects to, and as which user.
 type remoteFlags struct {
 	Addr         string        `group:"Connection" default:"127.0.0.1:6379" help:"Any node, as HOST:PORT, redis://[USER:PASSWORD@]HOST:PORT, or rediss://… for TLS. Without it, a TENURE_LISTEN and a TENURE_TLS_CERT lead to their node."`
 	Username     string        `group:"Connection" help:"The ACL user. Default: that of the URL, or default."`
@@ -26,17 +28,17 @@ type remoteFlags struct {
 	ranks loginRanks
 }
 
-//nolint:unparam // kong calls it, and wants an error
+//nolint:unparam // kong requires the result
 func (f *remoteFlags) AfterApply(parsed *kong.Context) error {
 	f.ranks = rankLogin(parsed, "addr", "")
 	return nil
 }
 
-// options never repeat a command: an operator's order must not be given twice.
+// options returns the client options for the node, with its credentials.
 func (f remoteFlags) options(ctx context.Context) (*redis.Options, error) {
 	o, err := parseServer("addr", f.Addr, f.CACert, f.Timeout)
 	if err == nil && f.ranks.urlRank == notGiven {
-		err = aimAtOwnNode(o)
+		err = useOwnNode(o)
 	}
 	if err != nil {
 		return nil, err
@@ -44,18 +46,21 @@ func (f remoteFlags) options(ctx context.Context) (*redis.Options, error) {
 	return o, login{"", f.Username, f.Password, f.PasswordFile, f.ranks}.addTo(ctx, o)
 }
 
-// parseServer reads the value of the named flag, a HOST:PORT or a URL. If caFile is not
-// empty, it holds the certificates to trust. The errors never repeat a password.
+// parseServer returns the client options for server, which is a HOST:PORT or a URL from the named flag.
+// caFile, unless it is empty, holds the certificates to trust. No error from parseServer contains the password.
 func parseServer(flag, server, caFile string, timeout time.Duration) (*redis.Options, error) {
-	logging.Disable() // it would print the errors that it also returns
-	if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+	logging.Disable() // go-redis would print the errors that it also returns
+	server = strings.TrimSpace(server)
+	if !strings.Contains(server, "://") {
 		server = "redis://" + server
 	}
 	o, err := redis.ParseURL(server)
-	// Such a sign ends the host early, and what is left of the password passes for a path or options.
+	// An unescaped / ? or # in a password ends the host early, and the rest of the password is then taken
+	// for a path or for options. The errors about those, like that of a malformed URL, would quote it.
 	_, rest, _ := strings.Cut(server, "://")
-	cutShort := strings.ContainsAny(rest[:strings.LastIndexByte(rest, '@')+1], "/?#")
-	if _, malformed := errors.AsType[*url.Error](err); malformed || cutShort {
+	credentials := rest[:strings.LastIndexByte(rest, '@')+1]
+	_, malformed := errors.AsType[*url.Error](err)
+	if malformed || strings.ContainsAny(credentials, "/?#") {
 		err = errors.New("want HOST:PORT or redis://[USER:PASSWORD@]HOST:PORT, with signs such as / # ? % in a password percent-encoded")
 	}
 	if err != nil {
@@ -63,55 +68,59 @@ func parseServer(flag, server, caFile string, timeout time.Duration) (*redis.Opt
 	}
 	if caFile != "" {
 		host, _, _ := net.SplitHostPort(o.Addr)
-		if o.TLSConfig, err = trusting(caFile, host); err != nil {
+		o.TLSConfig, err = clientTLS(caFile, host)
+		if err != nil {
 			return nil, err
 		}
 	}
-	o.Protocol, o.DisableIdentity, o.MaxRetries, o.DialerRetries = 2, true, -1, 1
-	o.DialTimeout, o.ReadTimeout, o.ContextTimeoutEnabled = timeout, timeout, true
+	o.Protocol = 2
+	o.DisableIdentity = true
+	o.MaxRetries = -1 // a change to the cluster must never be sent twice
+	o.DialerRetries = 1
+	o.DialTimeout = timeout
+	o.ReadTimeout = timeout
+	o.ContextTimeoutEnabled = true
 	return o, nil
 }
 
-// talk runs a conversation with the node, all on one connection. When ctx ends, so does the
-// connection, and the error is errInterrupted.
-func (f remoteFlags) talk(ctx context.Context, converse func(*redis.Conn) error) error {
+// withConn calls use with a connection to the node that the flags name.
+func (f remoteFlags) withConn(ctx context.Context, use func(*redis.Conn) error) error {
 	o, err := f.options(ctx)
 	if err != nil {
 		return err
 	}
-	return talkTo(ctx, o, converse)
+	return withConn(ctx, o, use)
 }
 
-func talkTo(ctx context.Context, o *redis.Options, converse func(*redis.Conn) error) error {
+// withConn connects to a server, checks that it answers, and calls use with the connection. If ctx ends,
+// the connection is closed and the error is errInterrupted.
+func withConn(ctx context.Context, o *redis.Options, use func(*redis.Conn) error) error {
 	client := redis.NewClient(o)
 	defer client.Close()
-	// go-redis heeds a cancelled context only while it waits for a connection. Once it has
-	// one, it would go on sending commands and waiting for their answers.
+	// go-redis notices a cancelled context only while it waits for a connection. Once it has one, it
+	// would go on sending commands and waiting for their replies.
 	defer context.AfterFunc(ctx, func() { client.Close() })()
 	conn := client.Conn()
 	defer conn.Close()
-	switch err := conn.Ping(ctx).Err(); {
+	err := conn.Ping(ctx).Err()
+	switch {
 	case ctx.Err() != nil:
 		return errInterrupted
-	case err != nil && !redis.IsPermissionError(err):
-		return unreached(o, err)
+	case err != nil && !rediserr.KindOf(err).Denied(): // the user does not need the right to PING
+		return explainConnect(o, err)
 	}
-	return orInterrupted(ctx, converse(conn))
+	return orInterrupted(ctx, use(conn))
 }
 
-// isAnswer reports whether an error is the server's reply, and not the want of one.
-func isAnswer(err error) bool {
-	_, is := errors.AsType[redis.Error](err)
-	return is
-}
-
-// unreached explains the failure of a first command.
-func unreached(o *redis.Options, err error) error {
-	dialing, _ := errors.AsType[*net.OpError](err)
+// explainConnect explains why the first command on a connection failed.
+func explainConnect(o *redis.Options, err error) error {
+	kind := rediserr.KindOf(err)
+	netErr, _ := errors.AsType[*net.OpError](err)
+	connected := netErr == nil || netErr.Op != "dial"
 	switch {
-	case redis.HasErrorPrefix(err, "NOAUTH"), redis.HasErrorPrefix(err, "WRONGPASS") && o.Password == "":
+	case kind == rediserr.NoAuth, kind == rediserr.WrongPass && o.Password == "":
 		return &noPasswordError{addr: o.Addr, forUser: o.Username != ""}
-	case !isAnswer(err) && o.TLSConfig == nil && (dialing == nil || dialing.Op != "dial"):
+	case kind == rediserr.NoReply && connected && o.TLSConfig == nil:
 		return fmt.Errorf("asking %s: %w. If it uses TLS, write rediss://%[1]s", o.Addr, err)
 	}
 	return fmt.Errorf("asking %s: %w", o.Addr, err)
@@ -119,27 +128,31 @@ func unreached(o *redis.Options, err error) error {
 
 var errNotTenure = errors.New("that is not a Tenure node, or is one of an older release")
 
-// explain rewords the reply of a server that lacks one of Tenure's own commands.
-func explain(err error) error {
-	if redis.HasErrorPrefix(err, "unknown command") {
+// explainUnknown returns errNotTenure if the server lacks one of Tenure's own commands, and otherwise err.
+func explainUnknown(err error) error {
+	if rediserr.KindOf(err) == rediserr.UnknownCommand {
 		return errNotTenure
 	}
 	return err
 }
 
-// explainOrder is explain for a command that changes the cluster, which an unanswered one may yet do.
-func explainOrder(ctx context.Context, err error) error {
-	if err != nil && !isAnswer(err) {
+// explainChange explains the failure of a command that changes the cluster. If there was no reply, the
+// change may still happen.
+func explainChange(ctx context.Context, err error) error {
+	if rediserr.KindOf(err) == rediserr.NoReply {
 		return fmt.Errorf("%w. The command had been sent, and may still take effect: see tenure status", orInterrupted(ctx, err))
 	}
-	return explain(err)
+	return explainUnknown(err)
 }
 
-// order sends one command, and prints done if it succeeds.
-func (f remoteFlags) order(ctx context.Context, done string, args ...any) error {
-	return f.talk(ctx, func(conn *redis.Conn) error {
+// unchanged adds to an error the assurance that the cluster is as it was.
+func unchanged(cause error) error { return fmt.Errorf("nothing was changed: %w", cause) }
+
+// change sends one command that changes the cluster, and prints done if it succeeds.
+func (f remoteFlags) change(ctx context.Context, done string, args ...any) error {
+	return f.withConn(ctx, func(conn *redis.Conn) error {
 		if err := conn.Do(ctx, args...).Err(); err != nil {
-			return explainOrder(ctx, err)
+			return explainChange(ctx, err)
 		}
 		_, err := fmt.Println(done)
 		return err

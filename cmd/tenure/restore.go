@@ -15,13 +15,14 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/tenuredb/tenure/internal/rediserr"
 	"github.com/tenuredb/tenure/protocol"
 )
 
-// restoreSlice is how much of a backup goes into one entry of the log, unless the node's limits are lower.
-const restoreSlice = 512 << 10
+// restoreChunk is how many bytes of a backup go into one log entry, unless the node's limits are lower.
+const restoreChunk = 512 << 10
 
-// abortTimeout is the most that a failed or interrupted restore spends on dropping what it has staged.
+// abortTimeout is the longest that a failed or interrupted restore spends on dropping what it has uploaded.
 const abortTimeout = 2 * time.Second
 
 const countersGoBack = "a restore takes every counter back to its value in the backup. If one gives out fencing tokens or IDs, " +
@@ -50,7 +51,8 @@ func (c *restoreCmd) Run(ctx context.Context) error {
 	summary, size, err := verifyBackup(ctx, file)
 	if errors.Is(err, errInterrupted) {
 		return unchanged(err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("nothing was changed, as %s is not a sound backup: %w", c.File, err)
 	}
 	if err := c.restore(ctx, io.NewSectionReader(file, 0, size)); err != nil {
@@ -60,9 +62,8 @@ func (c *restoreCmd) Run(ctx context.Context) error {
 	return nil
 }
 
-func unchanged(cause error) error { return fmt.Errorf("nothing was changed: %w", cause) }
-
-// restore's error says what the cluster is left with.
+// restore uploads the backup, which the cluster stages beside its data, and then commits it. An error
+// from restore says whether the cluster's data may have changed.
 func (c *restoreCmd) restore(ctx context.Context, backup *io.SectionReader) error {
 	o, err := c.Remote.options(ctx)
 	if err != nil {
@@ -70,52 +71,56 @@ func (c *restoreCmd) restore(ctx context.Context, backup *io.SectionReader) erro
 	}
 	id := rand.Text()
 	var staging, inDoubt bool
-	err = talkTo(ctx, o, func(conn *redis.Conn) error {
-		// The commit decides this. Asking now spares a long upload.
-		if report, err := askReport(ctx, conn); err == nil && !c.Force && holdsKeys(report) {
+	err = withConn(ctx, o, func(conn *redis.Conn) error {
+		// The commit makes the binding check for keys. This early one only saves a long upload.
+		report, err := askReport(ctx, conn)
+		if err == nil && !c.Force && holdsKeys(report) {
 			return errNotEmpty
 		}
 		fmt.Fprintln(os.Stderr, "warning:", countersGoBack)
 		staging = true
-		if err := cmp.Or(stage(ctx, conn, id, backup), ctx.Err()); err != nil {
-			return explain(err)
+		err = cmp.Or(stage(ctx, conn, id, backup), ctx.Err())
+		if err != nil {
+			return explainUnknown(err)
 		}
-		err := c.commit(ctx, conn, id)
-		inDoubt = !isAnswer(err) || redis.HasErrorPrefix(err, "UNCERTAIN")
+		err = c.commit(ctx, conn, id)
+		kind := rediserr.KindOf(err)
+		inDoubt = kind == rediserr.NoReply || kind == rediserr.Uncertain
 		return explainCommit(err)
 	})
 	if err == nil {
 		return nil
 	}
-	if aborted := staging && abort(ctx, o, id); inDoubt && !aborted {
+	aborted := staging && abort(ctx, o, id)
+	if inDoubt && !aborted {
 		return fmt.Errorf("%w. The commit had been sent, so the cluster has either all of its old data or all of the backup. "+
 			"To be sure of the backup, run this again with --force", err)
 	}
 	return unchanged(err)
 }
 
-// abort reports whether it found the backup still staged, and dropped it: then no commit has
-// taken effect, and none can. It has a connection of its own, as the restore's may be closed.
-// If it fails, the cluster drops the backup by itself.
+// abort drops the staged backup, and reports whether it was still there. If it was, no commit has taken
+// effect, and none can any more. abort opens a new connection, because that of the restore may be closed.
+// If abort fails, the cluster drops the staged backup by itself later.
 func abort(ctx context.Context, o *redis.Options, id string) (dropped bool) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
 	defer cancel()
-	err := talkTo(ctx, o, func(conn *redis.Conn) (err error) {
+	err := withConn(ctx, o, func(conn *redis.Conn) (err error) {
 		dropped, err = conn.Do(ctx, "BACKUP", "ABORT", id).Bool()
 		return err
 	})
 	return err == nil && dropped
 }
 
-// stage sends the backup, which the cluster keeps beside its data.
+// stage uploads the backup in chunks.
 func stage(ctx context.Context, conn *redis.Conn, id string, backup *io.SectionReader) error {
-	slice := make([]byte, sliceSize(ctx, conn))
+	chunk := make([]byte, chunkSize(ctx, conn))
 	bar := newProgress("Restoring", backup.Size(), progressbar.OptionShowBytes(true))
 	defer bar.Close()
 	for offset := int64(0); offset < backup.Size(); {
-		n, err := backup.ReadAt(slice, offset)
+		n, err := backup.ReadAt(chunk, offset)
 		if n > 0 {
-			offset, err = conn.Do(ctx, "BACKUP", "LOAD", id, offset, slice[:n]).Int64()
+			offset, err = conn.Do(ctx, "BACKUP", "LOAD", id, offset, chunk[:n]).Int64()
 		}
 		if err != nil {
 			return err
@@ -125,16 +130,18 @@ func stage(ctx context.Context, conn *redis.Conn, id string, backup *io.SectionR
 	return nil
 }
 
-// holdsKeys goes by the leader's count: a follower's may be out of date.
+// holdsKeys reports whether the cluster has any keys. It uses the leader's count, because a follower's
+// may be out of date.
 func holdsKeys(report protocol.ClusterReport) bool {
 	return slices.ContainsFunc(report.Members, func(m protocol.MemberReport) bool {
 		return m.Name == report.Leader && m.MemberStats != nil && m.Keys > 0
 	})
 }
 
-func sliceSize(ctx context.Context, conn *redis.Conn) int {
-	size := restoreSlice
-	for _, text := range conn.ConfigGet(ctx, "max-[sc]*-size").Val() { // a user who may not ask gets the default
+// chunkSize returns a size of chunk that is well within the node's limits on strings and commands.
+func chunkSize(ctx context.Context, conn *redis.Conn) int {
+	size := restoreChunk
+	for _, text := range conn.ConfigGet(ctx, "max-[sc]*-size").Val() { // empty if the user may not ask
 		if limit, err := strconv.Atoi(text); err == nil {
 			size = min(size, limit/2)
 		}
@@ -151,11 +158,12 @@ func (c *restoreCmd) commit(ctx context.Context, conn *redis.Conn, id string) er
 }
 
 func explainCommit(err error) error {
-	switch {
-	case redis.HasErrorPrefix(err, "NOTEMPTY"):
+	switch rediserr.KindOf(err) {
+	case rediserr.NotEmpty:
 		return errNotEmpty
-	case redis.HasErrorPrefix(err, "EARLY"):
+	case rediserr.Early:
 		return fmt.Errorf("%w. Check the clocks, or add --force", err)
+	default:
+		return err
 	}
-	return err
 }

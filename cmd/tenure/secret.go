@@ -10,11 +10,11 @@ import (
 	"unicode/utf8"
 )
 
-// maxSecret bounds a password or a cluster secret, in bytes.
+// maxSecret is the length in bytes of the longest password or cluster secret.
 const maxSecret = 4096
 
-// readSecret returns the value of the named flag, or else the line in the file that its
-// twin, name-file, gives. Its errors never repeat the secret.
+// readSecret returns a secret that can be given as value, by the flag --NAME, or in the file at path, by
+// the flag --NAME-file. It returns "" if neither was given. Its errors never contain the secret.
 func readSecret(name, value, path string) (string, error) {
 	switch {
 	case value != "" && path != "":
@@ -31,7 +31,8 @@ func readSecret(name, value, path string) (string, error) {
 	return line, nil
 }
 
-// readLine reads a file of one line, without the space around it or an editor's byte order mark.
+// readLine reads a file that holds one line. It removes the white space around the line, and the byte
+// order mark that some editors add.
 func readLine(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -12,7 +12,8 @@ import (
 	"github.com/tenuredb/tenure/raftnode"
 )
 
-// minClusterSecret is the fewest bytes in one. Whoever reaches the peer port can test guesses offline.
+// minClusterSecret is the length in bytes of the shortest cluster secret. Anyone who can reach the peer
+// port can test guesses offline, so a short secret would not last.
 const minClusterSecret = 16
 
 // passwordFlags protect the default user.
@@ -21,13 +22,13 @@ type passwordFlags struct {
 	RequirepassFile string `group:"Security" type:"path" placeholder:"FILE" help:"A file that holds it."`
 }
 
-//nolint:unparam // kong calls it, and wants an error
+//nolint:unparam // kong requires the result
 func (*passwordFlags) AfterApply(parsed *kong.Context) error {
-	keepBest(parsed, "requirepass", "requirepass-file")
+	keepHighest(parsed, "requirepass", "requirepass-file")
 	return nil
 }
 
-// hash returns nil if there is no password.
+// hash returns the hash of the default user's password, or nil if there is no password.
 func (f passwordFlags) hash() (*acl.Hash, error) {
 	password, err := readSecret("requirepass", f.Requirepass, f.RequirepassFile)
 	if password == "" {
@@ -50,14 +51,14 @@ type securityFlags struct {
 	Insecure bool `group:"Security" help:"Listen beyond loopback even without a password or peer protection."`
 }
 
-//nolint:unparam // kong calls it, and wants an error
+//nolint:unparam // kong requires the result
 func (*securityFlags) AfterApply(parsed *kong.Context) error {
-	keepBest(parsed, "cluster-secret", "cluster-secret-file", "peer-cert")
+	keepHighest(parsed, "cluster-secret", "cluster-secret-file", "peer-cert")
 	return nil
 }
 
-// secureClients puts TLS on the client ports, if it is asked for.
-func (f securityFlags) secureClients(at *site) error {
+// secureClients wraps the client and Sentinel listeners in TLS, if --tls-cert is given.
+func (f securityFlags) secureClients(setup *nodeSetup) error {
 	if f.TLSCert == "" {
 		return nil
 	}
@@ -66,13 +67,14 @@ func (f securityFlags) secureClients(at *site) error {
 		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
 	}
 	cfg := &tls.Config{Certificates: []tls.Certificate{own}}
-	if at.clients = tls.NewListener(at.clients, cfg); at.sentinel != nil {
-		at.sentinel = tls.NewListener(at.sentinel, cfg)
+	setup.clients = tls.NewListener(setup.clients, cfg)
+	if setup.sentinel != nil {
+		setup.sentinel = tls.NewListener(setup.sentinel, cfg)
 	}
 	return nil
 }
 
-// peerGuard returns nil if the peer port is to be open.
+// peerGuard returns what authenticates the other nodes, or nil if the peer port is to be unprotected.
 func (f securityFlags) peerGuard() (*raftnode.Guard, error) {
 	secret, err := readSecret("cluster-secret", f.ClusterSecret, f.ClusterSecretFile)
 	switch {
@@ -96,17 +98,17 @@ func (f securityFlags) peerGuard() (*raftnode.Guard, error) {
 	return raftnode.CertificateGuard(own, authorities), nil
 }
 
-// checkExposure refuses a port that other machines could reach and use as they like.
-func (f securityFlags) checkExposure(at site) (err error) {
-	const outright = "or say --insecure if the network is to be trusted"
+// checkExposure refuses an unprotected port that other machines could reach, unless --insecure is given.
+func (f securityFlags) checkExposure(setup nodeSetup) (err error) {
+	const orInsecure = "or say --insecure if the network is to be trusted"
 	exposed := func(ln net.Listener) bool {
 		return ln != nil && !ln.Addr().(*net.TCPAddr).IP.IsLoopback() && !f.Insecure
 	}
-	if at.password == nil && (exposed(at.clients) || exposed(at.sentinel)) {
-		err = errors.New("clients beyond loopback need a password: set --requirepass or --requirepass-file, " + outright)
+	if setup.password == nil && (exposed(setup.clients) || exposed(setup.sentinel)) {
+		err = errors.New("clients beyond loopback need a password: set --requirepass or --requirepass-file, " + orInsecure)
 	}
-	if at.guard == nil && exposed(at.peers) {
-		err = errors.Join(err, errors.New("a peer port beyond loopback needs protection: set --cluster-secret or --peer-cert, "+outright))
+	if setup.guard == nil && exposed(setup.peers) {
+		err = errors.Join(err, errors.New("a peer port beyond loopback needs protection: set --cluster-secret or --peer-cert, "+orInsecure))
 	}
 	return err
 }

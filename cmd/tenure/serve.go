@@ -52,20 +52,20 @@ And for a fourth, later:
         --peer-listen 127.0.0.1:7104 --join 127.0.0.1:7101`
 }
 
-func (c *serveCmd) Run(ctx context.Context, strays strayVariables) (err error) {
+func (c *serveCmd) Run(ctx context.Context, unknown unknownVariables) (err error) {
 	log := newLogger(c.LogLevel, c.Node.LogFormat)
-	strays.warn(log)
-	at, err := c.site()
+	unknown.warn(log)
+	setup, err := c.prepare()
 	if err != nil {
 		return err
 	}
-	running, err := c.Node.start(at, log)
+	running, err := c.Node.start(setup, log)
 	if err != nil {
 		return err
 	}
 
 	<-ctx.Done()
-	log.Info("stopping", "node", at.name)
+	log.Info("stopping", "node", setup.name)
 	handOver, cancel := context.WithTimeout(context.Background(), c.Node.RequestTimeout)
 	defer cancel()
 	running.node.Leave(handOver)
@@ -73,7 +73,8 @@ func (c *serveCmd) Run(ctx context.Context, strays strayVariables) (err error) {
 }
 
 func (c *serveCmd) check() error {
-	switch founding := len(c.Peers.Peers) > 0; {
+	founding := len(c.Peers.Peers) > 0
+	switch {
 	case c.Listen == "":
 		return errors.New("--listen is empty: give HOST:PORT")
 	case founding && len(c.Join) > 0:
@@ -83,59 +84,66 @@ func (c *serveCmd) check() error {
 	case c.EnableProfiling && c.HTTPListen == "":
 		return errors.New("--enable-profiling needs --http-listen")
 	}
-	return cmp.Or(between("founding-delay", c.FoundingDelay, 0, time.Hour), c.Node.check())
+	return cmp.Or(checkRange("founding-delay", c.FoundingDelay, 0, time.Hour), c.Node.check())
 }
 
-// site reads the secrets and opens the ports.
-func (c *serveCmd) site() (at site, err error) {
-	at = site{
+// prepare checks the flags, reads the secrets and opens the ports.
+func (c *serveCmd) prepare() (setup nodeSetup, err error) {
+	setup = nodeSetup{
 		name: string(c.ID), dir: c.Dir, founders: c.Peers.Peers, join: c.Join, joinOnly: c.JoinOnly, foundingDelay: c.FoundingDelay,
 		peerAddr: string(c.PeerAdvertise), profiling: c.EnableProfiling,
 	}
 	if err := c.check(); err != nil {
-		return at, err
+		return setup, err
 	}
-	if at.password, err = c.Node.Password.hash(); err != nil {
-		return at, err
+	setup.password, err = c.Node.Password.hash()
+	if err != nil {
+		return setup, err
 	}
-	if at.guard, err = c.Security.peerGuard(); err != nil {
-		return at, err
+	setup.guard, err = c.Security.peerGuard()
+	if err != nil {
+		return setup, err
 	}
-	if err := c.listen(&at); err != nil {
-		return at, err
+	if err := c.listen(&setup); err != nil {
+		return setup, err
 	}
-	if err := c.Security.checkExposure(at); err != nil {
-		return at, err
+	if err := c.Security.checkExposure(setup); err != nil {
+		return setup, err
 	}
-	if len(c.Join) > 0 && at.peerAddr == "" && at.peers.Addr().(*net.TCPAddr).IP.IsUnspecified() {
-		return at, errors.New("the others cannot dial --peer-listen: give this node's address in --peer-advertise")
+	if len(c.Join) > 0 && setup.peerAddr == "" && setup.peers.Addr().(*net.TCPAddr).IP.IsUnspecified() {
+		return setup, errors.New("the others cannot dial --peer-listen: give this node's address in --peer-advertise")
 	}
-	if at.contact, err = c.contact(at); err != nil {
-		return at, err
+	setup.contact, err = c.contact(setup)
+	if err != nil {
+		return setup, err
 	}
-	err = c.Security.secureClients(&at)
-	return at, err
+	err = c.Security.secureClients(&setup)
+	return setup, err
 }
 
-func (c *serveCmd) listen(at *site) (err error) {
+func (c *serveCmd) listen(setup *nodeSetup) (err error) {
 	for _, port := range []struct {
 		ln         *net.Listener
 		addr, flag string
-		optional   bool
 	}{
-		{&at.clients, c.Listen, "--listen", false},
-		{&at.peers, c.peerListen(), "--peer-listen", false},
-		{&at.sentinel, c.SentinelListen, "--sentinel-listen", true},
-		{&at.web, c.HTTPListen, "--http-listen", true},
+		{&setup.clients, c.Listen, "--listen"},
+		{&setup.peers, c.peerListen(), "--peer-listen"},
+		{&setup.sentinel, c.SentinelListen, "--sentinel-listen"},
+		{&setup.web, c.HTTPListen, "--http-listen"},
 	} {
-		if err == nil && (port.addr != "" || !port.optional) {
-			*port.ln, err = listen(port.addr, port.flag)
+		if port.addr == "" { // only the last two can be
+			continue
+		}
+		*port.ln, err = listen(port.addr, port.flag)
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// ownPeer splits this node's address in --peers or --peer-advertise. Both parts are empty if it has none.
+// ownPeer returns this node's peer address from --peers or --peer-advertise. Both results are empty if
+// neither flag gives one.
 func (c *serveCmd) ownPeer() (host, port string) {
 	host, port, _ = net.SplitHostPort(string(c.PeerAdvertise))
 	for _, p := range c.Peers.Peers {
@@ -146,24 +154,36 @@ func (c *serveCmd) ownPeer() (host, port string) {
 	return host, port
 }
 
+// ownHost returns the host by which others know this node: that of its peer address, or else the
+// machine's name.
+func (c *serveCmd) ownHost() (string, error) {
+	if host, _ := c.ownPeer(); host != "" {
+		return host, nil
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return "", fmt.Errorf("finding this machine's name: %w. Set --advertise", err)
+	}
+	return host, nil
+}
+
 func (c *serveCmd) peerListen() string {
 	_, port := c.ownPeer()
 	return cmp.Or(c.PeerListen, net.JoinHostPort("127.0.0.1", cmp.Or(port, defaultPeerPort)))
 }
 
-// contact works out the addresses to give to clients.
-func (c *serveCmd) contact(at site) (contact raftnode.Contact, err error) {
-	host, port, _ := net.SplitHostPort(cmp.Or(string(c.Advertise), at.clients.Addr().String()))
+// contact returns the addresses that SENTINEL gives to clients for this node.
+func (c *serveCmd) contact(setup nodeSetup) (contact raftnode.Contact, err error) {
+	host, port, _ := net.SplitHostPort(cmp.Or(string(c.Advertise), setup.clients.Addr().String()))
 	if net.ParseIP(host).IsUnspecified() {
-		if host, _ = c.ownPeer(); host == "" {
-			if host, err = os.Hostname(); err != nil {
-				return contact, fmt.Errorf("finding this machine's name: %w. Set --advertise", err)
-			}
+		host, err = c.ownHost()
+		if err != nil {
+			return contact, err
 		}
 	}
 	contact.Clients = net.JoinHostPort(host, port)
-	if at.sentinel != nil {
-		_, port, _ = net.SplitHostPort(at.sentinel.Addr().String())
+	if setup.sentinel != nil {
+		_, port, _ = net.SplitHostPort(setup.sentinel.Addr().String())
 		contact.Sentinel = cmp.Or(string(c.SentinelAdvertise), net.JoinHostPort(host, port))
 	} else if c.SentinelAdvertise != "" {
 		return contact, errors.New("--sentinel-advertise needs --sentinel-listen")

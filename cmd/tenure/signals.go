@@ -8,15 +8,15 @@ import (
 	"syscall"
 )
 
-// untilStopped returns a context that ends on Ctrl-C or SIGTERM. A second one ends the process at once.
+// untilStopped returns a context that ends on Ctrl-C or SIGTERM. A second signal ends the process at once.
 func untilStopped() context.Context {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	return ctx
 }
 
-// untilHangup makes a closed terminal act as Ctrl-C does, except under nohup. Further hangups
-// do nothing, as the shell and the kernel may each send one.
+// untilHangup returns a context that also ends when the terminal is closed, except under nohup. Unlike a
+// second Ctrl-C, a second SIGHUP does nothing, because the shell and the kernel may each send one.
 func untilHangup(ctx context.Context) context.Context {
 	if !signal.Ignored(syscall.SIGHUP) {
 		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
@@ -24,7 +24,7 @@ func untilHangup(ctx context.Context) context.Context {
 	return ctx
 }
 
-// surviveHangups answers SIGHUP with a line in the log, for the life of the process.
+// surviveHangups makes SIGHUP log a warning instead of ending the process.
 func surviveHangups() {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
@@ -35,5 +35,6 @@ func surviveHangups() {
 	}()
 }
 
-// surviveClosedOutput makes a write to a closed standard output or error fail, where it would end the process.
+// surviveClosedOutput makes a write to a closed standard output or standard error return an error. By
+// default it would end the process.
 func surviveClosedOutput() { signal.Ignore(syscall.SIGPIPE) }

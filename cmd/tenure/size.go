@@ -12,13 +12,15 @@ import (
 // A byteSize is a flag such as 65536, 64KiB or "1.5 GB".
 type byteSize int64
 
+// These match the number in a size.
 var (
-	groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?$`) // 1,048,576
-	commaOrPoint  = regexp.MustCompile(`^\d+,\d+$`)                               // 1,500
-	fewBytes      = regexp.MustCompile(`^\d{0,3}\.(\d{3}|\d*[1-9]\d*)$`)          // 1.5, or 64.000
+	groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?$`) // the commas separate thousands: 1,048,576
+	commaOrPoint  = regexp.MustCompile(`^\d+,\d+$`)                               // the comma could be a decimal point: 1,500
+	fewBytes      = regexp.MustCompile(`^\d{0,3}\.(\d{3}|\d*[1-9]\d*)$`)          // not a plausible count of bytes: 1.5, or 64.000
 )
 
-// UnmarshalText refuses what humanize would misread: it skips every comma, and rounds down.
+// UnmarshalText parses a size with humanize, but refuses those that humanize would misread. It ignores
+// every comma, so 1,5GB would be 15 GB, and it rounds a fraction of a byte down.
 func (b *byteSize) UnmarshalText(text []byte) error {
 	size := strings.TrimSpace(string(text))
 	n, err := humanize.ParseBytes(size)

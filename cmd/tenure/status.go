@@ -39,7 +39,7 @@ func (c *statusCmd) Run(ctx context.Context) error {
 }
 
 func (f remoteFlags) report(ctx context.Context) (report protocol.ClusterReport, err error) {
-	err = f.talk(ctx, func(conn *redis.Conn) error {
+	err = f.withConn(ctx, func(conn *redis.Conn) error {
 		report, err = askReport(ctx, conn)
 		return err
 	})
@@ -51,9 +51,10 @@ func askReport(ctx context.Context, conn *redis.Conn) (report protocol.ClusterRe
 	if err == nil {
 		err = json.Unmarshal([]byte(text), &report)
 	}
-	return report, explain(err)
+	return report, explainUnknown(err)
 }
 
+// printJSON prints value as indented JSON.
 func printJSON[T protocol.ClusterReport | []protocol.MemberReport](value T) error {
 	out := json.NewEncoder(os.Stdout)
 	out.SetIndent("", "  ")
@@ -86,7 +87,7 @@ func printStatus(r protocol.ClusterReport) error {
 	return nil
 }
 
-// problems returns what makes status fail, or nil.
+// problems returns the conditions that make status exit with an error, or nil.
 func problems(r protocol.ClusterReport) (err error) {
 	for _, node := range r.Foreign {
 		err = errors.Join(err, fmt.Errorf("%s. Both may be taking writes: see \"Two clusters\" in docs/operations.md", node))

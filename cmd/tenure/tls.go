@@ -8,8 +8,8 @@ import (
 	"os"
 )
 
-// trusting returns the settings of a client that knows host by the certificates in a file.
-func trusting(caFile, host string) (*tls.Config, error) {
+// clientTLS returns a client configuration that verifies host against the certificates in caFile.
+func clientTLS(caFile, host string) (*tls.Config, error) {
 	pool, err := readCertificates(caFile)
 	return &tls.Config{RootCAs: pool, ServerName: host}, err
 }
@@ -26,7 +26,7 @@ func readCertificates(path string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-// readLeaf returns the first certificate of a chain. The file may hold its key too.
+// readLeaf returns the first certificate in a PEM file. It skips other blocks, such as a private key.
 func readLeaf(path string) (*x509.Certificate, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/tenuredb/tenure/internal/lifetimes"
+	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
 type ttlsCmd struct {
@@ -22,7 +23,7 @@ func (*ttlsCmd) Help() string {
 }
 
 func (c *ttlsCmd) Run(ctx context.Context) error {
-	return c.Remote.talk(ctx, func(conn *redis.Conn) error {
+	return c.Remote.withConn(ctx, func(conn *redis.Conn) error {
 		if c.DB != nil {
 			if err := conn.Select(ctx, *c.DB).Err(); err != nil {
 				return fmt.Errorf("--db: %w", err)
@@ -45,12 +46,13 @@ func (c *ttlsCmd) scan(ctx context.Context, conn *redis.Conn, histogram *lifetim
 		if err != nil {
 			return err
 		}
-		// PTTL's own method would overflow a Duration beyond 292 years.
-		pipe, ttls := conn.Pipeline(), make([]*redis.Cmd, len(keys))
+		pipe := conn.Pipeline()
+		ttls := make([]*redis.Cmd, len(keys))
 		for i, key := range keys {
-			ttls[i] = pipe.Do(ctx, "PTTL", key)
+			ttls[i] = pipe.Do(ctx, "PTTL", key) // not pipe.PTTL, whose Duration overflows at 292 years
 		}
-		if _, err := pipe.Exec(ctx); err != nil && !redis.IsPermissionError(err) {
+		_, err = pipe.Exec(ctx)
+		if err != nil && !rediserr.KindOf(err).Denied() { // a denial is reported below, with its key
 			return err
 		}
 		for i, key := range keys {
@@ -60,9 +62,10 @@ func (c *ttlsCmd) scan(ctx context.Context, conn *redis.Conn, histogram *lifetim
 			}
 			histogram.Add(key, ttl)
 		}
-		if cursor = next; cursor == 0 {
+		if next == 0 {
 			return nil
 		}
+		cursor = next
 		if err := progress.Add(len(keys)); err != nil {
 			return err
 		}

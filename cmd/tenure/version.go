@@ -15,10 +15,11 @@ func (versionCmd) Run() error {
 	return err
 }
 
-// release is set by the linker in a release.
+// release is the version of a release build. The linker sets it.
 var release string
 
-// version is that, or else the module's, which Go derives from the tag or commit that was built.
+// version returns release if it is set. Otherwise it returns the module's version, which Go derives from
+// the tag or commit that was built.
 func version() string {
 	if release != "" {
 		return release

@@ -1,0 +1,10 @@
+package main
+
+import "github.com/alecthomas/kong"
+
+type (
+	nodeSetup      = site
+	strayVariables = unknownVariables
+)
+
+func findStrays(app *kong.Application) unknownVariables { return findUnknownVariables(app) }
