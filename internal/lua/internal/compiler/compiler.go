@@ -62,12 +62,12 @@ func (e *sourceError) Error() string { return fmt.Sprintf("%d: %s", e.line, e.me
 
 // Compile compiles a chunk. Its errors begin with "name:line:".
 func Compile(name, source string) (*glua.FunctionProto, error) {
-	r := rewriter{function: newFunction(0)}
-	proto, err := r.compile(name, source)
+	operands := new(operandTable)
+	proto, err := compile(name, source, operands)
 	if syntax, ok := errors.AsType[*parse.Error](err); ok {
 		err = describeSyntax(syntax, source)
 	} else if semantic, ok := errors.AsType[*glua.CompileError](err); ok {
-		err = &sourceError{max(r.trueLine(semantic.Line), 1), semantic.Message}
+		err = &sourceError{max(operands.trueLine(semantic.Line), 1), semantic.Message}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", name, err)
@@ -75,7 +75,7 @@ func Compile(name, source string) (*glua.FunctionProto, error) {
 	return proto, nil
 }
 
-func (r *rewriter) compile(name, source string) (*glua.FunctionProto, error) {
+func compile(name, source string, operands *operandTable) (*glua.FunctionProto, error) {
 	if len(source) > MaxSource {
 		return nil, &sourceError{1, fmt.Sprintf("source is longer than the limit of %d bytes", MaxSource)}
 	}
@@ -83,6 +83,7 @@ func (r *rewriter) compile(name, source string) (*glua.FunctionProto, error) {
 	if err != nil {
 		return nil, err
 	}
+	r := rewriter{function: newFunction(0), operands: operands}
 	chunk = r.block(chunk)
 	if r.err != nil {
 		return nil, r.err
@@ -91,7 +92,7 @@ func (r *rewriter) compile(name, source string) (*glua.FunctionProto, error) {
 	if err != nil {
 		return nil, err
 	}
-	return proto, r.finish(proto)
+	return proto, finish(proto, operands)
 }
 
 // describeSyntax translates an error of gopher-lua's parser into the wording of Lua 5.1. The parser
@@ -112,7 +113,7 @@ func describeSyntax(e *parse.Error, source string) error {
 
 // finish checks that a compiled function and those inside it fit the instruction format. It also frees
 // the spare capacity of their slices, and restores their line numbers.
-func (r *rewriter) finish(p *glua.FunctionProto) error {
+func finish(p *glua.FunctionProto, operands *operandTable) error {
 	line := max(p.LineDefined, 1)
 	switch {
 	case len(p.Code) > maxInstructions:
@@ -124,9 +125,9 @@ func (r *rewriter) finish(p *glua.FunctionProto) error {
 	p.Code = slices.Clone(p.Code)
 	p.DbgSourcePositions = slices.Clone(p.DbgSourcePositions)
 	p.DbgCalls = slices.Clone(p.DbgCalls)
-	r.restoreLines(p)
+	operands.restoreLines(p)
 	for _, inner := range p.FunctionPrototypes {
-		if err := r.finish(inner); err != nil {
+		if err := finish(inner, operands); err != nil {
 			return err
 		}
 	}

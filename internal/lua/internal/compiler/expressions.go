@@ -38,15 +38,15 @@ func (r *rewriter) expr(e ast.Expr) ast.Expr {
 		}
 	case *ast.AttrGetExpr:
 		e.Object, e.Key = r.expr(e.Object), r.expr(e.Key)
-		r.nameOperands(e, r.describe(e.Object))
+		r.operands.add(e, r.describe(e.Object))
 	case *ast.FuncCallExpr:
 		if e.Func != nil {
 			e.Func = r.expr(e.Func)
-			r.nameOperands(e, "", r.describe(e.Func))
+			r.operands.add(e, "", r.describe(e.Func))
 		} else {
 			e.Receiver = r.expr(e.Receiver)
 			r.countConstant(e.Method)
-			r.nameOperands(e, r.describe(e.Receiver), variable("method", e.Method))
+			r.operands.add(e, r.describe(e.Receiver), variable("method", e.Method))
 		}
 		r.exprs(e.Args)
 	case *ast.LogicalOpExpr:
@@ -59,11 +59,11 @@ func (r *rewriter) expr(e ast.Expr) ast.Expr {
 		if e.Operator == "%" {
 			return r.callOperator(line, Modulo, e.Lhs, single(e.Rhs))
 		}
-		r.nameOperands(e, r.describe(e.Lhs), r.describe(e.Rhs))
+		r.operands.add(e, r.describe(e.Lhs), r.describe(e.Rhs))
 	case *ast.UnaryMinusOpExpr:
 		r.countFolding(e)
 		e.Expr = r.expr(e.Expr)
-		r.nameOperands(e, r.describe(e.Expr))
+		r.operands.add(e, r.describe(e.Expr))
 	case *ast.UnaryNotOpExpr:
 		e.Expr = r.expr(e.Expr)
 	case *ast.UnaryLenOpExpr:

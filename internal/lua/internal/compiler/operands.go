@@ -1,10 +1,6 @@
 package compiler
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	glua "github.com/yuin/gopher-lua"
 	"github.com/yuin/gopher-lua/ast"
 )
@@ -16,6 +12,9 @@ import (
 // records each operation in a list, and replaces the node's line with the negated position in that
 // list. After code generation it puts the true line back, and stores the names in the function's
 // DbgLocals, which nothing else reads. There StartPc is the instruction, and EndPc the operand.
+
+// An operandTable is that list, for one chunk.
+type operandTable struct{ operations []operation }
 
 // An operation is an expression that can fail because an operand has the wrong type.
 type operation struct {
@@ -38,54 +37,30 @@ func OperandName(p *glua.FunctionProto, pc, operand int) string {
 	return ""
 }
 
-// nameOperands records the names of e's operands, and returns e.
-func (r *rewriter) nameOperands(e ast.Expr, operands ...string) ast.Expr {
-	r.operations = append(r.operations, operation{e.Line(), operands})
-	e.SetLine(-len(r.operations))
+// add records the names of e's operands, and returns e.
+func (t *operandTable) add(e ast.Expr, operands ...string) ast.Expr {
+	t.operations = append(t.operations, operation{e.Line(), operands})
+	e.SetLine(-len(t.operations))
 	return e
 }
 
-// describe returns how an error would name e in the current scope, or "" if e is not a variable.
-func (r *rewriter) describe(e ast.Expr) string {
-	switch e := e.(type) {
-	case *ast.IdentExpr:
-		switch {
-		case strings.HasPrefix(e.Value, "("): // the rewriter made this name up
-			return ""
-		case slices.Contains(r.locals, e.Value):
-			return variable("local", e.Value)
-		case r.isGlobal(e.Value):
-			return variable("global", e.Value)
-		}
-		return variable("upvalue", e.Value)
-	case *ast.AttrGetExpr:
-		if key, ok := e.Key.(*ast.StringExpr); ok {
-			return variable("field", key.Value)
-		}
-		return variable("field", "?")
-	}
-	return ""
-}
-
-func variable(kind, name string) string { return fmt.Sprintf("%s '%.128s'", kind, name) }
-
-// trueLine undoes what nameOperands did to a line number.
-func (r *rewriter) trueLine(line int) int {
+// trueLine undoes what add did to a line number.
+func (t *operandTable) trueLine(line int) int {
 	if line < 0 {
-		return r.operations[-line-1].line
+		return t.operations[-line-1].line
 	}
 	return line
 }
 
 // restoreLines puts the true line numbers back in a compiled function, and stores the operands' names.
-func (r *rewriter) restoreLines(p *glua.FunctionProto) {
+func (t *operandTable) restoreLines(p *glua.FunctionProto) {
 	p.DbgLocals = nil
 	for pc, line := range p.DbgSourcePositions {
 		if line >= 0 {
 			continue
 		}
-		p.DbgSourcePositions[pc] = r.trueLine(line)
-		for i, name := range r.operations[-line-1].operands {
+		p.DbgSourcePositions[pc] = t.trueLine(line)
+		for i, name := range t.operations[-line-1].operands {
 			if name != "" {
 				p.DbgLocals = append(p.DbgLocals, &glua.DbgLocalInfo{Name: name, StartPc: pc, EndPc: i})
 			}

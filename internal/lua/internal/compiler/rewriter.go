@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/yuin/gopher-lua/ast"
 )
@@ -12,11 +13,11 @@ import (
 type rewriter struct {
 	*function // the one that the walk is in
 
-	depth      int // of the current node
-	work       int // an estimate of the code generator's time, so far
-	argUses    int // how often the local "arg" has been used, so far
-	operations []operation
-	err        error // the first error
+	depth    int // of the current node
+	work     int // an estimate of the code generator's time, so far
+	argUses  int // how often the local "arg" has been used, so far
+	operands *operandTable
+	err      error // the first error
 }
 
 // A function is what the rewriter has learnt so far about one Lua function.
@@ -96,7 +97,7 @@ func (r *rewriter) callOperator(line int, operator string, args ...ast.Expr) ast
 	for i, arg := range args {
 		operands[i] = r.describe(arg)
 	}
-	return r.nameOperands(at(line, &ast.FuncCallExpr{Func: name(line, operator), Args: args, AdjustRet: true}), operands...)
+	return r.operands.add(at(line, &ast.FuncCallExpr{Func: name(line, operator), Args: args, AdjustRet: true}), operands...)
 }
 
 func declare(line int, names []string, values ...ast.Expr) ast.Stmt {
@@ -126,3 +127,27 @@ func single(e ast.Expr) ast.Expr {
 	}
 	return e
 }
+
+// describe returns how an error would name e in the current scope, or "" if e is not a variable.
+func (r *rewriter) describe(e ast.Expr) string {
+	switch e := e.(type) {
+	case *ast.IdentExpr:
+		switch {
+		case strings.HasPrefix(e.Value, "("): // the rewriter made this name up
+			return ""
+		case slices.Contains(r.locals, e.Value):
+			return variable("local", e.Value)
+		case r.isGlobal(e.Value):
+			return variable("global", e.Value)
+		}
+		return variable("upvalue", e.Value)
+	case *ast.AttrGetExpr:
+		if key, ok := e.Key.(*ast.StringExpr); ok {
+			return variable("field", key.Value)
+		}
+		return variable("field", "?")
+	}
+	return ""
+}
+
+func variable(kind, name string) string { return fmt.Sprintf("%s '%.128s'", kind, name) }

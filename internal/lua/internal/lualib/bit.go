@@ -27,35 +27,35 @@ func Bit(l *glua.LState) *glua.LTable {
 	})
 }
 
-// word returns argument n modulo 2^32. Adding 2^52 + 2^51 rounds the number to an integer, half to even,
+// wordArg returns argument n modulo 2^32. Adding 2^52 + 2^51 rounds the number to an integer, half to even,
 // and leaves that integer in the low bits of the mantissa.
-func (c call) word(n int) uint32 { return uint32(math.Float64bits(c.number(n) + (1<<52 + 1<<51))) }
+func wordArg(c call, n int) uint32 { return uint32(math.Float64bits(c.number(n) + (1<<52 + 1<<51))) }
 
-func (c call) wordResult(x uint32) int { return c.results(glua.LNumber(int32(x))) }
+func wordResult(c call, x uint32) int { return c.results(glua.LNumber(int32(x))) }
 
 func bitUnary(op func(uint32) uint32) function {
-	return func(c call) int { return c.wordResult(op(c.word(1))) }
+	return func(c call) int { return wordResult(c, op(wordArg(c, 1))) }
 }
 
 func bitShift(op func(x uint32, n int) uint32) function {
-	return func(c call) int { return c.wordResult(op(c.word(1), int(c.word(2)%32))) }
+	return func(c call) int { return wordResult(c, op(wordArg(c, 1), int(wordArg(c, 2)%32))) }
 }
 
 func bitFold(op func(x, y uint32) uint32) function {
 	return func(c call) int {
-		x := c.word(1)
+		x := wordArg(c, 1)
 		for n := c.L.GetTop(); n > 1; n-- {
-			x = op(x, c.word(n))
+			x = op(x, wordArg(c, n))
 		}
-		return c.wordResult(x)
+		return wordResult(c, x)
 	}
 }
 
 func bitToHex(c call) int {
-	x := c.word(1)
+	x := wordArg(c, 1)
 	digits := int64(8)
 	if c.L.GetTop() > 1 {
-		digits = int64(int32(c.word(2)))
+		digits = int64(int32(wordArg(c, 2)))
 	}
 	format := "%08x"
 	if digits < 0 {

@@ -41,14 +41,14 @@ func stringFormat(c call) int {
 		if arg > c.L.GetTop() {
 			c.failArg(arg, "no value")
 		}
-		d, n := c.directive(rest)
-		c.convert(out, d, arg)
+		d, n := parseDirective(c, rest)
+		formatArgument(c, out, d, arg)
 		format = rest[n:]
 	}
 }
 
-// directive parses the text after a percent sign. It returns the directive and the bytes that it takes.
-func (c call) directive(s string) (directive, int) {
+// parseDirective parses the text after a percent sign. It returns the directive and the bytes that it takes.
+func parseDirective(c call, s string) (directive, int) {
 	i := skip(s, 0, func(b byte) bool { return strings.IndexByte(formatFlags, b) >= 0 })
 	if i > len(formatFlags) {
 		c.scan(i)
@@ -73,7 +73,7 @@ func (c call) directive(s string) (directive, int) {
 	return d, i + 1
 }
 
-func (c call) convert(out *buffer, d directive, arg int) {
+func formatArgument(c call, out *buffer, d directive, arg int) {
 	switch d.verb {
 	case 'c':
 		code := c.number(arg)
@@ -90,7 +90,7 @@ func (c call) convert(out *buffer, d directive, arg int) {
 	case 'e', 'E', 'f', 'g', 'G':
 		d.float(out, c.number(arg))
 	case 'q':
-		c.quote(out, c.str(arg))
+		quote(c, out, c.str(arg))
 	case 's':
 		s := c.str(arg)
 		if d.precision != noPrecision {
@@ -210,7 +210,7 @@ func (d directive) inCase(s string) string {
 }
 
 // quote adds s as a literal that Lua can read back.
-func (c call) quote(out *buffer, s string) {
+func quote(c call, out *buffer, s string) {
 	out.addByte('"')
 	for i := range len(s) {
 		c.Step(1)

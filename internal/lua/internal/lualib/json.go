@@ -137,7 +137,7 @@ func switchSetting(value *jsonSwitch, others ...jsonSwitch) setting {
 	}
 }
 
-func (c call) needOneArgument() {
+func needOneArgument(c call) {
 	if c.L.GetTop() != 1 {
 		c.failArg(1, "expected 1 argument")
 	}

@@ -7,7 +7,7 @@ type jsonDecoder struct {
 }
 
 func (j *jsonModule) decode(c call) int {
-	c.needOneArgument()
+	needOneArgument(c)
 	text := c.str(1)
 	if len(text) >= 2 && (text[0] == 0 || text[1] == 0) {
 		c.fail("JSON parser does not support UTF-16 or UTF-32")

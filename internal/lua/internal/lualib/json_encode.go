@@ -20,7 +20,7 @@ type jsonEncoder struct {
 }
 
 func (j *jsonModule) encode(c call) int {
-	c.needOneArgument()
+	needOneArgument(c)
 	e := jsonEncoder{c, j, c.newBuffer()}
 	e.value(c.L.Get(1), 0)
 	return c.results(e.out.value())
@@ -117,7 +117,7 @@ func (e *jsonEncoder) arrayLength(t *glua.LTable) (int, bool) {
 		}
 		return length, true
 	}
-	count, highest, indexed := e.shape(t)
+	count, highest, indexed := tableShape(e.call, t)
 	if !indexed || count == 0 {
 		return 0, false
 	}

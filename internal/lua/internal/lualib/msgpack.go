@@ -78,7 +78,7 @@ func (p packer) table(t *glua.LTable, depth int) {
 		p.check(p.out.EncodeNil())
 		return
 	}
-	count, highest, indexed := p.shape(t)
+	count, highest, indexed := tableShape(p.call, t)
 	if indexed && highest == count {
 		p.check(p.out.EncodeArrayLen(count))
 		for i := range count {
@@ -93,9 +93,9 @@ func (p packer) table(t *glua.LTable, depth int) {
 	}
 }
 
-// shape returns the number of a table's entries, and its highest array index. indexed reports whether
+// tableShape returns the number of a table's entries, and its highest array index. indexed reports whether
 // every key is an array index.
-func (c call) shape(t *glua.LTable) (count, highest int, indexed bool) {
+func tableShape(c call, t *glua.LTable) (count, highest int, indexed bool) {
 	indexed = true
 	for k := range c.entries(t) {
 		i, ok := asIndex(k)

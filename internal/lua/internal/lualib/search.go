@@ -7,16 +7,16 @@ import (
 )
 
 // searchArgs reads the subject, the pattern and the offset to start from.
-func (c call) searchArgs() (subject, pattern string, from int) {
+func searchArgs(c call) (subject, pattern string, from int) {
 	subject, pattern = c.str(1), c.str(2)
 	offset := fromStart(c.optInteger(3, 1), subject) - 1
 	return subject, pattern, int(min(max(offset, 0), int64(len(subject))))
 }
 
 func stringFind(c call) int {
-	subject, pattern, from := c.searchArgs()
+	subject, pattern, from := searchArgs(c)
 	if glua.LVAsBool(c.L.Get(4)) || !strings.ContainsAny(c.cString(2), "^$*+?.([%-") {
-		start := c.index(subject, pattern, from)
+		start := plainIndex(c, subject, pattern, from)
 		if start == noMatch {
 			return c.results(glua.LNil)
 		}
@@ -29,9 +29,9 @@ func stringFind(c call) int {
 	return c.results(glua.LNumber(m.start+1), glua.LNumber(m.end)) + m.pushCaptures(m.level)
 }
 
-// index is like strings.Index, starting at an offset. It reports to the meter as it goes, because some
+// plainIndex is like strings.Index, starting at an offset. It reports to the meter as it goes, because some
 // inputs make a search take quadratic time.
-func (c call) index(s, needle string, from int) int {
+func plainIndex(c call, s, needle string, from int) int {
 	if needle == "" {
 		return from
 	}
@@ -51,7 +51,7 @@ func (c call) index(s, needle string, from int) int {
 }
 
 func stringMatch(c call) int {
-	subject, pattern, from := c.searchArgs()
+	subject, pattern, from := searchArgs(c)
 	m := newMatcher(c, subject, pattern)
 	if !m.search(from) {
 		return c.results(glua.LNil)
