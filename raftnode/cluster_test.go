@@ -1,203 +1,129 @@
 package raftnode
 
 import (
-	"bytes"
-	"fmt"
-	"log/slog"
-	"net"
-	"path/filepath"
-	"runtime"
-	"strings"
-	"sync/atomic"
+	"cmp"
+	"context"
+	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
 
+	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/internal/lua"
+	"github.com/tenuredb/tenure/internal/simcluster"
 )
 
-// These tests run nodes in one process, for the faults that need a hand inside Raft.
-// The black-box tests are in cluster-test.
+// The tests of this package run whole nodes, for the faults that need a hand inside one. The parts have tests of
+// their own, cluster-test/simulation has random faults, and cluster-test has real processes.
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// patience bounds every wait for a condition.
-const patience = 60 * time.Second
+// noService is a Service without clients or scripts.
+type noService struct{}
 
-type testCluster struct {
-	t     *testing.T
-	dir   string
-	peers Peers
-	ports []*testPort
-	nodes []*Node
-	tune  func(*Config)
-	cut   atomic.Value // the name of a node that can reach no other
+func (noService) Applied(uint64, command.Notices)             {}
+func (noService) SnapshotLoaded(uint64)                       {}
+func (noService) Rehearsal(context.Context) command.Rehearsal { return command.Rehearsal{} }
+func (noService) KillScript() error                           { return nil }
+
+// start fills in what all tests leave at their defaults.
+func start(t *testing.T, cfg Config) *Node {
+	t.Helper()
+	cfg.Limits, cfg.RequestTimeout = command.DefaultLimits(), simcluster.Patience
+	cfg.ElectionTimeout = cmp.Or(cfg.ElectionTimeout, 200*time.Millisecond)
+	cfg.SnapshotBytes = cmp.Or(cfg.SnapshotBytes, 64<<20)
+	n, err := New(cfg, noService{})
+	if err == nil {
+		err = n.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
 }
 
-func newCluster(t *testing.T, tune func(*Config)) *testCluster {
+type testCluster struct{ *simcluster.Cluster[*Node] }
+
+// simulate runs a test on three nodes, in virtual time. Tune may be nil.
+func simulate(t *testing.T, tune func(*Config), test func(*testing.T, testCluster)) {
 	t.Helper()
 	t.Parallel()
-	return startCluster(t, tune)
+	synctest.Test(t, func(t *testing.T) { test(t, newCluster(t, 3, tune)) })
 }
 
-// startCluster is newCluster for a test that must run alone.
-func startCluster(t *testing.T, tune func(*Config)) *testCluster {
+func newCluster(t *testing.T, size int, tune func(*Config)) testCluster {
 	t.Helper()
-	c := &testCluster{t: t, dir: t.TempDir(), nodes: make([]*Node, 3), tune: tune}
-	c.cut.Store("")
-	for i := range c.nodes {
-		ln, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			t.Fatal(err)
+	return testCluster{simcluster.New(t, size, func(m simcluster.Machine) *Node {
+		peers, _ := ParsePeers(m.Peers)
+		cfg := Config{Name: m.Name, Peers: peers, Listener: m.Listener, Dial: m.Dial, Storage: m.Storage, Logger: m.Logger, Fatal: m.Fatal}
+		if tune != nil {
+			tune(&cfg)
 		}
-		name := fmt.Sprintf("n%d", i+1)
-		c.peers = append(c.peers, Peer{name, ln.Addr().String()})
-		c.ports = append(c.ports, &testPort{TCPListener: ln, cluster: c, name: name})
-	}
-	t.Cleanup(func() {
-		for i := range c.nodes {
-			c.stop(i)
-			_ = c.ports[i].TCPListener.Close()
-		}
-	})
-	for i := range c.nodes {
-		c.start(i)
-	}
-	return c
+		return start(t, cfg)
+	})}
 }
 
-func (c *testCluster) fatal(err error) {
-	c.t.Error(err)
-	runtime.Goexit()
+func (c testCluster) roles() (leader, other *Node) {
+	c.T.Helper()
+	return c.Roles(func(n *Node) bool { return n.leader.IsServing() })
 }
 
-func (c *testCluster) start(i int) {
-	c.t.Helper()
-	name := c.peers[i].Name
-	_ = c.ports[i].SetDeadline(time.Time{})
-	cfg := Config{
-		Name: name, Dir: filepath.Join(c.dir, name), Listener: c.ports[i], Peers: c.peers,
-		Limits: command.DefaultLimits(), Scripts: lua.DefaultLimits(), RequestTimeout: patience, ElectionTimeout: 200 * time.Millisecond, SnapshotBytes: 64 << 20,
-		Logger: slog.New(slog.NewTextHandler(c.t.Output(), nil)).With("node", name), Fatal: c.fatal,
-	}
-	if c.tune != nil {
-		c.tune(&cfg)
-	}
-	var err error
-	if c.nodes[i], err = Open(cfg); err != nil {
-		c.t.Fatal(err)
-	}
-}
+// third returns the node that is neither a nor b.
+func (c testCluster) third(a, b *Node) *Node { return c.Nodes[0+1+2-c.Index(a)-c.Index(b)] }
 
-func (c *testCluster) stop(i int) {
-	if n := c.nodes[i]; n != nil {
-		if c.nodes[i] = nil; n.Close() != nil {
-			c.t.Errorf("closing %s failed", n.cfg.Name)
-		}
-	}
-}
-
-func (c *testCluster) await(what string, ok func() bool) {
-	c.t.Helper()
-	for limit := time.Now().Add(patience); !ok(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(limit) {
-			c.t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
-// roles waits for a leader that is not cut off, and returns it and another node.
-func (c *testCluster) roles() (leader, other *Node) {
-	c.t.Helper()
-	c.await("a leader", func() bool {
-		leader = nil
-		for _, n := range c.nodes {
-			if n != nil && n.serving() != nil && n.cfg.Name != c.cut.Load() {
-				leader = n
-			} else if n != nil && n.cfg.Name != c.cut.Load() {
-				other = n
+// elect moves leadership to n, whatever n thinks of that.
+func (c testCluster) elect(n *Node) {
+	c.T.Helper()
+	c.Await(n.cfg.Name+" to be elected", func() bool {
+		for _, other := range c.Nodes {
+			if other != n && other.raft.Role() == "leader" {
+				_ = other.raft.TransferLeadership(n.greeter.Self)
 			}
 		}
-		return leader != nil
-	})
-	return leader, other
-}
-
-// outran reports whether n could catch the laggard up only by a snapshot. A leader keeps
-// trying the append that the laggard missed first, so those entries outlive its log.
-func outran(n, laggard *Node) bool {
-	first, _ := n.store.FirstIndex()
-	return first > laggard.raft.Load().LastIndex()+maxAppendEntries+1
-}
-
-func (c *testCluster) awaitEqualData() {
-	c.t.Helper()
-	c.await("equal digests", func() bool {
-		return c.nodes[0].Digest() == c.nodes[1].Digest() && c.nodes[0].Digest() == c.nodes[2].Digest()
+		return n.raft.Role() == "leader"
 	})
 }
 
-func parseCalls(t *testing.T, lines ...string) (calls []command.Call) {
-	t.Helper()
-	for _, line := range lines {
-		call, err := command.Parse(strings.Fields(line))
-		if err != nil {
-			t.Fatal(err)
-		}
-		calls = append(calls, call)
+func (c testCluster) awaitEqualData() {
+	c.T.Helper()
+	c.Await("equal digests", func() bool {
+		return !slices.ContainsFunc(c.Nodes, func(n *Node) bool { return n.Digest() != c.Nodes[0].Digest() })
+	})
+}
+
+// send runs one call, and gives a failure as its reply.
+func send(ctx context.Context, n *Node, call command.Call) reply.Value {
+	req := Request{Pipeline: fsm.Pipeline{Calls: []command.Call{call}}, Deadline: time.Now().Add(n.cfg.RequestTimeout)}
+	var written Written
+	var err error
+	if call.Spec.IsLogged() {
+		written, err = n.Write(ctx, req)
+	} else {
+		written.Replies, err = n.Read(ctx, req)
 	}
-	return calls
-}
-
-func (c *testCluster) do(n *Node, line string) reply.Value {
-	return n.Do(c.t.Context(), new(Session), 0, parseCalls(c.t, line))[0]
-}
-
-func (c *testCluster) expect(n *Node, line, want string) {
-	c.t.Helper()
-	if got := c.do(n, line); got.Text != want {
-		c.t.Fatalf("%s on %s: got %.200q, want %.200q", line, n.cfg.Name, got.Text, want)
-	}
-}
-
-func (c *testCluster) expectInt(n *Node, line string, want int) {
-	c.t.Helper()
-	if got := c.do(n, line); got.IsError() || got.Int != int64(want) {
-		c.t.Fatalf("%.100s on %s: got %d %s, want %d", line, n.cfg.Name, got.Int, got.Text, want)
-	}
-}
-
-// A testPort keeps its number through restarts of its node, and obeys the cluster's cut.
-type testPort struct {
-	*net.TCPListener
-	cluster *testCluster
-	name    string
-}
-
-func (p *testPort) Close() error { return p.SetDeadline(time.Unix(1, 0)) }
-
-func (p *testPort) Accept() (net.Conn, error) {
-	conn, err := p.TCPListener.Accept()
 	if err != nil {
-		return nil, net.ErrClosed
+		return reply.Err(err)
 	}
-	return &testConn{Conn: conn, port: p}, nil
+	return written.Replies[0]
 }
 
-type testConn struct {
-	net.Conn
-	port  *testPort
-	hello []byte
+func (c testCluster) do(n *Node, line string) reply.Value {
+	return send(c.T.Context(), n, simcluster.Calls(c.T, line)[0])
 }
 
-func (c *testConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	c.hello = append(c.hello, p[:min(n, 200-len(c.hello))]...)
-	if cut := c.port.cluster.cut.Load(); cut == c.port.name || bytes.Contains(c.hello, fmt.Appendf(nil, `"from":"%s/`, cut)) {
-		return 0, net.ErrClosed
+// launch sends a command, and does not wait for its reply.
+func (c testCluster) launch(n *Node, line string) <-chan reply.Value {
+	call, answer := simcluster.Calls(c.T, line)[0], make(chan reply.Value, 1)
+	go func() { answer <- send(c.T.Context(), n, call) }()
+	return answer
+}
+
+func (c testCluster) expect(n *Node, line, want string) {
+	c.T.Helper()
+	if got := c.do(n, line); got.Text != want {
+		c.T.Fatalf("%.100s on %s: got %.200q, want %.200q", line, n.cfg.Name, got.Text, want)
 	}
-	return n, err
 }

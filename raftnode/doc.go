@@ -1,33 +1,40 @@
-// Package raftnode is one member of a cluster. It turns commands into log entries
-// and confirmed reads, wherever the leader is.
+// Package raftnode is one member of a cluster. It commits writes and confirms reads, wherever the leader
+// is. It knows nothing of connections, logins or Lua: package protocol/session adds those as a [Service].
+//
+// A [Node] only wires its parts together, and starts and stops them. Each part is a package under
+// internal, with its own state, its own lock and its own tests.
 //
 // # A write
 //
-// [Node.Do] queues a pipeline with the batcher, which wraps all that wait in one
-// marked batch and hands it to the leader, on this node or another. The leader's one
-// proposer stamps the waiting batches with the time and commits them as one entry.
-// The batcher resends a batch until it learns its fate; the mark makes that safe.
+//	batch      queues the pipeline, and sends all that wait to the leader as one batch
+//	leader     puts the members' batches in one entry, stamps it with the time, and proposes it
+//	consensus  runs hashicorp/raft, which replicates the entry
+//	apply      runs it on the state machine of each node, which yields the replies
 //
 // # A read
 //
-// A read needs a ticket: the leader's commit index and time, confirmed by a majority
-// after the read arrived. Reads that wait together share one. The read then runs on
-// any state that has reached the ticket's index.
+//	readindex  gets the leader's commit index and time, confirmed by a quorum after the read arrived
+//	reader     runs the read on a state that has reached that index
+//
+// # An expiry
+//
+//	clock      keeps cluster time, which no single wrong wall clock can move
+//	leader     sleeps until the earliest deadline, and proposes an entry with a budget of deletes
+//	apply      deletes, on each node, what is overdue at that entry's time
+//
+// # The rest
+//
+//	members     who leads, and the health of each member
+//	membership  founding, joining, promoting and removing
+//	admin       operators' requests to the leader
+//	snapshot    snapshots, the length of the log, and the space on the disk
+//	readiness   whether the node can serve, and why not
+//	peer, wire  connections between nodes, and the calls that they carry
+//	transport   Raft's own messages
+//	overlap     lets the leader's disk sync while the followers' do
+//	linger      how long a batch waits for more writes
 //
 // # Goroutines
 //
-// [Node.Close] stops these and waits for them:
-//
-//	supervise    runs Raft, restarts it if need be, and is the proposer while this node leads
-//	watch        publishes who leads, polls the members, steers the clock
-//	batch        the batcher
-//	confirm      gets the tickets for reads
-//	compact      takes snapshots, shortens the log and gives its space back
-//	probeFlags   looks for another cluster at the addresses in the node's flags
-//	directory    copies the other members' pub/sub subscriptions
-//	form         founds the cluster, or says why this node is still outside one
-//	join         in its place, applies to a running cluster
-//
-// Only supervise waits on Raft's log futures, and only supervise stops Raft. A future
-// that is pending at a shutdown may never resolve.
+// [Node.Start] lists them, and [Node.Close] stops them and waits for them.
 package raftnode

@@ -5,174 +5,117 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/raft"
-
-	"github.com/tenuredb/tenure/fsm"
-	"github.com/tenuredb/tenure/fsm/acl"
-	"github.com/tenuredb/tenure/internal/lua"
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/persistence"
-	"github.com/tenuredb/tenure/protocol/directory"
-	"github.com/tenuredb/tenure/raftnode/internal/clock"
-	"github.com/tenuredb/tenure/raftnode/internal/linger"
-	"github.com/tenuredb/tenure/raftnode/internal/overlap"
-	"github.com/tenuredb/tenure/raftnode/internal/peer"
-	"github.com/tenuredb/tenure/raftnode/internal/reader"
+	"github.com/tenuredb/tenure/raftnode/internal/apply"
+	"github.com/tenuredb/tenure/raftnode/internal/members"
+	"github.com/tenuredb/tenure/raftnode/recovery"
 )
 
-// A Node is a running member of a cluster. It is safe for concurrent use.
+// A Node is a member of a cluster. It is safe for concurrent use.
 type Node struct {
-	cfg     Config
-	log     *slog.Logger
-	self    peer.Endpoint
-	moved   bool // it has started at another address than its log has
-	store   persistence.Storage
-	disk    *overlap.Log // the store as Raft sees it
-	machine *fsm.Machine
-	reader  *reader.Reader
-	network *peer.Network
-	clock   *clock.Clock
-
-	raft     atomic.Pointer[raft.Raft]
-	observed chan raft.Observation // wakes watch
-	restarts chan func()           // asks supervise to restart Raft, and run this in between
-	view     watched[view]
-	applied  watched[fsm.Progress]
-	users    atomic.Pointer[acl.Users]     // as of applied, or later
-	office   atomic.Pointer[office]        // nil unless this node leads
-	vacating atomic.Pointer[peer.Endpoint] // the old one, while a member gets a new address
-
-	members   roster
-	callers   refusedCallers
-	probed    watched[[]ForeignNode] // at the addresses in its flags
-	guide     guides
-	batcher   batcher
-	rounds    rounds
-	snapshots snapshots
-	waiters   waiters
-	directory *directory.Directory
-	applying  applyTimer
-	stats     latestStats
-
-	forwardedReads chan struct{} // has an item for each that is with the leader
-
-	scripts    *lua.Engine                             // used by the proposer alone
-	killScript atomic.Pointer[context.CancelCauseFunc] // nil unless one is running
-	audience   atomic.Pointer[Audience]
-	tracker    atomic.Pointer[Tracker] // nil unless a client caches
-	sessions   atomic.Uint64
-
-	listeningSince time.Time
-	outside        watched[string] // why the node is not in a cluster yet
-	joining        watched[string] // the cluster to which it has applied
-	usersChanged   watched[struct{}]
-	caughtUpIn     atomic.Uint64 // the latest term whose leader it has caught up with
-	space          watched[persistence.Space]
-	lowDisk        atomic.Bool
-	holdDeletes    atomic.Bool
-	leaving        atomic.Bool
-	deleteEntries  atomic.Uint64
+	cfg Config
+	parts
 
 	ctx     context.Context // ends at Close
 	stop    context.CancelFunc
 	running sync.WaitGroup
-	asking  sync.WaitGroup // questions to other members, which may outlive whoever had them
 }
 
-// Open loads a node's data and starts it. It does not wait for a leader.
-func Open(cfg Config) (*Node, error) {
-	n, err := load(cfg)
+// A Service is the layer above a node.
+type Service interface {
+	apply.Observer
+	// Rehearsal returns what runs the scripts of the leader's next entry. They must stop when ctx ends.
+	Rehearsal(ctx context.Context) command.Rehearsal
+	// KillScript stops the script that is running. Its error is a [reply.Error].
+	KillScript() error
+}
+
+// New opens a node's data directory. Start must follow, after any [PeerCall.Handle].
+func New(cfg Config, service Service) (*Node, error) {
+	if len(cfg.Peers) == 0 {
+		cfg.Peers = Peers{{Name: cfg.Name, Addr: cmp.Or(cfg.Addr, cfg.Listener.Addr().String())}}
+	}
+	store, err := openStorage(cfg)
 	if err != nil {
 		return nil, errors.Join(err, cfg.Listener.Close())
 	}
-	run, err := n.startRaft()
-	if err != nil {
-		return nil, errors.Join(err, cfg.Listener.Close(), n.store.Close())
-	}
-	if err := n.noteAddress(); err != nil {
-		run.stop()
-		return nil, errors.Join(err, cfg.Listener.Close(), n.store.Close())
-	}
-	n.handleCalls()
-	n.measureDisk()
-	n.listeningSince = time.Now()
-	n.network.Serve()
-	n.running.Go(func() { n.supervise(run) })
-	n.running.Go(n.watch)
-	n.running.Go(n.batch)
-	n.running.Go(n.confirm)
-	n.running.Go(n.compact)
-	n.running.Go(n.probeFlags)
-	n.running.Go(func() { n.directory.Run(n.ctx) })
-	if len(cfg.Join) > 0 {
-		n.running.Go(n.join)
-	} else {
-		n.running.Go(n.form)
-	}
+	recovery.LogCrash(store, cfg.Logger)
+	n := &Node{cfg: cfg}
+	n.ctx, n.stop = context.WithCancel(context.Background())
+	n.wire(n.ctx, cfg, store, service)
 	return n, nil
 }
 
-func load(cfg Config) (*Node, error) {
-	if len(cfg.Peers) == 0 {
-		cfg.Peers = Peers{{cfg.Name, cmp.Or(cfg.Addr, cfg.Listener.Addr().String())}}
-	}
+func openStorage(cfg Config) (persistence.Storage, error) {
 	if names := cfg.Peers.Names(); !slices.Contains(names, cfg.Name) {
 		return nil, fmt.Errorf("--peers names %s, but not this node, %s", strings.Join(names, ", "), cfg.Name)
 	}
-	store := cfg.Storage
-	if store == nil {
-		var err error
-		if store, err = persistence.Open(cfg.Dir, cfg.Name, cfg.Fatal); err != nil {
-			return nil, err
-		}
+	if cfg.Storage != nil {
+		return cfg.Storage, nil
 	}
-	n := &Node{
-		cfg:      cfg,
-		log:      cfg.Logger,
-		self:     peer.Endpoint{ID: peer.NewID(cfg.Name, store.Identity().Incarnation), Addr: cfg.Peers.addrs()[cfg.Name], Pinned: len(cfg.Join) > 0},
-		store:    store,
-		machine:  fsm.New(),
-		scripts:  lua.New(cfg.Scripts, cfg.Logger),
-		observed: make(chan raft.Observation, 1),
-		restarts: make(chan func(), 1),
-		batcher:  batcher{wake: newBell(), door: linger.New()},
-		rounds:   rounds{wake: newBell()},
-	}
-	reportSuspect(store, n.log)
-	n.reader, n.forwardedReads = reader.New(n.machine), make(chan struct{}, maxForwardedReads)
-	n.disk = n.newDisk()
-	n.directory = n.newDirectory()
-	n.snapshots.init()
-	if err := n.loadSnapshot(); err != nil {
-		return nil, errors.Join(err, store.Close())
-	}
-	n.ctx, n.stop = context.WithCancel(context.Background())
-	n.view.store(n.newView(peer.Endpoint{}, 0))
-	n.clock = clock.New(string(n.self.ID), clock.System())
-	n.network = peer.New(cfg.Listener, peer.Config{
-		Greet:   n.greeting,
-		Adopt:   store.SetCluster,
-		Admit:   n.hearApplication,
-		Refused: n.noteRefusal,
-		List:    n.listing,
-		Listed:  n.checkListing,
-		Dial:    cfg.Dial,
-		Guard:   cfg.Guard,
-		Addrs:   cfg.Peers.addrs(),
-		Timeout: n.peerTimeout(),
-		Logger:  n.log,
-	})
-	return n, nil
+	return persistence.Open(cfg.Dir, cfg.Name, cfg.Fatal)
 }
 
-// peerTimeout is the silence after which a link is taken for dead.
-func (n *Node) peerTimeout() time.Duration { return max(time.Second, 5*n.cfg.ElectionTimeout) }
+// Start loads the node's data and starts it. It does not wait for a leader. After an error, the node is closed.
+func (n *Node) Start() error {
+	if err := n.supervisor.Start(); err != nil {
+		return errors.Join(err, n.Close())
+	}
+	if err := n.greeter.Start(n.ctx, n.network); err != nil {
+		n.supervisor.Stop()
+		return errors.Join(err, n.Close())
+	}
+	n.disk.Measure()
+	n.handlePeerCalls()
+	n.network.Serve()
+	n.running.Go(func() { n.supervisor.Run(n.ctx) }) // which is also the leader's proposer
+	n.running.Go(n.batcher.Run)
+	n.running.Go(n.readIndexes.Run)
+	n.running.Go(n.compactor.Run)
+	n.running.Go(func() { n.bootstrapper.Run(n.ctx, n.readiness.Ready) })
+	n.running.Go(func() { n.foreign.Run(n.ctx) })
+	n.running.Go(n.tick)
+	return nil
+}
+
+// tick passes changes in Raft's state and in the members' health on to the parts that follow them.
+func (n *Node) tick() {
+	ticker := time.NewTicker(members.PollInterval)
+	defer ticker.Stop()
+	health := newHealthLog(n.cfg, n.store.Identity().Boot == 1)
+	for {
+		n.leadership.Set(n.raft.Leader())
+		n.tracker.Refresh()
+		cluster := n.tracker.Cluster()
+		n.batcher.SetOutOfSpace(n.leaderIsOutOfSpace())
+		n.raft.SetElectionTime(cluster.ElectionTime(n.disk.WriteTime()))
+		n.clock.Steer(cluster.Members.Voters().IDs())
+		select {
+		case <-n.raft.Events():
+		case <-ticker.C:
+			n.disk.Measure()
+			n.stats.refresh() // so that Stats has a recent count, should a long entry follow
+			health.log(n.Status(), n.applied.Load())
+		case <-n.ctx.Done():
+			return
+		}
+	}
+}
+
+func (n *Node) leaderIsOutOfSpace() bool {
+	view := n.leadership.View()
+	if view.Local {
+		return n.leader.IsOutOfSpace()
+	}
+	h := n.tracker.Health(view.Leader.ID)
+	return h.Reachable && h.Report.OutOfSpace
+}
 
 // Close stops the node. Commands that are still waiting get CLUSTERDOWN or UNCERTAIN.
 // To spare clients an election, call Leave first.
@@ -180,20 +123,8 @@ func (n *Node) Close() error {
 	n.stop()
 	n.network.Close()
 	n.running.Wait()
-	n.asking.Wait()
+	n.tracker.Wait()
+	n.issuer.Wait()
+	n.copies.asking.Wait()
 	return n.store.Close()
-}
-
-// Digest identifies the data that this node holds; see [fsm.Machine.Digest].
-func (n *Node) Digest() string { return n.machine.Digest() }
-
-// SkewClock makes this node's wall clock read that far from true.
-func (n *Node) SkewClock(by time.Duration) { n.clock.Skew(by) }
-
-// SetActiveExpire lets this node issue delete entries when it leads, or stops it.
-func (n *Node) SetActiveExpire(on bool) {
-	n.holdDeletes.Store(!on)
-	if o := n.office.Load(); o != nil {
-		o.wake.ring()
-	}
 }

@@ -1,210 +1,173 @@
 package raftnode
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/raftnode/internal/overlap"
+	"github.com/tenuredb/tenure/internal/simdisk"
+	"github.com/tenuredb/tenure/raftnode/internal/members"
 )
 
 // These tests lose the entry that a leader has sent but not yet synced, which kill -9 cannot do.
 
-var errPowerCut = errors.New("the power was cut")
-
-// A heldSync is an append that has yet to reach the disk.
-type heldSync struct {
-	node  string
-	index atomic.Uint64
-	end   chan error // nil lets it through
-}
-
-type holdingDisk struct {
-	overlap.Disk
-	node string
-	next *atomic.Pointer[heldSync]
-}
-
-func (d holdingDisk) StoreLogs(entries []*raft.Log) error {
-	if held := d.next.Load(); held != nil && held.node == d.node && d.next.CompareAndSwap(held, nil) {
-		held.index.Store(entries[0].Index)
-		if err := <-held.end; err != nil {
-			return err
-		}
-	}
-	return d.Disk.StoreLogs(entries)
-}
-
-// A powerCluster pushes onto one list, and knows what that must hold.
-type powerCluster struct {
-	*testCluster
-	next atomic.Pointer[heldSync]
+// A listCluster pushes onto one list, and knows what that must hold.
+type listCluster struct {
+	testCluster
 	want []string
 }
 
-func newPowerCluster(t *testing.T) *powerCluster {
-	t.Helper()
-	c := new(powerCluster)
-	c.testCluster = newCluster(t, func(cfg *Config) {
-		cfg.ElectionTimeout = time.Second
-		cfg.wrapDisk = func(disk overlap.Disk) overlap.Disk { return holdingDisk{disk, cfg.Name, &c.next} }
-	})
-	return c
+func (c *listCluster) push(n *Node, value string) {
+	c.T.Helper()
+	c.expectPushed(c.do(n, "RPUSH list "+value), value)
 }
 
-func (c *powerCluster) push(n *Node, value string) {
-	c.t.Helper()
+func (c *listCluster) expectPushed(got reply.Value, value string) {
+	c.T.Helper()
 	c.want = append(c.want, value)
-	if got := c.do(n, "RPUSH list "+value); got.Int != int64(len(c.want)) {
-		c.t.Fatalf("pushing %s: got %+v, want %d", value, got, len(c.want))
+	if got.Int != int64(len(c.want)) {
+		c.T.Fatalf("pushing %s: got %+v, want %d", value, got, len(c.want))
 	}
 }
 
-// settle waits for all nodes to agree, and checks the list.
-func (c *powerCluster) settle() {
-	c.t.Helper()
-	for _, n := range c.nodes {
+// checkList waits for all nodes to agree, and checks the list on each.
+func (c *listCluster) checkList() {
+	c.T.Helper()
+	for _, n := range c.Nodes {
 		c.push(n, "via-"+n.cfg.Name)
 		if got, want := c.do(n, "LRANGE list 0 -1"), reply.Bulks(c.want...); fmt.Sprint(got) != fmt.Sprint(want) {
-			c.t.Fatalf("%s has %v, want %v", n.cfg.Name, got, c.want)
+			c.T.Fatalf("%s has %v, want %v", n.cfg.Name, got, c.want)
 		}
 	}
 	c.awaitEqualData()
 }
 
-// A limbo is a write that is on one follower's disk, and on its way to the leader's.
-type limbo struct {
-	leader, holder, absent int // places in the cluster's nodes
-	sync                   *heldSync
-	answer                 chan reply.Value
+// An unsyncedWrite is one that Raft counts as committed, while the leader's disk has yet to sync it.
+type unsyncedWrite struct {
+	leader, holder, absent int // places in the cluster; the holder has synced the write
+	sync                   *simdisk.Hold
+	answer                 <-chan reply.Value
 }
 
-// enterLimbo stops one follower, and pushes value through the other while the leader's sync is held.
-func (c *powerCluster) enterLimbo(value string) limbo {
-	c.t.Helper()
-	c.settle()
+// holdWrite pushes a value through a node, and returns when the leader would have announced its commit.
+func (c *listCluster) holdWrite(leader, through *Node, value string) unsyncedWrite {
+	c.T.Helper()
+	w := unsyncedWrite{leader: c.Index(leader), sync: c.Disks[c.Index(leader)].HoldNextAppend()}
+	w.answer = c.launch(through, "RPUSH list "+value)
+	<-w.sync.Reached()
+	c.Await("Raft to count a majority", func() bool { return leader.raft.Library().CommitIndex() >= w.sync.Index() })
+	time.Sleep(members.PollInterval)
+	if len(w.answer) > 0 || leader.Progress().Index >= w.sync.Index() {
+		c.T.Fatal("an entry was applied before a majority had synced it")
+	}
+	return w
+}
+
+// holdWriteOfThree stops one follower, and pushes a value through the other.
+func (c *listCluster) holdWriteOfThree(value string) unsyncedWrite {
+	c.T.Helper()
+	c.checkList()
 	leader, holder := c.roles()
-	l := limbo{leader: slices.Index(c.nodes, leader), holder: slices.Index(c.nodes, holder), answer: make(chan reply.Value, 1)}
-	l.absent = 0 + 1 + 2 - l.leader - l.holder
-	c.stop(l.absent)
-	l.sync = &heldSync{node: leader.cfg.Name, end: make(chan error, 1)}
-	c.t.Cleanup(func() { close(l.sync.end) })
-	c.next.Store(l.sync)
-	calls := parseCalls(c.t, "RPUSH list "+value)
-	go func() { l.answer <- holder.Do(context.Background(), new(Session), 0, calls)[0] }()
-
-	c.await("Raft to count a majority", func() bool {
-		return l.sync.index.Load() > 0 && leader.raft.Load().CommitIndex() >= l.sync.index.Load()
-	})
-	time.Sleep(10 * commitTimeout) // in which it would announce that
-	index := l.sync.index.Load()
-	if len(l.answer) > 0 || leader.applied.load().Index >= index || holder.raft.Load().CommitIndex() >= index {
-		c.t.Fatal("an entry that is on one disk was taken for committed")
+	absent := c.Index(c.third(leader, holder))
+	c.Stop(absent)
+	w := c.holdWrite(leader, holder, value)
+	w.holder, w.absent = c.Index(holder), absent
+	index := w.sync.Index()
+	if !c.Disks[w.holder].HasSynced(index) || holder.raft.Library().CommitIndex() >= index {
+		c.T.Fatal("the follower lacks the entry, or was told that it is committed")
 	}
-	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
-	defer cancel()
-	if ticket, err := holder.awaitTicket(ctx); err != nil || ticket.Index >= index {
-		c.t.Fatalf("a reader got %+v, %v, with entry %d on one disk", ticket, err, index)
+	if got, err := holder.readIndexes.Await(c.T.Context()); err != nil || got.Index >= index {
+		c.T.Fatalf("a reader got %+v, %v, with entry %d on one disk", got, err, index)
 	}
-	return l
+	return w
 }
 
-func (c *powerCluster) cutPower(l limbo) {
-	c.cut.Store(l.sync.node)
-	l.sync.end <- errPowerCut
-	c.stop(l.leader)
-	c.cut.Store("")
+// cutLeadersPower proves that the cut loses the write.
+func (c *listCluster) cutLeadersPower(w unsyncedWrite) {
+	c.T.Helper()
+	loss := c.CutPower(w.leader)
+	if !slices.Equal(loss.Entries, []uint64{w.sync.Index()}) || c.Disks[w.leader].HasSynced(w.sync.Index()) {
+		c.T.Fatalf("the cut lost the entries %v, want %d", loss.Entries, w.sync.Index())
+	}
 }
 
 func TestEntryLostWithTheLeadersPowerWasNeverAcknowledged(t *testing.T) {
-	c := newPowerCluster(t)
-	for round := range 3 {
-		l := c.enterLimbo(fmt.Sprint("lost-", round))
-		c.stop(l.holder)
-		c.cutPower(l)
-		if got := <-l.answer; got.Text != errUncertain.Error() {
-			t.Fatalf("the client got %+v", got)
+	simulate(t, nil, func(t *testing.T, cluster testCluster) {
+		c := &listCluster{testCluster: cluster}
+		for round := range 3 {
+			w := c.holdWriteOfThree(fmt.Sprint("lost-", round))
+			c.Stop(w.holder)
+			c.cutLeadersPower(w)
+			if got := <-w.answer; got.Code() != reply.Uncertain {
+				t.Fatalf("the client got %+v", got)
+			}
+			// The two that lack the entry are a majority, and put another in its place.
+			c.Start(w.leader)
+			c.Start(w.absent)
+			c.push(c.Nodes[w.leader], fmt.Sprint("instead-", round))
+			c.Start(w.holder)
 		}
-		// The two that lack the entry are a majority, and put another in its place.
-		c.start(l.leader)
-		c.start(l.absent)
-		c.push(c.nodes[l.leader], fmt.Sprint("instead-", round))
-		c.start(l.holder)
-	}
-	c.settle()
+		c.checkList()
+	})
 }
 
 func TestEntryThatOutlivesTheLeadersPowerIsAppliedOnce(t *testing.T) {
-	c := newPowerCluster(t)
-	for round := range 3 {
-		value := fmt.Sprint("kept-", round)
-		l := c.enterLimbo(value)
-		c.cutPower(l)
-		c.start(l.leader) // it lacks an entry of its own making, and must not lead
-		if c.want = append(c.want, value); (<-l.answer).Int != int64(len(c.want)) {
-			t.Fatal("the client was not told of its push")
+	simulate(t, nil, func(t *testing.T, cluster testCluster) {
+		c := &listCluster{testCluster: cluster}
+		for round := range 3 {
+			value := fmt.Sprint("kept-", round)
+			w := c.holdWriteOfThree(value)
+			c.cutLeadersPower(w)
+			c.Start(w.leader)
+			c.expectPushed(<-w.answer, value)
+			if leader, _ := c.roles(); leader != c.Nodes[w.holder] {
+				t.Fatal("the node that lacked an entry of its own making was elected")
+			}
+			c.Start(w.absent)
 		}
-		c.start(l.absent)
-	}
-	c.settle()
+		c.checkList()
+	})
 }
 
 func TestDeposedLeaderEntersNoTermBeforeItHasSynced(t *testing.T) {
-	c := newPowerCluster(t)
-	l := c.enterLimbo("late")
-	old, term := c.nodes[l.leader], c.nodes[l.leader].store.Term()
-	c.cut.Store(old.cfg.Name)
-	c.start(l.absent)
-	if c.want = append(c.want, "late"); (<-l.answer).Int != int64(len(c.want)) {
-		t.Fatal("the client was not told of its push")
-	}
-	c.cut.Store("")
-	c.await("the new leader to reach the old", func() bool { return c.nodes[l.holder].members.health(old.self.ID).reachable })
-	time.Sleep(old.cfg.ElectionTimeout) // in which it is sent heartbeats
-	if now := old.store.Term(); now != term {
-		t.Errorf("it went from term %d to %d with an entry unsynced", term, now)
-	}
-	l.sync.end <- nil
-	c.settle()
+	simulate(t, nil, func(t *testing.T, cluster testCluster) {
+		c := &listCluster{testCluster: cluster}
+		w := c.holdWriteOfThree("late")
+		old, disk := c.Nodes[w.leader], c.Disks[w.leader]
+		term := disk.SyncedTerm()
+		c.Isolate(old)
+		c.Start(w.absent)
+		c.expectPushed(<-w.answer, "late")
+		c.Heal()
+		successor := c.Nodes[w.holder]
+		c.Await("the new leader to reach the old", func() bool { return successor.tracker.Health(old.greeter.Self.ID).Reachable })
+		time.Sleep(5 * old.cfg.ElectionTimeout) // in which it is sent heartbeats
+		if successor.store.Term() <= term || disk.HasSynced(w.sync.Index()) {
+			t.Fatal("there is no later term, or the entry has been synced")
+		}
+		if now := max(disk.SyncedTerm(), old.store.Term()); now != term {
+			t.Errorf("it went from term %d to %d with an entry unsynced", term, now)
+		}
+		w.sync.Release()
+		c.Await("it to enter the new term", func() bool { return disk.SyncedTerm() > term })
+		c.checkList()
+	})
 }
 
 func TestSoleVoterNeitherAcknowledgesNorSnapshotsAnEntryThatItLost(t *testing.T) {
-	c := newPowerCluster(t)
-	c.settle()
-	for i := range c.nodes {
-		c.stop(i)
-	}
-	name := c.peers[0].Name
-	if err := Recover(Recovery{Dir: filepath.Join(c.dir, name), Name: name, Peers: c.peers, Fatal: c.fatal}); err != nil {
-		t.Fatal(err)
-	}
-	c.start(0)
-	c.push(c.nodes[0], "alone")
-
-	n, held := c.nodes[0], &heldSync{node: name, end: make(chan error, 1)}
-	t.Cleanup(func() { close(held.end) })
-	c.next.Store(held)
-	calls, answer := parseCalls(t, "RPUSH list lost"), make(chan reply.Value, 1)
-	go func() { answer <- n.Do(context.Background(), new(Session), 0, calls)[0] }()
-	c.await("Raft to commit", func() bool { return held.index.Load() > 0 && n.raft.Load().CommitIndex() >= held.index.Load() })
-	time.Sleep(10 * commitTimeout)
-	n.stop()
-	held.end <- errPowerCut
-	c.stop(0)
-	if got := <-answer; got.Text != errUncertain.Error() {
-		t.Fatalf("the client got %+v", got)
-	}
-	if _, err := (applier{n}).Snapshot(); !errors.Is(err, errPowerCut) {
-		t.Fatalf("taking a snapshot: %v", err)
-	}
-	c.start(0)
-	c.push(c.nodes[0], "instead")
+	synctest.Test(t, func(t *testing.T) {
+		c := &listCluster{testCluster: newCluster(t, 1, nil)}
+		n := c.Nodes[0]
+		c.push(n, "alone")
+		w := c.holdWrite(n, n, "lost")
+		go func() { _ = n.Snapshot() }()
+		time.Sleep(members.PollInterval)
+		c.cutLeadersPower(w)
+		c.Start(0)
+		c.push(c.Nodes[0], "instead")
+		c.checkList()
+	})
 }

@@ -21,16 +21,15 @@ func (d SettingDifference) String() string {
 	return "--" + d.Setting + " is " + strings.Join(parts, ", ")
 }
 
-// settingDifferences compares the members that answer. It leaves out those of a release that
-// does not report a setting.
-func (n *Node) settingDifferences(members roll) (differences []SettingDifference) {
-	for _, setting := range slices.Sorted(maps.Keys(n.cfg.SharedSettings)) {
+// settingDifferences compares this node's settings with those of the members that answer. It leaves out a
+// member whose release does not report a setting.
+func settingDifferences(own map[string]string, members []MemberStatus) (differences []SettingDifference) {
+	for _, setting := range slices.Sorted(maps.Keys(own)) {
 		values, differ := map[string]string{}, false
 		for _, m := range members {
-			h := n.healthOf(m.ID)
-			if value, reported := h.report.Settings[setting]; reported && h.reachable {
-				values[m.ID.Name()] = value
-				differ = differ || value != n.cfg.SharedSettings[setting]
+			if value, reported := m.Settings[setting]; reported && m.Reachable {
+				values[m.Name] = value
+				differ = differ || value != own[setting]
 			}
 		}
 		if differ {

@@ -5,48 +5,43 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/raftnode/internal/clock"
 )
 
-// statsPatience is how long Stats waits for the machine's lock.
-const statsPatience = 100 * time.Millisecond
+// statsWait is how long a statsCache waits for the state machine's lock.
+const statsWait = 100 * time.Millisecond
 
-// Stats counts the data that this node holds. While an entry holds the machine's lock, it
-// soon gives the latest count instead: that is when monitoring is needed most.
-func (n *Node) Stats() fsm.Stats {
-	giveUp := time.Now().Add(statsPatience)
-	for !n.recount() && time.Now().Before(giveUp) {
+// A statsCache keeps the latest count of the data. It answers with that while a long entry holds the
+// state machine's lock, which is when monitoring is needed most.
+type statsCache struct {
+	machine *fsm.Machine
+	clock   *clock.Clock
+
+	mu     sync.Mutex // held while counting, so that an older count never replaces a newer
+	latest fsm.Stats
+}
+
+func (c *statsCache) get() fsm.Stats {
+	giveUp := time.Now().Add(statsWait)
+	for !c.refresh() && time.Now().Before(giveUp) {
 		time.Sleep(time.Millisecond)
 	}
-	return n.stats.load()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.latest
 }
 
-// recount renews the latest count, and reports false if the machine is busy.
-func (n *Node) recount() bool {
-	now, _, known := n.clock.Now()
-	if !known {
+// refresh counts again. It reports false if the state machine is busy.
+func (c *statsCache) refresh() bool {
+	now, _, hasTime := c.clock.Now()
+	if !hasTime {
 		now = 0
 	}
-	return n.stats.renew(n.machine, now)
-}
-
-// latestStats is the latest count of the data. Its zero value is ready for use.
-type latestStats struct {
-	mu    sync.Mutex // held while counting, so that an older count never replaces a newer
-	stats fsm.Stats
-}
-
-func (l *latestStats) renew(machine *fsm.Machine, now int64) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	stats, ok := machine.TryStats(now)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	stats, ok := c.machine.TryStats(now)
 	if ok {
-		l.stats = stats
+		c.latest = stats
 	}
 	return ok
-}
-
-func (l *latestStats) load() fsm.Stats {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.stats
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/raftnode"
+	"github.com/tenuredb/tenure/raftnode/recovery"
 )
 
 type recoverCmd struct {
@@ -57,14 +58,14 @@ command accepts that entry on every other member's directory too, or says that t
 `
 
 func (c *recoverCmd) Run(ctx context.Context) error {
-	held, err := untilInterrupted(ctx, func() (raftnode.Holdings, error) { return inspect(c.Dir) })
+	held, err := untilInterrupted(ctx, func() (recovery.Contents, error) { return inspect(c.Dir) })
 	if err != nil {
 		return err
 	}
 	if held.Index == 0 {
 		return fmt.Errorf("data directory %s holds nothing to recover", c.Dir)
 	}
-	fmt.Printf("%s is sound. %s\n%s\n\n", c.Dir, describeHoldings(held), recoverWarning)
+	fmt.Printf("%s is sound. %s\n%s\n\n", c.Dir, describeContents(held), recoverWarning)
 	if err := c.checkFlags(&held); err != nil {
 		return err
 	}
@@ -79,8 +80,8 @@ func (c *recoverCmd) Run(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("nothing was changed: %w", errInterrupted)
 	}
-	recovery := raftnode.Recovery{Dir: c.Dir, Name: held.Name, Peers: held.Members, Pinned: held.Pinned, Skip: skipped, Fatal: fatal}
-	if err := raftnode.Recover(recovery); err != nil {
+	plan := recovery.Plan{Dir: c.Dir, Name: held.Name, Peers: held.Members, Pinned: held.Pinned, Skip: skipped, Fatal: fatal}
+	if err := recovery.Recover(plan); err != nil {
 		return err
 	}
 	printNextSteps(held.Name, held.Members)
@@ -88,7 +89,7 @@ func (c *recoverCmd) Run(ctx context.Context) error {
 }
 
 // checkFlags also puts --peers in the place of the members.
-func (c *recoverCmd) checkFlags(held *raftnode.Holdings) error {
+func (c *recoverCmd) checkFlags(held *recovery.Contents) error {
 	if c.ID != "" && string(c.ID) != held.Name {
 		return fmt.Errorf("data directory %s belongs to node %q, not %q. Check --dir and --id", c.Dir, held.Name, c.ID)
 	}
@@ -105,7 +106,7 @@ func (c *recoverCmd) checkFlags(held *raftnode.Holdings) error {
 }
 
 // warnOfRunningNodes cannot tell what they hold, as it has no cluster secret.
-func warnOfRunningNodes(ctx context.Context, held raftnode.Holdings) {
+func warnOfRunningNodes(ctx context.Context, held recovery.Contents) {
 	for _, m := range held.Members {
 		if m.Name == held.Name {
 			continue
@@ -128,7 +129,7 @@ func printNextSteps(survivor string, members raftnode.Peers) {
 }
 
 // entryToSkip checks and describes --skip-entry. It returns the index, or 0 for none.
-func (c *recoverCmd) entryToSkip(held raftnode.Holdings) (uint64, error) {
+func (c *recoverCmd) entryToSkip(held recovery.Contents) (uint64, error) {
 	if c.SkipEntry == nil {
 		return 0, nil
 	}
@@ -136,7 +137,7 @@ func (c *recoverCmd) entryToSkip(held raftnode.Holdings) (uint64, error) {
 		return 0, errors.New("--skip-entry takes the index of a log entry, which is 1 or more")
 	}
 	summary, err := held.Skippable(*c.SkipEntry)
-	if errors.Is(err, raftnode.ErrApplied) {
+	if errors.Is(err, recovery.ErrApplied) {
 		return 0, fmt.Errorf("%w. Go on from that member, or start this node with more memory. "+
 			"See \"When an entry ends a node\" in docs/operations.md", err)
 	}

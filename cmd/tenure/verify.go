@@ -13,7 +13,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/raftnode"
+	"github.com/tenuredb/tenure/raftnode/recovery"
 )
 
 type verifyCmd struct {
@@ -27,9 +27,9 @@ func (c *verifyCmd) Run(ctx context.Context) error {
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.IsDir() {
-		h, err := untilInterrupted(ctx, func() (raftnode.Holdings, error) { return inspect(c.Path) })
+		h, err := untilInterrupted(ctx, func() (recovery.Contents, error) { return inspect(c.Path) })
 		if err == nil {
-			fmt.Printf("%s is sound. %s\n", c.Path, describeHoldings(h))
+			fmt.Printf("%s is sound. %s\n", c.Path, describeContents(h))
 		}
 		return err
 	}
@@ -66,13 +66,13 @@ func verifyBackup(ctx context.Context, file *os.File) (summary string, size int6
 
 const timeLayout = "2006-01-02 15:04:05.000 MST"
 
-func inspect(dir string) (raftnode.Holdings, error) {
+func inspect(dir string) (recovery.Contents, error) {
 	bar := newProgress("Checking", -1, progressbar.OptionShowBytes(false))
 	defer bar.Close()
-	return raftnode.Inspect(dir)
+	return recovery.Inspect(dir)
 }
 
-func describeHoldings(h raftnode.Holdings) string {
+func describeContents(h recovery.Contents) string {
 	if h.Index == 0 {
 		return fmt.Sprintf("It is that of %s, which is in no cluster yet.", h.Name)
 	}
@@ -85,8 +85,8 @@ func describeHoldings(h raftnode.Holdings) string {
 	if h.Applied > 0 {
 		text += fmt.Sprintf("\nIt shows that a member has applied the log up to entry %d.", h.Applied)
 	}
-	if h.Deaths > 0 {
-		text += fmt.Sprintf("\n%s died while it applied %s. Deaths in a row: %d.", h.Name, h.Suspect, h.Deaths)
+	if h.Crashes > 0 {
+		text += fmt.Sprintf("\n%s died while it applied %s. Deaths in a row: %d.", h.Name, h.Crashed, h.Crashes)
 	}
 	return text
 }

@@ -8,7 +8,7 @@ import (
 // Tolerance is how far apart wall clocks may be and still agree.
 const Tolerance = 250 * time.Millisecond
 
-// agree finds the time closest to current that a quorum of the offsets vouches for.
+// agree finds the time closest to current on which a quorum of the offsets agree.
 //
 // It takes the largest group that lies within Tolerance, and trims as many from each
 // end as the group has to spare. So one wrong clock can neither make an agreement

@@ -25,8 +25,8 @@ const (
 	maxDoubt = 300 * time.Millisecond
 	// slewDivisor limits steering to a twentieth of the time that passes.
 	slewDivisor = 20
-	// maxSlew is the most that is worked off by running slow. Beyond it TTLs would
-	// run long for minutes or years, so time runs true and an operator decides.
+	// maxSlew is the largest lead over the wall clocks that is corrected by running slow. To correct a
+	// larger one, TTLs would run long for minutes or years. So time runs true, and an operator decides.
 	maxSlew = 5 * time.Second
 )
 
@@ -51,6 +51,9 @@ type Reading struct {
 	Era, Term uint64
 	Leading   bool
 }
+
+// LeadsWithoutTime reports whether the node leads, but cannot stamp entries because it has no time yet.
+func (r Reading) LeadsWithoutTime() bool { return r.Leading && !r.Known }
 
 // A Source reads the machine's clocks.
 type Source func() (wall, monotonic time.Duration)
@@ -83,7 +86,7 @@ type Clock struct {
 	steeredAt time.Duration
 
 	own     time.Duration // the offset of this node's wall clock, when last read
-	doubted time.Duration // when a sign came that much time has passed unnoticed; 0 if none has
+	doubted time.Duration // when it first seemed that much time had passed unnoticed, or 0
 }
 
 type sample struct {
@@ -104,8 +107,8 @@ func (c *Clock) Skew(by time.Duration) {
 	c.skew = by
 }
 
-// Now returns cluster time in Unix milliseconds, and its era. It reports false if that
-// must not be acted on: the time is unknown, and this is the wall clock, or it is in doubt.
+// Now returns cluster time in Unix milliseconds, and its era. It reports false if that time must not be
+// acted on. Then either cluster time is unknown, and Now returns the wall clock, or it is in doubt.
 func (c *Clock) Now() (ms int64, era uint64, sure bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -155,7 +158,8 @@ func (c *Clock) Ask(peer string) (observe func(Reading)) {
 		c.samples[peer] = sample{offset: r.Wall - asked - (answered-asked)/2, asked: asked}
 		newer := !c.known || r.Era > c.era || r.Era == c.era && (r.Term > c.term || r.Term == c.term && r.Leading)
 		// The estimate errs on the early side, so that no failover expires anything early.
-		switch estimate := r.Time - answered; {
+		estimate := r.Time - answered
+		switch {
 		case r.Known && newer && !c.leading:
 			c.known, c.offset, c.era, c.term = true, estimate, r.Era, r.Term
 		case r.Known && !c.known && r.Era == c.era:
@@ -189,7 +193,8 @@ func (c *Clock) Follow() {
 func (c *Clock) Steer(voters []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.voters = voters; c.leading {
+	c.voters = voters
+	if c.leading {
 		c.steer()
 	} else {
 		c.read() // to notice a step when it happens
@@ -204,7 +209,8 @@ func (c *Clock) steer() {
 	// A sample from when one clock was wrong, and a later one from when another is, look
 	// like a majority. So a doubt is settled only by samples that are all newer than it.
 	target, ok := c.agreement(max(mono-maxAge, c.doubted))
-	switch behind := target - c.offset; {
+	behind := target - c.offset
+	switch {
 	case !ok:
 		return
 	case !c.known:
@@ -225,7 +231,7 @@ func (c *Clock) start(offset time.Duration) {
 	c.known, c.offset = true, max(offset, c.floor-mono)
 }
 
-// agreement returns the offset that a majority vouches for, by samples asked since then.
+// agreement returns the offset on which a majority agrees, by the samples asked for since a time.
 func (c *Clock) agreement(since time.Duration) (time.Duration, bool) {
 	var offsets []time.Duration
 	for _, voter := range c.voters {

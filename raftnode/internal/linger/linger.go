@@ -1,102 +1,105 @@
-// Package linger decides how long a trip through the cluster waits for more requests.
+// Package linger decides how long the next batch waits for more requests before it is sent.
 //
-// Clients that send again as soon as they are answered fall into two groups, each of which
-// arrives just after the other's trip has left. If a trip waits for those whom the last
-// one answered, one sync serves them all.
+// Clients that send again as soon as they are answered fall into two groups. Each group's requests
+// arrive just after the other's batch has left. If the next batch waits for the clients that the
+// last one answered, the groups merge, and one sync serves them all.
 //
-// Waiting only delays requests that arrive regardless of replies. They give themselves
-// away: they come late, or go on coming during the trip. A Door that has waited for such
-// requests leaves off, for longer each time.
+// Waiting only delays clients that send regardless of replies. Their requests come late, or keep
+// coming while a batch is in flight. After such a wait, a Pacer stops waiting for a number of
+// batches, and that number grows each time.
 package linger
 
 import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 const (
-	// A trip waits no longer than the last one took, which is what it saves, plus the time
-	// that it takes to answer each client and hear from it again.
+	// A batch waits as long as the last round trip took, which is what it saves, plus perClient for
+	// answering each client and hearing from it again.
 	perClient = 50 * time.Microsecond
 	maxWait   = 15 * time.Millisecond
 
-	// A wait that pays earns one credit, and one that doesn't costs penalty.
+	// A wait that pays earns one credit, and one that does not costs the penalty.
 	maxCredit, penalty = 32, 6
-	// Without credit, so many trips leave at once.
-	minRest, maxRest = 16, 4096
+	// When the credit runs out, between so many batches leave without waiting.
+	minBackoff, maxBackoff = 16, 4096
 )
 
-// A Door admits requests to trips that run one after another. Arrive is safe for
-// concurrent use; the other methods belong to whoever runs the trips.
-type Door struct {
-	missing atomic.Int64
-	back    chan struct{} // signalled when the last of the missing arrives
+// A Pacer times batches that are sent one after another. Arrive is safe for concurrent use. The
+// other methods belong to the goroutine that sends the batches.
+type Pacer struct {
+	missing atomic.Int64  // the expected requests that have yet to arrive
+	allBack notify.Signal // sent when the last of them does
 
-	patience       time.Duration // of the next Wait
-	waited         bool          // the trip under way has waited, and all came
-	credit         int
-	rest, lastRest int
+	timeout              time.Duration // of the next Wait
+	waited               bool          // the batch in flight waited, and all its clients came
+	credit               int
+	backoff, lastBackoff int
 }
 
-// New returns a Door.
-func New() *Door { return &Door{back: make(chan struct{}, 1)} }
+// New returns a Pacer.
+func New() *Pacer { return &Pacer{allBack: notify.NewSignal()} }
 
 // Arrive is called when a request has joined the queue.
-func (d *Door) Arrive() {
-	if d.missing.Add(-1) == 0 {
-		select {
-		case d.back <- struct{}{}:
-		default:
-		}
+func (p *Pacer) Arrive() {
+	if p.missing.Add(-1) == 0 {
+		p.allBack.Send()
 	}
 }
 
-// Expect is called when a trip is over, before its requests are answered. Queued counts
-// those that it left behind.
-func (d *Door) Expect(answered, queued int, took time.Duration) {
-	if d.waited {
-		d.judge(4*queued <= answered)
+// Expect is called when a round trip is over, before its requests are answered. Queued counts the
+// requests that arrived meanwhile.
+func (p *Pacer) Expect(answered, queued int, took time.Duration) {
+	if p.waited {
+		p.score(4*queued <= answered)
 	}
-	d.waited = false
-	if d.rest > 0 {
-		d.rest--
+	p.waited = false
+	if p.backoff > 0 {
+		p.backoff--
 	} else if answered+queued > 1 {
-		d.patience = min(took+time.Duration(answered)*perClient, maxWait)
-		d.missing.Store(int64(answered))
+		p.timeout = min(took+time.Duration(answered)*perClient, maxWait)
+		p.missing.Store(int64(answered))
 	}
 }
 
-// Wait is called when they have been answered. It returns when the next trip should leave.
-func (d *Door) Wait(ctx context.Context) {
-	patience, began := d.patience, time.Now()
-	if d.patience = 0; patience == 0 {
+// Wait is called when the requests have been answered. It returns when the next batch should leave.
+func (p *Pacer) Wait(ctx context.Context) {
+	timeout, began := p.timeout, time.Now()
+	if timeout == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	p.timeout = 0
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	for d.missing.Load() > 0 && ctx.Err() == nil {
+	for p.missing.Load() > 0 && ctx.Err() == nil {
 		select {
-		case <-d.back:
+		case <-p.allBack:
 		case <-ctx.Done():
 		}
 	}
 	// A short timer may fire a millisecond late, so the clock decides.
-	if d.waited = time.Since(began) < patience; !d.waited {
-		d.judge(false)
+	p.waited = time.Since(began) < timeout
+	if !p.waited {
+		p.score(false)
 	}
 }
 
-func (d *Door) judge(paid bool) {
+// score records whether a wait paid.
+func (p *Pacer) score(paid bool) {
 	switch {
 	case paid:
-		if d.credit = min(d.credit+1, maxCredit); d.credit == maxCredit {
-			d.lastRest = 0
+		p.credit = min(p.credit+1, maxCredit)
+		if p.credit == maxCredit {
+			p.lastBackoff = 0
 		}
-	case d.credit >= penalty:
-		d.credit -= penalty
+	case p.credit >= penalty:
+		p.credit -= penalty
 	default:
-		d.lastRest = min(max(4*d.lastRest, minRest), maxRest)
-		d.credit, d.rest = 0, d.lastRest
+		p.lastBackoff = min(max(4*p.lastBackoff, minBackoff), maxBackoff)
+		p.credit, p.backoff = 0, p.lastBackoff
 	}
 }

@@ -10,11 +10,11 @@ import (
 	"time"
 )
 
-// These tests run on a simulated clock, and compare a shuttle that lingers with one that doesn't.
+// These tests run on a simulated clock, and compare a sender that lingers with one that doesn't.
 
-// A shuttle makes trips of a fixed length.
-type shuttle struct {
-	door     *Door
+// A sender sends batches whose round trips take a fixed time.
+type sender struct {
+	pacer    *Pacer
 	requests chan chan struct{}
 
 	mu      sync.Mutex
@@ -22,31 +22,31 @@ type shuttle struct {
 	latency time.Duration // of all together
 }
 
-func (s *shuttle) run(ctx context.Context, trip time.Duration, lingers bool) {
+func (s *sender) run(ctx context.Context, trip time.Duration, lingers bool) {
 	for {
-		var aboard []chan struct{}
-		for len(aboard) == 0 || len(s.requests) > 0 {
+		var batch []chan struct{}
+		for len(batch) == 0 || len(s.requests) > 0 {
 			select {
 			case done := <-s.requests:
-				aboard = append(aboard, done)
+				batch = append(batch, done)
 			case <-ctx.Done():
 				return
 			}
 		}
 		if time.Sleep(trip); lingers {
-			s.door.Expect(len(aboard), len(s.requests), trip)
+			s.pacer.Expect(len(batch), len(s.requests), trip)
 		}
-		for _, done := range aboard {
+		for _, done := range batch {
 			close(done)
 		}
-		s.door.Wait(ctx)
+		s.pacer.Wait(ctx)
 	}
 }
 
-func (s *shuttle) ride() {
+func (s *sender) ride() {
 	began, done := time.Now(), make(chan struct{})
 	s.requests <- done
-	s.door.Arrive()
+	s.pacer.Arrive()
 	<-done
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -54,11 +54,11 @@ func (s *shuttle) ride() {
 }
 
 // latencyRatio is the mean latency of a load with lingering, over that without.
-func latencyRatio(t *testing.T, trip time.Duration, load func(*shuttle, *sync.WaitGroup)) float64 {
+func latencyRatio(t *testing.T, trip time.Duration, load func(*sender, *sync.WaitGroup)) float64 {
 	t.Helper()
 	mean := func(lingers bool) (mean float64) {
 		synctest.Test(t, func(t *testing.T) {
-			s := &shuttle{door: New(), requests: make(chan chan struct{}, 1000)}
+			s := &sender{pacer: New(), requests: make(chan chan struct{}, 1000)}
 			ctx, stop := context.WithCancel(t.Context())
 			var trips, clients sync.WaitGroup
 			trips.Go(func() { s.run(ctx, trip, lingers) })
@@ -73,8 +73,8 @@ func latencyRatio(t *testing.T, trip time.Duration, load func(*shuttle, *sync.Wa
 	return mean(true) / mean(false)
 }
 
-func prompt(count int) func(*shuttle, *sync.WaitGroup) {
-	return func(s *shuttle, clients *sync.WaitGroup) {
+func prompt(count int) func(*sender, *sync.WaitGroup) {
+	return func(s *sender, clients *sync.WaitGroup) {
 		for i := range count {
 			clients.Go(func() {
 				rng := rand.New(rand.NewPCG(uint64(i), 1))
@@ -87,7 +87,7 @@ func prompt(count int) func(*shuttle, *sync.WaitGroup) {
 	}
 }
 
-func TestPromptClientsShareOneTrip(t *testing.T) {
+func TestPromptClientsShareOneBatch(t *testing.T) {
 	for _, count := range []int{2, 5, 50} {
 		if ratio := latencyRatio(t, time.Millisecond, prompt(count)); ratio > 0.7 {
 			t.Errorf("%d clients wait %.2f times as long as without lingering", count, ratio)
@@ -102,7 +102,7 @@ func TestLoneClientNeverWaits(t *testing.T) {
 }
 
 func TestPromptClientIsNotHeldToTheRhythmOfASlowOne(t *testing.T) {
-	ratio := latencyRatio(t, time.Millisecond, func(s *shuttle, clients *sync.WaitGroup) {
+	ratio := latencyRatio(t, time.Millisecond, func(s *sender, clients *sync.WaitGroup) {
 		for _, pause := range []time.Duration{10 * time.Microsecond, 3 * time.Millisecond} {
 			clients.Go(func() {
 				for began := time.Now(); time.Since(began) < 5*time.Second; time.Sleep(pause) {
@@ -120,7 +120,7 @@ func TestIrregularArrivalsAreNotSlowed(t *testing.T) {
 	for _, trip := range []time.Duration{200 * time.Microsecond, time.Millisecond, 10 * time.Millisecond} {
 		for _, perTrip := range []float64{0.03, 0.1, 0.3, 1, 3, 10} {
 			t.Run(fmt.Sprintf("%v in %v", perTrip, trip), func(t *testing.T) {
-				ratio := latencyRatio(t, trip, func(s *shuttle, clients *sync.WaitGroup) {
+				ratio := latencyRatio(t, trip, func(s *sender, clients *sync.WaitGroup) {
 					rng := rand.New(rand.NewPCG(1, 1))
 					for range int(8000 * max(1, perTrip/3)) {
 						time.Sleep(time.Duration(rng.ExpFloat64() * float64(trip) / perTrip))

@@ -32,7 +32,7 @@ type Disk interface {
 type Log struct {
 	Disk
 	leading func() bool
-	pending atomic.Pointer[write] // one that has failed stays for ever
+	pending atomic.Pointer[write] // the append under way, or for ever one that has failed
 	syncing atomic.Uint64         // the first index of an append that the disk has yet to finish, or 0
 }
 
@@ -83,7 +83,8 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 	w := &write{entries: entries, done: make(chan struct{})}
 	l.pending.Store(w)
 	go func() {
-		if w.err = l.sync(entries); w.err == nil {
+		w.err = l.sync(entries)
+		if w.err == nil {
 			l.pending.Store(nil)
 		}
 		close(w.done)
@@ -108,7 +109,7 @@ func (l *Log) Holds(index, term uint64) bool {
 	if l.Disk.GetLog(index, &entry) != nil || entry.Term != term {
 		return false
 	}
-	// Read second: an append that shows its entry has begun, so it is seen here until it ends.
+	// This is read second. An append whose entry was readable has begun, so it shows here until it ends.
 	syncing := l.syncing.Load()
 	return syncing == 0 || index < syncing
 }

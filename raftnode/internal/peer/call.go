@@ -18,8 +18,8 @@ type Lane uint8
 // The lanes.
 const (
 	Control Lane = iota
-	Bulk
-	Subscriptions
+	Bulk         // batches and their replies
+	Service      // the calls of the layer above the node
 )
 
 // A Method is a call that takes an A and answers with an R. Both are gob-encoded,
@@ -77,7 +77,7 @@ type linkKey struct {
 
 // A link is the connection of one lane to one peer.
 type link struct {
-	turn   chan struct{} // a lock that can be given up on
+	lock   chan struct{} // unlike a mutex, a caller can give up waiting for it
 	to     ID
 	conn   *conn
 	client *rpc.Client
@@ -89,8 +89,8 @@ func (n *Network) connect(ctx context.Context, to Endpoint, lane Lane) (*rpc.Cli
 	}
 	l := n.link(linkKey{to.ID.Name(), lane})
 	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
+	case l.lock <- struct{}{}:
+		defer func() { <-l.lock }()
 	case <-ctx.Done():
 		return nil, nil, ctx.Err()
 	}
@@ -112,7 +112,7 @@ func (n *Network) link(key linkKey) *link {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.links[key] == nil {
-		n.links[key] = &link{turn: make(chan struct{}, 1)}
+		n.links[key] = &link{lock: make(chan struct{}, 1)}
 	}
 	return n.links[key]
 }

@@ -4,81 +4,111 @@ import (
 	"errors"
 	"net"
 	"slices"
+	"sync"
 	"sync/atomic"
 )
 
-// HangUp closes the connections to a peer, and those from it if inbound is set.
-// When a link dies silently, TCP takes minutes to notice, and longer to recover.
-func (n *Network) HangUp(id ID, inbound bool) {
-	n.closeConns(func(c *conn) bool { return c.peer == id && (inbound || !c.inbound) })
+const (
+	// maxConns bounds the connections to and from peers. Each peer needs about ten.
+	maxConns = 512
+	// maxUnproven bounds, apart from those, the connections that have yet to finish their handshake.
+	// The oldest gives way, so strangers who keep the port busy do not keep members out.
+	maxUnproven = 128
+)
+
+// A connSet is the open connections of a Network.
+type connSet struct {
+	closed chan struct{}
+
+	mu       sync.Mutex
+	proven   map[*conn]struct{}
+	unproven []*conn // oldest first
 }
 
-// Close ends all connections, and waits for the calls that are being served.
-func (n *Network) Close() {
-	_ = n.listener.Close()
-	close(n.closed)
-	n.closeConns(func(*conn) bool { return true })
-	n.mu.Lock()
-	for _, c := range n.unproven {
-		_ = c.raw.Close()
+func newConnSet() *connSet {
+	return &connSet{closed: make(chan struct{}), proven: map[*conn]struct{}{}}
+}
+
+// addUnproven takes a connection that has just come in.
+func (s *connSet) addUnproven(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unproven = append(s.unproven, c)
+	if len(s.unproven) > maxUnproven {
+		_ = s.unproven[0].raw.Close()
+		s.unproven = slices.Delete(s.unproven, 0, 1)
 	}
-	n.mu.Unlock()
-	n.running.Wait()
 }
 
-func (n *Network) closeConns(match func(*conn) bool) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for c := range n.conns {
+// add counts a connection as one to or from a peer.
+func (s *connSet) add(c *conn, peer ID, peerAddr string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.closed:
+		return net.ErrClosed
+	default:
+	}
+	if len(s.proven) >= maxConns {
+		return errors.New("too many peer connections")
+	}
+	s.removeLocked(c)
+	c.peer, c.peerAddr = peer, peerAddr
+	s.proven[c] = struct{}{}
+	return nil
+}
+
+func (s *connSet) removeLocked(c *conn) {
+	delete(s.proven, c)
+	s.unproven = slices.DeleteFunc(s.unproven, func(other *conn) bool { return other == c })
+}
+
+// announcedAddrs returns where a peer has said that it listens, on the connections that it dialled.
+func (s *connSet) announcedAddrs(peer ID) (addrs []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := range s.proven {
+		if c.peer == peer {
+			addrs = append(addrs, c.peerAddr)
+		}
+	}
+	return addrs
+}
+
+func (s *connSet) closeWhere(match func(*conn) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := range s.proven {
 		if match(c) {
-			delete(n.conns, c)
+			delete(s.proven, c)
 			c.broken.Store(true)
 			_ = c.raw.Close()
 		}
 	}
 }
 
-// A conn is a connection that its Network can hang up.
+// close ends all connections, and refuses any more.
+func (s *connSet) close() {
+	close(s.closed)
+	s.closeWhere(func(*conn) bool { return true })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.unproven {
+		_ = c.raw.Close()
+	}
+}
+
+// A conn is a connection of a connSet.
 type conn struct {
 	net.Conn
-	raw      net.Conn // beneath any TLS, whose own Close may wait for a frozen peer
-	network  *Network
-	peer     ID     // guarded by network.mu
-	peerAddr string // where a pinned peer that dialled says that it listens; guarded by network.mu
-	inbound  bool
-	broken   atomic.Bool
-}
+	raw     net.Conn // beneath any TLS, whose own Close may wait for a frozen peer
+	set     *connSet
+	inbound bool
+	broken  atomic.Bool
 
-// await makes room for a connection that has come in.
-func (n *Network) await(c *conn) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.unproven = append(n.unproven, c); len(n.unproven) > maxUnproven {
-		_ = n.unproven[0].raw.Close()
-		n.unproven = slices.Delete(n.unproven, 0, 1)
-	}
-}
-
-// track counts a connection as one to or from a peer.
-func (n *Network) track(c *conn, peer ID, peerAddr string) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	select {
-	case <-n.closed:
-		return net.ErrClosed
-	default:
-	}
-	if len(n.conns) >= maxConns {
-		return errors.New("too many peer connections")
-	}
-	n.forget(c)
-	c.peer, c.peerAddr, n.conns[c] = peer, peerAddr, struct{}{}
-	return nil
-}
-
-func (n *Network) forget(c *conn) {
-	delete(n.conns, c)
-	n.unproven = slices.DeleteFunc(n.unproven, func(other *conn) bool { return other == c })
+	// These are guarded by set.mu.
+	peer     ID
+	peerAddr string // where a pinned peer that dialled says that it listens
 }
 
 func (c *conn) Read(p []byte) (int, error) {
@@ -91,8 +121,8 @@ func (c *conn) Read(p []byte) (int, error) {
 
 func (c *conn) Close() error {
 	c.broken.Store(true)
-	c.network.mu.Lock()
-	c.network.forget(c)
-	c.network.mu.Unlock()
+	c.set.mu.Lock()
+	c.set.removeLocked(c)
+	c.set.mu.Unlock()
 	return c.raw.Close()
 }

@@ -20,8 +20,8 @@ func (n *Network) Probe(ctx context.Context, addr string) (Greeting, error) {
 	return greeting, c.Close()
 }
 
-// Apply asks the node at addr to make this one a member, with its peer port at own.
-func (n *Network) Apply(ctx context.Context, addr, own string) error {
+// RequestJoin asks the node at addr to make this one a member, with its peer port at own.
+func (n *Network) RequestJoin(ctx context.Context, addr, own string) error {
 	c, _, err := n.dial(ctx, Endpoint{Addr: addr}, hello{Channel: channelJoin, Addr: own})
 	if err != nil {
 		return err
@@ -41,17 +41,9 @@ func (n *Network) Resolve(e Endpoint) string {
 // and where it says that it is. They differ for one that has moved.
 func (n *Network) addresses(e Endpoint) []string {
 	addrs := []string{n.Resolve(e)}
-	add := func(addr string) {
+	for _, addr := range append([]string{n.cfg.Addrs[e.ID.Name()]}, n.conns.announcedAddrs(e.ID)...) {
 		if addr != "" && !slices.Contains(addrs, addr) {
 			addrs = append(addrs, addr)
-		}
-	}
-	add(n.cfg.Addrs[e.ID.Name()])
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for c := range n.conns {
-		if c.peer == e.ID {
-			add(c.peerAddr)
 		}
 	}
 	return addrs
@@ -64,11 +56,11 @@ type attempt struct {
 	err      error
 }
 
-// dial tries each of a peer's addresses, of which only those of its exact incarnation accept. Each has a
-// head start on the next, so a peer that is still where it is expected is found there.
+// dial tries each of a peer's addresses. Only the peer's exact incarnation accepts. Each address has a head
+// start on the next, so a peer that is still where it is expected is found there.
 func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeting, error) {
-	self := n.cfg.Greet()
-	h.Cluster, h.From, h.To, h.Listing = self.Cluster, self.ID, to.ID, n.cfg.List(to.ID)
+	self := n.cfg.Host.Greet()
+	h.Cluster, h.From, h.To, h.Listing = self.Cluster, self.ID, to.ID, n.cfg.Host.Listing(to.ID)
 	if self.Pinned {
 		h.Addr = self.Addr
 	}
@@ -82,7 +74,8 @@ func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeti
 		dialling.Go(func() {
 			defer close(over)
 			a := &attempts[i]
-			if a.conn, a.greeting, a.err = n.dialAddr(ctx, addr, h); a.err == nil {
+			a.conn, a.greeting, a.err = n.dialAddr(ctx, addr, h)
+			if a.err == nil {
 				cancel()
 			}
 		})
@@ -112,13 +105,14 @@ func (n *Network) dialAddr(ctx context.Context, addr string, h hello) (*conn, Gr
 	if err != nil {
 		return nil, Greeting{}, err
 	}
-	c := &conn{Conn: n.cfg.Guard.dialled(raw, addr), raw: raw, network: n}
-	if err := n.track(c, h.To, ""); err != nil {
+	c := &conn{Conn: n.cfg.Guard.dialled(raw, addr), raw: raw, set: n.conns}
+	if err := n.conns.add(c, h.To, ""); err != nil {
 		return nil, Greeting{}, errors.Join(err, c.Close())
 	}
 	keep := context.AfterFunc(ctx, func() { _ = c.Close() })
 	var w welcome
-	if err = send(c, h); err == nil {
+	err = send(c, h)
+	if err == nil {
 		w, err = receive[welcome](c)
 	}
 	switch {
@@ -129,7 +123,7 @@ func (n *Network) dialAddr(ctx context.Context, addr string, h hello) (*conn, Gr
 	case w.Refusal != "":
 		err = &RefusedError{By: w.Greeting, Addr: addr, Reason: w.Refusal}
 	default:
-		n.cfg.Listed(w.Listing)
+		n.cfg.Host.CheckListing(w.Listing)
 		return c, w.Greeting, nil
 	}
 	_ = c.Close()

@@ -20,7 +20,7 @@ type channel string
 
 const (
 	channelProbe  channel = "probe" // only the handshake
-	channelJoin   channel = "join"  // only the handshake, as an application
+	channelJoin   channel = "join"  // only the handshake, as a request to join
 	channelRaft   channel = "raft"
 	channelCalls  channel = "calls"
 	channelUpload channel = "upload" // one Upload
@@ -31,12 +31,12 @@ type hello struct {
 	Cluster string  `json:"cluster"`
 	From    ID      `json:"from"`
 	To      ID      `json:"to"`
-	Addr    string  `json:"addr,omitempty"`   // of the peer port of one who applies, or is pinned
+	Addr    string  `json:"addr,omitempty"`   // the peer port of a node that joins, or is pinned
 	Upload  string  `json:"upload,omitempty"` // its name, on that channel
 	Listing Listing `json:"listing,omitzero"`
 }
 
-// A Listing tells a member where the log of the other end has it. It is zero if that has not.
+// A Listing tells a member at which address the sender's log has it. It is zero if that log does not list the member.
 type Listing struct {
 	Addr      string `json:"addr"`
 	LastIndex uint64 `json:"last_index"` // of that log
@@ -52,8 +52,8 @@ type welcome struct {
 type Greeting struct {
 	ID      ID     `json:"id"`
 	Cluster string `json:"cluster"`
-	// Addr is its own word for its peer port. If it is Pinned, it tells that to all whom it
-	// dials, as they may know no other way to it.
+	// Addr is where the node says that its peer port is. A Pinned node also tells that to every node
+	// that it dials, as they may know no other way to it.
 	Addr   string `json:"addr,omitempty"`
 	Pinned bool   `json:"-"`
 	// Empty is true while the node has no log and no snapshot.
@@ -64,11 +64,11 @@ type Greeting struct {
 	Members map[string]string `json:"members,omitempty"`
 	// Names are those in its list of peers, in order.
 	Names []string `json:"names"`
-	// Joining is the cluster that it has applied to, if any.
+	// Joining is the cluster that it has asked to join, if any.
 	Joining string `json:"joining,omitempty"`
 	// Version is the highest cluster version that it supports, or 0 for the first.
 	Version versions.Version `json:"version,omitempty"`
-	// Uploads names those that it takes. The Network fills it in.
+	// Uploads names the uploads that it takes. The Network fills it in.
 	Uploads []string `json:"uploads,omitempty"`
 }
 

@@ -10,30 +10,27 @@ import (
 	"time"
 )
 
-const (
-	// maxConns bounds the connections to and from peers. Each peer needs about ten.
-	maxConns = 512
-	// maxUnproven bounds, apart from those, the ones that have yet to finish their handshake.
-	// The oldest gives way, so strangers who keep the port busy do not keep members out.
-	maxUnproven = 128
-	// acceptPause follows a failed accept, as at the limit of open files.
-	acceptPause = 50 * time.Millisecond
-)
+// acceptPause follows a failed accept, as at the limit of open files.
+const acceptPause = 50 * time.Millisecond
 
-// Config describes the node that a Network serves.
-type Config struct {
+// A Host is the node that a Network serves. Its methods are called concurrently, during handshakes.
+type Host interface {
 	// Greet describes the node as it is now.
-	Greet func() Greeting
+	Greet() Greeting
 	// Adopt is called before an empty node accepts a connection from a new cluster.
-	Adopt func(cluster string)
-	// Admit answers an application to join: with "", or with why not.
-	Admit func(Endpoint) (refusal string)
+	Adopt(cluster string)
 	// Refused is told of each connection that was meant for another cluster or incarnation.
-	Refused func(cluster string, from, to ID)
-	// List and Listed give and take the Listing of each connection between members, before it carries anything.
-	List   func(ID) Listing
-	Listed func(Listing)
-	Guard  *Guard
+	Refused(cluster string, from, to ID)
+	// Listing returns the one to send to a member, and CheckListing is given the one that the member sent.
+	// Both come before the connection carries anything.
+	Listing(ID) Listing
+	CheckListing(Listing)
+}
+
+// Config describes a Network.
+type Config struct {
+	Host  Host
+	Guard *Guard
 	// Dial opens a connection. If it is nil, that is by TCP.
 	Dial func(ctx context.Context, addr string) (net.Conn, error)
 	// Addrs maps names to the addresses in this node's flags. They take precedence
@@ -51,14 +48,13 @@ type Network struct {
 	calls    *rpc.Server
 	raft     chan net.Conn // accepted, on the way to a Stream
 	serving  chan struct{} // closed by Serve
-	closed   chan struct{}
+	conns    *connSet
+	admit    func(Endpoint) error
 	running  sync.WaitGroup
 
-	mu       sync.Mutex
-	conns    map[*conn]struct{}
-	unproven []*conn // oldest first
-	links    map[linkKey]*link
-	uploads  map[string]func(*conn) error // the handlers, by name
+	mu      sync.Mutex
+	links   map[linkKey]*link
+	uploads map[string]func(*conn) error // the handlers, by name
 }
 
 // New returns a Network that owns listener. Before Serve it accepts nothing, and lets Raft dial nobody.
@@ -72,11 +68,26 @@ func New(listener net.Listener, cfg Config) *Network {
 		calls:    rpc.NewServer(),
 		raft:     make(chan net.Conn),
 		serving:  make(chan struct{}),
-		closed:   make(chan struct{}),
-		conns:    map[*conn]struct{}{},
+		conns:    newConnSet(),
 		links:    map[linkKey]*link{},
 		uploads:  map[string]func(*conn) error{},
 	}
+}
+
+// HandleJoin makes n answer requests to join with admit, whose error says why not.
+func (n *Network) HandleJoin(admit func(joiner Endpoint) error) { n.admit = admit }
+
+// HangUp closes the connections to a peer, and those from it if inbound is set.
+// When a link dies silently, TCP takes minutes to notice, and longer to recover.
+func (n *Network) HangUp(id ID, inbound bool) {
+	n.conns.closeWhere(func(c *conn) bool { return c.peer == id && (inbound || !c.inbound) })
+}
+
+// Close ends all connections, and waits for the calls that are being served.
+func (n *Network) Close() {
+	_ = n.listener.Close()
+	n.conns.close()
+	n.running.Wait()
 }
 
 // Serve starts to accept connections. Every Method must have its handler by then.
@@ -92,8 +103,8 @@ func (n *Network) Serve() {
 				n.cfg.Logger.Debug("cannot accept a peer", "err", err)
 				time.Sleep(acceptPause)
 			} else {
-				c := &conn{Conn: n.cfg.Guard.accepted(raw), raw: raw, network: n, inbound: true}
-				n.await(c)
+				c := &conn{Conn: n.cfg.Guard.accepted(raw), raw: raw, set: n.conns, inbound: true}
+				n.conns.addUnproven(c)
 				n.running.Go(func() { n.serve(c) })
 			}
 		}
@@ -101,7 +112,8 @@ func (n *Network) Serve() {
 }
 
 func (n *Network) serve(c *conn) {
-	switch h, err := n.greet(c); {
+	h, err := n.greet(c)
+	switch {
 	case err != nil:
 		n.cfg.Logger.Debug("refused a peer", "from", c.RemoteAddr(), "err", err)
 	case h.Channel == channelUpload:
@@ -112,7 +124,7 @@ func (n *Network) serve(c *conn) {
 		select {
 		case n.raft <- c:
 			return
-		case <-n.closed:
+		case <-n.conns.closed:
 		}
 	}
 	_ = c.Close()
@@ -124,13 +136,15 @@ func (n *Network) greet(c *conn) (hello, error) {
 	if err != nil {
 		return h, err
 	}
-	self := n.cfg.Greet()
+	self := n.cfg.Host.Greet()
 	self.Uploads = n.uploadNames()
 	reason := refusal(self, h)
 	if h.Channel == channelJoin {
-		reason = n.cfg.Admit(Endpoint{h.From, h.Addr, true})
+		if err := n.admit(Endpoint{h.From, h.Addr, true}); err != nil {
+			reason = err.Error()
+		}
 	} else if reason != "" && (h.To != self.ID || h.Cluster != self.Cluster) {
-		n.cfg.Refused(h.Cluster, h.From, h.To)
+		n.cfg.Host.Refused(h.Cluster, h.From, h.To)
 	}
 	if reason != "" {
 		return h, errors.Join(errors.New(reason), send(c, welcome{Greeting: self, Refusal: reason}))
@@ -138,12 +152,12 @@ func (n *Network) greet(c *conn) (hello, error) {
 	if h.Channel == channelProbe || h.Channel == channelJoin {
 		return h, send(c, welcome{Greeting: self})
 	}
-	n.cfg.Listed(h.Listing)
-	if err := n.track(c, h.From, h.Addr); err != nil {
+	n.cfg.Host.CheckListing(h.Listing)
+	if err := n.conns.add(c, h.From, h.Addr); err != nil {
 		return h, err
 	}
 	if h.Cluster != self.Cluster {
-		n.cfg.Adopt(h.Cluster)
+		n.cfg.Host.Adopt(h.Cluster)
 	}
-	return h, errors.Join(send(c, welcome{Greeting: self, Listing: n.cfg.List(h.From)}), c.SetDeadline(time.Time{}))
+	return h, errors.Join(send(c, welcome{Greeting: self, Listing: n.cfg.Host.Listing(h.From)}), c.SetDeadline(time.Time{}))
 }

@@ -13,6 +13,18 @@ import (
 
 var double = Method[int, int]{Name: "Double"}
 
+// A testHost always gives the same greeting.
+type testHost struct {
+	self    Greeting
+	adopted chan<- string
+}
+
+func (h testHost) Greet() Greeting      { return h.self }
+func (h testHost) Adopt(cluster string) { h.adopted <- cluster }
+func (testHost) Refused(string, ID, ID) {}
+func (testHost) Listing(ID) Listing     { return Listing{} }
+func (testHost) CheckListing(Listing)   {}
+
 func start(t *testing.T, self Greeting, serve func(int) int) (n *Network, at Endpoint, adopted chan string) {
 	t.Helper()
 	ln, err := net.Listen("tcp", "127.0.0.1:0")
@@ -21,11 +33,7 @@ func start(t *testing.T, self Greeting, serve func(int) int) (n *Network, at End
 	}
 	adopted = make(chan string, 1)
 	n = New(ln, Config{
-		Greet:   func() Greeting { return self },
-		Adopt:   func(cluster string) { adopted <- cluster },
-		Refused: func(string, ID, ID) {},
-		List:    func(ID) Listing { return Listing{} },
-		Listed:  func(Listing) {},
+		Host:    testHost{self, adopted},
 		Timeout: time.Minute,
 		Logger:  slog.New(slog.DiscardHandler),
 	})

@@ -1,83 +1,141 @@
-// Package reader runs reads so that a long one neither holds up writes nor exhausts memory.
+// Package reader answers commands that write nothing, without the log.
 //
-// A read first runs on the machine itself, where writes wait for it, but only for a moment.
-// If it is not done by then, it starts over on a fork. Only a few do that at a time, as each
-// takes a processor, builds a large reply, and keeps old versions of the data in memory.
+// A linearizable read gets a read index, and then runs on a state that has reached it: this node's, or
+// the leader's if this node is behind.
+//
+// A read may meet an item whose deadline is past by the leader's clock, but not by state time. A renewal
+// of the item may still be in flight, or the next leader's clock may be behind, so to answer that it is
+// gone could be wrong. The read then settles: it waits until a log entry has moved state time that far.
 package reader
 
 import (
 	"context"
 	"errors"
-	"runtime"
+	"time"
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/notify"
+	"github.com/tenuredb/tenure/raftnode/internal/clock"
+	"github.com/tenuredb/tenure/raftnode/internal/members"
+	"github.com/tenuredb/tenure/raftnode/internal/peer"
+	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )
 
-const (
-	// shortWork is the most that a read does while writes wait.
-	shortWork command.Work = 2_000_000
-	// mediumWork is the most that it does in the medium lane, so that it never waits for a
-	// read of the whole keyspace.
-	mediumWork command.Work = 20_000_000
-	// maxMediumReads bounds that lane, which otherwise has a place for every second processor.
-	maxMediumReads = 8
-)
+var errTermEnded = errors.New("the leader that issued the read index is gone")
 
-// A lane runs reads on forks, a few at a time and in the order of their arrival.
-type lane struct {
-	work   command.Work
-	places chan struct{}
+// Env is what a Reader needs.
+type Env struct {
+	Machine    *fsm.Machine
+	Applied    *notify.Value[fsm.Progress]
+	Clock      *clock.Clock
+	Leadership *members.Leadership
+	Network    *peer.Network
+	// AwaitReadIndex returns one that was asked for after the call began.
+	AwaitReadIndex func(context.Context) (wire.ReadIndex, error)
+	// SettleLocally serves [wire.Settle] while this node leads.
+	SettleLocally  func(context.Context, wire.ReadIndex) wire.ReadIndex
+	Limits         command.Limits
+	RequestTimeout time.Duration
 }
 
-// A Reader answers queries from one machine. It is safe for concurrent use.
+// A Reader answers reads. It is safe for concurrent use.
 type Reader struct {
-	machine      *fsm.Machine
-	medium, long lane
+	Env
+	lanes     *lanes
+	forwarded chan struct{} // has an item for each read that is with the leader
 }
 
 // New returns a Reader.
-func New(m *fsm.Machine) *Reader {
-	medium := min(max(runtime.GOMAXPROCS(0)/2, 1), maxMediumReads)
-	return &Reader{
-		machine: m,
-		medium:  lane{mediumWork, make(chan struct{}, medium)},
-		long:    lane{command.Unlimited, make(chan struct{}, 1)},
+func New(env Env) *Reader {
+	return &Reader{Env: env, lanes: newLanes(env.Machine), forwarded: make(chan struct{}, maxForwarded)}
+}
+
+// A LongReadHook is called when a read proves long, and ended when that read is over. Meanwhile any
+// goroutine may stop the read, and the cause becomes its reply.
+type LongReadHook func(call command.Call, stop context.CancelCauseFunc) (ended func())
+
+// Read answers the first calls of a pipeline, at least one, linearizably. It waits for the cluster until
+// the deadline. A long read, and its wait for a turn, last until ctx ends. The hook may be nil.
+func (r *Reader) Read(ctx context.Context, deadline time.Time, p fsm.Pipeline, hook LongReadHook) ([]reply.Value, error) {
+	limited, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	for {
+		index, err := r.AwaitReadIndex(limited)
+		if err != nil {
+			return nil, err
+		}
+		// A follower hears of a commit only with the next append. To ask the leader is quicker.
+		if r.Applied.Load().Index < index.Index {
+			if replies := r.forward(limited, p, index); len(replies) > 0 {
+				return replies, nil
+			}
+		}
+		replies, err := r.readAt(limited, p, index, func(q fsm.Query) ([]reply.Value, error) { return r.answer(ctx, q, hook) })
+		if !errors.Is(err, errTermEnded) {
+			return replies, err
+		}
 	}
 }
 
-// AnswerShort is [fsm.Machine.Answer] with the work of a short read.
-func (r *Reader) AnswerShort(q fsm.Query) ([]reply.Value, error) {
-	return r.machine.Answer(q, shortWork)
+// ReadStale is Read from this node's state as it is, without the leader.
+func (r *Reader) ReadStale(ctx context.Context, p fsm.Pipeline, hook LongReadHook) ([]reply.Value, error) {
+	now, _, _ := r.Clock.Now()
+	return r.answer(ctx, fsm.Query{Pipeline: p, At: fsm.Moment{Time: now}, Stale: true, Limits: r.Limits}, hook)
 }
 
-// AnswerLong answers the first call of a query that AnswerShort has failed with [command.ErrLong].
-// It waits its turn and runs until ctx ends.
-func (r *Reader) AnswerLong(ctx context.Context, q fsm.Query) ([]reply.Value, error) {
-	if r.mayBeUnsettled(q) {
-		return nil, command.ErrUnsettled // now, rather than after the wait and the work
+// readAt calls answer once this node's state has reached a read index, and settles if it must.
+func (r *Reader) readAt(ctx context.Context, p fsm.Pipeline, index wire.ReadIndex, answer func(fsm.Query) ([]reply.Value, error)) ([]reply.Value, error) {
+	for {
+		if err := r.awaitApplied(ctx, index); err != nil {
+			return nil, err
+		}
+		replies, err := answer(fsm.Query{Pipeline: p, At: index.At, Limits: r.Limits})
+		if !errors.Is(err, command.ErrUnsettled) {
+			return replies, err
+		}
+		index, err = r.settle(ctx, index)
+		if err != nil {
+			return nil, err
+		}
 	}
-	replies, err := r.answerIn(ctx, r.medium, q)
-	if errors.Is(err, command.ErrLong) {
-		return r.answerIn(ctx, r.long, q)
+}
+
+func (r *Reader) awaitApplied(ctx context.Context, index wire.ReadIndex) error {
+	_, err := r.Applied.Await(ctx, func(p fsm.Progress) bool { return p.Index >= index.Index })
+	return err
+}
+
+// settle returns a read index of the same time, at which state time has reached that time.
+func (r *Reader) settle(ctx context.Context, index wire.ReadIndex) (wire.ReadIndex, error) {
+	view, err := r.Leadership.AwaitLeader(ctx)
+	if err != nil {
+		return index, err
+	}
+	local := func(index wire.ReadIndex) wire.ReadIndex { return r.SettleLocally(ctx, index) }
+	index, err = members.AskLeader(ctx, r.Network, view, wire.Settle, local, index)
+	if err != nil || index.IsZero() {
+		return index, errTermEnded
+	}
+	return index, nil
+}
+
+// answer runs a query of any length on this node's state.
+func (r *Reader) answer(ctx context.Context, q fsm.Query, hook LongReadHook) ([]reply.Value, error) {
+	replies, err := r.lanes.answerShort(q)
+	if !errors.Is(err, command.ErrLong) {
+		return replies, err
+	}
+	stoppable, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if hook != nil {
+		ended := hook(q.Calls[0], stop)
+		defer ended()
+	}
+	replies, err = r.lanes.answerLong(stoppable, q)
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		return []reply.Value{reply.Err(context.Cause(stoppable))}, nil
 	}
 	return replies, err
-}
-
-func (r *Reader) mayBeUnsettled(q fsm.Query) bool {
-	state := r.machine.Progress()
-	return !q.Stale && state.Era == q.At.Era && state.Time < q.At.Time && state.Overdue(q.At.Time)
-}
-
-func (r *Reader) answerIn(ctx context.Context, l lane, q fsm.Query) ([]reply.Value, error) {
-	select {
-	case l.places <- struct{}{}:
-		defer func() { <-l.places }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	q.Calls = q.Calls[:1] // the rest may be short, or have to wait a turn of their own
-	q.Cancelled = ctx.Err
-	return r.machine.Fork().Answer(q, l.work)
 }

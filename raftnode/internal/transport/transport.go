@@ -17,6 +17,8 @@ import (
 )
 
 const (
+	// MaxAppendEntries is how many entries, or stubs of large ones, Raft takes for one append.
+	MaxAppendEntries = 16
 	// maxAppendBytes bounds one append, unless a single entry is larger, and with it
 	// the time for which a follower's disk keeps it from everything else.
 	maxAppendBytes = 2 << 20
@@ -29,8 +31,8 @@ const (
 )
 
 var (
-	errStalled = errors.New("this leader's disk has stalled")
-	errVacated = errors.New("the member is changing its address")
+	errStalled      = errors.New("this leader's disk has stalled")
+	errReaddressing = errors.New("the member is changing its address")
 )
 
 // A Node is what the transport needs to know about the node that it serves.
@@ -45,10 +47,10 @@ type Node interface {
 	AnyVoter() raft.ServerID
 	// Reachable reports whether a member has answered lately.
 	Reachable(id raft.ServerID) bool
-	// Vacating reports whether Raft is being told that a member has left this address.
-	Vacating(to raft.ServerAddress) bool
-	// Stalled reports whether the node's disk has hung.
-	Stalled() bool
+	// Readdressing reports whether Raft is being told that a member has left this address.
+	Readdressing(to raft.ServerAddress) bool
+	// DiskStalled reports whether the node's disk has hung.
+	DiskStalled() bool
 	// Synced lowers a commit index to what the node itself has synced.
 	Synced(index uint64) uint64
 	// Load returns an entry with its data, which a stub lacks. It fails if the entry has left the log.
@@ -143,7 +145,7 @@ func (t *Transport) SetHeartbeatHandler(func(raft.RPC)) {}
 
 // heartbeat answers a heartbeat of the current term at once, as it changes nothing,
 // and shows it to the main loop later. Otherwise a slow sync on the followers would
-// cost the leader its office. Neither commits nor reads rely on this answer.
+// make the leader step down. Neither commits nor reads rely on this answer.
 func (t *Transport) heartbeat(rpc raft.RPC) {
 	req := rpc.Command.(*raft.AppendEntriesRequest)
 	if req.Term != t.node.Term() {
@@ -172,7 +174,7 @@ func (t *Transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, req *
 		}
 	}
 	if len(req.Entries) > 0 || resp.Term > req.Term {
-		return t.unlessVacating(to)
+		return t.unlessReaddressing(to)
 	}
 	return nil
 }
@@ -181,15 +183,16 @@ func (t *Transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, req *
 func (t *Transport) appendPiece(id raft.ServerID, to raft.ServerAddress, piece raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) (err error) {
 	piece.Entries = slices.Clone(piece.Entries) // or the whole append would keep their data
 	for i, entry := range piece.Entries {
-		if piece.Entries[i], err = t.node.Load(entry); err != nil {
+		piece.Entries[i], err = t.node.Load(entry)
+		if err != nil {
 			return err
 		}
 	}
 	for {
-		// Heartbeats come from their own goroutine, and would keep a leader in office
+		// Heartbeats come from their own goroutine, and would keep a node leading
 		// that cannot append.
 		err = errStalled
-		if !t.node.Stalled() {
+		if !t.node.DiskStalled() {
 			err = t.send(id, to, &piece, resp)
 		}
 		if err == nil || !t.pause(piece.Term, to) {
@@ -198,12 +201,12 @@ func (t *Transport) appendPiece(id raft.ServerID, to raft.ServerAddress, piece r
 	}
 }
 
-// unlessVacating withholds an answer from an address that is being replaced. When entries are
+// unlessReaddressing withholds an answer from an address that is being replaced. When entries are
 // acknowledged or a term is stale, Raft reads its record of the member without the lock under
 // which it writes the new address. After an error it only sends again.
-func (t *Transport) unlessVacating(to raft.ServerAddress) error {
-	if t.node.Vacating(to) {
-		return errVacated
+func (t *Transport) unlessReaddressing(to raft.ServerAddress) error {
+	if t.node.Readdressing(to) {
+		return errReaddressing
 	}
 	return nil
 }
@@ -214,14 +217,16 @@ func split(req raft.AppendEntriesRequest) (pieces []raft.AppendEntriesRequest) {
 	for {
 		n, size := 0, 0
 		for ; n < len(req.Entries); n++ {
-			if size += persistence.EntrySize(req.Entries[n]); n > 0 && size > maxAppendBytes {
+			size += persistence.EntrySize(req.Entries[n])
+			if n > 0 && size > maxAppendBytes {
 				break
 			}
 		}
 		piece := req
 		piece.Entries = req.Entries[:n]
 		piece.LeaderCommitIndex = min(req.LeaderCommitIndex, req.PrevLogEntry+uint64(n))
-		if pieces = append(pieces, piece); n == len(req.Entries) {
+		pieces = append(pieces, piece)
+		if n == len(req.Entries) {
 			return pieces
 		}
 		last := req.Entries[n-1]
@@ -234,7 +239,7 @@ func split(req raft.AppendEntriesRequest) (pieces []raft.AppendEntriesRequest) {
 func (t *Transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
 	err := t.NetworkTransport.InstallSnapshot(id, to, req, resp, data)
 	if err == nil && resp.Term > req.Term {
-		return t.unlessVacating(to)
+		return t.unlessReaddressing(to)
 	}
 	for waiting := err != nil; waiting; {
 		waiting = t.pause(req.Term, to) && !t.node.Reachable(id)

@@ -27,8 +27,8 @@ func (*fakeNode) Term() uint64                                  { return 5 }
 func (*fakeNode) Synced(index uint64) uint64                    { return index }
 func (*fakeNode) AnyVoter() raft.ServerID                       { return "" }
 func (*fakeNode) Reachable(raft.ServerID) bool                  { return true }
-func (n *fakeNode) Stalled() bool                               { return n.stalled.Load() }
-func (n *fakeNode) Vacating(raft.ServerAddress) bool            { return n.vacating.Load() }
+func (n *fakeNode) DiskStalled() bool                           { return n.stalled.Load() }
+func (n *fakeNode) Readdressing(raft.ServerAddress) bool        { return n.vacating.Load() }
 func (n *fakeNode) Replicating(uint64, raft.ServerAddress) bool { return n.patience.Add(-1) > 0 }
 
 func (*fakeNode) Snapshot() (none persistence.SnapshotInfo) { return none }
@@ -123,7 +123,7 @@ func TestAStalledLeaderFallsSilent(t *testing.T) {
 func TestAnAddressThatIsBeingReplacedAcknowledgesOnlyHeartbeats(t *testing.T) {
 	leader, node := start(t, 0)
 	follower, _ := start(t, 0)
-	for _, want := range []error{nil, errVacated} {
+	for _, want := range []error{nil, errReaddressing} {
 		go func() {
 			rpc := <-follower.Consumer()
 			node.vacating.Store(want != nil)

@@ -16,7 +16,8 @@ func (t *Transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, req 
 // may be to a process that has since restarted, and each would cost an election.
 func pastStaleConns(call func() error) (err error) {
 	for range pooledConns + 1 {
-		if err = call(); err == nil {
+		err = call()
+		if err == nil {
 			break
 		}
 	}

@@ -1,49 +1,52 @@
-// Package wire lists the calls that nodes make to each other, besides Raft's.
+// Package wire lists the calls that nodes make to each other, besides Raft's own.
 //
-// Nodes of different releases make them during an upgrade. A field may be added if
-// its zero value means what older nodes do; none may change its meaning.
+// Nodes of different releases make these calls during an upgrade, and gob matches fields by name.
+// So a call or a field never changes its name or its meaning. A field may be added if its zero
+// value means what older nodes do.
 package wire
 
 import (
 	"time"
+	"unsafe"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
-	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
 
 // The calls that any member answers.
 var (
+	// Poll returns the member's health.
 	Poll = peer.Method[Nothing, Report]{Name: "Poll"}
 	// Term returns the member's current term.
 	Term = peer.Method[Nothing, uint64]{Name: "Term"}
-	// Holds reports whether the member has synced the log up to a ticket's index.
-	Holds = peer.Method[Ticket, bool]{Name: "Holds"}
-	// Count is apart from Poll, as it may have to wait for an entry to be applied.
+	// Holds reports whether the member has synced the log up to a read index.
+	Holds = peer.Method[ReadIndex, bool]{Name: "Holds"}
+	// Count returns the size of the member's data. It is apart from Poll, because it may have to
+	// wait for an entry to be applied.
 	Count = peer.Method[Nothing, MemberStats]{Name: "Count"}
-	// Read answers a prefix of a pipeline, as encoded replies. The answer is empty if
-	// the member is not far enough along, or the replies are too large to send.
+	// Read answers the first calls of a pipeline, as encoded replies. The answer is empty if the
+	// member has not reached the read index, or the replies are too large to send.
 	Read = peer.Method[ReadRequest, []byte]{Name: "Read", Lane: peer.Bulk}
-	// Subscriptions returns changes to the member's pub/sub subscriptions. It has a lane of its
-	// own, as its answers may be large and SUBSCRIBE waits for them. Earlier releases lack it.
-	Subscriptions = peer.Method[directory.Request, directory.Update]{Name: "Subscriptions", Lane: peer.Subscriptions}
 )
 
 // The calls that only the leader answers.
 var (
-	// Write takes an encoded batch.
-	Write = peer.Method[[]byte, Receipt]{Name: "Write", Lane: peer.Bulk}
-	// Confirm issues a ticket, or the zero Ticket.
-	Confirm = peer.Method[Vouch, Ticket]{Name: "Confirm"}
-	// Settle makes state time reach a ticket's. It returns the ticket with the index
-	// at which it has, or the zero Ticket.
-	Settle = peer.Method[Ticket, Ticket]{Name: "Settle"}
-	// Order returns "" if the order was carried out, or an error reply.
-	Order = peer.Method[Command, string]{Name: "Order"}
-	// Change is Order for who is a member, or who leads.
-	Change = peer.Method[Motion, string]{Name: "Change"}
+	// Write commits an encoded batch.
+	Write = peer.Method[[]byte, WriteResult]{Name: "Write", Lane: peer.Bulk}
+	// LargeWrite is Write for a large batch, which is the payload.
+	LargeWrite = peer.Upload[Nothing, WriteResult]{Name: "Write"}
+	// Confirm returns a read index, or the zero ReadIndex if the member does not lead.
+	Confirm = peer.Method[TermAck, ReadIndex]{Name: "Confirm"}
+	// Settle makes state time reach the time of a read index. It returns the read index with the
+	// log index at which that happened, or the zero ReadIndex if the term is over.
+	Settle = peer.Method[ReadIndex, ReadIndex]{Name: "Settle"}
+	// Admin carries out an operator's command.
+	Admin = peer.Method[AdminCommand, Failure]{Name: "Order"}
+	// Change changes who is a member, or who leads.
+	Change = peer.Method[ChangeRequest, Failure]{Name: "Change"}
 )
 
 // Nothing is the argument of a call that needs none.
@@ -51,23 +54,23 @@ type Nothing struct{}
 
 // A Report is a member's answer to a poll.
 type Report struct {
-	Version versions.Version // the highest cluster version that it supports
+	Version versions.Version // the highest that it supports
 	Clock   clock.Reading
 	Applied uint64
 	Leads   uint64 // the term in which it serves as leader, or 0
 	Ready   bool
-	Unfit   bool // to lead: it is short of disk, or shutting down
+	Unfit   bool // it should not lead, because it is short of disk or shutting down
 	Contact Contact
-	Self    peer.Endpoint // as it asks the others to dial it
-	Members []peer.ID     // if it leads
+	Self    peer.Endpoint // where it asks the others to dial it
+	Members []peer.ID     // its configuration, if it leads
 
 	LowDisk    bool
 	OutOfSpace bool              // it leads with a low disk, and nobody can take over
-	WriteTime  time.Duration     // of its disk, or 0 for unknown
-	Settings   map[string]string // that all members should share
+	WriteTime  time.Duration     // how long its disk takes for a small write, or 0 if unknown
+	Settings   map[string]string // those that all members should share
 }
 
-// A MemberStats counts a member's data.
+// MemberStats counts a member's data.
 type MemberStats struct {
 	Applied uint64 `json:"-"`
 	Keys    int    `json:"keys"`
@@ -82,24 +85,27 @@ type Contact struct {
 	Sentinel string // empty if it has no such port
 }
 
-// A Vouch tells the leader the asking member's term, read after the reads arrived for
-// which it asks. That is one voice of the quorum, without another round trip.
-type Vouch struct {
+// A TermAck is the term of a member that asks for a read index, read after its reads arrived.
+// The leader counts it toward the quorum, so a cluster of three needs no further round trip.
+type TermAck struct {
 	From peer.ID
 	Term uint64
 }
 
-// A Ticket lets reads run that arrived before it was asked for: on any state that has
-// reached Index, at that moment.
-type Ticket struct {
+// A ReadIndex is the leader's commit index and time, confirmed by a quorum. A read that arrived
+// before it was asked for is linearizable on any state that has reached Index.
+type ReadIndex struct {
 	Term, Index uint64
 	At          fsm.Moment
 }
 
-// A ReadRequest is a ticket, and an encoded batch of one pipeline.
+// IsZero reports whether the leader gave no read index.
+func (r ReadIndex) IsZero() bool { return r.Term == 0 }
+
+// A ReadRequest asks the leader to answer a follower's read.
 type ReadRequest struct {
-	Ticket Ticket
-	Batch  []byte
+	Ticket ReadIndex
+	Batch  []byte // an encoded batch of one pipeline
 }
 
 // Fate is what the leader knows about a batch.
@@ -112,36 +118,62 @@ const (
 	Applied             // by this attempt or an earlier one
 )
 
-// A Receipt answers a Write.
-type Receipt struct {
+// A WriteResult answers a Write.
+type WriteResult struct {
 	Fate   Fate
-	Reason string // of a refusal
-	// TooLarge is set with a refusal that a resend would only repeat: the batch does not fit on the disk.
+	Reason string // why it was refused
+	// TooLarge is set if the batch does not fit on the leader's disk, so a resend would be refused too.
 	TooLarge bool
 	// Index is at or after the entry that applied the batch.
 	Index uint64
-	// Replies are encoded. They are missing if an earlier attempt was applied, or if
-	// they are too large to send. The origin then takes them from its own apply.
+	// Replies are the encoded answers. They are missing if an earlier attempt was applied, or if
+	// they are too large to send. The sender then gets them when it applies the entry itself.
 	Replies []byte
 }
 
-// A Command is an operator's order to the leader.
-type Command string
+// An AdminCommand is an operator's command to the leader.
+type AdminCommand string
 
-// The orders.
+// The admin commands.
 const (
-	StepDown    Command = "step-down"
-	TrustClock  Command = "trust-clock"
-	RewindClock Command = "rewind-clock"
-	KillScript  Command = "kill-script"
+	StepDown    AdminCommand = "step-down"
+	TrustClock  AdminCommand = "trust-clock"
+	RewindClock AdminCommand = "rewind-clock"
+	KillScript  AdminCommand = "kill-script"
 )
 
-// A Motion asks the leader for one of these.
-type Motion struct {
-	Admit  peer.Endpoint
-	Remove string // a name
-	Lead   string // a name
+// A ChangeRequest asks the leader for one of these changes.
+type ChangeRequest struct {
+	Admit  peer.Endpoint // a node to add, or to give a new address
+	Remove string        // the name of a member to remove
+	Lead   string        // the name of the member that is to lead; see also AnyoneBut
 }
 
-// AskAgain answers a Motion that is for the next leader to carry out.
-const AskAgain = "AGAIN"
+// AnyoneBut, before the name in [ChangeRequest.Lead], asks for the fittest other voter.
+const AnyoneBut = "!"
+
+// AskAgain is the code with which a leader leaves a change to its successor.
+const AskAgain reply.Code = "AGAIN"
+
+// A Failure is the text of an error reply, or empty after success.
+type Failure string
+
+// FailureOf encodes a [reply.Error], or nil.
+func FailureOf(err error) Failure {
+	if err == nil {
+		return ""
+	}
+	return Failure(err.Error())
+}
+
+// Err reverses FailureOf.
+func (f Failure) Err() error {
+	if f == "" {
+		return nil
+	}
+	return reply.ParseError(string(f))
+}
+
+// AsString returns data as a string, without the copy that would double a large entry.
+// Nothing may change data afterwards.
+func AsString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }

@@ -1,0 +1,100 @@
+package session
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/internal/notify"
+	"github.com/tenuredb/tenure/raftnode"
+)
+
+// Subscribers are a node's pub/sub clients. These methods are called from the goroutine that applies the log,
+// and must not wait.
+type Subscribers interface {
+	// Deliver passes on the messages of one entry. Each entry's come once, in log order.
+	Deliver(messages []command.Message)
+	// Gap reports that messages were missed, because a snapshot took the place of their entries.
+	Gap()
+}
+
+// A Tracker knows what a node's clients cache.
+type Tracker interface {
+	// Invalidate passes on what the entry at index changed. It is called in log order, from the goroutine
+	// that applies the log. It must not wait, nor keep the keys' memory.
+	Invalidate(index uint64, changes command.Changes)
+}
+
+// A Notifier passes the effects of each log entry on to the clients of this node that care.
+type Notifier struct {
+	node   *raftnode.Node
+	queues *waitQueues
+
+	subscribers atomic.Pointer[Subscribers]
+	tracker     atomic.Pointer[Tracker] // nil unless a client caches
+
+	users        atomic.Pointer[acl.Users] // read for every command, and so without a lock
+	usersChanged notify.Value[struct{}]
+}
+
+func (n *Notifier) attach(node *raftnode.Node) {
+	n.node = node
+	n.refreshUsers()
+}
+
+// SetSubscribers names who hears what is published from now on. A subscriber that registers after
+// [raftnode.Node.Sync] hears nothing old, not even from the replay of the log after a restart.
+func (n *Notifier) SetSubscribers(s Subscribers) { n.subscribers.Store(&s) }
+
+// SetTracker names who hears of changed keys. With nil, the state machine is spared listing them. A read that
+// begins afterwards sees every change of which the tracker does not hear. Calls must not overlap.
+func (n *Notifier) SetTracker(t Tracker) {
+	if t == nil {
+		n.node.ReportChanges(false)
+		n.tracker.Store(nil)
+		return
+	}
+	n.tracker.Store(&t)
+	n.node.ReportChanges(true)
+}
+
+// Users returns this node's copy of the users. It is as new as any message that the subscribers have been
+// given, and after [raftnode.Node.Sync] as new as the cluster's.
+func (n *Notifier) Users() *acl.Users { return n.users.Load() }
+
+// AwaitUsers returns the users once they differ from known, or when ctx ends.
+func (n *Notifier) AwaitUsers(ctx context.Context, known *acl.Users) *acl.Users {
+	_, _ = n.usersChanged.Await(ctx, func(struct{}) bool { return n.Users() != known })
+	return n.Users()
+}
+
+func (n *Notifier) refreshUsers() {
+	users := n.node.LocalState().Users()
+	if n.users.Swap(users) != users {
+		n.usersChanged.Store(struct{}{})
+	}
+}
+
+// Applied implements [raftnode.Service].
+func (n *Notifier) Applied(index uint64, notices command.Notices) {
+	n.refreshUsers()
+	if s := n.subscribers.Load(); s != nil && len(notices.Messages) > 0 {
+		(*s).Deliver(notices.Messages)
+	}
+	if notices.Swapped || notices.Emptied || len(notices.Filled)+len(notices.Dropped) > 0 {
+		n.queues.wake(notices)
+	}
+	if t := n.tracker.Load(); t != nil && (notices.Changes.All || len(notices.Changes.Keys) > 0) {
+		(*t).Invalidate(index, notices.Changes)
+	}
+}
+
+// SnapshotLoaded implements [raftnode.Service]. Any key may have changed.
+func (n *Notifier) SnapshotLoaded(index uint64) {
+	n.refreshUsers()
+	if s := n.subscribers.Load(); s != nil {
+		(*s).Gap()
+	}
+	n.Applied(index, command.Notices{Swapped: true, Changes: command.Changes{All: true}})
+}

@@ -1,0 +1,159 @@
+package session
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/raftnode"
+)
+
+// cluster is the part of a [raftnode.Node] that runs requests.
+type cluster interface {
+	NextArrival() raftnode.Arrival
+	Write(context.Context, raftnode.Request) (raftnode.Written, error)
+	Read(context.Context, raftnode.Request) ([]reply.Value, error)
+	ReadStale(context.Context, raftnode.Request) ([]reply.Value, error)
+	Sync(context.Context) error
+	AwaitDeletes(context.Context) error
+	Progress() fsm.Progress
+	Ready() bool
+	ClusterDown() error
+}
+
+// A Runner takes the commands of sessions through the cluster.
+type Runner struct {
+	cluster        cluster
+	requestTimeout time.Duration
+	sessions       atomic.Uint64 // counts those that have an ID
+}
+
+// Identify returns the number by which log entries, and the changes that they report, name a session.
+func (r *Runner) Identify(s *Session) uint64 {
+	if s.id == 0 {
+		s.id = r.sessions.Add(1)
+	}
+	return s.id
+}
+
+// Do runs calls, which must all have a handler, in database db. It answers at least the first, and as many
+// more as suit one round trip; call it again with the rest. Failures are error replies.
+//
+// The node may go on reading the calls after Do has returned.
+func (r *Runner) Do(ctx context.Context, s *Session, db int, calls []command.Call) []reply.Value {
+	req := raftnode.Request{Arrival: r.cluster.NextArrival(), OnLongRead: s.OnLongRead}
+	req.Conn, req.DB = r.Identify(s), db
+	for {
+		answer := r.roundTrip(ctx, s, req, calls)
+		s.adjustWindow(answer, len(calls))
+		if len(answer.Replies) > 0 {
+			return answer.Replies
+		}
+		// The leader deferred them all. The cluster works, so the next round trip has a new deadline.
+		if answer.Deferred == command.UntilDeletes && r.cluster.AwaitDeletes(ctx) != nil || ctx.Err() != nil {
+			return failAll(calls, r.cluster.ClusterDown())
+		}
+	}
+}
+
+// roundTrip sends the first of the calls. If that fails, the rest fail too, rather than wait out one timeout
+// after another.
+func (r *Runner) roundTrip(ctx context.Context, s *Session, req raftnode.Request, calls []command.Call) fsm.Answer {
+	req.Deadline, req.Seed = time.Now().Add(r.requestTimeout), rand.Uint64()
+	next, writes := s.nextRoundTrip(calls)
+	version, err := r.clusterVersion(ctx, s, next)
+	if err != nil {
+		return fsm.Answer{Replies: failAll(calls, err)}
+	}
+	req.Calls = takeWhile(next, func(call command.Call) bool { return call.CheckVersion(version) == nil })
+	if len(req.Calls) == 0 {
+		return fsm.Answer{Replies: failAll(next[:1], next[0].CheckVersion(version))}
+	}
+	if version.Has(versions.Users) {
+		req.User = s.User
+	}
+
+	var answer fsm.Answer
+	stale := !writes && s.Stale && !s.needsFence && r.cluster.Progress().Index >= s.lastWrite
+	switch {
+	case writes:
+		answer, err = r.write(ctx, s, req)
+	case stale:
+		answer.Replies, err = r.cluster.ReadStale(ctx, req)
+	default:
+		answer.Replies, err = r.read(ctx, s, req)
+	}
+	if err != nil {
+		return fsm.Answer{Replies: r.failure(calls, len(req.Calls), err)}
+	}
+	if s.User == acl.Anonymous && !stale && wasLetIn(req.Calls[0], answer) {
+		s.User = acl.Default
+	}
+	return answer
+}
+
+// wasLetIn reports whether the cluster ran a call that needs a user.
+func wasLetIn(first command.Call, answer fsm.Answer) bool {
+	return !first.Spec.Is(command.EndsWatches) && len(answer.Replies) > 0 && answer.Replies[0].Code() != reply.NoAuth
+}
+
+func (r *Runner) write(ctx context.Context, s *Session, req raftnode.Request) (fsm.Answer, error) {
+	written, err := r.cluster.Write(ctx, req)
+	if err == nil {
+		s.needsFence, s.lastWrite = false, max(s.lastWrite, written.Index)
+	} else if reply.CodeOf(err) == reply.Uncertain {
+		s.needsFence = true
+	}
+	return written.Answer, err
+}
+
+func (r *Runner) read(ctx context.Context, s *Session, req raftnode.Request) ([]reply.Value, error) {
+	if s.needsFence {
+		fence := raftnode.Request{Deadline: req.Deadline, Arrival: req.Arrival} // a write of no calls
+		if _, err := r.write(ctx, s, fence); err != nil {
+			return nil, err
+		}
+	}
+	return r.cluster.Read(ctx, req)
+}
+
+// failure answers calls, of which so many were sent, after err. Only a write that was sent can be uncertain.
+func (r *Runner) failure(calls []command.Call, sent int, err error) []reply.Value {
+	if reply.CodeOf(err) != reply.Uncertain {
+		return failAll(calls, err)
+	}
+	replies := failAll(calls, r.cluster.ClusterDown())
+	for i, call := range calls[:sent] {
+		if !isRead(call) {
+			replies[i] = reply.Err(err)
+		}
+	}
+	return replies
+}
+
+func failAll(calls []command.Call, err error) []reply.Value {
+	return slices.Repeat([]reply.Value{reply.Err(err)}, len(calls))
+}
+
+// clusterVersion returns the version to send calls by. This node's state may be behind, as after a restart,
+// so it first catches up if a higher version would make a difference to them.
+func (r *Runner) clusterVersion(ctx context.Context, s *Session, calls []command.Call) (versions.Version, error) {
+	version := r.cluster.Progress().ClusterVersion
+	if version == versions.Latest {
+		return version, nil
+	}
+	tooNew := slices.ContainsFunc(calls, func(call command.Call) bool { return call.CheckVersion(version) != nil })
+	losesUser := !version.Has(versions.Users) && s.User != acl.Anonymous && !s.Stale && !r.cluster.Ready()
+	if !tooNew && !losesUser {
+		return version, nil
+	}
+	err := r.cluster.Sync(ctx)
+	return r.cluster.Progress().ClusterVersion, err
+}

@@ -1,0 +1,82 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/lua"
+	"github.com/tenuredb/tenure/protocol/directory"
+)
+
+// scriptSlice is how long a log entry goes on taking scripts. All writes wait meanwhile, so the rest are
+// deferred to the next entry.
+const scriptSlice = 50 * time.Millisecond
+
+var (
+	errScriptKilled = errors.New("ERR Script killed by user with SCRIPT KILL: it changed nothing")
+	errScriptsBusy  = errors.New("BUSY the transaction's earlier scripts used up its time: this one did not run")
+	errNotBusy      = reply.Error{Code: "NOTBUSY", Message: "No scripts in execution right now."}
+)
+
+// scripts runs Lua for the leader, one script at a time.
+type scripts struct {
+	engine    *lua.Engine
+	timeLimit time.Duration // of one script
+	directory *directory.Directory
+	kill      atomic.Pointer[context.CancelCauseFunc] // nil unless a script is running
+}
+
+// Rehearsal implements [raftnode.Service].
+func (s *scripts) Rehearsal(ctx context.Context) command.Rehearsal {
+	entry := &entryScripts{scripts: s, ctx: ctx, began: time.Now()}
+	return command.Rehearsal{Runner: entry, Begin: entry.begin, Cancelled: s.engine.Interrupted, Subscribers: s.directory.View()}
+}
+
+// KillScript implements [raftnode.Service].
+func (s *scripts) KillScript() error {
+	kill := s.kill.Load()
+	if kill == nil {
+		return errNotBusy
+	}
+	(*kill)(errScriptKilled)
+	return nil
+}
+
+// entryScripts runs the scripts of one log entry.
+type entryScripts struct {
+	*scripts
+	// ctx ends if this node stops leading. The entry is then dropped, and its batches go to the next leader.
+	ctx   context.Context
+	began time.Time
+	// lastStart is when the current transaction has had one script's time, and may start no more.
+	lastStart time.Time
+}
+
+// begin comes before each script, or transaction with scripts. It reports whether the entry has time for that.
+func (e *entryScripts) begin() bool {
+	now := time.Now()
+	e.lastStart = now.Add(e.timeLimit)
+	return now.Sub(e.began) < scriptSlice
+}
+
+func (e *entryScripts) Compile(sha, source string) error {
+	if time.Now().After(e.lastStart) {
+		return errScriptsBusy
+	}
+	return e.engine.Compile(sha, source)
+}
+
+func (e *entryScripts) Run(script command.Script) (reply.Value, error) {
+	if time.Now().After(e.lastStart) {
+		return reply.Value{}, errScriptsBusy
+	}
+	ctx, kill := context.WithCancelCause(e.ctx)
+	defer kill(nil)
+	e.kill.Store(&kill)
+	defer e.kill.Store(nil)
+	return e.engine.Run(ctx, script)
+}

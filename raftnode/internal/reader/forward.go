@@ -1,0 +1,61 @@
+package reader
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/raftnode/internal/members"
+	"github.com/tenuredb/tenure/raftnode/internal/wire"
+)
+
+// The bounds of the reads that a follower has the leader answer. They are copied several times on both
+// nodes, so any others wait until the follower has caught up.
+const (
+	maxForwarded      = 128       // at a time
+	maxForwardedBytes = 256 << 10 // of the calls, and of the replies
+)
+
+// forward asks the leader to answer a pipeline. After any failure it returns no replies.
+func (r *Reader) forward(ctx context.Context, p fsm.Pipeline, index wire.ReadIndex) []reply.Value {
+	view := r.Leadership.View()
+	if view.Local || !view.HasLeader() || p.Size() > maxForwardedBytes {
+		return nil
+	}
+	select {
+	case r.forwarded <- struct{}{}:
+		defer func() { <-r.forwarded }()
+	default:
+		return nil
+	}
+	req := wire.ReadRequest{Ticket: index, Batch: fsm.Batch{Pipelines: []fsm.Pipeline{p}}.Encode()}
+	encoded, _ := members.AskLeader(ctx, r.Network, view, wire.Read, nil, req)
+	replies, _ := reply.Decode(encoded)
+	return replies
+}
+
+// Serve answers [wire.Read]. It leaves a long read to the client's own node.
+func (r *Reader) Serve(ctx context.Context, req wire.ReadRequest) []byte {
+	batch, err := fsm.DecodeBatch(req.Batch)
+	isWrite := func(call command.Call) bool { return call.Spec.IsLogged() }
+	if err != nil || len(batch.Pipelines) != 1 || slices.ContainsFunc(batch.Pipelines[0].Calls, isWrite) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.RequestTimeout)
+	defer cancel()
+	replies, _ := r.readAt(ctx, batch.Pipelines[0], req.Ticket, r.lanes.answerShort)
+	fitting, size := 0, 0
+	for _, value := range replies {
+		grown := size + value.Size()
+		if grown > maxForwardedBytes {
+			break
+		}
+		fitting, size = fitting+1, grown
+	}
+	if fitting == 0 {
+		return nil
+	}
+	return reply.Append(make([]byte, 0, size), replies[:fitting])
+}

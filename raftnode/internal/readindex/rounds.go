@@ -1,0 +1,116 @@
+// Package readindex makes reads linearizable without the log, by the ReadIndex protocol of the Raft
+// thesis.
+//
+// The leader notes its commit index and its time, and then confirms with a quorum that no later term
+// has begun. That is the [Issuer]. A read may then run on any node whose state has reached the index.
+// On each node, the reads that wait together share one request to the leader. That is [Rounds].
+package readindex
+
+import (
+	"context"
+	"sync"
+
+	"github.com/tenuredb/tenure/internal/notify"
+	"github.com/tenuredb/tenure/raftnode/internal/members"
+	"github.com/tenuredb/tenure/raftnode/internal/peer"
+	"github.com/tenuredb/tenure/raftnode/internal/wire"
+)
+
+// Env is what Rounds need.
+type Env struct {
+	Self       peer.ID
+	Leadership *members.Leadership
+	// StoredTerm returns this node's current term.
+	StoredTerm func() uint64
+	// AskLeader has the leader of a view run [Issuer.Issue]. After a failure it returns the zero ReadIndex.
+	AskLeader func(members.View, wire.TermAck) wire.ReadIndex
+}
+
+// Rounds gets read indexes for this node's reads, one round at a time. It is safe for concurrent use.
+//
+// A read joins only a round that has not begun. The index of a round under way might miss a write that
+// was acknowledged just before the read arrived.
+type Rounds struct {
+	Env
+	ctx  context.Context
+	wake notify.Signal
+
+	mu   sync.Mutex
+	next *round // nil if no read waits for a round to begin
+}
+
+type round struct {
+	done  chan struct{}
+	index wire.ReadIndex // set before done is closed; zero if the round failed
+}
+
+// NewRounds returns Rounds that serve until ctx ends.
+func NewRounds(ctx context.Context, env Env) *Rounds {
+	return &Rounds{Env: env, ctx: ctx, wake: notify.NewSignal()}
+}
+
+// Await returns a read index that was asked for after the call began.
+func (r *Rounds) Await(ctx context.Context) (wire.ReadIndex, error) {
+	for {
+		if _, err := r.Leadership.AwaitLeader(ctx); err != nil {
+			return wire.ReadIndex{}, err
+		}
+		round := r.join()
+		select {
+		case <-round.done:
+			if !round.index.IsZero() {
+				return round.index, nil
+			}
+		case <-ctx.Done():
+			return wire.ReadIndex{}, ctx.Err()
+		case <-r.ctx.Done():
+			return wire.ReadIndex{}, r.ctx.Err()
+		}
+	}
+}
+
+func (r *Rounds) join() *round {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.next == nil {
+		r.next = &round{done: make(chan struct{})}
+		r.wake.Send()
+	}
+	return r.next
+}
+
+func (r *Rounds) begin() *round {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	round := r.next
+	r.next = nil
+	return round
+}
+
+// Run runs the rounds.
+func (r *Rounds) Run() {
+	for {
+		select {
+		case <-r.wake:
+		case <-r.ctx.Done():
+			return
+		}
+		round := r.begin()
+		view := r.Leadership.View()
+		if view.HasLeader() {
+			round.index = r.AskLeader(view, wire.TermAck{From: r.Self, Term: r.StoredTerm()})
+		}
+		if round.index.IsZero() {
+			notify.Sleep(view.Ctx, members.RetryPause)
+		}
+		close(round.done)
+	}
+}
+
+// Asker returns the AskLeader of a real node, whose own Issuer is local.
+func Asker(network *peer.Network, local *Issuer) func(members.View, wire.TermAck) wire.ReadIndex {
+	return func(view members.View, ack wire.TermAck) wire.ReadIndex {
+		index, _ := members.AskLeader(view.Ctx, network, view, wire.Confirm, local.Issue, ack)
+		return index
+	}
+}

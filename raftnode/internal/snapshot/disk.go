@@ -1,0 +1,91 @@
+// Package snapshot keeps a node's data directory small, and watches the space on its disk.
+//
+// The [Compactor] decides when to take a snapshot, and how much of the log to keep behind it.
+//
+// A [Disk] with less free space than the configured minimum is low. Its node compacts the log as far as
+// it can, and does not stay leader. If no other voter can take over, the cluster is out of space.
+package snapshot
+
+import (
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/internal/notify"
+	"github.com/tenuredb/tenure/persistence"
+)
+
+// maxReserve caps Disk.reserve.
+const maxReserve = 16 << 20
+
+// A Disk is the space that a data directory has left. It is safe for concurrent use.
+type Disk struct {
+	Store   persistence.Storage
+	Dir     string
+	MinFree int64
+	Applied *notify.Value[fsm.Progress]
+	Log     *slog.Logger
+
+	space notify.Value[persistence.Space]
+	low   atomic.Bool
+
+	snapshottedData atomic.Int64 // the size of the data in the latest snapshot, as maxmemory counts it
+	unfinished      atomic.Int64 // the bytes of the snapshot that is being written
+}
+
+// Space returns the latest measurement.
+func (d *Disk) Space() persistence.Space { return d.space.Load() }
+
+// Low reports whether the disk was low at the latest measurement.
+func (d *Disk) Low() bool { return d.low.Load() }
+
+// WriteTime returns how long the disk has lately taken for a small write.
+func (d *Disk) WriteTime() time.Duration { return d.Store.WriteTime() }
+
+// WorstWriteTime is WriteTime, or the time of the write under way if that has taken longer already.
+func (d *Disk) WorstWriteTime() time.Duration { return max(d.Store.WriteTime(), d.Store.Stalled()) }
+
+// reserve is the free space that a snapshot leaves for the log, because a node that cannot append stops.
+func (d *Disk) reserve() int64 { return min(d.MinFree/4, maxReserve) }
+
+// Fits reports whether a leader may append an entry of that size. It leaves half of the reserve.
+func (d *Disk) Fits(size int) bool { return d.Space().After(size) >= d.reserve()/2 }
+
+// Measure looks at the disk, and logs if it has become low, or has space again.
+func (d *Disk) Measure() {
+	space, err := d.Store.Space()
+	if err != nil {
+		return // the next write will fail too, and say why
+	}
+	d.space.Store(space)
+	low := d.isLow(space)
+	wasLow := d.low.Swap(low)
+	switch {
+	case low && !wasLow:
+		d.Log.Warn("the disk is nearly full: this node will not take writes as leader. Free some space",
+			"dir", d.Dir, "free_bytes", space.Available())
+	case wasLow && !low:
+		d.Log.Info("the disk has space again", "dir", d.Dir, "free_bytes", space.Available())
+	}
+}
+
+func (d *Disk) isLow(space persistence.Space) bool {
+	// An unfinished snapshot counts as free: it will free either the previous one's space, or its own.
+	written := d.unfinished.Load()
+	if space.Available()+written < d.MinFree || space.Free < d.reserve() {
+		return true
+	}
+	// The log must not take the space that the rest of that snapshot needs, or none would ever fit again.
+	rest := d.nextSnapshotSize() - written
+	return written > 0 && space.Free-rest < 2*d.reserve()
+}
+
+// nextSnapshotSize estimates the size of a snapshot taken now, from that of the latest.
+func (d *Disk) nextSnapshotSize() int64 {
+	latest, dataThen, dataNow := d.Store.Snapshot().Size, d.snapshottedData.Load(), d.Applied.Load().Bytes
+	if dataThen == 0 || dataNow > dataThen {
+		return latest + dataNow - dataThen // new data takes less in a snapshot, so this errs on the high side
+	}
+	return int64(float64(latest) * float64(dataNow) / float64(dataThen))
+}

@@ -1,0 +1,113 @@
+package recovery
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/persistence"
+	"github.com/tenuredb/tenure/raftnode/internal/members"
+	"github.com/tenuredb/tenure/raftnode/internal/membership"
+	"github.com/tenuredb/tenure/raftnode/internal/wire"
+)
+
+// Contents describes the data directory of a stopped node.
+type Contents struct {
+	Name, Cluster string
+	// Members are those of the latest configuration that it holds.
+	Members membership.Peers
+	// Pinned names those of them that joined or have moved, whose addresses no flag overrides.
+	Pinned []string
+	// Snapshot is the index of its snapshot, or 0. Index and Term are those of its last entry.
+	Snapshot, Index, Term uint64
+	// Time is the latest that any entry carries; zero if none does.
+	Time time.Time
+
+	// Applied is the highest index that the directory shows some member to have applied.
+	// Unapplied describes the entries after that, except Raft's own.
+	Applied   uint64
+	Unapplied []EntrySummary
+	// Crashed is the entry in which the node died, if it has not got past it since.
+	// Crashes is how often the node has died in it, or 0.
+	Crashed EntrySummary
+	Crashes uint64
+}
+
+// Inspect reads all of a stopped node's directory, as a start would. It applies no entry,
+// and writes nothing.
+func Inspect(dir string) (Contents, error) {
+	var c Contents
+	var record persistence.ApplyRecord
+	identity, err := persistence.Inspect(dir, persistence.Inspector{
+		Record:   func(r persistence.ApplyRecord) { record, c.Applied = r, r.Applied },
+		Snapshot: c.readSnapshot,
+		Entry:    func(log *raft.Log) error { return c.readEntry(log, record) },
+	})
+	if errors.Is(err, fsm.ErrNewerRelease) {
+		return c, fmt.Errorf("data directory %s was %w", dir, fsm.ErrNewerRelease)
+	}
+	c.Name, c.Cluster = identity.Name, identity.Cluster
+	return c, err
+}
+
+func (c *Contents) readSnapshot(meta *raft.SnapshotMeta, contents io.Reader) error {
+	machine := fsm.New()
+	err := machine.Restore(contents)
+	c.Snapshot, c.Index, c.Term = meta.Index, meta.Index, meta.Term
+	c.Applied = max(c.Applied, meta.Index)
+	c.setMembers(meta.Configuration)
+	c.raiseTime(machine.Progress().Time)
+	return err
+}
+
+func (c *Contents) readEntry(log *raft.Log, record persistence.ApplyRecord) error {
+	if log.Index <= c.Snapshot {
+		return nil
+	}
+	c.Index, c.Term = log.Index, log.Term
+	if log.Type == raft.LogConfiguration {
+		c.setMembers(raft.DecodeConfiguration(log.Data))
+	}
+	if log.Type != raft.LogCommand {
+		return nil
+	}
+	entry, err := fsm.DecodeEntry(wire.AsString(log.Data))
+	if err != nil {
+		return fmt.Errorf("log entry %d: %w", log.Index, err)
+	}
+	c.raiseTime(entry.Time)
+	// A leader stamps an entry with a time only when it has applied all before it.
+	if entry.Time > 0 && entry.Term == log.Term && len(c.Unapplied) > 0 {
+		c.Applied, c.Unapplied = c.Unapplied[len(c.Unapplied)-1].Index, c.Unapplied[:0]
+	}
+	if log.Index > c.Applied {
+		c.Unapplied = append(c.Unapplied, summarize(log, entry))
+	}
+	if log.Index == record.CrashIndex {
+		c.Crashed, c.Crashes = summarize(log, entry), record.Crashes
+	}
+	return nil
+}
+
+func (c *Contents) setMembers(config raft.Configuration) {
+	c.Members, c.Pinned = nil, nil
+	for _, e := range members.FromRaft(config) {
+		if !slices.Contains(c.Members.Names(), e.ID.Name()) {
+			c.Members = append(c.Members, membership.Peer{Name: e.ID.Name(), Addr: e.Addr})
+		}
+		if e.Pinned {
+			c.Pinned = append(c.Pinned, e.ID.Name())
+		}
+	}
+}
+
+func (c *Contents) raiseTime(millis int64) {
+	if t := time.UnixMilli(millis).UTC(); millis > 0 && t.After(c.Time) {
+		c.Time = t
+	}
+}
