@@ -4,100 +4,129 @@ import (
 	"context"
 	"time"
 
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/notify"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
+	"github.com/tenuredb/tenure/protocol/internal/clientio"
 )
 
-// firstTry is how long a blocking command may go on after its client has stopped sending.
-// A client that closes its sending side at once, as nc does, still reads the reply, and
-// cannot be told from one that has left.
-const firstTry = 100 * time.Millisecond
+// blockGrace is how long a blocking command may run although its client has stopped sending. A
+// client that closes its sending side at once, as nc does, still reads the reply, and cannot be
+// told from one that has left.
+const blockGrace = 100 * time.Millisecond
 
-// A waitFunc gives the reply to a blocking command. Ending ctx means that the client has
-// left; closing release ends the wait like a timeout.
+// A waiter watches a connection's client while one of its commands takes long: a blocking command
+// or a long read. Only a read from the socket can tell that a client has left, so a second
+// goroutine reads ahead meanwhile.
+type waiter struct {
+	ctx     context.Context
+	client  *client
+	in      *clientio.Input
+	out     *clientio.Output
+	usage   usage
+	publish func(last *command.Spec) // renews the client's profile
+
+	maxReadAhead int
+	memory       budget.Gauge // what the node holds for a blocked command
+}
+
+// A waitFunc gives the reply to a blocking command. The end of ctx means that the client has left.
+// The closing of release ends the wait like a timeout.
 type waitFunc func(ctx context.Context, release <-chan struct{}) reply.Value
 
-// block answers a command that may wait, once the pipeline is settled.
+// block answers a command that may wait, and for which the node holds so much memory meanwhile.
+// The pipeline must be empty.
 //
-// Only a read can tell that the client has left, so a second goroutine reads ahead.
-// Whatever stops that also ends the wait: to go on would risk taking an element for nobody.
-func (c *conn) block(wait waitFunc) {
-	if c.out.Flush() != nil {
+// Whatever stops the reading ahead also ends the wait. To wait on would risk popping an element
+// for a client that has left.
+func (w *waiter) block(spec *command.Spec, memory int, wait waitFunc) {
+	w.publish(spec)
+	if w.out.Flush() != nil {
 		return
 	}
-	ctx, cancel := context.WithCancel(c.server.ctx)
+	ctx, cancel := context.WithCancel(w.ctx)
 	defer cancel()
-	c.beginBlockage()
-	began, release, finished := time.Now(), make(chan struct{}), make(chan bool)
-	go func() {
-		left := !c.readAhead(c.server.cfg.Limits.Command)
-		close(release)
-		// The command's last try may be a long read.
-		left = left || c.awaitDrop(ctx)
-		if left {
-			select {
-			case <-time.After(firstTry - time.Since(began)):
-				cancel()
-			case <-ctx.Done():
-			}
-		}
-		finished <- left
-	}()
+	w.client.beginWait()
+	release, hasLeft := make(chan struct{}), make(chan bool)
+	go func() { hasLeft <- w.watchBlocked(ctx, cancel, release) }()
 
-	c.writing.Unlock()
-	value := c.endBlockage(wait(ctx, release))
+	w.out.Unlock() // messages and invalidations may be sent during the wait
+	w.memory.Set(memory)
+	value := wait(ctx, release)
+	w.memory.Set(0)
+	value = w.client.endWait(spec, value)
 	cancel()
-	c.stopReading()
-	left := <-finished
-	c.resumeReading()
-	c.writing.Lock()
+	w.client.socket.StopReading()
+	left := <-hasLeft
+	w.client.socket.ResumeReading()
+	w.out.Lock()
 
-	if left && (value.Kind == reply.KindNullArray || hasCode(value, "CLUSTERDOWN")) {
-		c.closing = true
+	if left && (value.Kind == reply.KindNullArray || value.Code() == reply.ClusterDown) {
+		w.out.End() // the wait was cut short, and took nothing
 		return
 	}
-	c.server.usage.count(c.profile.last, value, 0)
-	c.reply(value)
-	c.closing = left && hasCode(value, "UNCERTAIN")
+	w.usage.count(spec, value, 0)
+	w.out.Answer(value)
+	if left && value.Code() == reply.Uncertain {
+		w.out.End()
+	}
 }
 
-// A blockage is one wait, as CLIENT UNBLOCK sees it.
-type blockage struct {
+// watchBlocked reads ahead for as long as it can, and then closes release. If the client leaves
+// before ctx ends, watchBlocked cancels ctx and reports true.
+func (w *waiter) watchBlocked(ctx context.Context, cancel context.CancelFunc, release chan<- struct{}) (left bool) {
+	began := time.Now()
+	present := w.in.ReadAhead(w.maxReadAhead)
+	close(release)
+	// The command's last attempt may be a long read, which a drop must still be able to stop.
+	if present && !w.client.socket.AwaitDrop(ctx) {
+		return false
+	}
+	notify.Sleep(ctx, blockGrace-time.Since(began))
+	cancel()
+	return true
+}
+
+// A blockedWait is one wait of a blocking command, as CLIENT UNBLOCK sees it.
+type blockedWait struct {
 	interrupted, withError bool
 	ended                  chan struct{}
-	unblocked              bool // it ended by the interruption; set before ended is closed
+	unblocked              bool // the interruption was what ended it; set before ended is closed
 }
 
-func (c *conn) beginBlockage() {
-	c.shared.Lock()
-	defer c.shared.Unlock()
-	c.blockage = &blockage{ended: make(chan struct{})}
+func (c *client) beginWait() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.blocked = &blockedWait{ended: make(chan struct{})}
 }
 
-// endBlockage turns the outcome of the wait into its reply.
-func (c *conn) endBlockage(value reply.Value) reply.Value {
-	c.shared.Lock()
-	defer c.shared.Unlock()
-	b := c.blockage
-	c.blockage = nil
+// endWait turns the outcome of a command's wait into its reply.
+func (c *client) endWait(spec *command.Spec, value reply.Value) reply.Value {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b := c.blocked
+	c.blocked = nil
 	defer close(b.ended)
 	// A pop that was under way may have taken an element, which must reach the client.
-	popped := c.profile.last.HasHandler() && value.Kind != reply.KindNullArray
-	if b.unblocked = b.interrupted && !popped; b.unblocked && b.withError {
+	popped := spec.HasHandler() && value.Kind != reply.KindNullArray
+	b.unblocked = b.interrupted && !popped
+	if b.unblocked && b.withError {
 		return reply.Errorf("UNBLOCKED client unblocked via CLIENT UNBLOCK")
 	}
 	return value
 }
 
-// unblock ends another connection's wait, and reports whether it did.
-func (c *conn) unblock(withError bool) bool {
-	c.shared.Lock()
-	b := c.blockage
+// unblock ends the client's wait from another goroutine, and reports whether it did.
+func (c *client) unblock(withError bool) bool {
+	c.mu.Lock()
+	b := c.blocked
 	first := b != nil && !b.interrupted
 	if first {
 		b.interrupted, b.withError = true, withError
-		c.stopReading()
+		c.socket.StopReading()
 	}
-	c.shared.Unlock()
+	c.mu.Unlock()
 	if !first {
 		return false
 	}

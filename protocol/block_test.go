@@ -71,7 +71,7 @@ func TestBlockedClientStopsSending(t *testing.T) {
 			server := start(t, Config{}, node)
 			c := server.dial(t)
 			c.send("BLPOP a 0\nSET a 1\n" + strings.Repeat("\n", 1<<20)) // the end is behind all this
-			if err := c.Conn.(*net.TCPConn).CloseWrite(); err != nil {
+			if err := c.NetConn().(*net.TCPConn).CloseWrite(); err != nil {
 				t.Fatal(err)
 			}
 			c.expect(tc.replies...)
@@ -113,7 +113,7 @@ func TestBlockedSubscriberHearsMessagesUntilItIsDropped(t *testing.T) {
 	c.expect(">3 $9 subscribe $1 a :1")
 	server.dial(t).converse("PUBLISH a x", ":1")
 	c.expect(">3 $7 message $1 a $1 x")
-	node.audience.Gap()
+	node.subscribers.Gap()
 	c.expectEnd()
 }
 

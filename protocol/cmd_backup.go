@@ -1,80 +1,106 @@
 package protocol
 
 import (
+	"context"
 	"io"
 	"iter"
 	"time"
 
+	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
-// maxBackups bounds those that are open on one node. Each keeps alive whatever has been
-// overwritten since it was opened.
-const maxBackups = 4
+const (
+	// maxBackups bounds the backups that are open on one node. Each keeps alive whatever has been
+	// overwritten since it was opened.
+	maxBackups = 4
+	// idleBackup is how long a backup may go unread before its connection is charged for all of the
+	// data. How much a backup really keeps alive cannot be measured. To charge the worst case to a
+	// client that is reading would refuse every backup larger than MaxClientMemory.
+	idleBackup = time.Minute
+)
 
-// A backup is written only as fast as its client reads it.
+// A backupNode makes backups.
+type backupNode interface {
+	// Freeze takes a copy of the data, and returns the function that writes it as a backup.
+	Freeze(ctx context.Context) (writeBackup func(io.Writer) error, err error)
+	Stats() fsm.Stats
+}
+
+// backupSlots holds one element for each backup that is open on a server.
+type backupSlots chan struct{}
+
+// A backup is a connection's state from BACKUP OPEN until the last BACKUP READ. The backup is
+// written only as fast as the client reads it.
 type backup struct {
-	next func() (string, bool)
-	stop func()
-	// charge counts the data to the connection, once the client has not read for idleBackup.
-	charge *budget.LateCharge
+	ctx        context.Context
+	node       backupNode
+	slots      backupSlots
+	account    *budget.Account
+	authorizer *authorizer
+
+	next   func() (string, bool) // nil while no backup is open
+	stop   func()
+	charge *budget.IdleCharge
 }
 
-// idleBackup is how long a backup may go unread before its connection is counted for all the
-// data that it may be keeping alive. What it does keep cannot be measured, and to count the most
-// for a client that is reading would refuse every backup larger than MaxClientMemory.
-const idleBackup = time.Minute
+var backupCommands = family(func(c *conn) *backup { return &c.backup }, methods[*backup]{
+	"backup|open": (*backup).open,
+	"backup|read": (*backup).read,
+})
 
-// A yielder is an io.Writer that hands over each write.
-type yielder func(string) bool
-
-func (yield yielder) Write(p []byte) (int, error) {
-	if !yield(string(p)) {
-		return 0, io.ErrClosedPipe
-	}
-	return len(p), nil
-}
-
-func (c *conn) backupOpen(call command.Call) reply.Value {
-	c.closeBackup()
-	if err := c.authorizeAfresh(call); err != nil {
+func (b *backup) open(call command.Call) reply.Value {
+	b.close()
+	if err := b.authorizer.reauthorize(call); err != nil {
 		return reply.Err(err)
 	}
-	if c.server.backups.Add(1) > maxBackups {
-		c.server.backups.Add(-1)
+	select {
+	case b.slots <- struct{}{}:
+	default:
 		return reply.Errorf("ERR a node serves at most %d backups at a time", maxBackups)
 	}
-	write, err := c.server.node.Freeze(c.server.ctx)
+	write, err := b.node.Freeze(b.ctx)
 	if err != nil {
-		c.server.backups.Add(-1)
+		<-b.slots
 		return reply.Err(err)
 	}
-	c.backup = &backup{charge: c.memory.ChargeAfter(idleBackup, int(c.server.node.Stats().Bytes))}
-	c.backup.next, c.backup.stop = iter.Pull(func(yield func(string) bool) {
-		_ = write(yielder(yield)) // it fails only when it is stopped
+	b.charge = b.account.ChargeWhenIdle(idleBackup, int(b.node.Stats().Bytes))
+	b.next, b.stop = iter.Pull(func(yield func(string) bool) {
+		_ = write(yieldWriter(yield)) // it fails only when it is stopped
 	})
 	return reply.OK()
 }
 
-func (c *conn) backupRead(command.Call) reply.Value {
-	if c.backup == nil {
+func (b *backup) read(command.Call) reply.Value {
+	if b.next == nil {
 		return reply.Errorf("ERR this connection has no backup open")
 	}
-	c.backup.charge.Postpone()
-	bytes, ok := c.backup.next()
+	b.charge.Postpone()
+	bytes, ok := b.next()
 	if !ok {
-		c.closeBackup()
+		b.close()
 	}
 	return reply.BulkOrNull(bytes, ok)
 }
 
-func (c *conn) closeBackup() {
-	if c.backup != nil {
-		c.backup.stop()
-		c.backup.charge.Cancel()
-		c.backup = nil
-		c.server.backups.Add(-1)
+func (b *backup) close() {
+	if b.next == nil {
+		return
 	}
+	b.stop()
+	b.charge.Cancel()
+	b.next, b.stop, b.charge = nil, nil, nil
+	<-b.slots
+}
+
+// A yieldWriter is an io.Writer that yields each write to an iterator.
+type yieldWriter func(string) bool
+
+func (yield yieldWriter) Write(p []byte) (int, error) {
+	if !yield(string(p)) {
+		return 0, io.ErrClosedPipe
+	}
+	return len(p), nil
 }

@@ -1,62 +1,207 @@
 package protocol
 
 import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/internal/clientio"
 )
 
-func parseSwitch(arg string) (on bool, err error) {
-	switch command.Keyword(arg) {
-	case "ON":
-		return true, nil
-	case "OFF":
-		return false, nil
+// maxListed bounds the IDs that CLIENT LIST takes. They may repeat, and each gives a line.
+const maxListed = 10_000
+
+// clientCmd serves the subcommands of CLIENT that describe or end connections.
+type clientCmd struct {
+	clients *registry
+	users   *users
+	self    *client
+	out     *clientio.Output
+	publish func(last *command.Spec) // renews the profile of self
+}
+
+func newClientCmd(c *conn) clientCmd {
+	return clientCmd{c.server.clients, c.server.users, c.client, c.out, c.publish}
+}
+
+var clientCommands = family(newClientCmd, methods[clientCmd]{
+	"client|id":      clientCmd.id,
+	"client|info":    clientCmd.info,
+	"client|list":    clientCmd.list,
+	"client|kill":    clientCmd.kill,
+	"client|unblock": clientCmd.unblock,
+})
+
+func (c clientCmd) id(command.Call) reply.Value { return reply.Int(c.self.id) }
+
+func (c clientCmd) info(call command.Call) reply.Value {
+	c.publish(call.Spec)
+	return reply.Verbatim(c.self.describe())
+}
+
+func (c clientCmd) list(call command.Call) reply.Value {
+	c.publish(call.Spec)
+	listed, err := c.selectListed(call.Args[2:])
+	if err != nil {
+		return reply.Err(err)
 	}
-	return false, command.ErrSyntax
-}
-
-// setSwitch stores ON or OFF.
-func setSwitch(flag *bool, arg string) reply.Value {
-	on, err := parseSwitch(arg)
-	if err == nil {
-		*flag = on
+	var text strings.Builder
+	for _, other := range listed {
+		text.WriteString(other.describe())
 	}
-	return okOr(err)
+	return reply.Verbatim(text.String())
 }
 
-// clientNoEvict makes the connection the last to go for MaxClientMemory.
-func (c *conn) clientNoEvict(call command.Call) reply.Value {
-	return setSwitch(&c.noEvict, call.Args[2])
+// selectListed returns the clients that the options of CLIENT LIST ask for.
+func (c clientCmd) selectListed(args []string) (listed []*client, err error) {
+	switch {
+	case len(args) == 0:
+		return c.clients.all(), nil
+	case len(args) == 2 && command.Keyword(args[0]) == "TYPE":
+		wanted, err := filterByType(args[1])
+		if err != nil {
+			return nil, err
+		}
+		return slices.DeleteFunc(c.clients.all(), func(other *client) bool { return !wanted(other) }), nil
+	case len(args) < 2 || command.Keyword(args[0]) != "ID":
+		return nil, command.ErrSyntax
+	case len(args[1:]) > maxListed:
+		return nil, fmt.Errorf("ERR CLIENT LIST takes at most %d IDs", maxListed)
+	}
+	for _, arg := range args[1:] {
+		id, err := command.ParseInt(arg)
+		if err != nil {
+			return nil, errors.New("ERR Invalid client ID")
+		}
+		if other := c.clients.find(id); other != nil {
+			listed = append(listed, other)
+		}
+	}
+	return listed, nil
 }
 
-// clientNoTouch only shows in CLIENT LIST, as Tenure evicts no keys.
-func (c *conn) clientNoTouch(call command.Call) reply.Value {
-	return setSwitch(&c.noTouch, call.Args[2])
+// A clientFilter reports whether a client is among those asked for.
+type clientFilter func(*client) bool
+
+func filterByType(name string) (clientFilter, error) {
+	kind := command.Keyword(name)
+	switch kind {
+	case "NORMAL", "PUBSUB":
+		return func(c *client) bool {
+			p, _ := c.inspect()
+			return p.isSubscribed() == (kind == "PUBSUB")
+		}, nil
+	case "MASTER", "REPLICA", "SLAVE": // members connect to the peer port instead
+		return func(*client) bool { return false }, nil
+	}
+	return nil, fmt.Errorf("ERR Unknown client type '%s'", excerpt(name))
 }
 
-// clientReply mutes its own OK too, unless it turns replies on.
-func (c *conn) clientReply(call command.Call) reply.Value {
-	switch command.Keyword(call.Args[2]) {
-	case "ON":
-		c.repliesOff, c.out.Muted = false, false
-	case "OFF":
-		c.repliesOff, c.out.Muted = true, true
-	case "SKIP":
-		c.skipReply, c.out.Muted = !c.repliesOff, true
-	default:
-		return reply.Err(command.ErrSyntax)
+func (c clientCmd) kill(call command.Call) reply.Value {
+	c.publish(call.Spec)
+	args := call.Args[2:]
+	byAddress := len(args) == 1
+	if byAddress {
+		args = []string{"ADDR", args[0], "SKIPME", "NO"}
+	}
+	wanted, err := c.parseKill(args)
+	if err != nil {
+		return reply.Err(err)
+	}
+	killed := 0
+	for _, victim := range c.clients.all() {
+		if !wanted(victim) || !c.clients.delist(victim) {
+			continue
+		}
+		killed++
+		if victim == c.self {
+			c.out.End()
+		} else {
+			victim.socket.Kill()
+		}
+	}
+	switch {
+	case !byAddress:
+		return reply.Int(killed)
+	case killed == 0:
+		return reply.Errorf("ERR No such client")
 	}
 	return reply.OK()
 }
 
-func (c *conn) clientUnblock(call command.Call) reply.Value {
-	reason := "TIMEOUT"
-	switch options := call.Args[3:]; len(options) {
-	case 0:
-	case 1:
+// parseKill combines the filters of CLIENT KILL. If a filter is repeated, the last one counts.
+func (c clientCmd) parseKill(args []string) (clientFilter, error) {
+	filters := map[string]clientFilter{"SKIPME": func(other *client) bool { return other != c.self }}
+	for pair := range slices.Chunk(args, 2) {
+		if len(pair) == 1 {
+			return nil, command.ErrSyntax
+		}
+		name := command.Keyword(pair[0])
+		filter, err := c.killFilter(name, pair[1])
+		if err != nil {
+			return nil, err
+		}
+		filters[name] = filter
+	}
+	return func(other *client) bool {
+		for _, wanted := range filters {
+			if !wanted(other) {
+				return false
+			}
+		}
+		return true
+	}, nil
+}
+
+func (c clientCmd) killFilter(name, value string) (clientFilter, error) {
+	n, notNumber := command.ParseInt(value)
+	switch name {
+	case "ID":
+		if notNumber != nil || n < 1 {
+			return nil, errors.New("ERR client-id should be greater than 0")
+		}
+		return func(other *client) bool { return other.id == n }, nil
+	case "MAXAGE":
+		if notNumber != nil {
+			return nil, errors.New("ERR maxage is not an integer or out of range")
+		}
+		if n < 1 {
+			return nil, errors.New("ERR maxage should be greater than 0")
+		}
+		return func(other *client) bool { return other.ageInSeconds() >= n }, nil
+	case "TYPE":
+		return filterByType(value)
+	case "ADDR":
+		return func(other *client) bool { return other.socket.RemoteAddr().String() == value }, nil
+	case "LADDR":
+		return func(other *client) bool { return other.socket.LocalAddr().String() == value }, nil
+	case "USER":
+		if c.users.current().Named(value) == nil {
+			return nil, fmt.Errorf("ERR No such user '%s'", excerpt(value))
+		}
+		return func(other *client) bool {
+			p, _ := other.inspect()
+			return p.userName == value
+		}, nil
+	case "SKIPME":
+		skip := command.Keyword(value)
+		if skip == "YES" || skip == "NO" {
+			return func(other *client) bool { return skip == "NO" || other != c.self }, nil
+		}
+	}
+	return nil, command.ErrSyntax
+}
+
+func (c clientCmd) unblock(call command.Call) reply.Value {
+	options, reason := call.Args[3:], "TIMEOUT"
+	if len(options) > 1 {
+		return errSubcommand(call)
+	}
+	if len(options) == 1 {
 		reason = command.Keyword(options[0])
-	default:
-		return reply.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try CLIENT HELP.", call.Args[1])
 	}
 	if reason != "TIMEOUT" && reason != "ERROR" {
 		return reply.Errorf("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
@@ -65,6 +210,6 @@ func (c *conn) clientUnblock(call command.Call) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	other := c.server.client(id)
+	other := c.clients.find(id)
 	return reply.Bit(other != nil && other.unblock(reason == "ERROR"))
 }

@@ -37,7 +37,7 @@ func TestClientReply(t *testing.T) {
 }
 
 // fieldsOf returns what CLIENT LIST says about one connection.
-func (c *client) fieldsOf(id string) map[string]string {
+func (c *testClient) fieldsOf(id string) map[string]string {
 	c.tb.Helper()
 	fields := map[string]string{}
 	for _, field := range strings.Fields(c.do("CLIENT LIST ID " + id))[1:] {
@@ -47,9 +47,9 @@ func (c *client) fieldsOf(id string) map[string]string {
 	return fields
 }
 
-func (c *client) id() string { return c.do("CLIENT ID")[1:] }
+func (c *testClient) id() string { return c.do("CLIENT ID")[1:] }
 
-func (c *client) awaitBlocked(t *testing.T, id string) {
+func (c *testClient) awaitBlocked(t *testing.T, id string) {
 	t.Helper()
 	eventually(t, "the client is blocked", func() bool { return strings.Contains(c.fieldsOf(id)["flags"], "b") })
 }
@@ -69,7 +69,7 @@ func TestClientListDescribes(t *testing.T) {
 		id := c.id()
 		c.converseUpTo(pipeline)
 		got := observer.fieldsOf(id)
-		for field := range strings.FieldsSeq(want + " id=" + id + " addr=" + c.LocalAddr().String() + " laddr=" + server.addr) {
+		for field := range strings.FieldsSeq(want + " id=" + id + " addr=" + c.NetConn().LocalAddr().String() + " laddr=" + server.addr) {
 			if name, value, _ := strings.Cut(field, "="); got[name] != value {
 				t.Errorf("after %s: %s=%s, want %s", pipeline, name, got[name], value)
 			}
@@ -109,11 +109,11 @@ func TestAgeAndIdleTime(t *testing.T) {
 	server := start(t, Config{}, newFakeNode())
 	c, old := server.dial(t), server.dial(t)
 	id := old.id()
-	aged := server.client(2)
-	aged.shared.Lock()
-	aged.opened -= 2 * time.Hour
-	aged.profile.active -= time.Hour
-	aged.shared.Unlock()
+	aged := server.clients.find(2)
+	aged.mu.Lock()
+	aged.opened = aged.opened.Add(-2 * time.Hour)
+	aged.profile.active += time.Hour
+	aged.mu.Unlock()
 	if got := c.fieldsOf(id); !strings.HasPrefix(got["age"], "72") || !strings.HasPrefix(got["idle"], "36") {
 		t.Errorf("got %v", got)
 	}
@@ -143,11 +143,11 @@ func TestClientKill(t *testing.T) {
 	} {
 		t.Run(filters, func(t *testing.T) {
 			server := start(t, Config{}, newWaitingNode())
-			conns, line := map[string]*client{}, strings.ReplaceAll(filters, "$0", server.addr)
+			conns, line := map[string]*testClient{}, strings.ReplaceAll(filters, "$0", server.addr)
 			for _, id := range []string{"1", "2", "3", "4"} {
 				conns[id] = server.dial(t)
 				conns[id].converse("CLIENT ID", ":"+id)
-				line = strings.ReplaceAll(line, "$"+id, conns[id].LocalAddr().String())
+				line = strings.ReplaceAll(line, "$"+id, conns[id].NetConn().LocalAddr().String())
 			}
 			conns["3"].do("SUBSCRIBE a")
 			conns["4"].send("BLPOP q 0\nSET late 1\n")
@@ -164,7 +164,7 @@ func TestClientKill(t *testing.T) {
 					c.Close()
 				}
 			}
-			eventually(t, "the victims are gone", func() bool { return server.countConnections().clients == 5-len(want.victims) })
+			eventually(t, "the victims are gone", func() bool { return server.clients.count().clients == 5-len(want.victims) })
 			observer.converse("GET late", "$-1")
 		})
 	}
@@ -222,7 +222,7 @@ func TestKilledClientRunsNothingMore(t *testing.T) {
 		<-underWay
 		killer.converse("CLIENT KILL ID "+id, ":1")
 		close(killed)
-		eventually(t, "the victim is gone", func() bool { return server.countConnections().clients == 1 })
+		eventually(t, "the victim is gone", func() bool { return server.clients.count().clients == 1 })
 		if got := node.pipelines(); len(got) != 1 {
 			t.Errorf("the node was given %q", got)
 		}

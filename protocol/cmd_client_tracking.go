@@ -9,18 +9,26 @@ import (
 	"github.com/tenuredb/tenure/protocol/internal/tracking"
 )
 
+var trackingCommands = family(func(c *conn) *clientCache { return &c.cache }, methods[*clientCache]{
+	"client|tracking":     (*clientCache).setTracking,
+	"client|caching":      (*clientCache).caching,
+	"client|getredir":     (*clientCache).getRedir,
+	"client|trackinginfo": (*clientCache).trackingInfo,
+})
+
 const switchAdvice = " before disabling tracking for this client, and then re-enabling it with a different mode."
 
 // A trackingRequest is the options of CLIENT TRACKING.
 type trackingRequest struct {
 	tracking.Options
-	redirect                 int64
+	redirectID               int64
 	broadcast, optIn, optOut bool
 }
 
-func (c *conn) parseTracking(args []string) (r trackingRequest, err error) {
-	for ; len(args) > 0; args = args[1:] {
-		switch option := command.Keyword(args[0]); {
+func parseTracking(args []string, clients *registry) (r trackingRequest, err error) {
+	for ; len(args) > 0 && err == nil; args = args[1:] {
+		option := command.Keyword(args[0])
+		switch {
 		case option == "BCAST":
 			r.broadcast = true
 		case option == "OPTIN":
@@ -33,24 +41,34 @@ func (c *conn) parseTracking(args []string) (r trackingRequest, err error) {
 			args = args[1:]
 			r.Prefixes = append(r.Prefixes, args[0])
 		case option == "REDIRECT" && len(args) > 1:
-			if args = args[1:]; r.redirect != 0 {
-				return r, errors.New("ERR A client can only redirect to a single other client")
-			}
-			if r.redirect, err = command.ParseInt(args[0]); err != nil {
-				return r, err
-			}
-			if r.Redirect = c.server.inboxOf(r.redirect); r.Redirect == nil {
-				return r, errors.New("ERR The client ID you want redirect to does not exist")
-			}
+			args = args[1:]
+			err = r.setRedirect(args[0], clients)
 		default:
-			return r, command.ErrSyntax
+			err = command.ErrSyntax
 		}
 	}
-	return r, nil
+	return r, err
 }
 
-// mode returns what is asked for, if it can follow the current state, which may be nil.
-func (r trackingRequest) mode(current *caching) (trackingMode, error) {
+func (r *trackingRequest) setRedirect(arg string, clients *registry) (err error) {
+	if r.redirectID != 0 {
+		return errors.New("ERR A client can only redirect to a single other client")
+	}
+	r.redirectID, err = command.ParseInt(arg)
+	if err != nil {
+		return err
+	}
+	if target := clients.find(r.redirectID); target != nil {
+		r.Redirect = target.inbox.open()
+	}
+	if r.Redirect == nil {
+		return errors.New("ERR The client ID you want redirect to does not exist")
+	}
+	return nil
+}
+
+// mode returns the mode that is asked for, if it can follow the current state, which may be nil.
+func (r *trackingRequest) mode(current *trackingState) (trackingMode, error) {
 	is := func(mode trackingMode) bool { return current != nil && current.mode == mode }
 	switch {
 	case !r.broadcast && len(r.Prefixes) > 0:
@@ -73,8 +91,8 @@ func (r trackingRequest) mode(current *caching) (trackingMode, error) {
 	return trackAll, nil
 }
 
-func (c *conn) clientTracking(call command.Call) reply.Value {
-	r, err := c.parseTracking(call.Args[3:])
+func (c *clientCache) setTracking(call command.Call) reply.Value {
+	r, err := parseTracking(call.Args[3:], c.clients)
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -83,82 +101,77 @@ func (c *conn) clientTracking(call command.Call) reply.Value {
 	case err != nil:
 		return reply.Err(err)
 	case on:
-		return okOr(c.startTracking(r))
+		return okOr(c.start(r))
 	}
-	c.stopTracking()
+	c.stop()
 	return reply.OK()
 }
 
-func (c *conn) startTracking(r trackingRequest) error {
-	mode, err := r.mode(c.caching)
+// start turns tracking on, or changes its options.
+func (c *clientCache) start(r trackingRequest) error {
+	mode, err := r.mode(c.tracking)
 	if err != nil {
 		return err
 	}
-	k := c.caching
-	if k == nil {
-		k = &caching{Client: c.server.tracking.NewClient(c.server.node.Identify(&c.session), c.ownInbox())}
+	v, t := c.invalidator, c.tracking
+	if t == nil {
+		t = &trackingState{Client: v.table.NewClient(v.node.Identify(&c.session.Session), c.inbox.open())}
 	}
 	if mode == trackBroadcast {
-		if err := tracking.CheckPrefixes(k.Prefixes(), r.Prefixes); err != nil {
+		if err := tracking.CheckPrefixes(t.Prefixes(), r.Prefixes); err != nil {
 			return err
 		}
 		if len(r.Prefixes) == 0 {
 			r.Prefixes = []string{""}
 		}
 	}
-	c.server.catchUp(c.server.ctx) // if that fails the client may hear of the past, which does no harm
-	if err := k.Configure(r.Options); err != nil {
+	v.catchUp(v.ctx) // if this fails, the client may be told of past changes, which does no harm
+	if err := t.Configure(r.Options); err != nil {
 		return err
 	}
-	k.mode, k.noLoop, k.redirect = mode, r.NoLoop, r.redirect
-	c.caching = k
+	t.mode, t.noLoop, t.redirect = mode, r.NoLoop, r.redirectID
+	c.tracking = t
 	return nil
 }
 
-func (c *conn) clientCaching(call command.Call) reply.Value {
-	if c.caching == nil {
+func (c *clientCache) caching(call command.Call) reply.Value {
+	if c.tracking == nil {
 		return reply.Errorf("ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled")
 	}
-	return c.caching.opt(call)
+	return c.tracking.opt(call)
 }
 
-func (k *caching) opt(call command.Call) reply.Value {
-	switch answer := command.Keyword(call.Args[2]); {
+// opt carries out CLIENT CACHING.
+func (t *trackingState) opt(call command.Call) reply.Value {
+	answer := command.Keyword(call.Args[2])
+	switch {
 	case answer != "YES" && answer != "NO":
 		return reply.Err(command.ErrSyntax)
-	case answer == "YES" && k.mode != trackOptIn:
+	case answer == "YES" && t.mode != trackOptIn:
 		return reply.Errorf("ERR CLIENT CACHING YES is only valid when tracking is enabled in OPTIN mode.")
-	case answer == "NO" && k.mode != trackOptOut:
+	case answer == "NO" && t.mode != trackOptOut:
 		return reply.Errorf("ERR CLIENT CACHING NO is only valid when tracking is enabled in OPTOUT mode.")
 	}
-	k.opted = true
+	t.opted = true
 	return reply.OK()
 }
 
-func (c *conn) clientGetRedir(command.Call) reply.Value { return reply.Int(c.redirectID()) }
+func (c *clientCache) getRedir(command.Call) reply.Value { return reply.Int(c.redirectID()) }
 
-// redirectID is -1 if the connection does not track.
-func (c *conn) redirectID() int64 {
-	if c.caching == nil {
-		return -1
-	}
-	return c.caching.redirect
-}
-
-func (c *conn) clientTrackingInfo(command.Call) reply.Value {
-	k := cmp.Or(c.caching, &caching{Client: new(tracking.Client)})
+func (c *clientCache) trackingInfo(command.Call) reply.Value {
+	t := cmp.Or(c.tracking, &trackingState{Client: new(tracking.Client)})
 	var flags []reply.Value
 	for _, flag := range []struct {
 		name string
 		set  bool
 	}{
-		{"on", c.caching != nil},
-		{"off", c.caching == nil},
-		{string(k.mode), k.mode != trackAll},
-		{"caching-yes", k.opted && k.mode == trackOptIn},
-		{"caching-no", k.opted && k.mode == trackOptOut},
-		{"noloop", k.noLoop},
-		{"broken_redirect", k.Broken()},
+		{"on", c.tracking != nil},
+		{"off", c.tracking == nil},
+		{string(t.mode), t.mode != trackAll},
+		{"caching-yes", t.opted && t.mode == trackOptIn},
+		{"caching-no", t.opted && t.mode == trackOptOut},
+		{"noloop", t.noLoop},
+		{"broken_redirect", t.Broken()},
 	} {
 		if flag.set {
 			flags = append(flags, reply.Bulk(flag.name))
@@ -167,6 +180,6 @@ func (c *conn) clientTrackingInfo(command.Call) reply.Value {
 	return reply.Map(
 		reply.Bulk("flags"), reply.Set(flags...),
 		reply.Bulk("redirect"), reply.Int(c.redirectID()),
-		reply.Bulk("prefixes"), reply.Bulks(k.Prefixes()...),
+		reply.Bulk("prefixes"), reply.Bulks(t.Prefixes()...),
 	)
 }

@@ -10,15 +10,23 @@ import (
 	"github.com/tenuredb/tenure/protocol/internal/catalog"
 )
 
-func (c *conn) commandInfo(call command.Call) reply.Value {
-	return c.server.catalog.Info(namedCommands(call))
-}
+// catalogCmd serves COMMAND.
+type catalogCmd struct{ catalog *catalog.Catalog }
 
-func (c *conn) commandDocs(call command.Call) reply.Value {
-	return c.server.catalog.Docs(namedCommands(call))
-}
+var catalogCommands = family(func(c *conn) catalogCmd { return catalogCmd{c.server.catalog} }, methods[catalogCmd]{
+	"command":         catalogCmd.info,
+	"command|info":    catalogCmd.info,
+	"command|docs":    catalogCmd.docs,
+	"command|count":   catalogCmd.count,
+	"command|list":    catalogCmd.list,
+	"command|getkeys": catalogCmd.getKeys,
+})
 
-// namedCommands looks up the names after the subcommand. No name means all.
+func (c catalogCmd) info(call command.Call) reply.Value { return c.catalog.Info(namedCommands(call)) }
+
+func (c catalogCmd) docs(call command.Call) reply.Value { return c.catalog.Docs(namedCommands(call)) }
+
+// namedCommands looks up the names after the subcommand. With no name, it returns every command.
 func namedCommands(call command.Call) []*command.Spec {
 	if len(call.Args) <= 2 {
 		return command.All()
@@ -30,9 +38,9 @@ func namedCommands(call command.Call) []*command.Spec {
 	return specs
 }
 
-func commandCount(*conn, command.Call) reply.Value { return reply.Int(len(command.All())) }
+func (catalogCmd) count(command.Call) reply.Value { return reply.Int(len(command.All())) }
 
-func commandList(_ *conn, call command.Call) reply.Value {
+func (catalogCmd) list(call command.Call) reply.Value {
 	wanted, err := commandFilter(call.Args[2:])
 	if err != nil {
 		return reply.Err(err)
@@ -53,7 +61,8 @@ func commandFilter(args []string) (wanted func(*command.Spec) bool, err error) {
 	if len(args) != 3 || command.Keyword(args[0]) != "FILTERBY" {
 		return nil, command.ErrSyntax
 	}
-	switch text := strings.ToLower(args[2]); command.Keyword(args[1]) {
+	text := strings.ToLower(args[2])
+	switch command.Keyword(args[1]) {
 	case "MODULE":
 		return func(*command.Spec) bool { return false }, nil
 	case "ACLCAT":
@@ -66,7 +75,7 @@ func commandFilter(args []string) (wanted func(*command.Spec) bool, err error) {
 	}
 }
 
-func commandGetKeys(_ *conn, call command.Call) reply.Value {
+func (catalogCmd) getKeys(call command.Call) reply.Value {
 	args := call.Args[2:]
 	spec := command.Lookup(args[0])
 	if spec != nil && len(spec.Subcommands) > 0 && len(args) > 1 {

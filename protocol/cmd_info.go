@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"runtime"
 	"strconv"
@@ -15,6 +16,18 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/raftnode"
 )
+
+// A statusNode describes itself and its cluster from what it has, without asking a leader.
+type statusNode interface {
+	Status() raftnode.Status
+}
+
+// An infoNode has the node's figures for INFO. None of them needs a leader.
+type infoNode interface {
+	statusNode
+	Stats() fsm.Stats
+	BlockedClients() int
+}
 
 type infoSection struct {
 	title string
@@ -43,10 +56,31 @@ var (
 	}
 )
 
-func (c *conn) info(call command.Call) reply.Value {
-	r := report{conn: c, status: sync.OnceValue(c.server.node.Status), stats: sync.OnceValue(c.server.node.Stats)}
+// A report is one reply to INFO, which shows every part of the server. It asks the node only for
+// what its sections need, and only once, so that the sections agree.
+type report struct {
+	server *Server
+	node   infoNode
+	local  net.Addr // that the client connected to
+
+	status func() raftnode.Status
+	stats  func() fsm.Stats
+	text   strings.Builder
+}
+
+func newReport(c *conn) *report {
+	node := c.server.node
+	return &report{
+		server: c.server, node: node, local: c.client.socket.LocalAddr(),
+		status: sync.OnceValue(node.Status), stats: sync.OnceValue(node.Stats),
+	}
+}
+
+var infoCommands = family(newReport, methods[*report]{"info": (*report).info})
+
+func (r *report) info(call command.Call) reply.Value {
 	sections := infoSections
-	if c.server.cfg.Sentinel {
+	if r.server.cfg.Sentinel {
 		sections = sentinelSections
 	}
 	for _, section := range sections {
@@ -57,7 +91,7 @@ func (c *conn) info(call command.Call) reply.Value {
 			r.text.WriteString("\r\n")
 		}
 		r.text.WriteString("# " + section.title + "\r\n")
-		section.write(&r)
+		section.write(r)
 	}
 	return reply.Verbatim(r.text.String())
 }
@@ -65,23 +99,15 @@ func (c *conn) info(call command.Call) reply.Value {
 func wantsSection(names []string, section string) bool {
 	byDefault := section != "COMMANDSTATS"
 	for _, name := range names {
-		if name = command.Keyword(name); name == section || name == "ALL" || name == "EVERYTHING" || name == "DEFAULT" && byDefault {
+		name = command.Keyword(name)
+		if name == section || name == "ALL" || name == "EVERYTHING" || name == "DEFAULT" && byDefault {
 			return true
 		}
 	}
 	return len(names) == 0 && byDefault
 }
 
-// A report is one reply to INFO. It asks the node only for what its sections
-// need, and only once, so that they agree.
-type report struct {
-	conn   *conn
-	status func() raftnode.Status
-	stats  func() fsm.Stats
-	text   strings.Builder
-}
-
-// oneLine keeps a value from passing for further fields.
+// oneLine keeps a line break in a value from starting a further field.
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
 
 // field writes a string or a number.
@@ -89,46 +115,39 @@ func (r *report) field(name string, value any) {
 	r.text.WriteString(name + ":" + oneLine.Replace(fmt.Sprint(value)) + "\r\n")
 }
 
-func bit(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 func (r *report) serverSection() {
-	s := r.conn.server
-	uptime := time.Since(s.started)
+	s := r.server
+	uptime := time.Since(s.stats.started)
 	r.field("redis_version", redisVersion)
 	r.field("tenure_version", s.cfg.Version)
-	r.field("redis_mode", s.mode())
+	r.field("redis_mode", s.cfg.mode())
 	r.field("os", runtime.GOOS+" "+runtime.GOARCH)
 	r.field("arch_bits", strconv.IntSize)
 	r.field("go_version", runtime.Version())
 	r.field("process_id", os.Getpid())
-	r.field("run_id", s.runID)
-	r.field("tcp_port", r.conn.port())
+	r.field("run_id", s.stats.runID)
+	r.field("tcp_port", portOf(r.local))
 	r.field("server_time_usec", time.Now().UnixMicro())
 	r.field("uptime_in_seconds", int64(uptime/time.Second))
 	r.field("uptime_in_days", int64(uptime/(24*time.Hour)))
 }
 
 func (r *report) clientsSection() {
-	r.field("connected_clients", r.conn.server.countConnections().clients)
-	r.field("maxclients", r.conn.server.cfg.MaxClients)
-	r.field("blocked_clients", r.conn.server.node.BlockedClients())
-	r.field("tracking_clients", r.conn.server.tracking.Stats().Clients)
-	r.field("pubsub_clients", r.conn.server.hub.Stats().Subscribers)
+	r.field("connected_clients", r.server.clients.count().clients)
+	r.field("maxclients", r.server.cfg.MaxClients)
+	r.field("blocked_clients", r.node.BlockedClients())
+	r.field("tracking_clients", r.server.invalidator.table.Stats().Clients)
+	r.field("pubsub_clients", r.server.broker.hub.Stats().Subscribers)
 }
 
 func (r *report) memorySection() {
 	used, resident := readMemory()
 	r.size("used_memory", used)
 	r.size("used_memory_rss", resident)
-	r.size("used_memory_peak", max(used, r.conn.server.gauges.peakMemory.Load()))
+	r.size("used_memory_peak", max(used, r.server.stats.peakMemory.Load()))
 	r.field("used_memory_dataset", r.stats().Bytes)
-	r.field("mem_clients_normal", r.conn.server.memory.Used())
-	r.size("maxmemory", uint64(r.conn.server.cfg.MaxMemory))
+	r.field("mem_clients_normal", r.server.memory.Used())
+	r.size("maxmemory", uint64(r.server.cfg.MaxMemory))
 	r.field("maxmemory_policy", "noeviction")
 }
 
@@ -137,7 +156,8 @@ func (r *report) size(name string, bytes uint64) {
 	r.field(name, bytes)
 	human, scaled := fmt.Sprintf("%dB", bytes), float64(bytes)
 	for _, unit := range "KMGT" {
-		if scaled /= 1024; scaled >= 1 {
+		scaled /= 1024
+		if scaled >= 1 {
 			human = fmt.Sprintf("%.2f%c", scaled, unit)
 		}
 	}
@@ -153,8 +173,8 @@ func (r *report) cpuSection() {
 }
 
 func (r *report) persistenceSection() {
-	// Read first: once it is false, the status includes that snapshot.
-	saving := r.conn.server.saving.Load()
+	// This comes first: once it is false, the status includes the snapshot that was being saved.
+	saving := r.server.saver.saving.Load()
 	snapshot, outcome := r.status().Snapshot, "ok"
 	if snapshot.Failed {
 		outcome = "err"
@@ -170,37 +190,56 @@ func (r *report) persistenceSection() {
 }
 
 func (r *report) statsSection() {
-	connections, stats := r.conn.server.countConnections(), r.stats()
+	connections, stats := r.server.clients.count(), r.stats()
 	overdue := 0
 	for _, db := range stats.Databases {
 		overdue += db.Overdue
 	}
 	r.field("total_connections_received", connections.accepted)
-	r.field("total_commands_processed", r.conn.server.commands.Load())
-	r.field("instantaneous_ops_per_sec", r.conn.server.gauges.rate.Load())
+	r.field("total_commands_processed", r.server.stats.commands.Load())
+	r.field("instantaneous_ops_per_sec", r.server.stats.commandsPerSecond.Load())
 	r.field("rejected_connections", connections.rejected)
 	r.field("expired_subkeys", stats.Expired.Elements)
 	r.field("expired_keys", stats.Expired.Keys)
 	r.field("feed_held_expiries", stats.HeldExpiries)
 	r.field("overdue_keys", overdue)
 	r.field("evicted_keys", 0)
-	r.field("evicted_clients", r.conn.server.evicted.Load())
-	for _, reason := range denialReasons {
-		r.field("acl_access_denied_"+reason.field, r.conn.server.denials.total(reason.name))
+	r.field("evicted_clients", r.server.stats.evicted.Load())
+	for _, d := range denialReasons {
+		r.field("acl_access_denied_"+d.field, r.server.users.denials.total(d.reason))
 	}
-	hub := r.conn.server.hub.Stats()
+	hub := r.server.broker.hub.Stats()
 	r.field("pubsub_channels", hub.Channels)
 	r.field("pubsub_patterns", hub.Patterns)
 	r.field("pubsubshard_channels", hub.ShardChannels)
-	tracked := r.conn.server.tracking.Stats()
+	tracked := r.server.invalidator.table.Stats()
 	r.field("tracking_total_keys", tracked.Keys)
 	r.field("tracking_total_items", tracked.Items)
 	r.field("tracking_total_prefixes", tracked.Prefixes)
-	r.field("client_output_buffer_limit_disconnections", r.conn.server.overflows())
+	r.field("client_output_buffer_limit_disconnections", r.server.overflows())
+}
+
+func (r *report) replicationSection() {
+	s := r.status()
+	r.field("role", "master")
+	r.field("connected_slaves", len(replicas(s)))
+	for i, m := range replicas(s) {
+		host, port := splitAddr(m.Contact.Clients)
+		// Redis's lag is the whole seconds since a replica was heard from. A member that is within
+		// reach is heard from ten times a second.
+		r.field("slave"+strconv.Itoa(i), fmt.Sprintf("ip=%s,port=%s,state=online,offset=%d,lag=0", host, port, m.AppliedIndex))
+	}
+	r.field("master_replid", hexID(s.ClusterID))
+	r.field("master_repl_offset", s.AppliedIndex)
+}
+
+func (r *report) sentinelSection() {
+	r.field("sentinel_masters", 1)
+	r.field("master0", r.server.sentinel.summary(r.status()))
 }
 
 func (r *report) commandsSection() {
-	for _, u := range r.conn.server.usage.all() {
+	for _, u := range r.server.stats.usage.all() {
 		micros := u.Time.Microseconds()
 		r.field("cmdstat_"+u.Name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
 			u.Calls, micros, float64(micros)/float64(max(u.Calls, 1)), u.Rejected, u.Failed))
@@ -238,8 +277,8 @@ func (r *report) raftSection() {
 
 func (r *report) clusterSection() { r.field("cluster_enabled", 0) }
 
-// keyspaceSection counts, as Redis does, what is held: overdue keys too, until they
-// are deleted. Parsers expect avg_ttl third; 0 is Redis's word for "no estimate".
+// keyspaceSection counts overdue keys too until they are deleted, as Redis does. Parsers expect
+// avg_ttl in third place, and 0 is how Redis says that it has no estimate.
 func (r *report) keyspaceSection() {
 	for i, db := range r.stats().Databases {
 		if held := db.Keys + db.Overdue; held > 0 {

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/tenuredb/tenure/fsm/command"
@@ -35,19 +36,51 @@ type MemberReport struct {
 	Addr      string `json:"addr"`
 	PeerAddr  string `json:"peer_addr"`
 	Reachable bool   `json:"reachable"`
-	// Applied is as it was last heard. Lag is how many entries that is behind the furthest.
+	// Applied is the member's applied index, as this node last heard it. Lag is how many entries
+	// that is behind the member that is furthest ahead.
 	Applied       uint64 `json:"applied_index"`
 	Lag           uint64 `json:"lag"`
 	ClockOffsetMS int64  `json:"clock_offset_ms"`
-	// LowDisk and Settings are as it was last heard too.
+	// LowDisk and Settings are also as this node last heard them.
 	LowDisk  bool              `json:"low_disk,omitempty"`
 	Settings map[string]string `json:"settings,omitempty"`
 	// MemberStats is nil if the member did not answer.
 	*raftnode.MemberStats
 }
 
-func (c *conn) memberList(command.Call) reply.Value {
-	counts, s := c.server.node.MemberStats(c.server.ctx), c.server.node.Status()
+// A memberNode knows and changes the members of its cluster.
+type memberNode interface {
+	statusNode
+	// MemberStats asks the members about their data, and returns the answers by member ID.
+	MemberStats(ctx context.Context) map[string]raftnode.MemberStats
+	Remove(ctx context.Context, name string) error
+	// TransferLead hands leadership to the named voter, or to any if the name is empty.
+	TransferLead(ctx context.Context, name string) (leader string, err error)
+}
+
+// memberCmd serves MEMBER.
+type memberCmd struct {
+	ctx        context.Context
+	node       memberNode
+	authorizer *authorizer
+}
+
+var memberCommands = family(func(c *conn) memberCmd { return memberCmd{c.server.ctx, c.server.node, &c.authorizer} }, methods[memberCmd]{
+	"member|list":   memberCmd.list,
+	"member|remove": memberCmd.remove,
+	"member|lead":   memberCmd.lead,
+})
+
+func (c memberCmd) list(command.Call) reply.Value {
+	answers := c.node.MemberStats(c.ctx)
+	text, err := json.Marshal(newClusterReport(c.node.Status(), answers))
+	if err != nil {
+		panic(err) // the report holds only strings, numbers and booleans
+	}
+	return reply.Bulk(string(text))
+}
+
+func newClusterReport(s raftnode.Status, answers map[string]raftnode.MemberStats) ClusterReport {
 	report := ClusterReport{
 		Cluster: s.ClusterID, Version: s.ClusterVersion, SeenBy: s.Name, Waiting: s.Waiting,
 		Leader: s.Leader, Term: s.Term, Clock: s.Clock, Members: make([]MemberReport, len(s.Members)),
@@ -59,8 +92,8 @@ func (c *conn) memberList(command.Call) reply.Value {
 			Name: m.Name, Role: "follower", Addr: m.Contact.Clients, PeerAddr: m.Addr, Reachable: m.Reachable,
 			Applied: m.AppliedIndex, ClockOffsetMS: m.ClockOffset.Milliseconds(), LowDisk: m.LowDisk, Settings: m.Settings,
 		}
-		if census, ok := counts[m.ID]; ok {
-			r.MemberStats, r.Applied = &census, census.Applied
+		if answer, ok := answers[m.ID]; ok {
+			r.MemberStats, r.Applied = &answer, answer.Applied
 		}
 		if !m.Voter {
 			r.Role = "non-voter"
@@ -72,37 +105,34 @@ func (c *conn) memberList(command.Call) reply.Value {
 	for i := range report.Members {
 		report.Members[i].Lag = furthest - report.Members[i].Applied
 	}
-	text, err := json.Marshal(report)
-	if err != nil {
-		panic(err) // it holds only texts and integers
-	}
-	return reply.Bulk(string(text))
+	return report
 }
 
-func (c *conn) memberRemove(call command.Call) reply.Value {
+func (c memberCmd) remove(call command.Call) reply.Value {
 	if err := raftnode.CheckName(excerpt(call.Args[2])); err != nil {
 		return reply.Errorf("ERR %v", err)
 	}
-	if err := c.authorizeAfresh(call); err != nil {
+	if err := c.authorizer.reauthorize(call); err != nil {
 		return reply.Err(err)
 	}
-	return okOr(c.server.node.Remove(c.server.ctx, call.Args[2]))
+	return okOr(c.node.Remove(c.ctx, call.Args[2]))
 }
 
-func (c *conn) memberLead(call command.Call) reply.Value {
+func (c memberCmd) lead(call command.Call) reply.Value {
 	var name string
 	if len(call.Args) > 3 {
 		return errSubcommand(call)
-	} else if len(call.Args) == 3 {
+	}
+	if len(call.Args) == 3 {
 		name = excerpt(call.Args[2])
 		if err := raftnode.CheckName(name); err != nil {
 			return reply.Errorf("ERR %v", err)
 		}
 	}
-	if err := c.authorizeAfresh(call); err != nil {
+	if err := c.authorizer.reauthorize(call); err != nil {
 		return reply.Err(err)
 	}
-	leader, err := c.server.node.TransferLead(c.server.ctx, name)
+	leader, err := c.node.TransferLead(c.ctx, name)
 	if err != nil {
 		return reply.Err(err)
 	}

@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -10,105 +9,94 @@ import (
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
 )
 
-// checkWhileListening refuses what RESP2's subscribed mode does not allow.
-func checkWhileListening(spec *command.Spec) error {
-	switch spec.Name {
-	case "subscribe", "psubscribe", "ssubscribe", "unsubscribe", "punsubscribe", "sunsubscribe", "ping", "quit", "reset":
-		return nil
+var subscriptionCommands = family(func(c *conn) *subscriptions { return &c.subscriptions }, methods[*subscriptions]{
+	"subscribe":    (*subscriptions).subscribe,
+	"psubscribe":   (*subscriptions).subscribe,
+	"ssubscribe":   (*subscriptions).subscribe,
+	"unsubscribe":  (*subscriptions).unsubscribe,
+	"punsubscribe": (*subscriptions).unsubscribe,
+	"sunsubscribe": (*subscriptions).unsubscribe,
+})
+
+var pubsubCommands = family(func(c *conn) *broker { return c.server.broker }, methods[*broker]{
+	"pubsub|channels":      (*broker).query,
+	"pubsub|shardchannels": (*broker).query,
+	"pubsub|numsub":        (*broker).query,
+	"pubsub|shardnumsub":   (*broker).query,
+	"pubsub|numpat":        (*broker).query,
+})
+
+// subscriptionKind returns the kind of subscription that a command begins or ends.
+func subscriptionKind(spec *command.Spec) pubsub.Kind {
+	switch {
+	case spec.Is(command.PatternChannels):
+		return pubsub.Pattern
+	case spec.Is(command.ShardChannels):
+		return pubsub.Shard
+	default:
+		return pubsub.Channel
 	}
-	return fmt.Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context",
-		spec.Name)
 }
 
-// subscribe first lets the node catch up, or the client would hear of the past.
-func subscribe(kind pubsub.Kind) handler {
-	return func(c *conn, call command.Call) reply.Value {
-		if kind == pubsub.Shard && c.midReply {
-			return reply.Errorf("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client")
-		}
-		names := call.Args[1:]
-		// To wait for a leader would be to miss the news of one, and to wait for a frozen
-		// member would delay it.
-		waitsForCluster := !c.server.cfg.Sentinel && !slices.Contains(names, command.SwitchChannel)
-		if waitsForCluster {
-			err := c.server.node.Sync(c.server.ctx)
-			if err != nil {
-				return reply.Err(err)
-			}
-		}
-		c.server.hub.Flush()
-		tallies, err := c.subscriber().Subscribe(kind, names)
-		c.listening.allowedBy = nil // the users may have changed during the wait
-		if err != nil {
+// subscribe first lets the node catch up, so that the client gets no message from the past.
+func (s *subscriptions) subscribe(call command.Call) reply.Value {
+	kind, names := subscriptionKind(call.Spec), call.Args[1:]
+	if kind == pubsub.Shard && s.out.MidReply {
+		return reply.Errorf("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client")
+	}
+	// A client that wants to hear of a new leader would miss the news if it waited for that leader,
+	// and would get it late if it waited for a frozen member.
+	waitsForCluster := !slices.Contains(names, command.SwitchChannel)
+	if waitsForCluster {
+		if err := s.broker.sync(); err != nil {
 			return reply.Err(err)
 		}
-		if waitsForCluster {
-			c.awaitCounted()
-		}
-		return c.confirm(call, names, tallies)
 	}
+	s.broker.hub.Flush()
+	s.start()
+	totals, err := s.subscriber.Subscribe(kind, names)
+	s.allowedBy = nil // the users may have changed during the wait
+	if err != nil {
+		return reply.Err(err)
+	}
+	if waitsForCluster {
+		s.broker.awaitCounted()
+	}
+	return s.confirm(call, names, totals)
 }
 
-func unsubscribe(kind pubsub.Kind) handler {
-	return func(c *conn, call command.Call) reply.Value {
-		c.awaitOwedMessages()
-		s, names := c.subscriber(), call.Args[1:]
-		if len(names) == 0 {
-			names = s.Names(kind)
-		}
-		if len(names) == 0 {
-			return reply.Push(reply.Bulk(call.Spec.Name), reply.Null(), reply.Int(s.Tally(kind)))
-		}
-		tallies := s.Unsubscribe(kind, names)
-		c.awaitCounted()
-		if c.midReply {
-			s.DiscardUnwanted()
-		} else {
-			c.sendMessages()
-		}
-		return c.confirm(call, names, tallies)
+func (s *subscriptions) unsubscribe(call command.Call) reply.Value {
+	kind, names := subscriptionKind(call.Spec), call.Args[1:]
+	s.awaitPublished()
+	s.start()
+	if len(names) == 0 {
+		names = s.subscriber.Names(kind)
 	}
-}
-
-// awaitOwedMessages lets the node catch up with what has been published so far. Without a
-// leader it gives up, so that a subscriber can leave all the same.
-func (c *conn) awaitOwedMessages() {
-	if !c.isSubscribed() {
-		return
+	if len(names) == 0 {
+		return reply.Push(reply.Bulk(call.Spec.Name), reply.Null(), reply.Int(s.subscriber.Total(kind)))
 	}
-	if !c.server.cfg.Sentinel {
-		_ = c.server.node.Sync(c.server.ctx)
+	totals := s.subscriber.Unsubscribe(kind, names)
+	s.broker.awaitCounted()
+	if s.out.MidReply {
+		s.subscriber.DiscardUnwanted()
+	} else {
+		s.sendMessages()
 	}
-	c.server.hub.Flush()
-}
-
-// awaitCounted lets the other nodes learn of the connection's subscriptions as they are now.
-func (c *conn) awaitCounted() {
-	if !c.server.cfg.Sentinel {
-		c.server.node.Directory().AwaitReaders(c.server.ctx)
-	}
-}
-
-// endSubscriptions is RESET's part in pub/sub.
-func (c *conn) endSubscriptions() {
-	c.server.hub.Flush()
-	c.listening.UnsubscribeAll()
-	c.awaitCounted()
-	c.sendMessages()
+	return s.confirm(call, names, totals)
 }
 
 // confirm makes a reply for each name. It writes all but the last, which it returns.
-func (c *conn) confirm(call command.Call, names []string, tallies []int) (last reply.Value) {
+func (s *subscriptions) confirm(call command.Call, names []string, totals []int) (last reply.Value) {
 	for i, name := range names {
 		if i > 0 {
-			c.out.Reply(last)
+			s.out.Reply(last)
 		}
-		last = reply.Push(reply.Bulk(call.Spec.Name), reply.Bulk(name), reply.Int(tallies[i]))
+		last = reply.Push(reply.Bulk(call.Spec.Name), reply.Bulk(name), reply.Int(totals[i]))
 	}
 	return last
 }
 
-// pubsubQuery needs no limit on its matching, which keeps only its own client waiting.
-func (c *conn) pubsubQuery(call command.Call) reply.Value {
-	return command.AnswerPubSub(call, c.audience(), math.MaxInt)
+// query serves PUBSUB. It sets no limit on matching, as that keeps only its own client waiting.
+func (b *broker) query(call command.Call) reply.Value {
+	return command.AnswerPubSub(call, b.view(), math.MaxInt)
 }

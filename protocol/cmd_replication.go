@@ -3,7 +3,6 @@ package protocol
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"net"
 	"slices"
@@ -15,15 +14,39 @@ import (
 	"github.com/tenuredb/tenure/raftnode"
 )
 
-// Every node takes writes, so each calls itself the master, and the others its replicas.
-// A replication offset is a log index.
+// A replicationNode knows how far its log has been replicated.
+type replicationNode interface {
+	statusNode
+	// AwaitCopies returns the count of the nodes that have this node's writes, once enough
+	// accepts that count or ctx ends.
+	AwaitCopies(ctx context.Context, enough func(raftnode.Copies) bool) raftnode.Copies
+}
+
+// replicationCmd describes the cluster in the terms of Redis's replication. Every node takes
+// writes, so each calls itself the master, and the others its replicas. An offset is a log index.
+type replicationCmd struct {
+	ctx  context.Context
+	node replicationNode
+	cfg  *Config
+}
+
+func newReplicationCmd(c *conn) replicationCmd {
+	return replicationCmd{c.server.ctx, c.server.node, &c.server.cfg}
+}
+
+var replicationCommands = family(newReplicationCmd, methods[replicationCmd]{
+	"role":    replicationCmd.role,
+	"wait":    replicationCmd.waitInMulti,
+	"waitaof": replicationCmd.waitInMulti,
+	"cluster": replicationCmd.cluster,
+})
 
 // replicas returns the other members that a node can reach.
 func replicas(s raftnode.Status) []raftnode.MemberStatus {
 	return slices.DeleteFunc(slices.Clone(s.Members), func(m raftnode.MemberStatus) bool { return m.ID == s.ID || !m.Reachable })
 }
 
-// splitAddr gives two empty strings for an address that is not known.
+// splitAddr returns two empty strings for an address that is not known.
 func splitAddr(addr string) (host, port string) {
 	host, port, _ = net.SplitHostPort(addr)
 	return host, port
@@ -31,11 +54,11 @@ func splitAddr(addr string) (host, port string) {
 
 func decimal(n uint64) string { return strconv.FormatUint(n, 10) }
 
-func (c *conn) role(command.Call) reply.Value {
-	if c.server.cfg.Sentinel {
-		return reply.Array(reply.Bulk("sentinel"), reply.Bulks(c.server.cfg.MasterName))
+func (r replicationCmd) role(command.Call) reply.Value {
+	if r.cfg.Sentinel {
+		return reply.Array(reply.Bulk("sentinel"), reply.Bulks(r.cfg.MasterName))
 	}
-	s := c.server.node.Status()
+	s := r.node.Status()
 	var listed []reply.Value
 	for _, m := range replicas(s) {
 		host, port := splitAddr(m.Contact.Clients)
@@ -44,113 +67,91 @@ func (c *conn) role(command.Call) reply.Value {
 	return reply.Array(reply.Bulk("master"), reply.Int(int64(s.AppliedIndex)), reply.Array(listed...))
 }
 
-func (r *report) replicationSection() {
-	s := r.status()
-	r.field("role", "master")
-	r.field("connected_slaves", len(replicas(s)))
-	for i, m := range replicas(s) {
-		host, port := splitAddr(m.Contact.Clients)
-		// Lag is the seconds since it was last heard from, and it is asked ten times in one.
-		r.field("slave"+strconv.Itoa(i), fmt.Sprintf("ip=%s,port=%s,state=online,offset=%d,lag=0", host, port, m.AppliedIndex))
-	}
-	r.field("master_replid", hexID(s.ClusterID))
-	r.field("master_repl_offset", s.AppliedIndex)
-}
-
-// readMode serves READONLY and READWRITE.
-func (c *conn) readMode(call command.Call) reply.Value {
-	c.session.Stale = call.Spec.Name == "readonly"
-	return reply.OK()
-}
-
-// refuseCluster uses Redis's words, by which rueidis knows a standalone server.
-func refuseCluster(*conn, command.Call) reply.Value {
+// cluster refuses in Redis's words, by which rueidis recognises a standalone server.
+func (replicationCmd) cluster(command.Call) reply.Value {
 	return reply.Errorf("ERR This instance has cluster support disabled")
 }
 
-// A demand is what WAIT or WAITAOF asks for.
-type demand struct {
-	aof     bool
-	here    bool
-	others  int64
-	timeout time.Duration // 0 for none
+// waitInMulti serves WAIT and WAITAOF in a transaction, where no command waits.
+func (r replicationCmd) waitInMulti(call command.Call) reply.Value {
+	request, err := parseWait(call.Args[1:])
+	if err != nil {
+		return reply.Err(err)
+	}
+	request.timeout = time.Nanosecond
+	return request.await(r.ctx, r.node)
 }
 
-func parseDemand(call command.Call) (d demand, err error) {
-	args := call.Args[1:]
-	if d.aof = call.Spec.Name == "waitaof"; d.aof {
+// A waitRequest is what WAIT or WAITAOF asks for.
+type waitRequest struct {
+	aof      bool
+	local    bool
+	replicas int64
+	timeout  time.Duration // 0 for none
+}
+
+// parseWait reads "numreplicas timeout" for WAIT, or "numlocal numreplicas timeout" for WAITAOF.
+func parseWait(args []string) (r waitRequest, err error) {
+	r.aof = len(args) == 3
+	if r.aof {
 		local, err := command.ParseInt(args[0])
 		if err != nil {
-			return d, err
+			return r, err
 		}
 		if local != 0 && local != 1 {
-			return d, errors.New("ERR value is out of range, value must between 0 and 1")
+			return r, errors.New("ERR value is out of range, value must between 0 and 1")
 		}
-		d.here, args = local == 1, args[1:]
+		r.local, args = local == 1, args[1:]
 	}
-	if d.others, err = command.ParseInt(args[0]); d.aof && (err != nil || d.others < 0) {
-		return d, errors.New("ERR value is out of range, must be positive")
-	} else if err != nil {
-		return d, err
+	r.replicas, err = command.ParseInt(args[0])
+	if r.aof && (err != nil || r.replicas < 0) {
+		return r, errors.New("ERR value is out of range, must be positive")
 	}
-	ms, err := command.ParseInt(args[1])
+	if err != nil {
+		return r, err
+	}
+	millis, err := command.ParseInt(args[1])
 	switch {
 	case err != nil:
-		return d, errors.New("ERR timeout is not an integer or out of range")
-	case ms < 0:
-		return d, errors.New("ERR timeout is negative")
-	case ms > math.MaxInt64-time.Now().UnixMilli():
-		return d, errors.New("ERR timeout is out of range")
+		return r, errors.New("ERR timeout is not an integer or out of range")
+	case millis < 0:
+		return r, errors.New("ERR timeout is negative")
+	case millis > math.MaxInt64-time.Now().UnixMilli():
+		return r, errors.New("ERR timeout is out of range")
 	}
-	d.timeout = time.Duration(min(ms, maxSkew)) * time.Millisecond
-	return d, nil
+	r.timeout = time.Duration(min(millis, centuryMillis)) * time.Millisecond
+	return r, nil
 }
 
-func (d demand) isMet(c raftnode.Copies) bool {
-	return (c.Here || !d.here) && int64(c.Others) >= d.others
+func (r waitRequest) isMet(c raftnode.Copies) bool {
+	return (c.Here || !r.local) && int64(c.Others) >= r.replicas
 }
 
-func (d demand) await(ctx context.Context, node Node) reply.Value {
-	if d.timeout > 0 {
+// await returns the reply once the request is met, its timeout is over, or ctx ends.
+func (r waitRequest) await(ctx context.Context, node replicationNode) reply.Value {
+	if r.timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, d.timeout)
+		ctx, cancel = context.WithTimeout(ctx, r.timeout)
 		defer cancel()
 	}
-	copies := node.AwaitCopies(ctx, d.isMet)
-	if d.aof {
+	copies := node.AwaitCopies(ctx, r.isMet)
+	if r.aof {
 		return reply.Array(reply.Bit(copies.Here), reply.Int(copies.Others))
 	}
 	return reply.Int(copies.Others)
 }
 
-// wait serves WAIT and WAITAOF.
-func (c *conn) wait(call command.Call) {
-	d, err := parseDemand(call)
-	if err != nil {
-		c.reply(reply.Err(err))
-		return
+// awaitUntil is await that also ends when release is closed.
+func (r waitRequest) awaitUntil(ctx context.Context, node replicationNode, release <-chan struct{}) reply.Value {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answer := make(chan reply.Value, 1)
+	go func() { answer <- r.await(ctx, node) }()
+	select {
+	case value := <-answer:
+		return value
+	case <-release:
+		cancel()
+		return <-answer
 	}
-	c.block(func(ctx context.Context, release <-chan struct{}) reply.Value {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		answer := make(chan reply.Value, 1)
-		go func() { answer <- d.await(ctx, c.server.node) }()
-		select {
-		case value := <-answer:
-			return value
-		case <-release:
-			cancel()
-			return <-answer
-		}
-	})
-}
-
-// waitNow serves them in a transaction, where nothing waits.
-func (c *conn) waitNow(call command.Call) reply.Value {
-	d, err := parseDemand(call)
-	if err != nil {
-		return reply.Err(err)
-	}
-	d.timeout = time.Nanosecond
-	return d.await(c.server.ctx, c.server.node)
 }

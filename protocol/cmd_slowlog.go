@@ -20,7 +20,8 @@ const (
 	slowlogArgs, slowlogArgBytes     = 32, 128
 )
 
-// A slowlog keeps the latest commands for which this node's clients waited long.
+// A slowlog keeps the latest commands for which this node's clients waited long. It is safe for
+// concurrent use.
 type slowlog struct {
 	threshold atomic.Int64 // microseconds; negative for never
 	maxLen    atomic.Int64
@@ -29,7 +30,7 @@ type slowlog struct {
 	mu      sync.Mutex
 	entries []reply.Value // oldest first
 	nextID  int64
-	bytes   int // that the entries take
+	bytes   int // the memory of the entries
 	memory  budget.Gauge
 }
 
@@ -40,8 +41,8 @@ func newSlowlog(threshold time.Duration, maxBytes int64, account *budget.Account
 	return l
 }
 
-func (l *slowlog) settings() map[string]setting {
-	return map[string]setting{
+func (l *slowlog) tunables() map[string]tunable {
+	return map[string]tunable{
 		"slowlog-log-slower-than": {&l.threshold, -1, math.MaxInt64},
 		"slowlog-max-len":         {&l.maxLen, 0, maxSlowlogLen},
 	}
@@ -52,12 +53,12 @@ func (l *slowlog) isSlow(took time.Duration) bool {
 	return threshold >= 0 && took.Microseconds() >= threshold
 }
 
-func (l *slowlog) add(c *conn, call command.Call, took time.Duration) {
-	args := reply.Bulks(abridged(redacted(call))...)
+func (l *slowlog) add(call command.Call, took time.Duration, clientAddr, clientName string) {
+	args := reply.Bulks(abridged(call.Redacted())...)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	entry := reply.Array(reply.Int(l.nextID), reply.Int(time.Now().Unix()), reply.Int(took.Microseconds()),
-		args, reply.Bulk(c.socket.RemoteAddr().String()), reply.Bulk(c.name))
+		args, reply.Bulk(clientAddr), reply.Bulk(clientName))
 	l.entries, l.bytes = append(l.entries, entry), l.bytes+memoryOf(entry)
 	l.trim(int(l.maxLen.Load()))
 	l.nextID++
@@ -82,7 +83,8 @@ func memoryOf(value reply.Value) int {
 func abridged(args []string) []string {
 	short := make([]string, min(len(args), slowlogArgs))
 	for i := range short {
-		if short[i] = strings.Clone(args[i][:min(len(args[i]), slowlogArgBytes)]); len(args[i]) > slowlogArgBytes {
+		short[i] = strings.Clone(args[i][:min(len(args[i]), slowlogArgBytes)])
+		if len(args[i]) > slowlogArgBytes {
 			short[i] += fmt.Sprintf("... (%d more bytes)", len(args[i])-slowlogArgBytes)
 		}
 	}
@@ -101,26 +103,34 @@ func (l *slowlog) latest() []reply.Value {
 	return entries
 }
 
-func (c *conn) slowlogGet(call command.Call) reply.Value {
-	entries, count := c.server.slowlog.latest(), int64(10)
-	if len(call.Args) > 3 {
+var slowlogCommands = family(func(c *conn) *slowlog { return c.server.stats.slowlog }, methods[*slowlog]{
+	"slowlog|get":   (*slowlog).get,
+	"slowlog|len":   (*slowlog).length,
+	"slowlog|reset": (*slowlog).reset,
+})
+
+func (l *slowlog) get(call command.Call) reply.Value {
+	args, count := call.Args[2:], int64(10)
+	if len(args) > 1 {
 		return errSubcommand(call)
-	} else if len(call.Args) == 3 {
-		var err error
-		if count, err = command.ParseInt(call.Args[2]); err != nil || count < -1 {
+	}
+	if len(args) == 1 {
+		n, err := command.ParseInt(args[0])
+		if err != nil || n < -1 {
 			return reply.Errorf("ERR count should be greater than or equal to -1")
 		}
+		count = n
 	}
+	entries := l.latest()
 	if count >= 0 {
 		entries = entries[:min(count, int64(len(entries)))]
 	}
 	return reply.Array(entries...)
 }
 
-func (c *conn) slowlogLen(command.Call) reply.Value { return reply.Int(len(c.server.slowlog.latest())) }
+func (l *slowlog) length(command.Call) reply.Value { return reply.Int(len(l.latest())) }
 
-func (c *conn) slowlogReset(command.Call) reply.Value {
-	l := c.server.slowlog
+func (l *slowlog) reset(command.Call) reply.Value {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.trim(0)

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/protocol/internal/clientio"
 )
 
 func TestPipelineReachesTheNodeWhole(t *testing.T) {
@@ -36,7 +37,7 @@ func TestLongPipelineOutgrowsTheReadBuffer(t *testing.T) {
 	c.send(strings.Repeat(get, gets))
 	close(release)
 	c.expect(slices.Repeat([]string{"$-1"}, 1+gets)...)
-	if longest := slices.Max(node.pipelines()); strings.Count(longest, ";") <= minReadBuffer/len(get) {
+	if longest := slices.Max(node.pipelines()); strings.Count(longest, ";") <= clientio.MinReadBuffer/len(get) {
 		t.Errorf("the longest pipeline had %d commands", 1+strings.Count(longest, ";"))
 	}
 }
@@ -105,7 +106,7 @@ func TestHalfClosedClientGetsItsReplies(t *testing.T) {
 	c := start(t, Config{}, newFakeNode()).dial(t)
 	value := strings.Repeat("v", 8<<20)
 	c.send(multibulk("SET", "a", value) + "GET a\nGET a\nDEL a")
-	if err := c.Conn.(*net.TCPConn).CloseWrite(); err != nil {
+	if err := c.NetConn().(*net.TCPConn).CloseWrite(); err != nil {
 		t.Fatal(err)
 	}
 	c.expect("+OK", "$8388608 "+value, "$8388608 "+value)
@@ -131,13 +132,13 @@ func TestClientThatNeverReadsIsHeldBack(t *testing.T) {
 	server := start(t, Config{}, node)
 	c := server.dial(t)
 	c.send(multibulk("SET", "a", strings.Repeat("v", size)) + strings.Repeat("GET a\n", gets))
-	eventually(t, "the queue is full", func() bool { return server.commands.Load() > maxUnsent/size })
+	eventually(t, "the queue is full", func() bool { return server.stats.commands.Load() > clientio.MaxUnsent/size })
 	server.dial(t).converse("PING", "+PONG")
 
 	// Once the connection has ended, the count is final.
 	c.Close()
-	eventually(t, "the connection ends", func() bool { return server.countConnections().clients == 1 })
-	if ran := server.commands.Load(); ran > 2*maxUnsent/size {
+	eventually(t, "the connection ends", func() bool { return server.clients.count().clients == 1 })
+	if ran := server.stats.commands.Load(); ran > 2*clientio.MaxUnsent/size {
 		t.Errorf("%d MiB of replies were made for a client that read none", ran)
 	}
 }

@@ -1,20 +1,84 @@
 // Package protocol serves a [Node] to Redis clients.
 //
-// Each connection has one goroutine. It reads a chunk, cuts it into commands, runs
-// them in order, and writes their replies with one system call. Consecutive
-// commands that touch data go to the node together, so a pipeline of writes costs
-// one log entry, and so does a pipeline of transactions. The rest are about the
-// connection or this node, and are answered here.
+// Commands that touch data go to the node, whose state machine runs them. This package answers the
+// rest, which are about the connection (AUTH, SUBSCRIBE, CLIENT) or about this node (INFO, CONFIG).
 //
-// A second goroutine helps in two states: one reads ahead while the client is blocked,
-// to notice if it leaves, and one sends messages or invalidations between replies.
+// # The life of a connection
 //
-// The subpackages hold the parts that know nothing of a connection's state: resp
-// frames commands within the limits and renders replies, outbox sends to a client
-// that may not be reading, pubsub and tracking sort messages and invalidations into
-// each client's mailbox, budget keeps what all clients hold within one limit, spool
-// queues bytes, and catalog describes the command table.
+// [Server.Serve] accepts a socket, and starts a goroutine that runs conn.serve. That goroutine
+// repeats these steps:
 //
-// Nothing here recovers from a panic. It is a bug, it ends the process with its
-// stack, and the other nodes carry on.
+//  1. It reads a chunk of input, and parses the commands that the chunk completes.
+//  2. It checks each command against the command table and the user's permissions (dispatch.go).
+//  3. It adds a command that touches data to the pipeline. Any other command first flushes the
+//     pipeline, and is then answered by its handler (handlers.go).
+//  4. At the end of the chunk it flushes the pipeline, and sends the replies in one write.
+//
+// A flush gives the node all the calls of the pipeline together. So a pipeline of writes costs one
+// log entry. MULTI and most EXECs need no flush, so a pipeline of transactions costs one too.
+//
+// The loop ends when the client leaves, when a command such as QUIT or an error ends the output, or
+// when another goroutine drops the socket. Then conn.close ends each part and hangs up.
+//
+// # The parts of a connection
+//
+// A conn only wires its parts together and dispatches to them. Each part owns one kind of state:
+//
+//	nodeSession    the user, database and read mode with which calls go to the node
+//	pipeline       the calls that wait for the next flush, and the replies held behind them
+//	transaction    the calls since MULTI, and the watches
+//	login          who the connection is; the authorizer decides what it may do
+//	subscriptions  its channels and patterns
+//	clientCache    its part in client-side caching; the inbox sends the invalidations
+//	monitor        its end of MONITOR
+//	backup         the backup that it is reading
+//	waiter         its watch on the client during a blocking command or a long read
+//	client         the connection as other goroutines see it
+//
+// The Server owns what connections share: the registry of clients, the view of the users, the
+// broker of messages, the invalidator of caches, the stats, and the pool of memory.
+//
+// To add a command, give it a row in the table of package command, and list its method in the
+// family that it belongs to, such as clientCommands in cmd_client.go.
+//
+// # Goroutines
+//
+// A connection has one goroutine, and others only in these states:
+//
+//   - While a command is blocked or is a long read, one reads ahead, to notice if the client leaves.
+//   - From its first SUBSCRIBE, MONITOR or CLIENT TRACKING on, a relay for each sends messages while
+//     the connection is idle or blocked.
+//   - While the client is slow to read, one writes the output that has queued up.
+//
+// The Server's own goroutines are all started in Serve. Shutdown waits for every goroutine.
+//
+// # Locks
+//
+// The lock of a connection's Output guards the connection's parts. Its own goroutine holds that lock
+// except while it waits for input or is blocked, and a relay takes it to send. So a message never
+// lands inside a reply. Other goroutines go through the client, which has a copy of the connection's
+// state under a lock of its own. The order of the locks is: Output, registry, memory pool, client.
+//
+// The goroutine that applies the log takes neither of the first two, and does no I/O here. It only
+// queues messages and invalidations, and drops a client that has too many waiting.
+//
+// # Memory
+//
+// All that a connection makes its node hold is counted in the connection's budget.Account: input,
+// queued commands, replies, messages, watches and subscriptions. When all accounts together exceed
+// [Config.MaxClientMemory], the pool evicts connections.
+//
+// # Subpackages
+//
+//	directory  counts the subscriptions of the whole cluster
+//	session    runs commands on a Raft node, and is the Node outside of tests
+//	clientio   moves a connection's bytes, using resp (framing), outbox (sending) and spool (queues)
+//	pubsub     sorts messages into the subscribers' mailboxes
+//	tracking   sorts invalidations into the mailboxes of the clients that cache
+//	mailbox    is the bounded queue of one client's messages
+//	budget     counts memory, and chooses whom to evict
+//	catalog    describes the command table for COMMAND
+//
+// Nothing here recovers from a panic. A panic is a bug: it ends the process with a stack trace,
+// and the other nodes carry on.
 package protocol

@@ -1,148 +1,62 @@
 package protocol
 
 import (
+	"maps"
 	"strings"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/catalog"
-	"github.com/tenuredb/tenure/protocol/internal/pubsub"
 )
 
-// A handler answers a command that touches no data. It must clone any argument
-// that it keeps, as each shares its memory with a whole pipeline.
+// A handler answers a command that is about the connection or this node. It must clone any
+// argument that it keeps, because each argument shares its memory with a whole chunk of input.
 type handler func(c *conn, call command.Call) reply.Value
 
-// handlers has an entry for each command that does not go straight to the node, except
-// MULTI and EXEC, which need not cut a pipeline short. It never changes.
-var handlers = map[string]handler{
-	"ping":   (*conn).ping,
-	"echo":   (*conn).echo,
-	"hello":  (*conn).hello,
-	"select": (*conn).selectDB,
-	"quit":   (*conn).quit,
-	"reset":  (*conn).reset,
+// handlers has an entry for each command that does not go straight to the node, by its name in the
+// command table. MULTI and EXEC have none, because they do not flush the pipeline first.
+var handlers = merge(
+	connectionCommands, sessionCommands, settingCommands, replyModeCommands, clientCommands,
+	loginCommands, aclCommands, aclLogCommands,
+	transactionCommands, subscriptionCommands, pubsubCommands, trackingCommands,
+	monitorCommands, slowlogCommands, infoCommands, configCommands, catalogCommands,
+	replicationCommands, sentinelCommands, memberCommands, adminCommands, saveCommands, backupCommands,
+	helpCommands(),
+)
 
-	"auth":        (*conn).auth,
-	"acl|setuser": (*conn).aclChange,
-	"acl|deluser": (*conn).aclChange,
-	"acl|getuser": withUsers(aclGetUser),
-	"acl|list":    withUsers(aclList),
-	"acl|users":   withUsers(aclUsers),
-	"acl|dryrun":  withUsers(aclDryRun),
-	"acl|whoami":  (*conn).aclWhoAmI,
-	"acl|log":     (*conn).aclLog,
-	"acl|cat":     aclCat,
-	"acl|genpass": aclGenPass,
-	"acl|help":    help,
-
-	"monitor":       (*conn).startMonitoring,
-	"slowlog|get":   (*conn).slowlogGet,
-	"slowlog|len":   (*conn).slowlogLen,
-	"slowlog|reset": (*conn).slowlogReset,
-	"slowlog|help":  help,
-
-	"member|list":   (*conn).memberList,
-	"member|remove": (*conn).memberRemove,
-	"member|lead":   (*conn).memberLead,
-	"member|help":   help,
-
-	"backup|open": (*conn).backupOpen,
-	"backup|read": (*conn).backupRead,
-	"backup|help": help,
-
-	"discard": (*conn).discard,
-	"watch":   (*conn).watch,
-	"unwatch": (*conn).unwatch,
-
-	"subscribe":    subscribe(pubsub.Channel),
-	"psubscribe":   subscribe(pubsub.Pattern),
-	"ssubscribe":   subscribe(pubsub.Shard),
-	"unsubscribe":  unsubscribe(pubsub.Channel),
-	"punsubscribe": unsubscribe(pubsub.Pattern),
-	"sunsubscribe": unsubscribe(pubsub.Shard),
-
-	"pubsub|channels":      (*conn).pubsubQuery,
-	"pubsub|shardchannels": (*conn).pubsubQuery,
-	"pubsub|numsub":        (*conn).pubsubQuery,
-	"pubsub|shardnumsub":   (*conn).pubsubQuery,
-	"pubsub|numpat":        (*conn).pubsubQuery,
-	"pubsub|help":          help,
-
-	"script|kill": (*conn).scriptKill,
-	"script|help": help,
-	"object|help": help,
-	"memory|help": help,
-	"xgroup|help": help,
-	"xinfo|help":  help,
-	"expiry|help": help,
-
-	"client|id":       (*conn).clientID,
-	"client|setname":  (*conn).clientSetName,
-	"client|getname":  (*conn).clientGetName,
-	"client|setinfo":  (*conn).clientSetInfo,
-	"client|info":     (*conn).clientInfo,
-	"client|list":     (*conn).clientList,
-	"client|kill":     (*conn).clientKill,
-	"client|unblock":  (*conn).clientUnblock,
-	"client|reply":    (*conn).clientReply,
-	"client|no-evict": (*conn).clientNoEvict,
-	"client|no-touch": (*conn).clientNoTouch,
-	"client|help":     help,
-
-	"client|tracking":     (*conn).clientTracking,
-	"client|caching":      (*conn).clientCaching,
-	"client|getredir":     (*conn).clientGetRedir,
-	"client|trackinginfo": (*conn).clientTrackingInfo,
-
-	"command":         (*conn).commandInfo,
-	"command|info":    (*conn).commandInfo,
-	"command|docs":    (*conn).commandDocs,
-	"command|count":   commandCount,
-	"command|list":    commandList,
-	"command|getkeys": commandGetKeys,
-	"command|help":    help,
-
-	"config|get":       (*conn).configGet,
-	"config|set":       (*conn).configSet,
-	"config|resetstat": (*conn).configResetStat,
-	"config|help":      help,
-
-	"info":     (*conn).info,
-	"save":     (*conn).save,
-	"bgsave":   (*conn).bgsave,
-	"lastsave": (*conn).lastSave,
-	"debug":    (*conn).debug,
-
-	"role":      (*conn).role,
-	"wait":      (*conn).waitNow,
-	"waitaof":   (*conn).waitNow,
-	"readonly":  (*conn).readMode,
-	"readwrite": (*conn).readMode,
-	"cluster":   refuseCluster,
-
-	"sentinel|get-master-addr-by-name": (*conn).sentinelAddr,
-	"sentinel|master":                  ofMaster((*conn).sentinelMaster),
-	"sentinel|masters":                 (*conn).sentinelMasters,
-	"sentinel|replicas":                ofMaster((*conn).sentinelReplicas),
-	"sentinel|slaves":                  ofMaster((*conn).sentinelReplicas),
-	"sentinel|sentinels":               ofMaster((*conn).sentinelSentinels),
-	"sentinel|ckquorum":                ofMaster((*conn).sentinelQuorum),
-	"sentinel|failover":                ofMaster((*conn).sentinelFailover),
-	"sentinel|myid":                    (*conn).sentinelMyID,
-	"sentinel|help":                    help,
-
-	"clock|trust":  (*conn).clockTrust,
-	"clock|rewind": (*conn).clockRewind,
-	"clock|help":   help,
+func merge(families ...map[string]handler) map[string]handler {
+	all := map[string]handler{}
+	for _, f := range families {
+		maps.Copy(all, f)
+	}
+	return all
 }
 
-func help(_ *conn, call command.Call) reply.Value {
-	parent, _, _ := strings.Cut(call.Spec.Name, "|")
-	return catalog.Help(command.Lookup(parent))
+// methods maps the names of commands to the methods of T that serve them.
+type methods[T any] map[string]func(T, command.Call) reply.Value
+
+// family makes the handlers of related commands. Their methods see only what receiver takes from
+// the connection.
+func family[T any](receiver func(*conn) T, served methods[T]) map[string]handler {
+	f := map[string]handler{}
+	for name, method := range served {
+		f[name] = func(c *conn, call command.Call) reply.Value { return method(receiver(c), call) }
+	}
+	return f
 }
 
-// okOr is OK, or else err, which begins with its code.
+// helpCommands serves the HELP subcommand of every command that has one.
+func helpCommands() map[string]handler {
+	f := map[string]handler{}
+	for _, parent := range command.All() {
+		if help := parent.Subcommand([]string{"HELP"}); help != nil {
+			f[help.Name] = func(*conn, command.Call) reply.Value { return catalog.Help(parent) }
+		}
+	}
+	return f
+}
+
+// okOr returns OK, or else err, whose text must begin with a reply code.
 func okOr(err error) reply.Value {
 	if err != nil {
 		return reply.Err(err)
@@ -150,5 +64,18 @@ func okOr(err error) reply.Value {
 	return reply.OK()
 }
 
-// excerpt shortens a client's text for an error.
+// errSubcommand is the reply to a subcommand with too many arguments.
+func errSubcommand(call command.Call) reply.Value {
+	return reply.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.",
+		call.Args[1], strings.ToUpper(call.Spec.Parent.Name))
+}
+
+// excerpt shortens a client's text for use in an error.
 func excerpt(s string) string { return s[:min(len(s), 128)] }
+
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -36,7 +36,7 @@ func TestEveryCommandHasExactlyOneHandler(t *testing.T) {
 func TestHandlersTakeAnyNumberOfArguments(t *testing.T) {
 	node := newFakeNode()
 	node.snapshot = func() error { return nil }
-	node.setGuide(leads("n1", "a:1")) // SENTINEL would wait for a leader
+	node.leader.Store(leads("n1", "a:1")) // SENTINEL would wait for a leader
 	c := start(t, Config{EnableDebug: true}, node).dial(t)
 	words := []string{"", "3", "get", "client", "auth", "setname", "filterby", "clock-skew", "set-active-expire"}
 	for name := range handlers {
@@ -115,7 +115,7 @@ func TestEventsSettingIsTheClusters(t *testing.T) {
 	const events, databases = "$22 notify-keyspace-events $2 xE", "$9 databases $2 16"
 	c.converse("CONFIG SET notify-keyspace-events Ex", "+OK", "CONFIG GET notify* databases", "*4 "+events+" "+databases)
 
-	node.setOutage("CLUSTERDOWN")
+	node.failWith("CLUSTERDOWN")
 	c.converse(
 		"CONFIG SET notify-keyspace-events A", clusterDown,
 		"CONFIG GET notify*", clusterDown,
@@ -204,7 +204,7 @@ func TestSnapshotCommands(t *testing.T) {
 	eventually(t, "the snapshot ends", func() bool { return strings.Contains(c.do("INFO"), "rdb_bgsave_in_progress:0") })
 }
 
-func wantFields(tb testing.TB, c *client, sections string, fields ...string) {
+func wantFields(tb testing.TB, c *testClient, sections string, fields ...string) {
 	tb.Helper()
 	c.send("INFO " + sections + "\n")
 	got := c.read()

@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -20,6 +19,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/notify"
+	"github.com/tenuredb/tenure/internal/resptest"
 	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/session"
 	"github.com/tenuredb/tenure/raftnode"
@@ -32,7 +33,7 @@ const (
 	// patience turns a hang into a failure. No test waits for it to pass.
 	patience = time.Minute
 
-	// What a fakeNode answers during an outage.
+	// What a fakeNode answers while it fails.
 	clusterDown = "-CLUSTERDOWN for the test"
 	uncertain   = "-UNCERTAIN for the test"
 )
@@ -40,35 +41,34 @@ const (
 // A fakeNode runs commands on a real state machine, and records what it is asked.
 // Tests set its hooks before the server starts.
 type fakeNode struct {
-	status    raftnode.Status
-	blocked   int
-	atMost    int                       // calls answered by one Do, if not 0
-	beforeDo  func(ctx context.Context) // may block
-	block     func(ctx context.Context, release <-chan struct{}) reply.Value
-	snapshot  func() error
-	copies    raftnode.Copies
-	adminFail error
-	audience  session.Subscribers
-	directory *directory.Directory
-	tracker   atomic.Pointer[session.Tracker]
-	lags      bool   // the tracker hears of changes only at Sync
-	afterDo   func() // may block
+	status      raftnode.Status
+	blocked     int
+	atMost      int                       // calls answered by one Do, if not 0
+	beforeDo    func(ctx context.Context) // may block
+	block       func(ctx context.Context, release <-chan struct{}) reply.Value
+	snapshot    func() error
+	copies      raftnode.Copies
+	adminFail   error
+	subscribers session.Subscribers
+	directory   *directory.Directory
+	tracker     atomic.Pointer[session.Tracker]
+	lags        bool   // the tracker hears of changes only at Sync
+	afterDo     func() // may block
 
 	mu       sync.Mutex
 	driver   *fsmtest.Driver
 	sessions map[*session.Session]uint64
-	outage   string           // if set, the code with which Do and Sync fail; UNCERTAIN calls run
+	failure  string           // if set, the code with which Do and Sync fail; UNCERTAIN calls run
 	given    [][]command.Call // to Do, as it got them
 	asked    []string         // of the other methods
 
 	unapplied []fsm.Outcome
 
-	guide        raftnode.LeaderInfo
-	guideChanged chan struct{}
+	leader notify.Value[raftnode.LeaderInfo]
 }
 
 func newFakeNode() *fakeNode {
-	n := &fakeNode{driver: fsmtest.New(testTime), sessions: map[*session.Session]uint64{}, guideChanged: make(chan struct{})}
+	n := &fakeNode{driver: fsmtest.New(testTime), sessions: map[*session.Session]uint64{}}
 	n.driver.Applied = n.applied
 	n.directory = directory.New(directory.Config{})
 	return n
@@ -90,14 +90,14 @@ func (n *fakeNode) Do(ctx context.Context, s *session.Session, db int, calls []c
 	n.driver.DB, n.driver.Conn, n.driver.User = db, n.identify(s), s.User
 	replies := make([]reply.Value, len(calls))
 	for i, call := range calls {
-		if n.outage != "CLUSTERDOWN" {
+		if n.failure != "CLUSTERDOWN" {
 			replies[i] = n.driver.Run(call)
 		}
-		if n.outage != "" {
-			replies[i] = reply.Errorf("%s for the test", n.outage)
+		if n.failure != "" {
+			replies[i] = reply.Errorf("%s for the test", n.failure)
 		}
 	}
-	n.audience.Deliver(n.driver.Messages)
+	n.subscribers.Deliver(n.driver.Messages)
 	n.driver.Messages = nil
 	return replies
 }
@@ -151,34 +151,16 @@ func (n *fakeNode) Block(ctx context.Context, s *session.Session, db int, call c
 func (n *fakeNode) Sync(context.Context) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.outage != "" {
-		return errors.New(n.outage + " for the test")
+	if n.failure != "" {
+		return errors.New(n.failure + " for the test")
 	}
 	n.catchUp()
 	return nil
 }
 
 func (n *fakeNode) AwaitLeaderInfo(ctx context.Context, ready func(raftnode.LeaderInfo) bool) raftnode.LeaderInfo {
-	for {
-		n.mu.Lock()
-		guide, changed := n.guide, n.guideChanged
-		n.mu.Unlock()
-		if ready(guide) {
-			return guide
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return guide
-		}
-	}
-}
-
-func (n *fakeNode) setGuide(guide raftnode.LeaderInfo) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	close(n.guideChanged)
-	n.guide, n.guideChanged = guide, make(chan struct{})
+	leader, _ := n.leader.Await(ctx, ready)
+	return leader
 }
 
 func (n *fakeNode) AwaitCopies(ctx context.Context, enough func(raftnode.Copies) bool) raftnode.Copies {
@@ -188,7 +170,7 @@ func (n *fakeNode) AwaitCopies(ctx context.Context, enough func(raftnode.Copies)
 	return n.copies
 }
 
-func (n *fakeNode) setOutage(code string) { n.drive(func(*fsmtest.Driver) { n.outage = code }) }
+func (n *fakeNode) failWith(code string) { n.drive(func(*fsmtest.Driver) { n.failure = code }) }
 
 // pipelines spells out the calls of each Do so far.
 func (n *fakeNode) pipelines() (all []string) {
@@ -228,8 +210,9 @@ func (n *fakeNode) Stats() (stats fsm.Stats) {
 	return stats
 }
 
-func (n *fakeNode) Ready() bool       { return n.status.Ready }
-func (n *fakeNode) Users() *acl.Users { return n.driver.Machine.Users() }
+func (n *fakeNode) BlockedClients() int { return n.blocked }
+func (n *fakeNode) Ready() bool         { return n.status.Ready }
+func (n *fakeNode) Users() *acl.Users   { return n.driver.Machine.Users() }
 
 // AwaitUsers never tells of a change. The tests of real nodes cover that.
 func (n *fakeNode) AwaitUsers(ctx context.Context, known *acl.Users) *acl.Users {
@@ -249,7 +232,7 @@ func (n *fakeNode) Remove(_ context.Context, name string) error { return n.note(
 
 func (n *fakeNode) MemberStats(context.Context) map[string]raftnode.MemberStats { return nil }
 
-func (n *fakeNode) SetSubscribers(a session.Subscribers) { n.audience = a }
+func (n *fakeNode) SetSubscribers(s session.Subscribers) { n.subscribers = s }
 func (n *fakeNode) Directory() *directory.Directory      { return n.directory }
 func (n *fakeNode) KillScript(context.Context) error     { return n.note("kill") }
 func (n *fakeNode) Status() raftnode.Status              { return n.status }
@@ -296,14 +279,13 @@ func startOn(tb testing.TB, ln net.Listener, cfg Config, node Node) testServer {
 	return testServer{server, ln.Addr().String()}
 }
 
-// A client speaks in raw bytes.
-type client struct {
+// A testClient sends raw bytes, and compares replies byte for byte.
+type testClient struct {
 	tb testing.TB
-	net.Conn
-	in *bufio.Reader
+	*resptest.Conn
 }
 
-func (s testServer) dial(tb testing.TB) *client {
+func (s testServer) dial(tb testing.TB) *testClient {
 	tb.Helper()
 	socket, err := net.Dial("tcp", s.addr)
 	if err != nil {
@@ -312,16 +294,15 @@ func (s testServer) dial(tb testing.TB) *client {
 	return newClient(tb, socket)
 }
 
-func newClient(tb testing.TB, socket net.Conn) *client {
+func newClient(tb testing.TB, socket net.Conn) *testClient {
 	tb.Helper()
 	tb.Cleanup(func() { socket.Close() })
-	if err := socket.SetDeadline(time.Now().Add(patience)); err != nil {
-		tb.Fatal(err)
-	}
-	return &client{tb, socket, bufio.NewReader(socket)}
+	conn := resptest.NewConn(socket)
+	conn.Timeout = patience
+	return &testClient{tb, conn}
 }
 
-func (c *client) send(input string) {
+func (c *testClient) send(input string) {
 	c.tb.Helper()
 	if _, err := io.WriteString(c, input); err != nil {
 		c.tb.Fatalf("sending %.60q: %v", input, err)
@@ -329,36 +310,17 @@ func (c *client) send(input string) {
 }
 
 // read returns the bytes of one reply.
-func (c *client) read() string {
+func (c *testClient) read() string {
 	c.tb.Helper()
-	head, err := c.in.ReadString('\n')
+	_, raw, err := c.ReceiveRaw()
 	if err != nil {
-		c.tb.Fatalf("reading a reply: got %q and %v", head, err)
+		c.tb.Fatalf("reading a reply: got %.200q and %v", raw, err)
 	}
-	n, _ := strconv.Atoi(strings.TrimSpace(head[1:]))
-	parts := []string{head}
-	switch head[0] {
-	case '$', '=':
-		if n >= 0 {
-			body := make([]byte, n+2)
-			if _, err := io.ReadFull(c.in, body); err != nil {
-				c.tb.Fatalf("reading the body of %q: %v", head, err)
-			}
-			parts = append(parts, string(body))
-		}
-	case '%':
-		n *= 2
-		fallthrough
-	case '*', '~', '>':
-		for range n {
-			parts = append(parts, c.read())
-		}
-	}
-	return strings.Join(parts, "")
+	return string(raw)
 }
 
 // do sends an inline command, and returns its reply with a space for each line end.
-func (c *client) do(line string) string {
+func (c *testClient) do(line string) string {
 	c.tb.Helper()
 	c.send(line + "\r\n")
 	return flat(c.read())
@@ -369,7 +331,7 @@ func flat(wire string) string {
 }
 
 // converse takes commands and their flat replies in turn.
-func (c *client) converse(script ...string) {
+func (c *testClient) converse(script ...string) {
 	c.tb.Helper()
 	for i := 0; i < len(script); i += 2 {
 		if got := c.do(script[i]); got != script[i+1] {
@@ -378,7 +340,7 @@ func (c *client) converse(script ...string) {
 	}
 }
 
-func (c *client) expect(replies ...string) {
+func (c *testClient) expect(replies ...string) {
 	c.tb.Helper()
 	for i, want := range replies {
 		if got := flat(c.read()); got != want {
@@ -388,20 +350,14 @@ func (c *client) expect(replies ...string) {
 }
 
 // expectEnd wants an orderly close, not a reset.
-func (c *client) expectEnd() {
+func (c *testClient) expectEnd() {
 	c.tb.Helper()
-	if rest, err := io.ReadAll(c.in); err != nil || len(rest) > 0 {
+	if rest, err := io.ReadAll(c); err != nil || len(rest) > 0 {
 		c.tb.Fatalf("want the end of the connection, got %.80q and error %v", rest, err)
 	}
 }
 
-func multibulk(args ...string) string {
-	parts := []string{"*" + strconv.Itoa(len(args)) + "\r\n"}
-	for _, arg := range args {
-		parts = append(parts, "$"+strconv.Itoa(len(arg))+"\r\n", arg, "\r\n")
-	}
-	return strings.Join(parts, "")
-}
+func multibulk(args ...string) string { return string(resptest.Encode(args)) }
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
@@ -411,5 +367,3 @@ func eventually(t *testing.T, what string, holds func() bool) {
 		}
 	}
 }
-
-func (n *fakeNode) BlockedClients() int { return n.blocked }

@@ -63,7 +63,7 @@ func TestStrangersCannotUseUpThePlaces(t *testing.T) {
 	member.converse("AUTH pw", "+OK")
 	stranger.converse("PING", noAuth)
 	server.dial(t).converse("AUTH pw", "+OK")
-	if _, err := stranger.in.ReadByte(); err == nil {
+	if _, err := stranger.Read(make([]byte, 1)); err == nil {
 		t.Error("the stranger was not closed")
 	}
 	member.converse("PING", "+PONG")
@@ -99,13 +99,13 @@ func TestALoginWithoutALeaderIsCheckedAgain(t *testing.T) {
 	node := newFakeNode()
 	server := start(t, Config{}, node)
 	server.dial(t).converse("ACL SETUSER ada on >old ~* +@all", "+OK")
-	node.setOutage("CLUSTERDOWN")
+	node.failWith("CLUSTERDOWN")
 	c := server.dial(t)
 	c.converse("AUTH ada new", "-"+errLoginUnsure.Error(), "AUTH ada old", "+OK", "PING", "+PONG", "GET k", clusterDown)
 	// The node now applies an entry that had been committed all along.
 	node.drive(func(d *fsmtest.Driver) { d.Do("ACL", "SETUSER", "ada", "resetpass") })
 	node.drive(func(d *fsmtest.Driver) { d.Do("ACL", "SETUSER", "default", "off") })
-	node.setOutage("")
+	node.failWith("")
 	c.converse("GET k", noAuth)
 }
 
@@ -144,7 +144,7 @@ func TestClientsTogetherStayWithinTheirMemory(t *testing.T) {
 	spared.send(multibulk("SET", "k", strings.Repeat("v", 300_000)))
 	spared.expect("+QUEUED")
 	_, _ = io.WriteString(greedy, multibulk("WATCH", strings.Repeat("k", 1_200_000))) // it may be closed meanwhile
-	if _, err := greedy.in.ReadByte(); err == nil {
+	if _, err := greedy.Read(make([]byte, 1)); err == nil {
 		t.Error("the greedy client was answered")
 	}
 	modest.converse("PING", "+PONG")

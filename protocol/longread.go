@@ -6,47 +6,50 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/protocol/internal/clientio"
 )
 
-// longReadGrace is how long a long read may go on after its client has stopped sending. A client
-// that closes its sending side at once still reads the reply, and cannot be told from one that has left.
+// longReadGrace is to a long read what blockGrace is to a blocking command.
 const longReadGrace = 5 * time.Second
 
 var errReadStopped = fmt.Errorf("ERR the read was stopped %v after the client had closed its side of the connection", longReadGrace)
 
-// watchLongRead stops a long read that nobody waits for, as the node's other long reads wait for it.
-func (c *conn) watchLongRead(call command.Call, stop context.CancelCauseFunc) (ended func()) {
-	if _, blocked := c.look(); blocked {
-		return func() {} // block watches the connection already
+// watchLongRead stops a long read whose client has left, because the node's other long reads wait
+// for it. It is the session's OnLongRead.
+func (w *waiter) watchLongRead(call command.Call, stop context.CancelCauseFunc) (ended func()) {
+	if _, blocked := w.client.inspect(); blocked {
+		return func() {} // block watches the client already
 	}
-	c.publish(call.Spec) // for CLIENT LIST
-	// Only a write fails once a client has left. That ends a pipeline of many long reads.
-	if c.out.Flush() != nil || c.out.Muted {
+	w.publish(call.Spec) // for CLIENT LIST
+	// Only a failed write proves that a client has left. Without this flush, a pipeline of many
+	// long reads would run to its end. A muted connection writes nothing, so it gets no long reads.
+	if w.out.Flush() != nil || w.out.Muted {
 		stop(errReadStopped)
 		return func() {}
 	}
 
-	reading, end := context.WithCancel(context.Background())
+	reading, endReading := context.WithCancel(context.Background())
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		c.awaitDeparture(reading)
+		w.awaitLeaving(reading)
 		stop(errReadStopped) // does nothing to a read that is over
 	}()
 	return func() {
-		end()
-		c.stopReading()
+		endReading()
+		w.client.socket.StopReading()
 		<-finished
-		c.resumeReading()
+		w.client.socket.ResumeReading()
 	}
 }
 
-// awaitDeparture returns when the client is dropped, its grace is over, or ctx ends.
-func (c *conn) awaitDeparture(ctx context.Context) {
-	if !c.readAhead(c.chunkSize(maxReadBuffer)) {
+// awaitLeaving returns when the client is dropped, when it stopped sending longReadGrace ago, or
+// when ctx ends.
+func (w *waiter) awaitLeaving(ctx context.Context) {
+	if !w.in.ReadAhead(w.in.ChunkSize(clientio.MaxReadBuffer)) {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, longReadGrace)
 		defer cancel()
 	}
-	c.awaitDrop(ctx)
+	w.client.socket.AwaitDrop(ctx)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/internal/clientio"
 	"github.com/tenuredb/tenure/protocol/session"
 )
 
@@ -43,7 +44,7 @@ func (n *slowReader) Do(ctx context.Context, s *session.Session, db int, calls [
 
 // Block makes a try that takes an hour.
 func (n *slowReader) Block(ctx context.Context, s *session.Session, db int, _ command.Call, _ <-chan struct{}) reply.Value {
-	return n.Do(ctx, s, db, []command.Call{ownCall("KEYS", "1h")})[0]
+	return n.Do(ctx, s, db, []command.Call{{Spec: command.Lookup("keys"), Args: []string{"KEYS", "1h"}}})[0]
 }
 
 func startSlowReader(t *testing.T, cfg Config) (pipeServer, *slowReader) {
@@ -87,7 +88,7 @@ func TestAPipelineOfLongReadsEndsSoonAfterItsClientHasLeft(t *testing.T) {
 		"reads past their grace": {strings.Repeat("KEYS 1h\r\n", 100)},
 		"reads within it":        {strings.Repeat("KEYS 1s\r\n", 100)},
 		"no replies to fail":     {"CLIENT REPLY OFF\r\n" + strings.Repeat("KEYS 1h\r\n", 100)},
-		"a close behind input":   {"KEYS 1s\r\nKEYS 1s\r\nKEYS 1h\r\n", strings.Repeat("\n", maxReadBuffer)},
+		"a close behind input":   {"KEYS 1s\r\nKEYS 1s\r\nKEYS 1h\r\n", strings.Repeat("\n", clientio.MaxReadBuffer)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -115,14 +116,14 @@ func TestInputBehindLongReadsEvictsNobody(t *testing.T) {
 			go func() { _, _ = io.WriteString(c, strings.Repeat("PING\r\n", 50_000)) }() // ends with the connection
 			synctest.Wait()
 		}
-		if evicted := server.evicted.Load(); evicted > 0 {
+		if evicted := server.stats.evicted.Load(); evicted > 0 {
 			t.Errorf("%d clients were evicted", evicted)
 		}
 	})
 }
 
 func TestKillingAClientStopsItsLongRead(t *testing.T) {
-	for _, waitingInput := range []int{0, maxReadBuffer} {
+	for _, waitingInput := range []int{0, clientio.MaxReadBuffer} {
 		synctest.Test(t, func(t *testing.T) {
 			server, node := startSlowReader(t, Config{})
 			victim, operator := server.dial(t), server.dial(t)
@@ -133,7 +134,7 @@ func TestKillingAClientStopsItsLongRead(t *testing.T) {
 				t.Errorf("the read is not in %s", list)
 			}
 			operator.converse("CLIENT KILL TYPE normal", ":1")
-			time.Sleep(2 * readerPoll)
+			synctest.Wait()
 			if node.running.Load() > 0 {
 				t.Errorf("with %d bytes of input waiting, the read still runs", waitingInput)
 			}
@@ -151,7 +152,7 @@ func TestKillingAnUnblockedClientStopsItsLastTry(t *testing.T) {
 		server.dial(t).send("CLIENT UNBLOCK " + id + "\r\n")
 		synctest.Wait()
 		server.dial(t).converse("CLIENT KILL ID "+id, ":1")
-		time.Sleep(2 * readerPoll)
+		time.Sleep(2 * blockGrace)
 		if begun, running := node.begun.Load(), node.running.Load(); begun != 1 || running != 0 {
 			t.Errorf("%d tries have begun, and %d still run", begun, running)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/internal/clientio"
 	"github.com/tenuredb/tenure/protocol/session"
 )
 
@@ -24,11 +25,11 @@ func startTight(t *testing.T, node Node) testServer {
 }
 
 // sendRegardless is for a client that may be closed meanwhile.
-func (c *client) sendRegardless(input string) { _, _ = io.WriteString(c, input) }
+func (c *testClient) sendRegardless(input string) { _, _ = io.WriteString(c, input) }
 
-func (c *client) skip(bytes int) {
+func (c *testClient) skip(bytes int) {
 	c.tb.Helper()
-	_, err := c.in.Discard(bytes)
+	_, err := io.CopyN(io.Discard, c, int64(bytes))
 	if err != nil {
 		c.tb.Fatalf("reading %d bytes: %v", bytes, err)
 	}
@@ -37,7 +38,7 @@ func (c *client) skip(bytes int) {
 // expectEvictions also waits until the memory of the evicted is free.
 func expectEvictions(t *testing.T, server testServer, count int) {
 	t.Helper()
-	eventually(t, fmt.Sprint(count, " clients are evicted"), func() bool { return server.evicted.Load() >= int64(count) })
+	eventually(t, fmt.Sprint(count, " clients are evicted"), func() bool { return server.stats.evicted.Load() >= int64(count) })
 	eventually(t, "the rest fit", func() bool { return server.memory.Used() <= tightMemory })
 }
 
@@ -87,10 +88,10 @@ func TestOneCommandOrReplyMayBeLargerThanTheLimit(t *testing.T) {
 	c.send("GET k\nGET k\nGET k\nMGET k k k k k k k k\nPING\n") // the last of them is streamed
 	c.skip(3*bulk + len("*8\r\n") + 8*bulk)
 	c.expect("+PONG")
-	eventually(t, "all is given back", func() bool { return server.memory.Used() <= maxReadBuffer })
+	eventually(t, "all is given back", func() bool { return server.memory.Used() <= clientio.MaxReadBuffer })
 }
 
-func TestOnlyOneOfSeveralLargeHoldingsIsExcused(t *testing.T) {
+func TestOnlyOneOfSeveralLargeHoldingsIsExempt(t *testing.T) {
 	const size = 2 * tightMemory
 	value := strings.Repeat("v", size)
 	for name, input := range map[string]string{
@@ -107,7 +108,7 @@ func TestOnlyOneOfSeveralLargeHoldingsIsExcused(t *testing.T) {
 			for range 3 {
 				server.dial(t).sendRegardless(input)
 			}
-			eventually(t, "two clients are evicted", func() bool { return server.evicted.Load() >= 2 })
+			eventually(t, "two clients are evicted", func() bool { return server.stats.evicted.Load() >= 2 })
 			server.dial(t).converse("PING", "+PONG")
 		})
 	}
@@ -130,7 +131,7 @@ func TestStalledConnectionIsCountedForItsTypedReplies(t *testing.T) {
 	c := server.dial(t)
 	c.send("LRANGE list 0 -1\n")
 	eventually(t, "the reply is counted", func() bool { return server.memory.Used() >= items*(size+reply.ItemMemory) })
-	if queued := server.allClients()[0].outbox.Queued(); queued > 2*window {
+	if queued := server.clients.all()[0].socket.Unsent(); queued > 2*clientio.Window {
 		t.Errorf("%d bytes of a streamed reply were copied", queued)
 	}
 	c.Close()
@@ -138,13 +139,15 @@ func TestStalledConnectionIsCountedForItsTypedReplies(t *testing.T) {
 }
 
 // A stream's entries take more on the wire than in memory.
-func TestReplyIsExcusedForAllThatItTakesOnTheWire(t *testing.T) {
+func TestReplyIsExemptForAllThatItTakesOnTheWire(t *testing.T) {
 	const items = 1 << 20
 	const size = len("*1048576\r\n") + items*len("$1\r\nv\r\n")
 	server := startOnPipes(t, Config{MaxClientMemory: tightMemory}, cannedNode{newFakeNode(), reply.Packed(strings.Repeat("\x01v", items))})
 	c := server.dial(t)
 	c.send("XRANGE stream - +\n")
-	eventually(t, "the reply is rendered", func() bool { return server.memory.Used() > int64(size-window) || server.evicted.Load() > 0 })
+	eventually(t, "the reply is rendered", func() bool {
+		return server.memory.Used() > int64(size-clientio.Window) || server.stats.evicted.Load() > 0
+	})
 	c.skip(size)
 }
 
@@ -152,10 +155,10 @@ func TestReplyIsExcusedForAllThatItTakesOnTheWire(t *testing.T) {
 func TestPipelinesAreCutShorterWhileMemoryIsShort(t *testing.T) {
 	const clients, null = 16, len("$-1\r\n")
 	get := multibulk("GET", "twelve-bytes")
-	depth := maxReadBuffer / len(get)
+	depth := clientio.MaxReadBuffer / len(get)
 	begun, release := make(chan struct{}), make(chan struct{})
 	server := startOnPipes(t, Config{MaxClientMemory: 16 << 20}, stallingNode{newFakeNode(), begun, release})
-	var all []*client
+	var all []*testClient
 	for range clients {
 		c := server.dial(t)
 		c.send(strings.Repeat(get, 2*depth))
@@ -169,7 +172,7 @@ func TestPipelinesAreCutShorterWhileMemoryIsShort(t *testing.T) {
 		<-begun
 	}
 	close(release)
-	if evicted := server.evicted.Load(); evicted > 0 {
+	if evicted := server.stats.evicted.Load(); evicted > 0 {
 		t.Errorf("%d clients were evicted", evicted)
 	}
 	for _, c := range all {
@@ -203,7 +206,7 @@ func TestRedirectIsBrokenOnceItIsEvicted(t *testing.T) {
 	for _, name := range longNames(16_000) {
 		writer.converse("SET "+name+" v", "+OK")
 	}
-	if evicted := server.evicted.Load(); evicted != 1 {
+	if evicted := server.stats.evicted.Load(); evicted != 1 {
 		t.Fatalf("%d clients were evicted", evicted)
 	}
 	if info := c.do("CLIENT TRACKINGINFO"); !strings.Contains(info, "broken_redirect") {
@@ -233,7 +236,7 @@ func TestMailboxesAreCounted(t *testing.T) {
 			for _, name := range names[:len(names)/4] {
 				cause.do(fmt.Sprintf(tc.cause, name))
 			}
-			if server.evicted.Load() > 0 {
+			if server.stats.evicted.Load() > 0 {
 				t.Error("what the listeners share was counted for each")
 			}
 			for _, name := range slices.Concat(names, names) {

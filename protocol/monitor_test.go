@@ -9,7 +9,7 @@ import (
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 )
 
-func (c *client) expectMatch(line, pattern string) {
+func (c *testClient) expectMatch(line, pattern string) {
 	c.tb.Helper()
 	if line != "" {
 		c.send(line + "\n")
@@ -41,10 +41,10 @@ func TestALineThatCrossesAResetIsNotSent(t *testing.T) {
 	server := start(t, Config{}, newFakeNode())
 	c := server.dial(t)
 	c.converse("MONITOR", "+OK")
-	m := (*server.monitors.list.Load())[0] // as another connection finds it, just before the RESET
+	m := (*server.monitors.boxes.Load())[0] // as another connection finds it, just before the RESET
 	c.send("RESET\n")
 	c.expectMatch("", `^\+RESET$`)
-	m.Post(monitorLine{"late", mailbox.NewBody(0)})
+	m.Post(monitorLine{"late", mailbox.NewShared(0)})
 	for drained := false; !drained; runtime.Gosched() {
 		drained = true
 		m.Discard(func(monitorLine) bool { drained = false; return false })

@@ -6,97 +6,100 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/internal/clientio"
 )
 
-// A pipeline is the calls that will go to the node together, and the replies that the
-// connection has made meanwhile, such as QUEUED, which wait for their turn.
+// A pipeline collects consecutive calls that touch data, so that they go to the node together.
 type pipeline struct {
-	calls []command.Call
-	held  []heldReply
-	// reach has the subscriber count of each PUBLISH among the calls. It is taken
-	// beforehand: afterwards, those who have heard the message may be gone.
-	reach []int
+	session  *nodeSession
+	broker   *broker
+	cache    *clientCache
+	recorder *recorder
+	socket   *clientio.Socket
+	out      *clientio.Output
+
+	pending pendingCalls
 }
 
-// A heldReply follows the replies to the first so many calls.
+// pendingCalls is the content of a pipeline.
+type pendingCalls struct {
+	calls     []command.Call
+	held      []heldReply
+	receivers receiverCounts
+}
+
+// A heldReply is one that the connection has made itself, such as QUEUED. It waits for its turn.
 type heldReply struct {
-	after int
+	after int // the number of calls whose replies come first
 	value reply.Value
 }
 
-// forward adds a call to the pipeline.
-func (c *conn) forward(call command.Call) {
-	p := &c.pipeline
-	p.calls = append(p.calls, call)
-	p.reach = c.appendReach(p.reach, call)
-	if c.caching != nil {
-		c.caching.note(call)
-	}
+// reserve allocates room for all the calls of a chunk at once.
+func (p *pipeline) reserve(calls int) { p.pending.calls = make([]command.Call, 0, calls) }
+
+// release frees that room, which would keep the chunk alive while the connection is idle.
+func (p *pipeline) release() { p.pending = pendingCalls{} }
+
+func (p *pipeline) add(call command.Call) {
+	p.pending.calls = append(p.pending.calls, call)
+	p.pending.receivers = p.broker.countReceivers(p.pending.receivers, call)
+	p.cache.note(call)
 }
 
-// answer gives a reply that does not depend on the pipeline, without cutting it short.
-func (c *conn) answer(value reply.Value) {
-	if p := &c.pipeline; len(p.calls) > 0 {
-		p.held = append(p.held, heldReply{len(p.calls), value})
-	} else {
-		c.reply(value)
+// answer gives a reply that does not depend on the pending calls, without flushing them.
+func (p *pipeline) answer(value reply.Value) {
+	if len(p.pending.calls) == 0 {
+		p.out.Answer(value)
+		return
 	}
+	p.pending.held = append(p.pending.held, heldReply{len(p.pending.calls), value})
 }
 
-// settle runs the pipeline and writes its replies. It reports whether to go on.
-func (c *conn) settle() bool {
-	p := c.pipeline
-	// The node may keep what it is given, so the next calls take other memory.
-	c.pipeline = pipeline{calls: p.calls[len(p.calls):]}
-	c.pace()
-	c.pacePublisher(p.reach)
-	c.beforeTracked()
-	for done := 0; done < len(p.calls) && c.out.Err() == nil; {
-		if c.server.ctx.Err() != nil || c.killed.Load() {
-			c.closing = true
+// flush runs the pending calls and writes their replies. It reports whether the connection may
+// run further commands.
+func (p *pipeline) flush() bool {
+	pending, ctx := p.pending, p.session.ctx
+	// The node may keep the calls that it is given, so the next ones must not overwrite them.
+	p.pending = pendingCalls{calls: pending.calls[len(pending.calls):]}
+	p.out.Pace()
+	p.broker.pace(pending.receivers)
+	p.cache.beforeCalls()
+	for done := 0; done < len(pending.calls) && p.out.Err() == nil; {
+		if ctx.Err() != nil || p.socket.Killed() {
+			p.out.End()
 			break
 		}
-		began := time.Now()
-		replies := c.server.node.Do(c.server.ctx, &c.session, c.db, slices.Clip(p.calls[done:]))
-		if len(replies) == 0 {
-			panic("protocol: Node.Do answered no call")
-		}
-		c.server.commands.Add(uint64(len(replies)))
-		c.recordTrip(p.calls[done:done+len(replies)], replies, time.Since(began))
-		c.beginReplies(replies)
-		for _, value := range replies {
-			if len(p.reach) > 0 {
-				value, p.reach = withReach(p.calls[done], value, p.reach)
-			}
-			c.out.Reply(value)
-			for done++; len(p.held) > 0 && p.held[0].after == done; p.held = p.held[1:] {
-				c.reply(p.held[0].value)
-			}
-		}
-		c.endReplies()
-		if done < len(p.calls) {
-			c.pace()
+		done = p.roundTrip(&pending, done)
+		if done < len(pending.calls) {
+			p.out.Pace()
 		}
 	}
-	c.afterTracked()
-	c.closing = c.closing || c.killed.Load()
-	return !c.closing && c.out.Err() == nil
-}
-
-// ask runs one call by itself, once the pipeline is settled.
-func (c *conn) ask(call command.Call) reply.Value {
-	reach := c.appendReach(nil, call)
-	c.pacePublisher(reach)
-	value := c.server.node.Do(c.server.ctx, &c.session, c.db, []command.Call{call})[0]
-	value, _ = withReach(call, value, reach)
-	return value
-}
-
-// ownCall makes a call that no client sent.
-func ownCall(args ...string) command.Call {
-	call, err := command.Parse(args)
-	if err != nil {
-		panic(err) // the arguments are part of the program
+	p.cache.afterCalls()
+	if p.socket.Killed() {
+		p.out.End()
 	}
-	return call
+	return p.out.Usable()
+}
+
+// roundTrip gives the node the calls after the first done, and writes the replies that it gets.
+// It returns how many calls are done then.
+func (p *pipeline) roundTrip(pending *pendingCalls, done int) int {
+	calls, began := slices.Clip(pending.calls[done:]), time.Now()
+	replies := p.session.do(p.session.ctx, calls)
+	p.recorder.recordRoundTrip(calls[:len(replies)], replies, time.Since(began))
+
+	p.out.BeginReplies(replies)
+	for i, value := range replies {
+		if len(pending.receivers) > 0 {
+			value = pending.receivers.fillIn(calls[i], value)
+		}
+		p.out.Reply(value)
+		done++
+		for len(pending.held) > 0 && pending.held[0].after == done {
+			p.out.Answer(pending.held[0].value)
+			pending.held = pending.held[1:]
+		}
+	}
+	p.out.EndReplies()
+	return done
 }

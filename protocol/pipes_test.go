@@ -19,7 +19,7 @@ func startOnPipes(t *testing.T, cfg Config, node Node) pipeServer {
 	return pipeServer{startOn(t, ln, cfg, node), ln}
 }
 
-func (s pipeServer) dial(t *testing.T) *client {
+func (s pipeServer) dial(t *testing.T) *testClient {
 	t.Helper()
 	near, far := net.Pipe()
 	s.ln.dialed <- far

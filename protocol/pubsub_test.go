@@ -62,7 +62,7 @@ func TestSubscriptionCommands(t *testing.T) {
 }
 
 // hearsAndIsCounted runs on Tenure and on Redis.
-func hearsAndIsCounted(dial func() *client) {
+func hearsAndIsCounted(dial func() *testClient) {
 	two, three, publisher := dial(), dial(), dial()
 	three.do("HELLO 3")
 	two.converse("SUBSCRIBE ab", confirmed("subscribe", "ab", 1), "PSUBSCRIBE a*", confirmed("psubscribe", "a*", 2))
@@ -89,10 +89,10 @@ func hearsAndIsCounted(dial func() *client) {
 
 func TestMessages(t *testing.T) {
 	server := start(t, Config{}, newFakeNode())
-	hearsAndIsCounted(func() *client { return server.dial(t) })
+	hearsAndIsCounted(func() *testClient { return server.dial(t) })
 	t.Run("Redis", func(t *testing.T) {
 		path := startRedis(t)
-		hearsAndIsCounted(func() *client { return dialRedis(t, path) })
+		hearsAndIsCounted(func() *testClient { return dialRedis(t, path) })
 	})
 }
 
@@ -104,7 +104,7 @@ func TestCountsStayInStepWithAPipeline(t *testing.T) {
 	c := server.dial(t)
 	c.send("PUBLISH b x\nMULTI\nPUBLISH a x\nPUBLISH b x\nEXEC\nGET a\nPUBLISH a x\n")
 	c.expect(":0", ok, queued, queued, "*2 :1 :0", "$-1", ":1")
-	node.setOutage("CLUSTERDOWN")
+	node.failWith("CLUSTERDOWN")
 	c.send("MULTI\nPUBLISH a x\nEXEC\nPUBLISH a x\n")
 	c.expect(ok, queued, clusterDown, clusterDown)
 }
@@ -115,10 +115,10 @@ func TestSubscribingNeedsALeaderButLeavingDoesNot(t *testing.T) {
 	c, leaver := server.dial(t), server.dial(t)
 	c.converse("SUBSCRIBE a", confirmed("subscribe", "a", 1))
 	leaver.converse("PSUBSCRIBE a", confirmed("psubscribe", "a", 1))
-	node.setOutage("CLUSTERDOWN")
+	node.failWith("CLUSTERDOWN")
 	c.converse("SUBSCRIBE b", clusterDown, "UNSUBSCRIBE", confirmed("unsubscribe", "a", 0), "PING", "+PONG")
 	leaver.Close()
-	eventually(t, "no subscription is left", func() bool { return server.hub.Stats() == pubsub.Stats{} })
+	eventually(t, "no subscription is left", func() bool { return server.broker.hub.Stats() == pubsub.Stats{} })
 }
 
 // publishAllAlong delivers a burst of numbered messages on channel a at each beat of pace.
@@ -134,7 +134,7 @@ func publishAllAlong(t *testing.T, node *fakeNode, pace <-chan struct{}) {
 			}
 			for range 200 {
 				n++
-				node.audience.Deliver([]command.Message{{Channel: "a", Payload: strconv.Itoa(n)}})
+				node.subscribers.Deliver([]command.Message{{Channel: "a", Payload: strconv.Itoa(n)}})
 			}
 		}
 	})
@@ -189,33 +189,33 @@ func TestSlowSubscriberIsDroppedAndSlowsNobody(t *testing.T) {
 	quick.converse("SUBSCRIBE a", confirmed("subscribe", "a", 1))
 
 	payload, sent := strings.Repeat("p", size), 0
-	for ; server.hub.Stats().Overflows == 0 && sent < 2*mailbox.MaxBacklog; sent += size {
-		node.audience.Deliver([]command.Message{{Channel: "a", Payload: payload}})
+	for ; server.broker.hub.Stats().Overflows == 0 && sent < 2*mailbox.MaxBacklog; sent += size {
+		node.subscribers.Deliver([]command.Message{{Channel: "a", Payload: payload}})
 		quick.expect("*3 $7 message $1 a $1048576 " + payload)
 	}
 	if sent < mailbox.MaxBacklog || sent >= 2*mailbox.MaxBacklog {
 		t.Fatalf("%d bytes were sent to a subscriber that read none", sent)
 	}
-	eventually(t, "the connection ends", func() bool { return server.countConnections().clients == 1 })
-	if n, err := io.Copy(io.Discard, slow.in); err != nil || n >= mailbox.MaxBacklog {
+	eventually(t, "the connection ends", func() bool { return server.clients.count().clients == 1 })
+	if n, err := io.Copy(io.Discard, slow); err != nil || n >= mailbox.MaxBacklog {
 		t.Errorf("it could still read %d bytes, and then %v", n, err)
 	}
 	wantFields(t, server.dial(t), "", "pubsub_clients:1", "client_output_buffer_limit_disconnections:1")
 }
 
-// A stuckLink holds up the hub at its first message, until release is closed.
-type stuckLink struct {
+// A stuckConn holds up the hub at its first message, until release is closed.
+type stuckConn struct {
 	account *budget.Account
 	release chan struct{}
 }
 
-func (l stuckLink) Unsent() int {
+func (l stuckConn) Unsent() int {
 	<-l.release
 	return 0
 }
 
-func (l stuckLink) Sever()                   {}
-func (l stuckLink) Account() *budget.Account { return l.account }
+func (l stuckConn) Sever(error)              {}
+func (l stuckConn) Account() *budget.Account { return l.account }
 
 func TestOnlyPublishersWaitForAHubThatIsBehind(t *testing.T) {
 	for name, tc := range map[string]struct {
@@ -228,8 +228,8 @@ func TestOnlyPublishersWaitForAHubThatIsBehind(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				server := startOnPipes(t, Config{}, newFakeNode())
-				stuck := stuckLink{server.memory.Common(), make(chan struct{})}
-				_, err := server.hub.NewSubscriber(stuck).Subscribe(pubsub.Channel, []string{"news"})
+				stuck := stuckConn{server.memory.Common(), make(chan struct{})}
+				_, err := server.broker.hub.NewSubscriber(stuck).Subscribe(pubsub.Channel, []string{"news"})
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -256,14 +256,14 @@ func TestGapDisconnectsSubscribersOnly(t *testing.T) {
 	server := start(t, Config{}, node)
 	former := server.dial(t)
 	former.converse("SUBSCRIBE a", confirmed("subscribe", "a", 1), "UNSUBSCRIBE", confirmed("unsubscribe", "a", 0))
-	var subscribers []*client
+	var subscribers []*testClient
 	for _, word := range []string{"subscribe", "psubscribe", "ssubscribe"} {
 		c := server.dial(t)
 		c.converse(word+" a", confirmed(word, "a", 1))
 		subscribers = append(subscribers, c)
 	}
-	node.audience.Gap()
-	node.audience.Deliver([]command.Message{{Channel: "a"}, {Channel: "a", Shard: true}})
+	node.subscribers.Gap()
+	node.subscribers.Deliver([]command.Message{{Channel: "a"}, {Channel: "a", Shard: true}})
 	for _, c := range subscribers {
 		c.expectEnd()
 	}

@@ -191,7 +191,7 @@ func TestRepliesAreRedis(t *testing.T) {
 type dialogue []string
 
 // hear sends the commands in one write, and returns what is answered before the end.
-func (d dialogue) hear(c *client, hello string) string {
+func (d dialogue) hear(c *testClient, hello string) string {
 	c.tb.Helper()
 	c.do(hello)
 	var input strings.Builder
@@ -199,7 +199,7 @@ func (d dialogue) hear(c *client, hello string) string {
 		input.WriteString(d[i] + "\r\n")
 	}
 	c.send(input.String() + "RESET\r\nFLUSHALL\r\nQUIT\r\n")
-	output, err := io.ReadAll(c.in)
+	output, err := io.ReadAll(c)
 	if err != nil {
 		c.tb.Fatal(err)
 	}
@@ -232,7 +232,7 @@ func checkDialogues(t *testing.T, dialogues map[string]dialogue) {
 	})
 }
 
-func dialRedis(t *testing.T, path string) *client {
+func dialRedis(t *testing.T, path string) *testClient {
 	t.Helper()
 	socket, err := net.Dial("unix", path)
 	if err != nil {

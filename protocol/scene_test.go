@@ -28,7 +28,7 @@ var (
 )
 
 // converseUpTo sends a pipeline and a mark, and returns what comes before the mark's reply.
-func (c *client) converseUpTo(pipeline string) (heard []string) {
+func (c *testClient) converseUpTo(pipeline string) (heard []string) {
 	c.tb.Helper()
 	c.send(strings.ReplaceAll(pipeline, ";", "\r\n") + "\r\nPING end-of-step\r\n")
 	for {
@@ -40,10 +40,10 @@ func (c *client) converseUpTo(pipeline string) (heard []string) {
 	}
 }
 
-func (s scene) play(t *testing.T, dial func() *client) {
+func (s scene) play(t *testing.T, dial func() *testClient) {
 	t.Helper()
-	conns, ids := map[string]*client{}, map[string]string{}
-	connect := func(name string) *client {
+	conns, ids := map[string]*testClient{}, map[string]string{}
+	connect := func(name string) *testClient {
 		if conns[name] == nil {
 			conns[name] = dial()
 			conns[name].do("HELLO 3")
@@ -81,7 +81,7 @@ func playLikeRedis(t *testing.T, scenes map[string]scene) {
 	t.Run("Redis", func(t *testing.T) {
 		path := startRedis(t)
 		for name, s := range scenes {
-			t.Run(name, func(t *testing.T) { s.play(t, func() *client { return dialRedis(t, path) }) })
+			t.Run(name, func(t *testing.T) { s.play(t, func() *testClient { return dialRedis(t, path) }) })
 		}
 	})
 }
@@ -93,7 +93,7 @@ func playScenes(t *testing.T, scenes map[string]scene) {
 			node := newFakeNode()
 			node.driver.Runner = runner{lua.New(lua.Limits{Time: time.Minute, Memory: lua.DefaultLimits().Memory}, slog.New(slog.DiscardHandler))}
 			server := start(t, Config{}, node)
-			s.play(t, func() *client { return server.dial(t) })
+			s.play(t, func() *testClient { return server.dial(t) })
 		})
 	}
 }

@@ -33,7 +33,7 @@ func expectParts(t *testing.T, got string, parts ...string) {
 
 func TestSentinelDescribesTheNodesThatItKnows(t *testing.T) {
 	node := threeNodes()
-	node.setGuide(leads("n2", "b:2"))
+	node.leader.Store(leads("n2", "b:2"))
 	c := start(t, Config{}, node).dial(t)
 	const unknown = "-ERR No such master with that name"
 	c.converse(
@@ -60,19 +60,19 @@ func TestSentinelHoldsAQuestionThroughAnElection(t *testing.T) {
 	node := threeNodes()
 	dead := leads("n2", "b:2")
 	dead.Up = false
-	node.setGuide(dead)
+	node.leader.Store(dead)
 	server := start(t, Config{}, node)
 	c := server.dial(t)
 	c.send("SENTINEL GET-MASTER-ADDR-BY-NAME tenure\r\n")
 	server.dial(t).converse("PING", "+PONG")
-	node.setGuide(leads("n1", "a:1"))
+	node.leader.Store(leads("n1", "a:1"))
 	c.expect("*2 $1 a $1 1")
 }
 
 func TestSentinelPortServesNoData(t *testing.T) {
 	node := threeNodes()
-	node.setGuide(leads("n2", "b:2"))
-	node.setOutage("CLUSTERDOWN")
+	node.leader.Store(leads("n2", "b:2"))
+	node.failWith("CLUSTERDOWN")
 	c := start(t, Config{Sentinel: true}, node).dial(t)
 	c.converse(
 		"GET k", "-ERR unknown command 'GET', with args beginning with: 'k' ",
@@ -83,7 +83,7 @@ func TestSentinelPortServesNoData(t *testing.T) {
 	expectParts(t, c.do("HELLO"), "$4 mode $8 sentinel $7 modules")
 	expectParts(t, c.do("INFO"), "redis_mode:sentinel", "master0:name=tenure,status=ok,address=b:2,slaves=1,sentinels=1")
 	c.converse("PSUBSCRIBE *", "*3 $10 psubscribe $1 * :1")
-	if node.audience != nil {
+	if node.subscribers != nil {
 		t.Error("the sentinel hears what is published")
 	}
 }

@@ -20,7 +20,7 @@ func TestMaxClients(t *testing.T) {
 	wantFields(t, first, "clients stats", "connected_clients:1", "rejected_connections:1", "total_connections_received:1")
 
 	first.Close()
-	eventually(t, "the place is free", func() bool { return server.countConnections().clients == 0 })
+	eventually(t, "the place is free", func() bool { return server.clients.count().clients == 0 })
 	server.dial(t).converse("GET a", "$-1")
 }
 
@@ -90,7 +90,7 @@ func TestShutdownIsBoundedByItsContext(t *testing.T) {
 	t.Run("a client does not read", func(t *testing.T) {
 		server := start(t, Config{}, newFakeNode())
 		server.dial(t).send(multibulk("SET", "a", strings.Repeat("v", 1<<20)) + strings.Repeat("GET a\n", 100))
-		eventually(t, "the commands have run", func() bool { return server.commands.Load() > 50 })
+		eventually(t, "the commands have run", func() bool { return server.stats.commands.Load() > 50 })
 		shutDown(t, server)
 	})
 }

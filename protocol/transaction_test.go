@@ -97,13 +97,13 @@ func TestOnlyAWatcherUnwatches(t *testing.T) {
 	c := server.dial(t)
 	c.converse("UNWATCH", ok, "MULTI", ok, "DISCARD", ok, "RESET", "+RESET", "WATCH a", ok, "MULTI", ok, "EXEC", "*0", "UNWATCH", ok)
 	c.Close()
-	eventually(t, "the connection ends", func() bool { return server.countConnections().clients == 0 })
+	eventually(t, "the connection ends", func() bool { return server.clients.count().clients == 0 })
 	if diff := cmp.Diff([]string{"WATCH a", "EXEC"}, node.pipelines()); diff != "" {
 		t.Error(diff)
 	}
 }
 
-func TestWatchesThroughAnOutage(t *testing.T) {
+func TestWatchesWhileTheClusterIsDown(t *testing.T) {
 	oldWatches := "-" + errOldWatches.Error()
 	for name, tc := range map[string]struct {
 		code          string
@@ -131,9 +131,9 @@ func TestWatchesThroughAnOutage(t *testing.T) {
 			node := newFakeNode()
 			c := start(t, Config{}, node).dial(t)
 			c.converse("WATCH a", ok)
-			node.setOutage(tc.code)
+			node.failWith(tc.code)
 			c.converse(tc.during...)
-			node.setOutage("")
+			node.failWith("")
 			c.converse(tc.after...)
 			c.converse("INCR b", ":1", "MULTI", ok, "EXEC", "*0") // no watch is left
 		})
@@ -144,10 +144,10 @@ func TestWatchesEndAfterTheirClientHasLeft(t *testing.T) {
 	node := newFakeNode()
 	server := start(t, Config{}, node)
 	leave := func() {
-		node.setOutage("")
+		node.failWith("")
 		c := server.dial(t)
 		c.converse("WATCH a", ok)
-		node.setOutage("CLUSTERDOWN")
+		node.failWith("CLUSTERDOWN")
 		before := len(node.pipelines())
 		c.Close()
 		eventually(t, "it has tried again", func() bool {
@@ -155,8 +155,8 @@ func TestWatchesEndAfterTheirClientHasLeft(t *testing.T) {
 		})
 	}
 	leave()
-	node.setOutage("")
-	eventually(t, "it has succeeded", func() bool { return server.countConnections().clients == 0 })
+	node.failWith("")
+	eventually(t, "it has succeeded", func() bool { return server.clients.count().clients == 0 })
 	leave() // and this one must not keep the server from stopping
 }
 

@@ -2,16 +2,16 @@ package directory
 
 import "github.com/tidwall/btree"
 
-// A changeLog holds the last change to each topic, by version. So a reader that starts from
-// nothing and one that is a change behind are served alike.
+// A changeLog holds the last change to each topic, by version. The same lookup thus serves a
+// reader that starts from nothing and one that is a single change behind.
 //
-// A topic that has lost its last subscriber stays until the readers know. It counts toward
-// MaxBytes meanwhile, which is why no reader's copy can pass that limit either.
+// A topic that has lost its last subscriber stays until the readers know of that. It counts
+// toward MaxBytes meanwhile, which is why no reader's copy can pass that limit either.
 type changeLog struct {
 	version  uint64 // of the latest change
 	versions map[Topic]uint64
 	changes  btree.Map[uint64, Change]
-	ended    btree.Set[uint64] // the changes that left no subscriber
+	ended    btree.Set[uint64] // the versions of the changes that left no subscriber
 	trimmed  uint64            // the latest of those that has been discarded
 	bytes    int               // the sizes of the topics
 }
@@ -50,7 +50,7 @@ func (l *changeLog) trim(known uint64) {
 	}
 }
 
-// after returns as many of the changes after a version as suit one Update, and the version to
+// after returns as many of the changes after a version as fit in one Update, and the version to
 // which they bring a reader.
 func (l *changeLog) after(version uint64) (changes []Change, reached uint64) {
 	bytes, reached := 0, l.version

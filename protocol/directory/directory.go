@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 // Config describes a node's place in the cluster. The zero Config is that of a node by itself.
@@ -14,13 +16,14 @@ type Config struct {
 	Self  string // its member ID
 	Peers Peers
 	// Timeout is the silence after which a member is unreachable. It must be well over 200 ms,
-	// for which a member may hold a request.
+	// which is how long a member may hold a request.
 	Timeout time.Duration
 	Logger  *slog.Logger
 }
 
 // lease is how long a copy is trusted after it was asked for. It outlasts that request and the
-// next, so the copy of a frozen member is emptied before anyone has to wait for it.
+// next. So the copy of a frozen member's table is emptied before its lease ends, and AwaitView
+// never has to wait for that member.
 func (c Config) lease() time.Duration { return c.Timeout + 2*heartbeat }
 
 // A Directory is one node's knowledge of the cluster's subscriptions. It is safe for
@@ -47,7 +50,7 @@ func New(cfg Config) *Directory {
 func (d *Directory) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		d.followMembers()
-		pause(ctx, retryPause)
+		notify.Sleep(ctx, retryPause)
 	}
 	d.mu.Lock()
 	d.closed = true
@@ -97,8 +100,8 @@ func (d *Directory) startMirror(member string) *mirror {
 	return m
 }
 
-// Add counts one more subscriber on this node for each of some different topics, whose names
-// it keeps. Past a limit it counts none, and returns an error that begins with a reply code.
+// Add counts one more subscriber on this node for each topic. The topics must differ, and Add
+// keeps their names. Past a limit it counts none, and returns an error that begins with a reply code.
 func (d *Directory) Add(topics []Topic) error { return d.own.add(topics) }
 
 // Remove undoes Add.
@@ -107,14 +110,15 @@ func (d *Directory) Remove(topics []Topic) { d.own.remove(topics) }
 // Own returns this node's table.
 func (d *Directory) Own() *Table { return d.own.latest.Load() }
 
-// AwaitReaders returns once every member in reach counts the calls of Add and Remove so far.
-// It gives up after a lease, or when ctx ends.
+// AwaitReaders returns once every member in reach has seen the effect of the earlier calls of Add
+// and Remove. It gives up after a lease, or when ctx ends.
 func (d *Directory) AwaitReaders(ctx context.Context) {
 	d.followMembers()
 	d.own.awaitReaders(ctx)
 }
 
-// Serve answers another member's Request. It may hold it for a heartbeat, or until ctx ends.
+// Serve answers another member's Request. If there is no change to report, it waits for one, for a
+// heartbeat at most, or until ctx ends.
 func (d *Directory) Serve(ctx context.Context, req Request) Update {
 	ctx, cancel := context.WithTimeout(ctx, heartbeat)
 	defer cancel()

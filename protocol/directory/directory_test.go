@@ -12,6 +12,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 // These tests run on synctest's clock, which moves only while every goroutine waits.
@@ -81,7 +83,7 @@ func (c *cluster) change(f func()) {
 
 // route returns the node that a request or its answer reaches, after the time that this takes.
 func (c *cluster) route(ctx context.Context, from, to string) (d *Directory, err error) {
-	pause(ctx, latency)
+	notify.Sleep(ctx, latency)
 	var f fault
 	c.change(func() { d, f = c.nodes[to], max(c.faults[from], c.faults[to]) })
 	switch f {

@@ -10,18 +10,22 @@ const (
 	heartbeat = 200 * time.Millisecond
 	// retryPause is the wait before an unreachable member is asked again.
 	retryPause = 100 * time.Millisecond
-	// maxUpdateBytes is the size of its topics at which an Update takes no further change.
+	// maxUpdateBytes bounds an Update: it takes no further change once its topics are this large.
 	maxUpdateBytes = 256 << 10
 )
 
-// A Cursor says how much of a node's table a reader has. The zero Cursor is none of it.
+// Cursor, Request, Update, Change and Topic travel between nodes by gob, so the names of their
+// fields are part of the peer protocol.
+
+// A Cursor says how much of a node's table a reader has. The zero Cursor stands for an
+// empty copy.
 type Cursor struct {
 	// Boot is random for each start of the node, whose numbering of changes then begins anew.
 	Boot uint64
 	// Version is the number of the last change that the reader has.
 	Version uint64
-	// Began is the node's latest version when the reader began with an empty copy. It need not
-	// hear of topics that had ended by then.
+	// Began is the node's latest version when the reader began with an empty copy. The reader
+	// need not hear of topics that had ended by then.
 	Began uint64
 }
 
@@ -47,28 +51,11 @@ type Change struct {
 	Subscribers int
 }
 
-// Peers is a node's way to the other members. Its methods are called concurrently.
+// Peers reaches the other members. Its methods are called concurrently.
 type Peers interface {
-	// Members returns their IDs. It must be quick.
+	// Members returns the IDs of the other members. It is called for every PUBLISH, so it should
+	// not allocate. The Directory never changes the slice.
 	Members() []string
 	// Ask has a member run [Directory.Serve].
 	Ask(ctx context.Context, member string, req Request) (Update, error)
-}
-
-// A signal wakes all who wait for something to change. Its owner's lock guards it.
-type signal struct{ changed chan struct{} }
-
-// next returns a channel that the next call of raise closes.
-func (s *signal) next() <-chan struct{} {
-	if s.changed == nil {
-		s.changed = make(chan struct{})
-	}
-	return s.changed
-}
-
-func (s *signal) raise() {
-	if s.changed != nil {
-		close(s.changed)
-		s.changed = nil
-	}
 }

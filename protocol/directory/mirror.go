@@ -6,6 +6,8 @@ import (
 	"errors"
 	"sync/atomic"
 	"time"
+
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 var (
@@ -19,32 +21,34 @@ type mirror struct {
 	stop   context.CancelFunc
 	state  atomic.Pointer[mirrorState]
 
-	table  *Table
-	cursor Cursor
-	outage outage
+	table    *Table
+	cursor   Cursor
+	failures failureLog
 }
 
 // A mirrorState is what a mirror shows to other goroutines.
 type mirrorState struct {
 	table    *Table        // a snapshot
-	expires  time.Time     // until when it can be counted without asking the member again
+	expires  time.Time     // until when the table is trusted without a newer answer from the member
 	replaced chan struct{} // closed when there is a newer state
 }
 
 func (s *mirrorState) isCurrent() bool { return time.Now().Before(s.expires) }
 
 func newMirror(member string, stop context.CancelFunc) *mirror {
-	m := &mirror{member: member, stop: stop, table: newTable(), outage: outage{member: member}}
+	m := &mirror{member: member, stop: stop, table: newTable(), failures: failureLog{member: member}}
 	m.state.Store(&mirrorState{table: newTable(), replaced: make(chan struct{})})
 	return m
 }
 
-func (m *mirror) show(expires time.Time) {
+// publish replaces the state that other goroutines see.
+func (m *mirror) publish(expires time.Time) {
 	replaced := m.state.Swap(&mirrorState{m.table.snapshot(), expires, make(chan struct{})})
 	close(replaced.replaced)
 }
 
-// run keeps the copy current until ctx ends. It tells own whether to wait for the member.
+// run keeps the copy current until ctx ends. It also tells own, this node's table, whether to
+// wait for the member as a reader.
 func (m *mirror) run(ctx context.Context, cfg Config, own *source) {
 	for unreachable := false; ctx.Err() == nil; {
 		err := m.advance(ctx, cfg, own)
@@ -53,17 +57,18 @@ func (m *mirror) run(ctx context.Context, cfg Config, own *source) {
 			continue
 		}
 		m.table, m.cursor = newTable(), Cursor{}
-		m.show(time.Now().Add(cfg.lease()))
+		m.publish(time.Now().Add(cfg.lease()))
 		if ctx.Err() != nil {
 			return
 		}
-		m.outage.note(cfg, err)
-		// A silent member may only be paused, and trust its copy when it goes on.
+		m.failures.failed(cfg, err)
+		// A silent member keeps its lease as a reader. It may only be paused, and would then trust
+		// its copy when it resumes.
 		if !unreachable && !errors.Is(err, errSilent) {
 			own.forget(m.member)
 		}
 		unreachable = true
-		pause(ctx, retryPause)
+		notify.Sleep(ctx, retryPause)
 	}
 }
 
@@ -83,18 +88,18 @@ func (m *mirror) advance(ctx context.Context, cfg Config, own *source) error {
 	}
 	switch {
 	case update.Complete:
-		m.show(asked.Add(cfg.lease()))
-		m.outage.end(cfg)
+		m.publish(asked.Add(cfg.lease()))
+		m.failures.succeeded(cfg)
 	case update.Reset:
-		m.show(time.Time{})
+		m.publish(time.Time{})
 	default:
-		m.show(m.state.Load().expires)
+		m.publish(m.state.Load().expires)
 	}
 	return nil
 }
 
 // ask returns the member's next update. A broken connection alone does not make a member
-// unreachable, and after a pause each end may hang up once. So it tries three times.
+// unreachable, and after a process was paused, each end may hang up once. So ask tries three times.
 func (m *mirror) ask(ctx context.Context, cfg Config) (update Update, err error) {
 	ctx, cancel := withRunningTimeout(ctx, cfg.Timeout)
 	defer cancel()
@@ -125,27 +130,20 @@ func (m *mirror) apply(update Update) error {
 }
 
 // withRunningTimeout returns a context that ends with errSilent once this process has run for
-// that long. With a plain timeout, a node that was paused would take all the others for lost.
+// that long. With a plain timeout, a node that was paused would find all the others unreachable.
 func withRunningTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	const ticks = 4 // a pause of any length uses up one
+	const ticks = 4 // if the process is paused, for however long, that uses up only one tick
 	ctx, cancel := context.WithCancelCause(ctx)
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		for range ticks {
-			pause(ctx, timeout/ticks)
+			notify.Sleep(ctx, timeout/ticks)
 		}
 		cancel(errSilent)
 	}()
 	return ctx, func() {
 		cancel(nil)
 		<-stopped
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }

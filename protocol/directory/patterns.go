@@ -21,8 +21,8 @@ const (
 	stepsPerLookup = 64
 )
 
-// BaseSteps is the matching that a message gets even where there is no time to spare. It is in
-// proportion to the message, and enough for about a hundred short patterns.
+// BaseSteps is the number of steps that a message gets even when there is no time to spare. It is
+// in proportion to the channel's name, and enough for about a hundred short patterns.
 func BaseSteps(channel string) int { return 4096 + 16*len(channel) }
 
 // A Candidate is a pattern with subscribers.
@@ -42,7 +42,7 @@ func (c Candidate) Steps(channel string) int {
 func (c Candidate) Match(channel string) bool { return c.compiled.Match(channel) }
 
 // Candidates yields the patterns that may match a channel: those whose prefix begins its name.
-// So thousands like "user:42:*" cost a message a few look-ups, and not a match each.
+// So thousands of patterns like "user:42:*" cost a message a few lookups, not one match each.
 func (t *Table) Candidates(channel string) iter.Seq[Candidate] {
 	return func(yield func(Candidate) bool) {
 		for prefix := range t.patterns.prefixes(channel) {
@@ -60,7 +60,7 @@ type patternIndex struct{ tree *btree.BTreeG[indexed] }
 
 type indexed struct {
 	Candidate
-	effort int // of the compiled pattern, except in a key to search from
+	effort int // that of the compiled pattern; a search key may have any
 }
 
 func newPatternIndex() patternIndex {
@@ -94,8 +94,9 @@ func plainPrefix(pattern string) string {
 	return pattern[:at]
 }
 
-// prefixes yields beginnings of a channel's name, longest first, among which are all that are
-// the prefix of a pattern. The nearest prefix in the index shows how much can be skipped.
+// prefixes yields prefixes of a channel's name, longest first. It includes every one that is the
+// prefix of a pattern, and skips most others: the nearest prefix in the index shows how many bytes
+// can be cut at once.
 func (x patternIndex) prefixes(channel string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for rest := channel; ; rest = rest[:len(rest)-1] {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 var (
@@ -26,8 +28,8 @@ type source struct {
 	table   *Table
 	log     changeLog
 	readers map[string]reader // by member ID; each lasts for a lease after its last request
-	changed signal            // log has a new version
-	heard   signal            // readers has changed
+	// These count changes, so that awaitChange can wait for the next. They are written under mu.
+	logChanges, readerChanges notify.Value[uint64]
 }
 
 // A reader is a member that copies the table.
@@ -45,7 +47,7 @@ func newSource(lease time.Duration) *source {
 	return s
 }
 
-// add counts one more subscriber of each of some different topics, or of none.
+// add implements [Directory.Add].
 func (s *source) add(topics []Topic) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -87,10 +89,11 @@ func (s *source) adjust(topics []Topic, by int) {
 		s.table.set(t, last.Subscribers+by)
 	}
 	s.latest.Store(s.table.snapshot())
-	s.changed.raise()
+	increment(&s.logChanges)
 }
 
-// trim forgets the readers whose lease is over, and the ended topics that the others know of.
+// trim forgets the readers whose lease is over, and discards the ended topics whose end all the
+// other readers know of.
 func (s *source) trim() {
 	now := time.Now()
 	maps.DeleteFunc(s.readers, func(_ string, r reader) bool { return !now.Before(r.expires) })
@@ -107,10 +110,10 @@ func (s *source) serve(ctx context.Context, req Request) Update {
 	defer s.mu.Unlock()
 	cursor, reset := s.resume(req.After)
 	s.readers[req.From] = reader{cursor, time.Now().Add(s.lease)}
-	s.heard.raise()
+	increment(&s.readerChanges)
 	s.trim()
 	if !reset && cursor.Version == s.log.version {
-		s.sleep(ctx, &s.changed)
+		s.awaitChange(ctx, &s.logChanges)
 		cursor, reset = s.resume(cursor)
 	}
 	update := Update{Reset: reset, Cursor: cursor}
@@ -119,8 +122,8 @@ func (s *source) serve(ctx context.Context, req Request) Update {
 	return update
 }
 
-// resume returns where a reader goes on. It must begin anew if its copy is from before a
-// restart, or may hold a topic whose end has been trimmed.
+// resume returns the cursor from which a reader continues. The reader must begin anew if its
+// copy is from before a restart, or may hold a topic whose end has been trimmed.
 func (s *source) resume(c Cursor) (_ Cursor, reset bool) {
 	if c.Boot != s.boot || max(c.Version, c.Began) < s.log.trimmed {
 		return Cursor{Boot: s.boot, Began: s.log.version}, true
@@ -128,15 +131,14 @@ func (s *source) resume(c Cursor) (_ Cursor, reset bool) {
 	return c, false
 }
 
-// sleep gives up the lock until the signal is raised or ctx ends.
-func (s *source) sleep(ctx context.Context, until *signal) {
-	raised := until.next()
+func increment(changes *notify.Value[uint64]) { changes.Store(changes.Load() + 1) }
+
+// awaitChange releases s.mu until the count of changes grows or ctx ends.
+func (s *source) awaitChange(ctx context.Context, changes *notify.Value[uint64]) {
+	seen := changes.Load()
 	s.mu.Unlock()
 	defer s.mu.Lock()
-	select {
-	case <-raised:
-	case <-ctx.Done():
-	}
+	_, _ = changes.Await(ctx, func(count uint64) bool { return count != seen })
 }
 
 // awaitReaders returns once each reader has the table as it is now, or has lost its lease.
@@ -156,7 +158,7 @@ func (s *source) awaitReaders(ctx context.Context) {
 			return
 		}
 		limited, cancel := context.WithTimeout(ctx, wait)
-		s.sleep(limited, &s.heard)
+		s.awaitChange(limited, &s.readerChanges)
 		cancel()
 	}
 }
@@ -177,6 +179,6 @@ func (s *source) forget(member string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.readers, member)
-	s.heard.raise()
+	increment(&s.readerChanges)
 	s.trim()
 }

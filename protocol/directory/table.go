@@ -29,7 +29,8 @@ func (t *Table) names(shard bool) *btree.Map[string, int] {
 // set records how many subscribers a valid topic has. With none, it leaves the table.
 func (t *Table) set(topic Topic, subscribers int) {
 	var wasListed bool
-	switch names := t.names(topic.Kind == Shard); {
+	names := t.names(topic.Kind == Shard)
+	switch {
 	case topic.Kind == Pattern:
 		wasListed = t.patterns.set(topic.Name, subscribers)
 	case subscribers > 0:

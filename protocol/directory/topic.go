@@ -4,9 +4,9 @@ import "strings"
 
 // The limits on the subscriptions of one node, and so on each copy of its table.
 const (
-	// MaxBytes bounds the sum of the sizes of its topics.
+	// MaxBytes bounds the memory of all its topics.
 	MaxBytes = 64 << 20
-	// MaxPatterns bounds its different patterns, and MaxPatternLength the bytes of each.
+	// MaxPatterns bounds the number of its different patterns, and MaxPatternLength the bytes of each.
 	MaxPatterns      = 10_000
 	MaxPatternLength = 1024
 )

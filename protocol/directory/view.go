@@ -13,7 +13,8 @@ const stepsPerName = 64
 // A View is a snapshot of every node's table. It is a [command.Audience].
 type View []*Table
 
-// Reach implements [command.Audience]. Each node's patterns get steps, and BaseSteps besides.
+// Reach implements [command.Audience]. The patterns of each node may take that many steps, plus
+// BaseSteps.
 func (v View) Reach(m command.Message, steps int) (subscriptions, spent int) {
 	subscriptions = v.Subscribers(m.Channel, m.Shard)
 	if m.Shard {

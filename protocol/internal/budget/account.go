@@ -6,20 +6,20 @@ import (
 	"time"
 )
 
-// Allowance is the bytes that an account holds without being counted. It keeps ordinary
-// traffic off the counter that all connections share, and safe from eviction.
+// Allowance is how many bytes an account may hold before any count toward the pool. Ordinary
+// traffic thus never touches the counter that all connections share, and is never evicted.
 const Allowance = 64 << 10
 
-// A Kind says what memory is used for, which decides whether it can be excused.
+// A Kind says what memory is used for, which decides whether it can be exempt from the limit.
 type Kind uint8
 
 // The kinds.
 const (
 	Command Kind = iota // the command or transaction that is being received or run
 	Reply               // the typed replies that are being rendered
-	Output              // what the client has yet to read; excused up to [Account.Expect]
-	Input               // what the client has sent behind a command that waits; never excused
-	State               // everything else; never excused
+	Output              // what the client has yet to read; exempt up to [Account.Expect]
+	Input               // what the client has sent behind a command that waits; never exempt
+	State               // everything else; never exempt
 	kinds
 )
 
@@ -32,13 +32,13 @@ type Account struct {
 	mu      sync.Mutex
 	held    [kinds]int64
 	pinned  int64 // bytes of Shared values
-	reply   int64 // the largest that was expected since Output was last empty
+	reply   int64 // the largest reply announced by Expect since Output was last empty
 	closed  bool
 	atClose []func()
 }
 
-// Add counts bytes, or if negative gives them back. It may evict any connection, this one too.
-// It does no I/O and waits for no client.
+// Add counts bytes, or gives them back if negative. It may evict any connection, including
+// this one. It does no I/O and waits for no client.
 func (a *Account) Add(kind Kind, bytes int) {
 	a.mu.Lock()
 	before := a.counted()
@@ -47,7 +47,7 @@ func (a *Account) Add(kind Kind, bytes int) {
 		a.reply = 0
 	}
 	growth := a.counted() - before
-	a.book(growth, growth)
+	a.updatePool(growth, growth)
 	a.mu.Unlock()
 	if growth > 0 {
 		a.pool.enforce()
@@ -63,7 +63,7 @@ func (a *Account) Expect(bytes int) {
 	a.reply = max(a.reply, int64(bytes))
 }
 
-// Held returns the bytes that the account holds, with its allowance and what it shares.
+// Held returns all the bytes that the account holds, including its allowance and what it has pinned.
 func (a *Account) Held() int64 {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -80,9 +80,9 @@ type Eviction struct {
 // Eviction returns nil unless the connection was evicted.
 func (a *Account) Eviction() *Eviction { return a.evicted.Load() }
 
-// AwaitRoom waits while memory that evicted connections still hold keeps the pool past its limit.
-// A command that has gone to the cluster stays in memory until it is answered, so without
-// this wait new input could pile up behind any number of evictions.
+// AwaitRoom waits while the pool is past its limit because evicted connections have yet to free
+// their memory. A command that has gone to the cluster stays in memory until it is answered, so
+// without this wait new input could pile up behind any number of evictions.
 func (a *Account) AwaitRoom() {
 	p := a.pool
 	p.mu.Lock()
@@ -94,7 +94,7 @@ func (a *Account) AwaitRoom() {
 	}
 }
 
-// AtClose has Close call release, which must unpin what its owner has pinned.
+// AtClose makes Close call release. Whoever pins memory must use it to unpin what is left.
 func (a *Account) AtClose(release func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -105,7 +105,7 @@ func (a *Account) AtClose(release func()) {
 func (a *Account) Close() {
 	a.mu.Lock()
 	counted, releases := a.counted(), a.atClose
-	a.book(-counted, -counted)
+	a.updatePool(-counted, -counted)
 	a.closed, a.atClose = true, nil
 	a.mu.Unlock()
 	for _, release := range releases {
@@ -117,18 +117,19 @@ func (a *Account) Close() {
 
 // A balance is an account as a sweep sees it.
 type balance struct {
-	bytes     int64 // that an eviction may free
-	excusable int64 // of those, the command and the reply that are under way
+	bytes    int64 // that an eviction may free
+	underWay int64 // of those, the current command and reply, which may be exempt
 }
 
 func (a *Account) balance() balance {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	underWay := a.held[Command] + a.held[Reply] + min(a.held[Output], a.reply)
-	return balance{bytes: a.counted() + a.pinned, excusable: min(underWay, a.counted())}
+	current := a.held[Command] + a.held[Reply] + min(a.held[Output], a.reply)
+	return balance{bytes: a.counted() + a.pinned, underWay: min(current, a.counted())}
 }
 
-// evict reports the bytes that will be freed. If there are none, it spares the connection.
+// evict ends the connection, and returns how many bytes that will free. If that is none, it leaves
+// the connection alone.
 func (a *Account) evict(stalled time.Duration) (bytes int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -141,7 +142,7 @@ func (a *Account) evict(stalled time.Duration) (bytes int64) {
 	return bytes
 }
 
-// The rest is for the holder of a.mu.
+// The caller of the methods below holds a.mu.
 
 func (a *Account) own() int64 {
 	return a.held[Command] + a.held[Reply] + a.held[Output] + a.held[Input] + a.held[State]
@@ -154,8 +155,8 @@ func (a *Account) counted() int64 {
 	return max(0, a.own()-Allowance)
 }
 
-// book passes on by how much the pool's total and the account's balance have changed.
-func (a *Account) book(total, balance int64) {
+// updatePool tells the pool by how much its total and this account's balance have changed.
+func (a *Account) updatePool(total, balance int64) {
 	if total != 0 {
 		a.pool.used.Add(total)
 	}

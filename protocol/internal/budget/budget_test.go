@@ -42,14 +42,14 @@ func TestWhoIsEvicted(t *testing.T) {
 		"nobody within the limit":     {{Ordinary, 0, State, 50, false}, {Ordinary, 0, State, 50, false}},
 		"the largest":                 {{Ordinary, 0, State, 60, true}, {Ordinary, 0, State, 50, false}},
 		"a stalled one before that":   {{Ordinary, time.Second, Output, 45, true}, {Ordinary, 0, Output, 60, false}},
-		"a stranger first":            {{Stranger, 0, Command, 10, true}, {Ordinary, 0, State, 95, false}},
+		"a stranger first":            {{Unauthenticated, 0, Command, 10, true}, {Ordinary, 0, State, 95, false}},
 		"a protected one last":        {{Protected, 0, State, 90, false}, {Ordinary, 0, State, 20, true}},
 		"not for one command":         {{Ordinary, 0, State, 90, false}, {Ordinary, 0, Command, 500, false}},
 		"nor for one typed reply":     {{Ordinary, 0, State, 90, false}, {Ordinary, 0, Reply, 500, false}},
-		"not the excused one":         {{Ordinary, 0, Command, 500, false}, {Ordinary, 0, State, 101, true}},
+		"not the exempt one":          {{Ordinary, 0, Command, 500, false}, {Ordinary, 0, State, 101, true}},
 		"the second large command":    {{Ordinary, 0, Command, 500, false}, {Ordinary, 0, Command, 200, true}},
 		"the first, if it stalls":     {{Ordinary, 2 * time.Second, Command, 500, true}, {Ordinary, 0, Command, 200, false}},
-		"one that has stalled, alone": {{Ordinary, Patience, Command, 200, true}},
+		"one that has stalled, alone": {{Ordinary, MaxStall, Command, 200, true}},
 		"input, which is no command":  {{Ordinary, 0, Input, 101, true}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -67,7 +67,7 @@ func TestWhoIsEvicted(t *testing.T) {
 	}
 }
 
-func TestOutputIsExcusedForOneReplyUntilItsClientStalls(t *testing.T) {
+func TestOutputIsExemptForOneReplyUntilItsClientStalls(t *testing.T) {
 	p := NewPool(limit)
 	reader, hoarder := open(p, Ordinary, 0, State, 0), open(p, Ordinary, 0, State, 0)
 	hoarder.Expect(limit)
@@ -78,10 +78,10 @@ func TestOutputIsExcusedForOneReplyUntilItsClientStalls(t *testing.T) {
 	if reader.gone || !hoarder.gone {
 		t.Fatalf("evicted: the reader %v, the hoarder %v", reader.gone, hoarder.gone)
 	}
-	reader.stalled = Patience
+	reader.stalled = MaxStall
 	p.Review()
 	if !reader.gone {
-		t.Error("a stalled reader is still excused")
+		t.Error("a stalled reader is still exempt")
 	}
 }
 
@@ -134,10 +134,10 @@ func TestInputGoesOnOnceThereIsRoom(t *testing.T) {
 	}
 }
 
-func TestLateChargeCountsOnlyWhileIdle(t *testing.T) {
+func TestIdleChargeCountsOnlyWhileIdle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := NewPool(limit).Common()
-		charge := a.ChargeAfter(time.Minute, 7)
+		charge := a.ChargeWhenIdle(time.Minute, 7)
 		expect := func(after time.Duration, want int64) {
 			t.Helper()
 			time.Sleep(after)

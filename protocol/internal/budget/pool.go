@@ -4,12 +4,16 @@
 // limit evicts connections before it goes on, so the total cannot run ahead of eviction.
 //
 // A command or a reply may be larger than the limit, and must still get through. So the largest
-// one that is under way is excused: it does not count while its client keeps up.
+// one that is under way is exempt: it does not count for as long as its client keeps sending or reading.
 package budget
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 // A Pool is the memory of all of a node's clients. It is safe for concurrent use.
@@ -19,7 +23,7 @@ type Pool struct {
 
 	used    atomic.Int64
 	leaving atomic.Int64            // the part of used that evicted connections have yet to give up
-	excused atomic.Pointer[Account] // as of the latest sweep; may be nil
+	exempt  atomic.Pointer[Account] // as of the latest sweep; may be nil
 	waiting atomic.Int32            // calls of AwaitRoom
 
 	mu       sync.Mutex
@@ -48,7 +52,7 @@ func (p *Pool) remove(a *Account) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.accounts, a)
-	p.excused.CompareAndSwap(a, nil)
+	p.exempt.CompareAndSwap(a, nil)
 	p.changed.Broadcast()
 }
 
@@ -56,29 +60,40 @@ func (p *Pool) remove(a *Account) {
 // those who charge it must keep to limits of their own.
 func (p *Pool) Common() *Account { return p.common }
 
-// Used returns the bytes that are counted, with those that are excused.
+// Used returns the bytes that are counted, including those that are exempt.
 func (p *Pool) Used() int64 { return p.used.Load() }
 
-// Crowded reports whether more than half of the limit is used. Connections then do without
-// memory that would only make them faster.
+// Crowded reports whether more than half of the limit is used. Connections then give up memory
+// that only makes them faster.
 func (p *Pool) Crowded() bool { return p.Used() > p.limit/2 }
 
-// Review takes the excuse from a client that has stalled. Call it about once a second: no
-// charge may come to do it.
+// Plentiful reports whether less than a quarter of the limit is used. Connections may then take
+// memory that only makes them faster.
+func (p *Pool) Plentiful() bool { return p.Used() < p.limit/4 }
+
+// Run calls Review once a second, until ctx ends.
+func (p *Pool) Run(ctx context.Context) {
+	for notify.Sleep(ctx, time.Second) {
+		p.Review()
+	}
+}
+
+// Review ends the exemption of a client that has stalled. A stall makes no charge, so nothing
+// else would notice it.
 func (p *Pool) Review() {
 	if p.staying() > p.limit {
 		p.sweep()
 	}
 }
 
-// enforce follows every charge.
+// enforce evicts connections if the pool is past its limit. It must follow every charge.
 func (p *Pool) enforce() {
 	if !p.fits(p.staying()) {
 		p.sweep()
 	}
 }
 
-// offerRoom follows every refund.
+// offerRoom wakes the calls of AwaitRoom if they can return. It must follow every refund.
 func (p *Pool) offerRoom() {
 	if p.waiting.Load() > 0 && p.hasRoom() {
 		p.mu.Lock()
@@ -90,13 +105,14 @@ func (p *Pool) offerRoom() {
 // hasRoom reports whether input need not wait for evicted connections.
 func (p *Pool) hasRoom() bool { return p.leaving.Load() <= 0 || p.fits(p.Used()) }
 
+// staying returns the bytes of the connections that have not been evicted.
 func (p *Pool) staying() int64 { return p.used.Load() - p.leaving.Load() }
 
-// fits reports whether a total is within the limit, once the excused bytes are taken off.
+// fits reports whether a total is within the limit, once the exempt bytes are taken off.
 func (p *Pool) fits(total int64) bool {
 	if total <= p.limit {
 		return true
 	}
-	excused := p.excused.Load()
-	return excused != nil && total-excused.balance().excusable <= p.limit
+	exempt := p.exempt.Load()
+	return exempt != nil && total-exempt.balance().underWay <= p.limit
 }

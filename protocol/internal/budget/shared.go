@@ -36,5 +36,5 @@ func (a *Account) addPinned(bytes, toTotal int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.pinned += bytes
-	a.book(toTotal, bytes)
+	a.updatePool(toTotal, bytes)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// A Catalog holds each command's description ready-made, so that a request which
-// names one a million times shares it. It never changes.
+// A Catalog holds each command's description ready-made, so that a request which names a
+// command a million times needs no further memory for each. It never changes.
 type Catalog struct {
 	info, docs map[*command.Spec]reply.Value
 }

@@ -56,8 +56,8 @@ func (c *Catalog) describe(spec *command.Spec) reply.Value {
 }
 
 // keySpecs gives one specification for a command's keys at fixed positions, and one for
-// those that are counted or follow a keyword. The table does not say what a write does to each, so it claims
-// the most that a write can do.
+// those that are counted or follow a keyword. The table does not say what a write does to each
+// key, so the specification claims the most that a write can do.
 func keySpecs(spec *command.Spec) reply.Value {
 	access := []string{"RO", "access"}
 	if spec.Is(command.PubSub) {
@@ -75,7 +75,8 @@ func keySpecs(spec *command.Spec) reply.Value {
 		))
 	}
 	keys := spec.Keys
-	if last := keys.Last; keys.First != 0 {
+	if keys.First != 0 {
+		last := keys.Last
 		if last > 0 {
 			last -= keys.First
 		}

@@ -44,7 +44,7 @@ func parseSyntax(syntax string) ([]argument, error) {
 	if len(p.words) == 0 {
 		return nil, nil
 	}
-	args, err := p.choice("")
+	args, err := p.alternatives("")
 	if err != nil {
 		return nil, fmt.Errorf("syntax %q: %w", syntax, err)
 	}
@@ -67,8 +67,9 @@ func (p *parser) next() string {
 	return word
 }
 
-// choice reads alternatives through the word end. A single one is returned as it is.
-func (p *parser) choice(end string) ([]argument, error) {
+// alternatives reads sequences that "|" separates, up to and including the word end. If there is
+// only one sequence, it is returned as it is.
+func (p *parser) alternatives(end string) ([]argument, error) {
 	var options []argument
 	for {
 		args, err := p.sequence()
@@ -76,7 +77,8 @@ func (p *parser) choice(end string) ([]argument, error) {
 			return nil, err
 		}
 		options = append(options, join(attachTokens(args)))
-		switch word := p.next(); {
+		word := p.next()
+		switch {
 		case word == "|":
 		case word != end:
 			return nil, fmt.Errorf("found %q, expected %q", word, end)
@@ -93,14 +95,17 @@ func (p *parser) choice(end string) ([]argument, error) {
 func (p *parser) sequence() (args []argument, err error) {
 	for !slices.Contains([]string{"", "|", "]", ">"}, p.peek()) {
 		var inner []argument
-		switch word := p.next(); word {
+		word := p.next()
+		switch word {
 		case "<":
-			if inner, err = p.choice(">"); err != nil {
+			inner, err = p.alternatives(">")
+			if err != nil {
 				return nil, err
 			}
 			args = append(args, inner...)
 		case "[":
-			if inner, err = p.choice("]"); err != nil {
+			inner, err = p.alternatives("]")
+			if err != nil {
 				return nil, err
 			}
 			args = appendOptional(args, inner)
@@ -167,7 +172,8 @@ func compound(kind, separator string, parts []argument) argument {
 	return argument{name: strings.Join(names, separator), kind: kind, parts: slices.Clone(parts)}
 }
 
-// leaf types a word by its name. Calling a value a string is never wrong, only vague.
+// leaf makes the argument for one word, and infers its type from the word.
+// Calling a value a string is never wrong, only vague.
 func leaf(word string) argument {
 	if word == strings.ToUpper(word) {
 		return argument{name: strings.ToLower(word), kind: typeToken, token: word}

@@ -1,5 +1,5 @@
-// Package mailbox holds what a client has not asked for, until its connection is between
-// two replies. Posting never waits, so the goroutine that applies the log may do it.
+// Package mailbox holds the messages that a client gets without asking, until its connection is
+// between two replies. Posting never waits, so the goroutine that applies the log may do it.
 package mailbox
 
 import (
@@ -9,11 +9,12 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
-// MaxBacklog is how many bytes may wait for a client, in a box and on its link together.
-// A letter that would make it more drops the client.
+// MaxBacklog is how many bytes may wait for a client, in a box and in its connection together.
+// A message that would exceed it drops the client.
 const MaxBacklog = 32 << 20
 
 // ErrOverflow is why a slow client is dropped.
@@ -21,138 +22,135 @@ var ErrOverflow = fmt.Errorf("it fell more than %d bytes behind", MaxBacklog)
 
 var errClosed = errors.New("its connection has closed")
 
-// slotMemory is about what a letter takes in a box, beside its body, with room for the box to grow.
-const slotMemory = 64
+// perMessage is about what a message takes in a box, beside its shared memory. It allows for the
+// box's room to grow.
+const perMessage = 64
 
-// A Link is a client's connection. Its methods must not wait.
-type Link interface {
-	// Unsent returns how many bytes are waiting for the client to read.
+// A Conn is a client's connection. Its methods must not wait.
+type Conn interface {
+	// Unsent returns how many bytes are waiting for the client to read them.
 	Unsent() int
-	// Sever ends the connection. The box's Err says why.
-	Sever()
-	// Account returns where the letters are counted.
+	// Sever ends the connection.
+	Sever(why error)
+	// Account returns where the messages are counted.
 	Account() *budget.Account
 }
 
-// A Letter is one message for one client.
-type Letter interface {
+// A Message is what a Box holds.
+type Message interface {
 	// Size returns about how many bytes the client will be sent.
 	Size() int
-	// Body returns the memory that the letter shares with those to other clients.
-	Body() *budget.Shared
+	// Memory returns what the message shares with its copies in other boxes.
+	Memory() *budget.Shared
 }
 
-// A Box is a bounded queue of letters for one client. It is safe for concurrent use.
-type Box[L Letter] struct {
-	link      Link
+// NewShared returns the Memory of messages that share that many bytes of text.
+func NewShared(text int) *budget.Shared {
+	const overhead = 64
+	return budget.NewShared(overhead + text)
+}
+
+// A Box is a bounded queue of messages for one client. It is safe for concurrent use.
+type Box[M Message] struct {
+	conn      Conn
 	account   *budget.Account
 	overflows *atomic.Int64
-	arrived   chan struct{}
-	backlog   atomic.Int64 // bytes posted, and not yet passed to the link
+	arrived   notify.Signal
+	backlog   atomic.Int64 // bytes that were posted, and not yet passed to the connection
 
-	mu      sync.Mutex
-	letters []L
-	err     error
+	mu       sync.Mutex
+	messages []M
+	dropped  bool
 }
 
 // New returns an empty Box, which adds one to overflows if it drops its client as too slow.
-func New[L Letter](link Link, overflows *atomic.Int64) *Box[L] {
-	b := &Box[L]{link: link, account: link.Account(), overflows: overflows, arrived: make(chan struct{}, 1)}
+func New[M Message](conn Conn, overflows *atomic.Int64) *Box[M] {
+	b := &Box[M]{conn: conn, account: conn.Account(), overflows: overflows, arrived: notify.NewSignal()}
 	b.account.AtClose(func() { b.Drop(errClosed) })
 	return b
 }
 
-// Post adds a letter, or drops the client if there is no room for it.
-func (b *Box[L]) Post(l L) {
+// Post adds a message, or drops the client if there is no room for it.
+func (b *Box[M]) Post(m M) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.err != nil || b.account.Eviction() != nil {
-		b.empty() // an evicted connection may be waiting for the cluster, and slow to close
+	if b.dropped || b.account.Eviction() != nil {
+		b.empty() // an evicted connection may be waiting for the cluster, and so be slow to close
 		return
 	}
-	if b.backlog.Load()+int64(l.Size()+b.link.Unsent()) > MaxBacklog {
+	if b.backlog.Load()+int64(m.Size()+b.conn.Unsent()) > MaxBacklog {
 		b.overflows.Add(1)
 		b.drop(ErrOverflow)
 		return
 	}
-	b.count(l)
-	b.letters = append(b.letters, l)
-	if len(b.letters) == 1 {
-		select {
-		case b.arrived <- struct{}{}:
-		default:
-		}
+	b.charge(m)
+	b.messages = append(b.messages, m)
+	if len(b.messages) == 1 {
+		b.arrived.Send()
 	}
 }
 
-func (b *Box[L]) count(l L) {
-	b.backlog.Add(int64(l.Size()))
-	b.account.Add(budget.Output, slotMemory)
-	b.account.Pin(l.Body())
+func (b *Box[M]) charge(m M) {
+	b.backlog.Add(int64(m.Size()))
+	b.account.Add(budget.Output, perMessage)
+	b.account.Pin(m.Memory())
 }
 
-func (b *Box[L]) discount(l L) {
-	b.backlog.Add(-int64(l.Size()))
-	b.account.Add(budget.Output, -slotMemory)
-	b.account.Unpin(l.Body())
+func (b *Box[M]) refund(m M) {
+	b.backlog.Add(-int64(m.Size()))
+	b.account.Add(budget.Output, -perMessage)
+	b.account.Unpin(m.Memory())
 }
 
-// Drop severs the link. Nothing is posted afterwards, so what a client has heard never
-// has a hole.
-func (b *Box[L]) Drop(why error) {
+// Drop severs the connection. Nothing is posted afterwards, so a client never misses a message
+// and then gets a later one.
+func (b *Box[M]) Drop(why error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.drop(why)
 }
 
-func (b *Box[L]) drop(why error) {
-	if b.err != nil {
+func (b *Box[M]) drop(why error) {
+	if b.dropped {
 		return
 	}
-	b.err = why
+	b.dropped = true
 	b.empty()
-	b.link.Sever()
+	b.conn.Sever(why)
 }
 
-func (b *Box[L]) empty() {
-	for _, l := range b.letters {
-		b.discount(l)
+func (b *Box[M]) empty() {
+	for _, m := range b.messages {
+		b.refund(m)
 	}
-	b.letters = nil
+	b.messages = nil
 }
 
-// Discard takes out the letters that are unwanted.
-func (b *Box[L]) Discard(unwanted func(L) bool) {
+// Discard takes out the messages that are unwanted.
+func (b *Box[M]) Discard(unwanted func(M) bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.letters = slices.DeleteFunc(b.letters, func(l L) bool {
-		gone := unwanted(l)
+	b.messages = slices.DeleteFunc(b.messages, func(m M) bool {
+		gone := unwanted(m)
 		if gone {
-			b.discount(l)
+			b.refund(m)
 		}
 		return gone
 	})
 }
 
 // Arrived signals that there may be something to Drain.
-func (b *Box[L]) Arrived() <-chan struct{} { return b.arrived }
+func (b *Box[M]) Arrived() <-chan struct{} { return b.arrived }
 
-// Drain passes what has arrived to send, in order.
-func (b *Box[L]) Drain(send func(L)) {
+// Drain passes the messages that have arrived to send, in order.
+func (b *Box[M]) Drain(send func(M)) {
 	b.mu.Lock()
-	letters := b.letters
-	b.letters = nil
+	messages := b.messages
+	b.messages = nil
 	b.mu.Unlock()
-	for i, l := range letters {
-		clear(letters[i : i+1]) // or the slice would keep alive what is no longer counted
-		b.discount(l)
-		send(l)
+	for i, m := range messages {
+		clear(messages[i : i+1]) // the slice must not keep alive what is no longer counted
+		b.refund(m)
+		send(m)
 	}
-}
-
-// Err says why the client was dropped, if it was.
-func (b *Box[L]) Err() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.err
 }

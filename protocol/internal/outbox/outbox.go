@@ -27,8 +27,8 @@ type Outbox struct {
 	mu       sync.Mutex
 	progress sync.Cond
 	queue    spool.Spool
-	queued   atomic.Int64 // bytes in the queue and in the write under way; while not 0, drain runs
-	began    atomic.Int64 // when the write under way did, as a time.Duration since created
+	queued   atomic.Int64 // bytes in the queue and in the write under way; drain runs while this is not 0
+	began    atomic.Int64 // when the write under way began, as a time.Duration since created
 	err      error
 }
 
@@ -60,7 +60,7 @@ func (o *Outbox) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Await waits until at most level bytes are queued, and reports whether that came about in time.
+// Await waits until at most level bytes are queued, and reports whether that happened in time.
 // A failed write empties the queue.
 func (o *Outbox) Await(level int, timeout time.Duration) bool {
 	if o.Queued() <= level {

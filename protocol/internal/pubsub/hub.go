@@ -43,7 +43,7 @@ type Hub struct {
 	overflows atomic.Int64
 	stopped   chan struct{} // closed when Run returns
 
-	candidates []directory.Candidate // Run's, to save an allocation for each message
+	candidates []directory.Candidate // reused by Run, to save an allocation for each message
 }
 
 // NewHub returns a Hub without subscribers, which keeps their counts in dir. Call Run.
@@ -51,8 +51,8 @@ func NewHub(dir *directory.Directory) *Hub {
 	return &Hub{registry: newRegistry(dir), queue: newQueue(), stopped: make(chan struct{})}
 }
 
-// Deliver queues the messages of one log entry. It leaves out the reserved ones, which a client
-// can still publish through a node of an earlier release.
+// Deliver queues the messages of one log entry. It leaves out those on channels that are reserved
+// for Sentinel's events, which a client can still publish through a node of an earlier release.
 func (h *Hub) Deliver(messages []command.Message) {
 	if h.registry.isEmpty() {
 		return
@@ -66,8 +66,8 @@ func (h *Hub) Deliver(messages []command.Message) {
 // Announce queues a message from the node itself.
 func (h *Hub) Announce(m command.Message) { h.queue.push([]command.Message{m}) }
 
-// Gap drops every subscriber once the earlier messages are posted, as that is the only way
-// to tell them.
+// Gap says that the node has missed messages. The hub posts the earlier ones, and then drops every
+// subscriber, because a closed connection is the only way to tell a client of a loss.
 func (h *Hub) Gap() { h.queue.pushGap(errGap) }
 
 // Flush returns once all that was queued before is in the mailboxes, or Run has ended.
@@ -79,7 +79,7 @@ func (h *Hub) Flush() {
 }
 
 // Pace holds back a publisher while the hub is behind. The log can take messages faster than
-// they can be posted to many subscribers, and a full queue would cost them all their connections.
+// they can be posted to many subscribers, and a full queue would drop every subscriber.
 func (h *Hub) Pace() {
 	if h.queue.bytes.Load() > paceBytes {
 		h.Flush()
@@ -108,10 +108,11 @@ func (h *Hub) Run(ctx context.Context) {
 	}
 }
 
-// post puts a message in the mailboxes of its subscribers, who share one copy.
+// post puts a message in the mailboxes of its subscribers, who share one copy. A message
+// that is late gets only a small budget for matching patterns.
 func (h *Hub) post(m command.Message, late bool) {
-	body := mailbox.NewBody(len(m.Channel) + len(m.Payload))
-	h.registry.post(letter{directory.Topic{Kind: directory.ChannelKind(m.Shard), Name: m.Channel}, &m, body})
+	memory := mailbox.NewShared(len(m.Channel) + len(m.Payload))
+	h.registry.post(delivery{directory.Topic{Kind: directory.ChannelKind(m.Shard), Name: m.Channel}, &m, memory})
 	if m.Shard {
 		return
 	}
@@ -127,7 +128,7 @@ func (h *Hub) post(m command.Message, late bool) {
 	h.queue.charge(steps)
 	for _, c := range h.candidates {
 		if c.Match(m.Channel) {
-			h.registry.post(letter{directory.Topic{Kind: Pattern, Name: c.Text}, &m, body})
+			h.registry.post(delivery{directory.Topic{Kind: Pattern, Name: c.Text}, &m, memory})
 		}
 	}
 }

@@ -14,15 +14,16 @@ import (
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 )
 
-type fakeLink struct {
+type fakeConn struct {
 	unsent  int
 	severed int
+	why     error
 }
 
-func (l *fakeLink) Unsent() int { return l.unsent }
-func (l *fakeLink) Sever()      { l.severed++ }
+func (c *fakeConn) Unsent() int     { return c.unsent }
+func (c *fakeConn) Sever(why error) { c.severed, c.why = c.severed+1, why }
 
-func (*fakeLink) Account() *budget.Account { return budget.NewPool(1 << 40).Common() }
+func (*fakeConn) Account() *budget.Account { return budget.NewPool(1 << 40).Common() }
 
 func numbered(format string, n int) []string {
 	names := make([]string, n)
@@ -49,20 +50,27 @@ func run(tb testing.TB, hub *Hub) *Hub {
 	return hub
 }
 
-func join(tb testing.TB, hub *Hub, kind Kind, names ...string) *Subscriber {
+// A joined is a Subscriber together with its connection.
+type joined struct {
+	*Subscriber
+	conn *fakeConn
+}
+
+func join(tb testing.TB, hub *Hub, kind Kind, names ...string) joined {
 	tb.Helper()
-	s := hub.NewSubscriber(&fakeLink{})
+	conn := &fakeConn{}
+	s := hub.NewSubscriber(conn)
 	mustSubscribe(tb, s, kind, names...)
-	return s
+	return joined{s, conn}
 }
 
 // expectHeard wants a number of messages, and then why the subscriber was dropped, if it was.
-func expectHeard(t *testing.T, s *Subscriber, want int, dropped error) {
+func expectHeard(t *testing.T, s joined, want int, dropped error) {
 	t.Helper()
 	heard := 0
 	s.Drain(func(reply.Value) { heard++ })
-	if heard != want || !errors.Is(s.Err(), dropped) {
-		t.Errorf("it heard %d messages and got %v, want %d and %v", heard, s.Err(), want, dropped)
+	if heard != want || !errors.Is(s.conn.why, dropped) {
+		t.Errorf("it heard %d messages and got %v, want %d and %v", heard, s.conn.why, want, dropped)
 	}
 }
 
@@ -80,7 +88,7 @@ func TestSubscribeAddsAllOrNothingWithinTheLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			hub := newHub()
-			s := hub.NewSubscriber(&fakeLink{})
+			s := hub.NewSubscriber(&fakeConn{})
 			if _, err := s.Subscribe(tc.kind, append(tc.full, tc.excess)); err == nil || !strings.Contains(err.Error(), tc.want) {
 				t.Fatalf("got %v, want %q", err, tc.want)
 			}
@@ -91,16 +99,16 @@ func TestSubscribeAddsAllOrNothingWithinTheLimits(t *testing.T) {
 			for range 2 {
 				mustSubscribe(t, s, tc.kind, append(tc.full, tc.full[0])...)
 				mustSubscribe(t, s, tc.kind, tc.full[0])
-				mustSubscribe(t, hub.NewSubscriber(&fakeLink{}), tc.kind, tc.full[0])
+				mustSubscribe(t, hub.NewSubscriber(&fakeConn{}), tc.kind, tc.full[0])
 				s.UnsubscribeAll()
 			}
 		})
 	}
 }
 
-func TestBacklogIsTheMailboxAndTheLink(t *testing.T) {
-	hub, link := run(t, newHub()), &fakeLink{}
-	s := hub.NewSubscriber(link)
+func TestBacklogIsTheMailboxAndTheConnection(t *testing.T) {
+	hub, conn := run(t, newHub()), &fakeConn{}
+	s := hub.NewSubscriber(conn)
 	mustSubscribe(t, s, Channel, "a", "b")
 	third := strings.Repeat("p", mailbox.MaxBacklog/3)
 	heard := 0
@@ -111,25 +119,25 @@ func TestBacklogIsTheMailboxAndTheLink(t *testing.T) {
 	s.Unsubscribe(Channel, []string{"b"})
 	s.DiscardUnwanted()
 	s.Drain(hear)
-	link.unsent = len(third)
+	conn.unsent = len(third)
 	hub.Deliver([]command.Message{{Channel: "a", Payload: third}})
 	hub.Flush()
-	if heard != 1 || s.Err() != nil {
-		t.Fatalf("within the limit, it heard %d messages and got %v", heard, s.Err())
+	if heard != 1 || conn.why != nil {
+		t.Fatalf("within the limit, it heard %d messages and got %v", heard, conn.why)
 	}
 
 	hub.Deliver([]command.Message{{Channel: "a", Payload: third}, {Channel: "a"}})
 	hub.Gap()
 	hub.Flush()
-	if s.Drain(hear); heard != 1 || s.Err() == nil || link.severed != 1 || hub.Stats().Overflows != 1 {
-		t.Errorf("past the limit, it heard %d messages, got %v and was severed %d times", heard, s.Err(), link.severed)
+	if s.Drain(hear); heard != 1 || conn.why == nil || conn.severed != 1 || hub.Stats().Overflows != 1 {
+		t.Errorf("past the limit, it heard %d messages, got %v and was severed %d times", heard, conn.why, conn.severed)
 	}
 }
 
 func TestDeliverLeavesMatchingToTheHub(t *testing.T) {
 	hub := newHub()
 	s := join(t, hub, Pattern, "*a*")
-	mustSubscribe(t, s, Channel, "b")
+	mustSubscribe(t, s.Subscriber, Channel, "b")
 
 	// Not even the lock that a slow SUBSCRIBE holds keeps the log waiting.
 	hub.registry.mu.Lock()
@@ -237,11 +245,11 @@ func BenchmarkDeliver(b *testing.B) {
 			hub := newHub()
 			event := command.Message{Channel: "__keyevent@0__:expired", Payload: "session:123456"}
 			s := join(b, hub, Channel, event.Channel)
-			mustSubscribe(b, s, Pattern, patterns...)
+			mustSubscribe(b, s.Subscriber, Pattern, patterns...)
 			for n := 0; b.Loop(); n++ {
 				hub.post(event, false)
 				if n%1000 == 0 {
-					s.box.Discard(func(letter) bool { return true })
+					s.box.Discard(func(delivery) bool { return true })
 				}
 			}
 		})

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/protocol/directory"
 )
 
@@ -16,26 +17,27 @@ const (
 	paceBytes = 64 << 10
 	// maxBatchBytes is the size at which a batch takes no further message.
 	maxBatchBytes = 1 << 20
-	// The sizes of the records that hold them, besides the text of the messages.
+	// These are the bytes that a batch and a message take, beside the text.
 	batchOverhead, messageOverhead = 96, 48
 
-	// maxWaitSteps is how much matching a batch waits through before it is late: a second or two.
+	// maxWaitSteps is how many steps of matching may pass before a waiting batch is late. They take
+	// a second or two.
 	maxWaitSteps = 1 << 30
 )
 
-// A batch is messages of one log entry, or else a gap.
+// A batch holds messages of one log entry, or else marks a gap in the messages.
 type batch struct {
 	messages []command.Message
 	gap      error // why messages are missing here
 	bytes    int64
-	queuedAt int64 // the queue's steps by then
+	queuedAt int64 // the queue's count of steps when the batch was added
 
 	// The queue's lock guards these.
 	next *batch
 	done chan struct{} // closed when it leaves the queue; nil unless someone waits for that
 }
 
-// newBatch copies as many of the messages as suit one batch.
+// newBatch copies as many of the messages as fit in one batch.
 func newBatch(messages []command.Message) *batch {
 	b, n := &batch{bytes: batchOverhead}, 0
 	for ; n < len(messages) && b.bytes < maxBatchBytes; n++ {
@@ -50,15 +52,15 @@ func newBatch(messages []command.Message) *batch {
 
 // A queue holds batches until the hub has posted them. Pushing never waits for the hub.
 type queue struct {
-	filled chan struct{} // signals that there may be a first batch
+	filled notify.Signal // signals that there may be a first batch
 	bytes  atomic.Int64
-	steps  atomic.Int64 // of matching so far, which is the queue's measure of time
+	steps  atomic.Int64 // the matching done so far, by which the queue measures time
 
 	mu         sync.Mutex
 	head, tail *batch
 }
 
-func newQueue() *queue { return &queue{filled: make(chan struct{}, 1)} }
+func newQueue() *queue { return &queue{filled: notify.NewSignal()} }
 
 // push adds copies of messages, as the originals would keep their whole log entry alive. Once
 // the queue is full, a gap takes the place of the rest.
@@ -76,7 +78,7 @@ func (q *queue) push(messages []command.Message) {
 	}
 }
 
-// pushGap adds a gap, unless one that the hub has yet to reach is last already.
+// pushGap adds a gap, unless the queue already ends in one that the hub has yet to reach.
 func (q *queue) pushGap(why error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -94,10 +96,7 @@ func (q *queue) append(b *batch) {
 		q.tail.next = b
 	}
 	q.tail = b
-	select {
-	case q.filled <- struct{}{}:
-	default:
-	}
+	q.filled.Send()
 }
 
 // first returns the oldest batch, or nil. It stays in the queue until pop.
@@ -136,11 +135,11 @@ func (q *queue) drained() <-chan struct{} {
 	return q.tail.done
 }
 
-// charge records work of matching.
+// charge adds to the count of matching steps.
 func (q *queue) charge(steps int64) { q.steps.Add(steps) }
 
 // isLate reports whether matching has held up a batch for too long. Once the queue is half
-// full, more than one message's worth is too long.
+// full, the most steps that one message may take are already too many.
 func (q *queue) isLate(b *batch) bool {
 	waited := q.steps.Load() - b.queuedAt
 	return waited > maxWaitSteps || waited > directory.MaxSteps && q.bytes.Load() > maxQueueBytes/2

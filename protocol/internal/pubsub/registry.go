@@ -13,7 +13,7 @@ import (
 )
 
 // MaxNodeSubscriptions bounds the subscriptions of all subscribers together. The directory has
-// further limits, on what they are to.
+// further limits, on the topics.
 const MaxNodeSubscriptions = 1_000_000
 
 // A registry knows the subscribers of each topic, and keeps the directory's counts in step.
@@ -23,24 +23,24 @@ type registry struct {
 	subscriptions atomic.Int64
 
 	mu     sync.Mutex
-	topics [directory.Kinds]map[string]audience // none is empty
-	held   map[*Subscriber]int                  // how many subscriptions each has, if any
+	topics [directory.Kinds]map[string]group // by name; no group is empty
+	held   map[*Subscriber]int               // the number of subscriptions of each subscriber that has any
 }
 
-// An audience is the subscribers of a topic, who share one copy of its name.
-type audience struct {
+// A group is the subscribers of one topic, who share one copy of its name.
+type group struct {
 	topic   directory.Topic
 	members map[*Subscriber]struct{}
 }
 
 func newRegistry(dir *directory.Directory) *registry {
-	return &registry{directory: dir, topics: [directory.Kinds]map[string]audience{{}, {}, {}}, held: map[*Subscriber]int{}}
+	return &registry{directory: dir, topics: [directory.Kinds]map[string]group{{}, {}, {}}, held: map[*Subscriber]int{}}
 }
 
 func (r *registry) isEmpty() bool { return r.subscriptions.Load() == 0 }
 
-// add subscribes s to topics that are new to it, or to none. It returns them with names that
-// may be kept.
+// add subscribes s to all of the topics, which must be new to it, or to none. It returns the
+// topics with copies of their names, which the caller may keep.
 func (r *registry) add(s *Subscriber, topics []directory.Topic) (kept []directory.Topic, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -48,11 +48,11 @@ func (r *registry) add(s *Subscriber, topics []directory.Topic) (kept []director
 		return nil, fmt.Errorf("ERR the clients of one node may have at most %d subscriptions", MaxNodeSubscriptions)
 	}
 	for _, t := range topics {
-		a, known := r.topics[t.Kind][t.Name]
+		g, known := r.topics[t.Kind][t.Name]
 		if !known {
-			a.topic = directory.Topic{Kind: t.Kind, Name: strings.Clone(t.Name)}
+			g.topic = directory.Topic{Kind: t.Kind, Name: strings.Clone(t.Name)}
 		}
-		kept = append(kept, a.topic)
+		kept = append(kept, g.topic)
 	}
 	// Once the directory counts a subscriber, Deliver must not take the registry for empty.
 	r.subscriptions.Add(int64(len(kept)))
@@ -63,7 +63,7 @@ func (r *registry) add(s *Subscriber, topics []directory.Topic) (kept []director
 	}
 	for _, t := range kept {
 		if r.topics[t.Kind][t.Name].members == nil {
-			r.topics[t.Kind][t.Name] = audience{t, map[*Subscriber]struct{}{}}
+			r.topics[t.Kind][t.Name] = group{t, map[*Subscriber]struct{}{}}
 		}
 		r.topics[t.Kind][t.Name].members[s] = struct{}{}
 		r.held[s]++
@@ -81,16 +81,16 @@ func (r *registry) remove(s *Subscriber, topics []directory.Topic) {
 func (r *registry) removeLocked(s *Subscriber, topics []directory.Topic) {
 	var ended []directory.Topic
 	for _, t := range topics {
-		a := r.topics[t.Kind][t.Name]
-		_, subscribed := a.members[s]
+		g := r.topics[t.Kind][t.Name]
+		_, subscribed := g.members[s]
 		if !subscribed {
 			continue
 		}
-		delete(a.members, s)
-		if len(a.members) == 0 {
+		delete(g.members, s)
+		if len(g.members) == 0 {
 			delete(r.topics[t.Kind], t.Name)
 		}
-		ended = append(ended, a.topic)
+		ended = append(ended, g.topic)
 	}
 	r.held[s] -= len(ended)
 	if r.held[s] == 0 {
@@ -100,12 +100,12 @@ func (r *registry) removeLocked(s *Subscriber, topics []directory.Topic) {
 	r.subscriptions.Add(-int64(len(ended)))
 }
 
-// post puts a letter in the mailbox of each subscriber of its topic.
-func (r *registry) post(l letter) {
+// post puts a message in the mailbox of each subscriber of its topic.
+func (r *registry) post(d delivery) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for s := range r.topics[l.Kind][l.Name].members {
-		s.box.Post(l)
+	for s := range r.topics[d.Kind][d.Name].members {
+		s.box.Post(d)
 	}
 }
 
@@ -117,9 +117,10 @@ func (r *registry) dropAll(why error) {
 	}
 }
 
-// dropCostliest drops subscribers, until the patterns that are left take at most budget to try
-// on a channel. Those who share a pattern share its cost. Their patterns go at once, as the next
-// message must not pay for them while their connections close.
+// dropCostliest drops the subscribers whose patterns cost most, until trying the remaining patterns
+// on a channel takes at most budget steps. The subscribers of one pattern share its cost. Their
+// patterns are removed at once, so that the next message does not pay for them while their
+// connections close.
 func (r *registry) dropCostliest(candidates []directory.Candidate, channel string, budget int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -142,9 +143,9 @@ func (r *registry) dropCostliest(candidates []directory.Candidate, channel strin
 		}
 		var topics []directory.Topic
 		for _, c := range patterns[s] {
-			a := r.topics[Pattern][c.Text]
-			topics = append(topics, a.topic)
-			if len(a.members) == 1 {
+			g := r.topics[Pattern][c.Text]
+			topics = append(topics, g.topic)
+			if len(g.members) == 1 {
 				total -= int64(c.Steps(channel))
 			}
 		}

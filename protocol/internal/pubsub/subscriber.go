@@ -17,19 +17,19 @@ const (
 )
 
 // A Subscriber is one connection's subscriptions, and its mailbox. Only one goroutine at
-// a time may use it, except for Arrived and Err.
+// a time may use it, except for Arrived.
 type Subscriber struct {
 	hub       *Hub
 	names     [directory.Kinds]map[string]struct{}
 	nameBytes int
-	box       *mailbox.Box[letter]
+	box       *mailbox.Box[delivery]
 }
 
-// NewSubscriber returns a Subscriber to nothing.
-func (h *Hub) NewSubscriber(link mailbox.Link) *Subscriber {
+// NewSubscriber returns a Subscriber without subscriptions.
+func (h *Hub) NewSubscriber(conn mailbox.Conn) *Subscriber {
 	return &Subscriber{
 		hub: h, names: [directory.Kinds]map[string]struct{}{{}, {}, {}},
-		box: mailbox.New[letter](link, &h.overflows),
+		box: mailbox.New[delivery](conn, &h.overflows),
 	}
 }
 
@@ -44,11 +44,12 @@ func (s *Subscriber) Memory() int {
 	return s.nameBytes + perSubscription*s.Len()
 }
 
-// Count counts those of one kind.
+// Count counts the subscriptions of one kind.
 func (s *Subscriber) Count(kind Kind) int { return len(s.names[kind]) }
 
-// Tally is the number in a confirmation. Redis counts channels and patterns together.
-func (s *Subscriber) Tally(kind Kind) int {
+// Total is the number with which Redis confirms a change to subscriptions of a kind.
+// Redis counts channels and patterns together.
+func (s *Subscriber) Total(kind Kind) int {
 	if kind == Shard {
 		return len(s.names[Shard])
 	}
@@ -63,10 +64,10 @@ func (s *Subscriber) has(t directory.Topic) bool {
 	return ok
 }
 
-// Subscribe adds all of the names or none, and returns the tally after each. Its error
+// Subscribe adds all of the names or none, and returns the Total after each. Its error
 // begins with a reply code.
-func (s *Subscriber) Subscribe(kind Kind, names []string) (tallies []int, err error) {
-	fresh, tallies, err := s.admit(kind, names)
+func (s *Subscriber) Subscribe(kind Kind, names []string) (totals []int, err error) {
+	fresh, totals, err := s.admit(kind, names)
 	if err != nil {
 		return nil, err
 	}
@@ -78,12 +79,12 @@ func (s *Subscriber) Subscribe(kind Kind, names []string) (tallies []int, err er
 		s.names[kind][t.Name] = struct{}{}
 		s.nameBytes += len(t.Name)
 	}
-	return tallies, nil
+	return totals, nil
 }
 
-// admit returns the topics that are new to s, if it has room for them, and what the tally will
+// admit returns the topics that are new to s, if it has room for them, and what the Total will
 // be after each name.
-func (s *Subscriber) admit(kind Kind, names []string) (fresh []directory.Topic, tallies []int, err error) {
+func (s *Subscriber) admit(kind Kind, names []string) (fresh []directory.Topic, totals []int, err error) {
 	seen, size := map[string]bool{}, s.nameBytes
 	for _, name := range names {
 		t := directory.Topic{Kind: kind, Name: name}
@@ -95,14 +96,14 @@ func (s *Subscriber) admit(kind Kind, names []string) (fresh []directory.Topic, 
 			return nil, nil, fmt.Errorf("ERR a connection may have at most %d subscriptions, whose names have at most %d bytes in all",
 				MaxSubscriptions, MaxNameBytes)
 		}
-		tallies = append(tallies, s.Tally(kind)+len(fresh))
+		totals = append(totals, s.Total(kind)+len(fresh))
 	}
-	return fresh, tallies, nil
+	return fresh, totals, nil
 }
 
-// Unsubscribe removes the names, and returns the tally after each. What has already
+// Unsubscribe removes the names, and returns the Total after each. What has already
 // arrived for them stays in the mailbox.
-func (s *Subscriber) Unsubscribe(kind Kind, names []string) (tallies []int) {
+func (s *Subscriber) Unsubscribe(kind Kind, names []string) (totals []int) {
 	var ended []directory.Topic
 	for _, name := range names {
 		t := directory.Topic{Kind: kind, Name: name}
@@ -111,10 +112,10 @@ func (s *Subscriber) Unsubscribe(kind Kind, names []string) (tallies []int) {
 			s.nameBytes -= len(name)
 			ended = append(ended, t)
 		}
-		tallies = append(tallies, s.Tally(kind))
+		totals = append(totals, s.Total(kind))
 	}
 	s.hub.registry.remove(s, ended)
-	return tallies
+	return totals
 }
 
 // UnsubscribeAll is Unsubscribe for every name of every kind.
@@ -124,14 +125,13 @@ func (s *Subscriber) UnsubscribeAll() {
 	}
 }
 
-// DiscardUnwanted takes out of the mailbox what came by subscriptions that have ended.
-func (s *Subscriber) DiscardUnwanted() { s.box.Discard(func(l letter) bool { return !s.has(l.Topic) }) }
+// DiscardUnwanted takes out of the mailbox the messages for subscriptions that have ended.
+func (s *Subscriber) DiscardUnwanted() {
+	s.box.Discard(func(d delivery) bool { return !s.has(d.Topic) })
+}
 
 // Arrived signals that there may be something to Drain.
 func (s *Subscriber) Arrived() <-chan struct{} { return s.box.Arrived() }
 
 // Drain passes the messages that have arrived to send, in order.
-func (s *Subscriber) Drain(send func(reply.Value)) { s.box.Drain(func(l letter) { send(l.push()) }) }
-
-// Err says why the subscriber was dropped, if it was.
-func (s *Subscriber) Err() error { return s.box.Err() }
+func (s *Subscriber) Drain(send func(reply.Value)) { s.box.Drain(func(d delivery) { send(d.push()) }) }

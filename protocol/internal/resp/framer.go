@@ -20,21 +20,21 @@ const maxHeader = 64 << 10
 // ArgMemory is about what an argument takes beside its bytes: its header on the wire and in a slice.
 const ArgMemory = 32
 
-// A client that has not authenticated may send no more than it takes to do so.
-const waryArgs, waryBytes = 10, 16 << 10
+// A client that has not authenticated may send only commands of the size of a login.
+const maxArgsBeforeAuth, maxLengthBeforeAuth = 10, 16 << 10
 
 // Where Redis has the same error, these are its words.
 var (
-	errCount        = errors.New("ERR Protocol error: invalid multibulk length")
-	errLength       = errors.New("ERR Protocol error: invalid bulk length")
-	errCountLine    = errors.New("ERR Protocol error: too big mbulk count string")
-	errLengthLine   = errors.New("ERR Protocol error: too big bulk count string")
-	errInlineLine   = errors.New("ERR Protocol error: too big inline request")
-	errCommandSize  = errors.New("ERR Protocol error: too big request")
-	errUnbalanced   = errors.New("ERR Protocol error: unbalanced quotes in request")
-	errWaryCount    = errors.New("ERR Protocol error: unauthenticated multibulk length")
-	errWaryLength   = errors.New("ERR Protocol error: unauthenticated bulk length")
-	errNeedMoreData = errors.New("the input ends within a command")
+	errCount            = errors.New("ERR Protocol error: invalid multibulk length")
+	errLength           = errors.New("ERR Protocol error: invalid bulk length")
+	errCountLine        = errors.New("ERR Protocol error: too big mbulk count string")
+	errLengthLine       = errors.New("ERR Protocol error: too big bulk count string")
+	errInlineLine       = errors.New("ERR Protocol error: too big inline request")
+	errCommandSize      = errors.New("ERR Protocol error: too big request")
+	errUnbalanced       = errors.New("ERR Protocol error: unbalanced quotes in request")
+	errCountBeforeAuth  = errors.New("ERR Protocol error: unauthenticated multibulk length")
+	errLengthBeforeAuth = errors.New("ERR Protocol error: unauthenticated bulk length")
+	errNeedMoreData     = errors.New("the input ends within a command")
 )
 
 // A state is what a Framer expects next.
@@ -53,9 +53,9 @@ const (
 // The result does not depend on how the stream is split into chunks. Time is linear
 // in the input, and memory follows the bytes that arrive, not those announced.
 type Framer struct {
-	limits    command.Limits
-	maxInline int
-	wary      bool
+	limits     command.Limits
+	maxInline  int
+	beforeAuth bool // during FeedUnauthenticated
 
 	input string          // what is left of the current chunk
 	held  strings.Builder // a line or an argument that began in an earlier chunk
@@ -69,7 +69,7 @@ type Framer struct {
 	size    int // of the arguments announced so far
 	length  int // of the argument to come
 
-	// An argument that lies within a chunk keeps all of it alive.
+	// An argument that lies within one chunk is a slice of it, and so keeps the whole chunk alive.
 	sliced int // bytes of the current chunk in such arguments of the current command
 	slack  int // the other bytes of the earlier chunks that the command keeps alive
 }
@@ -81,7 +81,7 @@ func NewFramer(limits command.Limits, maxInline int) *Framer {
 }
 
 // Feed takes the next chunk of the stream and appends to commands those that it
-// completes. None is empty, and their memory is the caller's to keep.
+// completes. No command is empty, and the caller may keep them.
 //
 // An error is the reply to a broken frame, which came after the commands returned.
 // The stream cannot be read any further.
@@ -90,11 +90,12 @@ func (f *Framer) Feed(commands [][]string, chunk string) ([][]string, error) {
 	return commands, err
 }
 
-// FeedWarily is Feed for a client that has not authenticated. It has tighter limits, and
-// stops after one command, which may lift them. It returns the rest of the chunk.
-func (f *Framer) FeedWarily(commands [][]string, chunk string) (_ [][]string, rest string, err error) {
-	f.wary = true
-	defer func() { f.wary = false }()
+// FeedUnauthenticated is Feed for a client that has not authenticated. It has tighter
+// limits, and stops after one command, which may be the login that lifts them. It returns
+// the rest of the chunk.
+func (f *Framer) FeedUnauthenticated(commands [][]string, chunk string) (_ [][]string, rest string, err error) {
+	f.beforeAuth = true
+	defer func() { f.beforeAuth = false }()
 	return f.feed(commands, chunk)
 }
 
@@ -105,7 +106,7 @@ func (f *Framer) Held() int {
 	}
 	held := f.held.Cap() + f.size + f.slack + ArgMemory*len(f.args)
 	if f.state == wantBulk {
-		held -= f.length // which has only been announced
+		held -= f.length // these bytes have only been announced
 	}
 	return held
 }
@@ -113,8 +114,9 @@ func (f *Framer) Held() int {
 func (f *Framer) feed(commands [][]string, chunk string) (_ [][]string, rest string, err error) {
 	f.input = chunk
 	before := len(commands)
-	for err == nil && f.input != "" && (!f.wary || len(commands) == before) {
-		if err = f.step(); err == nil && f.state == wantCommand && len(f.args) > 0 {
+	for err == nil && f.input != "" && (!f.beforeAuth || len(commands) == before) {
+		err = f.step()
+		if err == nil && f.state == wantCommand && len(f.args) > 0 {
 			commands = append(commands, slices.Clip(f.args))
 			f.args = f.args[len(f.args):]
 		}
@@ -162,9 +164,10 @@ func (f *Framer) step() error {
 
 func (f *Framer) readInline() error {
 	line, err := f.line('\n', f.maxInline, errInlineLine)
-	if errors.Is(err, errInlineLine) && !f.wary {
+	if errors.Is(err, errInlineLine) && !f.beforeAuth {
 		return overLimit(err, "an inline command", f.maxInline, "bytes", "max-inline-size")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	words, err := splitInline(line)
@@ -233,14 +236,15 @@ func (f *Framer) readBulk() error {
 	}
 	f.args = append(f.args, arg)
 	f.state = wantLength
-	if f.missing--; f.missing == 0 {
+	f.missing--
+	if f.missing == 0 {
 		f.state = wantCommand
 	}
 	return nil
 }
 
 // reserve makes room for n more bytes of an argument that is partly held. The room doubles, but
-// only up to the argument's length: left to itself, the builder could end at twice that.
+// only up to the argument's length. The builder's own growth could end at twice that.
 func (f *Framer) reserve(n int) {
 	if f.held.Len() == 0 || f.held.Cap()-f.held.Len() >= n {
 		return
@@ -252,8 +256,8 @@ func (f *Framer) reserve(n int) {
 }
 
 func (f *Framer) admitCount(count int64) error {
-	if f.wary && count > waryArgs {
-		return errWaryCount
+	if f.beforeAuth && count > maxArgsBeforeAuth {
+		return errCountBeforeAuth
 	}
 	if count > int64(f.limits.Args) {
 		return overLimit(errCount, "a command", f.limits.Args, "arguments", "max-args")
@@ -262,13 +266,14 @@ func (f *Framer) admitCount(count int64) error {
 }
 
 func (f *Framer) admitLength(length int64) error {
-	if f.wary && length > waryBytes {
-		return errWaryLength
+	if f.beforeAuth && length > maxLengthBeforeAuth {
+		return errLengthBeforeAuth
 	}
 	if length > int64(f.limits.String) {
 		return overLimit(errLength, "an argument", f.limits.String, "bytes", "max-string-size")
 	}
-	if f.size += int(length); f.size > f.limits.Command {
+	f.size += int(length)
+	if f.size > f.limits.Command {
 		return overLimit(errCommandSize, "a command", f.limits.Command, "bytes", "max-command-size")
 	}
 	return nil
@@ -278,7 +283,7 @@ func overLimit(err error, what string, limit int, unit, flag string) error {
 	return fmt.Errorf("%w: %s may have at most %d %s (--%s)", err, what, limit, unit, flag)
 }
 
-// header reads up to a CR. Like Redis, it takes whatever follows for the LF.
+// header reads up to a CR. Like Redis, it skips the next byte without checking for an LF.
 func (f *Framer) header(tooLong error) (string, error) {
 	line, err := f.line('\r', maxHeader, tooLong)
 	f.skip = err == nil
@@ -287,11 +292,12 @@ func (f *Framer) header(tooLong error) (string, error) {
 
 // line reads through the byte end, and returns the at most limit bytes before it.
 func (f *Framer) line(end byte, limit int, tooLong error) (string, error) {
-	if f.wary {
+	if f.beforeAuth {
 		limit = min(limit, maxHeader)
 	}
 	at := strings.IndexByte(f.input, end)
-	switch room := limit - f.held.Len(); {
+	room := limit - f.held.Len()
+	switch {
 	case at > room, at < 0 && len(f.input) > room:
 		return "", tooLong
 	case at < 0:

@@ -16,7 +16,8 @@ const (
 // ends in a quoted part.
 func splitInline(line string) (words []string, err error) {
 	for {
-		if line = strings.TrimLeft(line, blanks); line == "" {
+		line = strings.TrimLeft(line, blanks)
+		if line == "" {
 			return words, nil
 		}
 		end := strings.IndexAny(line, wordEnds)
@@ -24,9 +25,11 @@ func splitInline(line string) (words []string, err error) {
 			return append(words, line), nil
 		}
 		word := line[:end]
-		if line = line[end:]; line[0] == '"' || line[0] == '\'' {
+		line = line[end:]
+		if line[0] == '"' || line[0] == '\'' {
 			var quoted string
-			if quoted, line, err = unquote(line); err != nil {
+			quoted, line, err = unquote(line)
+			if err != nil {
 				return nil, err
 			}
 			word += quoted
@@ -35,7 +38,7 @@ func splitInline(line string) (words []string, err error) {
 	}
 }
 
-// unquote reads the quoted text that s begins with. A blank or nothing must follow it.
+// unquote reads the quoted text that s begins with. It must be followed by a blank, or end s.
 func unquote(s string) (text, rest string, err error) {
 	var out strings.Builder
 	quote, rest := s[0], s[1:]

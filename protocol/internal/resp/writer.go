@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// flushAt is the size at which a Writer passes its buffer on unasked, even
-	// within a reply: an MGET can name one large value a million times.
+	// flushAt is the size at which a Writer writes out its buffer without a Flush, even within
+	// a reply. An MGET can name one large value a million times.
 	flushAt = 64 << 10
 	// maxIdleBuffer is the largest buffer that a Writer keeps after a Flush.
 	maxIdleBuffer = 64 << 10
@@ -135,8 +135,8 @@ func appendHead2(b []byte, v reply.Value) []byte {
 // those of RESP2 with another first byte.
 func appendHead3(b []byte, v reply.Value) []byte {
 	start := len(b)
-	retype := func(b []byte, mark byte) []byte {
-		b[start] = mark
+	retype := func(b []byte, typeByte byte) []byte {
+		b[start] = typeByte
 		return b
 	}
 	switch v.Kind {

@@ -1,5 +1,6 @@
 // Package spool queues bytes in small chunks. Unlike a bytes.Buffer, it never copies what it
-// holds in order to grow, and it frees memory as it is read. So its length is what it costs.
+// holds in order to grow, and it frees memory as it is read. So its length is about the memory
+// that it takes.
 package spool
 
 // ChunkSize is the most bytes that one chunk holds.

@@ -11,11 +11,12 @@ import (
 
 // Options are what a client may change while it tracks.
 type Options struct {
-	// NoLoop spares the client the news of its own writes.
+	// NoLoop leaves out the invalidations for the client's own writes.
 	NoLoop bool
 	// Redirect, if not nil, gets the invalidations in place of the client's own inbox.
 	Redirect *Inbox
-	// Prefixes are added to those whose every key the client hears of, read or not.
+	// Prefixes are added to the client's. It gets an invalidation for every change to a key with
+	// one of its prefixes, whether it has read that key or not.
 	Prefixes []string
 }
 
@@ -30,14 +31,14 @@ type Client struct {
 	// These are guarded by the table's lock.
 	noLoop   bool
 	redirect *Inbox
-	keys     map[*tracked]uint64 // to the index up to which the client has seen the key
-	mostKeys int                 // that the map has held
-	prefixes []string            // in order
+	keys     map[*trackedKey]uint64 // for each key, the log index as of which the client has read it
+	mostKeys int                    // the largest size that keys has had
+	prefixes []string               // in order
 }
 
-// NewClient returns a Client that hears nothing until Configure succeeds.
+// NewClient returns a Client that gets nothing until Configure succeeds.
 func (t *Table) NewClient(conn uint64, inbox *Inbox) *Client {
-	return &Client{table: t, conn: conn, inbox: inbox, keys: map[*tracked]uint64{}}
+	return &Client{table: t, conn: conn, inbox: inbox, keys: map[*trackedKey]uint64{}}
 }
 
 // Configure turns tracking on, or changes its options. If it fails, nothing has changed,
@@ -69,23 +70,24 @@ func (c *Client) Close() {
 		if held {
 			t.release(k, func(reader *Client) bool { return reader == c })
 		}
-		t.mu.Unlock() // the log must not wait for a million of these
+		t.mu.Unlock() // a client may have a million keys, and applying the log must not wait for them all
 		t.mu.Lock()
 	}
-	if delete(t.clients, c); len(t.clients) == 0 {
+	delete(t.clients, c)
+	if len(t.clients) == 0 {
 		t.onUse(false)
 	}
 }
 
 // Track notes that the client is about to read a key, and will see it as of index seen
-// or later. The next change after that index is posted.
+// or later. The first change to the key after that index brings an invalidation.
 func (c *Client) Track(key string, seen uint64) {
 	t := c.table
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	k := t.keys[key]
 	if k == nil {
-		k = &tracked{name: strings.Clone(key)}
+		k = &trackedKey{name: strings.Clone(key)}
 		t.keys[k.name] = k
 	}
 	if before, held := c.keys[k]; held {
@@ -98,7 +100,7 @@ func (c *Client) Track(key string, seen uint64) {
 	t.makeRoom()
 }
 
-// Follows reports whether the client would hear of a change to a key.
+// Follows reports whether the client would get an invalidation if a key changed.
 func (c *Client) Follows(key string) bool {
 	t := c.table
 	t.mu.Lock()
@@ -107,14 +109,14 @@ func (c *Client) Follows(key string) bool {
 	return held || slices.ContainsFunc(c.prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
-// Revoke invalidates a key that the client has read without tracking it.
-func (c *Client) Revoke(key string) {
+// Invalidate posts an invalidation for a key that the client has read without tracking it.
+func (c *Client) Invalidate(key string) {
 	c.table.mu.Lock()
 	defer c.table.mu.Unlock()
-	c.post(newNotice([]string{strings.Clone(key)}))
+	c.post(newInvalidation([]string{strings.Clone(key)}))
 }
 
-// Prefixes returns the client's, in order. The caller must not change them.
+// Prefixes returns the client's prefixes, in order. The caller must not change them.
 func (c *Client) Prefixes() []string { return c.prefixes }
 
 // Memory returns about how many bytes the client's prefixes take. The table counts its keys.
@@ -128,18 +130,18 @@ func (c *Client) Memory() (bytes int) {
 // Broken reports whether an invalidation was lost, because its redirect had closed.
 func (c *Client) Broken() bool { return c.broken.Load() }
 
-// The rest is for the holder of the table's lock.
+// The caller of the methods below holds the table's lock.
 
 func (c *Client) ignores(change command.Change) bool { return c.noLoop && change.By == c.conn }
 
-func (c *Client) post(n *Notice) {
+func (c *Client) post(n *Invalidation) {
 	switch {
 	case c.redirect == nil:
 		c.inbox.Post(n)
-	case c.redirect.closed.Load():
+	case c.redirect.isClosed():
 		c.broken.Store(true)
-		lost := newNotice(nil)
-		lost.Lost = c.redirect.id
+		lost := newInvalidation(nil)
+		lost.BrokenRedirect = c.redirect.id
 		c.inbox.Post(lost)
 	default:
 		c.redirect.Post(n)
@@ -148,12 +150,12 @@ func (c *Client) post(n *Notice) {
 
 // forget removes a key. A map keeps the memory of its largest size, so one that has lost most
 // of its keys is rebuilt.
-func (c *Client) forget(k *tracked) {
+func (c *Client) forget(k *trackedKey) {
 	const smallMap = 64
 	c.mostKeys = max(c.mostKeys, len(c.keys))
 	delete(c.keys, k)
 	if c.mostKeys > smallMap && len(c.keys) < c.mostKeys/16 {
-		kept := make(map[*tracked]uint64, len(c.keys))
+		kept := make(map[*trackedKey]uint64, len(c.keys))
 		maps.Copy(kept, c.keys)
 		c.keys, c.mostKeys = kept, 0
 	}

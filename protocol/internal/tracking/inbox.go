@@ -7,43 +7,56 @@ import (
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 )
 
-// A Notice is for a client that caches. One may be posted to any number of them.
-type Notice struct {
-	// Keys are to be evicted, or if nil all keys.
+// An Invalidation tells a client what to evict from its cache. One may be posted to many clients.
+type Invalidation struct {
+	// Keys are the keys to evict. Nil means all keys.
 	Keys []string
-	// Lost, if not 0, makes the notice say only that the redirect with this ID has closed.
-	Lost int64
+	// BrokenRedirect, if not 0, is the ID of a redirect's connection that has closed. The
+	// invalidation then says only that.
+	BrokenRedirect int64
 
-	size int
-	body *budget.Shared
+	size   int
+	memory *budget.Shared
 }
 
-func newNotice(keys []string) *Notice {
+func newInvalidation(keys []string) *Invalidation {
 	const framing, keyFraming = 48, 16
 	size := framing
 	for _, key := range keys {
 		size += keyFraming + len(key)
 	}
-	return &Notice{Keys: keys, size: size, body: mailbox.NewBody(size)}
+	return &Invalidation{Keys: keys, size: size, memory: mailbox.NewShared(size)}
 }
 
-// Size implements [mailbox.Letter].
-func (n *Notice) Size() int { return n.size }
+// Size implements [mailbox.Message].
+func (n *Invalidation) Size() int { return n.size }
 
-// Body implements [mailbox.Letter].
-func (n *Notice) Body() *budget.Shared { return n.body }
+// Memory implements [mailbox.Message].
+func (n *Invalidation) Memory() *budget.Shared { return n.memory }
 
-// An Inbox holds the notices for one connection: its own, and those redirected to it.
+// A Conn is a connection that can be sent invalidations.
+type Conn interface {
+	mailbox.Conn
+	// Dropped reports whether another goroutine has ended the connection. It must not wait.
+	Dropped() bool
+}
+
+// An Inbox holds the invalidations for one connection: its own, and those redirected to it.
 type Inbox struct {
-	*mailbox.Box[*Notice]
+	*mailbox.Box[*Invalidation]
 	id     int64
+	conn   Conn
 	closed atomic.Bool
 }
 
 // NewInbox returns the Inbox of the connection with that ID.
-func (t *Table) NewInbox(id int64, link mailbox.Link) *Inbox {
-	return &Inbox{Box: mailbox.New[*Notice](link, &t.overflows), id: id}
+func (t *Table) NewInbox(id int64, conn Conn) *Inbox {
+	return &Inbox{Box: mailbox.New[*Invalidation](conn, &t.overflows), id: id, conn: conn}
 }
 
 // Close breaks the redirects to the inbox.
 func (in *Inbox) Close() { in.closed.Store(true) }
+
+// isClosed does not wait for Close if the connection has been dropped. That connection may be
+// waiting for the cluster, and so be slow to close.
+func (in *Inbox) isClosed() bool { return in.closed.Load() || in.conn.Dropped() }

@@ -9,7 +9,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 )
 
-// Keys are matched with prefixes while the log waits. These are the limits on them.
+// The limits on prefixes. They matter because the goroutine that applies the log matches each
+// changed key against the prefixes.
 const (
 	MaxClientPrefixes = 256    // of one client
 	MaxPrefixes       = 10_000 // different ones, of a node
@@ -50,7 +51,7 @@ func CheckPrefixes(has, asked []string) error {
 	return nil
 }
 
-// add gives a client all of the prefixes, which differ, or none.
+// add gives a client all of the prefixes, or none. They must differ from each other.
 func (x *prefixIndex) add(c *Client, prefixes []string) error {
 	total := x.count
 	for _, prefix := range prefixes {
@@ -89,13 +90,13 @@ type match struct {
 	authors []uint64
 }
 
-// broadcast sends one notice for each prefix that the changes of an entry match.
+// broadcast sends one invalidation for each prefix that the changes of an entry match.
 func (x *prefixIndex) broadcast(changes []command.Change) {
 	if x.count == 0 {
 		return
 	}
 	matches := map[*trie]*match{}
-	for _, change := range x.concerning(changes) {
+	for _, change := range x.matching(changes) {
 		key := strings.Clone(change.Key) // the original would keep its whole entry alive
 		for node := range x.root.prefixesOf(key) {
 			if matches[node] == nil {
@@ -106,20 +107,21 @@ func (x *prefixIndex) broadcast(changes []command.Change) {
 		}
 	}
 	for _, node := range slices.SortedFunc(maps.Keys(matches), func(a, b *trie) int { return strings.Compare(a.prefix, b.prefix) }) {
-		node.clients.tell(matches[node])
+		node.clients.invalidate(matches[node])
 	}
 }
 
-// concerning returns one change for each key that has a prefix, in the order of their first.
-func (x *prefixIndex) concerning(changes []command.Change) (distinct []command.Change) {
-	places := map[string]int{}
+// matching returns one change for each changed key that has a tracked prefix, in the order of
+// each key's first change.
+func (x *prefixIndex) matching(changes []command.Change) (distinct []command.Change) {
+	indexes := map[string]int{}
 	for _, change := range changes {
 		if !x.root.hasPrefixOf(change.Key) {
 			continue
 		}
-		at, seen := places[change.Key]
+		at, seen := indexes[change.Key]
 		if !seen {
-			places[change.Key] = len(distinct)
+			indexes[change.Key] = len(distinct)
 			distinct = append(distinct, change)
 		} else if distinct[at].By != change.By {
 			distinct[at].By = 0
@@ -128,12 +130,13 @@ func (x *prefixIndex) concerning(changes []command.Change) (distinct []command.C
 	return distinct
 }
 
-func (g group) tell(m *match) {
+// invalidate posts the keys of a match. A client with NOLOOP gets only those that others wrote.
+func (g group) invalidate(m *match) {
 	authors := map[uint64]bool{}
 	for _, by := range m.authors {
 		authors[by] = true
 	}
-	all := newNotice(m.keys)
+	all := newInvalidation(m.keys)
 	for c := range g {
 		if !c.noLoop || !authors[c.conn] {
 			c.post(all)
@@ -146,7 +149,7 @@ func (g group) tell(m *match) {
 			}
 		}
 		if len(others) > 0 {
-			c.post(newNotice(others))
+			c.post(newInvalidation(others))
 		}
 	}
 }

@@ -1,9 +1,9 @@
 // Package tracking knows which of a node's clients cache which keys, and tells them when
 // those change.
 //
-// A cache stays right by two rules. A connection calls [Client.Track] before its read goes
-// to the node, so every change that the read does not see is posted. And it sends what was
-// posted only after that read's reply, as a client cannot evict what it has yet to get.
+// Two rules keep a cache correct. First, a connection calls [Client.Track] before its read goes
+// to the node, so every change that the read does not see brings an invalidation. Second, it sends
+// that invalidation only after the read's reply, as a client cannot evict what it has yet to get.
 //
 // Changes come from the goroutine that applies the log. So nothing here does I/O, and a
 // client's goroutine holds the lock for one key at a time.
@@ -26,7 +26,7 @@ type Limits struct {
 	Memory int64 // of the names and the table together
 }
 
-// DefaultLimits returns those of a node that can spare that much memory.
+// DefaultLimits returns the limits for a node that can spare that much memory.
 func DefaultLimits(memory int64) Limits {
 	return Limits{Items: 1_000_000, Bytes: 128 << 20, Memory: memory}
 }
@@ -34,7 +34,7 @@ func DefaultLimits(memory int64) Limits {
 // itemMemory is about what a key takes for each client that tracks it, beside its name.
 const itemMemory = 160
 
-// A Table holds what the clients of one node track. It is a session.Tracker, and safe for
+// A Table holds what the clients of one node track. It is a session.Tracker, and is safe for
 // concurrent use.
 type Table struct {
 	limits    Limits
@@ -43,14 +43,14 @@ type Table struct {
 
 	mu           sync.Mutex
 	clients      map[*Client]struct{}
-	keys         map[string]*tracked
+	keys         map[string]*trackedKey
 	items, bytes int
 	memory       budget.Gauge
 	prefixes     prefixIndex
 }
 
-// A tracked is a key, and the clients that may have it in their caches.
-type tracked struct {
+// A trackedKey is a key, and the clients that may have it in their caches.
+type trackedKey struct {
 	name    string
 	readers []*Client
 }
@@ -60,7 +60,7 @@ type tracked struct {
 func NewTable(limits Limits, account *budget.Account, onUse func(used bool)) *Table {
 	return &Table{
 		limits: limits, onUse: onUse, memory: account.Gauge(budget.State),
-		clients: map[*Client]struct{}{}, keys: map[string]*tracked{},
+		clients: map[*Client]struct{}{}, keys: map[string]*trackedKey{},
 	}
 }
 
@@ -74,9 +74,9 @@ func (t *Table) Invalidate(index uint64, changes command.Changes) {
 	defer t.mu.Unlock()
 	for _, change := range changes.Keys {
 		if k := t.keys[change.Key]; k != nil {
-			// A client that is not told stays a reader: its pipeline may have read the key
-			// after its own write, and was registered before both.
-			t.tell(k, func(c *Client) bool { return index > c.keys[k] && !c.ignores(change) })
+			// A client that gets no invalidation stays a reader. Its pipeline may have read the key
+			// after its own write, and that read was registered before both.
+			t.invalidateKey(k, func(c *Client) bool { return index > c.keys[k] && !c.ignores(change) })
 		}
 	}
 	t.prefixes.broadcast(changes.Keys)
@@ -86,11 +86,11 @@ func (t *Table) Invalidate(index uint64, changes command.Changes) {
 func (t *Table) Flush() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.keys, t.items, t.bytes = map[string]*tracked{}, 0, 0
+	t.keys, t.items, t.bytes = map[string]*trackedKey{}, 0, 0
 	t.memory.Set(0)
-	everything := newNotice(nil)
+	everything := newInvalidation(nil)
 	for c := range t.clients {
-		c.keys = map[*tracked]uint64{}
+		c.keys = map[*trackedKey]uint64{}
 		c.post(everything)
 	}
 }
@@ -109,22 +109,23 @@ func (t *Table) Stats() Stats {
 	return Stats{len(t.clients), len(t.keys), t.items, t.prefixes.count, t.overflows.Load()}
 }
 
-// The rest is for the holder of the lock.
+// The caller of the methods below holds t.mu.
 
-// tell invalidates a key for those of its readers that are concerned.
-func (t *Table) tell(k *tracked, concerned func(*Client) bool) {
-	notice := newNotice([]string{k.name})
+// invalidateKey posts an invalidation to those of a key's readers that are concerned, which then
+// no longer track the key.
+func (t *Table) invalidateKey(k *trackedKey, concerned func(*Client) bool) {
+	invalidation := newInvalidation([]string{k.name})
 	t.release(k, func(c *Client) bool {
 		told := concerned(c)
 		if told {
-			c.post(notice)
+			c.post(invalidation)
 		}
 		return told
 	})
 }
 
 // release removes some of a key's readers.
-func (t *Table) release(k *tracked, leaves func(*Client) bool) {
+func (t *Table) release(k *trackedKey, leaves func(*Client) bool) {
 	k.readers = slices.DeleteFunc(k.readers, func(c *Client) bool {
 		gone := leaves(c)
 		if gone {
@@ -142,11 +143,12 @@ func (t *Table) release(k *tracked, leaves func(*Client) bool) {
 
 func (t *Table) size() int { return t.bytes + itemMemory*t.items }
 
-// makeRoom relies on a map's iteration beginning at random.
+// makeRoom invalidates keys until the table is within its limits. They are chosen at random,
+// because that is where the iteration of a map begins.
 func (t *Table) makeRoom() {
 	for t.items > t.limits.Items || t.bytes > t.limits.Bytes || int64(t.size()) > t.limits.Memory {
 		for _, k := range t.keys {
-			t.tell(k, func(*Client) bool { return true })
+			t.invalidateKey(k, func(*Client) bool { return true })
 			break
 		}
 	}

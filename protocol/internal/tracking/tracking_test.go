@@ -14,11 +14,12 @@ import (
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
-// quick is a link that keeps up.
+// quick is a connection that keeps up.
 type quick struct{}
 
 func (quick) Unsent() int              { return 0 }
-func (quick) Sever()                   {}
+func (quick) Sever(error)              {}
+func (quick) Dropped() bool            { return false }
 func (quick) Account() *budget.Account { return account() }
 
 const plenty = 1 << 40
@@ -40,8 +41,8 @@ type cache struct {
 	held map[string]uint64
 }
 
-func (c cache) listen() {
-	c.inbox.Drain(func(n *Notice) {
+func (c cache) evict() {
+	c.inbox.Drain(func(n *Invalidation) {
 		if n.Keys == nil {
 			clear(c.held)
 		}
@@ -101,7 +102,7 @@ func TestNoCacheHoldsWhatTheNodeKnowsToBeOld(t *testing.T) {
 			},
 			"": func(t *rapid.T) {
 				for _, c := range caches {
-					c.listen()
+					c.evict()
 					c.mustBeFresh(t, log[:applied+1])
 				}
 				if table.items > limits.Items || table.bytes > limits.Bytes {

@@ -6,18 +6,21 @@ import (
 	"strings"
 )
 
-// A trie is a node of a radix tree of prefixes. Finding those of a key reads each of its bytes at
-// most once, however many prefixes there are. The zero trie is an empty root.
+// A trie is a node of a radix tree of prefixes. Finding the prefixes of a key reads each of the
+// key's bytes at most once, however many prefixes there are. The directory's index of patterns
+// does a like search in a B-tree, which takes a lookup for each near miss: too slow for the
+// goroutine that applies the log. The zero trie is an empty root.
 type trie struct {
 	prefix  string // the whole path from the root
 	clients group  // empty if the node is only a branch
 
-	// Each child has a longer prefix. No two agree in their next byte, which labels holds.
+	// Each child has a longer prefix. The children differ in the byte that follows this node's
+	// prefix, and labels has that byte for each.
 	labels   []byte
 	children []*trie
 }
 
-// toward returns the place of the child that shares the next byte of s, or -1.
+// toward returns the index of the child that shares the next byte of s, or -1.
 func (t *trie) toward(s string) int {
 	if len(s) == len(t.prefix) {
 		return -1
@@ -54,7 +57,7 @@ func (t *trie) has(prefix string) bool {
 	return false
 }
 
-// add keeps the memory of prefix.
+// add gives a client a prefix. The trie keeps the string, so it must not be part of a larger one.
 func (t *trie) add(prefix string, c *Client) {
 	for len(t.prefix) < len(prefix) {
 		t = t.descend(prefix)

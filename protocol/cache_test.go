@@ -131,7 +131,7 @@ func TestTrackingUnlikeRedis(t *testing.T) {
 	})
 }
 
-func startTracking(t *testing.T, server testServer, options string) *client {
+func startTracking(t *testing.T, server testServer, options string) *testClient {
 	t.Helper()
 	c := server.dial(t)
 	c.do("HELLO 3")
@@ -139,14 +139,14 @@ func startTracking(t *testing.T, server testServer, options string) *client {
 	return c
 }
 
-func (c *client) expectInvalidation(key string) {
+func (c *testClient) expectInvalidation(key string) {
 	c.tb.Helper()
 	if got := lengths.ReplaceAllString(flat(c.read()), ""); got != evict(key) {
 		c.tb.Fatalf("got %.200s, want %s", got, evict(key))
 	}
 }
 
-func TestCachedReadsShareATrip(t *testing.T) {
+func TestCachedReadsShareARoundTrip(t *testing.T) {
 	node := newFakeNode()
 	c := startTracking(t, start(t, Config{}, node), "OPTIN")
 	c.converseUpTo(strings.Repeat("CLIENT CACHING YES; MULTI; PTTL k; GET k; EXEC;", 3))
@@ -184,7 +184,7 @@ func TestNodeThatLagsTellsOnlyNewsAndOwnWritesInTime(t *testing.T) {
 		"a MGET seen reread own", "*3 1 1 _",
 		"a SET own 1; GET seen; CLIENT GETREDIR", "+OK; 1; " + evict("reread", "own") + "; :0",
 		"s", evict("seen"), // a stale read may have missed it
-	}.play(t, func() *client { return server.dial(t) })
+	}.play(t, func() *testClient { return server.dial(t) })
 }
 
 // An unguarded node does not catch up for the server's periodic check, only after a write.
@@ -205,7 +205,7 @@ func TestNewTrackerHearsNothingOld(t *testing.T) {
 		"a CLIENT TRACKING ON", "+OK",
 		"b FLUSHALL; SET k 1", "+OK; +OK",
 		"c CLIENT TRACKING ON; GET k; DEL k", "+OK; 1; :1; " + evict("k"),
-	}.play(t, func() *client { return server.dial(t) })
+	}.play(t, func() *testClient { return server.dial(t) })
 }
 
 func TestExpiryInvalidatesEvenWithNoLoop(t *testing.T) {
@@ -234,7 +234,7 @@ func TestNodeThatIsCutOffEmptiesCaches(t *testing.T) {
 	t.Parallel()
 	node := newFakeNode()
 	c := startTracking(t, start(t, Config{}, node), "")
-	node.setOutage("CLUSTERDOWN")
+	node.failWith("CLUSTERDOWN")
 	c.expect(">2 $10 invalidate _")
 }
 
@@ -256,7 +256,7 @@ func TestChangesAreListedOnlyWhileAClientTracks(t *testing.T) {
 	a.Close()
 	b.do("RESET")
 	c.do("CLIENT TRACKING OFF")
-	eventually(t, "nobody tracks", func() bool { return server.tracking.Stats().Clients == 0 })
+	eventually(t, "nobody tracks", func() bool { return server.invalidator.table.Stats().Clients == 0 })
 	other.converse("SET after 1", ok)
 	wantFields(t, other, "", "tracking_total_keys:0", "tracking_total_items:0", "tracking_total_prefixes:0")
 	if listed.Load() != 1 {
@@ -269,10 +269,10 @@ func TestSlowCacheIsDropped(t *testing.T) {
 	slow := startTracking(t, server, "BCAST")
 	changes := command.Changes{Keys: []command.Change{{Key: strings.Repeat("k", 1<<20)}}}
 	for i := range uint64(2 * mailbox.MaxBacklog >> 20) {
-		server.tracking.Invalidate(i, changes)
+		server.invalidator.table.Invalidate(i, changes)
 	}
-	eventually(t, "the connection ends", func() bool { return server.countConnections().clients == 0 })
-	if n, err := io.Copy(io.Discard, slow.in); err != nil || n >= mailbox.MaxBacklog {
+	eventually(t, "the connection ends", func() bool { return server.clients.count().clients == 0 })
+	if n, err := io.Copy(io.Discard, slow); err != nil || n >= mailbox.MaxBacklog {
 		t.Errorf("it could still read %d bytes, and then %v", n, err)
 	}
 	wantFields(t, server.dial(t), "", "tracking_clients:0", "client_output_buffer_limit_disconnections:1")

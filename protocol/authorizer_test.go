@@ -29,7 +29,7 @@ func (n *lateNode) Sync(ctx context.Context) error {
 }
 
 // logInLate returns a connection whose login only that node's copy has accepted.
-func logInLate(t *testing.T, backlog ...string) (*client, *lateNode) {
+func logInLate(t *testing.T, backlog ...string) (*testClient, *lateNode) {
 	t.Helper()
 	node := &lateNode{fakeNode: newFakeNode(), backlog: backlog}
 	node.status.Members = []raftnode.MemberStatus{{Voter: true, Reachable: true}, {Voter: true, Reachable: true}}
@@ -53,9 +53,9 @@ func TestWhatWaitsForALeaderGoesByTheUsersThatItFindsThen(t *testing.T) {
 	}
 }
 
-func TestADoubtedLoginNeedsNoLeaderForWhatStaysOnTheNode(t *testing.T) {
+func TestAnUnverifiedLoginNeedsNoLeaderForWhatStaysOnTheNode(t *testing.T) {
 	c, node := logInLate(t)
-	node.setOutage("CLUSTERDOWN")
+	node.failWith("CLUSTERDOWN")
 	c.converse("SELECT 3", "+OK", "UNWATCH", "+OK", "CONFIG SET slowlog-max-len 5", "+OK", "CONFIG SET notify-keyspace-events KEA", clusterDown)
 	if given := node.pipelines(); len(given) > 0 {
 		t.Errorf("the node was given %q", given)
@@ -64,20 +64,20 @@ func TestADoubtedLoginNeedsNoLeaderForWhatStaysOnTheNode(t *testing.T) {
 
 func TestAPipelineWaitsOnceForALoginToBeChecked(t *testing.T) {
 	c, node := logInLate(t)
-	node.setOutage("CLUSTERDOWN")
+	node.failWith("CLUSTERDOWN")
 	c.send("SET a 1\nGET a\nSET b 2\n")
 	c.expect(clusterDown, clusterDown, clusterDown)
 	if waits := node.waits.Load(); waits != 1 {
 		t.Errorf("it waited out %d timeouts", waits)
 	}
-	node.setOutage("")
+	node.failWith("")
 	c.converse("SET a 1", "+OK")
 }
 
-func TestAWatchThatFailsForADoubtedLoginStopsItsExec(t *testing.T) {
+func TestAWatchThatFailsForAnUnverifiedLoginStopsItsExec(t *testing.T) {
 	c, node := logInLate(t)
-	node.setOutage("CLUSTERDOWN")
+	node.failWith("CLUSTERDOWN")
 	c.converse("WATCH k", clusterDown)
-	node.setOutage("")
+	node.failWith("")
 	c.converse("MULTI", "+OK", "SET k v", "+QUEUED", "EXEC", "*-1")
 }

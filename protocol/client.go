@@ -1,0 +1,136 @@
+package protocol
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/protocol/internal/budget"
+	"github.com/tenuredb/tenure/protocol/internal/clientio"
+	"github.com/tenuredb/tenure/protocol/internal/tracking"
+)
+
+// A client is a connection as other goroutines see it: CLIENT LIST, CLIENT KILL, a change of users
+// and the memory pool all work on clients. It is safe for concurrent use.
+type client struct {
+	id        int64
+	opened    time.Time
+	socket    *clientio.Socket
+	evictions *atomic.Int64 // the server's count
+
+	inbox         inbox          // another client may redirect its invalidations here
+	subscriptions *subscriptions // other goroutines call only reviewIfIdle
+
+	unauthenticated atomic.Bool // it must authenticate, and has not done so
+	changingUsers   atomic.Bool // its own command may take its user away; it then closes itself
+
+	mu      sync.Mutex
+	profile profile      // only the connection's own goroutine writes it
+	blocked *blockedWait // nil unless the client is blocked
+}
+
+// A profile is a copy of a connection's state, made after each chunk of commands and before a wait.
+type profile struct {
+	settings
+	last   *command.Spec // the latest command; nil if there was none, or it was unknown
+	active time.Duration // when that command ran, counted from the opening of the connection
+
+	user       acl.ID
+	userName   string
+	unverified *acl.Hash // as in login
+
+	db                         int
+	resp3, stale, monitoring   bool
+	channels, patterns, shards int
+	queued, queuedBytes        int // queued is -1 outside MULTI
+	tracker                    *tracking.Client
+	broadcast                  bool
+	redirect                   int64
+}
+
+func (p *profile) isSubscribed() bool { return p.channels+p.patterns+p.shards > 0 }
+
+func (c *client) setProfile(p profile) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.profile = p
+}
+
+// inspect returns the client's profile, and whether it is blocked.
+func (c *client) inspect() (p profile, blocked bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.profile, c.blocked != nil
+}
+
+// lastCommand takes no lock, so only the connection's own goroutine may call it.
+func (c *client) lastCommand() *command.Spec { return c.profile.last }
+
+func (c *client) ageInSeconds() int64 { return int64(time.Since(c.opened) / time.Second) }
+
+// describe returns the client's line in CLIENT LIST. Redis has further fields, about its own buffers.
+func (c *client) describe() string {
+	p, blocked := c.inspect()
+	last := "NULL"
+	if p.last != nil {
+		last = p.last.Name
+	}
+	idle := (time.Since(c.opened) - p.active) / time.Second
+	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d "+
+		"multi=%d multi-mem=%d omem=%d tot-mem=%d cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
+		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), p.name, c.ageInSeconds(), idle,
+		p.flags(blocked), p.db, p.channels, p.patterns, p.shards,
+		p.queued, p.queuedBytes, c.socket.Unsent(), c.socket.Account().Held(), last, p.userName, p.redirect, 2+bit(p.resp3), p.libName, p.libVersion)
+}
+
+func (p *profile) flags(blocked bool) string {
+	var shown []byte
+	for _, flag := range []struct {
+		symbol byte
+		set    bool
+	}{
+		{'O', p.monitoring},
+		{'P', p.isSubscribed()},
+		{'x', p.queued >= 0},
+		{'b', blocked},
+		{'t', p.tracker != nil},
+		{'R', p.tracker != nil && p.tracker.Broken()},
+		{'B', p.broadcast},
+		{'r', p.stale},
+		{'e', p.noEvict},
+		{'T', p.noTouch},
+	} {
+		if flag.set {
+			shown = append(shown, flag.symbol)
+		}
+	}
+	if shown == nil {
+		return "N"
+	}
+	return string(shown)
+}
+
+// Rank implements [budget.Holder].
+func (c *client) Rank() budget.Rank {
+	p, _ := c.inspect()
+	switch {
+	case c.unauthenticated.Load():
+		return budget.Unauthenticated
+	case p.noEvict:
+		return budget.Protected
+	default:
+		return budget.Ordinary
+	}
+}
+
+// Stalled implements [budget.Holder].
+func (c *client) Stalled() time.Duration { return c.socket.Stalled() }
+
+// Evict implements [budget.Holder].
+func (c *client) Evict() {
+	c.evictions.Add(1) // first, so that a client that sees its connection close finds it counted
+	c.socket.Evict()
+}

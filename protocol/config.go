@@ -1,0 +1,86 @@
+package protocol
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/command"
+)
+
+// Config is the settings of a [Server]. A limit that is zero takes its default.
+type Config struct {
+	// Limits bound the size of a command.
+	Limits command.Limits
+	// MaxInline bounds the line of an inline command, in bytes.
+	MaxInline int
+	// MaxClients bounds the number of open connections.
+	MaxClients int
+	// MaxClientMemory bounds the bytes that all connections together make the node hold, beside
+	// the largest command or reply that is under way.
+	MaxClientMemory int64
+	// MaxMemory is the node's limit on the data. The server only reports it.
+	MaxMemory int64
+	// Password, if not nil, is a password of the default user on this node. Clients must then log in.
+	Password *acl.Hash
+	// SlowlogThreshold is the wait from which a command counts as slow.
+	SlowlogThreshold time.Duration
+	// OnRoundTrip, if not nil, is told how long each round trip through the cluster took. It must not wait.
+	OnRoundTrip func(wrote bool, took time.Duration)
+	// OnTrip is the old name of OnRoundTrip.
+	OnTrip func(wrote bool, took time.Duration)
+	// EnableDebug allows the DEBUG command.
+	EnableDebug bool
+	// MasterName is the name under which SENTINEL knows the cluster.
+	MasterName string
+	// Sentinel makes the server call itself a sentinel, and serve no data.
+	Sentinel bool
+	// Version is Tenure's version, for INFO.
+	Version string
+	// Dir is the data directory, for CONFIG GET.
+	Dir string
+	// Settings are the node's flags, which CONFIG GET shows as further parameters.
+	Settings map[string]string
+	Logger   *slog.Logger
+}
+
+const (
+	defaultMasterName       = "tenure"
+	defaultMaxInline        = 64 << 10
+	defaultMaxClients       = 10_000
+	defaultMaxClientMemory  = 1 << 30
+	defaultSlowlogThreshold = 100 * time.Millisecond
+)
+
+// Tracked keys and the slow log belong to no one connection, so evicting a client would not free
+// them. Each keeps to a share of MaxClientMemory instead. These are the divisors.
+const (
+	trackingShare = 3
+	slowlogShare  = 16
+)
+
+func (cfg Config) withDefaults() Config {
+	defaults := command.DefaultLimits()
+	cfg.Limits.String = cmp.Or(cfg.Limits.String, defaults.String)
+	cfg.Limits.Command = cmp.Or(cfg.Limits.Command, defaults.Command)
+	cfg.Limits.Args = cmp.Or(cfg.Limits.Args, defaults.Args)
+	cfg.MaxInline = cmp.Or(cfg.MaxInline, defaultMaxInline)
+	cfg.MaxClients = cmp.Or(cfg.MaxClients, defaultMaxClients)
+	cfg.MaxClientMemory = cmp.Or(cfg.MaxClientMemory, defaultMaxClientMemory)
+	cfg.SlowlogThreshold = cmp.Or(cfg.SlowlogThreshold, defaultSlowlogThreshold)
+	cfg.MasterName = cmp.Or(cfg.MasterName, defaultMasterName)
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	if cfg.OnRoundTrip == nil {
+		cfg.OnRoundTrip = cfg.OnTrip
+	}
+	return cfg
+}
+
+// mode is what HELLO and INFO call this kind of server.
+func (cfg Config) mode() string {
+	if cfg.Sentinel {
+		return "sentinel"
+	}
+	return "standalone"
+}

@@ -1,0 +1,161 @@
+package protocol
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/session"
+)
+
+// run answers the commands of one chunk, in order.
+func (c *conn) run(commands [][]string) {
+	c.subscriptions.sendMessages()
+	c.pipeline.reserve(len(commands))
+	last := c.client.lastCommand()
+	for _, args := range commands {
+		last = c.runCommand(args)
+		if !c.out.Usable() {
+			break
+		}
+	}
+	c.pipeline.flush()
+	c.pipeline.release()
+	c.authorizer.endChunk()
+	c.transaction.endChunk()
+	c.countRegistered()
+	c.publish(last)
+}
+
+// runCommand dispatches a command, and uses up what CLIENT REPLY SKIP and CLIENT CACHING have said
+// about it. It returns the command's Spec, or nil if args are not a valid command.
+func (c *conn) runCommand(args []string) *command.Spec {
+	skipped := c.replyMode.takeSkip()
+	call, err := c.check(args)
+	switch {
+	case err == nil:
+		c.dispatch(call)
+	case isHTTP(args[0]):
+		c.dropHTTP()
+	default:
+		c.transaction.refuse(args[0], err)
+	}
+	if skipped {
+		c.pipeline.flush()
+		c.replyMode.endSkip()
+	}
+	if !c.transaction.isOpen() {
+		c.cache.afterCommand(call.Spec)
+	}
+	return call.Spec
+}
+
+// check returns the call as it is to run, or why it must not run.
+func (c *conn) check(args []string) (command.Call, error) {
+	call, err := parse(args, c.server.cfg.Sentinel)
+	if err != nil {
+		return call, err
+	}
+	err = c.authorizer.authorize(call)
+	if err == nil {
+		err = c.subscriptions.checkAllowed(call.Spec)
+	}
+	if err == nil && call.Spec.Is(command.SetsPasswords) {
+		call, err = call.HashPasswords()
+	}
+	if err != nil {
+		c.server.stats.usage.reject(call.Spec)
+		return call, err
+	}
+	c.server.monitors.show(call, c.session.db, c.client.socket)
+	return call, nil
+}
+
+// parse is command.Parse for the commands that this kind of port serves. It also keeps clients
+// from publishing Sentinel's events.
+func parse(args []string, sentinelPort bool) (command.Call, error) {
+	if sentinelPort && !onSentinelPort[command.Lookup(args[0])] {
+		return command.Call{}, command.ErrUnknownCommand(args)
+	}
+	call, err := command.Parse(args)
+	if err != nil {
+		return call, err
+	}
+	return call, call.CheckChannel()
+}
+
+// dispatch queues a call, adds it to the pipeline, or answers it.
+func (c *conn) dispatch(call command.Call) {
+	spec := call.Spec
+	switch {
+	case c.transaction.isOpen() && !spec.Is(command.NotQueued):
+		c.transaction.enqueue(call)
+	case spec.TouchesData() && !call.MayWait():
+		c.pipeline.add(call)
+	case spec.Is(command.BeginsTransaction):
+		c.transaction.begin(call, c.server.stats.usage)
+	case spec.Is(command.RunsTransaction):
+		c.exec()
+	case spec.Is(command.SetsCaching): // it precedes each read, so a flush here would undo pipelining
+		c.pipeline.answer(c.cache.caching(call))
+	default:
+		c.runAlone(call)
+	}
+}
+
+// runAlone answers a call that must see the effects of all earlier ones.
+func (c *conn) runAlone(call command.Call) {
+	if !c.pipeline.flush() {
+		return
+	}
+	switch {
+	case call.Spec.Is(command.Blocking) && call.Spec.HasHandler():
+		c.blockOnKeys(call)
+	case call.Spec.Is(command.Blocking):
+		c.blockOnReplicas(call)
+	default:
+		began := time.Now()
+		value := handlers[call.Spec.Name](c, call)
+		c.recorder.record([]command.Call{call}, []reply.Value{value}, time.Since(began))
+		c.countRegistered()
+		c.out.Answer(value)
+	}
+}
+
+// blockOnKeys serves a command such as BLPOP or XREAD BLOCK.
+func (c *conn) blockOnKeys(call command.Call) {
+	c.waiter.block(call.Spec, session.WaitMemory(call), func(ctx context.Context, release <-chan struct{}) reply.Value {
+		return c.session.block(ctx, call, release)
+	})
+	c.cache.afterBlocked(call)
+}
+
+// blockOnReplicas serves WAIT and WAITAOF.
+func (c *conn) blockOnReplicas(call command.Call) {
+	r, err := parseWait(call.Args[1:])
+	if err != nil {
+		c.publish(call.Spec)
+		c.out.Answer(reply.Err(err))
+		return
+	}
+	c.waiter.block(call.Spec, 0, func(ctx context.Context, release <-chan struct{}) reply.Value {
+		return r.awaitUntil(ctx, c.server.node, release)
+	})
+}
+
+// isHTTP recognises a web request. A web page can make a browser send one to any port, and the
+// lines of its body would run as inline commands.
+func isHTTP(name string) bool {
+	return strings.EqualFold(name, "POST") || strings.EqualFold(name, "Host:")
+}
+
+func (c *conn) dropHTTP() {
+	c.pipeline.flush()
+	c.server.warnOfHTTP.Do(func() {
+		c.server.cfg.Logger.Warn("dropped an HTTP request to the Redis port; further ones are dropped silently",
+			"client", c.client.socket.RemoteAddr())
+	})
+	c.out.End()
+}

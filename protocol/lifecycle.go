@@ -1,0 +1,63 @@
+package protocol
+
+import (
+	"context"
+	"net"
+	"sync"
+)
+
+// A lifecycle is a server's goroutines, and the stages by which they stop.
+type lifecycle struct {
+	// stopping ends when Shutdown begins.
+	stopping context.Context
+	stop     context.CancelFunc
+	// ctx is the context of every request to the node. It ends when Shutdown returns.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	// tasks counts Serve and the goroutines that it starts. Only a task may add another.
+	tasks   sync.WaitGroup
+	stopped chan struct{} // is closed once Shutdown has begun and no task is left
+
+	mu       sync.Mutex // orders the start of Serve and that of Shutdown
+	listener net.Listener
+}
+
+func newLifecycle() *lifecycle {
+	l := &lifecycle{stopped: make(chan struct{})}
+	l.stopping, l.stop = context.WithCancel(context.Background())
+	l.ctx, l.cancel = context.WithCancel(context.Background())
+	return l
+}
+
+// beginServing counts the caller as a task. It reports false instead if Shutdown has begun.
+func (l *lifecycle) beginServing(ln net.Listener) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stopping.Err() != nil {
+		return false
+	}
+	l.listener = ln
+	l.tasks.Add(1)
+	return true
+}
+
+// beginStopping ends stopping and closes the listener. It reports whether this call was the first.
+func (l *lifecycle) beginStopping() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stopping.Err() != nil {
+		return false
+	}
+	l.stop()
+	if l.listener == nil {
+		close(l.stopped)
+		return true
+	}
+	l.listener.Close()
+	go func() {
+		l.tasks.Wait()
+		close(l.stopped)
+	}()
+	return true
+}

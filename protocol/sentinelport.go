@@ -1,0 +1,50 @@
+package protocol
+
+import (
+	"context"
+
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/protocol/directory"
+	"github.com/tenuredb/tenure/protocol/session"
+)
+
+// onSentinelPort is the set of commands that a server with [Config.Sentinel] knows.
+var onSentinelPort = commandSet(
+	"sentinel", "subscribe", "psubscribe", "unsubscribe", "punsubscribe",
+	"ping", "auth", "hello", "quit", "client", "command", "info", "role",
+)
+
+func commandSet(names ...string) map[*command.Spec]bool {
+	set := map[*command.Spec]bool{}
+	for _, name := range names {
+		spec := command.Lookup(name)
+		if spec == nil {
+			panic("protocol: the command table lacks " + name)
+		}
+		set[spec] = true
+	}
+	return set
+}
+
+// An eventSource passes on what the log brings for clients: messages and changed keys.
+type eventSource interface {
+	pubsubNode
+	trackingNode
+}
+
+// noEvents is the eventSource of a sentinel's port. That port serves no data, and shares its node
+// with a server that does. So it takes no events from the log and never has to wait for any, and
+// the other nodes do not count its subscribers.
+type noEvents struct {
+	trackingNode // for Identify
+	directory    *directory.Directory
+}
+
+func newNoEvents(node trackingNode) noEvents {
+	return noEvents{node, directory.New(directory.Config{})}
+}
+
+func (noEvents) Sync(context.Context) error         { return nil }
+func (noEvents) SetSubscribers(session.Subscribers) {}
+func (noEvents) SetTracker(session.Tracker)         {}
+func (n noEvents) Directory() *directory.Directory  { return n.directory }
