@@ -1,12 +1,15 @@
 package apply
 
 import (
+	"errors"
 	"runtime"
 	"sync"
 	"testing"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/internal/simdisk"
 	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/batch"
 )
@@ -51,5 +54,21 @@ func TestANodeThatEndsWhileItReadsAnEntryNamesIt(t *testing.T) {
 func TestAnEntryOfANewerReleaseIsNotTakenForACrash(t *testing.T) {
 	if got := crashIndexAfter(t, func(*persistence.Store) error { return nil }); got != 0 {
 		t.Errorf("the crash index is %d", got)
+	}
+}
+
+// failedLog is a log whose latest append could not be synced.
+type failedLog struct{ err error }
+
+func (l failedLog) Await(uint64) error { return l.err }
+func (l failedLog) Flush() error       { return l.err }
+
+func TestAnEntryThatCouldNotBeSyncedIsNeitherAppliedNorSnapshotted(t *testing.T) {
+	failure := errors.New("the disk has failed")
+	a := &Applier{Store: simdisk.New("n1").Open(nil), RaftLog: failedLog{failure}, Machine: fsm.New()}
+	result := a.Apply(&raft.Log{Index: 1, Term: 1, Data: fsm.Entry{Term: 1}.Encode()}).(Result)
+	_, err := a.Snapshot()
+	if !errors.Is(result.Err, failure) || !errors.Is(err, failure) || a.Machine.Progress().Index != 0 {
+		t.Errorf("applying gave %v, a snapshot %v, and the machine is at entry %d", result.Err, err, a.Machine.Progress().Index)
 	}
 }
