@@ -20,8 +20,8 @@ import (
 	"github.com/tenuredb/tenure/raftnode"
 )
 
-// A site is where one node lives.
-type site struct {
+// A nodeSetup is what differs between the nodes of one process: the name, the directory, the ports and the secrets.
+type nodeSetup struct {
 	name, dir      string
 	clients, peers net.Listener
 	sentinel, web  net.Listener // may be nil
@@ -54,22 +54,22 @@ func listen(addr, flag string) (net.Listener, error) {
 	return ln, nil
 }
 
-func (f *nodeFlags) start(at site, log *slog.Logger) (*instance, error) {
-	log = log.With("node", at.name)
+func (f *nodeFlags) start(setup nodeSetup, log *slog.Logger) (*instance, error) {
+	log = log.With("node", setup.name)
 	f.warn(log)
 	node, err := session.Open(raftnode.Config{
-		Name:            at.name,
-		Dir:             at.dir,
-		Listener:        at.peers,
-		Peers:           at.founders,
-		Join:            at.join,
-		JoinOnly:        at.joinOnly,
-		FoundingDelay:   at.foundingDelay,
-		SharedSettings:  f.sharedSettings(at),
-		Addr:            at.peerAddr,
-		Guard:           at.guard,
+		Name:            setup.name,
+		Dir:             setup.dir,
+		Listener:        setup.peers,
+		Peers:           setup.founders,
+		Join:            setup.join,
+		JoinOnly:        setup.joinOnly,
+		FoundingDelay:   setup.foundingDelay,
+		SharedSettings:  f.sharedSettings(setup),
+		Addr:            setup.peerAddr,
+		Guard:           setup.guard,
 		MaxMemory:       int64(f.Maxmemory),
-		Contact:         at.contact,
+		Contact:         setup.contact,
 		Limits:          f.limits(),
 		RequestTimeout:  f.RequestTimeout,
 		ElectionTimeout: f.ElectionTimeout,
@@ -88,37 +88,41 @@ func (f *nodeFlags) start(at site, log *slog.Logger) (*instance, error) {
 		MaxClients:       f.MaxClients,
 		MaxClientMemory:  int64(f.MaxClientMemory),
 		MaxMemory:        int64(f.Maxmemory),
-		Password:         at.password,
+		Password:         setup.password,
 		SlowlogThreshold: f.SlowlogThreshold,
 		EnableDebug:      f.EnableDebugCommand,
 		MasterName:       string(f.MasterName),
 		Version:          version(),
-		Dir:              at.dir,
+		Dir:              setup.dir,
 		Settings:         f.settings(),
 		Logger:           log,
 	}
-	trips := web.NewTrips()
-	if at.web != nil {
-		cfg.OnTrip = trips.Observe
+	durations := web.NewRequestDurations()
+	if setup.web != nil {
+		cfg.OnTrip = durations.Observe
 	}
-	running.serve(at.clients, cfg)
-	if at.web != nil {
-		metrics := &web.Metrics{Node: node, Server: running.servers[0], Trips: trips, Version: version(), MaxMemory: cfg.MaxMemory, DroppedLogLines: queuedStderr.Dropped}
-		running.serveWeb(at.web, web.NewServer(metrics, at.profiling, log))
+	running.serve(setup.clients, cfg)
+	if setup.web != nil {
+		metrics := &web.Metrics{Node: node, Server: running.servers[0], Trips: durations, Version: version(), MaxMemory: cfg.MaxMemory, DroppedLogLines: queuedStderr.Dropped}
+		running.serveWeb(setup.web, web.NewServer(metrics, setup.profiling, log))
 	}
-	if cfg.Sentinel = true; at.sentinel != nil {
-		running.serve(at.sentinel, cfg)
+	if setup.sentinel != nil {
+		cfg.Sentinel = true
+		running.serve(setup.sentinel, cfg)
 	}
-	log.Info("started", "version", version(), "clients", at.clients.Addr(), "peers", at.peers.Addr(), "dir", at.dir, "maxmemory_bytes", cfg.MaxMemory)
+	log.Info("started", "version", version(), "clients", setup.clients.Addr(), "peers", setup.peers.Addr(), "dir", setup.dir, "maxmemory_bytes", cfg.MaxMemory)
 	return running, nil
 }
 
-// sharedSettings are those that the members compare. Of a password they tell only that there is one.
-func (f *nodeFlags) sharedSettings(at site) map[string]string {
+// sharedSettings are those that the members compare. For the password, they tell only whether there is one.
+func (f *nodeFlags) sharedSettings(setup nodeSetup) map[string]string {
 	settings := f.settings()
 	settings["maxmemory"] = strconv.FormatInt(int64(f.Maxmemory), 10)
 	settings["master-name"] = string(f.MasterName)
-	settings["requirepass"] = map[bool]string{true: "set", false: "unset"}[at.password != nil]
+	settings["requirepass"] = "unset"
+	if setup.password != nil {
+		settings["requirepass"] = "set"
+	}
 	return settings
 }
 
@@ -137,7 +141,7 @@ func (i *instance) serve(ln net.Listener, cfg protocol.Config) {
 func (i *instance) serveWeb(ln net.Listener, server *http.Server) {
 	i.web = server
 	go func() {
-		if err := server.Serve(web.Limit(ln)); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(web.LimitListener(ln)); !errors.Is(err, http.ErrServerClosed) {
 			fatal(err)
 		}
 	}()

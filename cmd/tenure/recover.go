@@ -58,19 +58,19 @@ command accepts that entry on every other member's directory too, or says that t
 `
 
 func (c *recoverCmd) Run(ctx context.Context) error {
-	held, err := untilInterrupted(ctx, func() (recovery.Contents, error) { return inspect(c.Dir) })
+	contents, err := untilInterrupted(ctx, func() (recovery.Contents, error) { return inspect(c.Dir) })
 	if err != nil {
 		return err
 	}
-	if held.Index == 0 {
+	if contents.Index == 0 {
 		return fmt.Errorf("data directory %s holds nothing to recover", c.Dir)
 	}
-	fmt.Printf("%s is sound. %s\n%s\n\n", c.Dir, describeContents(held), recoverWarning)
-	if err := c.checkFlags(&held); err != nil {
+	fmt.Printf("%s is sound. %s\n%s\n\n", c.Dir, describeContents(contents), recoverWarning)
+	if err := c.checkFlags(&contents); err != nil {
 		return err
 	}
-	warnOfRunningNodes(ctx, held)
-	skipped, err := c.entryToSkip(held)
+	warnOfRunningNodes(ctx, contents)
+	skipped, err := c.entryToSkip(contents)
 	if err != nil {
 		return err
 	}
@@ -80,40 +80,41 @@ func (c *recoverCmd) Run(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("nothing was changed: %w", errInterrupted)
 	}
-	plan := recovery.Plan{Dir: c.Dir, Name: held.Name, Peers: held.Members, Pinned: held.Pinned, Skip: skipped, Fatal: fatal}
+	plan := recovery.Plan{Dir: c.Dir, Name: contents.Name, Peers: contents.Members, Pinned: contents.Pinned, Skip: skipped, Fatal: fatal}
 	if err := recovery.Recover(plan); err != nil {
 		return err
 	}
-	printNextSteps(held.Name, held.Members)
+	printNextSteps(contents.Name, contents.Members)
 	return nil
 }
 
-// checkFlags also puts --peers in the place of the members.
-func (c *recoverCmd) checkFlags(held *recovery.Contents) error {
-	if c.ID != "" && string(c.ID) != held.Name {
-		return fmt.Errorf("data directory %s belongs to node %q, not %q. Check --dir and --id", c.Dir, held.Name, c.ID)
+// checkFlags compares --id and --peers with the directory. It replaces the members with --peers, if that is given.
+func (c *recoverCmd) checkFlags(contents *recovery.Contents) error {
+	if c.ID != "" && string(c.ID) != contents.Name {
+		return fmt.Errorf("data directory %s belongs to node %q, not %q. Check --dir and --id", c.Dir, contents.Name, c.ID)
 	}
 	if len(c.Peers.Peers) > 0 {
-		held.Members, held.Pinned = c.Peers.Peers, nil
+		contents.Members, contents.Pinned = c.Peers.Peers, nil
 	}
 	switch {
-	case slices.Contains(held.Members.Names(), held.Name):
+	case slices.Contains(contents.Members.Names(), contents.Name):
 		return nil
 	case len(c.Peers.Peers) > 0:
-		return fmt.Errorf("--peers does not name this node, %s", held.Name)
+		return fmt.Errorf("--peers does not name this node, %s", contents.Name)
 	}
-	return fmt.Errorf("%s had been removed from its cluster. To go on from it all the same, name it in --peers", held.Name)
+	return fmt.Errorf("%s had been removed from its cluster. To go on from it all the same, name it in --peers", contents.Name)
 }
 
-// warnOfRunningNodes cannot tell what they hold, as it has no cluster secret.
-func warnOfRunningNodes(ctx context.Context, held recovery.Contents) {
-	for _, m := range held.Members {
-		if m.Name == held.Name {
+// warnOfRunningNodes warns of each other member whose peer port answers. It cannot tell what such a node
+// holds, because it has no cluster secret.
+func warnOfRunningNodes(ctx context.Context, contents recovery.Contents) {
+	for _, m := range contents.Members {
+		if m.Name == contents.Name {
 			continue
 		}
 		if conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp", m.Addr); err == nil {
 			_ = conn.Close()
-			fmt.Printf("Warning: %s seems to be running, at %s. If it has its data, stop it before you start %s.\n\n", m.Name, m.Addr, held.Name)
+			fmt.Printf("Warning: %s seems to be running, at %s. If it has its data, stop it before you start %s.\n\n", m.Name, m.Addr, contents.Name)
 		}
 	}
 }
@@ -129,14 +130,14 @@ func printNextSteps(survivor string, members raftnode.Peers) {
 }
 
 // entryToSkip checks and describes --skip-entry. It returns the index, or 0 for none.
-func (c *recoverCmd) entryToSkip(held recovery.Contents) (uint64, error) {
+func (c *recoverCmd) entryToSkip(contents recovery.Contents) (uint64, error) {
 	if c.SkipEntry == nil {
 		return 0, nil
 	}
 	if *c.SkipEntry == 0 {
 		return 0, errors.New("--skip-entry takes the index of a log entry, which is 1 or more")
 	}
-	summary, err := held.Skippable(*c.SkipEntry)
+	summary, err := contents.Skippable(*c.SkipEntry)
 	if errors.Is(err, recovery.ErrApplied) {
 		return 0, fmt.Errorf("%w. Go on from that member, or start this node with more memory. "+
 			"See \"When an entry ends a node\" in docs/operations.md", err)

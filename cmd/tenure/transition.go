@@ -3,7 +3,6 @@ package main
 import "github.com/alecthomas/kong"
 
 type (
-	nodeSetup      = site
 	strayVariables = unknownVariables
 )
 

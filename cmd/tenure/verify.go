@@ -27,30 +27,32 @@ func (c *verifyCmd) Run(ctx context.Context) error {
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.IsDir() {
-		h, err := untilInterrupted(ctx, func() (recovery.Contents, error) { return inspect(c.Path) })
+		contents, err := untilInterrupted(ctx, func() (recovery.Contents, error) { return inspect(c.Path) })
 		if err == nil {
-			fmt.Printf("%s is sound. %s\n", c.Path, describeContents(h))
+			fmt.Printf("%s is sound. %s\n", c.Path, describeContents(contents))
 		}
 		return err
 	}
 	summary, _, err := verifyBackup(ctx, file)
 	if errors.Is(err, errInterrupted) {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("%s is not a sound backup: %w", c.Path, err)
 	}
 	_, err = fmt.Printf("%s is a sound backup: %s.\n", c.Path, summary)
 	return err
 }
 
-// openToRead can be interrupted, as the opening of a named pipe waits for a writer.
+// openToRead opens a file. It can be interrupted, because opening a named pipe waits for a writer.
 func openToRead(ctx context.Context, path string) (*os.File, error) {
 	return untilInterrupted(ctx, func() (*os.File, error) { return os.Open(path) })
 }
 
 // verifyBackup reads a file from its start, and describes it.
 func verifyBackup(ctx context.Context, file *os.File) (summary string, size int64, err error) {
-	if size, err = file.Seek(0, io.SeekEnd); err != nil {
+	size, err = file.Seek(0, io.SeekEnd)
+	if err != nil {
 		return "", 0, err
 	}
 	bar := newProgress("Checking", max(size, 1), progressbar.OptionShowBytes(true))
@@ -72,21 +74,21 @@ func inspect(dir string) (recovery.Contents, error) {
 	return recovery.Inspect(dir)
 }
 
-func describeContents(h recovery.Contents) string {
-	if h.Index == 0 {
-		return fmt.Sprintf("It is that of %s, which is in no cluster yet.", h.Name)
+func describeContents(contents recovery.Contents) string {
+	if contents.Index == 0 {
+		return fmt.Sprintf("It is that of %s, which is in no cluster yet.", contents.Name)
 	}
 	text := fmt.Sprintf("It is that of %s, in cluster %s of %s.\nIts log ends at entry %d of term %d",
-		h.Name, h.Cluster, strings.Join(h.Members.Names(), ", "), h.Index, h.Term)
-	if !h.Time.IsZero() {
-		text += ", and its last write is of " + h.Time.Format(timeLayout)
+		contents.Name, contents.Cluster, strings.Join(contents.Members.Names(), ", "), contents.Index, contents.Term)
+	if !contents.Time.IsZero() {
+		text += ", and its last write is of " + contents.Time.Format(timeLayout)
 	}
 	text += "."
-	if h.Applied > 0 {
-		text += fmt.Sprintf("\nIt shows that a member has applied the log up to entry %d.", h.Applied)
+	if contents.Applied > 0 {
+		text += fmt.Sprintf("\nIt shows that a member has applied the log up to entry %d.", contents.Applied)
 	}
-	if h.Crashes > 0 {
-		text += fmt.Sprintf("\n%s died while it applied %s. Deaths in a row: %d.", h.Name, h.Crashed, h.Crashes)
+	if contents.Crashes > 0 {
+		text += fmt.Sprintf("\n%s died while it applied %s. Deaths in a row: %d.", contents.Name, contents.Crashed, contents.Crashes)
 	}
 	return text
 }

@@ -35,7 +35,8 @@ func CheckName(name string) error {
 func ParsePeers(list string) (Peers, error) {
 	var peers Peers
 	for part := range strings.SplitSeq(list, ",") {
-		if part = strings.TrimSpace(part); part == "" {
+		part = strings.TrimSpace(part)
+		if part == "" {
 			continue
 		}
 		p, err := parsePeer(part)
