@@ -41,7 +41,8 @@ func openHighWaterMark(path string) (*highWaterMark, error) {
 // readHighWaterMark returns 0 for a file that is empty, or that a power cut has left torn.
 func readHighWaterMark(file *os.File) (index uint64, err error) {
 	data, err := io.ReadAll(io.LimitReader(file, highWaterSize))
-	if payload, torn := stripChecksum(data); torn == nil && len(payload) == 8 {
+	payload, torn := stripChecksum(data)
+	if torn == nil && len(payload) == 8 {
 		index = binary.BigEndian.Uint64(payload)
 	}
 	return index, err

@@ -99,7 +99,8 @@ func (c *pageChecker) readMeta() (root uint64, err error) {
 // readPage returns a page with its overflow pages. It fails if the walk has read any of them before.
 func (c *pageChecker) readPage(id uint64) ([]byte, error) {
 	head := make([]byte, pageHeadSize)
-	if _, err := c.file.ReadAt(head, int64(id)*c.pageSize); err != nil || native.Uint64(head) != id {
+	_, err := c.file.ReadAt(head, int64(id)*c.pageSize)
+	if err != nil || native.Uint64(head) != id {
 		return nil, errors.Join(fmt.Errorf("page %d is not where it should be", id), err)
 	}
 	span := uint64(native.Uint32(head[pageOverflowAt:])) + 1
@@ -111,7 +112,7 @@ func (c *pageChecker) readPage(id uint64) ([]byte, error) {
 	}
 	page := make([]byte, int64(span)*c.pageSize)
 	c.largest = max(c.largest, len(page))
-	_, err := c.file.ReadAt(page, int64(id)*c.pageSize)
+	_, err = c.file.ReadAt(page, int64(id)*c.pageSize)
 	return page, err
 }
 

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/tenuredb/tenure/internal/lua"
 )
 
 func TestASizeThatLacksItsUnitIsWarnedOf(t *testing.T) {
@@ -58,5 +60,17 @@ func TestDefaultLimitsFitTheClientMemory(t *testing.T) {
 		case err != nil || limits.String != want.stringMiB<<20 || limits.Command != want.commandMiB<<20:
 			t.Errorf("%q: got %+v, %v; want %+v", flags, limits, err, want)
 		}
+	}
+}
+
+// Other packages' tests run scripts under lua.DefaultLimits, in the belief that a node does.
+func TestTheScriptFlagsDefaultToTheEnginesLimits(t *testing.T) {
+	var f nodeFlags
+	if _, err := kong.Must(&f).Parse(nil); err != nil {
+		t.Fatal(err)
+	}
+	got := lua.Limits{Time: f.MaxScriptTime, Memory: int64(f.MaxScriptMemory)}
+	if want := lua.DefaultLimits(); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

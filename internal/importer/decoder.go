@@ -25,7 +25,7 @@ func (d *decoder) id(reply any) streamID {
 	return id
 }
 
-// row returns a list of at least n items.
+// row reads a list that must have at least n items. Even if it fails, the result has that many.
 func (d *decoder) row(reply any, n int) []any {
 	if items := d.list(reply); len(items) >= n {
 		return items

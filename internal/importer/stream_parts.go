@@ -36,13 +36,13 @@ type streamHeader struct {
 
 type streamEntry struct {
 	id     streamID
-	fields []string // names and values in turn
+	fields []string // names and values, alternating
 }
 
 type streamGroup struct {
 	name      string
 	delivered streamID
-	read      int64 // or unknown
+	read      int64 // entries-read, which may be the constant unknown
 }
 
 type streamConsumer struct{ group, name string }
@@ -53,7 +53,7 @@ type pendingEntry struct {
 	deliveredAt, deliveries int64
 }
 
-// unknown is the entries-read of a group that has lost count.
+// unknown is the entries-read of a group for which the server has lost count.
 const unknown = -1
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }

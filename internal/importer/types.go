@@ -27,7 +27,8 @@ type dataType struct {
 // skipError. If the transaction is discarded, the step is called again, and collect is not called.
 type readStep func(ctx context.Context, tx redis.Pipeliner, k *keyCopy) (collect func() error)
 
-// An element is a string's value, a field, member or item of a collection, or a part of a stream.
+// An element is the unit in which a key is copied: the value of a string, one field, member or item of
+// a collection, or one part of a stream.
 type element struct {
 	name     string // a field or a member
 	value    string // a value, an item, or a score as the source wrote it

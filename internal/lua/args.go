@@ -15,7 +15,7 @@ func plainString(value glua.LValue) string {
 		return s
 	}
 	if value.Type() == glua.LTUserData {
-		return "userdata: (nil)" // the only one is cjson.null, a null pointer in Redis
+		return "userdata: (nil)" // the only userdata is cjson.null, which in Redis is a null pointer
 	}
 	return value.String()
 }

@@ -82,7 +82,8 @@ func (lib *coroutineLib) running(l *glua.LState) int {
 }
 
 func (lib *coroutineLib) resume(l *glua.LState) int {
-	if failure := lib.threads.resume(l, checkCoroutine(l), l.GetTop()-1); failure != nil {
+	failure := lib.threads.resume(l, checkCoroutine(l), l.GetTop()-1)
+	if failure != nil {
 		return push(l, glua.LFalse, failure)
 	}
 	l.Replace(1, glua.LTrue)
@@ -92,7 +93,8 @@ func (lib *coroutineLib) resume(l *glua.LState) int {
 func (lib *coroutineLib) wrap(l *glua.LState) int {
 	co := lib.newCoroutine(l)
 	resume := func(l *glua.LState) int {
-		if failure := lib.threads.resume(l, co, l.GetTop()); failure != nil {
+		failure := lib.threads.resume(l, co, l.GetTop())
+		if failure != nil {
 			raiseAt(l, lib.meter, failure, 1)
 		}
 		return l.GetTop()

@@ -18,7 +18,7 @@ type Limits struct {
 	Memory int64 // bytes
 }
 
-// DefaultLimits returns the limits that hold unless a flag says otherwise.
+// DefaultLimits returns the defaults of --max-script-time and --max-script-memory.
 func DefaultLimits() Limits { return Limits{Time: 2 * time.Second, Memory: 256 << 20} }
 
 const (

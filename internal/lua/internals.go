@@ -65,7 +65,8 @@ func keysOf(t *glua.LTable) []glua.LValue {
 // initStringKeys gives t an empty map for string keys, if it has none. gopher-lua would make one with
 // room for 32.
 func initStringKeys(t *glua.LTable) {
-	if fields := fieldAt[map[string]glua.LValue](unsafe.Pointer(t), tableStrings); *fields == nil {
+	fields := fieldAt[map[string]glua.LValue](unsafe.Pointer(t), tableStrings)
+	if *fields == nil {
 		*fields = map[string]glua.LValue{}
 	}
 }
@@ -91,7 +92,8 @@ type instruction struct {
 func innermostInstruction(l *glua.LState) (instruction, bool) {
 	frame := *fieldAt[unsafe.Pointer](unsafe.Pointer(l), stateFrame)
 	for ; frame != nil; frame = *fieldAt[unsafe.Pointer](frame, frameParent) {
-		if fn := *fieldAt[*glua.LFunction](frame, frameFunction); !fn.IsG {
+		fn := *fieldAt[*glua.LFunction](frame, frameFunction)
+		if !fn.IsG {
 			pc, base := *fieldAt[int](frame, frameCounter), *fieldAt[int](frame, frameBase)
 			return instruction{fn.Proto, max(pc-1, 0), registersOf(l)[base:]}, true
 		}

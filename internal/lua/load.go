@@ -23,7 +23,8 @@ func (lib *baseLib) load(l *glua.LState) int {
 		lib.meter.Step(1)
 		l.SetTop(0)
 		l.Push(reader)
-		if failure := lib.threads.try(l); failure != nil {
+		failure := lib.threads.try(l)
+		if failure != nil {
 			return push(l, glua.LNil, failure)
 		}
 		piece, ok := lualib.AsString(l.Get(2))

@@ -70,7 +70,8 @@ func extreme(beats func(a, b float64) bool) glua.LGFunction {
 	return func(l *glua.LState) int {
 		best := lualib.CheckNumber(l, 1)
 		for i := 2; i <= l.GetTop(); i++ {
-			if n := lualib.CheckNumber(l, i); beats(n, best) {
+			n := lualib.CheckNumber(l, i)
+			if beats(n, best) {
 				best = n
 			}
 		}

@@ -53,7 +53,8 @@ func (lib *tableLib) remove(l *glua.LState) int {
 		return 0
 	}
 	removed := item(t, at)
-	if array := *arrayOf(t); end <= len(array) {
+	array := *arrayOf(t)
+	if end <= len(array) {
 		copy(array[at-1:], array[at:end])
 	} else {
 		for i := at; i < end; i++ {
@@ -134,7 +135,8 @@ func (lib *tableLib) foreach(l *glua.LState) int {
 	t, fn := checkTable(l), checkFunction(l, 2)
 	for key, value := t.Next(glua.LNil); key != glua.LNil; key, value = nextEntry(t, key) {
 		lib.meter.Step(1)
-		if result := call(l, fn, key, value); result != glua.LNil {
+		result := call(l, fn, key, value)
+		if result != glua.LNil {
 			return push(l, result)
 		}
 	}
@@ -145,7 +147,8 @@ func (lib *tableLib) foreachi(l *glua.LState) int {
 	t, fn := checkTable(l), checkFunction(l, 2)
 	for i := range tableLength(t) {
 		lib.meter.Step(1)
-		if result := call(l, fn, glua.LNumber(i+1), item(t, i+1)); result != glua.LNil {
+		result := call(l, fn, glua.LNumber(i+1), item(t, i+1))
+		if result != glua.LNil {
 			return push(l, result)
 		}
 	}

@@ -128,7 +128,8 @@ func (v *vm) run(ctx context.Context, proto *glua.FunctionProto, script command.
 	t := v.threads.take()
 	v.setArguments(v.list(script.Keys), v.list(script.Args))
 	t.l.Push(t.l.NewFunctionFromProto(proto))
-	if failure := v.threads.protect(t); failure != nil {
+	failure := v.threads.protect(t)
+	if failure != nil {
 		return failureReply(t.l, failure, script.SHA), nil
 	}
 	v.threads.current = t // so that the result and its reply count as the script's memory

@@ -76,8 +76,9 @@ func (r *rewriter) declaration(s *ast.LocalAssignStmt) {
 
 // definition rewrites "function f() end" as the assignment "f = function() end".
 func (r *rewriter) definition(s *ast.FuncDefStmt) ast.Stmt {
-	line, target := s.Line(), s.Name.Func
-	if target == nil {
+	line := s.Line()
+	target := s.Name.Func
+	if target == nil { // it is "function object:method() end"
 		target = at(line, &ast.AttrGetExpr{Object: s.Name.Receiver, Key: text(line, s.Name.Method)})
 		s.Func.ParList.Names = slices.Insert(s.Func.ParList.Names, 0, "self")
 	}

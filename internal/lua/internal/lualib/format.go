@@ -172,7 +172,8 @@ func (d directive) magnitude(f float64) string {
 	if !isFinite(f) {
 		return FormatNumber(f)
 	}
-	verb, precision := toLower(d.verb), d.precision
+	verb := toLower(d.verb)
+	precision := d.precision
 	if precision == noPrecision {
 		precision = 6
 	}

@@ -106,7 +106,7 @@ func intSetting(value *int, least, most int) setting {
 	return func(c call, n int) glua.LValue {
 		v := int(int32(c.optInteger(n, int64(*value))))
 		if v < least || v > most {
-			// Redis names the first argument, whichever is wrong.
+			// Redis's message always says argument 1, whichever argument is wrong.
 			c.failArg(1, fmt.Sprintf("expected integer between %d and %d", least, most))
 		}
 		*value = v

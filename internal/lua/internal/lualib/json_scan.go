@@ -89,7 +89,7 @@ func (s *jsonScanner) token(rest string) token {
 	return s.bad(badToken)
 }
 
-// onlyCNumeral reports whether s begins as a numeral may in C but not in JSON.
+// onlyCNumeral reports whether s begins with a form of number that C allows but JSON does not.
 func onlyCNumeral(s string) bool {
 	if s[0] == '+' {
 		return true

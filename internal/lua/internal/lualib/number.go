@@ -79,8 +79,10 @@ func scanUnsigned(s string) (float64, int) {
 		}
 		return math.Float64frombits(0x7ff8 << 48), n // not math.NaN, whose payload struct.pack would reveal
 	case hasPrefixFold(s, "0x"):
-		if mantissa := skipMantissa(s, 2, isHexDigit); mantissa > 2 {
-			if end := skipExponent(s, mantissa, 'p'); end > mantissa {
+		mantissa := skipMantissa(s, 2, isHexDigit)
+		if mantissa > 2 {
+			end := skipExponent(s, mantissa, 'p')
+			if end > mantissa {
 				return parseFloat(s[:end]), end
 			}
 			return parseFloat(s[:mantissa] + "p0"), mantissa

@@ -101,7 +101,8 @@ func (m *matcher) item(s, p int) (int, int) {
 	switch byteAt(m.pattern, p) {
 	case '?':
 		if m.accepts(class, s) {
-			if end := m.match(s+1, p+1); end != noMatch {
+			end := m.match(s+1, p+1)
+			if end != noMatch {
 				return end, done
 			}
 		}
@@ -130,7 +131,8 @@ func (m *matcher) longest(class string, s, least, p int) int {
 		s++
 	}
 	for ; s >= least; s-- {
-		if end := m.match(s, p); end != noMatch {
+		end := m.match(s, p)
+		if end != noMatch {
 			return end
 		}
 	}

@@ -167,7 +167,7 @@ func structPack(c call) int {
 			arg++
 			s := c.str(arg)
 			if len(s) < l.size {
-				c.failArg(arg+1, "string too short") // Redis names the next argument
+				c.failArg(arg+1, "string too short") // Redis's message is off by one too
 			}
 			if l.size > 0 {
 				s = s[:l.size]
