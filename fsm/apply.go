@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
+	"github.com/tenuredb/tenure/fsm/internal/executor"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -33,7 +35,7 @@ type Result struct {
 // An Outcome is all that comes of an entry.
 type Outcome struct {
 	Results  []Result // one for each batch
-	Notices  command.Notices
+	Notices  events.Notices
 	Progress Progress // after the entry
 }
 
@@ -56,16 +58,14 @@ func (m *Machine) Apply(index, term uint64, e Entry, wanted func(BatchID) bool) 
 }
 
 // begin does what comes before an entry's batches, and returns the Tx to run them in.
-func (s *state) begin(e Entry, listChanges bool) *command.Tx {
+func (s *state) begin(e Entry, listChanges bool) *executor.Executor {
 	s.clusterVersion = max(s.clusterVersion, e.ClusterVersion)
 	s.time = max(s.time, e.Time)
-	tx := command.NewTx(s.keys.Write(s.time), s.shared)
+	tx := executor.New(s.keys.Write(s.time), s.shared)
 	tx.Limits, tx.ClusterVersion = e.Limits, s.clusterVersion
 	tx.MaxMemory, tx.OverMemory = e.MaxMemory, e.OverMemory
 	s.shared.DropAbandoned(s.time)
-	if listChanges {
-		tx.ListChanges()
-	}
+	tx.Journal.ListsChanges = listChanges
 	tx.Reap(e.Reap.Items, e.Reap.Bytes)
 	return tx
 }
@@ -76,7 +76,7 @@ func (s *state) apply(e Entry, wanted func(BatchID) bool, reportTo *BatchID) Out
 	for i, batch := range e.Batches {
 		results[i] = Result{ID: batch.Mark, Status: s.admit(batch.Mark)}
 		if results[i].Status == Applied {
-			tx.Unheard = !wanted(batch.Mark)
+			tx.SkipReads = !wanted(batch.Mark)
 			// Each boot of each node numbers its connections from 1.
 			own := reportTo != nil && batch.Mark.Node == reportTo.Node && batch.Mark.Boot == reportTo.Boot
 			results[i].Answers = runBatch(tx, s.lastBatches[batch.Mark.Node].Node, batch, own)
@@ -88,7 +88,7 @@ func (s *state) apply(e Entry, wanted func(BatchID) bool, reportTo *BatchID) Out
 		s.time = e.Time
 		s.era++
 	}
-	return Outcome{Results: results, Notices: tx.Notices()}
+	return Outcome{Results: results, Notices: tx.Journal.Notices()}
 }
 
 // admit is the resend filter: it passes each member's mark once.
@@ -108,21 +108,20 @@ func (s *state) admit(mark BatchID) BatchStatus {
 	return Applied
 }
 
-// runBatch runs the pipelines of a node's batch. It returns no answers if tx.Unheard is set.
+// runBatch runs the pipelines of a node's batch. It returns no answers if tx.SkipReads is set.
 // If own is set, the batch is from this very process.
-func runBatch(tx *command.Tx, node string, batch Batch, own bool) (answers []Answer) {
+func runBatch(tx *executor.Executor, node string, batch Batch, own bool) (answers []Answer) {
 	var room []reply.Value // the replies of all pipelines share one allocation
-	if !tx.Unheard {
+	if !tx.SkipReads {
 		answers, room = make([]Answer, 0, len(batch.Pipelines)), make([]reply.Value, batch.calls())
 	}
 	for _, p := range batch.Pipelines {
 		p.enter(tx, node)
+		tx.Journal.Author = 0
 		if own {
-			tx.Attribute(p.Conn)
-		} else {
-			tx.Attribute(0)
+			tx.Journal.Author = p.Conn
 		}
-		if tx.Unheard {
+		if tx.SkipReads {
 			p.run(tx, nil)
 			continue
 		}
@@ -132,14 +131,14 @@ func runBatch(tx *command.Tx, node string, batch Batch, own bool) (answers []Ans
 	return answers
 }
 
-// run runs the calls. Unless tx.Unheard is set, it appends their replies to the empty slice room.
-func (p Pipeline) run(tx *command.Tx, room []reply.Value) Answer {
+// run runs the calls. Unless tx.SkipReads is set, it appends their replies to the empty slice room.
+func (p Pipeline) run(tx *executor.Executor, room []reply.Value) Answer {
 	answer := Answer{Replies: room}
 	for i, call := range p.Calls {
 		tx.Prefetch(p.Calls, i)
 		value := tx.Run(call, p.Seed+uint64(i))
 		answer.Deferred = cmp.Or(answer.Deferred, call.Deferral())
-		if !tx.Unheard && answer.Deferred == command.NotDeferred {
+		if !tx.SkipReads && answer.Deferred == command.NotDeferred {
 			answer.Replies = append(answer.Replies, tx.Keep(value))
 		}
 	}
@@ -147,7 +146,7 @@ func (p Pipeline) run(tx *command.Tx, room []reply.Value) Answer {
 }
 
 // enter makes tx act for the pipeline's client, which is one of a node's.
-func (p Pipeline) enter(tx *command.Tx, node string) {
+func (p Pipeline) enter(tx *executor.Executor, node string) {
 	tx.Select(p.DB)
 	tx.ActAs(p.User)
 	tx.Client = keyspace.Client{Node: node, Conn: p.Conn}

@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 )
 
 // costlyAudience has one subscriber everywhere, whose patterns use up all the steps on offer.
 type costlyAudience struct{ asked, spent int }
 
-func (a *costlyAudience) Reach(_ command.Message, steps int) (subscriptions, spent int) {
+func (a *costlyAudience) Reach(_ events.Message, steps int) (subscriptions, spent int) {
 	a.asked++
 	a.spent += steps
 	return 1, steps

@@ -13,13 +13,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/backup"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
-func backup(m *fsm.Machine) string {
+func backupOf(m *fsm.Machine) string {
 	var b strings.Builder
 	if err := m.WriteBackup(&b); err != nil {
 		panic(err)
@@ -48,7 +49,7 @@ func stage(d *fsmtest.Driver, data string, size int, between func()) {
 func TestARestoreGivesTheSameData(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		source := replay(newLog(rapid.Uint64().Draw(t, "log"), 100))
-		data, d := backup(source), fsmtest.New(source.Progress().Time)
+		data, d := backupOf(source), fsmtest.New(source.Progress().Time)
 		stage(d, data, 1+len(data)/rapid.IntRange(1, 6).Draw(t, "slices"), func() {
 			if rapid.Bool().Draw(t, "restart") {
 				d.Machine = restore(t, fsm.New(), snapshot(d.Machine.Fork()))
@@ -60,7 +61,7 @@ func TestARestoreGivesTheSameData(t *testing.T) {
 		if d.Machine.Digest() != source.Digest() || d.Machine.Progress().Bytes != source.Progress().Bytes {
 			t.Fatal("the data differs")
 		}
-		if backup(d.Machine) != data {
+		if backupOf(d.Machine) != data {
 			t.Fatal("the order, the storage or the settings differ")
 		}
 	})
@@ -81,7 +82,7 @@ func TestLargeCollectionsAreRestoredPieceByPiece(t *testing.T) {
 	source.Do("SET", "larger than a slice", strings.Repeat("v", 1<<20))
 	var early *fsm.Machine
 	var earlyState []byte
-	data := backup(source.Machine)
+	data := backupOf(source.Machine)
 	stage(d, data, 700_000, func() {
 		if early == nil {
 			early = d.Machine.Fork()
@@ -95,7 +96,7 @@ func TestLargeCollectionsAreRestoredPieceByPiece(t *testing.T) {
 	do(d, "HSET h f v", "RPUSH l x", "SADD s x", "ZADD z 2 x", "XADD x * f v", "XGROUP DESTROY y g")
 	expect(t, "forks taken meanwhile are unchanged", slices.Equal(snapshot(early), earlyState) && slices.Equal(snapshot(late), lateState), true)
 
-	info, err := command.VerifyBackup(iotest.HalfReader(strings.NewReader(data)))
+	info, err := backup.Verify(iotest.HalfReader(strings.NewReader(data)))
 	expect(t, "the description", info, command.BackupInfo{Version: versions.Latest, Time: start, Keys: 7})
 	expect(t, "the error", err, nil)
 }
@@ -109,7 +110,7 @@ func TestADamagedBackupIsRefusedAndChangesNothing(t *testing.T) {
 	d := fsmtest.New(start)
 	do(d, "SET kept v")
 	for _, data := range damaged {
-		if _, err := command.VerifyBackup(strings.NewReader(data)); err == nil {
+		if _, err := backup.Verify(strings.NewReader(data)); err == nil {
 			t.Fatalf("%q passes for sound", data)
 		}
 		do(d, "BACKUP ABORT id")
@@ -140,7 +141,7 @@ func TestACommitGuardsWhatIsThere(t *testing.T) {
 func sealBackup(records []byte) string { return "TENUREBK" + string(seal(records)[len(magic):]) }
 
 func TestABackupOfANewerReleaseIsNamedAsSuch(t *testing.T) {
-	_, err := command.VerifyBackup(strings.NewReader(sealBackup([]byte{1, byte(versions.Latest + 1), 0, 0, 0})))
+	_, err := backup.Verify(strings.NewReader(sealBackup([]byte{1, byte(versions.Latest + 1), 0, 0, 0})))
 	expect(t, "it is blamed on the release", errors.Is(err, fsm.ErrNewerRelease), true)
 }
 
@@ -151,7 +152,7 @@ func TestABackupHoldsNothingNewerThanItsVersion(t *testing.T) {
 		"a stream":            "\x03\x00\x06\x01k\x00" + "\x00\x01" + "\x01\x00\x00\x00\x00\x00",
 	} {
 		for _, version := range []byte{2, 3} {
-			_, err := command.VerifyBackup(strings.NewReader(sealBackup(append([]byte{1, version, 0, 1, 0}, piece...))))
+			_, err := backup.Verify(strings.NewReader(sealBackup(append([]byte{1, version, 0, 1, 0}, piece...))))
 			expect(t, fmt.Sprint(what, " is accepted in version ", version), err == nil, version == 3)
 		}
 	}

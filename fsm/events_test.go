@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/fsm"
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 )
 
 func announcing(t *testing.T, letters string) *node {
@@ -18,11 +18,11 @@ func announcing(t *testing.T, letters string) *node {
 }
 
 // messages applies an entry, and returns what it publishes.
-func (n *node) messages(e fsm.Entry) []command.Message {
+func (n *node) messages(e fsm.Entry) []events.Message {
 	return record{entry: e.Encode()}.outcome(n.Machine, nobody).Notices.Messages
 }
 
-func payloads(messages []command.Message) string {
+func payloads(messages []events.Message) string {
 	var all []string
 	for _, m := range messages {
 		all = append(all, m.Payload)
@@ -60,7 +60,7 @@ func TestDeadHashGoesAlikeWhoeverListens(t *testing.T) {
 	for letters, named := range map[string]int{"K": 0, "KA": 0, "Ih": fields} {
 		n := announcing(t, letters)
 		n.write(start, "HSETEX h PX 1 FIELDS "+strconv.Itoa(fields)+manyFields())
-		items := slices.DeleteFunc(n.messages(n.entry(start+10, "DEL h")), func(m command.Message) bool {
+		items := slices.DeleteFunc(n.messages(n.entry(start+10, "DEL h")), func(m events.Message) bool {
 			return !strings.HasPrefix(m.Channel, "__subkeyspaceitem")
 		})
 		expect(t, letters+": fields named", len(items), named)
@@ -84,7 +84,7 @@ func TestLongKeyIsNotRepeatedForEachField(t *testing.T) {
 		if size < len(key) || size > 12*len(key) {
 			t.Errorf("entry %d publishes %d bytes, about a key of %d", last, size, len(key))
 		}
-		small := command.Message{Channel: "__subkeyspaceitem@0__:small\nb", Payload: "hset"}
+		small := events.Message{Channel: "__subkeyspaceitem@0__:small\nb", Payload: "hset"}
 		expect(t, "another command's items", slices.Contains(messages, small), last == 0)
 	}
 }

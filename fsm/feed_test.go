@@ -143,7 +143,7 @@ func TestARestoreBringsPoliciesAndFeedsWhatHasExpiredSince(t *testing.T) {
 	source, d := newFed("k"), fsmtest.New(start+100)
 	do(source, "SET k v PX 50")
 	do(d, "EXPIRY POLICY SET other DEFAULT 5")
-	stage(d, backup(source.Machine), 7, func() { d.Machine = restore(t, fsm.New(), snapshot(d.Machine.Fork())) })
+	stage(d, backupOf(source.Machine), 7, func() { d.Machine = restore(t, fsm.New(), snapshot(d.Machine.Fork())) })
 	expect(t, "the restore", do(d, "BACKUP COMMIT id", "EXPIRY POLICY LIST"), "OK "+do(source, "EXPIRY POLICY LIST"))
 	d.Reap()
 	expect(t, "the feed", fmt.Sprint(fed(d)), "[map[deadline:1050 key:k type:string value:v]]")
@@ -155,7 +155,7 @@ func TestAFeedMayPassTheLastIDThatAClientCanGiveIt(t *testing.T) {
 	source.Advance(time.Second)
 	source.Reap()
 	expect(t, "another policy for it", do(source, "XLEN out", "EXPIRY POLICY SET l FEED out"), "2 OK")
-	stage(d, backup(source.Machine), 1000, func() {})
+	stage(d, backupOf(source.Machine), 1000, func() {})
 	expect(t, "its restore", do(d, "BACKUP COMMIT id", "XLEN out"), "OK 2")
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tenuredb/tenure/fsm"
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/backup"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -116,15 +116,15 @@ func TestHeldExpiriesGiveTheSameEntries(t *testing.T) {
 		held.DB = 0
 
 		fromBackup := fsmtest.New(held.Now)
-		var backup bytes.Buffer
-		if err := held.Machine.WriteBackup(&backup); err != nil {
+		var file bytes.Buffer
+		if err := held.Machine.WriteBackup(&file); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := command.VerifyBackup(bytes.NewReader(backup.Bytes())); err != nil {
+		if _, err := backup.Verify(bytes.NewReader(file.Bytes())); err != nil {
 			t.Fatal(err)
 		}
-		for offset := 0; backup.Len() > 0; {
-			offset = int(fromBackup.Do("BACKUP", "LOAD", "id", strconv.Itoa(offset), string(backup.Next(100_000))).Int)
+		for offset := 0; file.Len() > 0; {
+			offset = int(fromBackup.Do("BACKUP", "LOAD", "id", strconv.Itoa(offset), string(file.Next(100_000))).Int)
 			fromBackup.Machine = restore(t, fsm.New(), snapshot(fromBackup.Machine))
 		}
 		expect(t, "the restore", do(fromBackup, "BACKUP COMMIT id"), "OK")

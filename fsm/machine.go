@@ -7,13 +7,14 @@ import (
 	"sync"
 
 	"github.com/tenuredb/tenure/fsm/acl"
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/internal/executor"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/internal/store"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // ErrNewerRelease reports an entry or a snapshot that this release cannot read.
-var ErrNewerRelease = command.ErrNewerRelease
+var ErrNewerRelease = versions.ErrNewerRelease
 
 // A Machine is the replicated state. It is safe for concurrent use.
 type Machine struct {
@@ -29,12 +30,12 @@ type state struct {
 	clusterVersion versions.Version
 	lastBatches    map[string]BatchID // the latest of each member
 	keys           *keyspace.Keyspace
-	shared         *command.Shared
+	shared         *store.Shared
 }
 
 // New returns the state before the first entry: no data and no members.
 func New() *Machine {
-	return &Machine{state: state{clusterVersion: versions.First, lastBatches: map[string]BatchID{}, keys: keyspace.New(), shared: command.NewShared()}}
+	return &Machine{state: state{clusterVersion: versions.First, lastBatches: map[string]BatchID{}, keys: keyspace.New(), shared: store.NewShared()}}
 }
 
 // Fork returns an independent copy, at a cost that does not depend on the amount
@@ -48,7 +49,7 @@ func (m *Machine) Fork() *Machine {
 	return fork
 }
 
-// ReportChanges makes Apply list its [command.Changes] for the node and boot of self, or
+// ReportChanges makes Apply list its [events.Changes] for the node and boot of self, or
 // with nil stops it. Once it has returned, an entry is either listed or seen by every Read.
 func (m *Machine) ReportChanges(self *BatchID) {
 	m.mu.Lock()
@@ -111,7 +112,7 @@ func (m *Machine) Progress() Progress {
 }
 
 func (s *state) progress() Progress {
-	held, heldBytes := s.shared.Held()
+	held, heldBytes := s.shared.Held.Len(), s.shared.Held.Bytes()
 	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: int64(s.keys.Bytes() + heldBytes), Held: held}
 	p.Expired = s.keys.Expired().Keys + s.keys.Expired().Elements
 	if next := s.keys.NextDeadline(); next != keyspace.Never {
@@ -124,7 +125,7 @@ func (s *state) progress() Progress {
 func (m *Machine) Users() *acl.Users {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.shared.Users()
+	return m.shared.Users
 }
 
 // CanRelease reports whether an entry with a [Budget] and that MaxMemory would pass held
@@ -132,7 +133,7 @@ func (m *Machine) Users() *acl.Users {
 func (m *Machine) CanRelease(maxMemory int64) bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	tx := command.NewTx(m.keys.Read(m.time, m.time), m.shared)
+	tx := executor.New(m.keys.Read(m.time, m.time), m.shared)
 	tx.MaxMemory = maxMemory
 	return tx.CanRelease()
 }

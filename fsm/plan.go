@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/internal/estimate"
+	"github.com/tenuredb/tenure/fsm/internal/executor"
 )
 
 // A plan decides what becomes of each call of an entry: it stays, is deferred along with the
@@ -12,11 +14,11 @@ import (
 // calls on, and by their estimates when it has none.
 type plan struct {
 	entry     Entry
-	estimates []command.Estimate // of the calls, which are numbered through the whole entry
-	rehearsal command.Rehearsal
+	estimates []estimate.Estimate // of the calls, which are numbered through the whole entry
+	rehearsal executor.Rehearsal
 	share     command.Work // of each pipeline
 
-	tx    *command.Tx // on the fork; nil if there is none, or a call was left half done on it
+	tx    *executor.Executor // on the fork; nil if there is none, or a call was left half done on it
 	spent command.Work
 	// decided counts the calls that are settled. When the rehearsal begins again, they are only
 	// repeated, as the scripts among them have seen their effects.
@@ -24,9 +26,10 @@ type plan struct {
 	resumed bool // the call after those had been admitted
 }
 
-func newPlan(e Entry, estimates []command.Estimate, r command.Rehearsal) *plan {
+func newPlan(e Entry, estimates []estimate.Estimate, r command.Rehearsal) *plan {
 	// The calls of e belong to their nodes, which may yet send them to another leader.
 	pipelines := 0
+	fillNewFields(&r)
 	e.Batches = slices.Clone(e.Batches)
 	for i := range e.Batches {
 		batch := &e.Batches[i]
@@ -40,7 +43,7 @@ func newPlan(e Entry, estimates []command.Estimate, r command.Rehearsal) *plan {
 			pipelines++
 		}
 	}
-	return &plan{entry: e, estimates: estimates, rehearsal: r, share: entryBudget / command.Work(pipelines)}
+	return &plan{entry: e, estimates: estimates, rehearsal: executor.Rehearsal{Rehearsal: r}, share: entryBudget / command.Work(pipelines)}
 }
 
 // decide goes through the entry, on a fork or with nil on none. It reports false if a script
@@ -86,10 +89,10 @@ func (p *plan) decidePipeline(pipeline Pipeline, node string, first int) (done b
 		used, p.spent, p.resumed = used+work, p.spent+work, false
 		switch {
 		// A transaction that restores a backup can bring its own backlog, which no wait removes.
-		case errors.Is(stopped, command.ErrBacklog) && hasBacklog:
+		case errors.Is(stopped, executor.ErrBacklog) && hasBacklog:
 			fill(pipeline.Calls[i:], command.StandIn(command.UntilDeletes))
 			return true
-		case errors.Is(stopped, command.ErrReplies):
+		case errors.Is(stopped, executor.ErrReplies):
 			pipeline.Calls[i] = command.Aborted("its replies would take too much memory: split it")
 		case stopped != nil && whole:
 			pipeline.Calls[i] = command.Aborted("it would keep all other writes waiting for too long: split it")
@@ -107,12 +110,12 @@ func fill(calls []command.Call, with command.Call) {
 	}
 }
 
-func mustFinish(call command.Call, est command.Estimate) bool {
+func mustFinish(call command.Call, est estimate.Estimate) bool {
 	return call.AwaitsScript() || needsRehearsal(est)
 }
 
 // admits reports whether the entry has room for a call, after its pipeline has used some work.
-func (p *plan) admits(call command.Call, est command.Estimate, used command.Work) bool {
+func (p *plan) admits(call command.Call, est estimate.Estimate, used command.Work) bool {
 	switch {
 	case p.tx == nil && mustFinish(call, est):
 		return false
@@ -128,11 +131,11 @@ func (p *plan) admits(call command.Call, est command.Estimate, used command.Work
 //
 // Unless the whole call must be seen, it is stopped once it turns out long. It still stays in the
 // entry, as it cannot be split, but the leader need not do its work twice.
-func (p *plan) measure(call command.Call, seed uint64, est command.Estimate, whole bool) (work command.Work, stopped error) {
+func (p *plan) measure(call command.Call, seed uint64, est estimate.Estimate, whole bool) (work command.Work, stopped error) {
 	if p.tx == nil {
 		return est.Work, nil
 	}
-	quota := command.Quota{Work: entryBudget, Feeding: entryBudget}
+	quota := executor.Quota{Work: entryBudget, Feeding: entryBudget}
 	switch {
 	case whole && est.Largest > 0: // a transaction
 		quota.Work = TransactionWork + 2*est.Pass
@@ -150,5 +153,5 @@ func (p *plan) measure(call command.Call, seed uint64, est command.Estimate, who
 
 // repeat runs a call that was decided in an earlier pass.
 func (p *plan) repeat(call command.Call, seed uint64) {
-	_, _ = p.tx.RunWithin(call, seed, command.Quota{Work: command.Unlimited, Feeding: command.Unlimited})
+	_, _ = p.tx.RunWithin(call, seed, executor.Quota{Work: command.Unlimited, Feeding: command.Unlimited})
 }

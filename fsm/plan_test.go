@@ -304,7 +304,7 @@ func TestATransactionDoesNotWaitForABacklogThatItBringsItself(t *testing.T) {
 	source, d := newFed("fed"), fsmtest.New(start)
 	source.Do(append([]string{"HSETEX", "fed", "PX", "1", "FIELDS", strconv.Itoa(fields)}, repeated(fields, "#", "v")...)...)
 	d.Advance(time.Second)
-	stage(d, backup(source.Machine), 1<<20, func() {})
+	stage(d, backupOf(source.Machine), 1<<20, func() {})
 	answers, _, _ := d.Machine.Measure(proposed(d, []string{"EXEC BACKUP COMMIT id FORCE | FLUSHALL"}))
 	expect(t, "it is refused", answers[0].Replies[0].Code(), "EXECABORT")
 }

@@ -2,12 +2,20 @@ package fsm
 
 import (
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/internal/executor"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
 // readBudget is the size of replies after which a query stops, which bounds how much a
 // connection has to send at one time.
 const readBudget = 1 << 20
+
+// Why [Machine.Answer] may give no reply.
+var (
+	ErrLong      = keyspace.ErrLong
+	ErrUnsettled = keyspace.ErrUnsettled
+)
 
 // A Moment is a reading of the leader's clock.
 type Moment struct {
@@ -38,9 +46,9 @@ func (m *Machine) Read(p Pipeline, at Moment, limits command.Limits) []reply.Val
 // Answer runs a query on one view of the state. It answers the calls from the first on, as many
 // as take no more than that work together. Writes to this machine wait meanwhile.
 //
-// It fails with [command.ErrLong] if the first call alone takes more.
+// It fails with [ErrLong] if the first call alone takes more.
 //
-// It fails with [command.ErrUnsettled] if the first depends on a deadline between state time and
+// It fails with [ErrUnsettled] if the first depends on a deadline between state time and
 // the query's. The item looks expired, but a renewal may be on its way through the log, or the
 // next leader's clock may be behind. The caller must try again once state time has caught up;
 // nothing can then bring the item back.
@@ -53,7 +61,7 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	} else if q.At.Era != m.era {
 		now = m.time
 	}
-	tx := command.NewTx(m.keys.Read(settled, now), m.shared)
+	tx := executor.New(m.keys.Read(settled, now), m.shared)
 	tx.Limits, tx.ClusterVersion = q.Limits, m.clusterVersion
 	tx.Select(q.DB)
 	tx.ActAs(q.User)
@@ -61,7 +69,7 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	replies := make([]reply.Value, 0, len(q.Calls))
 	for i, size := 0, 0; i < len(q.Calls) && size < readBudget && tx.Meter.Spent < work; i++ {
 		tx.Prefetch(q.Calls, i)
-		value, err := tx.RunWithin(q.Calls[i], q.Seed+uint64(i), command.Quota{Work: work - tx.Meter.Spent, Cancelled: q.Cancelled})
+		value, err := tx.RunWithin(q.Calls[i], q.Seed+uint64(i), executor.Quota{Work: work - tx.Meter.Spent, Cancelled: q.Cancelled})
 		if err != nil && i == 0 {
 			return nil, err
 		} else if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/internal/estimate"
 )
 
 // Every node must apply an entry to its end, and again at each replay. So the leader decides
@@ -79,17 +80,17 @@ func (m *Machine) Rehearse(e Entry, r command.Rehearsal) (Entry, error) {
 }
 
 // needsRehearsal reports whether only running a call to its end can show that it may be applied.
-func needsRehearsal(est command.Estimate) bool {
+func needsRehearsal(est estimate.Estimate) bool {
 	return est.Feeding > entryBudget || est.Largest > 0 && est.Work-est.Largest > safeTransaction
 }
 
 // estimate returns one for each call of the entry, or none if all are light. It also reports
 // whether there is any feed.
-func (m *Machine) estimate(e Entry) (estimates []command.Estimate, feeds bool) {
+func (m *Machine) estimate(e Entry) (estimates []estimate.Estimate, feeds bool) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	now := max(m.time, e.Time)
-	estimator := command.NewEstimator(m.keys.Read(now, now), m.shared)
+	estimator := estimate.New(m.keys.Read(now, now), m.shared)
 	for _, batch := range e.Batches {
 		for _, p := range batch.Pipelines {
 			for _, call := range p.Calls {

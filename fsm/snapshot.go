@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/internal/store"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -93,7 +94,7 @@ func readSnapshot(from io.Reader) (state, error) {
 		mark.Node = strings.Clone(mark.Node)
 		s.lastBatches[mark.Node] = mark
 	}
-	if s.shared, err = command.DecodeShared(stream, format); err != nil {
+	if s.shared, err = store.DecodeShared(stream, format, command.Vocabulary(format)); err != nil {
 		return state{}, err
 	}
 	s.keys, err = keyspace.Decode(stream)

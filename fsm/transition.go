@@ -1,5 +1,11 @@
 package fsm
 
+import (
+	"cmp"
+
+	"github.com/tenuredb/tenure/fsm/command"
+)
+
 // Older names, until their last users have switched.
 type (
 	Mark    = BatchID
@@ -16,5 +22,12 @@ func fillOldFields(e Entry, results []Result) {
 		if r.Answers != nil {
 			r.Replies = flatten(e.Batches[i], r.Answers)
 		}
+	}
+}
+
+func fillNewFields(r *command.Rehearsal) {
+	r.Subscribers = cmp.Or(r.Subscribers, r.Audience)
+	if r.Cancelled == nil {
+		r.Cancelled = r.Interrupted
 	}
 }

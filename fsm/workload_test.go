@@ -194,7 +194,7 @@ var smallBackup = sync.OnceValue(func() string {
 	} {
 		d.Do(strings.Fields(line)...)
 	}
-	return backup(d.Machine)
+	return backupOf(d.Machine)
 })
 
 // restoreStep returns the next of the calls that restore it, over and over.

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 )
 
 func TestBatchesAreFewAndBeginSmall(t *testing.T) {
@@ -54,7 +52,7 @@ func TestSubtractTakesTheCheaperWay(t *testing.T) {
 	} {
 		const others = 100
 		bytes := 0
-		got := subtract(NewTx(keyspace.New().Write(1), NewShared()), c.left, func(m string) string { return m }, slices.Repeat([]meteredSource{{c.other, &bytes}}, others))
+		got := subtract(newTx(1), c.left, func(m string) string { return m }, slices.Repeat([]meteredSource{{c.other, &bytes}}, others))
 		if !slices.Equal(got, c.want) || bytes > 3*others {
 			t.Errorf("%s: %d members are left, after looking at %d bytes", name, len(got), bytes)
 		}

@@ -8,8 +8,8 @@ type Args []string
 // Key returns the first argument, which for most commands is the key.
 func (a Args) Key() string { return a[0] }
 
-// size adds up their lengths.
-func (a Args) size() (bytes int) {
+// Size adds up their lengths.
+func (a Args) Size() (bytes int) {
 	for _, arg := range a {
 		bytes += len(arg)
 	}

@@ -1,142 +1,107 @@
 package command
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"math"
+	"cmp"
 
-	"github.com/tenuredb/tenure/fsm/internal/keyspace"
-	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/backup"
+	"github.com/tenuredb/tenure/fsm/internal/store"
+	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
-// A backup is the magic, then a checksummed stream of records that each begin with a tag.
-// Unlike a snapshot it can be loaded a little at a time, with a valid keyspace after
-// every record. docs/storage.md describes it.
-const backupMagic = "TENUREBK"
+const restoring = Write | Admin | NoScript
 
-const (
-	tagHeader byte = iota + 1
-	tagScript
-	tagPiece
-	tagPolicies
-	tagHeldFeed
-	tagHeldKey
-	tagHeldExpiry
-)
-
-// BackupInfo describes a backup.
-type BackupInfo struct {
-	Version versions.Version // the cluster version that it takes to restore it
-	Time    int64            // at which it was taken, in Unix milliseconds
-	Keys    int              // overdue ones included
+var backupCommands = []Spec{
+	{
+		Name: "backup", Arity: -2, Flags: Own, Group: GroupServer,
+		Summary: "What tenure backup and tenure restore send.",
+	},
+	{
+		Name: "backup|open", Arity: 2, Flags: Admin | NoScript, everyKey: acl.Read, Group: GroupServer,
+		Summary: "Freezes a copy of the data, for this connection to read.",
+	},
+	{
+		Name: "backup|read", Arity: 2, Flags: Admin | NoScript, everyKey: acl.Read, Group: GroupServer,
+		Summary: "Returns the next bytes of that backup, or null at its end.",
+	},
+	{
+		Name: "backup|load", Arity: 5, Flags: restoring, secrets: from(4), everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byArgs, run: backupLoad,
+		Syntax: "id offset bytes", Summary: "Stages the next bytes of a backup beside the data. Offset 0 begins anew.",
+	},
+	{
+		Name: "backup|commit", Arity: -3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byReconfiguring, run: backupCommit,
+		Syntax: "id [FORCE]", Summary: "Puts a staged backup in the place of the data. There must be no keys, unless FORCE is given.",
+	},
+	{
+		Name: "backup|abort", Arity: 3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byArgs, run: backupAbort,
+		Syntax: "id", Summary: "Drops a staged backup.",
+	},
+	{
+		Name: "backup|help", Arity: 2, Flags: Loading | Stale, Group: GroupServer,
+		Summary: "Lists the subcommands of BACKUP.",
+	},
 }
 
-// WriteBackup writes the keys, and the settings that go with them.
-func (s *Shared) WriteBackup(w io.Writer, keys *keyspace.Keyspace, info BackupInfo) error {
-	if _, err := io.WriteString(w, backupMagic); err != nil {
-		return err
+const maxStagingID = 64
+
+const errNotStaged replyError = "ERR this restore has ended: another took its place, or it paused for over 5 minutes"
+
+func backupLoad(tx *Tx, args Args) reply.Value {
+	id, slice := args[1], args[3]
+	offset, err := ParseInt(args[2])
+	switch {
+	case err != nil:
+		return reply.Err(err)
+	case len(id) > maxStagingID:
+		return reply.Errorf("ERR the id may have at most %d bytes", maxStagingID)
+	case offset == 0:
+		tx.Shared.Staging = backup.NewStaging(id)
 	}
-	stream := wire.NewChunkWriter(w)
-	err := stream.Record(wire.AppendUint(info.append([]byte{tagHeader}), uint64(s.events)))
-	for _, source := range s.sources() {
-		if err == nil {
-			err = stream.Record(wire.AppendString([]byte{tagScript}, source))
-		}
+	s, ok := tx.Shared.Staged(id)
+	switch {
+	case !ok:
+		return reply.Err(errNotStaged)
+	case offset != s.Offset:
+		return reply.Errorf("ERR the restore stands at offset %d, not %d", s.Offset, offset)
 	}
-	if err == nil && info.Version.Has(versions.Policies) {
-		err = stream.Record(s.policies.append([]byte{tagPolicies}))
+	s.LastLoad = tx.Now()
+	if err := s.Load(slice, tx.ClusterVersion); err != nil {
+		tx.Shared.Staging = nil
+		return reply.Errorf("ERR the backup cannot be restored: %v", err)
 	}
-	if err == nil {
-		err = s.held.encode(stream)
+	if tx.MaxMemory > 0 && s.Bytes() > tx.MaxMemory+store.MemoryLeeway {
+		tx.Shared.Staging = nil
+		return reply.Errorf("OOM the backup holds more data than maxmemory, %d bytes", tx.MaxMemory)
 	}
-	if err == nil {
-		err = keys.EncodePieces(stream, tagPiece)
-	}
-	if err != nil {
-		return err
-	}
-	return stream.Close()
+	return reply.Int(s.Offset)
 }
 
-func (i BackupInfo) append(b []byte) []byte {
-	return wire.AppendSize(wire.AppendInt(wire.AppendUint(b, uint64(i.Version)), i.Time), i.Keys)
-}
-
-func readBackupInfo(r *wire.Reader) BackupInfo {
-	return BackupInfo{Version: versions.Version(r.Uint()), Time: r.Int(), Keys: r.Size(math.MaxInt)}
-}
-
-// A backupLoader takes a backup in slices of any size.
-type backupLoader struct {
-	offset int64 // bytes taken
-	chunks wire.ChunkFeeder
-	info   BackupInfo // zero until the header has come
-	settings
-	keys *keyspace.Keyspace
-}
-
-func newBackupLoader() backupLoader {
-	return backupLoader{settings: newSettings(), keys: keyspace.New()}
-}
-
-// feed accepts what a cluster version can hold. After an error the loader is of no use.
-func (l *backupLoader) feed(slice string, version versions.Version) error {
-	magic := backupMagic[min(l.offset, int64(len(backupMagic))):]
-	n := min(len(magic), len(slice))
-	if slice[:n] != magic[:n] {
-		return errors.New("it does not begin like a Tenure backup")
+func backupCommit(tx *Tx, args Args) reply.Value {
+	force := len(args) == 3 && Keyword(args[2]) == "FORCE"
+	if len(args) > 2 && !force {
+		return reply.Err(ErrSyntax)
 	}
-	l.offset += int64(len(slice))
-	return l.chunks.Feed(slice[n:], func(r *wire.Reader) error { return l.load(r, version) })
+	s, ok := tx.Shared.Staged(args[1])
+	if !ok {
+		return reply.Err(errNotStaged)
+	}
+	switch err := cmp.Or(s.Finish(), store.CheckFeeds(&s.Contents)); {
+	case err != nil:
+		return reply.Errorf("ERR the backup cannot be restored: %v", err)
+	case !force && !tx.IsEmpty():
+		return reply.Errorf("NOTEMPTY the cluster holds keys")
+	case !force && s.Info.Time > tx.Now():
+		return reply.Errorf("EARLY the backup was taken %d ms ahead of this cluster's time, so what had expired would come back", s.Info.Time-tx.Now())
+	}
+	tx.CommitStaging(force)
+	return reply.OK()
 }
 
-func (l *backupLoader) load(r *wire.Reader, version versions.Version) error {
-	switch tag := r.Byte(); {
-	case (tag == tagHeader) != (l.info.Version == 0):
-		return errors.New("its header is out of place")
-	case tag == tagHeader:
-		if l.info = readBackupInfo(r); l.info.Version > version {
-			return fmt.Errorf("it needs cluster version %d, not %d: %w", l.info.Version, version, ErrNewerRelease)
-		}
-		l.events = eventClasses(r.Uint())
-	case tag == tagScript:
-		l.addScript(r.Text())
-	case tag == tagPolicies && l.info.Version.Has(versions.Policies):
-		l.policies = readPolicies(r)
-	case tagHeldFeed <= tag && tag <= tagHeldExpiry && l.info.Version.Has(versions.HeldExpiries):
-		l.held.load(tag, r)
-	case tag == tagPiece:
-		return l.keys.LoadPiece(r, l.info.Version)
-	default:
-		return fmt.Errorf("it has a record of the unknown kind %d", tag)
+func backupAbort(tx *Tx, args Args) reply.Value {
+	_, ok := tx.Shared.Staged(args[1])
+	if ok {
+		tx.Shared.Staging = nil
 	}
-	return r.Err()
-}
-
-// finish checks that the backup is whole.
-func (l *backupLoader) finish() error {
-	if !l.chunks.Ended || l.info.Version == 0 {
-		return fmt.Errorf("it is cut short, after %d bytes", l.offset)
-	}
-	return l.held.checkLoaded()
-}
-
-// VerifyBackup reads a whole backup as a restore would, but does not keep the data in memory.
-func VerifyBackup(from io.Reader) (BackupInfo, error) {
-	l := newBackupLoader()
-	for buf := make([]byte, 256<<10); ; {
-		n, readErr := from.Read(buf)
-		if err := l.feed(string(buf[:n]), versions.Latest); err != nil {
-			return l.info, err
-		}
-		l.keys = l.keys.Outline()
-		l.held.outline()
-		if errors.Is(readErr, io.EOF) {
-			return l.info, l.finish()
-		} else if readErr != nil {
-			return l.info, readErr
-		}
-	}
+	return reply.Bit(ok)
 }

@@ -2,11 +2,12 @@ package command
 
 import (
 	"math"
-	"math/big"
 	"slices"
 	"strings"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/number"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -29,13 +30,13 @@ func timeoutFirst(args Args) (Args, string) {
 
 // A Wait is what a call waits for, if it finds nothing.
 type Wait struct {
-	Keys    []WaitKey // none if the call is invalid, or does not ask to wait
-	Timeout int64     // in milliseconds; 0 is for ever
+	Keys    []events.WaitKey // none if the call is invalid, or does not ask to wait
+	Timeout int64            // in milliseconds; 0 is for ever
 	Mode    WaitMode
 	Group   string // of a Consuming call
 
-	Places []WaitKey // Deprecated: use Keys.
-	Manner WaitMode  // Deprecated: use Mode.
+	Places []events.WaitKey // Deprecated: use Keys.
+	Manner WaitMode         // Deprecated: use Mode.
 }
 
 // A WaitMode says with whom a waiting call competes.
@@ -82,9 +83,9 @@ func streamWait(args Args, inGroup bool, db int) Wait {
 	return wait
 }
 
-func waitKeys(db int, keys Args, kind keyspace.Type) (places []WaitKey) {
+func waitKeys(db int, keys Args, kind keyspace.Type) (places []events.WaitKey) {
 	for _, key := range keys {
-		places = append(places, WaitKey{db, key, kind})
+		places = append(places, events.WaitKey{DB: db, Key: key, Type: kind})
 	}
 	return places
 }
@@ -145,19 +146,17 @@ func (tx *Tx) checkTimeout(timeout ...string) (err error) {
 // parseTimeout reads seconds as milliseconds, rounding up. It computes in long doubles, as
 // Redis does, where -0.001 rounds to 0.
 func parseTimeout(text string, now int64) (int64, error) {
-	seconds, ok := parseFloat(text)
+	seconds, ok := number.ParseLongDouble(text)
 	if !ok {
 		return 0, errTimeoutFloat
 	}
-	exact := longDouble{newFloat().Mul(seconds.value(), floatFromInt(1000).value())}
-	ms, accuracy := exact.value().Int64()
+	exact := seconds.Mul(number.FromInt(1000))
+	ms := exact.Ceil()
 	switch {
 	case ms < 0:
 		return 0, errTimeoutNegative
-	case floatFromInt(math.MaxInt64 - now).less(exact):
+	case number.FromInt(math.MaxInt64 - now).Less(exact):
 		return 0, errTimeoutRange
-	case accuracy == big.Below:
-		ms++
 	}
 	return ms, nil
 }

@@ -1,6 +1,11 @@
 package command
 
-import "github.com/tenuredb/tenure/fsm/reply"
+import (
+	"fmt"
+
+	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
+)
 
 // A Call is a known command with a valid number of arguments.
 type Call struct {
@@ -72,11 +77,27 @@ func (c Call) AwaitsScript() bool {
 
 // Size is the total length of the arguments, those of its body included.
 func (c Call) Size() int {
-	n := Args(c.Args).size()
+	n := Args(c.Args).Size()
 	if c.Body != nil {
 		for _, inner := range c.Body.Calls {
 			n += inner.Size()
 		}
 	}
 	return n
+}
+
+// CheckVersion fails if the call, or one within it, is newer than a cluster version. Such
+// a call must stay out of the log: an older node would stop at it. The error is the reply.
+func (c Call) CheckVersion(version versions.Version) error {
+	if c.Spec.Since > version {
+		return fmt.Errorf("ERR '%s' needs cluster version %d: upgrade every node first", c.Spec.Name, c.Spec.Since)
+	}
+	if c.Body != nil {
+		for _, inner := range c.Body.Calls {
+			if err := inner.CheckVersion(version); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

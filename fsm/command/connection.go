@@ -1,5 +1,7 @@
 package command
 
+import "github.com/tenuredb/tenure/fsm/reply"
+
 // handshake marks the commands that a connection may send in any state.
 const handshake = NoScript | Loading | Stale | Fast | NoAuth | AllowBusy
 
@@ -105,4 +107,27 @@ var connectionCommands = []Spec{
 		Name: "client|help", Arity: 2, Flags: Loading | Stale, Group: GroupConnection,
 		Summary: "Lists the subcommands of CLIENT.",
 	},
+}
+
+// The connection answers these three itself, except in a transaction or a script.
+
+func ping(tx *Tx, args Args) reply.Value {
+	switch len(args) {
+	case 0:
+		return reply.Status("PONG")
+	case 1:
+		return reply.Bulk(args[0])
+	}
+	return reply.Err(tx.errArity())
+}
+
+func echo(_ *Tx, args Args) reply.Value { return reply.Bulk(args[0]) }
+
+func selectDB(tx *Tx, args Args) reply.Value {
+	db, err := ParseDatabase(args[0])
+	if err != nil {
+		return reply.Err(err)
+	}
+	tx.Select(db)
+	return reply.OK()
 }

@@ -12,83 +12,116 @@ import (
 // Work is that of the keyspace: a count of steps, each about a nanosecond.
 type Work = keyspace.Work
 
-// A cost states the most work that a command can take. Every command with a handler has one,
-// and a test holds it to that. The leader uses it to decide how much goes into one entry; see
-// [Estimator]. It never decides what a command does, so it is no part of any format.
-type cost struct {
-	// onKey is the work on each key that the call names. If it is nil, and onDatabase is not
+// Unlimited is more work than any call takes.
+const Unlimited Work = math.MaxInt64 / 2
+
+// A Cost states the most work that a command can take. Every command with a handler has one,
+// and a test holds it to that. The leader uses it to decide how much goes into one entry. It never
+// decides what a command does, so it is no part of any format.
+type Cost struct {
+	// OnKey is the work on each key that the call names. If it is nil, and OnDatabase is not
 	// set, the work is in proportion to the arguments whatever the data.
-	onKey func(args Args, key *keyState) Work
-	// onDatabase is set if the work can grow with all the keys or watches of a database.
-	onDatabase bool
-	// tight is set if the command takes about as much as onKey says, and not often far less.
-	tight bool
-	// resizes is set if the call may leave keys at sizes that do not follow from its arguments.
-	resizes bool
+	OnKey func(args Args, key *KeyState) Work
+	// OnDatabase is set if the work can grow with all the keys or watches of a database.
+	OnDatabase bool
+	// Tight is set if the command takes about as much as OnKey says, and not often far less.
+	Tight bool
+	// Resizes is set if the call may leave keys at sizes that do not follow from its arguments.
+	Resizes bool
+
+	// These three say why the call may first have to pass what is overdue to a feed.
+	Moves           bool // it gives a value another name or database
+	Sweeps          bool // it empties or exchanges databases
+	ChangesPolicies bool
+
 	// only, unless it is nil, reports whether this cost applies. If not, byArgs does.
 	only func(args Args) bool
 }
 
+// A KeyState is what a key may be like when a call begins, after the earlier calls of its entry.
+type KeyState struct {
+	keyspace.Size
+	removal  Work // that has been counted for removing its elements
+	textRead bool // a removal has been counted as reading all its text
+	replaced bool // a string may be shorter than Bytes
+}
+
+// Grow allows for a write that may have added that many elements and bytes.
+func (k *KeyState) Grow(elements, bytes int) {
+	k.Elements, k.Bytes = k.Elements+elements, k.Bytes+bytes
+	k.Widest, k.replaced = max(k.Widest, elements), true
+}
+
+// remove returns the work of removing up to count elements, which can happen to each only once.
+func (k *KeyState) remove(count int, each Work) Work {
+	work := max(0, min(each.Times(min(count, k.Elements)), each.Times(k.Elements)-k.removal))
+	k.removal += work
+	return work
+}
+
+// PassWork returns the most work that it takes to go once through a key of that size.
+func PassWork(size keyspace.Size) Work { return combining(nil, &KeyState{Size: size}) }
+
 // The costs that many commands share.
 var (
-	byArgs = &cost{}
+	byArgs = &Cost{}
 	// byMoving is byArgs for a command that gives a value another name or database.
-	byMoving = &cost{resizes: true}
+	byMoving = &Cost{Resizes: true, Moves: true}
 	// byWalking is for a read that may go through a whole collection.
-	byWalking = &cost{onKey: walking}
+	byWalking = &Cost{OnKey: walking}
 	// bySampling is for one that may also repeat elements.
-	bySampling = &cost{onKey: sampling}
+	bySampling = &Cost{OnKey: sampling}
 	// byCombining and byStoring are for the algebra of sets.
-	byCombining = &cost{onKey: combining}
-	byStoring   = &cost{onKey: combining, resizes: true}
-	byDatabase  = &cost{onDatabase: true}
+	byCombining = &Cost{OnKey: combining}
+	byStoring   = &Cost{OnKey: combining, Resizes: true}
+	byDatabase  = &Cost{OnDatabase: true}
 	// bySweeping is for what flushes or swaps a database. Where there is a feed, it first deletes
 	// all that is overdue.
-	bySweeping = &cost{onDatabase: true, resizes: true}
+	bySweeping = &Cost{OnDatabase: true, Resizes: true, Sweeps: true}
 	// byReconfiguring is bySweeping for what may change the policies.
-	byReconfiguring = &cost{onDatabase: true, resizes: true}
+	byReconfiguring = &Cost{OnDatabase: true, Resizes: true, ChangesPolicies: true}
 	// byScript stands for the limits of scripts.
-	byScript = &cost{onDatabase: true, resizes: true}
+	byScript = &Cost{OnDatabase: true, Resizes: true}
 	// A key may hold a number of thousands of digits.
-	byFloats      = &cost{onKey: func(args Args, _ *keyState) Work { return slowFloatWork.Times(len(args) + 2) }}
-	byFloatOption = &cost{onKey: byFloats.onKey, only: addsFloat}
+	byFloats      = &Cost{OnKey: func(args Args, _ *KeyState) Work { return slowFloatWork.Times(len(args) + 2) }}
+	byFloatOption = &Cost{OnKey: byFloats.OnKey, only: addsFloat}
 	// byUsers is for a change of the users, which copies the list of them all.
-	byUsers = &cost{onKey: func(Args, *keyState) Work { return usersWork }, tight: true}
+	byUsers = &Cost{OnKey: func(Args, *KeyState) Work { return usersWork }, Tight: true}
 )
 
 // The costs of strings.
 var (
-	byReading = &cost{onKey: func(_ Args, key *keyState) Work { return keyspace.CopyWork(key.Bytes) }}
+	byReading = &Cost{OnKey: func(_ Args, key *KeyState) Work { return keyspace.CopyWork(key.Bytes) }}
 	// byDigestOption is byReading for a command that has IFDEQ or IFDNE.
-	byDigestOption = &cost{onKey: byReading.onKey, only: hasDigestOption}
-	byAppending    = &cost{onKey: appending, tight: true}
-	byPatching     = &cost{onKey: patching, tight: true}
+	byDigestOption = &Cost{OnKey: byReading.OnKey, only: hasDigestOption}
+	byAppending    = &Cost{OnKey: appending, Tight: true}
+	byPatching     = &Cost{OnKey: patching, Tight: true}
 )
 
 // The costs of lists, sets and sorted sets.
 var (
-	bySearching = &cost{onKey: searching}
-	byTrimming  = &cost{onKey: removing(keyspace.SkipWork, anyNumber)}
+	bySearching = &Cost{OnKey: searching}
+	byTrimming  = &Cost{OnKey: removing(keyspace.SkipWork, anyNumber)}
 	// A pop of one element from a list needs no more than its arguments.
-	byListPop      = &cost{onKey: removing(popWork, lastArgument), only: func(args Args) bool { return len(args) > 1 }}
-	byListMultiPop = &cost{onKey: removing(popWork, lastArgument)}
-	byMemberPop    = &cost{onKey: poppingMembers}
-	byRangeRemoval = &cost{onKey: func(_ Args, key *keyState) Work { return removingMembers(math.MaxInt, key) }}
+	byListPop      = &Cost{OnKey: removing(popWork, lastArgument), only: func(args Args) bool { return len(args) > 1 }}
+	byListMultiPop = &Cost{OnKey: removing(popWork, lastArgument)}
+	byMemberPop    = &Cost{OnKey: poppingMembers}
+	byRangeRemoval = &Cost{OnKey: func(_ Args, key *KeyState) Work { return removingMembers(math.MaxInt, key) }}
 )
 
 // The costs of streams.
 var (
-	byAddAndTrim = &cost{onKey: trimmingStream, only: func(args Args) bool { return args[1] != "*" }}
-	byStreamTrim = &cost{onKey: trimmingStream}
-	byDropping   = &cost{onKey: removing(keyspace.SeekWork, anyNumber)}
+	byAddAndTrim = &Cost{OnKey: trimmingStream, only: func(args Args) bool { return args[1] != "*" }}
+	byStreamTrim = &Cost{OnKey: trimmingStream}
+	byDropping   = &Cost{OnKey: removing(keyspace.SeekWork, anyNumber)}
 	// byEntries is for a command that answers with entries, or describes a stream.
-	byEntries = &cost{onKey: func(args Args, key *keyState) Work { return onEntries(key, countOption(args)) }}
+	byEntries = &Cost{OnKey: func(args Args, key *KeyState) Work { return onEntries(key, countOption(args)) }}
 	// XCLAIM may name one entry many times, and XAUTOCLAIM looks at ten for each that it takes.
-	byClaiming     = &cost{onKey: func(args Args, key *keyState) Work { return entryWork(key).Times(len(args)) }}
-	byAutoClaiming = &cost{onKey: func(args Args, key *keyState) Work {
+	byClaiming     = &Cost{OnKey: func(args Args, key *KeyState) Work { return entryWork(key).Times(len(args)) }}
+	byAutoClaiming = &Cost{OnKey: func(args Args, key *KeyState) Work {
 		return onEntries(key, autoClaimLooks*min(countOption(args), key.Elements))
 	}}
-	byDescribing = &cost{onKey: func(_ Args, key *keyState) Work { return 2 * onEntries(key, math.MaxInt) }}
+	byDescribing = &Cost{OnKey: func(_ Args, key *KeyState) Work { return 2 * onEntries(key, math.MaxInt) }}
 )
 
 // What some steps count for, beyond those of the keyspace.
@@ -101,8 +134,8 @@ const (
 	usersWork     = 500 * keyspace.EditWork
 )
 
-// cost returns that of a call.
-func (c Call) cost() *cost {
+// Cost returns the cost that applies to the call.
+func (c Call) Cost() *Cost {
 	stated := c.Spec.cost
 	switch {
 	case c.Spec.waits != nil && c.hasSlowTimeout():
@@ -118,14 +151,14 @@ func (c Call) hasSlowTimeout() bool {
 	return numberWork(timeout) > floatWork
 }
 
-// dependsOnData reports whether the work can be out of proportion to the arguments.
-func (c *cost) dependsOnData() bool { return c.onKey != nil || c.onDatabase }
+// DependsOnData reports whether the work can be out of proportion to the arguments.
+func (c *Cost) DependsOnData() bool { return c.OnKey != nil || c.OnDatabase }
 
 // IsLight reports whether the call's work is in proportion to its arguments, whatever the data.
 // A transaction is if all its calls are.
 func (c Call) IsLight() bool {
 	if !c.IsTransaction() {
-		return !c.cost().dependsOnData()
+		return !c.Cost().DependsOnData()
 	}
 	for _, queued := range c.Body.Calls {
 		if !queued.IsLight() {
@@ -135,7 +168,7 @@ func (c Call) IsLight() bool {
 	return true
 }
 
-// numberWork is that of reading or writing the text of a longDouble. One with many digits or a
+// numberWork is that of reading or writing the text of a number.LongDouble. One with many digits or a
 // large exponent takes arithmetic on thousands of bits.
 func numberWork(text string) Work {
 	const fewDigits = 40
@@ -146,15 +179,15 @@ func numberWork(text string) Work {
 }
 
 // onText is the work of hashing and comparing all of a key's text a few times.
-func onText(key *keyState) Work { return 8 * keyspace.ReadWork(key.Bytes) }
+func onText(key *KeyState) Work { return 8 * keyspace.ReadWork(key.Bytes) }
 
 // walking allows for a pattern, which takes up to a step for each byte and 64 of its own.
-func walking(args Args, key *keyState) Work {
-	patterns := min(args.size(), glob.MaxWild)/64 + 1
+func walking(args Args, key *KeyState) Work {
+	patterns := min(args.Size(), glob.MaxWild)/64 + 1
 	return (3*keyspace.StepWork + keyspace.SeekWork.Times(min(key.Overdue, 1))).Times(key.Elements) + onText(key) + matchWork.Times(patterns*key.Bytes)
 }
 
-func sampling(args Args, key *keyState) Work {
+func sampling(args Args, key *KeyState) Work {
 	picks := 1
 	if len(args) > 1 {
 		count, _ := parseNegatable(args[1])
@@ -163,12 +196,12 @@ func sampling(args Args, key *keyState) Work {
 	return 3*keyspace.SeekWork.Times(picks) + 2*walking(nil, key)
 }
 
-func combining(_ Args, key *keyState) Work { return combineWork.Times(key.Elements) + 4*onText(key) }
+func combining(_ Args, key *KeyState) Work { return combineWork.Times(key.Elements) + 4*onText(key) }
 
 // searching is for a command that compares each element of a list with an argument, and may
 // remove or report it.
-func searching(args Args, key *keyState) Work {
-	return (keyspace.SkipWork + keyspace.ReadWork(args.size()) + keyspace.SeekWork).Times(key.Elements)
+func searching(args Args, key *KeyState) Work {
+	return (keyspace.SkipWork + keyspace.ReadWork(args.Size()) + keyspace.SeekWork).Times(key.Elements)
 }
 
 func anyNumber(Args) int { return math.MaxInt }
@@ -196,17 +229,17 @@ func countOption(args Args) int {
 }
 
 // removing is for a command that takes some work for each element that it removes.
-func removing(each Work, count func(Args) int) func(Args, *keyState) Work {
-	return func(args Args, key *keyState) Work { return key.remove(count(args), each) }
+func removing(each Work, count func(Args) int) func(Args, *KeyState) Work {
+	return func(args Args, key *KeyState) Work { return key.remove(count(args), each) }
 }
 
-func poppingMembers(args Args, key *keyState) Work {
+func poppingMembers(args Args, key *KeyState) Work {
 	const sorted = 512 // SPOP sorts a small set
 	return keyspace.StepWork.Times(min(key.Elements, sorted)) + removingMembers(lastArgument(args), key)
 }
 
 // removingMembers allows for deleting those that are overdue, and for counting past the rest.
-func removingMembers(count int, key *keyState) Work {
+func removingMembers(count int, key *KeyState) Work {
 	work := key.remove(count, 3*keyspace.EditWork)
 	if !key.textRead {
 		work, key.textRead = work+onText(key), true
@@ -217,14 +250,14 @@ func removingMembers(count int, key *keyState) Work {
 	return work
 }
 
-func trimmingStream(_ Args, key *keyState) Work {
+func trimmingStream(_ Args, key *KeyState) Work {
 	return keyspace.StepWork.Times(min(key.Elements, blockEntries)) + key.remove(math.MaxInt, popWork)
 }
 
 // entryWork is that of finding a stream's entry, handing it to a consumer, and answering with it.
-func entryWork(key *keyState) Work { return 4*keyspace.EditWork + keyspace.StepWork.Times(key.Widest) }
+func entryWork(key *KeyState) Work { return 4*keyspace.EditWork + keyspace.StepWork.Times(key.Widest) }
 
-func onEntries(key *keyState, count int) Work { return entryWork(key).Times(min(count, key.Elements)) }
+func onEntries(key *KeyState, count int) Work { return entryWork(key).Times(min(count, key.Elements)) }
 
 func hasDigestOption(args Args) bool {
 	for _, arg := range args[1:] {
@@ -235,12 +268,12 @@ func hasDigestOption(args Args) bool {
 	return false
 }
 
-func appending(args Args, key *keyState) Work {
+func appending(args Args, key *KeyState) Work {
 	return extending(key, len(args[1]))
 }
 
 // extending is for a string that grows at its end.
-func extending(key *keyState, bytes int) Work {
+func extending(key *KeyState, bytes int) Work {
 	copied := bytes
 	if !key.Appendable {
 		copied += key.Bytes
@@ -250,7 +283,7 @@ func extending(key *keyState, bytes int) Work {
 }
 
 // patching is for SETRANGE, which may copy the string unless it writes just past the end.
-func patching(args Args, key *keyState) Work {
+func patching(args Args, key *KeyState) Work {
 	offset, _ := ParseInt(args[1])
 	start := int(min(max(offset, 0), MaxReply))
 	end := start + len(args[2])

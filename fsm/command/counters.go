@@ -4,11 +4,17 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/number"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-const errDecrement replyError = "ERR decrement would overflow"
+const (
+	errDecrement replyError = "ERR decrement would overflow"
+	errNotFloat  replyError = "ERR value is not a valid float"
+	errNotFinite replyError = "ERR increment would produce NaN or Infinity"
+)
 
 // loadCounter looks up a key that should hold a number. A missing one holds 0.
 func (tx *Tx) loadCounter(key string) (keyspace.Item, error) {
@@ -23,10 +29,10 @@ func (tx *Tx) loadCounter(key string) (keyspace.Item, error) {
 // The key keeps its deadline.
 func (tx *Tx) storeCounter(event, key, text string, answer reply.Value) reply.Value {
 	if len(text) > tx.Limits.String {
-		return reply.Err(errTooLong)
+		return reply.Err(ErrTooLong)
 	}
 	tx.SetValue(key, text)
-	tx.notify(eventsString, event, key)
+	tx.Notify(events.String, event, key)
 	return answer
 }
 
@@ -74,12 +80,12 @@ func incrbyfloat(tx *Tx, args Args) reply.Value {
 		return reply.Err(err)
 	}
 	tx.Spend(2 * (numberWork(item.Value) + numberWork(args[1])))
-	n, isFloat := parseFloat(item.Value)
-	by, byIsFloat := parseFloat(args[1])
+	n, isFloat := number.ParseLongDouble(item.Value)
+	by, byIsFloat := number.ParseLongDouble(args[1])
 	if !isFloat || !byIsFloat {
 		return reply.Err(errNotFloat)
 	}
-	text, finite := addFloat(n, by)
+	text, finite := number.FormatSum(n, by)
 	if !finite {
 		return reply.Err(errNotFinite)
 	}

@@ -3,7 +3,6 @@ package command
 import (
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/tenuredb/tenure/fsm/glob"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
@@ -77,25 +76,11 @@ func flush(empty func(*Tx)) handler {
 	}
 }
 
-// flushSelected spares the feeds, whose workers have yet to hear of what expired.
-func (tx *Tx) flushSelected() {
-	feeds := tx.policies().feeds
-	if len(feeds) > 0 {
-		tx.ReapSelected()
-	}
-	tx.Flush(feeds...)
-	for _, id := range tx.shared.held.feeds() {
-		if id.db == tx.Selected() && !tx.isFeed(id.db, id.key) { // its policy has ended
-			tx.shared.held.drop(id)
-		}
-	}
-}
-
 func (tx *Tx) flushAll() {
 	defer tx.Select(tx.Selected())
 	for db := range Databases {
 		tx.Select(db)
-		tx.flushSelected()
+		tx.FlushSelected()
 	}
 }
 
@@ -110,19 +95,6 @@ func swapdb(tx *Tx, args Args) reply.Value {
 	case errA != nil || errB != nil:
 		return reply.Err(ErrDatabase)
 	}
-	tx.swap(a, b)
+	tx.SwapDatabases(a, b)
 	return reply.OK()
-}
-
-// swap leaves policies with their database's number, and feeds with their policies.
-func (tx *Tx) swap(a, b int) {
-	feeds := slices.Concat(tx.shared.policies[a].feeds, tx.shared.policies[b].feeds)
-	if len(feeds) > 0 { // what is overdue must move neither away from a feed nor to one
-		defer tx.Select(tx.Selected())
-		for _, db := range []int{a, b} {
-			tx.Select(db)
-			tx.ReapSelected()
-		}
-	}
-	tx.Swap(a, b, feeds...)
 }

@@ -170,7 +170,7 @@ func (g *elementGrammar) parseOption(tx *Tx, o *elementOptions, arg string, args
 			return nil, g.errTwice()
 		}
 		if len(args) == 0 {
-			return nil, ErrArity(tx.name)
+			return nil, tx.errArity()
 		}
 		n, ok := parseElementCount(args[0])
 		if !ok {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
@@ -13,28 +14,16 @@ type elementKind struct {
 	*clause
 	letter string // begins the names of the commands
 	group  Group
-	class  eventClasses
-	// The events for elements that are given a deadline, lose it, are deleted, and expire.
-	expire, persist, removal, expired string
+	class  events.Classes
+	// The events for elements that are given a deadline, lose it, and are deleted.
+	expire, persist, removal string
 }
 
 var (
-	hashFields       = elementKind{&fieldsClause, "h", GroupHash, eventsHash, "hexpire", "hpersist", "hdel", "hexpired"}
-	setMembers       = elementKind{&membersClause, "s", GroupSet, eventsSet, "sexpire", "spersist", "srem", "sexpired"}
-	sortedSetMembers = elementKind{&membersClause, "z", GroupSortedSet, eventsSortedSet, "zexpire", "zpersist", "zrem", "zexpired"}
+	hashFields       = elementKind{&fieldsClause, "h", GroupHash, events.Hash, "hexpire", "hpersist", "hdel"}
+	setMembers       = elementKind{&membersClause, "s", GroupSet, events.Set, "sexpire", "spersist", "srem"}
+	sortedSetMembers = elementKind{&membersClause, "z", GroupSortedSet, events.SortedSet, "zexpire", "zpersist", "zrem"}
 )
-
-// elementsOf takes a type whose elements may have deadlines.
-func elementsOf(t keyspace.Type) *elementKind {
-	switch t {
-	case keyspace.TypeSet:
-		return &setMembers
-	case keyspace.TypeSortedSet:
-		return &sortedSetMembers
-	default:
-		return &hashFields
-	}
-}
 
 // A timedCollection is a hash, a set or a sorted set.
 type timedCollection interface {

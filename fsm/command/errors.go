@@ -9,19 +9,22 @@ func (e replyError) Error() string { return string(e) }
 
 // The errors that several families share, in Redis's words.
 const (
-	ErrSyntax        replyError = "ERR syntax error"
-	ErrNotInteger    replyError = "ERR value is not an integer or out of range"
-	ErrDatabase      replyError = "ERR DB index is out of range"
-	errOverflow      replyError = "ERR increment or decrement would overflow"
-	errTooLong       replyError = "ERR string exceeds maximum allowed size (proto-max-bulk-len)"
-	errReplyTooLarge replyError = "ERR the command ran, but its reply is larger than the limit of 512 MiB"
-	errOOM           replyError = "OOM command not allowed when used memory > 'maxmemory'."
+	ErrSyntax     replyError = "ERR syntax error"
+	ErrNotInteger replyError = "ERR value is not an integer or out of range"
+	ErrDatabase   replyError = "ERR DB index is out of range"
+	errOverflow   replyError = "ERR increment or decrement would overflow"
+	ErrTooLong    replyError = "ERR string exceeds maximum allowed size (proto-max-bulk-len)"
 )
 
-// ErrArity is the error for a wrong number of arguments to the named command.
-func ErrArity(name string) error {
-	return replyError("ERR wrong number of arguments for '" + name + "' command")
+// An ArityError is the reply to a wrong number of arguments. It holds the command's name.
+type ArityError string
+
+func (e ArityError) Error() string {
+	return "ERR wrong number of arguments for '" + string(e) + "' command"
 }
+
+// errArity is the ArityError of the running command.
+func (tx *Tx) errArity() error { return ArityError(tx.spec.Name) }
 
 // maxExcerpt is the most bytes of a client's text that an error repeats.
 const maxExcerpt = 128

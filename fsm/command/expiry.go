@@ -2,6 +2,7 @@ package command
 
 import (
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/internal/store"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -65,8 +66,8 @@ func expireKey(unit timeUnit) handler {
 		if !ok {
 			return reply.Err(tx.errExpireTime())
 		}
-		if tx.isFeed(tx.Selected(), args.Key()) {
-			return reply.Err(errFeedDeadline)
+		if tx.IsFeed(tx.Selected(), args.Key()) {
+			return reply.Err(store.ErrFeedDeadline)
 		}
 		return changeKeyDeadline(tx, args.Key(), deadline, cond)
 	}
@@ -78,25 +79,10 @@ func persist(tx *Tx, args Args) reply.Value {
 
 func changeKeyDeadline(tx *Tx, key string, deadline keyspace.Deadline, cond keyspace.Condition) reply.Value {
 	item, ok := tx.Lookup(key)
-	if !ok || !cond.Allows(item.Deadline, tx.policyOf(key).cut(deadline, tx.Now())) {
+	if !ok || !cond.Allows(item.Deadline, tx.Policies().Of(key).Clamp(deadline, tx.Now())) {
 		return reply.Int(0)
 	}
-	return reply.Bit(tx.setKeyDeadline(key, deadline))
-}
-
-// setKeyDeadline gives a deadline to a key that exists, and announces it. To clear the
-// deadline of a key that has none is no change. It reports false if a policy forbids that.
-func (tx *Tx) setKeyDeadline(key string, deadline keyspace.Deadline) bool {
-	p := tx.policyOf(key)
-	if deadline == keyspace.Never && p.maxTTL > 0 {
-		return false
-	}
-	deadline, tx.warden.persisted = p.cut(deadline, tx.Now()), deadline == keyspace.Never
-	if item, _ := tx.Lookup(key); item.Deadline != keyspace.Never || deadline != keyspace.Never {
-		tx.SetDeadline(key, deadline)
-		tx.notifyDeadline(key, deadline)
-	}
-	return true
+	return reply.Bit(tx.SetKeyDeadline(key, deadline))
 }
 
 // parseKeyConditions reads NX, XX, GT and LT. For a key, XX combines with GT or LT.

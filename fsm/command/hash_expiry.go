@@ -1,6 +1,7 @@
 package command
 
 import (
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -48,8 +49,8 @@ func hsetex(tx *Tx, args Args) reply.Value {
 	}
 	// Redis stores the fields before it deletes them, if need be in a key of their own.
 	if tx.Elapsed(options.deadline) {
-		if tx.Touch(h.Key()); !tx.has(h.Key()) {
-			tx.notify(eventsNew, "new", h.Key())
+		if tx.Touch(h.Key()); !tx.Has(h.Key()) {
+			tx.Notify(events.New, "new", h.Key())
 		}
 	}
 	stored, pairs := tx.changeOf(h), options.elements

@@ -3,7 +3,9 @@ package command
 import (
 	"strconv"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/number"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -102,7 +104,7 @@ func eachField(names []string, answer func(name string) reply.Value) reply.Value
 
 func hset(tx *Tx, args Args) reply.Value {
 	if len(args)%2 == 0 {
-		return reply.Err(ErrArity(tx.name))
+		return reply.Err(tx.errArity())
 	}
 	h, err := tx.Hash(args.Key())
 	if err != nil {
@@ -129,7 +131,7 @@ func hsetnx(tx *Tx, h keyspace.Hash, args Args) reply.Value {
 	_, exists := h.Get(args[0])
 	if !exists {
 		h.Set(args[0], args[1], keyspace.Never)
-		tx.notify(eventsHash, "hset", h.Key(), args[0])
+		tx.Notify(events.Hash, "hset", h.Key(), args[0])
 	}
 	return reply.Bit(!exists)
 }
@@ -151,17 +153,17 @@ func hincrby(tx *Tx, args Args) reply.Value {
 		return reply.Err(err)
 	}
 	h.SetValue(args[1], strconv.FormatInt(n, 10))
-	tx.notify(eventsHash, "hincrby", h.Key(), args[1])
+	tx.Notify(events.Hash, "hincrby", h.Key(), args[1])
 	return reply.Int(n)
 }
 
 func hincrbyfloat(tx *Tx, args Args) reply.Value {
 	tx.Spend(2 * numberWork(args[2]))
-	by, ok := parseFloat(args[2])
+	by, ok := number.ParseLongDouble(args[2])
 	if !ok {
 		return reply.Err(errNotFloat)
 	}
-	if by.isInf() {
+	if by.IsInf() {
 		return reply.Err(errHashInfiniteAddend)
 	}
 	h, err := tx.Hash(args.Key())
@@ -170,16 +172,16 @@ func hincrbyfloat(tx *Tx, args Args) reply.Value {
 	}
 	old := hashNumber(h, args[1])
 	tx.Spend(2 * numberWork(old))
-	n, ok := parseFloat(old)
+	n, ok := number.ParseLongDouble(old)
 	if !ok {
 		return reply.Err(errHashNotFloat)
 	}
-	sum, ok := addFloat(n, by)
+	sum, ok := number.FormatSum(n, by)
 	if !ok {
 		return reply.Err(errNotFinite)
 	}
 	h.SetValue(args[1], sum)
-	tx.notify(eventsHash, "hincrbyfloat", h.Key(), args[1])
+	tx.Notify(events.Hash, "hincrbyfloat", h.Key(), args[1])
 	return reply.Bulk(sum)
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/number"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -16,45 +17,45 @@ const (
 	errLoneENX           replyError = "ERR ENX flag requires an expiration"
 )
 
-// A numberKind is integers or floats. INCREX computes with longDoubles for both,
+// A numberKind is integers or floats. INCREX computes with long doubles for both,
 // as those hold the sum or difference of any two int64s exactly.
 type numberKind struct {
-	least, most longDouble
-	parse       func(string) (longDouble, bool)
-	format      func(longDouble) string
-	reply       func(longDouble) reply.Value
+	least, most number.LongDouble
+	parse       func(string) (number.LongDouble, bool)
+	format      func(number.LongDouble) string
+	reply       func(number.LongDouble) reply.Value
 	event       string
 	expected    string // what a bad number is not
 	errApplied  error  // for a change that is beyond least or most
 }
 
 var integerKind = numberKind{
-	least: floatFromInt(math.MinInt64),
-	most:  floatFromInt(math.MaxInt64),
-	parse: func(s string) (longDouble, bool) {
+	least: number.FromInt(math.MinInt64),
+	most:  number.FromInt(math.MaxInt64),
+	parse: func(s string) (number.LongDouble, bool) {
 		n, err := ParseInt(s)
-		return floatFromInt(n), err == nil
+		return number.FromInt(n), err == nil
 	},
-	format:     func(n longDouble) string { return strconv.FormatInt(n.toInt(), 10) },
-	reply:      func(n longDouble) reply.Value { return reply.Int(n.toInt()) },
+	format:     func(n number.LongDouble) string { return strconv.FormatInt(n.Int64(), 10) },
+	reply:      func(n number.LongDouble) reply.Value { return reply.Int(n.Int64()) },
 	event:      "incrby",
 	expected:   "an integer or out of range",
 	errApplied: replyError("ERR applied increment would overflow"),
 }
 
 var floatKind = numberKind{
-	least:      largestFloat().negated(),
-	most:       largestFloat(),
-	parse:      parseFloat,
-	format:     longDouble.String,
-	reply:      func(n longDouble) reply.Value { return reply.Double(n.String()) },
+	least:      number.Largest().Neg(),
+	most:       number.Largest(),
+	parse:      number.ParseLongDouble,
+	format:     number.LongDouble.String,
+	reply:      func(n number.LongDouble) reply.Value { return reply.Double(n.String()) },
 	event:      "incrbyfloat",
 	expected:   "a valid float",
 	errApplied: replyError("ERR applied increment would be Infinity"),
 }
 
 // read parses a number, which an error calls by name.
-func (k *numberKind) read(name, s string) (longDouble, error) {
+func (k *numberKind) read(name, s string) (number.LongDouble, error) {
 	n, ok := k.parse(s)
 	if !ok {
 		return n, replyError("ERR " + name + " is not " + k.expected)
@@ -65,7 +66,7 @@ func (k *numberKind) read(name, s string) (longDouble, error) {
 // An increment is the options of INCREX.
 type increment struct {
 	kind             *numberKind
-	by, lower, upper longDouble
+	by, lower, upper number.LongDouble
 	saturate, enx    bool
 	lifetime         lifetime
 }
@@ -100,7 +101,7 @@ func parseIncrement(args Args) (inc increment, err error) {
 		return inc, err
 	}
 	if inc.kind == nil {
-		inc.kind, inc.by = &integerKind, floatFromInt(1)
+		inc.kind, inc.by = &integerKind, number.FromInt(1)
 	}
 	if err = inc.setBounds(lower, upper); err == nil && inc.enx && inc.lifetime.kind != lifetimeTimed {
 		err = errLoneENX
@@ -110,7 +111,7 @@ func parseIncrement(args Args) (inc increment, err error) {
 
 func (inc *increment) setStep(kind *numberKind, by string) (err error) {
 	inc.kind = kind
-	if inc.by, err = kind.read("Increment", by); err == nil && inc.by.isInf() {
+	if inc.by, err = kind.read("Increment", by); err == nil && inc.by.IsInf() {
 		return errInfiniteIncrement
 	}
 	return err
@@ -124,7 +125,7 @@ func (inc *increment) setBounds(lower, upper *string) (err error) {
 	if upper != nil && err == nil {
 		inc.upper, err = inc.kind.read("UBOUND", *upper)
 	}
-	if err == nil && inc.upper.less(inc.lower) {
+	if err == nil && inc.upper.Less(inc.lower) {
 		return errCrossedBounds
 	}
 	return err
@@ -132,11 +133,11 @@ func (inc *increment) setBounds(lower, upper *string) (err error) {
 
 // addTo returns the sum if it is within the bounds, and otherwise the bound that
 // it passed. A sum that overflows passes even an infinite bound.
-func (inc *increment) addTo(n longDouble) (result longDouble, within bool) {
-	switch sum := n.plus(inc.by); {
-	case inc.upper.less(sum) || sum.isInf() && n.less(sum):
+func (inc *increment) addTo(n number.LongDouble) (result number.LongDouble, within bool) {
+	switch sum := n.Add(inc.by); {
+	case inc.upper.Less(sum) || sum.IsInf() && n.Less(sum):
 		return inc.upper, false
-	case sum.less(inc.lower) || sum.isInf():
+	case sum.Less(inc.lower) || sum.IsInf():
 		return inc.lower, false
 	default:
 		return sum, true
@@ -178,16 +179,16 @@ func increx(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	if old.isInf() {
+	if old.IsInf() {
 		return reply.Err(errInfiniteCounter)
 	}
 
 	result, within := inc.addTo(old)
 	if !within && !inc.saturate {
-		return reply.Array(kind.reply(old), kind.reply(longDouble{}))
+		return reply.Array(kind.reply(old), kind.reply(number.LongDouble{}))
 	}
-	applied := result.plus(old.negated())
-	if applied.less(kind.least) || kind.most.less(applied) {
+	applied := result.Add(old.Neg())
+	if applied.Less(kind.least) || kind.most.Less(applied) {
 		return reply.Err(kind.errApplied)
 	}
 	answer := reply.Array(kind.reply(result), kind.reply(applied))
@@ -197,7 +198,7 @@ func increx(tx *Tx, args Args) reply.Value {
 		return answer
 	}
 	if answer = tx.storeCounter(kind.event, args.Key(), kind.format(result), answer); retimes && !answer.IsError() {
-		tx.setKeyDeadline(args.Key(), deadline)
+		tx.SetKeyDeadline(args.Key(), deadline)
 	}
 	return answer
 }

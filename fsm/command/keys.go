@@ -1,7 +1,9 @@
 package command
 
 import (
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/internal/store"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -65,7 +67,7 @@ var keyCommands = []Spec{
 		Summary:    "Counts the live keys of the selected database.",
 	},
 	{
-		Name: "flushdb", Arity: -1, Flags: Write, Group: GroupServer, cost: bySweeping, run: flush((*Tx).flushSelected),
+		Name: "flushdb", Arity: -1, Flags: Write, Group: GroupServer, cost: bySweeping, run: flush((*Tx).FlushSelected),
 		Categories: []string{"keyspace", "dangerous"},
 		Syntax:     "[ASYNC | SYNC]", Summary: "Empties the selected database.",
 	},
@@ -99,7 +101,7 @@ func del(tx *Tx, args Args) reply.Value {
 func exists(tx *Tx, args Args) reply.Value {
 	n := 0
 	for _, key := range args {
-		if tx.has(key) {
+		if tx.Has(key) {
 			n++
 		}
 	}
@@ -113,12 +115,12 @@ func keyType(tx *Tx, args Args) reply.Value {
 
 func rename(tx *Tx, args Args) reply.Value {
 	from, to := args[0], args[1]
-	if !tx.has(from) {
+	if !tx.Has(from) {
 		return reply.Err(errNoSuchKey)
 	}
 	if from != to {
-		if tx.isFeed(tx.Selected(), to) {
-			return reply.Err(errFeedReplaced)
+		if tx.IsFeed(tx.Selected(), to) {
+			return reply.Err(store.ErrFeedReplaced)
 		}
 		tx.renameKey(from, to)
 	}
@@ -128,12 +130,12 @@ func rename(tx *Tx, args Args) reply.Value {
 func renamenx(tx *Tx, args Args) reply.Value {
 	from, to := args[0], args[1]
 	switch {
-	case !tx.has(from):
+	case !tx.Has(from):
 		return reply.Err(errNoSuchKey)
-	case tx.has(to):
+	case tx.Has(to):
 		return reply.Int(0)
-	case tx.isFeed(tx.Selected(), to):
-		return reply.Err(errFeedReplaced)
+	case tx.IsFeed(tx.Selected(), to):
+		return reply.Err(store.ErrFeedReplaced)
 	}
 	tx.renameKey(from, to)
 	return reply.Int(1)
@@ -158,16 +160,16 @@ func copyKey(tx *Tx, args Args) reply.Value {
 	if from == to && db == tx.Selected() {
 		return reply.Err(errSameKey)
 	}
-	if !tx.has(from) || !replace && tx.typeIn(db, to) != 0 {
+	if !tx.Has(from) || !replace && tx.typeIn(db, to) != 0 {
 		return reply.Int(0)
 	}
-	if tx.isFeed(db, to) {
-		return reply.Err(errFeedReplaced)
+	if tx.IsFeed(db, to) {
+		return reply.Err(store.ErrFeedReplaced)
 	}
 	was, is := tx.typeIn(db, to), tx.typeIn(tx.Selected(), from)
 	tx.Copy(from, db, to)
-	tx.journal.event(eventsGeneric, "copy_to", db, to, nil)
-	tx.journal.overwritten(db, to, was, is)
+	tx.Journal.Event(events.Generic, "copy_to", db, to, nil)
+	tx.Journal.Overwritten(db, to, was, is)
 	return reply.Int(1)
 }
 
@@ -179,21 +181,16 @@ func move(tx *Tx, args Args) reply.Value {
 		return reply.Err(err)
 	case db == tx.Selected():
 		return reply.Err(errSameKey)
-	case !tx.has(key) || tx.typeIn(db, key) != 0:
+	case !tx.Has(key) || tx.typeIn(db, key) != 0:
 		return reply.Int(0)
-	case tx.isFeed(db, key):
-		return reply.Err(errFeedReplaced)
+	case tx.IsFeed(db, key):
+		return reply.Err(store.ErrFeedReplaced)
 	}
 	tx.Copy(key, db, key)
 	tx.Delete(key)
-	tx.notify(eventsGeneric, "move_from", key)
-	tx.journal.event(eventsGeneric, "move_to", db, key, nil)
+	tx.Notify(events.Generic, "move_from", key)
+	tx.Journal.Event(events.Generic, "move_to", db, key, nil)
 	return reply.Int(1)
-}
-
-func (tx *Tx) has(key string) bool {
-	_, ok := tx.Lookup(key)
-	return ok
 }
 
 // typeIn returns the type of a key of any database, or 0 if there is none.
@@ -208,7 +205,7 @@ func (tx *Tx) typeIn(db int, key string) keyspace.Type {
 func (tx *Tx) deleteKey(key string) bool {
 	existed := tx.Delete(key)
 	if existed {
-		tx.notify(eventsGeneric, "del", key)
+		tx.Notify(events.Generic, "del", key)
 	}
 	return existed
 }
@@ -219,7 +216,7 @@ func (tx *Tx) renameKey(from, to string) {
 	was, is := tx.typeIn(db, to), tx.typeIn(db, from)
 	tx.Copy(from, db, to)
 	tx.Delete(from)
-	tx.notify(eventsGeneric, "rename_from", from)
-	tx.notify(eventsGeneric, "rename_to", to)
-	tx.journal.overwritten(db, to, was, is)
+	tx.Notify(events.Generic, "rename_from", from)
+	tx.Notify(events.Generic, "rename_to", to)
+	tx.Journal.Overwritten(db, to, was, is)
 }

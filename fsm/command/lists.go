@@ -3,6 +3,7 @@ package command
 import (
 	"math"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -122,7 +123,7 @@ func (tx *Tx) pushList(l keyspace.List, key string, end keyspace.End, elements .
 }
 
 func (tx *Tx) notifyPush(key string, end keyspace.End) {
-	tx.notify(eventsList, [...]string{keyspace.Head: "lpush", keyspace.Tail: "rpush"}[end], key)
+	tx.Notify(events.List, [...]string{keyspace.Head: "lpush", keyspace.Tail: "rpush"}[end], key)
 }
 
 func listPush(end keyspace.End) listHandler {
@@ -162,7 +163,7 @@ func linsert(tx *Tx, args Args) reply.Value {
 		return reply.Int(-1)
 	}
 	l.Insert(found[0]+offset, args[3])
-	tx.notify(eventsList, "linsert", args.Key())
+	tx.Notify(events.List, "linsert", args.Key())
 	return reply.Int(l.Len())
 }
 
@@ -178,7 +179,7 @@ func lset(tx *Tx, l keyspace.List, args Args) reply.Value {
 		return reply.Err(errListIndex)
 	}
 	l.Set(i, args[2])
-	tx.notify(eventsList, "lset", args.Key())
+	tx.Notify(events.List, "lset", args.Key())
 	return reply.OK()
 }
 
@@ -199,7 +200,7 @@ func lrem(tx *Tx, args Args) reply.Value {
 	}
 	removed := l.Remove(args[2], from, int(min(count, int64(l.Len()))))
 	if removed > 0 {
-		tx.notifyRemoval(eventsList, "lrem", args.Key())
+		tx.NotifyRemoval(events.List, "lrem", args.Key())
 	}
 	return reply.Int(removed)
 }
@@ -209,7 +210,7 @@ func ltrim(tx *Tx, l keyspace.List, key string, from, to int) reply.Value {
 	if l.Len() > 0 {
 		tx.Touch(key)
 		l.Trim(from, to)
-		tx.notifyRemoval(eventsList, "ltrim", key)
+		tx.NotifyRemoval(events.List, "ltrim", key)
 	}
 	return reply.OK()
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -22,7 +23,7 @@ func parseListEnd(text string) (keyspace.End, error) {
 func (tx *Tx) popList(l keyspace.List, key string, end keyspace.End, count int) []string {
 	popped := l.Pop(end, count)
 	if len(popped) > 0 {
-		tx.notifyRemoval(eventsList, [...]string{keyspace.Head: "lpop", keyspace.Tail: "rpop"}[end], key)
+		tx.NotifyRemoval(events.List, [...]string{keyspace.Head: "lpop", keyspace.Tail: "rpop"}[end], key)
 	}
 	return popped
 }
@@ -30,7 +31,7 @@ func (tx *Tx) popList(l keyspace.List, key string, end keyspace.End, count int) 
 // listPop serves LPOP and RPOP.
 func listPop(end keyspace.End) handler {
 	return func(tx *Tx, args Args) reply.Value {
-		count, err := parsePopCount(args[1:], ErrArity(tx.name))
+		count, err := parsePopCount(args[1:], tx.errArity())
 		if err != nil {
 			return reply.Err(err)
 		}

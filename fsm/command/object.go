@@ -69,19 +69,10 @@ func objectRefcount(keyspace.Usage) reply.Value { return reply.Int(1) }
 func objectAccesses(keyspace.Usage) reply.Value { return reply.Err(errNoAccesses) }
 
 func objectEncoding(u keyspace.Usage) reply.Value {
-	switch {
-	case u.Type == keyspace.TypeString:
+	if u.Type == keyspace.TypeString {
 		return reply.Bulk(stringEncoding(u.Value))
-	case u.Type == keyspace.TypeStream:
-		return reply.Bulk("stream")
-	case !u.Large:
-		return reply.Bulk("listpack")
-	case u.Type == keyspace.TypeList:
-		return reply.Bulk("quicklist")
-	case u.Type == keyspace.TypeSortedSet:
-		return reply.Bulk("skiplist")
 	}
-	return reply.Bulk("hashtable")
+	return reply.Bulk(u.Encoding)
 }
 
 func stringEncoding(value string) string {

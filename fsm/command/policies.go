@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/internal/policy"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -41,31 +42,31 @@ var policyCommands = []Spec{
 }
 
 // parsePolicy reads "prefix [option ...]". The options may come in any order, each once.
-func parsePolicy(args Args) (p policy, err error) {
-	p.prefix = strings.Clone(args[0])
+func parsePolicy(args Args) (p policy.Policy, err error) {
+	p.Prefix = strings.Clone(args[0])
 	for args = args[1:]; len(args) > 0 && err == nil; args = args[1:] {
 		keyword := Keyword(args[0])
-		if keyword == "WITHVALUES" && !p.withValues {
-			p.withValues = true
+		if keyword == "WITHVALUES" && !p.WithValues {
+			p.WithValues = true
 			continue
 		}
 		if args = args[1:]; len(args) == 0 {
 			return p, ErrSyntax
 		}
 		switch {
-		case keyword == "DEFAULT" && p.defaultTTL == 0:
-			p.defaultTTL, err = parsePositive(args[0], "ERR DEFAULT takes a number of milliseconds above 0")
-		case keyword == "MAX" && p.maxTTL == 0:
-			p.maxTTL, err = parsePositive(args[0], "ERR MAX takes a number of milliseconds above 0")
-		case keyword == "MAXLEN" && p.maxLen == 0:
-			p.maxLen, err = parsePositive(args[0], "ERR MAXLEN takes a number of entries above 0")
-		case keyword == "FEED" && !p.fed:
-			p.fed, p.feed = true, strings.Clone(args[0])
+		case keyword == "DEFAULT" && p.DefaultTTL == 0:
+			p.DefaultTTL, err = parsePositive(args[0], "ERR DEFAULT takes a number of milliseconds above 0")
+		case keyword == "MAX" && p.MaxTTL == 0:
+			p.MaxTTL, err = parsePositive(args[0], "ERR MAX takes a number of milliseconds above 0")
+		case keyword == "MAXLEN" && p.MaxLen == 0:
+			p.MaxLen, err = parsePositive(args[0], "ERR MAXLEN takes a number of entries above 0")
+		case keyword == "FEED" && !p.HasFeed:
+			p.HasFeed, p.Feed = true, strings.Clone(args[0])
 		default:
 			err = ErrSyntax
 		}
 	}
-	if err == nil && !p.fed && (p.withValues || p.maxLen > 0) {
+	if err == nil && !p.HasFeed && (p.WithValues || p.MaxLen > 0) {
 		err = replyError("ERR WITHVALUES and MAXLEN need FEED")
 	}
 	return p, err
@@ -81,46 +82,35 @@ func setPolicy(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	if err := p.check(); err != nil {
+	if err := p.Check(); err != nil {
 		return reply.Errorf("ERR %v", err)
 	}
-	if p.fed {
-		if err := tx.checkFeed(p.feed); err != nil {
+	if p.HasFeed {
+		if err := tx.CheckNewFeed(p.Feed); err != nil {
 			return reply.Err(err)
 		}
 	}
-	list := slices.Clone(tx.policies().list)
-	switch i, found := tx.policies().search(p.prefix); {
+	list := slices.Clone(tx.Policies().List)
+	switch i, found := tx.Policies().Search(p.Prefix); {
 	case found:
 		list[i] = p
-	case len(list) == maxPolicies:
-		return reply.Errorf("ERR a database may have at most %d policies", maxPolicies)
+	case len(list) == policy.MaxPolicies:
+		return reply.Errorf("ERR a database may have at most %d policies", policy.MaxPolicies)
 	default:
 		list = slices.Insert(list, i, p)
 	}
-	if tx.changePolicies(list); p.fed && tx.has(p.feed) {
-		tx.setKeyDeadline(p.feed, keyspace.Never)
+	if tx.SetPolicies(list); p.HasFeed && tx.Has(p.Feed) {
+		tx.SetKeyDeadline(p.Feed, keyspace.Never)
 	}
 	return reply.OK()
 }
 
 func deletePolicy(tx *Tx, args Args) reply.Value {
-	i, found := tx.policies().search(args[2])
+	i, found := tx.Policies().Search(args[2])
 	if found {
-		tx.changePolicies(slices.Delete(slices.Clone(tx.policies().list), i, i+1))
+		tx.SetPolicies(slices.Delete(slices.Clone(tx.Policies().List), i, i+1))
 	}
 	return reply.Bit(found)
-}
-
-// changePolicies gives the selected database another list. What is overdue expires first,
-// so the policy that held at its deadline decides whether it is fed.
-func (tx *Tx) changePolicies(list []policy) {
-	tx.Spend(keyspace.StepWork.Times(len(list)) + 10*keyspace.EditWork)
-	changed := tx.shared.policies.with(tx.Selected(), list)
-	if len(tx.policies().feeds)+len(changed[tx.Selected()].feeds) > 0 {
-		tx.ReapSelected()
-	}
-	tx.setPolicies(changed)
 }
 
 func listPolicies(tx *Tx, _ Args) reply.Value {
@@ -131,15 +121,15 @@ func listPolicies(tx *Tx, _ Args) reply.Value {
 		return reply.Int(n)
 	}
 	var described []reply.Value
-	for _, p := range tx.policies().list {
+	for _, p := range tx.Policies().List {
 		tx.Spend(keyspace.EditWork)
 		described = append(described, reply.Map(
-			reply.Bulk("prefix"), reply.Bulk(p.prefix),
-			reply.Bulk("default"), orNull(p.defaultTTL),
-			reply.Bulk("max"), orNull(p.maxTTL),
-			reply.Bulk("feed"), reply.BulkOrNull(p.feed, p.fed),
-			reply.Bulk("withvalues"), reply.Bit(p.withValues),
-			reply.Bulk("maxlen"), orNull(p.maxLen),
+			reply.Bulk("prefix"), reply.Bulk(p.Prefix),
+			reply.Bulk("default"), orNull(p.DefaultTTL),
+			reply.Bulk("max"), orNull(p.MaxTTL),
+			reply.Bulk("feed"), reply.BulkOrNull(p.Feed, p.HasFeed),
+			reply.Bulk("withvalues"), reply.Bit(p.WithValues),
+			reply.Bulk("maxlen"), orNull(p.MaxLen),
 		))
 	}
 	return reply.Array(described...)

@@ -3,6 +3,7 @@ package command
 import (
 	"fmt"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -22,7 +23,7 @@ var publishCommands = []Spec{
 // publish answers 0. Subscribers are no part of the state, so the count is put in later: see [SubscriberIndex].
 func publish(shard bool) handler {
 	return func(tx *Tx, args Args) reply.Value {
-		tx.journal.publish(Message{Channel: args[0], Payload: args[1], Shard: shard})
+		tx.Journal.Publish(events.Message{Channel: args[0], Payload: args[1], Shard: shard})
 		return reply.Int(0)
 	}
 }
@@ -30,20 +31,11 @@ func publish(shard bool) handler {
 func (s *Spec) publishes() bool { return s.Is(PubSub | Logged) }
 
 // Message returns what the call publishes, if it is PUBLISH or SPUBLISH.
-func (c Call) Message() (_ Message, publishes bool) {
+func (c Call) Message() (_ events.Message, publishes bool) {
 	if !c.Spec.publishes() {
-		return Message{}, false
+		return events.Message{}, false
 	}
-	return Message{Channel: c.Args[1], Payload: c.Args[2], Shard: c.Spec.Is(ShardChannels)}, true
-}
-
-// SwitchChannel is where a node tells Sentinel clients of a new leader.
-const SwitchChannel = "+switch-master"
-
-// IsReserved reports whether only a node may publish the message. These are the events of
-// Sentinel from which clients take an address to connect to.
-func (m Message) IsReserved() bool {
-	return !m.Shard && (m.Channel == SwitchChannel || m.Channel == "+sentinel" || m.Channel == "+reboot")
+	return events.Message{Channel: c.Args[1], Payload: c.Args[2], Shard: c.Spec.Is(ShardChannels)}, true
 }
 
 // CheckChannel refuses a call that publishes a reserved message. It is for calls on their way to

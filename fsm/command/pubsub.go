@@ -1,6 +1,7 @@
 package command
 
 import (
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/glob"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -12,7 +13,7 @@ import (
 type SubscriberIndex interface {
 	// Reach counts the subscriptions that a message matches. It leaves out patterns that it
 	// cannot try within about steps on each node.
-	Reach(m Message, steps int) (subscriptions, spent int)
+	Reach(m events.Message, steps int) (subscriptions, spent int)
 	// Subscribers counts those of one channel, leaving out patterns.
 	Subscribers(channel string, shard bool) int
 	// Patterns counts the different patterns.
@@ -69,38 +70,4 @@ func listChannels(call Call, index SubscriberIndex, steps int) reply.Value {
 		return reply.Errorf("ERR searching the channels would take more than %d steps: call PUBSUB outside a script", steps)
 	}
 	return reply.Bulks(names...)
-}
-
-// All writes wait while a script runs, so its matching is limited more tightly than a connection's.
-const (
-	// scriptReachSteps is for counting the subscribers of all its messages. It is enough to try
-	// 10,000 short patterns once.
-	scriptReachSteps = 256 << 10
-	// scriptListSteps is for each listing of channels, and enough for 100,000 short ones.
-	scriptListSteps = 12 << 20
-)
-
-// A scriptSubscribers is a SubscriberIndex for one run of a script.
-type scriptSubscribers struct {
-	SubscriberIndex // nil if there are no subscribers to ask
-	spent           int
-}
-
-// answer serves PUBSUB, which has no handler and so can never be part of an entry.
-func (a *scriptSubscribers) answer(call Call) reply.Value {
-	if a.SubscriberIndex == nil {
-		return reply.Errorf("ERR this node serves no subscribers")
-	}
-	return AnswerPubSub(call, a, scriptListSteps)
-}
-
-// withReach puts the count into the reply to a call, if that published a message.
-func (a *scriptSubscribers) withReach(call Call, value reply.Value) reply.Value {
-	message, publishes := call.Message()
-	if !publishes || value.IsError() || a.SubscriberIndex == nil {
-		return value
-	}
-	subscriptions, spent := a.Reach(message, max(0, scriptReachSteps-a.spent))
-	a.spent += spent
-	return reply.Int(subscriptions)
 }

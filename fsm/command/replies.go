@@ -13,40 +13,21 @@ import (
 // One command's items are a few for each element or argument, and so are bounded by the data. A
 // transaction or an entry can repeat a command any number of times.
 
-// leastReplyMemory is what replies may take, however little data there is.
-const leastReplyMemory = 256 << 20
+// LeastReplyMemory is what replies may take, however little data there is.
+const LeastReplyMemory = 256 << 20
 
-// replyMemory is the most that the replies of a transaction may take, or those of an entry.
-func (tx *Tx) replyMemory() int { return max(leastReplyMemory, 4*tx.Bytes()) }
+// ReplyMemory is the most that the replies of a transaction may take, or those of an entry.
+func (tx *Tx) ReplyMemory() int { return max(LeastReplyMemory, 4*tx.Bytes()) }
 
-// heldReplies measures the replies that are kept while later commands run.
-type heldReplies struct {
-	reply.Footprint
-	copiedBefore int
+// RefuseLargeReply returns what stands for a reply that is larger than [MaxReply].
+func (tx *Tx) RefuseLargeReply() reply.Value {
+	tx.ReplyTooLarge = true
+	return reply.Errorf("ERR the command ran, but its reply is larger than the limit of %d MiB", MaxReply>>20)
 }
 
-// fit reports whether the replies are within the limit. They can have kept no more text from
-// being freed than has been copied meanwhile, besides what the keyspace had at first.
-func (h *heldReplies) fit(tx *Tx) bool {
-	memory := h.Items + min(h.Text, tx.Meter.Copied-h.copiedBefore)
-	return memory <= leastReplyMemory || memory <= tx.replyMemory()
-}
-
-// Keep returns what to hold of a reply until the entry is done. A leader gives an entry too
-// little work to pass the limit, but those before versions.Bounds did not.
-func (tx *Tx) Keep(value reply.Value) reply.Value {
-	const small = 64 << 10
-	fitted, before := tx.kept.fit(tx), tx.kept
-	tx.kept.Add(value)
-	if !fitted && tx.kept.Items+tx.kept.Text > before.Items+before.Text+small {
-		tx.kept = before
-		return reply.Err(tx.errReplyMemory("its reply and those batched with it take"))
-	}
-	return value
-}
-
-func (tx *Tx) errReplyMemory(what string) error {
-	return fmt.Errorf("ERR the command ran, but %s more memory than the limit of %d MiB", what, tx.replyMemory()>>20)
+// ErrReplyMemory is the error for replies that pass [Tx.ReplyMemory]. what is its subject and verb.
+func (tx *Tx) ErrReplyMemory(what string) error {
+	return fmt.Errorf("ERR the command ran, but %s more memory than the limit of %d MiB", what, tx.ReplyMemory()>>20)
 }
 
 // newItems returns room for n items of a reply. It counts the work first, so that a call which
@@ -88,13 +69,13 @@ func (l *listing) add(rows *[]reply.Value, row reply.Value) bool {
 		}
 	}
 	l.Items += reply.ItemMemory
-	return l.Items <= l.tx.replyMemory()
+	return l.Items <= l.tx.ReplyMemory()
 }
 
 // finish returns the whole reply, or an error if a row was left out.
 func (l *listing) finish(whole reply.Value) reply.Value {
-	if l.Items > l.tx.replyMemory() {
-		return reply.Err(l.tx.errReplyMemory("its reply takes"))
+	if l.Items > l.tx.ReplyMemory() {
+		return reply.Err(l.tx.ErrReplyMemory("its reply takes"))
 	}
 	return whole
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/glob"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/number"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -46,7 +47,7 @@ func parseCursor(s string) (uint64, error) {
 		return 0, errCursor
 	}
 	s, _, _ = strings.Cut(s, "\x00")
-	digits, negative := cutSign(strings.TrimLeft(s, " \t\n\v\f\r"))
+	digits, negative := number.CutSign(strings.TrimLeft(s, " \t\n\v\f\r"))
 	cursor, err := strconv.ParseUint(digits, 10, 64)
 	if err != nil {
 		return 0, errCursor
@@ -66,7 +67,7 @@ func beginScan[C any](tx *Tx, args Args, open func(key string) (C, error), t key
 		return c, 0, o, err
 	}
 	// As in Redis, the options are not even read if there is nothing to scan.
-	if c, err = open(args.Key()); err == nil && tx.has(args.Key()) {
+	if c, err = open(args.Key()); err == nil && tx.Has(args.Key()) {
 		o, err = parseScanOptions(args[2:], t)
 	}
 	return c, cursor, o, err

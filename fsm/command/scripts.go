@@ -3,6 +3,7 @@ package command
 import (
 	"strings"
 
+	"github.com/tenuredb/tenure/fsm/internal/settings"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -56,6 +57,9 @@ var scriptCommands = []Spec{
 	},
 }
 
+// ScriptSHA returns the name under which a script is cached.
+func ScriptSHA(source string) string { return settings.ScriptSHA(source) }
+
 // shaLength is the number of hex digits in a SHA-1.
 const shaLength = 40
 
@@ -67,8 +71,8 @@ type scriptFinder func(tx *Tx, arg string) (source, sha string, err error)
 // bySource also asks for the script to be cached, if it compiles.
 func bySource(tx *Tx, source string) (string, string, error) {
 	sha := ScriptSHA(source)
-	if _, cached := tx.shared.scripts.Get(sha); !cached {
-		if err := tx.Rehearsal.Runner.Compile(sha, source); err != nil {
+	if _, cached := tx.Shared.Scripts.Get(sha); !cached {
+		if err := tx.Executor.CompileScript(sha, source); err != nil {
 			return "", "", err
 		}
 		tx.body.Caches, tx.body.Source = true, source
@@ -78,7 +82,7 @@ func bySource(tx *Tx, source string) (string, string, error) {
 
 func bySHA(tx *Tx, sha string) (string, string, error) {
 	sha = strings.ToLower(sha[:min(len(sha), shaLength+1)])
-	if source, cached := tx.shared.scripts.Get(sha); cached {
+	if source, cached := tx.Shared.Scripts.Get(sha); cached {
 		return source, sha, nil
 	}
 	return "", "", errNoScript
@@ -112,7 +116,8 @@ func runScript(find scriptFinder, readOnly bool) handler {
 		if err != nil {
 			return reply.Err(err)
 		}
-		return tx.rehearse(Script{Source: source, SHA: sha, Keys: rest[:count], Args: rest[count:], ReadOnly: readOnly})
+		script := Script{Source: source, SHA: sha, Keys: rest[:count], Args: rest[count:], ReadOnly: readOnly}
+		return tx.Executor.RunScript(script, tx.body, tx.seed)
 	}
 }
 
@@ -138,6 +143,6 @@ func scriptFlush(tx *Tx, args Args) reply.Value {
 	if len(args) > 2 || len(args) == 2 && Keyword(args[1]) != "SYNC" && Keyword(args[1]) != "ASYNC" {
 		return reply.Errorf("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
 	}
-	tx.shared.flushScripts()
+	tx.Shared.Scripts.Flush()
 	return reply.OK()
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"math"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -61,7 +62,7 @@ func (o *setOptions) store(tx *Tx, key, value string, stated keyspace.Deadline) 
 		tx.deleteKey(key)
 		return false
 	}
-	tx.replace(key, keyspace.TypeString, func() {
+	tx.Overwrite(key, keyspace.TypeString, func() {
 		if o.lifetime.kind == lifetimeKept {
 			tx.SetValue(key, value)
 		} else {
@@ -86,8 +87,8 @@ func (o *setOptions) set(tx *Tx, key, value string) reply.Value {
 		return reply.Err(err)
 	}
 	if allowed && o.store(tx, key, value, deadline) {
-		if tx.notify(eventsString, "set", key); deadline != keyspace.Never {
-			tx.notifyDeadline(key, deadline)
+		if tx.Notify(events.String, "set", key); deadline != keyspace.Never {
+			tx.NotifyDeadline(key, deadline)
 		}
 	}
 	switch {
@@ -102,14 +103,14 @@ func (o *setOptions) set(tx *Tx, key, value string) reply.Value {
 // setAll is MSETEX, once its options are known. It writes every pair or none.
 func (o *setOptions) setAll(tx *Tx, pairs Args) reply.Value {
 	if len(pairs)%2 != 0 {
-		return reply.Err(ErrArity(tx.name))
+		return reply.Err(tx.errArity())
 	}
 	deadline, err := o.lifetime.deadline(tx)
 	if err != nil {
 		return reply.Err(err)
 	}
 	for i := 0; i < len(pairs) && (o.nx || o.xx); i += 2 {
-		if tx.has(pairs[i]) != o.xx {
+		if tx.Has(pairs[i]) != o.xx {
 			return reply.Int(0)
 		}
 	}
@@ -120,9 +121,9 @@ func (o *setOptions) setAll(tx *Tx, pairs Args) reply.Value {
 			continue
 		}
 		if deadline != keyspace.Never {
-			tx.notifyDeadline(key, deadline) // before "set", unlike SET's
+			tx.NotifyDeadline(key, deadline) // before "set", unlike SET's
 		}
-		tx.notify(eventsString, "set", key)
+		tx.Notify(events.String, "set", key)
 	}
 	return reply.Int(1)
 }

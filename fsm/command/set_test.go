@@ -1,13 +1,9 @@
 package command
 
-import (
-	"testing"
-
-	"github.com/tenuredb/tenure/fsm/internal/keyspace"
-)
+import "testing"
 
 func TestSetParsesWithoutAllocating(t *testing.T) {
-	tx := &Tx{Tx: keyspace.New().Write(1000)}
+	tx := newTx(1000)
 	for _, options := range []Args{{"EX", "60"}, {"ex", "60", "nx"}} {
 		allocations := testing.AllocsPerRun(100, func() {
 			o, err := parseSetOptions(options, true)

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -96,7 +97,7 @@ func changeMembers(members []string, change func(member string) bool) (changed i
 func sadd(tx *Tx, s keyspace.Set, args Args) reply.Value {
 	added := changeMembers(args[1:], s.Add)
 	if added > 0 {
-		tx.notify(eventsSet, "sadd", args.Key())
+		tx.Notify(events.Set, "sadd", args.Key())
 	}
 	return reply.Int(added)
 }
@@ -104,7 +105,7 @@ func sadd(tx *Tx, s keyspace.Set, args Args) reply.Value {
 func srem(tx *Tx, s keyspace.Set, args Args) reply.Value {
 	removed := changeMembers(args[1:], s.Remove)
 	if removed > 0 {
-		tx.notifyRemoval(eventsSet, "srem", args.Key())
+		tx.NotifyRemoval(events.Set, "srem", args.Key())
 	}
 	return reply.Int(removed)
 }
@@ -123,9 +124,9 @@ func smove(tx *Tx, source keyspace.Set, args Args) reply.Value {
 		return reply.Bit(found)
 	}
 	source.Remove(member)
-	tx.notifyRemoval(eventsSet, "srem", sourceKey)
+	tx.NotifyRemoval(events.Set, "srem", sourceKey)
 	if target.AddUntil(member, deadline) {
-		tx.notify(eventsSet, "sadd", targetKey)
+		tx.Notify(events.Set, "sadd", targetKey)
 	}
 	return reply.Int(1)
 }
@@ -148,7 +149,7 @@ func spop(tx *Tx, args Args) reply.Value {
 		changeMembers(popped, s.Remove)
 	}
 	if len(popped) > 0 {
-		tx.notifyRemoval(eventsSet, "spop", args.Key())
+		tx.NotifyRemoval(events.Set, "spop", args.Key())
 	}
 	if len(args) == 1 {
 		return firstOrNull(popped)

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -99,7 +100,7 @@ func setStore(operation setOperation) handler {
 			return reply.Err(err)
 		}
 		members := slices.Collect(result)
-		return tx.storeResult(args.Key(), keyspace.TypeSet, eventsSet, len(members), func() {
+		return tx.storeResult(args.Key(), keyspace.TypeSet, events.Set, len(members), func() {
 			target, _ := tx.Set(args.Key()) // no key, so no wrong type
 			changeMembers(members, target.Add)
 		})
@@ -108,16 +109,16 @@ func setStore(operation setOperation) handler {
 
 // storeResult ends a STORE command. It deletes key, deadline and all, and lets fill put
 // the result there, if that has any elements.
-func (tx *Tx) storeResult(key string, t keyspace.Type, class eventClasses, elements int, fill func()) reply.Value {
+func (tx *Tx) storeResult(key string, t keyspace.Type, class events.Classes, elements int, fill func()) reply.Value {
 	if elements == 0 {
 		tx.deleteKey(key)
 		return reply.Int(0)
 	}
-	tx.replace(key, t, func() {
+	tx.Overwrite(key, t, func() {
 		tx.Delete(key)
 		fill()
 	})
-	tx.notify(class, tx.name, key)
+	tx.Notify(class, tx.spec.Name, key)
 	return reply.Int(elements)
 }
 

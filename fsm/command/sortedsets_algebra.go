@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/number"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -88,7 +89,7 @@ func parseBlend(tx *Tx, args Args, accepted blendOptions) (*blend, error) {
 	case err != nil:
 		return nil, err
 	case n < 1:
-		return nil, replyError("ERR at least 1 input key is needed for '" + tx.name + "' command")
+		return nil, replyError("ERR at least 1 input key is needed for '" + tx.spec.Name + "' command")
 	case n >= int64(len(args)):
 		return nil, ErrSyntax
 	}
@@ -119,7 +120,7 @@ func (b *blend) parseOption(word string, args Args, accepted blendOptions) (rest
 	case word == "WEIGHTS" && accepted&blendWeights != 0 && len(args) >= len(b.sources):
 		for i := range b.sources {
 			var ok bool
-			if b.sources[i].weight, ok = parseScore(args[i]); !ok {
+			if b.sources[i].weight, ok = number.ParseDouble(args[i]); !ok {
 				return nil, errWeight
 			}
 		}

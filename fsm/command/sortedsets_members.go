@@ -5,7 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/number"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -57,7 +59,7 @@ func (o *zaddOptions) parse(args Args) ([]keyspace.Scored, error) {
 	}
 	members := make([]keyspace.Scored, len(args)/2)
 	for i := range members {
-		score, ok := parseScore(args[2*i])
+		score, ok := number.ParseDouble(args[2*i])
 		if !ok {
 			return nil, errNotFloat
 		}
@@ -103,7 +105,7 @@ func zadd(preset zaddOptions) handler {
 			}
 		}
 		if changed {
-			tx.notify(eventsSortedSet, "zadd", args.Key())
+			tx.Notify(events.SortedSet, "zadd", args.Key())
 		}
 		return reply.Int(counted)
 	}
@@ -119,7 +121,7 @@ func (o *zaddOptions) increment(tx *Tx, z keyspace.SortedSet, key string, by key
 		return reply.Err(errScoreNaN)
 	}
 	if z.Put(by.Member, score) {
-		tx.notify(eventsSortedSet, "zincr", key)
+		tx.Notify(events.SortedSet, "zincr", key)
 	}
 	return scoreReply(score)
 }
@@ -137,7 +139,7 @@ func zrem(tx *Tx, z keyspace.SortedSet, args Args) reply.Value {
 		}
 	}
 	if removed > 0 {
-		tx.notifyRemoval(eventsSortedSet, "zrem", args.Key())
+		tx.NotifyRemoval(events.SortedSet, "zrem", args.Key())
 	}
 	return reply.Int(removed)
 }
@@ -162,7 +164,7 @@ func (end scoreEnd) zrank(tx *Tx, args Args) reply.Value {
 	withScore := len(args) == 3
 	switch {
 	case len(args) > 3:
-		return reply.Err(ErrArity(tx.name))
+		return reply.Err(tx.errArity())
 	case withScore && Keyword(args[2]) != "WITHSCORE":
 		return reply.Err(ErrSyntax)
 	}
@@ -207,7 +209,7 @@ func appendScored(items []reply.Value, members iter.Seq[keyspace.Scored], withSc
 
 // storeScored ends a STORE command whose result is a sorted set.
 func storeScored(tx *Tx, key string, members []keyspace.Scored) reply.Value {
-	return tx.storeResult(key, keyspace.TypeSortedSet, eventsSortedSet, len(members), func() {
+	return tx.storeResult(key, keyspace.TypeSortedSet, events.SortedSet, len(members), func() {
 		z, _ := tx.SortedSet(key) // no key, so no wrong type
 		for _, m := range members {
 			z.Put(m.Member, m.Score)
@@ -223,7 +225,7 @@ func zscan(tx *Tx, args Args) reply.Value {
 	var items []reply.Value
 	next := z.Scan(cursor, options.count, func(m keyspace.Scored) {
 		if tx.match(&options.pattern, m.Member) {
-			items = append(items, reply.Bulk(m.Member), reply.Bulk(formatScore(m.Score)))
+			items = append(items, reply.Bulk(m.Member), reply.Bulk(number.FormatDouble(m.Score)))
 		}
 	})
 	return tx.scanReply(next, items)
@@ -249,3 +251,5 @@ func zrandmember(tx *Tx, args Args) reply.Value {
 	}
 	return reply.Bulk(picks[0].Member)
 }
+
+func scoreReply(score float64) reply.Value { return reply.Double(number.FormatDouble(score)) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -40,7 +41,7 @@ func (end scoreEnd) pop(tx *Tx, keys Args, count int) (key string, popped []keys
 			span, event = keyspace.Span{From: ranks.Len() - n, To: ranks.Len()}, "zpopmax"
 		}
 		popped = ranks.Take(span, end == highest)
-		tx.notifyRemoval(eventsSortedSet, event, key)
+		tx.NotifyRemoval(events.SortedSet, event, key)
 		return key, popped, nil
 	}
 	return "", nil, nil

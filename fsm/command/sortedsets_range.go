@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/number"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -78,7 +80,7 @@ type rangeCut func(keyspace.Scored) bool
 // parseScoreCut reads "1.5" or "(1.5", and returns nil for anything else.
 func parseScoreCut(s string, upper bool) rangeCut {
 	s, excluded := strings.CutPrefix(s, "(")
-	limit, ok := parseScoreLimit(s)
+	limit, ok := number.ParseRangeLimit(s)
 	if !ok {
 		return nil
 	}
@@ -130,7 +132,7 @@ func zremrange(kind rangeKind) handler {
 			return reply.Err(err)
 		}
 		if len(ranks.Take(span, false)) > 0 {
-			tx.notifyRemoval(eventsSortedSet, tx.name, args.Key())
+			tx.NotifyRemoval(events.SortedSet, tx.spec.Name, args.Key())
 		}
 		return reply.Int(span.Len())
 	}

@@ -36,7 +36,7 @@ type Spec struct {
 	everyKey acl.Access // that it needs to keys which it does not name
 
 	run     handler      // nil if only the connection can answer the command
-	cost    *cost        // of the handler
+	cost    *Cost        // of the handler
 	waits   waitFinder   // of a Blocking command that pops
 	query   pubSubQuery  // of a subcommand of PUBSUB
 	secrets secretFinder // nil if all arguments may be shown

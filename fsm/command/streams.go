@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
@@ -190,7 +191,7 @@ func (tx *Tx) entriesWithin(s keyspace.Stream, start, end streamID, towards keys
 		tx.Spend(keyspace.SkipWork.Times(fields))
 		// The entry's own size includes a byte for the length of each field.
 		if within, size = within+1, size+e.Size()+fields*(framing-1); size > MaxReply {
-			return reply.Err(errReplyTooLarge)
+			return tx.RefuseLargeReply()
 		}
 	}
 	entries := tx.newItems(within)
@@ -218,7 +219,7 @@ func xdel(tx *Tx, s keyspace.Stream, args Args) reply.Value {
 		}
 	}
 	if deleted > 0 {
-		tx.notify(eventsStream, "xdel", s.Key())
+		tx.Notify(events.Stream, "xdel", s.Key())
 	}
 	return reply.Int(deleted)
 }
@@ -281,10 +282,10 @@ func xsetid(tx *Tx, args Args) reply.Value {
 	case h.Added < int64(s.Len()):
 		return reply.Err(errAddedBelowLength)
 	}
-	if err := tx.guardFeedID(s, h.LastID); err != nil {
+	if err := tx.CheckFeedID(s, h.LastID); err != nil {
 		return reply.Err(err)
 	}
 	s.SetHeader(h)
-	tx.notify(eventsStream, "xsetid", s.Key())
+	tx.Notify(events.Stream, "xsetid", s.Key())
 	return reply.OK()
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -35,12 +34,12 @@ func parseWantedID(text string) (w wantedID, err error) {
 func (w wantedID) after(last streamID, now int64) (streamID, error) {
 	next, ok := last.Next()
 	if w.anyMs {
-		w.Ms = max(uint64(now), next.Ms) //nolint:gosec // state time is not negative
+		next, ok = last.NextAt(now)
 	}
 	switch {
 	case !ok:
 		return next, errIDsExhausted
-	case w.anySeq && w.Ms == next.Ms:
+	case w.anyMs, w.anySeq && w.Ms == next.Ms:
 		return next, nil
 	case w.Before(next):
 		return next, errLowID
@@ -75,7 +74,7 @@ func parseAddition(args Args) (a addition, err error) {
 	case err != nil:
 		return a, err
 	case len(a.fields) == 0 || len(a.fields)%2 != 0:
-		return a, ErrArity("xadd")
+		return a, ArityError("xadd")
 	case a.id == wantedID{}:
 		return a, errZeroID
 	}
@@ -95,43 +94,10 @@ func xadd(tx *Tx, args Args) reply.Value {
 		return reply.Null()
 	}
 	id, err := a.id.after(s.LastID(), tx.Now())
-	if err = cmp.Or(err, tx.guardFeedID(s, id)); err != nil {
+	if err = cmp.Or(err, tx.CheckFeedID(s, id)); err != nil {
 		return reply.Err(err)
 	}
-	tx.addEntry(s, id, a.fields, &a.trimming)
+	tx.AddEntry(s, id, a.fields)
+	tx.TrimStream(s, a.excess(s))
 	return idReply(id)
-}
-
-func (tx *Tx) addEntry(s keyspace.Stream, id streamID, fields []string, t *trimming) {
-	s.Append(id, fields)
-	tx.notify(eventsStream, "xadd", s.Key())
-	tx.trimStream(s, t)
-	tx.wakeReaders(s)
-}
-
-// appendToStream adds an entry of the server's own, with an automatic ID, to the stream at
-// key, which is created if need be. It then trims to maxLen, unless that is 0. It checks
-// neither memory nor size.
-//
-// It does nothing if the key holds another type, or a stream that has used the last possible ID.
-func (tx *Tx) appendToStream(key string, fields []string, maxLen int64) {
-	s, err := tx.Stream(key)
-	if err != nil {
-		return
-	}
-	var t trimming
-	if maxLen > 0 {
-		t = trimming{strategy: "MAXLEN", maxLen: maxLen}
-	}
-	if id, err := (wantedID{anyMs: true, anySeq: true}).after(s.LastID(), tx.Now()); err == nil {
-		tx.addEntry(s, id, fields, &t)
-	}
-}
-
-// wakeReaders tells the clients that are blocked on a stream that it may have more for them.
-func (tx *Tx) wakeReaders(s keyspace.Stream) {
-	place, filled := WaitKey{tx.Selected(), s.Key(), keyspace.TypeStream}, tx.journal.Filled
-	if len(filled) == 0 || filled[len(filled)-1] != place {
-		tx.journal.Filled = append(tx.journal.Filled, place)
-	}
 }

@@ -42,7 +42,7 @@ func (c *claim) take(tx *Tx, g keyspace.Group, p keyspace.Pending, e keyspace.St
 func (tx *Tx) parseClaimNumber(text, what string) (int64, error) {
 	n, err := ParseInt(text)
 	if err != nil {
-		return 0, replyError("ERR Invalid " + what + " argument for " + Keyword(tx.name))
+		return 0, replyError("ERR Invalid " + what + " argument for " + Keyword(tx.spec.Name))
 	}
 	return n, nil
 }

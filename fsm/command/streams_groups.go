@@ -3,8 +3,8 @@ package command
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -18,8 +18,7 @@ const (
 
 // errSubcommandSyntax is the error for bad options of a subcommand, which is args[0].
 func (tx *Tx) errSubcommandSyntax(args Args) error {
-	parent, _, _ := strings.Cut(tx.name, "|")
-	return replyError("ERR unknown subcommand or wrong number of arguments for '" + args[0] + "'. Try " + Keyword(parent) + " HELP.")
+	return replyError("ERR unknown subcommand or wrong number of arguments for '" + args[0] + "'. Try " + Keyword(tx.spec.Parent.Name) + " HELP.")
 }
 
 // checkStreamName judges the name of a group or a consumer that may be created.
@@ -53,7 +52,7 @@ func (tx *Tx) subcommandGroup(args Args, noKey error) (keyspace.Group, error) {
 // seeConsumer notes that a consumer was seen, and reports whether it is new.
 func (tx *Tx) seeConsumer(g keyspace.Group, name string) (created bool) {
 	if created = g.See(name); created {
-		tx.notify(eventsStream, "xgroup-createconsumer", g.Stream().Key())
+		tx.Notify(events.Stream, "xgroup-createconsumer", g.Stream().Key())
 	}
 	return created
 }
@@ -100,7 +99,7 @@ func xgroupCreate(tx *Tx, args Args) reply.Value {
 	if s.Create(); !s.CreateGroup(args[2], keyspace.Cursor{Delivered: id, Read: min(read, s.Header().Added)}) {
 		return reply.Err(errGroupExists)
 	}
-	tx.notify(eventsStream, "xgroup-create", s.Key())
+	tx.Notify(events.Stream, "xgroup-create", s.Key())
 	return reply.OK()
 }
 
@@ -124,8 +123,8 @@ func xgroupSetID(tx *Tx, args Args) reply.Value {
 		return reply.Err(err)
 	}
 	g.SetCursor(keyspace.Cursor{Delivered: id, Read: min(read, s.Header().Added)})
-	tx.notify(eventsStream, "xgroup-setid", s.Key())
-	tx.wakeReaders(s)
+	tx.Notify(events.Stream, "xgroup-setid", s.Key())
+	tx.WakeReaders(s)
 	return reply.OK()
 }
 
@@ -137,8 +136,8 @@ func xgroupDestroy(tx *Tx, args Args) reply.Value {
 	g, found := s.Group(args[2])
 	if found {
 		g.Destroy()
-		tx.notify(eventsStream, "xgroup-destroy", s.Key())
-		tx.journal.StreamDropped(tx.Selected(), s.Key())
+		tx.Notify(events.Stream, "xgroup-destroy", s.Key())
+		tx.Journal.StreamDropped(tx.Selected(), s.Key())
 	}
 	return reply.Bit(found)
 }
@@ -160,7 +159,7 @@ func xgroupDelConsumer(tx *Tx, args Args) reply.Value {
 	c, found := g.Consumer(args[3])
 	if found {
 		g.DeleteConsumer(args[3])
-		tx.notify(eventsStream, "xgroup-delconsumer", args[1])
+		tx.Notify(events.Stream, "xgroup-delconsumer", args[1])
 	}
 	return reply.Int(c.Pending)
 }

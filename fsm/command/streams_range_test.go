@@ -12,7 +12,7 @@ func TestATooLargeRangeIsRefusedBeforeItIsBuilt(t *testing.T) {
 	if testing.Short() {
 		t.Skip("long, and on one goroutine")
 	}
-	tx, fields := NewTx(keyspace.New().Write(1), NewShared()), make([]string, 1_000_000)
+	tx, fields := newTx(1), make([]string, 1_000_000)
 	s, _ := tx.Stream("x")
 	for ms := range uint64(34) {
 		s.Append(streamID{Ms: ms + 1}, fields)
@@ -21,7 +21,8 @@ func TestATooLargeRangeIsRefusedBeforeItIsBuilt(t *testing.T) {
 		"XRANGE": func() reply.Value { return streamRange(keyspace.Tail)(tx, Args{"x", "-", "+"}) },
 		"XINFO":  func() reply.Value { return xinfoStream(tx, Args{"STREAM", "x", "FULL", "COUNT", "0"}) },
 	} {
-		if got := run(); got.Text != string(errReplyTooLarge) {
+		got := run()
+		if got.Text != "ERR the command ran, but its reply is larger than the limit of 512 MiB" {
 			t.Errorf("%s built a reply of %d bytes", name, got.Size())
 		}
 	}

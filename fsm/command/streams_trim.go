@@ -119,16 +119,6 @@ func wholeBlocks(s keyspace.Stream, most int) (count int) {
 	return count
 }
 
-// trimStream returns how many entries it removed.
-func (tx *Tx) trimStream(s keyspace.Stream, t *trimming) int {
-	count := t.excess(s)
-	if count > 0 {
-		s.Trim(count)
-		tx.notify(eventsStream, "xtrim", s.Key())
-	}
-	return count
-}
-
 func xtrim(tx *Tx, args Args) reply.Value {
 	var t trimming
 	for options := args[1:]; len(options) > 0; {
@@ -145,5 +135,7 @@ func xtrim(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	return reply.Int(tx.trimStream(s, &t))
+	count := t.excess(s)
+	tx.TrimStream(s, count)
+	return reply.Int(count)
 }

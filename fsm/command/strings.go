@@ -162,7 +162,7 @@ func getex(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	tx.setKeyDeadline(args.Key(), deadline)
+	tx.SetKeyDeadline(args.Key(), deadline)
 	return value
 }
 
@@ -179,7 +179,7 @@ func delex(tx *Tx, args Args) reply.Value {
 		return del(tx, args)
 	}
 	if len(args) != 3 {
-		return reply.Err(ErrArity(tx.name))
+		return reply.Err(tx.errArity())
 	}
 	item, ok, err := tx.LookupString(args.Key())
 	test := valueTestOption(Keyword(args[1]))

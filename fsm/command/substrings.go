@@ -1,6 +1,9 @@
 package command
 
-import "github.com/tenuredb/tenure/fsm/reply"
+import (
+	"github.com/tenuredb/tenure/fsm/events"
+	"github.com/tenuredb/tenure/fsm/reply"
+)
 
 const errOffset replyError = "ERR offset is out of range"
 
@@ -19,10 +22,10 @@ func appendString(tx *Tx, args Args) reply.Value {
 	}
 	size := len(item.Value) + len(args[1])
 	if size > tx.Limits.String {
-		return reply.Err(errTooLong)
+		return reply.Err(ErrTooLong)
 	}
 	tx.AppendString(args.Key(), args[1])
-	tx.notify(eventsString, "append", args.Key())
+	tx.Notify(events.String, "append", args.Key())
 	return reply.Int(size)
 }
 
@@ -76,9 +79,9 @@ func setrange(tx *Tx, args Args) reply.Value {
 	case patch == "":
 		return reply.Int(size)
 	case offset > int64(tx.Limits.String-len(patch)):
-		return reply.Err(errTooLong)
+		return reply.Err(ErrTooLong)
 	}
 	tx.PatchString(args.Key(), int(offset), patch)
-	tx.notify(eventsString, "setrange", args.Key())
+	tx.Notify(events.String, "setrange", args.Key())
 	return reply.Int(max(int(offset)+len(patch), size))
 }

@@ -108,15 +108,15 @@ func (s *Spec) errSubcommand(words []string) error {
 	begun := s.Name + "|" + strings.ToLower(unknown)
 	if slices.ContainsFunc(s.Subcommands, func(sub *Spec) bool { return strings.HasPrefix(sub.Name, begun+"|") }) {
 		if len(words) == 1 {
-			return fmt.Errorf("ERR wrong number of arguments for '%s' command", begun)
+			return ArityError(begun)
 		}
 		unknown += " " + excerpt(words[1], maxExcerpt)
 	}
 	return fmt.Errorf("ERR unknown subcommand '%s'. Try %s HELP.", unknown, strings.ToUpper(s.Name))
 }
 
-// Parse identifies the command in args, which must not be empty. Its errors are
-// the replies that Redis gives to an unknown command or a wrong arity.
+// Parse identifies the command in args, which must not be empty. Its errors are Redis's replies:
+// an [ArityError], or else one that says that the command or subcommand is unknown.
 func Parse(args []string) (Call, error) {
 	spec := Lookup(args[0])
 	if spec == nil || spec.Parent != nil {
@@ -129,7 +129,7 @@ func Parse(args []string) (Call, error) {
 		}
 	}
 	if len(args) != spec.Arity && (spec.Arity > 0 || len(args) < -spec.Arity) {
-		return Call{}, ErrArity(spec.Name)
+		return Call{}, ArityError(spec.Name)
 	}
 	return Call{Spec: spec, Args: args}, nil
 }

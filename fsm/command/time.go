@@ -69,5 +69,5 @@ func conditionOption(keyword string) (keyspace.Condition, bool) {
 
 // errExpireTime is the error for a deadline that the running command cannot take.
 func (tx *Tx) errExpireTime() error {
-	return replyError("ERR invalid expire time in '" + tx.name + "' command")
+	return replyError("ERR invalid expire time in '" + tx.spec.Name + "' command")
 }

@@ -86,11 +86,11 @@ func setUser(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	users, err := tx.shared.users.Set(args[1], rules)
+	users, err := tx.Shared.Users.Set(args[1], rules)
 	if err != nil {
 		return reply.Err(err)
 	}
-	if users.Bytes() > max(maxUserBytes, tx.shared.users.Bytes()) && tx.ClusterVersion.Has(versions.UserLimit) {
+	if users.Bytes() > max(maxUserBytes, tx.Shared.Users.Bytes()) && tx.ClusterVersion.Has(versions.UserLimit) {
 		return reply.Errorf("ERR the names and rules of all users may have at most %d MiB together", maxUserBytes>>20)
 	}
 	tx.setUsers(users)
@@ -99,7 +99,7 @@ func setUser(tx *Tx, args Args) reply.Value {
 
 func deleteUsers(tx *Tx, args Args) reply.Value {
 	tx.Spend(usersWork)
-	users, deleted, err := tx.shared.users.Delete(args[1:])
+	users, deleted, err := tx.Shared.Users.Delete(args[1:])
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -107,8 +107,7 @@ func deleteUsers(tx *Tx, args Args) reply.Value {
 	return reply.Int(deleted)
 }
 
-// setUsers does not lock out a client that has just given the default user a password.
 func (tx *Tx) setUsers(users *acl.Users) {
-	tx.shared.users = users
-	tx.ActAs(max(tx.actor, acl.Default))
+	tx.Shared.Users = users
+	tx.Executor.UsersChanged()
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -34,7 +35,7 @@ type Driver struct {
 	Conn uint64
 	User acl.ID
 	// Messages collects what has been published, keyspace events included.
-	Messages []command.Message
+	Messages []events.Message
 	// Applied, if not nil, is given the outcome of each entry.
 	Applied func(fsm.Outcome)
 

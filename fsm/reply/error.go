@@ -15,6 +15,7 @@ const (
 	ClusterDown Code = "CLUSTERDOWN" // the command was not applied, and never will be
 	Uncertain   Code = "UNCERTAIN"   // the command may have been applied
 	NoAuth      Code = "NOAUTH"
+	NoPerm      Code = "NOPERM"
 	WrongType   Code = "WRONGTYPE"
 )
 

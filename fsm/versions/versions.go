@@ -1,6 +1,11 @@
 // Package versions lists the cluster versions, and what each of them brought.
 package versions
 
+import "errors"
+
+// ErrNewerRelease reports an entry, a snapshot or a backup that this release cannot read.
+var ErrNewerRelease = errors.New("written by a newer release of Tenure")
+
 // A Version is a cluster version. It says which log entries, snapshots and commands every member
 // understands, and it rises only when all of them support the next.
 type Version uint64

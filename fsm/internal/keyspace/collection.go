@@ -59,6 +59,8 @@ type expiring interface {
 	deadlines() (first, last Deadline)
 	// nextDeadline returns the earliest among the elements that are alive at now.
 	nextDeadline(now int64) Deadline
+	// countGone counts the elements that tx must hide.
+	countGone(tx *Tx) int
 	// firstDue names the element with the earliest deadline, and gives its bytes.
 	firstDue() (name string, size int)
 	// dueFrom yields the elements that have a deadline and are alive at now, earliest first.
@@ -66,24 +68,6 @@ type expiring interface {
 	// element returns one that exists.
 	element(name string) Element
 	drop(name string)
-}
-
-// newCollection returns empty storage, or nil if t is not a type of collection.
-func newCollection(t Type, large bool) collection {
-	switch t {
-	case TypeHash:
-		return newFields(large)
-	case TypeList:
-		return newList(large)
-	case TypeSet:
-		return newSet(large)
-	case TypeSortedSet:
-		return newSortedSet(large)
-	case TypeStream:
-		return newStreamLog()
-	default:
-		return nil
-	}
 }
 
 // checkType fails with ErrWrongType if key holds another type than t.

@@ -97,7 +97,7 @@ func formOf(c collection) (f form) {
 // readForm also returns empty storage of that form, or nil if kind is no type of collection.
 func readForm(kind Type, r *wire.Reader) (form, collection) {
 	f, known := form(r.Byte()), formLarge
-	if kind == TypeSet || kind == TypeSortedSet {
+	if kind.IsKnown() && types[kind].wrapsDeadlines {
 		known |= formTimed
 	}
 	if f&^known != 0 {

@@ -5,7 +5,7 @@ import "math"
 // Whether a write meets an overdue item or Reap finds it, it leaves through
 // expireKey or expireElement: once, and at the same log position on every node.
 
-// expireKey deletes a key whose end has passed. Unless the warden follows the key, that
+// expireKey deletes a key whose end has passed. Unless the hook follows the key, that
 // does not visit its elements.
 func (tx *Tx) expireKey(s slot) {
 	if tx.follows(s) {

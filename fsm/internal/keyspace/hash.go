@@ -5,6 +5,12 @@ import (
 	"math/rand/v2"
 )
 
+var hashType = dataType{
+	name: "hash", smallEncoding: "listpack", largeEncoding: "hashtable", payload: ValuePayload,
+	expiredEvent: "hexpired", eventClass: 'h',
+	create: func(large bool) collection { return newFields(large) },
+}
+
 // A Hash is the hash at one key, as its transaction sees it. A key that does not
 // exist is an empty hash: the first field creates it, and the last takes it away.
 type Hash struct {

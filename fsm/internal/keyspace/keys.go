@@ -48,7 +48,7 @@ func (tx *Tx) Copy(key string, toDB int, toKey string) {
 	if !from.exists() {
 		return
 	}
-	if tx.warden != nil && tx.warden.Follows(toDB, toKey) {
+	if tx.hook != nil && tx.hook.Follows(toDB, toKey) {
 		from = tx.sweep(from, At(tx.now)) // these expired under the old name
 	}
 	if from.box != nil && from.box.gen == tx.ks.gen {

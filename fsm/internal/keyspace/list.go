@@ -7,6 +7,11 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
+var listType = dataType{
+	name: "list", smallEncoding: "listpack", largeEncoding: "quicklist", sequence: true, awaited: true,
+	create: func(large bool) collection { return newList(large) },
+}
+
 // An End is one of the two ends of a list.
 type End uint8
 

@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"errors"
 	"iter"
 	"math"
 )
@@ -48,6 +49,12 @@ type Meter struct {
 type Supervisor interface {
 	CheckMeter()
 }
+
+// Why a supervisor stops a transaction.
+var (
+	ErrLong      = errors.New("the call takes more work than it may")
+	ErrUnsettled = errors.New("the call depends on a deadline that state time has not reached")
+)
 
 // checkInterval is the work between two looks.
 const checkInterval Work = 50_000

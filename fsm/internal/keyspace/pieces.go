@@ -69,7 +69,7 @@ func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reade
 	if fresh == nil || count == 0 {
 		return errors.Join(r.Err(), fmt.Errorf("it has type %d and %d elements", kind, count))
 	}
-	if kind == TypeStream && !version.Has(versions.Streams) || f&formTimed != 0 && !version.Has(versions.MemberDeadlines) {
+	if types[kind].since > version || f&formTimed != 0 && !version.Has(versions.MemberDeadlines) {
 		return errors.New("it is newer than the version that the header states")
 	}
 	load := func(b *box) {

@@ -7,6 +7,12 @@ import (
 	"strings"
 )
 
+var setType = dataType{
+	name: "set", smallEncoding: "listpack", largeEncoding: "hashtable",
+	wrapsDeadlines: true, expiredEvent: "sexpired", eventClass: 's',
+	create: func(large bool) collection { return newSet(large) },
+}
+
 // A Set is the set at one key, as its transaction sees it. A key that does not
 // exist is an empty set: the first member creates it, and the last takes it away.
 type Set struct{ memberKey }

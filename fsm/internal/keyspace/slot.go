@@ -6,24 +6,6 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
-// Type is the kind of value that a key holds.
-type Type uint8
-
-// The types. Their numbers are part of the snapshot format.
-const (
-	TypeString    Type = 1
-	TypeHash      Type = 2
-	TypeList      Type = 3
-	TypeSet       Type = 4
-	TypeSortedSet Type = 5
-	TypeStream    Type = 6
-)
-
-// String returns the name that the TYPE command gives.
-func (t Type) String() string {
-	return [...]string{"none", "string", "hash", "list", "set", "zset", "stream"}[t]
-}
-
 // An Item describes a key as it was when it was looked up.
 type Item struct {
 	Type     Type

@@ -7,6 +7,12 @@ import (
 	"strings"
 )
 
+var sortedSetType = dataType{
+	name: "zset", smallEncoding: "listpack", largeEncoding: "skiplist", payload: ScorePayload, awaited: true,
+	wrapsDeadlines: true, expiredEvent: "zexpired", eventClass: 'z',
+	create: func(large bool) collection { return newSortedSet(large) },
+}
+
 // A Scored is one element of a sorted set. Its score is never NaN.
 type Scored struct {
 	Member string

@@ -5,7 +5,14 @@ import (
 	"math"
 
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
+
+var streamType = dataType{
+	name: "stream", smallEncoding: "stream", largeEncoding: "stream", payload: FieldsPayload, awaited: true,
+	since:  versions.Streams.Since(),
+	create: func(bool) collection { return newStreamLog() },
+}
 
 // A Stream is the stream at one key, as its transaction sees it. A key that does not exist
 // reads as an empty stream. Unlike other collections, a stream outlives its last entry.

@@ -52,3 +52,14 @@ func (id StreamID) String() string {
 func (id StreamID) append(b []byte) []byte { return wire.AppendUint(wire.AppendUint(b, id.Ms), id.Seq) }
 
 func readStreamID(r *wire.Reader) StreamID { return StreamID{r.Uint(), r.Uint()} }
+
+// NextAt returns the automatic ID of an entry that follows id, and is added at Unix milliseconds
+// now. It reports false if id is the highest.
+func (id StreamID) NextAt(now int64) (StreamID, bool) {
+	next, ok := id.Next()
+	ms := uint64(At(now))
+	if ok && ms > next.Ms {
+		next = StreamID{Ms: ms}
+	}
+	return next, ok
+}

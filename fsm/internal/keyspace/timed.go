@@ -69,6 +69,8 @@ func (c *timedRoster) deadlines() (first, last Deadline) {
 
 func (c *timedRoster) nextDeadline(now int64) Deadline { return c.times.due(c.times.overdue(now)) }
 
+func (c *timedRoster) countGone(tx *Tx) int { return c.times.countGone(tx) }
+
 func (c *timedRoster) firstDue() (string, int) {
 	name := c.times.byDeadline.at(0).name
 	return name, len(name)

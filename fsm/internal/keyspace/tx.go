@@ -19,8 +19,8 @@ type Tx struct {
 	writable bool // it was begun by Write
 	writing  bool
 	observer Observer
-	warden   Warden // nil while there are no policies
-	recorded int    // bytes that the warden has made of expiries
+	hook     PolicyHook // nil while there are no policies
+	recorded int        // bytes that the hook has made of expiries
 
 	settledAt int64 // what was overdue by then is gone for good
 	unsettled bool

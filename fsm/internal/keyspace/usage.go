@@ -33,8 +33,8 @@ func (tx *Tx) Bytes() int { return tx.ks.Bytes() }
 // Usage describes how a key is stored.
 type Usage struct {
 	Item
-	// Large is true for a collection that has outgrown its first storage.
-	Large bool
+	// Encoding is what OBJECT ENCODING calls a collection. It is empty for a string.
+	Encoding string
 	// Bytes is its share of [Keyspace.Bytes].
 	Bytes int
 }
@@ -45,7 +45,8 @@ func (tx *Tx) Usage(key string) (Usage, bool) {
 	if !s.exists() {
 		return Usage{}, false
 	}
-	return Usage{Item: s.item(), Large: s.coll() != nil && s.coll().large(), Bytes: s.size()}, true
+	large := s.coll() != nil && s.coll().large()
+	return Usage{Item: s.item(), Encoding: s.kind().encoding(large), Bytes: s.size()}, true
 }
 
 // A Size is what the work of a command on a key can grow with. It includes what is overdue.
@@ -70,18 +71,18 @@ func (tx *Tx) Size(key string) Size {
 		return Size{}
 	}
 	size := Size{Expired: s.end().Passed(tx.now)}
-	switch c := s.coll().(type) {
-	case nil:
+	c := s.coll()
+	if c == nil {
 		size.Bytes, size.Appendable = len(s.text()), tx.appendsInPlace(s)
 		return size
-	case fields:
-		size.Overdue = c.countGone(tx)
-	case *timedRoster:
-		size.Overdue = c.times.countGone(tx)
-	case *streamLog:
-		size.Widest = c.widest
 	}
-	size.Elements, size.Bytes = s.coll().len(), s.coll().text()
+	size.Elements, size.Bytes = c.len(), c.text()
+	if timed, ok := c.(expiring); ok {
+		size.Overdue = timed.countGone(tx)
+	}
+	if stream, ok := c.(*streamLog); ok {
+		size.Widest = stream.widest
+	}
 	return size
 }
 

@@ -1,0 +1,158 @@
+// Package backup is the format of a backup file.
+//
+// A backup is the magic, then a checksummed stream of records that each begin with a tag. Unlike a
+// snapshot it can be loaded a little at a time, with a valid keyspace after every record. That
+// lets a restore travel through the log. docs/storage.md describes the records.
+package backup
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/tenuredb/tenure/fsm/events"
+	"github.com/tenuredb/tenure/fsm/internal/feed"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/internal/policy"
+	"github.com/tenuredb/tenure/fsm/internal/settings"
+	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
+)
+
+const magic = "TENUREBK"
+
+// The tags of the records. Package feed has the next three, for held expiries.
+const (
+	tagHeader byte = iota + 1
+	tagScript
+	tagPiece
+	tagPolicies
+)
+
+// Info describes a backup.
+type Info struct {
+	Version versions.Version // the cluster version that it takes to restore it
+	Time    int64            // at which it was taken, in Unix milliseconds
+	Keys    int              // overdue ones included
+}
+
+func (i Info) append(b []byte) []byte {
+	return wire.AppendSize(wire.AppendInt(wire.AppendUint(b, uint64(i.Version)), i.Time), i.Keys)
+}
+
+func readInfo(r *wire.Reader) Info {
+	return Info{Version: versions.Version(r.Uint()), Time: r.Int(), Keys: r.Size(math.MaxInt)}
+}
+
+// Contents are what a backup holds.
+type Contents struct {
+	Info Info
+	settings.Settings
+	Keys *keyspace.Keyspace
+}
+
+// Write writes a whole backup.
+func (c *Contents) Write(w io.Writer) error {
+	if _, err := io.WriteString(w, magic); err != nil {
+		return err
+	}
+	stream := wire.NewChunkWriter(w)
+	err := stream.Record(wire.AppendUint(c.Info.append([]byte{tagHeader}), uint64(c.Events)))
+	for _, source := range c.Scripts.All() {
+		if err == nil {
+			err = stream.Record(wire.AppendString([]byte{tagScript}, source))
+		}
+	}
+	if err == nil && c.Info.Version.Has(versions.Policies) {
+		err = stream.Record(c.Policies.Append([]byte{tagPolicies}))
+	}
+	if err == nil {
+		err = c.Held.Encode(stream)
+	}
+	if err == nil {
+		err = c.Keys.EncodePieces(stream, tagPiece)
+	}
+	if err != nil {
+		return err
+	}
+	return stream.Close()
+}
+
+// A Loader reads a backup that comes in slices of any size.
+type Loader struct {
+	Contents       // so far; Info is zero until the header has come
+	Offset   int64 // bytes taken
+	chunks   wire.ChunkFeeder
+}
+
+func newLoader() Loader {
+	return Loader{Contents: Contents{Settings: settings.New(), Keys: keyspace.New()}}
+}
+
+// Load takes the next slice. It accepts only what a cluster of that version can hold. After an
+// error the loader is of no use.
+func (l *Loader) Load(slice string, version versions.Version) error {
+	expected := magic[min(l.Offset, int64(len(magic))):]
+	n := min(len(expected), len(slice))
+	if slice[:n] != expected[:n] {
+		return errors.New("it does not begin like a Tenure backup")
+	}
+	l.Offset += int64(len(slice))
+	return l.chunks.Feed(slice[n:], func(r *wire.Reader) error { return l.loadRecord(r, version) })
+}
+
+func (l *Loader) loadRecord(r *wire.Reader, version versions.Version) error {
+	tag := r.Byte()
+	switch {
+	case (tag == tagHeader) != (l.Info.Version == 0):
+		return errors.New("its header is out of place")
+	case tag == tagHeader:
+		l.Info = readInfo(r)
+		if l.Info.Version > version {
+			return fmt.Errorf("it needs cluster version %d, not %d: %w", l.Info.Version, version, versions.ErrNewerRelease)
+		}
+		l.Events = events.Classes(r.Uint())
+	case tag == tagScript:
+		l.Scripts.Add(r.Text())
+	case tag == tagPolicies && l.Info.Version.Has(versions.Policies):
+		l.Policies = policy.Read(r)
+	case feed.IsRecordTag(tag) && l.Info.Version.Has(versions.HeldExpiries):
+		l.Held.Load(tag, r)
+	case tag == tagPiece:
+		return l.Keys.LoadPiece(r, l.Info.Version)
+	default:
+		return fmt.Errorf("it has a record of the unknown kind %d", tag)
+	}
+	return r.Err()
+}
+
+// Bytes returns what has been loaded so far, as maxmemory counts it.
+func (l *Loader) Bytes() int64 { return int64(l.Keys.Bytes() + l.Held.Bytes() + l.chunks.Held()) }
+
+// Finish checks that the backup is whole.
+func (l *Loader) Finish() error {
+	if !l.chunks.Ended || l.Info.Version == 0 {
+		return fmt.Errorf("it is cut short, after %d bytes", l.Offset)
+	}
+	return l.Held.CheckLoaded()
+}
+
+// Verify reads a whole backup as a restore would, but does not keep the data in memory.
+func Verify(from io.Reader) (Info, error) {
+	l, buf := newLoader(), make([]byte, 256<<10)
+	for {
+		n, readErr := from.Read(buf)
+		if err := l.Load(string(buf[:n]), versions.Latest); err != nil {
+			return l.Info, err
+		}
+		l.Keys = l.Keys.Outline()
+		l.Held.Outline()
+		if errors.Is(readErr, io.EOF) {
+			return l.Info, l.Finish()
+		}
+		if readErr != nil {
+			return l.Info, readErr
+		}
+	}
+}

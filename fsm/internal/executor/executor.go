@@ -1,0 +1,99 @@
+// Package executor runs calls: it checks each one against users and limits, calls its handler, and
+// enforces the expiry policies afterwards. It also runs the calls within transactions and scripts,
+// and stops a call that passes its quota.
+package executor
+
+import (
+	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/internal/store"
+	"github.com/tenuredb/tenure/fsm/reply"
+)
+
+// An Executor runs the calls of one log entry, or of one read.
+type Executor struct {
+	command.Tx
+	// OverMemory is the leader's word that the data is past maxmemory. It counts only in entries
+	// that do not carry the limit itself.
+	OverMemory bool
+	// SkipReads is set if nobody on this node will see the replies.
+	SkipReads bool
+	// Rehearsal is set only on the leader's throw-away copy of the state, where scripts run.
+	Rehearsal *Rehearsal
+
+	userID acl.ID
+	user   *acl.User // nil if there is no user of that ID
+	wrote  bool      // the running transaction or script has written
+
+	quota       activeQuota
+	keptReplies replyMeter
+}
+
+// New returns an Executor on the two halves of the state.
+func New(keys *keyspace.Tx, shared *store.Shared) *Executor {
+	x := new(Executor)
+	x.Begin(keys, shared)
+	x.Executor = x
+	x.ActAs(acl.Anonymous)
+	return x
+}
+
+// ActAs names the user who sent the calls that follow.
+func (x *Executor) ActAs(id acl.ID) { x.userID, x.user = id, x.Shared.Users.Acting(id) }
+
+// UsersChanged implements [command.Executor]. An anonymous client becomes the default user, so it
+// is not locked out when it gives that user a password.
+func (x *Executor) UsersChanged() { x.ActAs(max(x.userID, acl.Default)) }
+
+// Run runs one call of a command that has a handler.
+func (x *Executor) Run(call command.Call, seed uint64) reply.Value {
+	x.wrote = false
+	return x.run(call, seed)
+}
+
+// run is also for the calls within a transaction or a script.
+func (x *Executor) run(call command.Call, seed uint64) reply.Value {
+	logged := call.Spec.IsLogged()
+	if !logged && x.SkipReads {
+		return reply.Null()
+	}
+	if err := x.check(call); err != nil {
+		return reply.Err(err)
+	}
+	x.wrote = x.wrote || call.Spec.Is(command.Write)
+	// Most nodes skip a read, so it must not delete what it finds overdue.
+	x.AllowWrites(logged)
+	if x.Rehearsal != nil && !call.IsTransaction() && (call.Spec.Is(command.Scripted) || call.IsLight()) {
+		return x.runUnmetered(call, seed)
+	}
+	return x.runChecked(call, seed)
+}
+
+// runChecked runs a call that has passed its checks.
+func (x *Executor) runChecked(call command.Call, seed uint64) reply.Value {
+	if call.Spec.Is(command.Scripted) {
+		return x.runScripted(call, seed)
+	}
+	value := x.Handle(call, seed)
+	x.EnforcePolicies()
+	if value.Items != nil && value.Size() > command.MaxReply {
+		return x.RefuseLargeReply()
+	}
+	return value
+}
+
+// Prefetch is to be called before call i of a pipeline runs. Every so often it speeds up
+// the lookups of the next few calls; see [keyspace.Tx.Prefetch].
+func (x *Executor) Prefetch(calls []command.Call, i int) {
+	if i%keyspace.PrefetchWidth != 0 || len(calls)-i < 2 {
+		return
+	}
+	keys := make([]string, 0, keyspace.PrefetchWidth)
+	for _, call := range calls[i:min(len(calls), i+keyspace.PrefetchWidth)] {
+		if call.Spec.Keys.First == 1 && len(call.Args) > 1 && (!x.SkipReads || call.Spec.IsLogged()) {
+			keys = append(keys, call.Args[1])
+		}
+	}
+	x.Tx.Prefetch(keys)
+}

@@ -1,0 +1,180 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/reply"
+)
+
+// A Rehearsal is the state of the leader's trial run of an entry.
+type Rehearsal struct {
+	command.Rehearsal
+	// Spoiled is set when a script was stopped after it had written. The copy of the state is then
+	// of no use, and the rehearsal must begin again on a new one.
+	Spoiled bool
+
+	begun                 bool
+	entryBytes, callBytes int // that scripts have added to the entry, and to its current call
+}
+
+// AdmitScripts decides whether the next call that has scripts is run in this entry. The first
+// always is.
+func (r *Rehearsal) AdmitScripts(limits command.Limits) bool {
+	inTime := r.Begin == nil || r.Begin()
+	if r.begun && (!inTime || r.entryBytes > limits.Command) {
+		return false
+	}
+	r.begun, r.callBytes = true, 0
+	return true
+}
+
+// runScripted rehearses a call, or repeats what it did at its rehearsal.
+func (x *Executor) runScripted(call command.Call, seed uint64) reply.Value {
+	body, r := call.Body, x.Rehearsal
+	defer x.Select(x.Selected())
+	switch {
+	case body.Ran:
+		for i, write := range body.Calls {
+			x.run(write, command.InnerSeed(seed, i))
+		}
+	case r == nil || r.Spoiled:
+		return reply.Errorf("ERR the leader did not run the script")
+	case r.callBytes > x.Limits.Command:
+		*body = command.Body{Ran: true, Reply: reply.Errorf("BUSY the transaction's earlier scripts wrote or answered too much: this one did not run")}
+	default:
+		value := x.Handle(call, seed)
+		body.Ran, body.Reply = true, value
+		size := value.Size()
+		for _, write := range body.Calls {
+			size += write.Size() + len(write.Args)
+		}
+		r.entryBytes, r.callBytes = r.entryBytes+size, r.callBytes+size
+	}
+	if body.Caches {
+		x.Shared.Scripts.Add(body.Source)
+	}
+	x.ReplyTooLarge = false // what its calls answered was for the script to deal with
+	return body.Reply
+}
+
+// CompileScript implements [command.Executor].
+func (x *Executor) CompileScript(sha, source string) error {
+	return x.Rehearsal.Runner.Compile(sha, source)
+}
+
+// RunScript implements [command.Executor].
+func (x *Executor) RunScript(script command.Script, body *command.Body, seed uint64) reply.Value {
+	run := &scriptRun{x: x, body: body, seed: seed, subscribers: scriptSubscribers{index: x.Rehearsal.Subscribers}}
+	script.Call = run.call
+	script.Allows = func(call command.Call) bool { return call.Denial(x.user) == nil }
+	value, err := x.Rehearsal.Runner.Run(script)
+	if errors.Is(err, ErrBacklog) {
+		x.stop(err)
+	}
+	if err == nil {
+		err = x.checkScriptReply(value)
+	}
+	if err != nil {
+		x.Rehearsal.Spoiled = len(body.Calls) > 0
+		body.Calls = nil
+		return reply.Err(err)
+	}
+	return value
+}
+
+// A scriptRun serves the calls that one run of a script makes.
+type scriptRun struct {
+	x           *Executor
+	body        *command.Body // collects the writes
+	seed        uint64
+	subscribers scriptSubscribers
+	reads       int
+	writeBytes  int
+}
+
+// call is [command.Script.Call].
+func (s *scriptRun) call(args []string, readOnly bool) (value reply.Value, stopped error) {
+	x := s.x
+	call, err := parseFromScript(args, readOnly)
+	if err != nil {
+		return reply.Err(err), nil
+	}
+	// A call that is denied, or is too new for older nodes to read, must not reach the log.
+	if denial := call.Denial(x.user); denial != nil {
+		return reply.Errorf("ERR ACL failure in script: %s", reply.ParseError(denial.Error()).Message), nil
+	}
+	if err := call.CheckVersion(x.ClusterVersion); err != nil {
+		return reply.Err(err), nil
+	}
+	if call.Spec.IsPubSubQuery() {
+		return s.subscribers.answer(call), nil
+	}
+	if !call.Spec.IsLogged() {
+		s.reads++
+		return x.runInScript(call, command.InnerSeed(s.seed, -s.reads))
+	}
+	s.writeBytes += call.Size() + len(args)
+	if s.writeBytes > x.Limits.Command {
+		return reply.Value{}, errScriptTooLarge("writes are", x.Limits.Command)
+	}
+	s.body.Calls = append(s.body.Calls, call)
+	value, stopped = x.runInScript(call, command.InnerSeed(s.seed, len(s.body.Calls)-1))
+	return s.subscribers.withReceivers(call, value), stopped
+}
+
+// runInScript returns an error if the call was stopped, as the panic of a stop must not pass
+// through the interpreter.
+func (x *Executor) runInScript(call command.Call, seed uint64) (value reply.Value, stopped error) {
+	outer := x.quota.Cancelled
+	defer func() {
+		x.quota.Cancelled = outer
+		if stopped != nil {
+			x.Supervise(x) // for the rest of a transaction
+		}
+	}()
+	defer catchStop(&stopped)
+	x.quota.Cancelled = x.Rehearsal.Cancelled
+	return x.run(call, seed), nil
+}
+
+// checkScriptReply bounds what every node decodes from the log. An item takes far more memory
+// than bytes in the entry.
+func (x *Executor) checkScriptReply(value reply.Value) error {
+	const leastItems = 1 << 20
+	if value.Size() > x.Limits.Command {
+		return errScriptTooLarge("reply is", x.Limits.Command)
+	}
+	var memory reply.Footprint
+	memory.Add(value)
+	if most := max(leastItems, x.Limits.Command/reply.ItemMemory); memory.Items/reply.ItemMemory > most {
+		return fmt.Errorf("ERR the script's reply has more than the limit of %d items: it changed nothing", most)
+	}
+	return nil
+}
+
+func errScriptTooLarge(what string, limit int) error {
+	return fmt.Errorf("ERR the script's %s larger than the limit of %d bytes: it changed nothing", what, limit)
+}
+
+// parseFromScript is [command.Parse], with the errors and the restrictions of redis.call.
+func parseFromScript(args []string, readOnly bool) (command.Call, error) {
+	call, err := command.Parse(args)
+	switch spec := call.Spec; {
+	case err != nil && isUnknown(args):
+		return command.Call{}, errors.New("ERR Unknown Redis command called from script")
+	case err != nil:
+		return command.Call{}, errors.New("ERR Wrong number of args calling Redis command from script")
+	case spec.Is(command.NoScript) || !spec.HasHandler() && !spec.IsPubSubQuery():
+		return command.Call{}, errors.New("ERR This Redis command is not allowed from script")
+	case readOnly && spec.IsLogged() && !spec.Is(command.SelectsDB):
+		return command.Call{}, errors.New("ERR Write commands are not allowed from read-only scripts.")
+	}
+	return call, call.CheckChannel()
+}
+
+func isUnknown(args []string) bool {
+	spec := command.Lookup(args[0])
+	return spec == nil || len(spec.Subcommands) > 0 && len(args) > 1 && spec.Subcommand(args[1:]) == nil
+}

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"github.com/tenuredb/tenure/fsm/internal/feed"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/internal/policy"
+)
+
+// A policyHook is the keyspace's [keyspace.PolicyHook]. It only takes notes while a command runs.
+// [Tx.EnforcePolicies] acts on them afterwards, so no handler finds a key changed behind its back.
+type policyHook struct {
+	policies  *policy.Table
+	writes    []governedWrite
+	persisted bool // the command has asked for its key to have no deadline
+	expiries  []feedEntry
+}
+
+// A governedWrite is a write to a key whose policy may have to give it a deadline.
+type governedWrite struct {
+	db     int
+	key    string
+	fresh  bool // the key is new, or was overwritten along with its deadline
+	policy *policy.Policy
+}
+
+func (h *policyHook) Written(db int, key string, fresh bool) {
+	last := len(h.writes) - 1
+	if last >= 0 && h.writes[last].db == db && h.writes[last].key == key {
+		h.writes[last].fresh = h.writes[last].fresh || fresh
+		return
+	}
+	p := h.policies[db].Of(key)
+	if p.MaxTTL > 0 || p.DefaultTTL > 0 && fresh {
+		h.writes = append(h.writes, governedWrite{db, key, fresh, p})
+	}
+}
+
+func (h *policyHook) Follows(db int, key string) bool { return h.policies[db].Of(key).HasFeed }
+
+func (h *policyHook) Record(e keyspace.Expiry) (bytes int) {
+	p := h.policies[e.DB].Of(e.Key)
+	expiry := feed.NewExpiry(e, p)
+	fields, bytes := expiry.Fields()
+	h.expiries = append(h.expiries, feedEntry{expiry, p.Feed, fields})
+	return bytes
+}
+
+// installHook must follow every change of the policies. While there are none, it spares the
+// keyspace the calls to the hook.
+func (tx *Tx) installHook() {
+	tx.hook.policies = tx.Shared.Policies
+	if tx.hook.policies.IsEmpty() {
+		tx.SetPolicyHook(nil)
+	} else {
+		tx.SetPolicyHook(&tx.hook)
+	}
+}
+
+// Policies returns the policies of the selected database.
+func (tx *Tx) Policies() *policy.Set { return &tx.Shared.Policies[tx.Selected()] }
+
+// SetPolicies gives the selected database another list of policies. What is overdue expires first,
+// so the policy that held at an item's deadline decides whether a feed hears of it.
+func (tx *Tx) SetPolicies(list []policy.Policy) {
+	tx.Spend(keyspace.StepWork.Times(len(list)) + 10*keyspace.EditWork)
+	changed := tx.Shared.Policies.With(tx.Selected(), list)
+	if len(tx.Policies().Feeds)+len(changed[tx.Selected()].Feeds) > 0 {
+		tx.ReapSelected()
+	}
+	tx.Shared.Policies = changed
+	tx.installHook()
+}
+
+// SetKeyDeadline gives a deadline to a key that exists, as far as its policy allows, and announces
+// the change. It reports false if d is Never and the policy has a MAX.
+func (tx *Tx) SetKeyDeadline(key string, d keyspace.Deadline) bool {
+	p := tx.Policies().Of(key)
+	if d == keyspace.Never && p.MaxTTL > 0 {
+		return false
+	}
+	tx.hook.persisted = d == keyspace.Never
+	d = p.Clamp(d, tx.Now())
+	item, _ := tx.Lookup(key)
+	if item.Deadline != keyspace.Never || d != keyspace.Never {
+		tx.SetDeadline(key, d)
+		tx.NotifyDeadline(key, d)
+	}
+	return true
+}
+
+// EnforcePolicies must follow each command. It gives the keys that were written the deadlines
+// that their policies ask for, and appends what has expired to the feeds.
+func (tx *Tx) EnforcePolicies() {
+	h := &tx.hook
+	if len(h.writes) > 0 || len(h.expiries) > 0 {
+		selected := tx.Selected()
+		for _, write := range h.writes { // but not the writes that this loop itself adds
+			tx.Select(write.db)
+			tx.enforceDeadline(write)
+		}
+		tx.appendToFeeds(h.expiries)
+		tx.Select(selected)
+		clear(h.expiries) // or they would keep what has expired in memory
+		h.writes, h.expiries = h.writes[:0], h.expiries[:0]
+	}
+	h.persisted = false
+}
+
+func (tx *Tx) enforceDeadline(w governedWrite) {
+	item, ok := tx.Lookup(w.key)
+	deadline := item.Deadline
+	if w.fresh && deadline == keyspace.Never && !tx.hook.persisted {
+		deadline = w.policy.Default(tx.Now())
+	}
+	deadline = w.policy.Clamp(deadline, tx.Now())
+	if !ok || deadline == item.Deadline {
+		return
+	}
+	tx.SetDeadline(w.key, deadline)
+	// A fresh key that came with a deadline has had its event.
+	if !w.fresh || item.Deadline == keyspace.Never {
+		tx.NotifyDeadline(w.key, deadline)
+	}
+}

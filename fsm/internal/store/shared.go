@@ -1,0 +1,65 @@
+package store
+
+import (
+	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/backup"
+	"github.com/tenuredb/tenure/fsm/internal/settings"
+	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
+)
+
+// Shared is the replicated state outside the keyspace.
+type Shared struct {
+	settings.Settings
+	Users   *acl.Users
+	Staging *backup.Staging // nil unless a backup is being restored
+}
+
+// NewShared returns the state of a new cluster.
+func NewShared() *Shared { return &Shared{Settings: settings.New(), Users: acl.NewUsers()} }
+
+// Fork returns an independent copy, at a cost that does not depend on the amount of data.
+func (s *Shared) Fork() *Shared { return &Shared{s.Settings.Fork(), s.Users, s.Staging.Fork()} }
+
+// Staged returns the backup that is being restored, if it has that ID.
+func (s *Shared) Staged(id string) (*backup.Staging, bool) {
+	return s.Staging, s.Staging != nil && s.Staging.ID == id
+}
+
+// stagingTimeout is how many milliseconds a staged backup waits for its next slice.
+const stagingTimeout = 5 * 60_000
+
+// DropAbandoned frees a staged backup whose client has gone quiet.
+func (s *Shared) DropAbandoned(now int64) {
+	if s.Staging != nil && now-s.Staging.LastLoad > stagingTimeout {
+		s.Staging = nil
+	}
+}
+
+// Encode writes the state as the snapshot records of a cluster version.
+func (s *Shared) Encode(w *wire.ChunkWriter, version versions.Version) error {
+	err := s.Settings.Encode(w, version)
+	if err == nil && version.Has(versions.Users) {
+		err = s.Users.Encode(w)
+	}
+	if err == nil && version.Has(versions.Backups) {
+		err = s.Staging.Encode(w, version)
+	}
+	return err
+}
+
+// DecodeShared reads what Encode wrote. The users' rules may name the commands of the vocabulary.
+func DecodeShared(stream *wire.ChunkReader, version versions.Version, commands acl.Vocabulary) (s *Shared, err error) {
+	s = NewShared()
+	s.Settings, err = settings.Decode(stream, version)
+	if err == nil {
+		err = s.Held.CheckLoaded()
+	}
+	if err == nil && version.Has(versions.Users) {
+		s.Users, err = acl.Decode(stream, commands)
+	}
+	if err == nil && version.Has(versions.Backups) {
+		s.Staging, err = backup.DecodeStaging(stream, version)
+	}
+	return s, err
+}

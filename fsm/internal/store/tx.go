@@ -1,0 +1,103 @@
+// Package store joins the keyspace to the rest of the replicated state.
+//
+// Its [Tx] is a keyspace transaction that also publishes keyspace events, enforces expiry
+// policies and appends to feeds. It knows nothing of commands, and a handler needs to know
+// nothing of policies or feeds unless it moves keys or sets their deadlines.
+package store
+
+import (
+	"slices"
+
+	"github.com/tenuredb/tenure/fsm/events"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/versions"
+)
+
+// A Tx is the whole state, during one log entry or one read.
+type Tx struct {
+	*keyspace.Tx
+	Shared  *Shared
+	Journal events.Journal
+
+	ClusterVersion versions.Version
+	MaxMemory      int64 // 0 for no limit
+
+	hook policyHook
+}
+
+// Begin readies a zero Tx, which must not be copied afterwards.
+func (tx *Tx) Begin(keys *keyspace.Tx, shared *Shared) {
+	tx.Tx, tx.Shared = keys, shared
+	tx.Journal.SetClasses(shared.Events)
+	keys.Observe(&tx.Journal)
+	tx.installHook()
+}
+
+// MemoryLeeway is how far past maxmemory the data may go for work that cannot be refused halfway:
+// a transaction or script that has written, a feed, or a restore.
+const MemoryLeeway = 64 << 20
+
+// Excess returns the bytes by which the data is past maxmemory. It is 0 if there is no such limit.
+func (tx *Tx) Excess() int64 {
+	if tx.MaxMemory == 0 {
+		return 0
+	}
+	return int64(tx.Bytes()+tx.Shared.Held.Bytes()) - tx.MaxMemory
+}
+
+// Has reports whether a key exists.
+func (tx *Tx) Has(key string) bool {
+	_, ok := tx.Lookup(key)
+	return ok
+}
+
+// Reap deletes what is overdue, earliest first, up to that many items or bytes. It first passes
+// up to as many held expiries to the feeds that have room.
+func (tx *Tx) Reap(items, bytes int) {
+	tx.releaseHeld(items, bytes)
+	tx.Tx.Reap(items, bytes)
+	tx.EnforcePolicies()
+}
+
+// FlushSelected empties the selected database. It spares the feeds, whose workers have yet to
+// hear of what expired.
+func (tx *Tx) FlushSelected() {
+	feeds := tx.Policies().Feeds
+	if len(feeds) > 0 {
+		tx.ReapSelected()
+	}
+	tx.Flush(feeds...)
+	for _, id := range tx.Shared.Held.Feeds() {
+		if id.DB == tx.Selected() && !tx.IsFeed(id.DB, id.Key) { // its policy has ended
+			tx.Shared.Held.Drop(id)
+		}
+	}
+}
+
+// SwapDatabases exchanges the keys of two databases. Policies stay with their database's number,
+// and feeds stay with their policies.
+func (tx *Tx) SwapDatabases(a, b int) {
+	feeds := slices.Concat(tx.Shared.Policies[a].Feeds, tx.Shared.Policies[b].Feeds)
+	if len(feeds) > 0 { // what is overdue must move neither away from a feed nor to one
+		defer tx.Select(tx.Selected())
+		for _, db := range []int{a, b} {
+			tx.Select(db)
+			tx.ReapSelected()
+		}
+	}
+	tx.Swap(a, b, feeds...)
+}
+
+// CommitStaging replaces the keys and settings with those of the staged backup, which must be
+// whole. The backup's scripts join those that are cached.
+func (tx *Tx) CommitStaging(forced bool) {
+	staged := tx.Shared.Staging
+	tx.Replace(staged.Keys)
+	tx.Journal.Restored(events.Restore{Time: staged.Info.Time, Keys: staged.Info.Keys, Forced: forced})
+	tx.SetEventClasses(staged.Events)
+	tx.Shared.Policies, tx.Shared.Held, tx.Shared.Staging = staged.Policies, staged.Held, nil
+	tx.installHook()
+	for _, source := range staged.Scripts.All() {
+		tx.Shared.Scripts.Add(source)
+	}
+}
