@@ -9,14 +9,14 @@ type applyState struct {
 	persistence.ApplyRecord
 }
 
-// countDeath blames the entry in which the previous process ended, if there is one.
-func (a *applyState) countDeath() {
+// countCrash blames the entry in which the previous process ended, if there is one.
+func (a *applyState) countCrash() {
 	switch a.current {
 	case 0:
-	case a.Suspect:
-		a.Deaths++
+	case a.CrashIndex:
+		a.Crashes++
 	default:
-		a.Suspect, a.Deaths = a.current, 1
+		a.CrashIndex, a.Crashes = a.current, 1
 	}
 	a.current = 0
 }
@@ -32,15 +32,15 @@ func (s *Store) BeginApply(index uint64) { s.locked(func() { s.applying.current 
 // CancelApply notes that the node gives up the entry.
 func (s *Store) CancelApply() { s.locked(func() { s.applying.current = 0 }) }
 
-// EndApply notes that the node has applied the entry at index, and reports whether that cleared the suspect.
+// EndApply notes that the node has applied the entry at index, and reports whether that cleared the crash index.
 func (s *Store) EndApply(index uint64) (cleared bool) {
 	s.disk.mu.Lock()
 	defer s.disk.mu.Unlock()
 	a := &s.applying
 	a.current, a.Applied = 0, max(a.Applied, index)
-	cleared = a.Suspect != 0 && a.Suspect <= index
+	cleared = a.CrashIndex != 0 && a.CrashIndex <= index
 	if cleared {
-		a.Suspect, a.Deaths = 0, 0
+		a.CrashIndex, a.Crashes = 0, 0
 	}
 	return cleared
 }

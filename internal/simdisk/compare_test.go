@@ -182,15 +182,15 @@ func changeIdentity(r *rand.Rand, _ observation) func(persistence.Storage) error
 func applyEntry(r *rand.Rand, _ observation) func(persistence.Storage) error {
 	index, outcome := 1+r.Uint64N(2), r.IntN(4)
 	return func(s persistence.Storage) error {
-		suspect := s.ApplyRecord().Suspect
+		crashIndex := s.ApplyRecord().CrashIndex
 		s.BeginApply(index)
 		switch outcome {
 		case 0:
 			s.CancelApply()
 		case 1:
 			cleared := s.EndApply(index)
-			if cleared != (s.ApplyRecord().Suspect != suspect) {
-				return fmt.Errorf("EndApply(%d) returned %v with the suspect %d", index, cleared, suspect)
+			if cleared != (s.ApplyRecord().CrashIndex != crashIndex) {
+				return fmt.Errorf("EndApply(%d) returned %v with the crash index %d", index, cleared, crashIndex)
 			}
 		}
 		return nil

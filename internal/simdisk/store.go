@@ -55,7 +55,7 @@ func (d *Disk) Open(fatal func(error)) *Store {
 	if !d.synced.logFitsSnapshot() {
 		d.synced.deleteRange(0, math.MaxUint64)
 	}
-	d.applying.countDeath()
+	d.applying.countCrash()
 	_, last := d.synced.extent()
 	d.store = &Store{
 		disk: d, fatal: fatal, detached: make(chan struct{}), logTurn: make(turn, 1), recordTurn: make(turn, 1),

@@ -21,6 +21,10 @@ type Host struct {
 func (n *Network) Boot(name string) *Host {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	return n.boot(name)
+}
+
+func (n *Network) boot(name string) *Host {
 	if previous := n.hosts[name]; previous != nil {
 		previous.powerOff()
 	}
@@ -31,6 +35,23 @@ func (n *Network) Boot(name string) *Host {
 	}
 	n.changed.broadcast()
 	return h
+}
+
+// Kill ends the process that uses the host, whose own calls fail from then on. The machine stays up: it
+// closes the process's connections, and refuses new ones until the next Boot listens again.
+func (h *Host) Kill() {
+	n := h.network
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if h.off {
+		return
+	}
+	for _, c := range slices.Clone(n.conns) {
+		if c.host == h {
+			c.close()
+		}
+	}
+	n.boot(h.name)
 }
 
 // PowerOff stops the host without a word to its peers. Its own calls fail from then on. A peer

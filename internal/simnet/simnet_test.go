@@ -169,6 +169,17 @@ func TestHostWithoutPowerIsSilentUntilItBoots(t *testing.T) {
 	})
 }
 
+func TestKilledProcessHangsUpAndIsRefused(t *testing.T) {
+	inBubble(t, func(p *pair) {
+		p.send(p.server, "last words")
+		p.b.Kill()
+		p.wantRead(p.client, "last words", nil)
+		p.wantDial(syscall.ECONNREFUSED)
+		_, err := p.b.Listen(2)
+		p.wantErr(err, net.ErrClosed)
+	})
+}
+
 func TestJitterReordersOnlyAcrossConnections(t *testing.T) {
 	inBubble(t, func(p *pair) {
 		client2, server2 := p.connect()

@@ -18,6 +18,18 @@ const (
 	Lost      Outcome = "lost"      // the connection broke first: it may have been, or may yet be
 )
 
+// OutcomeOf returns what a reply says about its command. An ordinary error, such as WRONGTYPE, is Done.
+func OutcomeOf(v reply.Value) Outcome {
+	switch v.Code() {
+	case reply.ClusterDown, "LOADING":
+		return Refused
+	case reply.Uncertain:
+		return Uncertain
+	default:
+		return Done
+	}
+}
+
 // A Record is one op as its client saw it.
 type Record struct {
 	Op           Op
@@ -29,18 +41,15 @@ type Record struct {
 // Answer completes the record with the server's reply. It fails on a reply that the
 // op should never get.
 func (r *Record) Answer(v reply.Value) error {
-	switch v.Code() {
-	case "CLUSTERDOWN", "LOADING":
-		r.Outcome = Refused
-	case "UNCERTAIN":
-		r.Outcome = Uncertain
-	default:
+	outcome := OutcomeOf(v)
+	if outcome == Done {
 		result, err := r.Op.result(v)
 		if err != nil {
 			return fmt.Errorf("%s: %w", r.Op, err)
 		}
-		r.Outcome, r.Result = Done, result
+		r.Result = result
 	}
+	r.Outcome = outcome
 	return nil
 }
 

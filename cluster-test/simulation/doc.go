@@ -1,0 +1,35 @@
+// Package simulation runs whole clusters in one process, under [testing/synctest]. Raft and the
+// nodes are real. The clock is virtual, and the network and the disks are the models in
+// internal/simnet and internal/simdisk. Clients call a node's sessions directly, without RESP.
+//
+// # A run
+//
+// A run starts a cluster and plays several rounds on it. In each round the workloads' clients work
+// on fresh keys, while the nemesis injects faults that overlap. Then the cluster is healed, and
+// must make progress. The invariants hold throughout, and each workload checks its history at the end.
+//
+// # Seeds
+//
+// A seed repeats the cluster's size and settings, which faults come in which order and for how long,
+// and the clients' commands. It does not repeat the order in which goroutines run, Raft's random
+// election timeouts or the nodes' IDs. So another node may lead, and be hit instead, and a failure
+// may take several tries of its seed to come back. A failure prints the schedule as it happened,
+// and keeps the nodes' logs.
+//
+//	go test ./cluster-test/simulation                        until every fault and effect has occurred
+//	go test ./cluster-test/simulation -v -soak 10m           for that long; prints the counts and the rate
+//	go test ./cluster-test/simulation -seed 7 -count 20      one seed, twenty times
+//	go test ./cluster-test/simulation -v -run Safeguard -safeguards
+//
+// The last removes one safeguard after another from the source, and shows that the simulation fails.
+//
+// # Adding to it
+//
+//   - A fault is a function and a line in the table of one of the faults_*_test.go files.
+//   - A workload is a workload_*_test.go file and a line in newWorkloads.
+//   - An invariant goes into invariants_test.go, and a safeguard into the table of safeguards_test.go.
+//
+// Virtual time advances only while every goroutine waits on a channel, a timer, a sync.Cond or a
+// sync.WaitGroup. If a node holds a sync.Mutex during a sync or a call to a peer, and another
+// goroutine waits for that mutex, the run hangs. The stacks that go test -timeout prints show where.
+package simulation

@@ -1,0 +1,155 @@
+package simulation
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/tenuredb/tenure/internal/simdisk"
+	"github.com/tenuredb/tenure/persistence"
+)
+
+// An invariant is something that must hold in every run.
+type invariant string
+
+const (
+	// These are checked after each healing.
+	legalHistory invariant = "the clients' history is legal"
+	progress     invariant = "a healed cluster makes progress"
+	equalData    invariant = "the members end with equal data"
+
+	// These are checked all the time.
+	noFatalError   invariant = "no node fails, except on a full disk"
+	oneCluster     invariant = "there is one cluster ID"
+	oneLog         invariant = "all nodes apply the same entry at an index"
+	termAfterSync  invariant = "a node stores no term while an append is unsynced"
+	votesWhenReady invariant = "a new voter holds what was applied before it began"
+)
+
+// headline begins the message of a violation.
+func (i invariant) headline() string { return "violated: " + string(i) + ": " }
+
+// An auditor checks the invariants that show in what the nodes write to their disks.
+type auditor struct {
+	*report
+
+	mu           sync.Mutex
+	cluster      string
+	term         uint64            // the latest that any node has stored
+	applied      map[uint64]uint64 // the term of each entry that a node has applied, by its index
+	lastApplied  uint64
+	incarnations map[raft.ServerID]*incarnation
+}
+
+// An incarnation is a node with one particular disk.
+type incarnation struct {
+	disk  *simdisk.Disk
+	owes  uint64 // the last entry that any node had applied when this one first started
+	votes bool
+}
+
+func newAuditor(rep *report) *auditor {
+	return &auditor{report: rep, applied: map[uint64]uint64{}, incarnations: map[raft.ServerID]*incarnation{}}
+}
+
+// watch returns the store, wrapped so that the auditor sees what the process does to it.
+func (a *auditor) watch(p *process, store *simdisk.Store) persistence.Storage {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	identity := store.Identity()
+	if id := raft.ServerID(identity.Name + "/" + identity.Incarnation); a.incarnations[id] == nil {
+		a.incarnations[id] = &incarnation{disk: p.disk, owes: a.lastApplied}
+	}
+	return &watchedStore{Store: store, auditor: a, process: p}
+}
+
+func (a *auditor) checkCluster(node, cluster string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.cluster == "" {
+		a.cluster = cluster
+	}
+	if cluster != a.cluster {
+		a.violate(oneCluster, "%s appends to the log of %s, not %s", node, cluster, a.cluster)
+	}
+}
+
+func (a *auditor) checkApplied(node string, entry *raft.Log) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if term, ok := a.applied[entry.Index]; ok && term != entry.Term {
+		a.violate(oneLog, "%s applies an entry %d of term %d, after one of term %d was applied", node, entry.Index, entry.Term, term)
+	}
+	a.applied[entry.Index], a.lastApplied = entry.Term, max(a.lastApplied, entry.Index)
+}
+
+func (a *auditor) checkVoters(configuration raft.Configuration) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, server := range configuration.Servers {
+		node := a.incarnations[server.ID]
+		if server.Suffrage != raft.Voter || node == nil || node.votes {
+			continue
+		}
+		node.votes = true
+		if node.owes > 0 {
+			a.tally.addEffect(newVoter)
+		}
+		if !node.disk.HasSynced(node.owes) {
+			a.violate(votesWhenReady, "%s gets a vote without entry %d", server.ID, node.owes)
+		}
+	}
+}
+
+func (a *auditor) noteTerm(term uint64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if term > a.term {
+		a.term = term
+		a.tally.addEffect(newTerm)
+	}
+}
+
+// A watchedStore reports to the auditor, for as long as its process is alive.
+type watchedStore struct {
+	*simdisk.Store
+	auditor   *auditor
+	process   *process
+	appending atomic.Uint64 // the first index of the append that is under way, or 0
+}
+
+func (s *watchedStore) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
+
+func (s *watchedStore) StoreLogs(entries []*raft.Log) error {
+	s.appending.Store(entries[0].Index)
+	err := s.Store.StoreLogs(entries)
+	s.appending.Store(0)
+	if !s.process.alive() {
+		return err
+	}
+	s.auditor.checkCluster(s.process.name, s.Identity().Cluster)
+	for _, entry := range entries {
+		if entry.Type == raft.LogConfiguration {
+			s.auditor.checkVoters(raft.DecodeConfiguration(entry.Data))
+		}
+	}
+	return err
+}
+
+// SetUint64 stores the current term, or that of a vote.
+func (s *watchedStore) SetUint64(key []byte, term uint64) error {
+	if index := s.appending.Load(); index != 0 && s.process.alive() {
+		s.auditor.violate(termAfterSync, "%s stores term %d with entry %d unsynced", s.process.name, term, index)
+	}
+	s.auditor.noteTerm(term)
+	return s.Store.SetUint64(key, term)
+}
+
+func (s *watchedStore) EndApply(index uint64) (cleared bool) {
+	var entry raft.Log
+	if s.GetLog(index, &entry) == nil && s.process.alive() {
+		s.auditor.checkApplied(s.process.name, &entry)
+	}
+	return s.Store.EndApply(index)
+}

@@ -1,0 +1,42 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+var (
+	soak     = flag.Duration("soak", 0, "run one seed after another for this long, in real time")
+	onlySeed = flag.Uint64("seed", 0, "run only this seed or, with -soak, begin with it; by default, begin with a new one")
+)
+
+// maxSeeds bounds the wait for every fault and effect, which usually takes two or three seeds.
+const maxSeeds = 40
+
+func TestSimulation(t *testing.T) {
+	first := *onlySeed
+	if first == 0 {
+		first = 1 + rand.Uint64N(1e9)
+	}
+	total, began, cpuBefore := newTally(), time.Now(), cpuTime(t)
+	for seed := first; ; seed++ {
+		fmt.Printf("seed %d\n", seed) // unlike the test's log, this outlives a node's panic
+		if !t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { simulate(t, seed, total) }) {
+			return
+		}
+		if time.Since(began) < *soak {
+			continue
+		}
+		missing := total.missing()
+		if *onlySeed != 0 || len(missing) == 0 {
+			break
+		}
+		if seed-first >= maxSeeds {
+			t.Fatalf("these never occurred: %q", missing)
+		}
+	}
+	t.Log(total.summary(time.Since(began), cpuTime(t)-cpuBefore))
+}

@@ -1,0 +1,145 @@
+package simulation
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tenuredb/tenure/cluster-test/internal/history"
+)
+
+// An effect is something that faults are meant to bring about. It proves that they were not in vain.
+type effect string
+
+const (
+	lostEntry         effect = "unsynced entry lost"
+	fullDiskExit      effect = "exit on a full disk"
+	lowDiskNoticed    effect = "low disk noticed"
+	strayClockNoticed effect = "wrong clock noticed"
+	handedOver        effect = "hand-over finished"
+	snapshotTaken     effect = "snapshot taken on request"
+	snapshotInstalled effect = "snapshot installed"
+	newTerm           effect = "new term"
+	newVoter          effect = "new voter"
+	memberRemoved     effect = "member removed"
+)
+
+var allEffects = []effect{
+	lostEntry, fullDiskExit, lowDiskNoticed, strayClockNoticed, handedOver,
+	snapshotTaken, snapshotInstalled, newTerm, newVoter, memberRemoved,
+}
+
+var allOutcomes = []history.Outcome{history.Done, history.Refused, history.Uncertain, history.Lost}
+
+// A tally counts what has happened in all runs. It is safe for concurrent use.
+type tally struct {
+	mu          sync.Mutex
+	runs        int
+	virtualTime time.Duration
+	faults      map[string]int
+	inFlight    int // faults that began while a write was in flight
+	serving     int // those of them before which the cluster was acknowledging writes
+	effects     map[effect]int
+	outcomes    map[history.Outcome]int
+}
+
+func newTally() *tally {
+	return &tally{faults: map[string]int{}, effects: map[effect]int{}, outcomes: map[history.Outcome]int{}}
+}
+
+func (t *tally) addRun(took time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.runs++
+	t.virtualTime += took
+}
+
+func (t *tally) addFault(name string, inFlight, serving bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.faults[name]++
+	if inFlight {
+		t.inFlight++
+	}
+	if inFlight && serving {
+		t.serving++
+	}
+}
+
+func (t *tally) addEffect(e effect) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.effects[e]++
+}
+
+func (t *tally) addOutcome(o history.Outcome) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.outcomes[o]++
+}
+
+// missing lists the faults, effects and outcomes that have yet to occur.
+func (t *tally) missing() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var names []string
+	for _, f := range allFaults() {
+		names = append(names, f.name)
+	}
+	return slices.Concat(absent(names, t.faults), absent(allEffects, t.effects), absent(allOutcomes, t.outcomes))
+}
+
+func absent[K ~string](all []K, counts map[K]int) (names []string) {
+	for _, name := range all {
+		if counts[name] == 0 {
+			names = append(names, string(name))
+		}
+	}
+	return names
+}
+
+func (t *tally) summary(realTime, cpuTime time.Duration) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	faults := float64(sum(t.faults))
+	return strings.Join([]string{
+		fmt.Sprintf("%d seeds: %v of virtual time in %v of real time and %v of CPU time",
+			t.runs, t.virtualTime.Round(time.Second), realTime.Round(time.Second/10), cpuTime.Round(time.Second/10)),
+		fmt.Sprintf("%.0f faults a minute of real time, %.0f a minute of CPU time", faults/realTime.Minutes(), faults/cpuTime.Minutes()),
+		fmt.Sprintf("%d faults began with a write in flight, %d of them within %v of an acknowledged write", t.inFlight, t.serving, servingWindow),
+		"faults: " + listCounts(t.faults),
+		"effects: " + listCounts(t.effects),
+		"commands: " + listCounts(t.outcomes),
+	}, "\n")
+}
+
+func sum[K comparable](counts map[K]int) (total int) {
+	for _, count := range counts {
+		total += count
+	}
+	return total
+}
+
+// listCounts writes "total (name count, name count)".
+func listCounts[K ~string](counts map[K]int) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprint(name, " ", counts[name]))
+	}
+	return fmt.Sprintf("%d (%s)", sum(counts), strings.Join(parts, ", "))
+}
+
+// cpuTime returns what this process has used so far.
+func cpuTime(t *testing.T) time.Duration {
+	t.Helper()
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		t.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
