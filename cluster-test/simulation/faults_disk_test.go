@@ -11,9 +11,14 @@ const stallLimit = 3 * time.Second
 
 var diskFaults = []fault{
 	{name: "slow-disk", inject: func(a *attack) { a.slowDown(a.target.disk) }},
-	{name: "slow-append", inject: func(a *attack) {
+	{name: "slow-append", inject: func(a *attack) { a.holdAppend(a.target) }},
+	{name: "slow-append-past-timeout", first: true, inject: func(a *attack) {
+		// The writes in the entry are answered UNCERTAIN, and then land after all.
+		a.aimAtLeader()
 		a.holdAppend(a.target)
-		a.duration += pick(a.random, 0, a.requestTimeout)
+		time.Sleep(a.requestTimeout)
+		a.sleep(10*time.Millisecond, electionTimeout)
+		a.undo()
 	}},
 	{name: "slow-append-and-isolate", inject: func(a *attack) {
 		// The hold outlasts the partition, so the target hears of a new term with its entry unsynced.

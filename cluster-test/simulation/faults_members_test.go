@@ -61,7 +61,7 @@ func eraseHolder(a *attack) {
 	a.undo()
 	a.partition(append(holders[1:], a.target)...)
 	a.start(erased)
-	a.duration += 5 * electionTimeout
+	a.sleep(3*electionTimeout, 5*electionTimeout)
 }
 
 // startFoundersEmpty starts the founders as if their disks were not mounted. That invites them to

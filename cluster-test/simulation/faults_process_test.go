@@ -31,12 +31,12 @@ func cutLeadersPowerMidSync(a *attack) {
 	informed, uninformed := a.splitFollowers()
 	a.partition(uninformed...)
 	a.holdAppend(a.target)
-	a.sleep(10*time.Millisecond, electionTimeout)
+	a.sleep(electionTimeout/5, electionTimeout)
 	cutPower(a.target)
 	a.undo()
 	a.partition(informed...)
 	a.start(a.target)
-	a.duration += 5 * electionTimeout
+	a.sleep(3*electionTimeout, 5*electionTimeout)
 }
 
 // splitFollowers divides the members other than the target. The first part is the least that makes

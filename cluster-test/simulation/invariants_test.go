@@ -22,7 +22,7 @@ const (
 	// These are checked all the time.
 	noFatalError   invariant = "no node fails, except on a full disk"
 	oneCluster     invariant = "there is one cluster ID"
-	oneLog         invariant = "all nodes apply the same entry at an index"
+	oneLog         invariant = "an applied entry is never replaced"
 	termAfterSync  invariant = "a node stores no term while an append is unsynced"
 	votesWhenReady invariant = "a new voter holds what was applied before it began"
 )
@@ -84,6 +84,15 @@ func (a *auditor) checkApplied(node string, entry *raft.Log) {
 	a.applied[entry.Index], a.lastApplied = entry.Term, max(a.lastApplied, entry.Index)
 }
 
+// checkAppended allows an entry of an earlier term than the applied one, which a deposed leader may still send.
+func (a *auditor) checkAppended(node string, entry *raft.Log) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if term, ok := a.applied[entry.Index]; ok && term < entry.Term {
+		a.violate(oneLog, "%s appends an entry %d of term %d, after one of term %d was applied", node, entry.Index, entry.Term, term)
+	}
+}
+
 func (a *auditor) checkVoters(configuration raft.Configuration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -130,6 +139,7 @@ func (s *watchedStore) StoreLogs(entries []*raft.Log) error {
 	}
 	s.auditor.checkCluster(s.process.name, s.Identity().Cluster)
 	for _, entry := range entries {
+		s.auditor.checkAppended(s.process.name, entry)
 		if entry.Type == raft.LogConfiguration {
 			s.auditor.checkVoters(raft.DecodeConfiguration(entry.Data))
 		}

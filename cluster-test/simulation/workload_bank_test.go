@@ -48,9 +48,24 @@ func (b *bank) transfer(c *client) {
 	if a.outcome == history.Done && a.reply.IsError() {
 		c.violate(legalHistory, "a transfer: %s", a.reply.Text)
 	}
+	if a.outcome == history.Uncertain {
+		a.outcome = b.findOut(c, line)
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.transfers[line] = a.outcome
+}
+
+// findOut reads whether an uncertain transfer was applied. After the reply it can no longer land.
+func (b *bank) findOut(c *client, line string) history.Outcome {
+	position, err := c.read("LPOS", b.ledger, line)
+	switch {
+	case err != nil:
+		return history.Uncertain
+	case position.Kind == reply.KindInt:
+		return history.Done
+	}
+	return history.Refused
 }
 
 func (b *bank) readAll(readers []*client) error {

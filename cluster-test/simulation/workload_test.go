@@ -31,7 +31,7 @@ func (w writes) missing(found []string) (missing []string, err error) {
 	seen := map[string]bool{}
 	for _, value := range found {
 		if outcome, sent := w[value]; !sent || outcome == history.Refused {
-			return nil, fmt.Errorf("%s was refused or never sent", value)
+			return nil, fmt.Errorf("%s was never sent, or was said not to have been written", value)
 		}
 		if seen[value] {
 			return nil, fmt.Errorf("%s comes twice", value)
