@@ -31,11 +31,20 @@ func setTimer(n *harness.Node, key string, ttl time.Duration) timer {
 // it lies wholly on the wrong side of the limit, so a slow machine cannot fail it.
 func watchTimers(t *testing.T, c *harness.Cluster, timers ...timer) {
 	t.Helper()
+	var reads []string
+	for _, timer := range timers {
+		reads = append(reads, "EXISTS "+timer.key)
+	}
+	sessions := map[*harness.Node]session{}
+	for _, n := range c.Live() {
+		sessions[n] = openSession(t, n.Addr)
+	}
 	c.WaitFor("the keys to expire", func() (err error) {
-		for _, n := range c.Live() {
-			for _, timer := range timers {
-				asked := time.Now()
-				exists := n.Int("EXISTS "+timer.key) == 1
+		for n, s := range sessions {
+			asked := time.Now()
+			replies := s.all(resptest.Split(reads...)...)
+			for i, timer := range timers {
+				exists := replies[i].Int == 1
 				switch {
 				case exists && asked.After(timer.latest):
 					t.Fatalf("%s is still on %s, %v after the limit", timer.key, n, asked.Sub(timer.latest))

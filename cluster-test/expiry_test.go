@@ -41,11 +41,10 @@ func TestIdleClusterWritesNothingYetKeepsTime(t *testing.T) {
 	leader := c.Leader()
 	leader.Expect("SET later v EX 3600", "OK")
 	index := leader.Info().Int("raft_commit_index")
-	throughout(10*time.Second, func() {
-		if now := leader.Info().Int("raft_commit_index"); now != index {
-			t.Fatalf("the log grew from entry %d to entry %d", index, now)
-		}
-	})
+	time.Sleep(10 * time.Second) // the index never falls, so one look at the end is enough
+	if now := leader.Info().Int("raft_commit_index"); now != index {
+		t.Fatalf("the log grew from entry %d to entry %d", index, now)
+	}
 
 	// State time is now ten seconds old, and must not be what a TTL counts from.
 	leader.Expect("SET k v EX 2", "OK")

@@ -25,10 +25,12 @@ func onDisks(t *testing.T, size uint64, options harness.Options) *harness.Cluste
 }
 
 // setLarge writes values of 100 kB, to so many keys in turn.
-func setLarge(n *harness.Node, writes, keys int) {
-	value := strings.Repeat("x", 100_000)
+func setLarge(t *testing.T, n *harness.Node, writes, keys int) {
+	t.Helper()
+	conn, value := n.Dial(), strings.Repeat("x", 100_000)
+	defer conn.Close()
 	for i := range writes {
-		n.Expect(fmt.Sprintf("SET k%d %s", i%keys, value), "OK")
+		converse(t, conn, fmt.Sprintf("SET k%d %s", i%keys, value), "OK")
 	}
 }
 
@@ -50,14 +52,14 @@ func TestSmallDisksTakeOverwritesForEver(t *testing.T) {
 	}
 	c := onDisks(t, 90*mebibyte, harness.Options{})
 	c.StartAll()
-	setLarge(c.Leader(), 400, 30)
+	setLarge(t, c.Leader(), 400, 30)
 	c.WaitEqualDigests()
 }
 
 func TestADiskWithRoomForTwoSnapshotsTakesOverwritesForEver(t *testing.T) {
 	c := onDisks(t, 38*mebibyte, harness.Options{Nodes: 1, Flags: []string{"--min-free-disk=8MiB"}})
 	c.StartAll()
-	setLarge(c.Nodes[0], 300, 150)
+	setLarge(t, c.Nodes[0], 300, 150)
 }
 
 func TestNoSnapshotIsTakenEarlyThatCouldNotFit(t *testing.T) {
@@ -85,12 +87,12 @@ func TestSpaceIsGivenBackAfterABurst(t *testing.T) {
 	c := onDisks(t, 1<<30, harness.Options{Nodes: 1})
 	n := c.Nodes[0]
 	c.StartAll()
-	setLarge(n, 150, 150)
+	setLarge(t, n, 150, 150)
 	n.Expect("SAVE", "OK")
 	waitUsedBelow(c, 20*mebibyte) // the snapshot, and little log
 
 	// Without SAVE, it waits for the log to be idle.
-	setLarge(n, 100, 10)
+	setLarge(t, n, 100, 10)
 	n.Expect("FLUSHALL", "OK")
 	n.Expect("SET kept v", "OK")
 	waitUsedBelow(c, 4*mebibyte)
@@ -102,7 +104,7 @@ func TestAClusterOutOfSpaceSaysSoAndDeletesGetItGoing(t *testing.T) {
 	c := onDisks(t, 1<<30, harness.Options{Nodes: 2, Flags: []string{"--min-free-disk=8MiB", "--request-timeout=1m"}})
 	url := serveHTTP(t, c.Nodes[0])
 	c.StartAll()
-	setLarge(c.Leader(), 120, 120)
+	setLarge(t, c.Leader(), 120, 120)
 	c.WaitEqualDigests()
 	for _, n := range c.Nodes {
 		n.Disk.Fill(6 * mebibyte) // which no snapshot of the data fits
@@ -130,7 +132,7 @@ func TestAFailedSnapshotLeavesNothingBehind(t *testing.T) {
 	c := onDisks(t, 1<<30, harness.Options{Nodes: 1})
 	n := c.Nodes[0]
 	c.StartAll()
-	setLarge(n, 5, 5)
+	setLarge(t, n, 5, 5)
 	for _, free := range []uint64{0, 200_000} {
 		n.Disk.Fill(free)
 		before := n.Disk.Used()

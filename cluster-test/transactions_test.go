@@ -15,7 +15,7 @@ func converse(t *testing.T, conn *resptest.Conn, script ...string) {
 	for i := 0; i < len(script); i += 2 {
 		send(t, conn, script[i])
 		if got := resptest.Format(receive(t, conn)); got != script[i+1] {
-			t.Fatalf("%s: got %.200s, want %s", script[i], got, script[i+1])
+			t.Fatalf("%.200s: got %.200s, want %s", script[i], got, script[i+1])
 		}
 	}
 }
