@@ -119,6 +119,13 @@ func TestMassExpiry(t *testing.T) {
 	servedAt := deleteEntries(leader)
 
 	c.Heal()
+	// Polling the digest of so many keys would take longer than deleting them.
+	c.WaitFor("the leader to delete the rest", func() error {
+		if left := harness.ParseInfo(leader.Do("INFO stats").Text).Int("overdue_keys"); left > 0 {
+			return fmt.Errorf("%d keys are left", left)
+		}
+		return nil
+	})
 	waitEmpty(c)
 	if total := deleteEntries(leader); total <= servedAt {
 		t.Errorf("the client was served only after all %d delete entries", total)

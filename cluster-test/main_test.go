@@ -16,7 +16,11 @@ import (
 func TestMain(m *testing.M) {
 	// These tests mostly wait, so more can run at once than there are cores.
 	// The command line is parsed later, and overrides this.
-	if err := flag.Set("test.parallel", fmt.Sprint(min(2*runtime.GOMAXPROCS(0), 8))); err != nil {
+	parallel := 2 * runtime.GOMAXPROCS(0)
+	if !harness.Race() {
+		parallel++ // for TestLinearizable, which runs through much of the suite
+	}
+	if err := flag.Set("test.parallel", fmt.Sprint(min(parallel, 8))); err != nil {
 		panic(err)
 	}
 	harness.Main(m)

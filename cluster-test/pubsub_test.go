@@ -41,8 +41,16 @@ func expectSilence(t *testing.T, conn *resptest.Conn, through *harness.Node, cha
 	expectReply(t, conn, "[message "+channel+" end]")
 }
 
-func TestSubscribersOfEveryNodeHearOneOrder(t *testing.T) {
+// These scenarios inject no fault, so they share a cluster, and the wait for its first election.
+func TestMessagesInAHealthyCluster(t *testing.T) {
 	c := start(t, steadyLeader)
+	c.Run(t, "every node counts the subscribers of all", everyNodeCountsTheSubscribersOfAll) // first, as it lists all channels
+	c.Run(t, "subscribers of every node hear one order", subscribersOfEveryNodeHearOneOrder)
+	c.Run(t, "a queued UNSUBSCRIBE loses nothing on a follower", aQueuedUnsubscribeLosesNothingOnAFollower)
+	c.Run(t, "a cache hears of writes through any node, and of expiry", cacheHearsOfWritesAndExpiry)
+}
+
+func subscribersOfEveryNodeHearOneOrder(t *testing.T, c *harness.Cluster) { //nolint:thelper // it is a subtest
 	const each = 200
 	var subscribers, publishers []*resptest.Conn
 	for _, n := range c.Nodes {
@@ -90,8 +98,7 @@ func TestSubscribersOfEveryNodeHearOneOrder(t *testing.T) {
 const countsScript = "return{redis.call('PUBSUB','NUMSUB','a'),redis.call('PUBSUB','NUMPAT'),redis.call('PUBSUB','CHANNELS')," +
 	"redis.call('PUBSUB','SHARDNUMSUB','s'),redis.call('PUBSUB','SHARDCHANNELS','s*'),redis.call('PUBLISH','a','m'),redis.call('SPUBLISH','s','m')}"
 
-func TestEveryNodeCountsTheSubscribersOfAll(t *testing.T) {
-	c := start(t, steadyLeader)
+func everyNodeCountsTheSubscribersOfAll(t *testing.T, c *harness.Cluster) { //nolint:thelper // it is a subtest
 	for i, n := range c.Nodes {
 		converse(t, n.Dial(), "SUBSCRIBE a", "[subscribe a 1]", "SUBSCRIBE "+n.Name, "[subscribe "+n.Name+" 2]",
 			"PSUBSCRIBE a*", "[psubscribe a* 3]", fmt.Sprint("PSUBSCRIBE x", i), fmt.Sprintf("[psubscribe x%d 4]", i),
@@ -223,8 +230,7 @@ func TestSubscriberWhoseNodeSkipsMessagesIsDisconnected(t *testing.T) {
 	expectSilence(t, steady, laggard, "news")
 }
 
-func TestAQueuedUnsubscribeLosesNothingOnAFollower(t *testing.T) {
-	c := start(t, steadyLeader)
+func aQueuedUnsubscribeLosesNothingOnAFollower(t *testing.T, c *harness.Cluster) { //nolint:thelper // it is a subtest
 	conn := c.Followers()[0].Dial()
 	send(t, conn, "HELLO 3")
 	receive(t, conn)

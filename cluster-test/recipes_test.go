@@ -56,7 +56,11 @@ func (r role) play(ctx context.Context, c *caller, scores *scoreboard) error {
 			return fmt.Errorf("%s on %s: %w", r.name, c.node, err)
 		}
 		scores.add(r.name, c.node, outcome)
-		time.Sleep(time.Duration(1+c.random.IntN(30)) * time.Millisecond)
+		longestPause := 30
+		if c.conn == nil {
+			longestPause = 200 // the node is down, and dialling it only costs CPU
+		}
+		time.Sleep(time.Duration(1+c.random.IntN(longestPause)) * time.Millisecond)
 	}
 	return nil
 }

@@ -51,14 +51,16 @@ func TestReadOnlyServesAMinorityAndHidesWhatIsOverdue(t *testing.T) {
 
 	conn := cut.Dial()
 	converse(t, conn, "READONLY", "OK", "MGET lasting brief", "[old v]", "HLEN h", "1")
+
+	// These two have left READONLY again. Their reads time out while the keys fall due.
+	reset, readWrite := cut.Dial(), cut.Dial()
+	converse(t, reset, "READONLY", "OK", "RESET", "RESET")
+	converse(t, readWrite, "READONLY", "OK", "GET lasting", "old", "READWRITE", "OK")
+	send(t, reset, "GET lasting")
+	send(t, readWrite, "GET lasting")
+
 	waitPast(cut, deadline)
 	converse(t, conn, "MGET lasting brief", "[old nil]", "HGETALL h", "[]", "DBSIZE", "1", "DEBUG DIGEST", digest)
-
-	reset := cut.Dial()
-	converse(t, reset, "READONLY", "OK", "RESET", "RESET")
-	converse(t, conn, "READWRITE", "OK")
-	send(t, reset, "GET lasting")
-	send(t, conn, "GET lasting")
 	expectCode(t, receive(t, reset), "CLUSTERDOWN")
-	expectCode(t, receive(t, conn), "CLUSTERDOWN")
+	expectCode(t, receive(t, readWrite), "CLUSTERDOWN")
 }

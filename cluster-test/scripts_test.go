@@ -59,7 +59,7 @@ func TestScriptPastItsTimeChangesNothing(t *testing.T) {
 	expectStopped(t, c, `while true do pcall(function() while true do end end) end`, outOfTime+" of 3s", func() {})
 }
 
-func TestScriptPastItsSpaceChangesNothing(t *testing.T) {
+func TestScriptPastItsSpaceOrKilledChangesNothing(t *testing.T) {
 	c := start(t, steadyLeader, "--max-script-time=1h", "--max-script-memory=32MiB", "--request-timeout=1m")
 	for _, tc := range []struct{ script, cause string }{
 		{`local t = {} while true do t[#t + 1] = string.rep('x', 2^20) .. #t end`, "memory limit of 33554432 bytes"},
@@ -67,10 +67,8 @@ func TestScriptPastItsSpaceChangesNothing(t *testing.T) {
 	} {
 		expectStopped(t, c, tc.script, tc.cause, func() {})
 	}
-}
 
-func TestScriptIsKilledThroughAnotherNode(t *testing.T) {
-	c := start(t, steadyLeader, "--max-script-time=1h", "--request-timeout=20s")
+	t.Log("a script is killed through another node")
 	leader, other := c.Leader(), c.Followers()[1]
 	expectStopped(t, c, `redis.log(redis.LOG_WARNING, 'now spinning') while true do end`, "SCRIPT KILL", func() {
 		leader.WaitLog("now spinning")

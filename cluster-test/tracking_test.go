@@ -33,8 +33,7 @@ func expectInvalidation(t *testing.T, conn *resptest.Conn, key string) {
 	}
 }
 
-func TestCacheHearsOfWritesThroughAnyNodeAndOfExpiry(t *testing.T) {
-	c := start(t, steadyLeader)
+func cacheHearsOfWritesAndExpiry(t *testing.T, c *harness.Cluster) { //nolint:thelper // it is a subtest
 	for _, home := range c.Nodes {
 		conn, other := track(t, home, ""), c.Others(home)[0]
 		for _, write := range []string{"INCR k", "EVAL return(redis.call('INCR','k')) 0"} {

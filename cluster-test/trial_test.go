@@ -152,9 +152,12 @@ func (tr *trial) underLoad(clients []*client, recipes []recipe, disturb func() [
 
 // watchClusterID fails if the node is ever in another cluster than the first, which could serve beside it.
 func (tr *trial) watchClusterID(ctx context.Context, n *harness.Node) error {
+	watcher := caller{node: n}
+	defer watcher.hangUp()
 	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		v, err := n.Try("INFO", "raft")
-		if id := harness.ParseInfo(v.Text)["raft_cluster_id"]; err == nil && id != "" && id != tr.clusterID {
+		v, _, _ := watcher.call([]string{"INFO", "raft"}) // a node that is down or paused has no answer
+		id := harness.ParseInfo(v.Text)["raft_cluster_id"]
+		if id != "" && id != tr.clusterID {
 			return fmt.Errorf("there are two clusters: %s is in %s, not %s", n, id, tr.clusterID)
 		}
 	}

@@ -80,6 +80,17 @@ func (c *Cluster) Add(name string, joinThrough ...*Node) *Node {
 	return n
 }
 
+// Run runs a scenario on the cluster as a subtest of t, so that scenarios can share a cluster. While
+// it runs, the cluster's methods fail the subtest, whose end also closes the connections it dialled.
+func (c *Cluster) Run(t *testing.T, name string, scenario func(*testing.T, *Cluster)) {
+	t.Helper()
+	defer func(owner testing.TB) { c.tb = owner }(c.tb)
+	t.Run(name, func(t *testing.T) {
+		c.tb = t
+		scenario(t, c)
+	})
+}
+
 // UsePassword makes the methods of a Node log in with that password. It changes no node's flags.
 func (c *Cluster) UsePassword(password string) { c.options.Password = password }
 
