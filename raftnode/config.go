@@ -57,7 +57,7 @@ type Config struct {
 	// not return.
 	Fatal func(error)
 
-	// Storage, unless it is nil, takes the place of the directory Dir. The node closes it.
+	// Storage, unless it is nil, takes the place of the directory Dir. Close closes it.
 	Storage persistence.Storage
 	// Dial, unless it is nil, takes the place of TCP for connections to other nodes.
 	Dial func(ctx context.Context, addr string) (net.Conn, error)

@@ -1,8 +1,8 @@
 // Package raftnode is one member of a cluster. It commits writes and confirms reads, wherever the leader
 // is. It knows nothing of connections, logins or Lua: package protocol/session adds those as a [Service].
 //
-// A [Node] only wires its parts together, and starts and stops them. Each part is a package under
-// internal, with its own state, its own lock and its own tests.
+// A [Node] wires its parts together, starts and stops them, and gathers their status. The parts below are
+// packages under internal. Each keeps its own state, and none refers to the Node.
 //
 // # A write
 //
@@ -36,5 +36,6 @@
 //
 // # Goroutines
 //
-// [Node.Start] lists them, and [Node.Close] stops them and waits for them.
+// [Node.Start] starts those that run all the time. Some parts add one for each member that they call.
+// [Node.Close] stops them all, and waits for them.
 package raftnode

@@ -36,7 +36,8 @@ type Service interface {
 	KillScript() error
 }
 
-// New opens a node's data directory. Start must follow, after any [PeerCall.Handle].
+// New opens a node's data directory. Start must follow. Until then only ID, LocalState and
+// [PeerCall.Handle] may be used.
 func New(cfg Config, service Service) (*Node, error) {
 	if len(cfg.Peers) == 0 {
 		cfg.Peers = Peers{{Name: cfg.Name, Addr: cmp.Or(cfg.Addr, cfg.Listener.Addr().String())}}
@@ -125,6 +126,6 @@ func (n *Node) Close() error {
 	n.running.Wait()
 	n.tracker.Wait()
 	n.issuer.Wait()
-	n.copies.asking.Wait()
+	n.copies.wait()
 	return n.store.Close()
 }

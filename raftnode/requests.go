@@ -38,15 +38,12 @@ type Request struct {
 	OnLongRead LongReadHook
 }
 
-// The errors of the methods in this file are [reply.Error] values, with the code CLUSTERDOWN. Only Write can
-// also fail with UNCERTAIN.
-
 // NextArrival returns the place behind all writes so far. A client whose calls are deferred sends them
 // again with the same Arrival, and so keeps its place.
 func (n *Node) NextArrival() Arrival { return n.batcher.NextArrival() }
 
-// Write commits a request. After UNCERTAIN, the request may still be applied, but only until a later
-// Write on this node has succeeded.
+// Write commits a request. Its error is a [reply.Error], with the code CLUSTERDOWN or UNCERTAIN. After
+// UNCERTAIN, the request may still be applied, but only until a later Write on this node has succeeded.
 func (n *Node) Write(ctx context.Context, r Request) (Written, error) {
 	ctx, cancel := context.WithDeadline(ctx, r.Deadline)
 	defer cancel()
@@ -55,6 +52,7 @@ func (n *Node) Write(ctx context.Context, r Request) (Written, error) {
 }
 
 // Read answers the first calls of a request, at least one, linearizably. None may be a write.
+// Its error has the code CLUSTERDOWN, as have those of the methods below.
 func (n *Node) Read(ctx context.Context, r Request) ([]reply.Value, error) {
 	replies, err := n.reader.Read(ctx, r.Deadline, r.Pipeline, r.OnLongRead)
 	return replies, n.readiness.Explain(err)

@@ -105,6 +105,7 @@ func (n *Node) report() wire.Report {
 func (n *Node) Ready() bool { return n.readiness.Ready() }
 
 // AwaitLeaderInfo returns the LeaderInfo as soon as it satisfies ready, or as it is when ctx ends.
+// The function ready must look only at its argument.
 func (n *Node) AwaitLeaderInfo(ctx context.Context, ready func(LeaderInfo) bool) LeaderInfo {
 	return n.tracker.AwaitLeaderInfo(ctx, ready)
 }

@@ -99,7 +99,7 @@ func (f *nodeFlags) start(setup nodeSetup, log *slog.Logger) (*instance, error) 
 	}
 	durations := web.NewRequestDurations()
 	if setup.web != nil {
-		cfg.OnTrip = durations.Observe
+		cfg.OnRoundTrip = durations.Observe
 	}
 	running.serve(setup.clients, cfg)
 	if setup.web != nil {

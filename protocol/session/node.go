@@ -77,7 +77,7 @@ func (n *Node) Directory() *directory.Directory { return n.directory }
 // Close stops the node; see [raftnode.Node.Close].
 func (n *Node) Close() error {
 	n.stop()
-	defer n.running.Wait()
+	n.running.Wait()
 	return n.Node.Close()
 }
 

@@ -112,7 +112,7 @@ func (s *Server) remove(p *leader.Proposer, name string, upToDate map[string]boo
 		return err
 	}
 	if name != s.Tracker.Self.Name() {
-		return s.Changer.Remove(name)
+		return p.ChangeMembers(func() error { return s.Changer.Remove(name) })
 	}
 	// A leader does not remove itself. It hands over, and leaves that to its successor.
 	if err := p.StepDown(); errors.Is(err, leader.ErrNoSuccessor) {
@@ -148,7 +148,7 @@ func (s *Server) transferLead(p *leader.Proposer, target string, upToDate map[st
 	case anyoneBut && isSelf:
 		return p.StepDown()
 	case anyoneBut, isSelf:
-		return nil // that is how things are
+		return nil // the request is met already
 	}
 	cluster := s.Tracker.Cluster()
 	incarnations := cluster.Members.Named(name)

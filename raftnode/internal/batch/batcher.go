@@ -73,7 +73,7 @@ func (b *Batcher) NextArrival() Arrival { return Arrival(b.arrivals.Add(1)) }
 // Written is the outcome of a write that was applied.
 type Written struct {
 	fsm.Answer
-	// Index says when this node's state includes the write: once it has applied that log entry.
+	// Index is a log entry at or after the write. It is 0 if this node has applied the write already.
 	Index uint64
 }
 

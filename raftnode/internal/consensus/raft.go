@@ -80,7 +80,7 @@ func (r *Raft) Leader() (peer.Endpoint, uint64) {
 // Configuration returns the latest one that this node holds, committed or not.
 func (r *Raft) Configuration() members.Configuration {
 	library := r.Library()
-	if library == nil { // the first run dials its peers before NewRaft returns
+	if library == nil { // the first run can ask before NewRaft has returned
 		return nil
 	}
 	return members.FromRaft(library.GetConfiguration().Configuration())

@@ -92,7 +92,6 @@ func (s *Supervisor) Stop() {
 // Run leads whenever this node is elected, and restarts the library when asked. It stops the library
 // when ctx ends.
 func (s *Supervisor) Run(ctx context.Context) {
-	defer s.Stop()
 	for {
 		view := s.Leadership.View()
 		if view.Local && view.Ctx.Err() == nil && s.Raft.isLeader() {
@@ -100,6 +99,7 @@ func (s *Supervisor) Run(ctx context.Context) {
 		}
 		select {
 		case <-ctx.Done():
+			s.Stop() // not deferred, or it would hold up a panic
 			return
 		case between := <-s.Raft.restarts:
 			s.Stop()

@@ -133,7 +133,7 @@ func (l *Leader) servingState() *leaderState {
 // IsServing reports whether this node leads, and takes requests.
 func (l *Leader) IsServing() bool { return l.servingState() != nil }
 
-// Serving returns the view in which this node does so. Its Ctx ends when that is over.
+// Serving returns the view in which this node leads and takes requests. Its Ctx ends when that is over.
 func (l *Leader) Serving() (members.View, bool) {
 	if state := l.servingState(); state != nil {
 		return state.view, true

@@ -26,9 +26,17 @@ func (p *Proposer) maintain() {
 		_ = p.HandOver(successor) // after a failure, this node leads again and tries again
 		return
 	}
-	if p.leader.RepairMembers() != nil {
+	_ = p.ChangeMembers(p.leader.RepairMembers) // whoever leads next tries again
+}
+
+// ChangeMembers calls a function that changes Raft's configuration. If that fails, this node has most likely
+// been deposed, so the proposer gives up.
+func (p *Proposer) ChangeMembers(change func() error) error {
+	err := change()
+	if err != nil {
 		p.state.end()
 	}
+	return err
 }
 
 func (p *Proposer) shouldHandOver(cluster members.Cluster, successor wire.Report) bool {

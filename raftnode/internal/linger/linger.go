@@ -25,7 +25,7 @@ const (
 
 	// A wait that pays earns one credit, and one that does not costs the penalty.
 	maxCredit, penalty = 32, 6
-	// When the credit runs out, between so many batches leave without waiting.
+	// When the credit runs out, some batches leave without waiting. These bound how many.
 	minBackoff, maxBackoff = 16, 4096
 )
 

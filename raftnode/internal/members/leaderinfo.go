@@ -17,6 +17,7 @@ type LeaderInfo struct {
 }
 
 // AwaitLeaderInfo returns the LeaderInfo as soon as it satisfies ready, or as it is when ctx ends.
+// It calls ready with a lock held, so ready must look only at its argument.
 func (t *Tracker) AwaitLeaderInfo(ctx context.Context, ready func(LeaderInfo) bool) LeaderInfo {
 	info, _ := t.leaderInfo.Await(ctx, ready)
 	return info

@@ -146,7 +146,7 @@ func (c *Compactor) Run() {
 		case <-c.wake:
 		case <-ticker.C:
 		case done := <-c.requests:
-			done <- c.snapshot(c.Disk.Low() || c.allReachable())
+			done <- c.snapshotOnRequest()
 		case <-c.ctx.Done():
 			return
 		}
@@ -175,11 +175,7 @@ func (c *Compactor) compactIfDue(idle bool) error {
 	// The threshold grows with the data, so that snapshots stay a bounded share of the work.
 	threshold := max(c.SnapshotBytes, 2*latest)
 	c.threshold.Store(threshold)
-	// The log has room to grow until the disk is low, or until it takes the space of a snapshot that would fit.
-	room := space.Available() - c.Disk.MinFree
-	if next <= space.Available()+space.Used {
-		room = min(room, space.Free-next-c.Disk.reserve())
-	}
+	room := c.Disk.roomForLog()
 	// A snapshot frees the log since the latest one, and the part of the latest that has been deleted.
 	gain := logBytes + max(0, latest-next)
 
@@ -197,6 +193,13 @@ func (c *Compactor) compactIfDue(idle bool) error {
 		return c.trimTightly()
 	}
 	return nil
+}
+
+func (c *Compactor) snapshotOnRequest() error {
+	if c.Disk.roomForLog() < c.threshold.Load() {
+		_ = c.trimTightly() // to make space for the snapshot, which is worth trying either way
+	}
+	return c.snapshot(c.Disk.Low() || c.allReachable())
 }
 
 // allReachable reports whether every other member answers. One that is away needs the log's trailing

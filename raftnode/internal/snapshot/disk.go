@@ -81,6 +81,17 @@ func (d *Disk) isLow(space persistence.Space) bool {
 	return written > 0 && space.Free-rest < 2*d.reserve()
 }
 
+// roomForLog returns how much the log may grow before the disk is low, or before the log takes the space of a
+// snapshot that would fit now.
+func (d *Disk) roomForLog() int64 {
+	space, next := d.Space(), d.nextSnapshotSize()
+	room := space.Available() - d.MinFree
+	if next <= space.Available()+space.Used {
+		room = min(room, space.Free-next-d.reserve())
+	}
+	return room
+}
+
 // nextSnapshotSize estimates the size of a snapshot taken now, from that of the latest.
 func (d *Disk) nextSnapshotSize() int64 {
 	latest, dataThen, dataNow := d.Store.Snapshot().Size, d.snapshottedData.Load(), d.Applied.Load().Bytes

@@ -28,7 +28,7 @@ var (
 	// wait for an entry to be applied.
 	Count = peer.Method[Nothing, MemberStats]{Name: "Count"}
 	// Read answers the first calls of a pipeline, as encoded replies. The answer is empty if the
-	// member has not reached the read index, or the replies are too large to send.
+	// member does not reach the read index in time, or the replies are too large to send.
 	Read = peer.Method[ReadRequest, []byte]{Name: "Read", Lane: peer.Bulk}
 )
 
