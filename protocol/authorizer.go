@@ -90,7 +90,7 @@ func (a *authorizer) verifyLogin(call command.Call) error {
 	default:
 		return nil
 	}
-	a.login.publish(call.Spec)
+	a.login.profile.publish(call.Spec)
 	return nil
 }
 

@@ -25,7 +25,7 @@ type waiter struct {
 	in      *clientio.Input
 	out     *clientio.Output
 	usage   usage
-	publish func(last *command.Spec) // renews the client's profile
+	profile profileSource
 
 	maxReadAhead int
 	memory       budget.Gauge // what the node holds for a blocked command
@@ -41,7 +41,7 @@ type waitFunc func(ctx context.Context, release <-chan struct{}) reply.Value
 // Whatever stops the reading ahead also ends the wait. To wait on would risk popping an element
 // for a client that has left.
 func (w *waiter) block(spec *command.Spec, memory int, wait waitFunc) {
-	w.publish(spec)
+	w.profile.publish(spec)
 	if w.out.Flush() != nil {
 		return
 	}

@@ -51,6 +51,12 @@ type profile struct {
 	redirect                   int64
 }
 
+// A profileSource is the connection that a profile describes.
+type profileSource interface {
+	// publish renews the profile. last is the connection's latest command.
+	publish(last *command.Spec)
+}
+
 func (p *profile) isSubscribed() bool { return p.channels+p.patterns+p.shards > 0 }
 
 func (c *client) setProfile(p profile) {

@@ -20,11 +20,11 @@ type clientCmd struct {
 	users   *users
 	self    *client
 	out     *clientio.Output
-	publish func(last *command.Spec) // renews the profile of self
+	profile profileSource
 }
 
 func newClientCmd(c *conn) clientCmd {
-	return clientCmd{c.server.clients, c.server.users, c.client, c.out, c.publish}
+	return clientCmd{c.server.clients, c.server.users, c.client, c.out, c}
 }
 
 var clientCommands = family(newClientCmd, methods[clientCmd]{
@@ -38,12 +38,12 @@ var clientCommands = family(newClientCmd, methods[clientCmd]{
 func (c clientCmd) id(command.Call) reply.Value { return reply.Int(c.self.id) }
 
 func (c clientCmd) info(call command.Call) reply.Value {
-	c.publish(call.Spec)
+	c.profile.publish(call.Spec)
 	return reply.Verbatim(c.self.describe())
 }
 
 func (c clientCmd) list(call command.Call) reply.Value {
-	c.publish(call.Spec)
+	c.profile.publish(call.Spec)
 	listed, err := c.selectListed(call.Args[2:])
 	if err != nil {
 		return reply.Err(err)
@@ -101,7 +101,7 @@ func filterByType(name string) (clientFilter, error) {
 }
 
 func (c clientCmd) kill(call command.Call) reply.Value {
-	c.publish(call.Spec)
+	c.profile.publish(call.Spec)
 	args := call.Args[2:]
 	byAddress := len(args) == 1
 	if byAddress {

@@ -54,14 +54,14 @@ func newConn(s *Server, netConn net.Conn, id int64) *conn {
 	c.monitor = monitor{feed: s.monitors, users: s.users, client: client, out: out}
 	c.pipeline = pipeline{session: &c.session, broker: s.broker, cache: &c.cache, recorder: &c.recorder, socket: socket, out: out}
 	c.transaction = transaction{limits: s.cfg.Limits, pipeline: &c.pipeline, out: out, watches: watches{session: &c.session}}
-	c.login = login{users: s.users, client: client, session: &c.session, publish: c.publish}
+	c.login = login{users: s.users, client: client, session: &c.session, profile: c}
 	c.authorizer = authorizer{
 		users: s.users, login: &c.login, client: client, out: out,
 		pipeline: &c.pipeline, transaction: &c.transaction, subscriptions: &c.subscriptions,
 	}
 	c.backup = backup{ctx: s.ctx, node: s.node, slots: s.backups, account: account, authorizer: &c.authorizer}
 	c.waiter = waiter{
-		ctx: s.ctx, client: client, in: in, out: out, usage: s.stats.usage, publish: c.publish,
+		ctx: s.ctx, client: client, in: in, out: out, usage: s.stats.usage, profile: c,
 		maxReadAhead: s.cfg.Limits.Command, memory: account.Gauge(budget.Command),
 	}
 
@@ -126,7 +126,7 @@ func (c *conn) fail(err error) {
 	c.out.End()
 }
 
-// publish renews the profile by which other connections know this one. last is its latest command.
+// publish renews the profile by which other connections know this one. See [profileSource].
 func (c *conn) publish(last *command.Spec) {
 	p := profile{
 		settings: c.settings, last: last, active: time.Since(c.client.opened),

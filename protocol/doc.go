@@ -32,7 +32,7 @@
 //	clientCache    its part in client-side caching; the inbox sends the invalidations
 //	monitor        its end of MONITOR
 //	backup         the backup that it is reading
-//	waiter         its watch on the client during a blocking command or a long read
+//	waiter         notices a client that leaves during a blocking command or a long read
 //	client         the connection as other goroutines see it
 //
 // The Server owns what connections share: the registry of clients, the view of the users, the

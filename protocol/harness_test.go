@@ -122,7 +122,7 @@ func (n *fakeNode) SetTracker(t session.Tracker) {
 		return
 	}
 	n.tracker.Store(&t)
-	n.driver.Machine.ReportChanges(&fsm.Mark{Node: fsmtest.Node, Boot: 1})
+	n.driver.Machine.ReportChanges(&fsm.BatchID{Node: fsmtest.Node, Boot: 1})
 }
 
 // applied holds back an entry's changes while the node lags, as a follower does.

@@ -50,11 +50,9 @@ func (l *lifecycle) beginStopping() bool {
 		return false
 	}
 	l.stop()
-	if l.listener == nil {
-		close(l.stopped)
-		return true
+	if l.listener != nil {
+		l.listener.Close()
 	}
-	l.listener.Close()
 	go func() {
 		l.tasks.Wait()
 		close(l.stopped)

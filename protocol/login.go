@@ -20,7 +20,7 @@ type login struct {
 	users   *users
 	client  *client
 	session *nodeSession
-	publish func(last *command.Spec) // renews the client's profile
+	profile profileSource
 
 	name string
 	// unverified is the password of a login that only a copy of the users that may be out of date
@@ -71,7 +71,7 @@ func (l *login) logIn(name, password string) error {
 	} else {
 		l.set(u.ID, u.Name, &hash)
 	}
-	l.publish(l.client.lastCommand())
+	l.profile.publish(l.client.lastCommand())
 	return nil
 }
 
@@ -109,7 +109,7 @@ func (l *login) logInAsDefault(password string) error {
 		return nil
 	}
 	l.set(id, name, unverified)
-	l.publish(l.client.lastCommand())
+	l.profile.publish(l.client.lastCommand())
 	return errNoPassword
 }
 

@@ -36,7 +36,7 @@ func TestARefusedAuthLeavesTheUserAsItWas(t *testing.T) {
 		"AUTH hers", "-"+errNoPassword.Error(), "ACL WHOAMI", "$3 ada")
 }
 
-func TestAStrangerMaySendOnlyEnoughToLogIn(t *testing.T) {
+func TestAnAnonymousClientMaySendOnlyEnoughToLogIn(t *testing.T) {
 	server, large := start(t, withPassword("pw"), newFakeNode()), strings.Repeat("v", 100_000)
 	for input, want := range map[string]string{
 		"*11\r\n":            "-ERR Protocol error: unauthenticated multibulk length",
@@ -55,44 +55,44 @@ func TestAStrangerMaySendOnlyEnoughToLogIn(t *testing.T) {
 	c.expect("-ERR Protocol error: unauthenticated bulk length")
 }
 
-func TestStrangersCannotUseUpThePlaces(t *testing.T) {
+func TestAnonymousClientsCannotUseUpMaxClients(t *testing.T) {
 	cfg := withPassword("pw")
 	cfg.MaxClients = 2
 	server := start(t, cfg, newFakeNode())
-	member, stranger := server.dial(t), server.dial(t)
-	member.converse("AUTH pw", "+OK")
-	stranger.converse("PING", noAuth)
+	known, anonymous := server.dial(t), server.dial(t)
+	known.converse("AUTH pw", "+OK")
+	anonymous.converse("PING", noAuth)
 	server.dial(t).converse("AUTH pw", "+OK")
-	if _, err := stranger.Read(make([]byte, 1)); err == nil {
-		t.Error("the stranger was not closed")
+	if _, err := anonymous.Read(make([]byte, 1)); err == nil {
+		t.Error("the anonymous client was not closed")
 	}
-	member.converse("PING", "+PONG")
+	known.converse("PING", "+PONG")
 	server.dial(t).expect("-ERR max number of clients reached")
 }
 
-func TestAStrangerThatIsSlowToLeaveKeepsNoPlace(t *testing.T) {
+func TestAnAnonymousClientThatIsSlowToLeaveKeepsNobodyOut(t *testing.T) {
 	cfg := withPassword("pw")
 	cfg.MaxClients = 1
 	server := start(t, cfg, newFakeNode())
-	stranger := server.dial(t)
-	stranger.converse("QUIT", "+OK")
-	stranger.expectEnd() // but its own side stays open
+	anonymous := server.dial(t)
+	anonymous.converse("QUIT", "+OK")
+	anonymous.expectEnd() // but its own side stays open
 	server.dial(t).converse("AUTH pw", "+OK")
 }
 
-func TestStrangersLoseTheirMemoryFirst(t *testing.T) {
+func TestAnonymousClientsLoseTheirMemoryFirst(t *testing.T) {
 	cfg := withPassword("pw")
 	cfg.MaxClientMemory = 1 << 20
 	server := start(t, cfg, newFakeNode())
-	member, stranger := server.dial(t), server.dial(t)
-	member.converse("AUTH pw", "+OK")
+	known, anonymous := server.dial(t), server.dial(t)
+	known.converse("AUTH pw", "+OK")
 	for i := range 105 {
-		member.converse(fmt.Sprintf("WATCH %010000d", i), "+OK")
+		known.converse(fmt.Sprintf("WATCH %010000d", i), "+OK")
 	}
 	argument := "$16000\r\n" + strings.Repeat("v", 16_000) + "\r\n"
-	_, _ = io.WriteString(stranger, "*10\r\n"+strings.Repeat(argument, 9)) // it may be closed meanwhile
-	_, _ = io.Copy(io.Discard, stranger)
-	member.converse("UNWATCH", "+OK")
+	_, _ = io.WriteString(anonymous, "*10\r\n"+strings.Repeat(argument, 9)) // it may be closed meanwhile
+	_, _ = io.Copy(io.Discard, anonymous)
+	known.converse("UNWATCH", "+OK")
 }
 
 func TestALoginWithoutALeaderIsCheckedAgain(t *testing.T) {

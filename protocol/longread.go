@@ -20,7 +20,7 @@ func (w *waiter) watchLongRead(call command.Call, stop context.CancelCauseFunc) 
 	if _, blocked := w.client.inspect(); blocked {
 		return func() {} // block watches the client already
 	}
-	w.publish(call.Spec) // for CLIENT LIST
+	w.profile.publish(call.Spec) // for CLIENT LIST
 	// Only a failed write proves that a client has left. Without this flush, a pipeline of many
 	// long reads would run to its end. A muted connection writes nothing, so it gets no long reads.
 	if w.out.Flush() != nil || w.out.Muted {

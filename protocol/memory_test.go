@@ -192,7 +192,7 @@ func TestClosingConnectionLeavesItsRoomToOthers(t *testing.T) {
 	next.expect("+OK")
 }
 
-// The redirect is in the middle of a trip, so it is slow to close.
+// The redirect is in the middle of a round trip, so it is slow to close.
 func TestRedirectIsBrokenOnceItIsEvicted(t *testing.T) {
 	begun, release := make(chan struct{}), make(chan struct{})
 	server := startTight(t, stallingNode{newFakeNode(), begun, release})
@@ -214,7 +214,7 @@ func TestRedirectIsBrokenOnceItIsEvicted(t *testing.T) {
 	}
 }
 
-// The listeners are in the middle of a trip, so nothing leaves their mailboxes.
+// The subscribers are in the middle of a round trip, so nothing leaves their mailboxes.
 func TestMailboxesAreCounted(t *testing.T) {
 	for name, tc := range map[string]struct{ listen, cause string }{
 		"messages":      {"SUBSCRIBE news", "PUBLISH news %s"},
@@ -222,10 +222,10 @@ func TestMailboxesAreCounted(t *testing.T) {
 		"MONITOR":       {"MONITOR", "ECHO %s"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			const listeners = 3
+			const subscribers = 3
 			begun, release := make(chan struct{}), make(chan struct{})
 			server := startTight(t, stallingNode{newFakeNode(), begun, release})
-			for range listeners {
+			for range subscribers {
 				c := server.dial(t)
 				c.do("HELLO 3")
 				c.do(tc.listen)
@@ -237,7 +237,7 @@ func TestMailboxesAreCounted(t *testing.T) {
 				cause.do(fmt.Sprintf(tc.cause, name))
 			}
 			if server.stats.evicted.Load() > 0 {
-				t.Error("what the listeners share was counted for each")
+				t.Error("what the subscribers share was counted for each")
 			}
 			for _, name := range slices.Concat(names, names) {
 				cause.do(fmt.Sprintf(tc.cause, name))
@@ -248,7 +248,7 @@ func TestMailboxesAreCounted(t *testing.T) {
 	}
 }
 
-// A stallingNode keeps a trip for the key "stall" until release is closed.
+// A stallingNode keeps a round trip for the key "stall" until release is closed.
 type stallingNode struct {
 	*fakeNode
 	begun, release chan struct{}

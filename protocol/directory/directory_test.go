@@ -218,7 +218,7 @@ func TestMemberIsCountedThoughEachEndHangsUp(t *testing.T) {
 	})
 }
 
-func TestOnlyALastingOutageIsLogged(t *testing.T) {
+func TestOnlyALastingFailureIsLogged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, a, _ := startCluster(t)
 		refuseFor := func(d time.Duration) {
@@ -233,7 +233,7 @@ func TestOnlyALastingOutageIsLogged(t *testing.T) {
 		synctest.Wait()
 		lines := slices.Collect(strings.Lines(c.logs["a"].String()))
 		if len(lines) != 2 || !strings.Contains(lines[0], "member=b reason=refused") || !strings.Contains(lines[1], "again") {
-			t.Errorf("want the start and the end of the last outage, got %q", lines)
+			t.Errorf("want the start and the end of the last failure, got %q", lines)
 		}
 	})
 }

@@ -17,8 +17,7 @@ const (
 // Cursor, Request, Update, Change and Topic travel between nodes by gob, so the names of their
 // fields are part of the peer protocol.
 
-// A Cursor says how much of a node's table a reader has. The zero Cursor stands for an
-// empty copy.
+// A Cursor says how much of a node's table a reader has. The zero Cursor is an empty copy.
 type Cursor struct {
 	// Boot is random for each start of the node, whose numbering of changes then begins anew.
 	Boot uint64

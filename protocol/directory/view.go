@@ -10,11 +10,11 @@ import (
 // stepsPerName is the work of listing and sorting a channel, besides matching it.
 const stepsPerName = 64
 
-// A View is a snapshot of every node's table. It is a [command.Audience].
+// A View is a snapshot of every node's table. It is a [command.SubscriberIndex].
 type View []*Table
 
-// Reach implements [command.Audience]. The patterns of each node may take that many steps, plus
-// BaseSteps.
+// Reach implements [command.SubscriberIndex]. The patterns of each node may take that many
+// steps, plus BaseSteps.
 func (v View) Reach(m command.Message, steps int) (subscriptions, spent int) {
 	subscriptions = v.Subscribers(m.Channel, m.Shard)
 	if m.Shard {
@@ -27,7 +27,7 @@ func (v View) Reach(m command.Message, steps int) (subscriptions, spent int) {
 	return subscriptions, spent
 }
 
-// Subscribers implements [command.Audience].
+// Subscribers implements [command.SubscriberIndex].
 func (v View) Subscribers(channel string, shard bool) (total int) {
 	for _, t := range v {
 		n, _ := t.names(shard).Get(channel)
@@ -36,7 +36,7 @@ func (v View) Subscribers(channel string, shard bool) (total int) {
 	return total
 }
 
-// Patterns implements [command.Audience].
+// Patterns implements [command.SubscriberIndex].
 func (v View) Patterns() int {
 	different := map[string]struct{}{}
 	for _, t := range v {
@@ -48,7 +48,7 @@ func (v View) Patterns() int {
 	return len(different)
 }
 
-// Channels implements [command.Audience].
+// Channels implements [command.SubscriberIndex].
 func (v View) Channels(filter command.ChannelFilter, steps int) (names []string, complete bool) {
 	for _, t := range v {
 		t.names(filter.Shard).Scan(func(name string, _ int) bool {

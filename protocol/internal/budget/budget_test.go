@@ -39,18 +39,18 @@ func TestWhoIsEvicted(t *testing.T) {
 		gone    bool
 	}
 	for name, holdings := range map[string][]holding{
-		"nobody within the limit":     {{Ordinary, 0, State, 50, false}, {Ordinary, 0, State, 50, false}},
-		"the largest":                 {{Ordinary, 0, State, 60, true}, {Ordinary, 0, State, 50, false}},
-		"a stalled one before that":   {{Ordinary, time.Second, Output, 45, true}, {Ordinary, 0, Output, 60, false}},
-		"a stranger first":            {{Unauthenticated, 0, Command, 10, true}, {Ordinary, 0, State, 95, false}},
-		"a protected one last":        {{Protected, 0, State, 90, false}, {Ordinary, 0, State, 20, true}},
-		"not for one command":         {{Ordinary, 0, State, 90, false}, {Ordinary, 0, Command, 500, false}},
-		"nor for one typed reply":     {{Ordinary, 0, State, 90, false}, {Ordinary, 0, Reply, 500, false}},
-		"not the exempt one":          {{Ordinary, 0, Command, 500, false}, {Ordinary, 0, State, 101, true}},
-		"the second large command":    {{Ordinary, 0, Command, 500, false}, {Ordinary, 0, Command, 200, true}},
-		"the first, if it stalls":     {{Ordinary, 2 * time.Second, Command, 500, true}, {Ordinary, 0, Command, 200, false}},
-		"one that has stalled, alone": {{Ordinary, MaxStall, Command, 200, true}},
-		"input, which is no command":  {{Ordinary, 0, Input, 101, true}},
+		"nobody within the limit":      {{Ordinary, 0, State, 50, false}, {Ordinary, 0, State, 50, false}},
+		"the largest":                  {{Ordinary, 0, State, 60, true}, {Ordinary, 0, State, 50, false}},
+		"a stalled one before that":    {{Ordinary, time.Second, Output, 45, true}, {Ordinary, 0, Output, 60, false}},
+		"an unauthenticated one first": {{Unauthenticated, 0, Command, 10, true}, {Ordinary, 0, State, 95, false}},
+		"a protected one last":         {{Protected, 0, State, 90, false}, {Ordinary, 0, State, 20, true}},
+		"not for one command":          {{Ordinary, 0, State, 90, false}, {Ordinary, 0, Command, 500, false}},
+		"nor for one typed reply":      {{Ordinary, 0, State, 90, false}, {Ordinary, 0, Reply, 500, false}},
+		"not the exempt one":           {{Ordinary, 0, Command, 500, false}, {Ordinary, 0, State, 101, true}},
+		"the second large command":     {{Ordinary, 0, Command, 500, false}, {Ordinary, 0, Command, 200, true}},
+		"the first, if it stalls":      {{Ordinary, 2 * time.Second, Command, 500, true}, {Ordinary, 0, Command, 200, false}},
+		"one that has stalled, alone":  {{Ordinary, MaxStall, Command, 200, true}},
+		"input, which is no command":   {{Ordinary, 0, Input, 101, true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := NewPool(limit)

@@ -4,7 +4,8 @@
 // limit evicts connections before it goes on, so the total cannot run ahead of eviction.
 //
 // A command or a reply may be larger than the limit, and must still get through. So the largest
-// one that is under way is exempt: it does not count for as long as its client keeps sending or reading.
+// one that is under way is exempt: it does not count for as long as its client keeps sending or
+// reading.
 package budget
 
 import (

@@ -129,6 +129,3 @@ func (o *Outbox) drain() {
 		o.progress.Broadcast()
 	}
 }
-
-// queueAll is the direct writer of a connection that has no way to write without blocking.
-func queueAll([]byte) int { return 0 }

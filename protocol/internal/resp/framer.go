@@ -90,9 +90,8 @@ func (f *Framer) Feed(commands [][]string, chunk string) ([][]string, error) {
 	return commands, err
 }
 
-// FeedUnauthenticated is Feed for a client that has not authenticated. It has tighter
-// limits, and stops after one command, which may be the login that lifts them. It returns
-// the rest of the chunk.
+// FeedUnauthenticated is Feed for a client that has not authenticated. It has tighter limits, and
+// stops after one command, which may be the login that lifts them. It returns the rest of the chunk.
 func (f *Framer) FeedUnauthenticated(commands [][]string, chunk string) (_ [][]string, rest string, err error) {
 	f.beforeAuth = true
 	defer func() { f.beforeAuth = false }()

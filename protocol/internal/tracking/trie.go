@@ -7,9 +7,11 @@ import (
 )
 
 // A trie is a node of a radix tree of prefixes. Finding the prefixes of a key reads each of the
-// key's bytes at most once, however many prefixes there are. The directory's index of patterns
-// does a like search in a B-tree, which takes a lookup for each near miss: too slow for the
-// goroutine that applies the log. The zero trie is an empty root.
+// key's bytes at most once, however many prefixes there are. The zero trie is an empty root.
+//
+// The directory's index of patterns makes the same search in a B-tree, because it needs cheap
+// snapshots. That can take a lookup for every byte of the key, which is too much work for the
+// goroutine that applies the log.
 type trie struct {
 	prefix  string // the whole path from the root
 	clients group  // empty if the node is only a branch

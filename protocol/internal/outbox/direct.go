@@ -1,5 +1,3 @@
-//go:build unix
-
 package outbox
 
 import (
@@ -33,3 +31,6 @@ func directWriter(conn net.Conn) func(p []byte) int {
 		return max(written, 0)
 	}
 }
+
+// queueAll is the direct writer of a connection that has no way to write without blocking, as with TLS.
+func queueAll([]byte) int { return 0 }
