@@ -2,15 +2,14 @@ package protocol
 
 import (
 	"context"
-	"log/slog"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/lua"
+	"github.com/tenuredb/tenure/internal/luatest"
 )
 
 // A scene is what several connections send and get, in RESP3 unless they say otherwise.
@@ -91,7 +90,7 @@ func playScenes(t *testing.T, scenes map[string]scene) {
 	for name, s := range scenes {
 		t.Run(name, func(t *testing.T) {
 			node := newFakeNode()
-			node.driver.Runner = runner{lua.New(lua.Limits{Time: time.Minute, Memory: lua.DefaultLimits().Memory}, slog.New(slog.DiscardHandler))}
+			node.driver.Runner = runner{luatest.NewEngine()}
 			server := start(t, Config{}, node)
 			s.play(t, func() *testClient { return server.dial(t) })
 		})
