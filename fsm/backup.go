@@ -12,7 +12,9 @@ import (
 func (m *Machine) WriteBackup(w io.Writer) error {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	info := backup.Info{Version: max(m.clusterVersion, versions.Backups.Since()), Time: m.time, Keys: m.keys.Len()}
+	// A version that brought only commands is not needed for a restore.
+	version := min(max(m.clusterVersion, versions.Backups.Since()), versions.LatestFormat)
+	info := backup.Info{Version: version, Time: m.time, Keys: m.keys.Len()}
 	contents := backup.Contents{Info: info, Settings: m.shared.Settings, Keys: m.keys}
 	return contents.Write(w)
 }

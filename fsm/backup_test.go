@@ -17,7 +17,6 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 func backupOf(m *fsm.Machine) string {
@@ -97,7 +96,7 @@ func TestLargeCollectionsAreRestoredPieceByPiece(t *testing.T) {
 	expect(t, "forks taken meanwhile are unchanged", slices.Equal(snapshot(early), earlyState) && slices.Equal(snapshot(late), lateState), true)
 
 	info, err := backup.Verify(iotest.HalfReader(strings.NewReader(data)))
-	expect(t, "the description", info, command.BackupInfo{Version: versions.Latest, Time: start, Keys: 7})
+	expect(t, "the description", info, command.BackupInfo{Version: command.LatestVersion(), Time: start, Keys: 7})
 	expect(t, "the error", err, nil)
 }
 
@@ -141,7 +140,7 @@ func TestACommitGuardsWhatIsThere(t *testing.T) {
 func sealBackup(records []byte) string { return "TENUREBK" + string(seal(records)[len(magic):]) }
 
 func TestABackupOfANewerReleaseIsNamedAsSuch(t *testing.T) {
-	_, err := backup.Verify(strings.NewReader(sealBackup([]byte{1, byte(versions.Latest + 1), 0, 0, 0})))
+	_, err := backup.Verify(strings.NewReader(sealBackup([]byte{1, byte(command.LatestVersion() + 1), 0, 0, 0})))
 	expect(t, "it is blamed on the release", errors.Is(err, fsm.ErrNewerRelease), true)
 }
 

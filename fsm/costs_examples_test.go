@@ -1,12 +1,7 @@
 package fsm_test
 
-// costExamples has at least one costly use of every command that has a handler. In them,
-//
-//	S H L T Z X   are a string, a hash, a list, a set, a sorted set and a stream, in each shape
-//	K             is each of those in turn
-//	D             is a key that does not exist
-//	M V I         are a member or field that exists, a value, and the ID of a pending entry
-//	( … )         stands once or many times, and N is how often
+// costExamples has costly uses of commands, in the words of [fsmtest.Example]. That function supplies
+// one for any command that is missing here.
 var costExamples = `
 GET S; MGET ( S ); GETEX S EX 100; GETDEL S; DELEX S IFDNE 0123456789abcdef; DIGEST S; STRLEN S
 SET K V; SET S V IFDNE 0123456789abcdef GET; SETNX K V; SETEX K 100 V; PSETEX K 100 V; GETSET S V

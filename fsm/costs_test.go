@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"log/slog"
 	"runtime"
 	"slices"
 	"strconv"
@@ -19,6 +18,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/lua"
+	"github.com/tenuredb/tenure/internal/luatest"
 )
 
 // A shape is one way for keys and arguments to be costly.
@@ -146,8 +146,13 @@ func (s shape) word(word, each string) string {
 	return word
 }
 
+// examples yields at least one for every command that has a handler.
 func examples() iter.Seq[string] {
-	return strings.FieldsFuncSeq(costExamples, func(r rune) bool { return r == ';' || r == '\n' })
+	all := strings.FieldsFunc(costExamples, func(r rune) bool { return r == ';' || r == '\n' })
+	for _, spec := range unlisted(all) {
+		all = append(all, fsmtest.Example(spec))
+	}
+	return slices.Values(all)
 }
 
 func entryOf(d *fsmtest.Driver, calls ...command.Call) fsm.Entry {
@@ -177,9 +182,7 @@ func (r luaRunner) Run(s command.Script) (reply.Value, error) {
 }
 
 var interpreter = sync.OnceValue(func() luaRunner {
-	// These tests count, so a busy machine must not stop their scripts.
-	limits := lua.Limits{Time: time.Minute, Memory: lua.DefaultLimits().Memory}
-	return luaRunner{lua.New(limits, slog.New(slog.DiscardHandler))}
+	return luaRunner{luatest.NewEngine()}
 })
 
 // TestEveryCommandKeepsToItsCost walks the command table. It shows that the meter sees all that
@@ -210,11 +213,9 @@ func TestEveryCommandKeepsToItsCost(t *testing.T) {
 	for _, name := range []string{"object|idletime", "object|freq", "evalsha", "evalsha_ro", "backup|commit"} { // their examples are refusals
 		succeeded[command.Lookup(name)] = true
 	}
-	for _, parent := range command.All() {
-		for _, spec := range append([]*command.Spec{parent}, parent.Subcommands...) {
-			if spec.HasHandler() && !succeeded[spec] {
-				t.Errorf("%s has no example in costExamples that succeeds", spec.Name)
-			}
+	for _, spec := range fsmtest.Specs() {
+		if spec.HasHandler() && !succeeded[spec] {
+			t.Errorf("%q never succeeds: give the command's row another Example", fsmtest.Example(spec))
 		}
 	}
 }

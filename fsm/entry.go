@@ -168,7 +168,7 @@ func DecodeEntry[T string | []byte](data T) (Entry, error) {
 		return Entry{}, fmt.Errorf("decoding an entry: %w", err)
 	case e.Time < 0:
 		return Entry{}, fmt.Errorf("decoding an entry: its time, %d, is before 1970", e.Time)
-	case e.ClusterVersion > versions.Latest:
+	case e.ClusterVersion > command.LatestVersion():
 		return Entry{}, fmt.Errorf("cluster version %d: %w", e.ClusterVersion, ErrNewerRelease)
 	}
 	return e, nil

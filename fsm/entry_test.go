@@ -10,7 +10,6 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // fullEntry has a value of its own in every field.
@@ -66,7 +65,7 @@ func TestEntryThatCannotBeAppliedIsRefused(t *testing.T) {
 		change func(*fsm.Entry)
 		newer  bool
 	}{
-		"a later cluster version": {func(e *fsm.Entry) { e.ClusterVersion = versions.Latest + 1 }, true},
+		"a later cluster version": {func(e *fsm.Entry) { e.ClusterVersion = command.LatestVersion() + 1 }, true},
 		"an unknown command":      {calling("NOSUCH k"), true},
 		"a wrong arity":           {calling("GET"), true},
 		"a connection's command":  {calling("HELLO 3"), true},

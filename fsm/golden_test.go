@@ -88,7 +88,7 @@ func TestEveryFormatOpens(t *testing.T) {
 	if testing.Short() {
 		t.Skip("long, and on one goroutine")
 	}
-	expect(t, "formats with golden files", len(goldens), int(versions.Latest))
+	expect(t, "the last golden files", goldens[len(goldens)-1].folder, fmt.Sprint("format", versions.LatestFormat))
 	for _, g := range goldens {
 		t.Run(g.folder+" log", g.replayLog)
 		t.Run(g.folder+" snapshot", g.openSnapshot)

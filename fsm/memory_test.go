@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
-	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 const oom = "OOM command not allowed when used memory > 'maxmemory'."
@@ -52,7 +52,7 @@ func TestOneEntryCannotOverrunMaxMemory(t *testing.T) {
 	}
 	limited := func(lines ...string) {
 		e := n.entry(start, lines...)
-		e.ClusterVersion, e.MaxMemory = versions.Latest, 1<<20
+		e.ClusterVersion, e.MaxMemory = command.LatestVersion(), 1<<20
 		n.apply(e)
 	}
 	limited(lines...)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // modelCrowd fills a small set or sorted set so nearly that the third of modelFields makes it large.
@@ -104,8 +105,9 @@ func TestModelMeetsOverdueMembersWithEveryCommand(t *testing.T) {
 			}
 		}
 	}
+	// A later command need not be in the model, as TestOverdueElementsMakeNoDifference covers it.
 	for _, spec := range command.All() {
-		if (spec.Group == command.GroupSet || spec.Group == command.GroupSortedSet) && !met[spec] {
+		if (spec.Group == command.GroupSet || spec.Group == command.GroupSortedSet) && spec.Since <= versions.Bounds && !met[spec] {
 			t.Errorf("%s is not among the model's steps", spec.Name)
 		}
 	}

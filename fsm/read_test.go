@@ -1,6 +1,7 @@
 package fsm_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,7 +9,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/fsm/fsmtest"
 )
 
 // Reads that meet the string k, the field f of the hash h, or the collection k.
@@ -37,12 +38,31 @@ var (
 	}
 )
 
+// init adds the example of each read of keys that the lists above lack.
+func init() {
+	lists := map[command.Group]*[]string{
+		command.GroupHash: &fieldReads, command.GroupList: &listReads, command.GroupSet: &setReads,
+		command.GroupSortedSet: &sortedSetReads, command.GroupStream: &streamReads,
+	}
+	for _, spec := range unlisted(allReads()) {
+		words := map[string]string{"S": "k", "H": "h", "L": "k", "T": "k", "Z": "k", "X": "k", "K": "k", "D": "other", "M": "v", "V": "v", "I": "1"}
+		if spec.Group == command.GroupHash {
+			words["M"] = "f"
+		}
+		if spec.Is(command.ReadOnly) && !spec.IsLogged() && spec.Keys != (command.Keys{}) {
+			list := cmp.Or(lists[spec.Group], &keyReads)
+			*list = append(*list, fsmtest.Fill(fsmtest.Example(spec), words))
+		}
+	}
+}
+
+func allReads() []string {
+	return slices.Concat(keyReads, fieldReads, listReads, setReads, sortedSetReads, streamReads)
+}
+
 func TestReadListsAreComplete(t *testing.T) {
-	for _, spec := range command.All() {
-		listed := slices.ContainsFunc(slices.Concat(keyReads, fieldReads, listReads, setReads, sortedSetReads, streamReads), func(line string) bool {
-			return parse(strings.Fields(line)).Spec == spec
-		})
-		if spec.Is(command.ReadOnly) && !spec.IsLogged() && !listed {
+	for _, spec := range unlisted(allReads()) {
+		if spec.Is(command.ReadOnly) && !spec.IsLogged() && spec.Parent == nil {
 			t.Errorf("no test shows that %s waits for state time", spec.Name)
 		}
 	}
@@ -79,7 +99,7 @@ func TestReadWaitsUntilAnExpiryIsCertain(t *testing.T) {
 		for _, line := range c.reads {
 			t.Run(name+"/"+line, func(t *testing.T) {
 				n := newNode(t)
-				n.apply(fsm.Entry{Term: 1, ClusterVersion: versions.Latest})
+				n.apply(fsm.Entry{Term: 1, ClusterVersion: command.LatestVersion()})
 				n.write(start, c.setup...)
 				alive := n.read(start+5, line)
 				if alive == "" {

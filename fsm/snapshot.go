@@ -79,11 +79,11 @@ func readSnapshot(from io.Reader) (state, error) {
 		return state{}, err
 	}
 	format := versions.Version(r.Uint())
-	if format == 0 || format > versions.Latest {
+	if format == 0 || format > command.LatestVersion() {
 		return state{}, fmt.Errorf("format %d: %w", format, ErrNewerRelease)
 	}
 	s := state{clusterVersion: versions.Version(r.Uint()), index: r.Uint(), time: r.Int(), era: r.Uint(), lastBatches: map[string]BatchID{}}
-	if s.clusterVersion > versions.Latest {
+	if s.clusterVersion > command.LatestVersion() {
 		return state{}, fmt.Errorf("cluster version %d: %w", s.clusterVersion, ErrNewerRelease)
 	}
 	if s.time < 0 {

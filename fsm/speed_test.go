@@ -8,7 +8,6 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // BenchmarkApply is a follower's work for pipelined writes over a million keys or fields.
@@ -41,7 +40,7 @@ func benchmarkApply(b *testing.B, next func() []string, setup ...string) {
 		for ; len(setup) > 0; setup = setup[1:] {
 			calls[len(setup)-1] = parse(strings.Fields(setup[0]))
 		}
-		data := fsm.Entry{Term: 1, Time: int64(i), ClusterVersion: versions.Latest, Limits: command.DefaultLimits(), Batches: []fsm.Batch{batch}}.Encode()
+		data := fsm.Entry{Term: 1, Time: int64(i), ClusterVersion: command.LatestVersion(), Limits: command.DefaultLimits(), Batches: []fsm.Batch{batch}}.Encode()
 		b.StartTimer()
 		e, err := fsm.DecodeEntry(data)
 		if err != nil {

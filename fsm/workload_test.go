@@ -15,7 +15,6 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
-	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // TestMain fixes the seed of the property tests, unless -rapid.seed gives another.
@@ -28,7 +27,7 @@ func TestMain(m *testing.M) {
 
 // templates has every write command, and reads that show order and randomness. See
 // workload.expand for the words in lower case.
-var templates = slices.Concat(streamTemplates, memberTemplates, policyTemplates, []string{
+var templates = withEveryWrite(slices.Concat(streamTemplates, memberTemplates, policyTemplates, []string{
 	"SET key value", "SET key value expiry", "SET key value PX ms GET", "SET key value KEEPTTL", "SETNX key value",
 	"SETEX key seconds value", "PSETEX key ms value", "GETSET key value", "MSET key value key value", "MSETNX key value key value",
 	"MSETEX 2 key value key value expiry", "GETEX key expiry", "GETDEL key", "DELEX key IFNE value", "APPEND key value",
@@ -66,7 +65,21 @@ var templates = slices.Concat(streamTemplates, memberTemplates, policyTemplates,
 	"OBJECT ENCODING any", "MEMORY USAGE any",
 	"GET key", "PTTL any", "DBSIZE", "KEYS *", "SCAN 0 COUNT 2", "RANDOMKEY", "TIME",
 	"HGETALL hash", "HLEN hash", "HSCAN hash 0", "HRANDFIELD hash -3 WITHVALUES", "HRANDFIELD hash 3", "HPTTL hash fields",
-})
+}))
+
+// withEveryWrite adds the example of each write that has no template. BACKUP is for restoreStep.
+func withEveryWrite(templates []string) []string {
+	words := map[string]string{
+		"S": "key", "H": "hash", "L": "list", "T": "set", "Z": "zset", "X": "stream", "K": "any", "D": "any",
+		"M": "member", "V": "value", "I": "entry",
+	}
+	for _, spec := range unlisted(templates) {
+		if spec.Is(command.Write) && spec.Parent != command.Lookup("backup") {
+			templates = append(templates, fsmtest.Fill(fsmtest.Example(spec), words))
+		}
+	}
+	return templates
+}
 
 // moreWords has the words that only one family of templates uses.
 var moreWords = func() vocabulary {
@@ -133,7 +146,7 @@ func (w *workload) entry() fsm.Entry {
 	w.now += w.Int64N(4) - 1
 	e := fsm.Entry{Term: 1, Time: w.now, Limits: command.DefaultLimits(), Rewind: w.oneIn(20), OverMemory: w.oneIn(30)}
 	if w.index > 10 {
-		e.ClusterVersion, e.OverMemory = versions.Latest, false
+		e.ClusterVersion, e.OverMemory = command.LatestVersion(), false
 	}
 	if w.index > 20 && w.oneIn(20) {
 		e.MaxMemory = 1 << w.IntN(18)
@@ -342,11 +355,9 @@ func succeeded(log []record) map[string]bool {
 
 func TestWorkloadRunsEveryWrite(t *testing.T) {
 	ran := succeeded(newLog(1, fullLog))
-	for _, spec := range command.All() {
-		for _, spec := range append([]*command.Spec{spec}, spec.Subcommands...) {
-			if spec.Is(command.Write) && !ran[spec.Name] && spec.Name != "backup|abort" {
-				t.Errorf("%s never succeeds: it needs a template", spec.Name)
-			}
+	for _, spec := range fsmtest.Specs() {
+		if spec.Is(command.Write) && !ran[spec.Name] && spec.Name != "backup|abort" {
+			t.Errorf("%s never succeeds: it needs a template, or another Example", spec.Name)
 		}
 	}
 }

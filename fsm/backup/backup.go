@@ -143,7 +143,7 @@ func Verify(from io.Reader) (Info, error) {
 	l, buf := newLoader(), make([]byte, 256<<10)
 	for {
 		n, readErr := from.Read(buf)
-		if err := l.Load(string(buf[:n]), versions.Latest); err != nil {
+		if err := l.Load(string(buf[:n]), versions.LatestFormat); err != nil {
 			return l.Info, err
 		}
 		l.Keys = l.Keys.Outline()

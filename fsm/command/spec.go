@@ -23,7 +23,11 @@ type Spec struct {
 	// "key value [NX | XX] [EX seconds | KEEPTTL]", "key [key ...]".
 	Syntax  string
 	Summary string
-	// Since is the cluster version that introduced the command, if not the first.
+	// Example is a valid call, for the tests that run every command. It is needed only if the
+	// one that they derive from Syntax fails; see fsmtest.Example.
+	Example string
+	// Since is the cluster version that introduced the command, if not the first. A new command
+	// takes the version after the last released one, because older nodes cannot run it.
 	Since versions.Version
 
 	// These are filled in by the table.

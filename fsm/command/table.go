@@ -5,13 +5,17 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
-// table maps the name of each command and subcommand to its Spec. It never changes.
-var table map[string]*Spec
+// These never change after init.
+var (
+	table         map[string]*Spec // every command and subcommand, by name
+	latestVersion = versions.LatestFormat
+)
 
-// A script's commands are looked up in the table that holds EVAL, which would make a
-// plain initializer refer to itself.
+// The handler of ACL SETUSER looks up commands in the table, so a plain initialiser would refer to itself.
 func init() {
 	table = index(
 		stringCommands,
@@ -39,8 +43,16 @@ func init() {
 		memberCommands,
 		monitorCommands,
 	)
+	for _, spec := range table {
+		latestVersion = max(latestVersion, spec.Since)
+	}
 }
 
+// LatestVersion returns the highest cluster version that this release supports: that of its newest
+// feature, or of its newest command.
+func LatestVersion() versions.Version { return latestVersion }
+
+// index joins the families of commands, and fills in what follows from their rows.
 func index(families ...[]Spec) map[string]*Spec {
 	specs := slices.Concat(families...)
 	byName := make(map[string]*Spec, len(specs))

@@ -72,7 +72,7 @@ var userCommands = []Spec{
 // HashPasswords returns a call of ACL SETUSER that does the same, but is fit for the log.
 // It fails on a malformed rule, which may be a password that lacks its ">".
 func (c Call) HashPasswords() (Call, error) {
-	rules, err := acl.ParseRules(c.Args[3:], Vocabulary(versions.Latest))
+	rules, err := acl.ParseRules(c.Args[3:], Vocabulary(LatestVersion()))
 	c.Args = c.Args[:3:3]
 	for _, rule := range rules {
 		c.Args = append(c.Args, rule.Text)

@@ -43,7 +43,7 @@ type Driver struct {
 }
 
 // New returns a Driver of an empty machine, whose clock stands at now.
-func New(now int64) *Driver { return NewAt(now, versions.Latest) }
+func New(now int64) *Driver { return NewAt(now, command.LatestVersion()) }
 
 // NewAt is New for a cluster that stays at a version, until the Driver's is raised.
 func NewAt(now int64, version versions.Version) *Driver {

@@ -17,8 +17,9 @@ const (
 	Lifetimes  Version = 3
 	Bounds     Version = 4
 
-	// Latest is the highest that this release supports.
-	Latest = Bounds
+	// LatestFormat is the highest version that brought a feature. Any later one that this release
+	// supports brought only commands, and needs no name here: see command.LatestVersion.
+	LatestFormat = Bounds
 )
 
 // A Feature is a format or a behaviour that a cluster may use only from some version on. Code asks

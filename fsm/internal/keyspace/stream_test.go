@@ -275,7 +275,7 @@ func loadRecords(records []string) (*Keyspace, error) {
 func loadRecord(ks *Keyspace, record string) error {
 	head := appendDeadline(wire.AppendString([]byte{0, byte(TypeStream)}, "k"), Never)
 	r := wire.NewReader(string(append(head, 0, 1)) + record)
-	return cmp.Or(ks.LoadPiece(r, versions.Latest), r.Finish())
+	return cmp.Or(ks.LoadPiece(r, versions.LatestFormat), r.Finish())
 }
 
 func TestDamagedRecordsAreRefusedOrMakeASoundStream(t *testing.T) {

@@ -1,0 +1,4 @@
+package versions
+
+// Latest gives way to command.LatestVersion and LatestFormat.
+const Latest = LatestFormat
