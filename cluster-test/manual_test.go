@@ -109,7 +109,7 @@ const standIns = `
 func (h *host) run(line string) string {
 	h.t.Helper()
 	binary := harness.Binary(h.t)
-	ctx, cancel := context.WithTimeout(h.t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(h.t.Context(), harness.Timeout)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "sh", "-ec", standIns+h.local(line))
 	shell.Env = []string{"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "TENURE_ADDR=" + h.Addr, "TENURE_PASSWORD_FILE=" + h.local("/etc/tenure/password")}

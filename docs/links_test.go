@@ -108,7 +108,7 @@ func TestTheReadmeListsEveryPage(t *testing.T) {
 // Comments and error messages name a page by its path, sometimes after a quoted heading and "in".
 func TestEveryPageThatTheCodeNamesExists(t *testing.T) {
 	mention := regexp.MustCompile(`(?:"([^"\\]+)\\?" in )?(docs/[\w-]+\.md)`)
-	for _, source := range files(t, ".go") {
+	for _, source := range append(files(t, ".go", ".sh"), "compose.yaml", "Dockerfile") {
 		for _, match := range mention.FindAllStringSubmatch(read(t, source), -1) {
 			title, page := match[1], match[2]
 			if !exists(page) || title != "" && !hasAnchor(t, page, anchor(title)) {

@@ -59,8 +59,8 @@ func TestEmptyAndServiceVariablesChangeNothing(t *testing.T) {
 			t.Errorf("%s: got %+v, want %+v", command, got, want)
 		}
 	}
-	if strays := findStrays(app); len(strays) > 0 {
-		t.Errorf("got warnings: %v", strays)
+	if unknown := findUnknownVariables(app); len(unknown) > 0 {
+		t.Errorf("got warnings: %v", unknown)
 	}
 	setEnvironment(t, "TENURE_PORT=7000")
 	if port := parsedSettings(t, "dev").Dev.Port; port != 7000 {
@@ -68,7 +68,7 @@ func TestEmptyAndServiceVariablesChangeNothing(t *testing.T) {
 	}
 }
 
-func TestAStrayVariableIsGivenTheNearestName(t *testing.T) {
+func TestAnUnknownVariableIsGivenTheNearestName(t *testing.T) {
 	app := newParser(new(cli)).Model
 	for name, nearest := range map[string]string{
 		"TENURE_MAX_MEMORY":   "TENURE_MAXMEMORY",
@@ -82,13 +82,13 @@ func TestAStrayVariableIsGivenTheNearestName(t *testing.T) {
 		"TENURE_":             "",
 	} {
 		setEnvironment(t, name+"=1")
-		if got, want := findStrays(app), (strayVariables{{name, nearest}}); !slices.Equal(got, want) {
+		if got, want := findUnknownVariables(app), (unknownVariables{{name, nearest}}); !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
 }
 
-func TestTheProjectsOwnVariablesAreNoStrays(t *testing.T) {
+func TestTheProjectsOwnVariablesAreKnown(t *testing.T) {
 	var variables []string
 	for _, pattern := range []string{"compose.yaml", "Dockerfile", "scripts/*.sh", "cluster-test/clients/run.sh", "*.md", "docs/*.md"} {
 		paths, _ := filepath.Glob(filepath.Join("../..", pattern))
@@ -106,8 +106,8 @@ func TestTheProjectsOwnVariablesAreNoStrays(t *testing.T) {
 		}
 	}
 	setEnvironment(t, variables...)
-	if strays := findStrays(newParser(new(cli)).Model); len(strays) > 0 {
-		t.Errorf("got warnings: %v", strays)
+	if unknown := findUnknownVariables(newParser(new(cli)).Model); len(unknown) > 0 {
+		t.Errorf("got warnings: %v", unknown)
 	}
 }
 
