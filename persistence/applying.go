@@ -18,20 +18,13 @@ type ApplyRecord struct {
 	CrashIndex uint64
 	// Crashes counts the processes in a row that died while applying the entry at CrashIndex.
 	Crashes uint64
-
-	formerFields
 }
 
 // applyState is the contents of the applyFile, in the order of the fields on disk.
 type applyState struct {
 	Boot    uint64 // of the process that wrote the file
 	Current uint64 // the entry that is being applied, or 0
-
-	Applied, CrashIndex, Crashes uint64 // as in ApplyRecord
-}
-
-func (s *applyState) record() ApplyRecord {
-	return ApplyRecord{s.Applied, s.CrashIndex, s.Crashes, formerFields{s.CrashIndex, s.Crashes}}
+	ApplyRecord
 }
 
 func (s *applyState) forgetCrash() { s.CrashIndex, s.Crashes = 0, 0 }
@@ -111,7 +104,7 @@ func (a *applyFile) close() error { return errors.Join(a.file.Sync(), a.file.Clo
 func (a *applyFile) ApplyRecord() ApplyRecord {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.state.record()
+	return a.state.ApplyRecord
 }
 
 // BeginApply records that the node is starting to apply the entry at index.

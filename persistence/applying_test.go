@@ -14,7 +14,6 @@ func TestTheEntryInWhichAProcessEndedIsRememberedUntilItIsApplied(t *testing.T) 
 		t.Helper()
 		must(t, s.Close())
 		s = open(t, dir)
-		want.formerFields = formerFields{want.CrashIndex, want.Crashes}
 		if s.ApplyRecord() != want {
 			t.Fatalf("after %s: got %+v, want %+v", what, s.ApplyRecord(), want)
 		}

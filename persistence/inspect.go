@@ -42,7 +42,7 @@ func Inspect(path string, inspector Inspector) (Identity, error) {
 		return Identity{}, err
 	}
 
-	inspector.Record(applied.record())
+	inspector.Record(applied.ApplyRecord)
 	log := newCachedLog(dir, db, found.stubs, nil)
 	if err := inspector.visit(log, snapshots, highWater); err != nil {
 		return Identity{}, dir.damaged(err)

@@ -7,7 +7,7 @@ import (
 
 	glua "github.com/yuin/gopher-lua"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/number"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/lua/internal/lualib"
 )
@@ -150,7 +150,7 @@ func (c *converter) taggedScalar(t *glua.LTable) (reply.Value, bool) {
 		if math.IsNaN(float64(n)) {
 			return reply.Double("nan"), true
 		}
-		return reply.Double(command.FormatDouble(float64(n))), true
+		return reply.Double(number.FormatDouble(float64(n))), true
 	}
 	if s, ok := t.RawGetString("big_number").(glua.LString); ok {
 		return reply.BigNumber(oneLine(c.replyText(s))), true
@@ -198,5 +198,5 @@ func formatArgument(n float64) string {
 	case n == 0:
 		return "0" // also for -0
 	}
-	return command.FormatDouble(n)
+	return number.FormatDouble(n)
 }

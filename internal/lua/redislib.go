@@ -1,6 +1,7 @@
 package lua
 
 import (
+	"errors"
 	"log/slog"
 	"strings"
 
@@ -147,10 +148,11 @@ func (lib *redisLib) aclCheckCmd(l *glua.LState) int {
 		raise(l, failure)
 	}
 	call, err := command.Parse(args)
-	if err != nil && strings.HasPrefix(err.Error(), "ERR unknown") {
-		raise(l, errorTable(l, "ERR Invalid command passed to redis.acl_check_cmd()"))
-	} else if err != nil {
+	if _, wrongArity := errors.AsType[command.ArityError](err); wrongArity {
 		raise(l, errorTable(l, "ERR Wrong number of args for redis.acl_check_cmd()"))
+	}
+	if err != nil {
+		raise(l, errorTable(l, "ERR Invalid command passed to redis.acl_check_cmd()"))
 	}
 	return push(l, glua.LBool(lib.script.Allows(call)))
 }
