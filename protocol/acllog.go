@@ -86,24 +86,22 @@ var aclLogCommands = family(func(c *conn) *aclLog { return &c.server.users.denia
 })
 
 func (l *aclLog) serve(call command.Call) reply.Value {
+	arg, err := optionalArg(call, 2, "10")
+	if err != nil {
+		return reply.Err(err)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	args, count := call.Args[2:], int64(10)
-	switch {
-	case len(args) > 1:
-		return errSubcommand(call)
-	case len(args) == 1 && command.Keyword(args[0]) == "RESET":
+	if command.Keyword(arg) == "RESET" {
 		l.entries = nil
 		return reply.OK()
-	case len(args) == 1:
-		n, err := command.ParseInt(args[0])
-		if err != nil {
-			return reply.Err(err)
-		}
-		count = max(n, 0)
+	}
+	count, err := command.ParseInt(arg)
+	if err != nil {
+		return reply.Err(err)
 	}
 	var items []reply.Value
-	for _, e := range l.entries[:min(count, int64(len(l.entries)))] {
+	for _, e := range l.entries[:min(max(count, 0), int64(len(l.entries)))] {
 		items = append(items, reply.Map(
 			reply.Bulk("count"), reply.Int(e.count),
 			reply.Bulk("reason"), reply.Bulk(string(e.reason)),

@@ -32,8 +32,8 @@ type waiter struct {
 }
 
 // A waitFunc gives the reply to a blocking command. The end of ctx means that the client has left.
-// The closing of release ends the wait like a timeout.
-type waitFunc func(ctx context.Context, release <-chan struct{}) reply.Value
+// The end of waiting, which is derived from ctx, ends the wait like a timeout.
+type waitFunc func(ctx, waiting context.Context) reply.Value
 
 // block answers a command that may wait, and for which the node holds so much memory meanwhile.
 // The pipeline must be empty.
@@ -48,12 +48,13 @@ func (w *waiter) block(spec *command.Spec, memory int, wait waitFunc) {
 	ctx, cancel := context.WithCancel(w.ctx)
 	defer cancel()
 	w.client.beginWait()
-	release, hasLeft := make(chan struct{}), make(chan bool)
+	waiting, release := context.WithCancel(ctx)
+	hasLeft := make(chan bool)
 	go func() { hasLeft <- w.watchBlocked(ctx, cancel, release) }()
 
 	w.out.Unlock() // messages and invalidations may be sent during the wait
 	w.memory.Set(memory)
-	value := wait(ctx, release)
+	value := wait(ctx, waiting)
 	w.memory.Set(0)
 	value = w.client.endWait(spec, value)
 	cancel()
@@ -73,12 +74,12 @@ func (w *waiter) block(spec *command.Spec, memory int, wait waitFunc) {
 	}
 }
 
-// watchBlocked reads ahead for as long as it can, and then closes release. If the client leaves
+// watchBlocked reads ahead for as long as it can, and then calls release. If the client leaves
 // before ctx ends, watchBlocked cancels ctx and reports true.
-func (w *waiter) watchBlocked(ctx context.Context, cancel context.CancelFunc, release chan<- struct{}) (left bool) {
+func (w *waiter) watchBlocked(ctx context.Context, cancel, release context.CancelFunc) (left bool) {
 	began := time.Now()
 	present := w.in.ReadAhead(w.maxReadAhead)
-	close(release)
+	release()
 	// The command's last attempt may be a long read, which a drop must still be able to stop.
 	if present && !w.client.socket.AwaitDrop(ctx) {
 		return false

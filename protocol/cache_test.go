@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm"
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 )
@@ -267,7 +267,7 @@ func TestChangesAreListedOnlyWhileAClientTracks(t *testing.T) {
 func TestSlowCacheIsDropped(t *testing.T) {
 	server := start(t, Config{}, newFakeNode())
 	slow := startTracking(t, server, "BCAST")
-	changes := command.Changes{Keys: []command.Change{{Key: strings.Repeat("k", 1<<20)}}}
+	changes := events.Changes{Keys: []events.Change{{Key: strings.Repeat("k", 1<<20)}}}
 	for i := range uint64(2 * mailbox.MaxBacklog >> 20) {
 		server.invalidator.table.Invalidate(i, changes)
 	}

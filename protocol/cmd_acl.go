@@ -3,13 +3,13 @@ package protocol
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/protocol/internal/catalog"
 )
 
 // aclCmd serves the subcommands of ACL that change or describe users.
@@ -88,11 +88,11 @@ func (aclCmd) dryRun(latest *acl.Users, args []string) reply.Value {
 		return reply.Errorf("ERR User '%s' not found", excerpt(args[0]))
 	}
 	call, err := command.Parse(args[1:])
-	if isUnknown(err) {
-		return reply.Errorf("ERR Command '%s' not found", excerpt(args[1]))
+	if _, wrongArity := errors.AsType[command.ArityError](err); wrongArity {
+		return reply.Err(err)
 	}
 	if err != nil {
-		return reply.Err(err)
+		return reply.Errorf("ERR Command '%s' not found", excerpt(args[1]))
 	}
 	if denial := call.Denial(u); denial != nil {
 		return reply.Bulk(denial.Explain())
@@ -101,38 +101,29 @@ func (aclCmd) dryRun(latest *acl.Users, args []string) reply.Value {
 }
 
 func (aclCmd) categories(call command.Call) reply.Value {
-	args := call.Args[2:]
-	if len(args) == 0 {
+	if len(call.Args) == 2 {
 		return reply.Bulks(acl.CategoryNames...)
 	}
-	if len(args) > 1 {
-		return errSubcommand(call)
+	name, err := optionalArg(call, 2, "")
+	if err != nil {
+		return reply.Err(err)
 	}
-	category := acl.Category(strings.ToLower(command.Keyword(args[0])))
+	category := acl.Category(strings.ToLower(command.Keyword(name)))
 	if category == 0 {
-		return reply.Errorf("ERR Unknown category '%s'", excerpt(args[0]))
+		return reply.Errorf("ERR Unknown category '%s'", excerpt(name))
 	}
-	var names []string
-	for _, spec := range catalog.Rows() {
-		if spec.ACL&category != 0 {
-			names = append(names, spec.Name)
-		}
-	}
-	return reply.Bulks(names...)
+	return commandNames(func(spec *command.Spec) bool { return spec.ACL&category != 0 })
 }
 
 func (aclCmd) genPass(call command.Call) reply.Value {
 	const maxBits = 4096
-	args, bits := call.Args[2:], int64(256)
-	if len(args) > 1 {
-		return errSubcommand(call)
+	arg, err := optionalArg(call, 2, "256")
+	if err != nil {
+		return reply.Err(err)
 	}
-	if len(args) == 1 {
-		n, err := command.ParseInt(args[0])
-		if err != nil {
-			return reply.Err(err)
-		}
-		bits = n
+	bits, err := command.ParseInt(arg)
+	if err != nil {
+		return reply.Err(err)
 	}
 	if bits <= 0 || bits > maxBits {
 		return reply.Errorf("ERR ACL GENPASS argument must be the number of bits for the output password, a positive number up to %d", maxBits)

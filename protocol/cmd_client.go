@@ -196,13 +196,11 @@ func (c clientCmd) killFilter(name, value string) (clientFilter, error) {
 }
 
 func (c clientCmd) unblock(call command.Call) reply.Value {
-	options, reason := call.Args[3:], "TIMEOUT"
-	if len(options) > 1 {
-		return errSubcommand(call)
+	arg, err := optionalArg(call, 3, "TIMEOUT")
+	if err != nil {
+		return reply.Err(err)
 	}
-	if len(options) == 1 {
-		reason = command.Keyword(options[0])
-	}
+	reason := command.Keyword(arg)
 	if reason != "TIMEOUT" && reason != "ERROR" {
 		return reply.Errorf("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
 	}

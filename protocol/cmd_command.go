@@ -45,6 +45,11 @@ func (catalogCmd) list(call command.Call) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
+	return commandNames(wanted)
+}
+
+// commandNames lists the wanted commands and subcommands.
+func commandNames(wanted func(*command.Spec) bool) reply.Value {
 	var names []string
 	for _, spec := range catalog.Rows() {
 		if wanted(spec) {

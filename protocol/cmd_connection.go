@@ -29,7 +29,7 @@ func (c *conn) ping(call command.Call) reply.Value {
 	args := call.Args[1:]
 	switch {
 	case len(args) > 1:
-		return reply.Err(command.ErrArity(call.Spec.Name))
+		return reply.Err(command.ArityError(call.Spec.Name))
 	case c.subscriptions.inSubscribedMode():
 		return reply.Bulks("pong", strings.Join(args, ""))
 	case len(args) == 1:

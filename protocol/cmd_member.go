@@ -119,13 +119,12 @@ func (c memberCmd) remove(call command.Call) reply.Value {
 }
 
 func (c memberCmd) lead(call command.Call) reply.Value {
-	var name string
-	if len(call.Args) > 3 {
-		return errSubcommand(call)
+	name, err := optionalArg(call, 2, "")
+	if err != nil {
+		return reply.Err(err)
 	}
 	if len(call.Args) == 3 {
-		name = excerpt(call.Args[2])
-		if err := raftnode.CheckName(name); err != nil {
+		if err := raftnode.CheckName(excerpt(name)); err != nil {
 			return reply.Errorf("ERR %v", err)
 		}
 	}

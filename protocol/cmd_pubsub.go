@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
 )
@@ -46,7 +47,7 @@ func (s *subscriptions) subscribe(call command.Call) reply.Value {
 	}
 	// A client that wants to hear of a new leader would miss the news if it waited for that leader,
 	// and would get it late if it waited for a frozen member.
-	waitsForCluster := !slices.Contains(names, command.SwitchChannel)
+	waitsForCluster := !slices.Contains(names, events.SwitchChannel)
 	if waitsForCluster {
 		if err := s.broker.sync(); err != nil {
 			return reply.Err(err)

@@ -140,18 +140,3 @@ func (r waitRequest) await(ctx context.Context, node replicationNode) reply.Valu
 	}
 	return reply.Int(copies.Others)
 }
-
-// awaitUntil is await that also ends when release is closed.
-func (r waitRequest) awaitUntil(ctx context.Context, node replicationNode, release <-chan struct{}) reply.Value {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	answer := make(chan reply.Value, 1)
-	go func() { answer <- r.await(ctx, node) }()
-	select {
-	case value := <-answer:
-		return value
-	case <-release:
-		cancel()
-		return <-answer
-	}
-}

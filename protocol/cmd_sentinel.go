@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
 	"github.com/tenuredb/tenure/raftnode"
@@ -44,7 +45,7 @@ func (s *sentinel) announceLeaders(ctx context.Context, hub *pubsub.Hub) {
 			oldHost, oldPort := splitAddr(old)
 			host, port := splitAddr(next)
 			news := strings.Join([]string{s.masterName, oldHost, oldPort, host, port}, " ")
-			hub.Announce(command.Message{Channel: command.SwitchChannel, Payload: news})
+			hub.Announce(events.Message{Channel: events.SwitchChannel, Payload: news})
 		}
 		old = next
 	}

@@ -110,16 +110,13 @@ var slowlogCommands = family(func(c *conn) *slowlog { return c.server.stats.slow
 })
 
 func (l *slowlog) get(call command.Call) reply.Value {
-	args, count := call.Args[2:], int64(10)
-	if len(args) > 1 {
-		return errSubcommand(call)
+	arg, err := optionalArg(call, 2, "10")
+	if err != nil {
+		return reply.Err(err)
 	}
-	if len(args) == 1 {
-		n, err := command.ParseInt(args[0])
-		if err != nil || n < -1 {
-			return reply.Errorf("ERR count should be greater than or equal to -1")
-		}
-		count = n
+	count, err := command.ParseInt(arg)
+	if err != nil || count < -1 {
+		return reply.Errorf("ERR count should be greater than or equal to -1")
 	}
 	entries := l.latest()
 	if count >= 0 {

@@ -28,8 +28,6 @@ type Config struct {
 	SlowlogThreshold time.Duration
 	// OnRoundTrip, if not nil, is told how long each round trip through the cluster took. It must not wait.
 	OnRoundTrip func(wrote bool, took time.Duration)
-	// OnTrip is the old name of OnRoundTrip.
-	OnTrip func(wrote bool, took time.Duration)
 	// EnableDebug allows the DEBUG command.
 	EnableDebug bool
 	// MasterName is the name under which SENTINEL knows the cluster.
@@ -71,9 +69,6 @@ func (cfg Config) withDefaults() Config {
 	cfg.SlowlogThreshold = cmp.Or(cfg.SlowlogThreshold, defaultSlowlogThreshold)
 	cfg.MasterName = cmp.Or(cfg.MasterName, defaultMasterName)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	if cfg.OnRoundTrip == nil {
-		cfg.OnRoundTrip = cfg.OnTrip
-	}
 	return cfg
 }
 

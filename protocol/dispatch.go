@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,7 +77,7 @@ func (c *conn) check(args []string) (command.Call, error) {
 // parse is command.Parse for the commands that this kind of port serves. It also keeps clients
 // from publishing Sentinel's events.
 func parse(args []string, sentinelPort bool) (command.Call, error) {
-	if sentinelPort && !onSentinelPort[command.Lookup(args[0])] {
+	if sentinelPort && !slices.Contains(onSentinelPort, command.Keyword(args[0])) {
 		return command.Call{}, command.ErrUnknownCommand(args)
 	}
 	call, err := command.Parse(args)
@@ -126,8 +127,8 @@ func (c *conn) runAlone(call command.Call) {
 
 // blockOnKeys serves a command such as BLPOP or XREAD BLOCK.
 func (c *conn) blockOnKeys(call command.Call) {
-	c.waiter.block(call.Spec, session.WaitMemory(call), func(ctx context.Context, release <-chan struct{}) reply.Value {
-		return c.session.block(ctx, call, release)
+	c.waiter.block(call.Spec, session.WaitMemory(call), func(ctx, waiting context.Context) reply.Value {
+		return c.session.block(ctx, call, waiting.Done())
 	})
 	c.cache.afterBlocked(call)
 }
@@ -140,9 +141,7 @@ func (c *conn) blockOnReplicas(call command.Call) {
 		c.out.Answer(reply.Err(err))
 		return
 	}
-	c.waiter.block(call.Spec, 0, func(ctx context.Context, release <-chan struct{}) reply.Value {
-		return r.awaitUntil(ctx, c.server.node, release)
-	})
+	c.waiter.block(call.Spec, 0, func(_, waiting context.Context) reply.Value { return r.await(waiting, c.server.node) })
 }
 
 // isHTTP recognises a web request. A web page can make a browser send one to any port, and the

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 
@@ -64,9 +65,15 @@ func okOr(err error) reply.Value {
 	return reply.OK()
 }
 
-// errSubcommand is the reply to a subcommand with too many arguments.
-func errSubcommand(call command.Call) reply.Value {
-	return reply.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.",
+// optionalArg returns the argument at index i, which must be the last if the call has it at all.
+func optionalArg(call command.Call, i int, otherwise string) (string, error) {
+	switch len(call.Args) {
+	case i:
+		return otherwise, nil
+	case i + 1:
+		return call.Args[i], nil
+	}
+	return "", fmt.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.",
 		call.Args[1], strings.ToUpper(call.Spec.Parent.Name))
 }
 

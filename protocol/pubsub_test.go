@@ -11,7 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
@@ -134,7 +134,7 @@ func publishAllAlong(t *testing.T, node *fakeNode, pace <-chan struct{}) {
 			}
 			for range 200 {
 				n++
-				node.subscribers.Deliver([]command.Message{{Channel: "a", Payload: strconv.Itoa(n)}})
+				node.subscribers.Deliver([]events.Message{{Channel: "a", Payload: strconv.Itoa(n)}})
 			}
 		}
 	})
@@ -190,7 +190,7 @@ func TestSlowSubscriberIsDroppedAndSlowsNobody(t *testing.T) {
 
 	payload, sent := strings.Repeat("p", size), 0
 	for ; server.broker.hub.Stats().Overflows == 0 && sent < 2*mailbox.MaxBacklog; sent += size {
-		node.subscribers.Deliver([]command.Message{{Channel: "a", Payload: payload}})
+		node.subscribers.Deliver([]events.Message{{Channel: "a", Payload: payload}})
 		quick.expect("*3 $7 message $1 a $1048576 " + payload)
 	}
 	if sent < mailbox.MaxBacklog || sent >= 2*mailbox.MaxBacklog {
@@ -263,7 +263,7 @@ func TestGapDisconnectsSubscribersOnly(t *testing.T) {
 		subscribers = append(subscribers, c)
 	}
 	node.subscribers.Gap()
-	node.subscribers.Deliver([]command.Message{{Channel: "a"}, {Channel: "a", Shard: true}})
+	node.subscribers.Deliver([]events.Message{{Channel: "a"}, {Channel: "a", Shard: true}})
 	for _, c := range subscribers {
 		c.expectEnd()
 	}

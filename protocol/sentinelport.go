@@ -3,27 +3,14 @@ package protocol
 import (
 	"context"
 
-	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/session"
 )
 
-// onSentinelPort is the set of commands that a server with [Config.Sentinel] knows.
-var onSentinelPort = commandSet(
-	"sentinel", "subscribe", "psubscribe", "unsubscribe", "punsubscribe",
-	"ping", "auth", "hello", "quit", "client", "command", "info", "role",
-)
-
-func commandSet(names ...string) map[*command.Spec]bool {
-	set := map[*command.Spec]bool{}
-	for _, name := range names {
-		spec := command.Lookup(name)
-		if spec == nil {
-			panic("protocol: the command table lacks " + name)
-		}
-		set[spec] = true
-	}
-	return set
+// onSentinelPort lists the commands that a server with [Config.Sentinel] knows.
+var onSentinelPort = []string{
+	"SENTINEL", "SUBSCRIBE", "PSUBSCRIBE", "UNSUBSCRIBE", "PUNSUBSCRIBE",
+	"PING", "AUTH", "HELLO", "QUIT", "CLIENT", "COMMAND", "INFO", "ROLE",
 }
 
 // An eventSource passes on what the log brings for clients: messages and changed keys.

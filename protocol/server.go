@@ -69,17 +69,17 @@ func NewServer(cfg Config, node Node) *Server {
 	if err != nil {
 		panic(err) // the command table is part of the program
 	}
-	var events eventSource = node
+	var source eventSource = node
 	if cfg.Sentinel {
-		events = newNoEvents(node)
+		source = newNoEvents(node)
 	}
 	life, memory := newLifecycle(), budget.NewPool(cfg.MaxClientMemory)
 	return &Server{
 		cfg: cfg, node: node, lifecycle: life, memory: memory, catalog: described,
 		clients:     newRegistry(life.stopping, cfg.MaxClients),
 		users:       &users{ctx: life.ctx, node: node, password: cfg.Password},
-		broker:      newBroker(life.ctx, events),
-		invalidator: newInvalidator(life.ctx, events, cfg.MaxClientMemory/trackingShare, memory.Common()),
+		broker:      newBroker(life.ctx, source),
+		invalidator: newInvalidator(life.ctx, source, cfg.MaxClientMemory/trackingShare, memory.Common()),
 		monitors:    new(monitorFeed),
 		stats: &stats{
 			started: time.Now(), runID: hexID(rand.Text()), usage: newUsage(), onRoundTrip: cfg.OnRoundTrip,

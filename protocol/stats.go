@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/protocol/internal/clientio"
 )
 
@@ -31,14 +32,8 @@ type stats struct {
 
 // sample updates the rate of commands and the peak of memory once a second, until ctx ends.
 func (s *stats) sample(ctx context.Context) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for before := uint64(0); ; {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
+	var before uint64
+	for notify.Sleep(ctx, time.Second) {
 		commands := s.commands.Load()
 		used, _ := readMemory()
 		s.commandsPerSecond.Store(commands - before)

@@ -96,7 +96,7 @@ func (w *watches) exec(transaction command.Call) reply.Value {
 	switch value.Code() {
 	case reply.ClusterDown:
 		// The watches stay, because client libraries send MULTI and EXEC again without the WATCH.
-	case reply.Uncertain, noPerm, reply.NoAuth, reply.Generic:
+	case reply.Uncertain, reply.NoPerm, reply.NoAuth, reply.Generic:
 		w.unwanted = w.registered() // EXEC may not have got as far as ending them
 	default:
 		w.forget()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/glob"
 )
 
@@ -15,7 +16,7 @@ type View []*Table
 
 // Reach implements [command.SubscriberIndex]. The patterns of each node may take that many
 // steps, plus BaseSteps.
-func (v View) Reach(m command.Message, steps int) (subscriptions, spent int) {
+func (v View) Reach(m events.Message, steps int) (subscriptions, spent int) {
 	subscriptions = v.Subscribers(m.Channel, m.Shard)
 	if m.Shard {
 		return subscriptions, 0

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/glob"
 )
 
@@ -51,7 +51,7 @@ func TestPatternIndexFindsWhatMatches(t *testing.T) {
 				}
 			}
 			slices.Sort(got)
-			reach, _ := View{table}.Reach(command.Message{Channel: channel}, MaxSteps)
+			reach, _ := View{table}.Reach(events.Message{Channel: channel}, MaxSteps)
 			if !slices.Equal(got, want) || reach != len(want) {
 				t.Fatalf("%q matches %q and reaches %d, want %q", channel, got, reach, want)
 			}
@@ -68,7 +68,7 @@ func TestPatternIndexFindsWhatMatches(t *testing.T) {
 func TestReachLeavesOutTheCostlyPatternsPastItsSteps(t *testing.T) {
 	d := New(Config{})
 	mustAdd(t, d, numbered(Pattern, "*[-#]*", 1000)...)
-	m := command.Message{Channel: strings.Repeat("-", 1000)}
+	m := events.Message{Channel: strings.Repeat("-", 1000)}
 	mustAdd(t, d, Topic{Channel, m.Channel}, Topic{Pattern, "*"}, Topic{Pattern, "--*"})
 
 	if got, _ := d.View().Reach(m, MaxSteps); got != 1003 {

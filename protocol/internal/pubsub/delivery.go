@@ -1,7 +1,7 @@
 package pubsub
 
 import (
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
@@ -12,7 +12,7 @@ var messageWords = [directory.Kinds]string{Channel: "message", Pattern: "pmessag
 // A delivery is a message, together with the subscription that it matched.
 type delivery struct {
 	directory.Topic
-	message *command.Message
+	message *events.Message
 	memory  *budget.Shared // that of message
 }
 

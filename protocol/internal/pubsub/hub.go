@@ -13,7 +13,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 )
@@ -53,18 +53,18 @@ func NewHub(dir *directory.Directory) *Hub {
 
 // Deliver queues the messages of one log entry. It leaves out those on channels that are reserved
 // for Sentinel's events, which a client can still publish through a node of an earlier release.
-func (h *Hub) Deliver(messages []command.Message) {
+func (h *Hub) Deliver(messages []events.Message) {
 	if h.registry.isEmpty() {
 		return
 	}
-	if slices.ContainsFunc(messages, command.Message.IsReserved) {
-		messages = slices.DeleteFunc(slices.Clone(messages), command.Message.IsReserved)
+	if slices.ContainsFunc(messages, events.Message.IsReserved) {
+		messages = slices.DeleteFunc(slices.Clone(messages), events.Message.IsReserved)
 	}
 	h.queue.push(messages)
 }
 
 // Announce queues a message from the node itself.
-func (h *Hub) Announce(m command.Message) { h.queue.push([]command.Message{m}) }
+func (h *Hub) Announce(m events.Message) { h.queue.push([]events.Message{m}) }
 
 // Gap says that the node has missed messages. The hub posts the earlier ones, and then drops every
 // subscriber, because a closed connection is the only way to tell a client of a loss.
@@ -110,7 +110,7 @@ func (h *Hub) Run(ctx context.Context) {
 
 // post puts a message in the mailboxes of its subscribers, who share one copy. A message
 // that is late gets only a small budget for matching patterns.
-func (h *Hub) post(m command.Message, late bool) {
+func (h *Hub) post(m events.Message, late bool) {
 	memory := mailbox.NewShared(len(m.Channel) + len(m.Payload))
 	h.registry.post(delivery{directory.Topic{Kind: directory.ChannelKind(m.Shard), Name: m.Channel}, &m, memory})
 	if m.Shard {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
@@ -114,19 +114,19 @@ func TestBacklogIsTheMailboxAndTheConnection(t *testing.T) {
 	heard := 0
 	hear := func(reply.Value) { heard++ }
 
-	hub.Deliver([]command.Message{{Channel: "a", Payload: third}, {Channel: "b", Payload: third}})
+	hub.Deliver([]events.Message{{Channel: "a", Payload: third}, {Channel: "b", Payload: third}})
 	hub.Flush()
 	s.Unsubscribe(Channel, []string{"b"})
 	s.DiscardUnwanted()
 	s.Drain(hear)
 	conn.unsent = len(third)
-	hub.Deliver([]command.Message{{Channel: "a", Payload: third}})
+	hub.Deliver([]events.Message{{Channel: "a", Payload: third}})
 	hub.Flush()
 	if heard != 1 || conn.why != nil {
 		t.Fatalf("within the limit, it heard %d messages and got %v", heard, conn.why)
 	}
 
-	hub.Deliver([]command.Message{{Channel: "a", Payload: third}, {Channel: "a"}})
+	hub.Deliver([]events.Message{{Channel: "a", Payload: third}, {Channel: "a"}})
 	hub.Gap()
 	hub.Flush()
 	if s.Drain(hear); heard != 1 || conn.why == nil || conn.severed != 1 || hub.Stats().Overflows != 1 {
@@ -141,8 +141,8 @@ func TestDeliverLeavesMatchingToTheHub(t *testing.T) {
 
 	// Not even the lock that a slow SUBSCRIBE holds keeps the log waiting.
 	hub.registry.mu.Lock()
-	hub.Deliver([]command.Message{{Channel: "a", Payload: "1"}, {Channel: "b", Payload: "2"}})
-	hub.Deliver([]command.Message{{Channel: "a", Payload: "3"}})
+	hub.Deliver([]events.Message{{Channel: "a", Payload: "1"}, {Channel: "b", Payload: "2"}})
+	hub.Deliver([]events.Message{{Channel: "a", Payload: "3"}})
 	hub.registry.mu.Unlock()
 	expectHeard(t, s, 0, nil)
 
@@ -158,7 +158,7 @@ func TestCostliestSubscriberIsDroppedFromAMessageThatTakesTooMuch(t *testing.T) 
 	const searches = 16
 	hub := run(t, newHub())
 	costly, modest := join(t, hub, Pattern, numbered("*#*", searches)...), join(t, hub, Pattern, "*0*", "*b*", "*c")
-	hub.Deliver([]command.Message{{Channel: strings.Repeat("-", directory.MaxSteps/searches) + "0bc"}})
+	hub.Deliver([]events.Message{{Channel: strings.Repeat("-", directory.MaxSteps/searches) + "0bc"}})
 	hub.Flush()
 	expectHeard(t, costly, 0, errCostly)
 	expectHeard(t, modest, 3, nil)
@@ -183,8 +183,8 @@ func TestCostlySubscriberIsDroppedBeforeOthersSuffer(t *testing.T) {
 			channel := strings.Repeat("-", directory.MaxSteps/4/1000)
 			costly, modest := join(t, hub, Pattern, numbered("*#*!", 1000)...), join(t, hub, Pattern, "*--*")
 			plain := join(t, hub, Channel, "news")
-			hub.Deliver(slices.Repeat([]command.Message{{Channel: channel}}, tc.messages))
-			hub.Deliver([]command.Message{{Channel: "unheard", Payload: strings.Repeat("p", tc.messages*tc.payload)}, {Channel: "news"}})
+			hub.Deliver(slices.Repeat([]events.Message{{Channel: channel}}, tc.messages))
+			hub.Deliver([]events.Message{{Channel: "unheard", Payload: strings.Repeat("p", tc.messages*tc.payload)}, {Channel: "news"}})
 			run(t, hub).Flush()
 
 			expectHeard(t, costly, 0, errCostly)
@@ -200,16 +200,16 @@ func TestCostlySubscriberIsDroppedBeforeOthersSuffer(t *testing.T) {
 func TestFullQueueDropsSubscribersRatherThanSkipMessages(t *testing.T) {
 	hub := newHub()
 	s := join(t, hub, Channel, "news")
-	large := command.Message{Channel: "other", Payload: strings.Repeat("p", maxBatchBytes)}
+	large := events.Message{Channel: "other", Payload: strings.Repeat("p", maxBatchBytes)}
 	for range 3 {
-		hub.Deliver(slices.Repeat([]command.Message{large}, maxQueueBytes/maxBatchBytes))
+		hub.Deliver(slices.Repeat([]events.Message{large}, maxQueueBytes/maxBatchBytes))
 	}
 	if held := hub.queue.bytes.Load(); held > maxQueueBytes+2*maxBatchBytes {
 		t.Errorf("the queue holds %d bytes", held)
 	}
 	run(t, hub).Flush()
 	later := join(t, hub, Channel, "news")
-	hub.Deliver([]command.Message{{Channel: "news"}})
+	hub.Deliver([]events.Message{{Channel: "news"}})
 	hub.Flush()
 	expectHeard(t, s, 0, errQueueFull)
 	expectHeard(t, later, 1, nil)
@@ -218,8 +218,8 @@ func TestFullQueueDropsSubscribersRatherThanSkipMessages(t *testing.T) {
 func TestOnlyTheNodeIsHeardOnSentinelsChannels(t *testing.T) {
 	hub := run(t, newHub())
 	s := join(t, hub, Pattern, "+*")
-	hub.Deliver([]command.Message{{Channel: command.SwitchChannel}, {Channel: "+other"}, {Channel: "+reboot"}})
-	hub.Announce(command.Message{Channel: command.SwitchChannel})
+	hub.Deliver([]events.Message{{Channel: events.SwitchChannel}, {Channel: "+other"}, {Channel: "+reboot"}})
+	hub.Announce(events.Message{Channel: events.SwitchChannel})
 	hub.Flush()
 	expectHeard(t, s, 2, nil)
 }
@@ -243,7 +243,7 @@ func BenchmarkDeliver(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			hub := newHub()
-			event := command.Message{Channel: "__keyevent@0__:expired", Payload: "session:123456"}
+			event := events.Message{Channel: "__keyevent@0__:expired", Payload: "session:123456"}
 			s := join(b, hub, Channel, event.Channel)
 			mustSubscribe(b, s.Subscriber, Pattern, patterns...)
 			for n := 0; b.Loop(); n++ {

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/protocol/directory"
 )
@@ -27,7 +27,7 @@ const (
 
 // A batch holds messages of one log entry, or else marks a gap in the messages.
 type batch struct {
-	messages []command.Message
+	messages []events.Message
 	gap      error // why messages are missing here
 	bytes    int64
 	queuedAt int64 // the queue's count of steps when the batch was added
@@ -38,14 +38,14 @@ type batch struct {
 }
 
 // newBatch copies as many of the messages as fit in one batch.
-func newBatch(messages []command.Message) *batch {
+func newBatch(messages []events.Message) *batch {
 	b, n := &batch{bytes: batchOverhead}, 0
 	for ; n < len(messages) && b.bytes < maxBatchBytes; n++ {
 		b.bytes += int64(messageOverhead + len(messages[n].Channel) + len(messages[n].Payload))
 	}
-	b.messages = make([]command.Message, n)
+	b.messages = make([]events.Message, n)
 	for i, m := range messages[:n] {
-		b.messages[i] = command.Message{Channel: strings.Clone(m.Channel), Payload: strings.Clone(m.Payload), Shard: m.Shard}
+		b.messages[i] = events.Message{Channel: strings.Clone(m.Channel), Payload: strings.Clone(m.Payload), Shard: m.Shard}
 	}
 	return b
 }
@@ -64,7 +64,7 @@ func newQueue() *queue { return &queue{filled: notify.NewSignal()} }
 
 // push adds copies of messages, as the originals would keep their whole log entry alive. Once
 // the queue is full, a gap takes the place of the rest.
-func (q *queue) push(messages []command.Message) {
+func (q *queue) push(messages []events.Message) {
 	for len(messages) > 0 {
 		if q.bytes.Load() >= maxQueueBytes {
 			q.pushGap(errQueueFull)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 )
 
 // Options are what a client may change while it tracks.
@@ -24,7 +24,7 @@ type Options struct {
 // for Broken.
 type Client struct {
 	table  *Table
-	conn   uint64 // as a [command.Change] names it
+	conn   uint64 // as a [events.Change] names it
 	inbox  *Inbox
 	broken atomic.Bool
 
@@ -132,7 +132,7 @@ func (c *Client) Broken() bool { return c.broken.Load() }
 
 // The caller of the methods below holds the table's lock.
 
-func (c *Client) ignores(change command.Change) bool { return c.noLoop && change.By == c.conn }
+func (c *Client) ignores(change events.Change) bool { return c.noLoop && change.By == c.conn }
 
 func (c *Client) post(n *Invalidation) {
 	switch {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 )
 
 // The limits on prefixes. They matter because the goroutine that applies the log matches each
@@ -91,7 +91,7 @@ type match struct {
 }
 
 // broadcast sends one invalidation for each prefix that the changes of an entry match.
-func (x *prefixIndex) broadcast(changes []command.Change) {
+func (x *prefixIndex) broadcast(changes []events.Change) {
 	if x.count == 0 {
 		return
 	}
@@ -113,7 +113,7 @@ func (x *prefixIndex) broadcast(changes []command.Change) {
 
 // matching returns one change for each changed key that has a tracked prefix, in the order of
 // each key's first change.
-func (x *prefixIndex) matching(changes []command.Change) (distinct []command.Change) {
+func (x *prefixIndex) matching(changes []events.Change) (distinct []events.Change) {
 	indexes := map[string]int{}
 	for _, change := range changes {
 		if !x.root.hasPrefixOf(change.Key) {

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
@@ -65,7 +65,7 @@ func NewTable(limits Limits, account *budget.Account, onUse func(used bool)) *Ta
 }
 
 // Invalidate tells the clients concerned what the entry at index changed.
-func (t *Table) Invalidate(index uint64, changes command.Changes) {
+func (t *Table) Invalidate(index uint64, changes events.Changes) {
 	if changes.All {
 		t.Flush()
 		return

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
 
@@ -52,9 +52,9 @@ func (c cache) evict() {
 	})
 }
 
-func (c cache) mustBeFresh(t *rapid.T, applied []command.Changes) {
+func (c cache) mustBeFresh(t *rapid.T, applied []events.Changes) {
 	for key, seen := range c.held {
-		news := func(change command.Change) bool { return change.Key == key && (!c.noLoop || change.By != c.conn) }
+		news := func(change events.Change) bool { return change.Key == key && (!c.noLoop || change.By != c.conn) }
 		for i := int(seen) + 1; i < len(applied); i++ {
 			if applied[i].All || slices.ContainsFunc(applied[i].Keys, news) {
 				t.Fatalf("client %d holds %q as of %d, which %d changed", c.conn, key, seen, i)
@@ -73,12 +73,12 @@ func TestNoCacheHoldsWhatTheNodeKnowsToBeOld(t *testing.T) {
 		for i, o := range []Options{{}, {}, {NoLoop: true}, {Prefixes: []string{""}}, {Prefixes: []string{"ab", "b"}, NoLoop: true}} {
 			caches = append(caches, cache{newClient(t, table, uint64(i+1), o), map[string]uint64{}})
 		}
-		log, applied := []command.Changes{{}}, uint64(0)
+		log, applied := []events.Changes{{}}, uint64(0)
 		t.Repeat(map[string]func(*rapid.T){
 			"commit": func(t *rapid.T) {
-				changes := command.Changes{All: rapid.IntRange(0, 9).Draw(t, "flush") == 9}
+				changes := events.Changes{All: rapid.IntRange(0, 9).Draw(t, "flush") == 9}
 				for _, key := range rapid.SliceOfN(keys, 1, 3).Draw(t, "keys") {
-					changes.Keys = append(changes.Keys, command.Change{Key: key, By: rapid.Uint64Range(0, 5).Draw(t, "by")})
+					changes.Keys = append(changes.Keys, events.Change{Key: key, By: rapid.Uint64Range(0, 5).Draw(t, "by")})
 				}
 				log = append(log, changes)
 			},
@@ -145,7 +145,7 @@ func TestClientLeavesWhileTheLogIsApplied(t *testing.T) {
 		var leaving sync.WaitGroup
 		leaving.Go(c.Close)
 		for i := range keys / 2 {
-			table.Invalidate(1, command.Changes{Keys: []command.Change{{Key: strconv.Itoa(i)}}, All: flush && i == keys/4})
+			table.Invalidate(1, events.Changes{Keys: []events.Change{{Key: strconv.Itoa(i)}}, All: flush && i == keys/4})
 		}
 		if leaving.Wait(); table.Stats() != (Stats{}) {
 			t.Errorf("left behind: %+v", table.Stats())
