@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"sync/atomic"
+
+	"github.com/hashicorp/raft"
 )
 
 // highWaterSize is the length of the highWaterMark's file: an index and its checksum.
@@ -59,14 +61,16 @@ func (m *highWaterMark) lower(index uint64) error { return errors.Join(m.raise(i
 
 func (m *highWaterMark) close() error { return m.file.Close() }
 
-// checkComplete checks that a snapshot, and a log that runs from first to last, together cover every
-// entry up to the high-water mark.
-func checkComplete(first, last uint64, snapshot SnapshotInfo, highWater uint64) error {
+// checkComplete checks that a snapshot and a log together cover every entry up to the high-water mark.
+// It returns the log's range of indexes.
+func checkComplete(log raft.LogStore, snapshot SnapshotInfo, highWater uint64) (first, last uint64, err error) {
+	first, last, err = indexRange(log)
 	switch {
+	case err != nil:
 	case first > snapshot.Index+1:
-		return fmt.Errorf("the log begins at entry %d, but the snapshot of what came before is missing", first)
+		err = fmt.Errorf("the log begins at entry %d, but the snapshot of what came before is missing", first)
 	case max(last, snapshot.Index) < highWater:
-		return fmt.Errorf("the log ends at entry %d, but had reached entry %d", last, highWater)
+		err = fmt.Errorf("the log ends at entry %d, but had reached entry %d", last, highWater)
 	}
-	return nil
+	return first, last, err
 }

@@ -35,24 +35,12 @@ func (Identity) key() string { return "identity" }
 // NewID returns 60 random bits as text, for use as an incarnation or a cluster ID.
 func NewID() string { return strings.ToLower(rand.Text()[:12]) }
 
-func newIdentity(name string) Identity {
-	return Identity{Format: formatPlain, Name: name, Incarnation: NewID()}
-}
-
 // An identityStore keeps the Identity in raft.db, with a copy in memory.
 type identityStore struct {
 	dir     dataDir
 	records recordWriter
 	current atomic.Pointer[Identity]
 	mu      sync.Mutex // orders changes
-}
-
-// bootIdentityStore counts a new boot in id, and stores it.
-func bootIdentityStore(dir dataDir, records recordWriter, id Identity) (*identityStore, error) {
-	id.Boot++
-	s := &identityStore{dir: dir, records: records}
-	s.current.Store(&id)
-	return s, records.write(id)
 }
 
 // Identity returns the node's identity.

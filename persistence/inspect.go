@@ -66,12 +66,9 @@ func inspectHighWaterMark(dir dataDir) (uint64, error) {
 
 // visit checks that nothing is missing, and then passes on the snapshot and each entry.
 func (in Inspector) visit(log raft.LogStore, snapshots *snapshotStore, highWater uint64) error {
-	first, last, err := indexRange(log)
-	if err != nil {
-		return err
-	}
 	snapshot := snapshots.latestInfo()
-	if err := checkComplete(first, last, snapshot, highWater); err != nil {
+	first, last, err := checkComplete(log, snapshot, highWater)
+	if err != nil {
 		return err
 	}
 	if snapshot.ID != "" {

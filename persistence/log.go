@@ -31,10 +31,7 @@ func openLogStore(dir dataDir, entries *cachedLog, snapshot func() SnapshotInfo,
 	if err != nil {
 		return nil, dir.unwritable(err)
 	}
-	first, last, err := indexRange(entries)
-	if err == nil {
-		err = checkComplete(first, last, snapshot(), highWater.index.Load())
-	}
+	_, last, err := checkComplete(entries, snapshot(), highWater.index.Load())
 	if err != nil {
 		_ = highWater.close()
 		return nil, dir.damaged(err)

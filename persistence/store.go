@@ -61,12 +61,14 @@ func (s *Store) openParts(name string, found verifiedLog) error {
 		if err := records.write(vote{}); err != nil {
 			return s.dir.unwritable(err)
 		}
-		found = verifiedLog{identity: newIdentity(name), stubs: stubTable{}}
+		found = verifiedLog{identity: Identity{Format: formatPlain, Name: name, Incarnation: NewID()}, stubs: stubTable{}}
 	}
-	s.voteStore = newVoteStore(s.dir, records, found.vote)
-
-	var err error
-	s.identityStore, err = bootIdentityStore(s.dir, records, found.identity)
+	found.identity.Boot++
+	s.identityStore = &identityStore{dir: s.dir, records: records}
+	s.identityStore.current.Store(&found.identity)
+	s.voteStore = &voteStore{dir: s.dir, records: records}
+	s.voteStore.current.Store(&found.vote)
+	err := records.write(found.identity)
 	if err != nil {
 		return s.dir.unwritable(err)
 	}

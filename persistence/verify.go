@@ -69,12 +69,8 @@ func (v verifier) openAndVerify() (verifiedLog, error) {
 	if err != nil {
 		return verifiedLog{}, err
 	}
-	found, err := v.verify(db)
-	if err != nil {
-		_ = db.Close()
-		return verifiedLog{}, err
-	}
-	return found, db.Close()
+	defer db.Close()
+	return v.verify(db)
 }
 
 // hasOnlyFirstWrite reports whether the file is no larger than what bbolt writes to create it.

@@ -25,12 +25,6 @@ type voteStore struct {
 	nextVoteTerm uint64     // the term of the vote that Raft is about to cast
 }
 
-func newVoteStore(dir dataDir, records recordWriter, stored vote) *voteStore {
-	s := &voteStore{dir: dir, records: records}
-	s.current.Store(&stored)
-	return s
-}
-
 // The keys that Raft uses in its stable store.
 const (
 	keyTerm     = "CurrentTerm"

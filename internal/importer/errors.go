@@ -34,8 +34,6 @@ func sourceError(err error) error {
 
 func targetError(err error) error { return fmt.Errorf("the target: %w", err) }
 
-func isWrongType(err error) bool { return rediserr.KindOf(err) == rediserr.WrongType }
-
 // isForbiddenKey reports whether the source's user may not access a key. SCAN lists such keys too.
 func isForbiddenKey(err error) bool { return rediserr.KindOf(err) == rediserr.KeyDenied }
 

@@ -78,7 +78,8 @@ func (s source) probe(ctx context.Context, names []string, target limits) ([]*ke
 		}
 	}
 	_, _ = pipe.Exec(ctx) // each command has its own error
-	if err := firstError(needed, func(err error) bool { return isWrongType(err) || isForbiddenKey(err) }); err != nil {
+	aboutOneKey := func(err error) bool { return keyChanged(err) || isForbiddenKey(err) }
+	if err := firstError(needed, aboutOneKey); err != nil {
 		return nil, sourceError(err)
 	}
 	for i, k := range keys {

@@ -42,14 +42,9 @@ func byteAt(s string, i int) byte {
 	return 0
 }
 
-// hasPrefixFold reports whether s begins with prefix, ignoring the case of s. prefix must be lower case.
+// hasPrefixFold reports whether s begins with an ASCII prefix, ignoring case.
 func hasPrefixFold(s, prefix string) bool {
-	for i := range len(prefix) {
-		if toLower(byteAt(s, i)) != prefix[i] {
-			return false
-		}
-	}
-	return true
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }
 
 // skip returns the index of the first byte at or after i that is not in the class, or len(s).

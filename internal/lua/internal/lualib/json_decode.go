@@ -2,9 +2,8 @@ package lualib
 
 import glua "github.com/yuin/gopher-lua"
 
-type jsonDecoder struct {
-	jsonScanner
-}
+// A jsonDecoder builds Lua values from the scanner's tokens, by recursive descent.
+type jsonDecoder struct{ jsonScanner }
 
 func (j *jsonModule) decode(c call) int {
 	needOneArgument(c)
