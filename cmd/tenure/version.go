@@ -5,13 +5,13 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/fsm/command"
 )
 
 type versionCmd struct{}
 
 func (versionCmd) Run() error {
-	_, err := fmt.Printf("tenure %s (cluster version %d, %s, %s/%s)\n", version(), versions.Latest, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	_, err := fmt.Printf("tenure %s (cluster version %d, %s, %s/%s)\n", version(), command.LatestVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	return err
 }
 
