@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/simcluster"
 )
@@ -24,7 +25,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // noService is a Service without clients or scripts.
 type noService struct{}
 
-func (noService) Applied(uint64, command.Notices)             {}
+func (noService) Applied(uint64, events.Notices)              {}
 func (noService) SnapshotLoaded(uint64)                       {}
 func (noService) Rehearsal(context.Context) command.Rehearsal { return command.Rehearsal{} }
 func (noService) KillScript() error                           { return nil }

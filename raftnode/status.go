@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/tenuredb/tenure/fsm"
-	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
@@ -78,7 +78,7 @@ func (n *Node) memberStatuses(cluster members.Cluster, clocks clock.Report) (sta
 // report answers another member's poll.
 func (n *Node) report() wire.Report {
 	report := wire.Report{
-		Version:    versions.Latest,
+		Version:    command.LatestVersion(),
 		Clock:      n.clock.Read(),
 		Applied:    n.applied.Load().Index,
 		Ready:      n.Ready(),

@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/backup"
 	"github.com/tenuredb/tenure/raftnode/recovery"
 )
 
@@ -58,7 +58,7 @@ func verifyBackup(ctx context.Context, file *os.File) (summary string, size int6
 	bar := newProgress("Checking", max(size, 1), progressbar.OptionShowBytes(true))
 	defer bar.Close()
 	defer context.AfterFunc(ctx, func() { file.Close() })()
-	info, err := command.VerifyBackup(io.TeeReader(io.NewSectionReader(file, 0, size), bar))
+	info, err := backup.Verify(io.TeeReader(io.NewSectionReader(file, 0, size), bar))
 	if ctx.Err() != nil {
 		return "", 0, errInterrupted
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/simcluster"
@@ -260,7 +261,7 @@ func TestAWaitOnABusyStreamTimesOut(t *testing.T) {
 		c.run(leader, makeGroup)
 		// The head of the queue never gets anything, and is woken again during each try.
 		wait := simcluster.Calls(t, consuming)[0].Waits(0)
-		head, grown := newWaiter(wait), command.Notices{Filled: wait.Keys}
+		head, grown := newWaiter(wait), events.Notices{Filled: wait.Keys}
 		leader.Blocker.queues.join(head)
 		leader.Blocker.queues.wake(grown)
 		behind := c.launch(leader, "XREADGROUP GROUP g bob BLOCK 1 STREAMS x >")
@@ -280,7 +281,7 @@ func TestAWaitBehindAStalledQueueTimesOut(t *testing.T) {
 		// The head stands for any number of tries that each wait out a partition.
 		wait := simcluster.Calls(t, "BLPOP x 0")[0].Waits(0)
 		leader.Blocker.queues.join(newWaiter(wait))
-		leader.Blocker.queues.wake(command.Notices{Filled: wait.Keys})
+		leader.Blocker.queues.wake(events.Notices{Filled: wait.Keys})
 		c.launch(leader, "BLPOP x 0.001").expect("nil")
 	})
 }
@@ -328,7 +329,7 @@ func TestAWaiterDoesNotTimeOutWhileItsQueueIsBeingServed(t *testing.T) {
 		// The head of the queue has been woken, and is slow to take its turn.
 		head := newWaiter(wait)
 		leader.Blocker.queues.join(head)
-		leader.Blocker.queues.wake(command.Notices{Filled: wait.Keys})
+		leader.Blocker.queues.wake(events.Notices{Filled: wait.Keys})
 
 		var clients sync.WaitGroup
 		for range crowd {

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tenuredb/tenure/fsm/acl"
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/raftnode"
 )
@@ -14,7 +14,7 @@ import (
 // and must not wait.
 type Subscribers interface {
 	// Deliver passes on the messages of one entry. Each entry's come once, in log order.
-	Deliver(messages []command.Message)
+	Deliver(messages []events.Message)
 	// Gap reports that messages were missed, because a snapshot took the place of their entries.
 	Gap()
 }
@@ -23,7 +23,7 @@ type Subscribers interface {
 type Tracker interface {
 	// Invalidate passes on what the entry at index changed. It is called in log order, from the goroutine
 	// that applies the log. It must not wait, nor keep the keys' memory.
-	Invalidate(index uint64, changes command.Changes)
+	Invalidate(index uint64, changes events.Changes)
 }
 
 // A Notifier passes the effects of each log entry on to the clients of this node that care.
@@ -77,7 +77,7 @@ func (n *Notifier) refreshUsers() {
 }
 
 // Applied implements [raftnode.Service].
-func (n *Notifier) Applied(index uint64, notices command.Notices) {
+func (n *Notifier) Applied(index uint64, notices events.Notices) {
 	n.refreshUsers()
 	if s := n.subscribers.Load(); s != nil && len(notices.Messages) > 0 {
 		(*s).Deliver(notices.Messages)
@@ -96,5 +96,5 @@ func (n *Notifier) SnapshotLoaded(index uint64) {
 	if s := n.subscribers.Load(); s != nil {
 		(*s).Gap()
 	}
-	n.Applied(index, command.Notices{Swapped: true, Changes: command.Changes{All: true}})
+	n.Applied(index, events.Notices{Swapped: true, Changes: events.Changes{All: true}})
 }

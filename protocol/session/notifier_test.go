@@ -4,14 +4,14 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
 // A flushCounter counts how often all keys are invalidated.
 type flushCounter struct{ atomic.Int64 }
 
-func (f *flushCounter) Invalidate(_ uint64, changes command.Changes) {
+func (f *flushCounter) Invalidate(_ uint64, changes events.Changes) {
 	if changes.All {
 		f.Add(1)
 	}

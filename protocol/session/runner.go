@@ -146,7 +146,7 @@ func failAll(calls []command.Call, err error) []reply.Value {
 // so it first catches up if a higher version would make a difference to them.
 func (r *Runner) clusterVersion(ctx context.Context, s *Session, calls []command.Call) (versions.Version, error) {
 	version := r.cluster.Progress().ClusterVersion
-	if version == versions.Latest {
+	if version == command.LatestVersion() {
 		return version, nil
 	}
 	tooNew := slices.ContainsFunc(calls, func(call command.Call) bool { return call.CheckVersion(version) != nil })

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 )
 
 // memoryPerKey is about what a waiter takes for each of its keys, if it is alone in those queues.
@@ -18,12 +19,12 @@ type digest [2]uint64
 
 var digestSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
-func digestOf[T command.WaitKey | string](value T) digest {
+func digestOf[T events.WaitKey | string](value T) digest {
 	return digest{maphash.Comparable(digestSeeds[0], value), maphash.Comparable(digestSeeds[1], value)}
 }
 
 // digestsOf returns one digest for each different key, in no order.
-func digestsOf(keys []command.WaitKey) []digest {
+func digestsOf(keys []events.WaitKey) []digest {
 	digests := make([]digest, len(keys))
 	for i, key := range keys {
 		digests[i] = digestOf(key)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/internal/notify"
 )
 
@@ -193,7 +194,7 @@ func (q *waitQueues) leave(w *waiter, served bool) {
 
 // wake follows a log entry, on the goroutine that applies the log. Its work grows with the size of the entry and
 // the number of waiters, but not with the number of keys that they wait for.
-func (q *waitQueues) wake(notices command.Notices) {
+func (q *waitQueues) wake(notices events.Notices) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.lastWakeup++
@@ -212,7 +213,7 @@ func (q *waitQueues) wake(notices command.Notices) {
 }
 
 // wakeAt wakes the first in each queue at the keys, and all plain readers.
-func (q *waitQueues) wakeAt(keys []command.WaitKey, filled bool) {
+func (q *waitQueues) wakeAt(keys []events.WaitKey, filled bool) {
 	// An entry may name a key thousands of times, and a key may have thousands of waiters.
 	done := map[*queue]bool{}
 	for _, key := range keys {

@@ -6,10 +6,11 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 )
 
 func waitFor(keys int) command.Wait {
-	wait := command.Wait{Keys: make([]command.WaitKey, keys)}
+	wait := command.Wait{Keys: make([]events.WaitKey, keys)}
 	for i := range wait.Keys {
 		wait.Keys[i].Key = strconv.Itoa(i)
 	}
@@ -46,7 +47,7 @@ func TestWaitersOnManyKeysAreWokenInOrder(t *testing.T) {
 	first, second := newWaiter(wait), newWaiter(wait)
 	q.join(first)
 	q.join(second)
-	for _, notices := range []command.Notices{{Filled: wait.Keys[keysPerLock:][:1]}, {Swapped: true}} {
+	for _, notices := range []events.Notices{{Filled: wait.Keys[keysPerLock:][:1]}, {Swapped: true}} {
 		q.wake(notices)
 		if first.pending() == 0 || second.pending() != 0 {
 			t.Fatalf("after %+v, the pending wakeups are %d and %d", notices, first.pending(), second.pending())
@@ -55,7 +56,7 @@ func TestWaitersOnManyKeysAreWokenInOrder(t *testing.T) {
 		q.sleep(first)
 	}
 	q.leave(first, false)
-	q.wake(command.Notices{Swapped: true})
+	q.wake(events.Notices{Swapped: true})
 	if second.pending() == 0 {
 		t.Error("the second was not woken once it was first")
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tenuredb/tenure/fsm"
-	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/internal/simcluster"
 	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/membership"
@@ -33,7 +33,7 @@ func dirWith(t *testing.T, entries ...fsm.Entry) string {
 
 func TestASkippedEntryKeepsAllButItsWork(t *testing.T) {
 	mark := fsm.Mark{Node: "n2/a", Boot: 3, Seq: 4}
-	want := fsm.Entry{Term: 2, Time: 1000, ClusterVersion: versions.Latest, Batches: []fsm.Batch{{Mark: mark}}}
+	want := fsm.Entry{Term: 2, Time: 1000, ClusterVersion: command.LatestVersion(), Batches: []fsm.Batch{{Mark: mark}}}
 	fatal, calls := want, simcluster.Calls(t, "SET k v")
 	calls[0].Args[2] = string(make([]byte, 3<<20))
 	fatal.Reap = fsm.Budget{Items: 1, Bytes: 1}

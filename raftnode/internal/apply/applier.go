@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tenuredb/tenure/fsm"
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/persistence"
@@ -25,7 +25,7 @@ import (
 // methods are called one at a time, in log order, and must not wait.
 type Observer interface {
 	// Applied follows the entry at index.
-	Applied(index uint64, notices command.Notices)
+	Applied(index uint64, notices events.Notices)
 	// SnapshotLoaded follows a snapshot, which took the place of the entries up to index.
 	SnapshotLoaded(index uint64)
 }

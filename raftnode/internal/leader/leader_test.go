@@ -155,9 +155,9 @@ func TestTheClusterVersionRisesToWhatAllMembersSupport(t *testing.T) {
 			other members.Health
 			want  versions.Version
 		}{
-			{members.Health{Report: wire.Report{Version: versions.Latest}}, 1},
+			{members.Health{Report: wire.Report{Version: command.LatestVersion()}}, 1},
 			{members.Health{Reachable: true, Report: wire.Report{Version: 2}}, 2},
-			{members.Health{Reachable: true, Report: wire.Report{Version: versions.Latest + 1}}, versions.Latest},
+			{members.Health{Reachable: true, Report: wire.Report{Version: command.LatestVersion() + 1}}, command.LatestVersion()},
 		} {
 			n.change(func() { n.other = step.other })
 			time.Sleep(time.Second)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 	"github.com/tenuredb/tenure/raftnode/internal/wire"
@@ -40,7 +41,7 @@ func (c Cluster) SupportedVersion() versions.Version {
 	if len(c.Unreachable()) > 0 {
 		return 0
 	}
-	version := versions.Latest
+	version := command.LatestVersion()
 	for _, m := range c.Members {
 		if m.ID != c.Self {
 			version = min(version, c.Health[m.ID].Report.Version)

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/persistence"
@@ -78,7 +79,7 @@ func (b *Bootstrapper) tryToFound(ctx context.Context) {
 // or why this node must not found one.
 func (b *Bootstrapper) probeFounders(ctx context.Context) (founders members.Configuration, version versions.Version, obstacle string) {
 	names := b.Peers.Names()
-	version = versions.Latest
+	version = command.LatestVersion()
 	var absence, objection string
 	for _, p := range b.Peers {
 		g, err := b.probe(ctx, p)

@@ -14,7 +14,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
@@ -74,7 +74,7 @@ func (g *Greeter) Endpoint() peer.Endpoint {
 func (g *Greeter) Greet() peer.Greeting {
 	greeting := peer.Greeting{
 		ID: g.Self.ID, Addr: g.Self.Addr, Pinned: g.Endpoint().Pinned, Cluster: g.Store.Identity().Cluster, Empty: g.Store.Empty(),
-		Names: g.Peers.Names(), Joining: g.joining.Load(), Version: versions.Latest,
+		Names: g.Peers.Names(), Joining: g.joining.Load(), Version: command.LatestVersion(),
 	}
 	if greeting.Empty {
 		greeting.Objection = g.objectionToFounding()

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/internal/simdisk"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
@@ -68,7 +68,7 @@ func TestTheFirstPeerFoundsOnlyWhenAllAreEmptyAndNoneObjects(t *testing.T) {
 		"waits --founding-delay": func(g *Greeter, _ *peer.Greeting) { g.FoundingDelay = time.Hour },
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			c, other := new(testCluster), peer.Greeting{ID: "n2/a", Empty: true, Names: []string{"n1", "n2"}, Version: versions.Latest}
+			c, other := new(testCluster), peer.Greeting{ID: "n2/a", Empty: true, Names: []string{"n1", "n2"}, Version: command.LatestVersion()}
 			b := &Bootstrapper{Greeter: newGreeter(t, c), Network: c, Log: slog.New(slog.DiscardHandler)}
 			b.RestartRaft = func(between func()) bool {
 				between()

@@ -50,14 +50,14 @@ func (l *lanes) answerShort(q fsm.Query) ([]reply.Value, error) {
 	return l.machine.Answer(q, shortWork)
 }
 
-// answerLong answers the first call of a query that answerShort has failed with [command.ErrLong].
+// answerLong answers the first call of a query that answerShort has failed with [fsm.ErrLong].
 // It waits its turn, and runs until ctx ends.
 func (l *lanes) answerLong(ctx context.Context, q fsm.Query) ([]reply.Value, error) {
 	if l.mayBeUnsettled(q) {
-		return nil, command.ErrUnsettled // now, rather than after the wait and the work
+		return nil, fsm.ErrUnsettled // now, rather than after the wait and the work
 	}
 	replies, err := l.answerIn(ctx, l.medium, q)
-	if errors.Is(err, command.ErrLong) {
+	if errors.Is(err, fsm.ErrLong) {
 		return l.answerIn(ctx, l.long, q)
 	}
 	return replies, err

@@ -79,7 +79,7 @@ func TestOnlyShortReadsRunOnTheMachineItself(t *testing.T) {
 	if replies, err := r.answerShort(query(d, short, short, medium, short)); err != nil || len(replies) != 2 {
 		t.Errorf("a pipeline got %d replies, %v", len(replies), err)
 	}
-	if _, err := r.answerShort(query(d, medium)); !errors.Is(err, command.ErrLong) {
+	if _, err := r.answerShort(query(d, medium)); !errors.Is(err, fsm.ErrLong) {
 		t.Errorf("a longer read got %v", err)
 	}
 }
@@ -89,7 +89,7 @@ func TestALongReadSettlesBeforeItBegins(t *testing.T) {
 	r := newLanes(d.Machine)
 	d.Do("SET", "other", "v", "PX", "1")
 	d.Advance(time.Second)
-	if _, err := r.answerLong(t.Context(), query(d, long)); !errors.Is(err, command.ErrUnsettled) {
+	if _, err := r.answerLong(t.Context(), query(d, long)); !errors.Is(err, fsm.ErrUnsettled) {
 		t.Errorf("ahead of state time it got %v", err)
 	}
 	d.Commit(fsm.Entry{})

@@ -92,7 +92,7 @@ func (r *Reader) readAt(ctx context.Context, p fsm.Pipeline, index wire.ReadInde
 			return nil, err
 		}
 		replies, err := answer(fsm.Query{Pipeline: p, At: index.At, Limits: r.Limits})
-		if !errors.Is(err, command.ErrUnsettled) {
+		if !errors.Is(err, fsm.ErrUnsettled) {
 			return replies, err
 		}
 		index, err = r.settle(ctx, index)
@@ -124,7 +124,7 @@ func (r *Reader) settle(ctx context.Context, index wire.ReadIndex) (wire.ReadInd
 // answer runs a query of any length on this node's state.
 func (r *Reader) answer(ctx context.Context, q fsm.Query, hook LongReadHook) ([]reply.Value, error) {
 	replies, err := r.lanes.answerShort(q)
-	if !errors.Is(err, command.ErrLong) {
+	if !errors.Is(err, fsm.ErrLong) {
 		return replies, err
 	}
 	stoppable, stop := context.WithCancelCause(ctx)
