@@ -39,7 +39,7 @@ func writeFacts(t *testing.T, c *harness.Cluster) facts {
 
 var isDeadline = regexp.MustCompile(`^\[?\d{13}\]?$`).MatchString
 
-// verify asks every node that is awake. As a leader may answer for a follower, it is
+// verify asks every live node. As a leader may answer for a follower, it is
 // the digests that show that each node holds the same itself.
 func (f facts) verify(t *testing.T, c *harness.Cluster) {
 	t.Helper()

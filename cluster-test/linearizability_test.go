@@ -20,8 +20,8 @@ func TestLinearizable(t *testing.T) {
 	c.StartAll()
 
 	tr := newTrial(t, c, nemesis.all, seed)
-	for began := time.Now(); time.Since(began) < *soak || !nemesis.metAll(); {
-		tr.round(nemesis.strike)
+	for began := time.Now(); time.Since(began) < *soak || !nemesis.injectedAll(); {
+		tr.round(nemesis.injectAndHeal)
 	}
 	t.Logf("every node has the digest %s", c.WaitEqualDigests())
 }

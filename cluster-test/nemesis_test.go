@@ -14,7 +14,8 @@ import (
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
 )
 
-// A nemesis deals faults from a shuffled deck, so that a short run meets every kind.
+// A nemesis, as in Jepsen, injects faults. It goes through all kinds in a shuffled order before it
+// repeats one, so that a short run has every kind.
 // The seed decides the faults, their order and their timing. Which node leads at that
 // moment, and how the clients interleave, is up to the machine.
 type nemesis struct {
@@ -22,12 +23,12 @@ type nemesis struct {
 	cluster *harness.Cluster
 	random  *rand.Rand
 	faults  []fault
-	deck    []fault
+	pending []fault
 	counts  map[string]int
 
-	all     []*harness.Node // three of the four are members, or all
+	all     []*harness.Node // four nodes, of which three or all are members
 	joined  map[*harness.Node]bool
-	leaving *harness.Node // whose removal has been asked for, until the healing
+	leaving *harness.Node // the node whose removal has been requested in this round
 }
 
 // newNemesis prepares a Proxied cluster of three that has yet to start.
@@ -47,36 +48,36 @@ func newNemesis(t *testing.T, c *harness.Cluster, random *rand.Rand) *nemesis {
 	return n
 }
 
-// metAll reports whether every kind of fault has been dealt.
-func (n *nemesis) metAll() bool { return len(n.counts) == len(n.faults) }
+// injectedAll reports whether every kind of fault has been injected.
+func (n *nemesis) injectedAll() bool { return len(n.counts) == len(n.faults) }
 
-// shuffle makes a new deck, in which the memberFaults keep their order.
+// shuffle refills pending with every fault, in a random order in which the memberFaults keep their order.
 func (n *nemesis) shuffle() {
-	n.deck = slices.Clone(n.faults)
-	n.random.Shuffle(len(n.deck), func(i, j int) { n.deck[i], n.deck[j] = n.deck[j], n.deck[i] })
+	n.pending = slices.Clone(n.faults)
+	n.random.Shuffle(len(n.pending), func(i, j int) { n.pending[i], n.pending[j] = n.pending[j], n.pending[i] })
 	next := 0
-	for i, f := range n.deck {
+	for i, f := range n.pending {
 		if slices.ContainsFunc(memberFaults, func(m fault) bool { return m.name == f.name }) {
-			n.deck[i] = memberFaults[next]
+			n.pending[i] = memberFaults[next]
 			next++
 		}
 	}
 }
 
-// strike injects up to three faults that overlap, and heals them.
-func (n *nemesis) strike() (notes []history.Note) {
+// injectAndHeal injects up to three faults that overlap, and heals them.
+func (n *nemesis) injectAndHeal() (notes []history.Note) {
 	for i := range 2 + n.random.IntN(2) {
-		if len(n.deck) == 0 {
+		if len(n.pending) == 0 {
 			n.shuffle()
 		}
-		f := n.deck[0]
-		if f.first && i > 0 {
+		f := n.pending[0]
+		if f.needsHealthy && i > 0 {
 			break
 		}
-		n.deck = n.deck[1:]
-		b := n.aim()
-		notes = append(notes, history.Note{Text: fmt.Sprint(f.name, " ", b.node), Start: time.Now()})
-		f.inject(n.cluster, b)
+		n.pending = n.pending[1:]
+		p := n.drawParams()
+		notes = append(notes, history.Note{Text: fmt.Sprint(f.name, " ", p.node), Start: time.Now()})
+		f.inject(n.cluster, p)
 		n.counts[f.name]++
 		n.wait()
 	}
@@ -87,25 +88,26 @@ func (n *nemesis) strike() (notes []history.Note) {
 	return notes
 }
 
-// wait lets a fault work. Some are over within an election timeout, and some outlast a request's.
+// wait lets a fault take effect. Some waits are shorter than the election timeout, and some are
+// longer than the request timeout.
 func (n *nemesis) wait() {
 	time.Sleep(time.Duration(pick(n.random, 30, 150, 400, 700, 1300)) * time.Millisecond)
 }
 
-// aim chooses a node that is awake, and most often the leader.
-func (n *nemesis) aim() blow {
+// drawParams aims a fault at a live node, most often the leader.
+func (n *nemesis) drawParams() faultParams {
 	c := n.cluster
 	if len(c.Live()) == 0 {
 		n.revive()
 	}
 	draw, atLeader := n.random.IntN(6), n.random.IntN(3) > 0
-	awake := c.Live()
-	b := blow{by: n, node: awake[draw%len(awake)], how: pick(n.random, harness.Silent, harness.Reset), size: n.random.Float64()}
-	if i := slices.IndexFunc(awake, func(n *harness.Node) bool { return n.Info().Leads() }); atLeader && i >= 0 {
-		b.node = awake[i]
+	live := c.Live()
+	p := faultParams{nemesis: n, node: live[draw%len(live)], how: pick(n.random, harness.Silent, harness.Reset), size: n.random.Float64()}
+	if i := slices.IndexFunc(live, func(n *harness.Node) bool { return n.Info().Leads() }); atLeader && i >= 0 {
+		p.node = live[i]
 	}
-	b.peer = pick(n.random, c.Others(b.node)...)
-	return b
+	p.peer = pick(n.random, c.Others(p.node)...)
+	return p
 }
 
 // start gives a node that has joined the present addresses of the members.
@@ -116,7 +118,7 @@ func (n *nemesis) start(node *harness.Node) {
 	node.Start()
 }
 
-// revive thaws or starts the nodes that are not awake.
+// revive resumes the paused nodes, and starts those that are down.
 func (n *nemesis) revive() {
 	for _, node := range n.cluster.Others(n.cluster.Live()...) {
 		if node.Running() {
@@ -146,7 +148,7 @@ func (n *nemesis) heal() {
 	waitField(c.Nodes, "raft_stray_clocks", "")
 }
 
-// finishRemoval follows one that may have been refused, or be in doubt.
+// finishRemoval repeats this round's removal until it succeeds, as the first attempt may have failed.
 func (n *nemesis) finishRemoval() {
 	c, node := n.cluster, n.leaving
 	if node == nil {
