@@ -1,4 +1,0 @@
-package harness
-
-// Patience is Timeout.
-const Patience = Timeout
