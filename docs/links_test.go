@@ -62,7 +62,7 @@ func files(t *testing.T, extensions ...string) (names []string) {
 
 func pages(t *testing.T) []string {
 	t.Helper()
-	return append(files(t, ".md"), "README.md")
+	return append(files(t, ".md"), "README.md", "CONTRIBUTING.md")
 }
 
 // anchor returns the fragment by which GitHub links to a heading.
