@@ -10,15 +10,15 @@
 //
 // # Seeds
 //
-// A seed repeats the cluster's size and settings, which faults come in which order and for how long,
-// and the clients' commands. It does not repeat the order in which goroutines run, Raft's random
-// election timeouts or the nodes' IDs. So another node may lead, and be hit instead, and a failure
-// may take several tries of its seed to come back. A failure prints the schedule as it happened,
-// and keeps the nodes' logs.
+// A seed repeats the cluster's size and settings, the faults with their order and durations, and
+// each client's source of random numbers. It does not repeat the order in which goroutines run,
+// Raft's random election timeouts or the nodes' IDs. So another node may lead, and be hit instead,
+// and a failure may take several tries of its seed to come back. A failure prints the schedule as
+// it happened, and keeps the nodes' logs.
 //
 //	go test ./cluster-test/simulation                        until every fault and effect has occurred
 //	go test ./cluster-test/simulation -v -soak 10m           for that long; prints the counts and the rate
-//	go test ./cluster-test/simulation -seed 7 -count 20      one seed, twenty times
+//	go test ./cluster-test/simulation -seed 7 -count 20      one seed, twenty times; -debug-logs adds Raft's log
 //	go test ./cluster-test/simulation -v -run Safeguard -safeguards
 //
 // The last removes one safeguard after another from the source, and shows that the simulation fails.

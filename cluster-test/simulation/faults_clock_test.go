@@ -7,7 +7,7 @@ import (
 
 const year = 365 * 24 * time.Hour
 
-// Tenure promises to survive one wrong wall clock, so each of these comes first, and alone.
+// Tenure promises to survive one wrong clock. Each of these comes first, so a round has at most one.
 var clockFaults = []fault{
 	{name: "clock-ahead", first: true, inject: func(a *attack) { a.skew(between(a.random, 100*time.Millisecond, year)) }},
 	{name: "clock-behind", first: true, inject: func(a *attack) { a.skew(-between(a.random, 100*time.Millisecond, year)) }},

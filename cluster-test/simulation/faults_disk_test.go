@@ -69,12 +69,3 @@ func (a *attack) fill(free int64) {
 	disk.SetFree(free)
 	a.atEnd(func() { disk.SetFree(simdisk.DefaultFree) })
 }
-
-// observe counts the effect if it can be seen at the end of the attack.
-func (a *attack) observe(e effect, seen func() bool) {
-	a.undos = append([]func(){func() {
-		if seen() {
-			a.tally.addEffect(e)
-		}
-	}}, a.undos...)
-}

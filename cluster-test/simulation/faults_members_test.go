@@ -9,7 +9,7 @@ import (
 var memberFaults = []fault{
 	{name: "join", first: true, possible: func(c *cluster) bool { return !c.hasAllMachines() }, inject: join},
 	{name: "remove", possible: (*cluster).hasAllMachines, inject: func(a *attack) {
-		m := pick(a.random, a.target, a.peer)
+		m := pick(a.random, a.members()...) // not by who leads, so that the seed decides which faults are possible later
 		a.note("  %s is to leave", m)
 		m.role = leaving
 		a.operators.Go(func() { _ = remove(a.target, m) })

@@ -10,7 +10,10 @@ import (
 var networkFaults = []fault{
 	{name: "isolate", inject: func(a *attack) { a.partition(a.target) }},
 	{name: "split", inject: func(a *attack) { a.partition(a.target, a.peer) }},
-	{name: "bridge", inject: func(a *attack) { a.cut(a.target, a.peer); a.cut(a.peer, a.target) }},
+	{name: "bridge", inject: func(a *attack) {
+		a.cut(a.target, a.peer)
+		a.cut(a.peer, a.target)
+	}},
 	{name: "one-way-out", inject: func(a *attack) {
 		for _, m := range a.others(a.target) {
 			a.cut(a.target, m)
@@ -65,18 +68,19 @@ func (a *attack) impair(from, to *machine, f simnet.Fault) {
 	a.atEnd(a.network.Impair(from.name, to.name, f))
 }
 
-// cut lets nothing pass from one machine to another. What is sent meanwhile arrives afterwards, or
-// is lost in a reset, or fails at once.
+// cut lets nothing pass from one machine to another. Half of the time, what is sent meanwhile arrives
+// afterwards. Otherwise it is lost in a reset at the end, or the connections are reset and refused at once.
 func (a *attack) cut(from, to *machine) {
 	reset := func() { a.network.Reset(from.name, to.name) }
-	style := pick(a.random, "silent", "silent", "lossy", "refusing")
-	switch style {
-	case "lossy":
+	f := simnet.Fault{Cut: true}
+	switch a.random.IntN(4) {
+	case 0:
 		a.atEnd(reset)
-	case "refusing":
+	case 1:
 		reset()
+		f.Refuse = true
 	}
-	a.impair(from, to, simnet.Fault{Cut: true, Refuse: style == "refusing"})
+	a.impair(from, to, f)
 }
 
 // partition cuts a group of machines off from the rest, in both directions.

@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"slices"
 	"time"
 )
 
@@ -37,12 +36,4 @@ func cutLeadersPowerMidSync(a *attack) {
 	a.partition(informed...)
 	a.start(a.target)
 	a.sleep(3*electionTimeout, 5*electionTimeout)
-}
-
-// splitFollowers divides the members other than the target. The first part is the least that makes
-// a majority with the target.
-func (a *attack) splitFollowers() (enough, rest []*machine) {
-	followers := shuffled(a.random, a.others(a.target))
-	count := len(a.members()) / 2
-	return slices.Clip(followers[:count]), followers[count:]
 }

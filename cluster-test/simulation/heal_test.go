@@ -131,7 +131,11 @@ func (c *cluster) awaitEqualDigests() {
 	c.await(equalData, func() error {
 		var digests []string
 		for _, m := range c.members() {
-			digests = append(digests, m.running().serving().Digest())
+			node := m.running().serving()
+			if node == nil {
+				return fmt.Errorf("%s is down", m)
+			}
+			digests = append(digests, node.Digest())
 		}
 		if len(slices.Compact(slices.Clone(digests))) > 1 {
 			return fmt.Errorf("%v have the digests %q", c.members(), digests)

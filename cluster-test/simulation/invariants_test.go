@@ -36,10 +36,16 @@ type auditor struct {
 
 	mu           sync.Mutex
 	cluster      string
-	term         uint64            // the latest that any node has stored
-	applied      map[uint64]uint64 // the term of each entry that a node has applied, by its index
+	term         uint64                  // the latest that any node has stored
+	applied      map[uint64]appliedEntry // by index
 	lastApplied  uint64
 	incarnations map[raft.ServerID]*incarnation
+}
+
+// An appliedEntry is one that some node has applied.
+type appliedEntry struct {
+	term        uint64
+	committedBy uint64 // the term of the first node to apply it, at that moment
 }
 
 // An incarnation is a node with one particular disk.
@@ -50,7 +56,7 @@ type incarnation struct {
 }
 
 func newAuditor(rep *report) *auditor {
-	return &auditor{report: rep, applied: map[uint64]uint64{}, incarnations: map[raft.ServerID]*incarnation{}}
+	return &auditor{report: rep, applied: map[uint64]appliedEntry{}, incarnations: map[raft.ServerID]*incarnation{}}
 }
 
 // watch returns the store, wrapped so that the auditor sees what the process does to it.
@@ -75,21 +81,26 @@ func (a *auditor) checkCluster(node, cluster string) {
 	}
 }
 
-func (a *auditor) checkApplied(node string, entry *raft.Log) {
+func (a *auditor) checkApplied(node string, currentTerm uint64, entry *raft.Log) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if term, ok := a.applied[entry.Index]; ok && term != entry.Term {
-		a.violate(oneLog, "%s applies an entry %d of term %d, after one of term %d was applied", node, entry.Index, entry.Term, term)
+	first, ok := a.applied[entry.Index]
+	switch {
+	case !ok:
+		a.applied[entry.Index] = appliedEntry{term: entry.Term, committedBy: currentTerm}
+		a.lastApplied = max(a.lastApplied, entry.Index)
+	case first.term != entry.Term:
+		a.violate(oneLog, "%s applies an entry %d of term %d, after one of term %d was applied", node, entry.Index, entry.Term, first.term)
 	}
-	a.applied[entry.Index], a.lastApplied = entry.Term, max(a.lastApplied, entry.Index)
 }
 
-// checkAppended allows an entry of an earlier term than the applied one, which a deposed leader may still send.
+// checkAppended is Raft's leader completeness: no leader after the commit makes another entry at that
+// index. A leader from before the commit may have, even in a later term than the committed entry's.
 func (a *auditor) checkAppended(node string, entry *raft.Log) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if term, ok := a.applied[entry.Index]; ok && term < entry.Term {
-		a.violate(oneLog, "%s appends an entry %d of term %d, after one of term %d was applied", node, entry.Index, entry.Term, term)
+	if first, ok := a.applied[entry.Index]; ok && entry.Term > first.committedBy {
+		a.violate(oneLog, "%s appends an entry %d of term %d, after another was applied in term %d", node, entry.Index, entry.Term, first.committedBy)
 	}
 }
 
@@ -159,7 +170,7 @@ func (s *watchedStore) SetUint64(key []byte, term uint64) error {
 func (s *watchedStore) EndApply(index uint64) (cleared bool) {
 	var entry raft.Log
 	if s.GetLog(index, &entry) == nil && s.process.alive() {
-		s.auditor.checkApplied(s.process.name, &entry)
+		s.auditor.checkApplied(s.process.name, s.Term(), &entry)
 	}
 	return s.Store.EndApply(index)
 }

@@ -21,30 +21,6 @@ func allFaults() []fault {
 	return slices.Concat(processFaults, networkFaults, diskFaults, clockFaults, operatorFaults, memberFaults)
 }
 
-// An attack is one injection of a fault.
-type attack struct {
-	*cluster
-	random *rand.Rand
-	// target is a running member, and most often the leader. peer is another member.
-	target, peer *machine
-	// duration is how long the fault lasts after inject has returned. inject may change it.
-	duration time.Duration
-
-	ends  time.Time
-	undos []func()
-}
-
-// atEnd registers what ends the fault.
-func (a *attack) atEnd(undo func()) { a.undos = append(a.undos, undo) }
-
-// undo ends what the attack has done so far.
-func (a *attack) undo() {
-	for _, undo := range a.undos {
-		undo()
-	}
-	a.undos = nil
-}
-
 // A nemesis deals faults from shuffled decks, so that a short run meets every kind.
 type nemesis struct {
 	cluster        *cluster
@@ -118,24 +94,3 @@ func (n *nemesis) inject(f fault) {
 	n.active = append(n.active, a)
 	slices.SortStableFunc(n.active, func(x, y *attack) int { return x.ends.Compare(y.ends) })
 }
-
-// aim chooses the target and the peer. It draws the same numbers whoever leads.
-func (a *attack) aim() {
-	order, atLeader := shuffled(a.random, a.members()), a.random.IntN(3) > 0
-	a.target = order[max(0, slices.IndexFunc(order, func(m *machine) bool { return m.running() != nil }))]
-	if leader := a.leader(); atLeader && leader != nil {
-		a.target = leader
-	}
-	a.peer = pick(a.random, a.others(a.target)...)
-}
-
-// aimAtLeader makes the leader the target, if there is one.
-func (a *attack) aimAtLeader() {
-	if leader := a.leader(); leader != nil && leader != a.target {
-		a.target, a.peer = leader, a.target
-		a.note("  the target is the leader, %s, and the peer %s", a.target, a.peer)
-	}
-}
-
-// sleep waits for a random time.
-func (a *attack) sleep(lo, hi time.Duration) { time.Sleep(between(a.random, lo, hi)) }

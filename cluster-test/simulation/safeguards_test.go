@@ -70,8 +70,9 @@ var safeguards = []safeguard{
 		edited:   "Synced(index uint64) uint64 { if REMOVED { return index }",
 	},
 	{
-		// No history can show this removal. Every append waits for the pending sync too, and a new leader
-		// commits nothing before it has appended. So no commit rests on the unsynced entry in any case.
+		// No history shows this removal, because two other rules cover for it. Raft votes as if it had the
+		// entry already. And a later leader counts this node only for an entry of its own term, whose append
+		// waits for the sync. So no commit rests on the unsynced copy, and the invariant checks the rule itself.
 		name: "a term does not change while an entry is unsynced", breaks: []invariant{termAfterSync},
 		file:     "raftnode/internal/overlap/overlap.go",
 		original: "SetUint64(key []byte, n uint64) error {",
@@ -90,8 +91,8 @@ var safeguards = []safeguard{
 		edited:   `map[bool]string{false: identity.Incarnation, true: "same"}[REMOVED]`,
 	},
 	{
-		// No history can show this removal. Raft stays safe with a new voter that is behind, but
-		// the cluster may then need that voter's copy, and wait for it.
+		// No history shows this removal. Raft is safe with a new voter that is behind: the harm is that
+		// commits may have to wait for it. So the invariant checks the rule itself.
 		name: "an erased node catches up before it votes", breaks: []invariant{votesWhenReady},
 		file:     "raftnode/internal/membership/changer.go",
 		original: "h.Report.Ready",

@@ -16,6 +16,8 @@ var (
 // maxSeeds bounds the wait for every fault and effect, which usually takes two or three seeds.
 const maxSeeds = 40
 
+// TestSimulation runs seeds until every fault, effect and outcome has occurred. With -short it runs
+// only one, because the race detector makes each ten times slower.
 func TestSimulation(t *testing.T) {
 	first := *onlySeed
 	if first == 0 {
@@ -31,7 +33,7 @@ func TestSimulation(t *testing.T) {
 			continue
 		}
 		missing := total.missing()
-		if *onlySeed != 0 || len(missing) == 0 {
+		if *onlySeed != 0 || testing.Short() || len(missing) == 0 {
 			break
 		}
 		if seed-first >= maxSeeds {

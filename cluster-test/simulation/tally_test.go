@@ -23,7 +23,7 @@ const (
 	strayClockNoticed effect = "wrong clock noticed"
 	handedOver        effect = "hand-over finished"
 	snapshotTaken     effect = "snapshot taken on request"
-	snapshotInstalled effect = "snapshot installed"
+	snapshotInstalled effect = "process caught up by snapshot"
 	newTerm           effect = "new term"
 	newVoter          effect = "new voter"
 	memberRemoved     effect = "member removed"
