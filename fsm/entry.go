@@ -124,7 +124,8 @@ func (b Batch) Encode() []byte { return b.append(make([]byte, 0, b.Size())) }
 func (b Batch) append(out []byte) []byte {
 	out = wire.AppendSize(b.Mark.append(out), len(b.Pipelines))
 	for _, p := range b.Pipelines {
-		if out = wire.AppendUint(out, p.Conn); p.User == acl.Anonymous {
+		out = wire.AppendUint(out, p.Conn)
+		if p.User == acl.Anonymous {
 			out = wire.AppendSize(out, p.DB)
 		} else {
 			out = wire.AppendUint(wire.AppendSize(out, userFollows|p.DB), uint64(p.User))
@@ -163,7 +164,8 @@ func DecodeEntry[T string | []byte](data T) (Entry, error) {
 	for n := r.Count(); n > 0 && r.Err() == nil; n-- {
 		e.Batches = append(e.Batches, readBatch(r))
 	}
-	switch err := r.Finish(); {
+	err := r.Finish()
+	switch {
 	case err != nil:
 		return Entry{}, fmt.Errorf("decoding an entry: %w", err)
 	case e.Time < 0:

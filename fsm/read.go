@@ -72,7 +72,8 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 		value, err := tx.RunWithin(q.Calls[i], q.Seed+uint64(i), executor.Quota{Work: work - tx.Meter.Spent, Cancelled: q.Cancelled})
 		if err != nil && i == 0 {
 			return nil, err
-		} else if err != nil {
+		}
+		if err != nil {
 			break
 		}
 		replies = append(replies, value)

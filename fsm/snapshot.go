@@ -94,7 +94,8 @@ func readSnapshot(from io.Reader) (state, error) {
 		mark.Node = strings.Clone(mark.Node)
 		s.lastBatches[mark.Node] = mark
 	}
-	if s.shared, err = store.DecodeShared(stream, format, command.Vocabulary(format)); err != nil {
+	s.shared, err = store.DecodeShared(stream, format, command.Vocabulary(format))
+	if err != nil {
 		return state{}, err
 	}
 	s.keys, err = keyspace.Decode(stream)

@@ -47,7 +47,8 @@ func ParseRules(args []string, words Vocabulary) (rules []Rule, err error) {
 	for len(args) > 0 {
 		parts := 1
 		if strings.HasPrefix(args[0], "(") { // a selector may be spread over several arguments
-			if parts += slices.IndexFunc(args, func(arg string) bool { return strings.HasSuffix(arg, ")") }); parts == 0 {
+			parts += slices.IndexFunc(args, func(arg string) bool { return strings.HasSuffix(arg, ")") })
+			if parts == 0 {
 				return nil, fmt.Errorf("ERR Unmatched parenthesis in acl selector starting at '%.128s'.", args[0])
 			}
 		}
@@ -108,7 +109,8 @@ func parseHash(text string) (Rule, error) {
 		return Rule{}, errHash
 	}
 	return Rule{text, func(u *User) error {
-		switch i := slices.Index(u.passwords, h); {
+		i := slices.Index(u.passwords, h)
+		switch {
 		case text[0] == '#':
 			u.addPassword(h)
 		case i < 0:
@@ -154,7 +156,8 @@ func parsePermission(text string, words Vocabulary) (func(*Selector) error, erro
 	if len(text) > maxRuleBytes {
 		return nil, fmt.Errorf("A rule may have at most %d bytes", maxRuleBytes)
 	}
-	if text = strings.Clone(text); strings.ContainsFunc(text, isSpace) {
+	text = strings.Clone(text)
+	if strings.ContainsFunc(text, isSpace) {
 		return nil, errSyntax
 	}
 	if change := permissionKeywords[lower(text)]; change != nil {
@@ -192,7 +195,8 @@ func parseCommandRule(allow bool, name string, words Vocabulary) (commandRule, e
 	}
 	bar := strings.LastIndexByte(name, '|')
 	parent, arg := name[:max(bar, 0)], name[bar+1:]
-	switch known, hasSubcommands := words(parent); {
+	known, hasSubcommands := words(parent)
+	switch {
 	case !known || !allow:
 		return r, errUnknown
 	case strings.Contains(parent, "|"):

@@ -59,6 +59,10 @@ func (s *Selector) allowsKey(key string, need Access) bool {
 	return slices.ContainsFunc(s.keys, func(r keyRule) bool { return r.access&need == need && glob.Match(r.pattern, key) })
 }
 
+func (s *Selector) allowsEveryKey(need Access) bool {
+	return slices.ContainsFunc(s.keys, func(r keyRule) bool { return r.pattern == "*" && r.access&need == need })
+}
+
 func (s *Selector) allowsChannel(name string, isPattern bool) bool {
 	return slices.ContainsFunc(s.channels, func(rule string) bool {
 		return rule == "*" || isPattern && rule == name || !isPattern && glob.Match(rule, name)
@@ -70,7 +74,7 @@ func (s *Selector) check(req *Request) *Denial {
 	if !s.allowsCommand(req) {
 		return &Denial{Reason: ByCommand, Object: req.Command}
 	}
-	if need := req.EveryKey; need != 0 && !slices.ContainsFunc(s.keys, func(r keyRule) bool { return r.pattern == "*" && r.access&need == need }) {
+	if req.EveryKey != 0 && !s.allowsEveryKey(req.EveryKey) {
 		return &Denial{Reason: ByKey, Object: "*", passed: 1}
 	}
 	need := req.FirstKey

@@ -60,7 +60,8 @@ func (u *User) WithPassword(h Hash) *User {
 }
 
 func (u *User) addPassword(h Hash) {
-	if u.noPass = false; !slices.Contains(u.passwords, h) {
+	u.noPass = false
+	if !slices.Contains(u.passwords, h) {
 		u.passwords = append(u.passwords, h)
 	}
 }

@@ -163,7 +163,8 @@ func Decode(stream *wire.ChunkReader, words Vocabulary) (*Users, error) {
 	}
 	us := &Users{byID: map[ID]*User{}, byName: map[string]*User{}, lastID: ID(r.Uint())}
 	for range r.Size(math.MaxInt) {
-		if r, err = stream.Expect(); err != nil {
+		r, err = stream.Expect()
+		if err != nil {
 			return nil, err
 		}
 		u, args := newUser(ID(r.Uint()), strings.Clone(r.Text())), make([]string, r.Count())
@@ -178,7 +179,8 @@ func Decode(stream *wire.ChunkReader, words Vocabulary) (*Users, error) {
 			return nil, fmt.Errorf("user %.64q: %w", u.Name, err)
 		}
 	}
-	if u := us.byID[Default]; u == nil || u != us.byName[DefaultName] || len(us.byID) != len(us.byName) {
+	u := us.byID[Default]
+	if u == nil || u != us.byName[DefaultName] || len(us.byID) != len(us.byName) {
 		return nil, errors.New("the users' names and numbers do not match")
 	}
 	return us, nil

@@ -101,7 +101,8 @@ func (c Call) Denial(u *acl.User) *acl.Denial {
 		var counted bool
 		req.FirstKey, req.OtherKeys = c.Spec.Needs(c.Args)
 		// A wrong count of keys is the handler's to explain. Until then, any argument may be one.
-		if req.Keys, counted = c.Spec.Keys.In(c.Args); !counted {
+		req.Keys, counted = c.Spec.Keys.In(c.Args)
+		if !counted {
 			req.Keys = c.Args[1:]
 		}
 	}

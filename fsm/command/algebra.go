@@ -33,7 +33,8 @@ func sift[T any](elements iter.Seq[T], filter func(batch []T) (kept []T), yield 
 		return true
 	}
 	elements(func(element T) bool {
-		if batch.elements = append(batch.elements, element); len(batch.elements) < batch.full {
+		batch.elements = append(batch.elements, element)
+		if len(batch.elements) < batch.full {
 			return true
 		}
 		more := flush()

@@ -35,7 +35,8 @@ func Keyword(arg string) string {
 	}
 	changed := false
 	for i := range len(arg) {
-		if upper[i] = arg[i]; 'a' <= arg[i] && arg[i] <= 'z' {
+		upper[i] = arg[i]
+		if 'a' <= arg[i] && arg[i] <= 'z' {
 			upper[i], changed = arg[i]-'a'+'A', true
 		}
 	}

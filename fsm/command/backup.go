@@ -86,7 +86,8 @@ func backupCommit(tx *Tx, args Args) reply.Value {
 	if !ok {
 		return reply.Err(errNotStaged)
 	}
-	switch err := cmp.Or(s.Finish(), store.CheckFeeds(&s.Contents)); {
+	err := cmp.Or(s.Finish(), store.CheckFeeds(&s.Contents))
+	switch {
 	case err != nil:
 		return reply.Errorf("ERR the backup cannot be restored: %v", err)
 	case !force && !tx.IsEmpty():

@@ -68,13 +68,15 @@ func parseMultiPop[End any](args Args, parseEnd func(string) (End, error)) (keys
 		return nil, end, 0, ErrSyntax
 	}
 	keys, options := args[1:1+n], args[2+n:]
-	if end, err = parseEnd(args[1+n]); err != nil || len(options) == 0 {
+	end, err = parseEnd(args[1+n])
+	if err != nil || len(options) == 0 {
 		return keys, end, 1, err
 	}
 	if len(options) == 1 || Keyword(options[0]) != "COUNT" {
 		return nil, end, 0, ErrSyntax
 	}
-	if count, err = parseAtLeast(options[1], 1, errMultiPopCount); err == nil && len(options) > 2 {
+	count, err = parseAtLeast(options[1], 1, errMultiPopCount)
+	if err == nil && len(options) > 2 {
 		err = ErrSyntax
 	}
 	return keys, end, count, err

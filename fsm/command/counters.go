@@ -45,7 +45,8 @@ func addToCounter(tx *Tx, key string, by int64) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	if n, err = addInt(n, by); err != nil {
+	n, err = addInt(n, by)
+	if err != nil {
 		return reply.Err(err)
 	}
 	return tx.storeCounter("incrby", key, strconv.FormatInt(n, 10), reply.Int(n))

@@ -66,7 +66,8 @@ func (c *clause) parseAlone(args Args) (names []string, err error) {
 	if err != nil || n < 1 {
 		return nil, replyError("ERR Number of " + c.noun + "s must be a positive integer")
 	}
-	if names = args[2:]; n != int64(len(names)) {
+	names = args[2:]
+	if n != int64(len(names)) {
 		return nil, replyError("ERR The `num" + c.noun + "s` parameter must match the number of arguments")
 	}
 	return names, nil
@@ -97,7 +98,8 @@ func (c *clause) parseWithCondition(args Args) (names []string, cond keyspace.Co
 	for len(args) > 0 && err == nil {
 		arg, keyword := args[0], Keyword(args[0])
 		args = args[1:]
-		switch next, isCondition := conditionOption(keyword); {
+		next, isCondition := conditionOption(keyword)
+		switch {
 		case isCondition:
 			mixed, cond = mixed || cond != 0 && cond != next, next
 		case keyword != c.keyword:
@@ -164,7 +166,8 @@ func (g *elementGrammar) parse(tx *Tx, args Args) (o elementOptions, err error) 
 // parseOption reads the option arg into o, and returns what it leaves of args.
 func (g *elementGrammar) parseOption(tx *Tx, o *elementOptions, arg string, args Args) (rest Args, err error) {
 	keyword := Keyword(arg)
-	switch unit, timed := timeOption(keyword); {
+	unit, timed := timeOption(keyword)
+	switch {
 	case keyword == g.keyword:
 		if o.elements != nil {
 			return nil, g.errTwice()
@@ -182,7 +185,8 @@ func (g *elementGrammar) parseOption(tx *Tx, o *elementOptions, arg string, args
 		if o.expiry != "" {
 			return nil, replyError("ERR Only one of EX, PX, EXAT, PXAT or " + g.timeless + " arguments can be specified")
 		}
-		if o.expiry = keyword; !timed {
+		o.expiry = keyword
+		if !timed {
 			return args, nil
 		}
 		if len(args) == 0 {

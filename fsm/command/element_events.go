@@ -18,7 +18,8 @@ func (k *elementKind) changeAt(tx *Tx, key string) elementChange {
 func (tx *Tx) changeOf(h keyspace.Hash) elementChange { return hashFields.changeAt(tx, h.Key()) }
 
 func (c *elementChange) add(name string) {
-	if c.count++; c.tx.Journal.NamesElements(c.kind.class) {
+	c.count++
+	if c.tx.Journal.NamesElements(c.kind.class) {
 		c.names = append(c.names, name)
 	}
 }

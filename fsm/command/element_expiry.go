@@ -135,7 +135,8 @@ func (f expiryFamily[C]) eachDeadline(c C, args Args, answer func(name string, d
 		return reply.Err(err)
 	}
 	return eachField(names, func(name string) reply.Value {
-		switch d, ok := c.Deadline(name); {
+		d, ok := c.Deadline(name)
+		switch {
 		case !ok:
 			return reply.Int(elementMissing)
 		case d == keyspace.Never:

@@ -49,19 +49,22 @@ func hsetex(tx *Tx, args Args) reply.Value {
 	}
 	// Redis stores the fields before it deletes them, if need be in a key of their own.
 	if tx.Elapsed(options.deadline) {
-		if tx.Touch(h.Key()); !tx.Has(h.Key()) {
+		tx.Touch(h.Key())
+		if !tx.Has(h.Key()) {
 			tx.Notify(events.New, "new", h.Key())
 		}
 	}
 	stored, pairs := tx.changeOf(h), options.elements
 	for i := 0; i < len(pairs); i += 2 {
-		if stored.add(pairs[i]); options.expiry == "KEEPTTL" {
+		stored.add(pairs[i])
+		if options.expiry == "KEEPTTL" {
 			h.SetValue(pairs[i], pairs[i+1])
 		} else {
 			h.Set(pairs[i], pairs[i+1], options.deadline)
 		}
 	}
-	if stored.notify("hset"); options.deadline != keyspace.Never {
+	stored.notify("hset")
+	if options.deadline != keyspace.Never {
 		stored.notifyDeadline(options.deadline)
 	}
 	return reply.Int(1)

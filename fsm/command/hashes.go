@@ -112,7 +112,8 @@ func hset(tx *Tx, args Args) reply.Value {
 	}
 	added, stored := 0, tx.changeOf(h)
 	for i := 1; i < len(args); i += 2 {
-		if stored.add(args[i]); h.Set(args[i], args[i+1], keyspace.Never) {
+		stored.add(args[i])
+		if h.Set(args[i], args[i+1], keyspace.Never) {
 			added++
 		}
 	}
@@ -149,7 +150,8 @@ func hincrby(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(errHashNotInteger)
 	}
-	if n, err = addInt(n, by); err != nil {
+	n, err = addInt(n, by)
+	if err != nil {
 		return reply.Err(err)
 	}
 	h.SetValue(args[1], strconv.FormatInt(n, 10))

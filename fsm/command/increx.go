@@ -75,7 +75,8 @@ type increment struct {
 func parseIncrement(args Args) (inc increment, err error) {
 	var lower, upper *string // parsed once the kind is known
 	for len(args) > 0 && err == nil {
-		switch keyword, hasOperand := Keyword(args[0]), len(args) > 1; {
+		keyword, hasOperand := Keyword(args[0]), len(args) > 1
+		switch {
 		case keyword == "BYINT" && hasOperand && inc.kind == nil:
 			err, args = inc.setStep(&integerKind, args[1]), args[2:]
 		case keyword == "BYFLOAT" && hasOperand && inc.kind == nil:
@@ -103,7 +104,8 @@ func parseIncrement(args Args) (inc increment, err error) {
 	if inc.kind == nil {
 		inc.kind, inc.by = &integerKind, number.FromInt(1)
 	}
-	if err = inc.setBounds(lower, upper); err == nil && inc.enx && inc.lifetime.kind != lifetimeTimed {
+	err = inc.setBounds(lower, upper)
+	if err == nil && inc.enx && inc.lifetime.kind != lifetimeTimed {
 		err = errLoneENX
 	}
 	return inc, err
@@ -111,7 +113,8 @@ func parseIncrement(args Args) (inc increment, err error) {
 
 func (inc *increment) setStep(kind *numberKind, by string) (err error) {
 	inc.kind = kind
-	if inc.by, err = kind.read("Increment", by); err == nil && inc.by.IsInf() {
+	inc.by, err = kind.read("Increment", by)
+	if err == nil && inc.by.IsInf() {
 		return errInfiniteIncrement
 	}
 	return err
@@ -134,7 +137,8 @@ func (inc *increment) setBounds(lower, upper *string) (err error) {
 // addTo returns the sum if it is within the bounds, and otherwise the bound that
 // it passed. A sum that overflows passes even an infinite bound.
 func (inc *increment) addTo(n number.LongDouble) (result number.LongDouble, within bool) {
-	switch sum := n.Add(inc.by); {
+	sum := n.Add(inc.by)
+	switch {
 	case inc.upper.Less(sum) || sum.IsInf() && n.Less(sum):
 		return inc.upper, false
 	case sum.Less(inc.lower) || sum.IsInf():
@@ -197,7 +201,8 @@ func increx(tx *Tx, args Args) reply.Value {
 		tx.deleteKey(args.Key())
 		return answer
 	}
-	if answer = tx.storeCounter(kind.event, args.Key(), kind.format(result), answer); retimes && !answer.IsError() {
+	answer = tx.storeCounter(kind.event, args.Key(), kind.format(result), answer)
+	if retimes && !answer.IsError() {
 		tx.SetKeyDeadline(args.Key(), deadline)
 	}
 	return answer

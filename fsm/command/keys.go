@@ -144,13 +144,15 @@ func renamenx(tx *Tx, args Args) reply.Value {
 func copyKey(tx *Tx, args Args) reply.Value {
 	from, to, db, replace := args[0], args[1], tx.Selected(), false
 	for i := 2; i < len(args); i++ {
-		switch keyword := Keyword(args[i]); {
+		keyword := Keyword(args[i])
+		switch {
 		case keyword == "REPLACE":
 			replace = true
 		case keyword == "DB" && i+1 < len(args):
 			i++
 			var err error
-			if db, err = ParseDatabase(args[i]); err != nil {
+			db, err = ParseDatabase(args[i])
+			if err != nil {
 				return reply.Err(err)
 			}
 		default:

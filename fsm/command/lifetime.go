@@ -29,7 +29,8 @@ func timedLifetime(unit timeUnit, amount string) lifetime {
 func (l *lifetime) take(args Args, other lifetimeKind) (rest Args, err error) {
 	var next lifetime
 	keyword := Keyword(args[0])
-	switch unit, timed := timeOption(keyword); {
+	unit, timed := timeOption(keyword)
+	switch {
 	case timed && len(args) > 1:
 		next, rest = timedLifetime(unit, args[1]), args[2:]
 	case keyword == "KEEPTTL" && other == lifetimeKept, keyword == "PERSIST" && other == lifetimeEndless:

@@ -35,7 +35,8 @@ func listPop(end keyspace.End) handler {
 		if err != nil {
 			return reply.Err(err)
 		}
-		switch l, err := tx.List(args.Key()); {
+		l, err := tx.List(args.Key())
+		switch {
 		case err != nil:
 			return reply.Err(err)
 		case len(args) == 1:
@@ -79,7 +80,8 @@ func blmpop(tx *Tx, args Args) reply.Value { return listMultiPop(tx, args[1:], a
 
 func listMultiPop(tx *Tx, args, timeout Args) reply.Value {
 	keys, end, count, err := parseMultiPop(args, parseListEnd)
-	if err = cmp.Or(err, tx.checkTimeout(timeout...)); err != nil {
+	err = cmp.Or(err, tx.checkTimeout(timeout...))
+	if err != nil {
 		return reply.Err(err)
 	}
 	return tx.popFirstList(keys, end, count, func(popped []string) reply.Value { return reply.Bulks(popped...) })

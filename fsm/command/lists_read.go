@@ -27,7 +27,8 @@ func lindex(_ *Tx, l keyspace.List, args Args) reply.Value {
 	if l.Len() == 0 {
 		return reply.Null()
 	}
-	switch i, inRange, err := parseListIndex(args[1], l.Len()); {
+	i, inRange, err := parseListIndex(args[1], l.Len())
+	switch {
 	case err != nil:
 		return reply.Err(err)
 	case inRange:
@@ -68,7 +69,8 @@ func indexRange(start, stop int64, length int) (from, to int) {
 	if stop < 0 {
 		stop += n
 	}
-	if stop = min(stop, n-1); start > stop {
+	stop = min(stop, n-1)
+	if start > stop {
 		return 0, 0
 	}
 	return int(start), int(stop + 1)
@@ -101,7 +103,8 @@ func parseListSearch(args Args) (s listSearch, err error) {
 		}
 		switch Keyword(args[0]) {
 		case "RANK":
-			if s.rank, err = parseNegatable(args[1]); err == nil && s.rank == 0 {
+			s.rank, err = parseNegatable(args[1])
+			if err == nil && s.rank == 0 {
 				err = errListRank
 			}
 		case "COUNT":
@@ -124,11 +127,13 @@ func (s listSearch) in(l keyspace.List, element string) (found []int) {
 	}
 	for i, stored := range l.From(from) {
 		if l.Equal(stored, element) {
-			if rank--; rank <= 0 {
+			rank--
+			if rank <= 0 {
 				found = append(found, i)
 			}
 		}
-		if examined++; examined == s.maxLen || s.count > 0 && len(found) == s.count {
+		examined++
+		if examined == s.maxLen || s.count > 0 && len(found) == s.count {
 			break
 		}
 	}

@@ -42,12 +42,14 @@ func saddex(tx *Tx, args Args) reply.Value {
 		return reply.Bit(changed.count > 0)
 	}
 	for _, member := range options.elements {
-		if changed.add(member); !s.AddUntil(member, options.deadline) && options.expiry != "KEEPTTL" {
+		changed.add(member)
+		if !s.AddUntil(member, options.deadline) && options.expiry != "KEEPTTL" {
 			s.SetDeadline(member, options.deadline)
 		}
 	}
 	tx.Touch(args.Key()) // even if KEEPTTL left all as it was, as HSETEX does
-	if changed.notify("sadd"); options.deadline != keyspace.Never {
+	changed.notify("sadd")
+	if options.deadline != keyspace.Never {
 		changed.notifyDeadline(options.deadline)
 	}
 	return reply.Int(1)

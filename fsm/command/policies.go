@@ -50,7 +50,8 @@ func parsePolicy(args Args) (p policy.Policy, err error) {
 			p.WithValues = true
 			continue
 		}
-		if args = args[1:]; len(args) == 0 {
+		args = args[1:]
+		if len(args) == 0 {
 			return p, ErrSyntax
 		}
 		switch {
@@ -91,7 +92,8 @@ func setPolicy(tx *Tx, args Args) reply.Value {
 		}
 	}
 	list := slices.Clone(tx.Policies().List)
-	switch i, found := tx.Policies().Search(p.Prefix); {
+	i, found := tx.Policies().Search(p.Prefix)
+	switch {
 	case found:
 		list[i] = p
 	case len(list) == policy.MaxPolicies:
@@ -99,7 +101,8 @@ func setPolicy(tx *Tx, args Args) reply.Value {
 	default:
 		list = slices.Insert(list, i, p)
 	}
-	if tx.SetPolicies(list); p.HasFeed && tx.Has(p.Feed) {
+	tx.SetPolicies(list)
+	if p.HasFeed && tx.Has(p.Feed) {
 		tx.SetKeyDeadline(p.Feed, keyspace.Never)
 	}
 	return reply.OK()
@@ -142,7 +145,8 @@ func listUpcoming(tx *Tx, args Args) reply.Value {
 	count := defaultUpcoming
 	if options := args[1:]; len(options) == 2 && Keyword(options[0]) == "COUNT" {
 		n, err := ParseInt(options[1])
-		if count = int(n); err != nil || n < 1 || n > maxUpcoming {
+		count = int(n)
+		if err != nil || n < 1 || n > maxUpcoming {
 			return reply.Errorf("ERR COUNT takes a number from 1 to %d", maxUpcoming)
 		}
 	} else if len(options) > 0 {

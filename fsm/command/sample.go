@@ -15,7 +15,8 @@ func parseSample(args Args, option string) (count int64, parts fieldParts, err e
 	if len(args) == 0 {
 		return 1, fieldName, nil
 	}
-	switch count, err = parseNegatable(args[0]); {
+	count, err = parseNegatable(args[0])
+	switch {
 	case err != nil:
 		return 0, 0, err
 	case len(args) == 1:

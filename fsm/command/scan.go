@@ -63,11 +63,13 @@ func parseCursor(s string) (uint64, error) {
 
 // beginScan reads "key cursor [option ...]", and opens the collection of type t to scan.
 func beginScan[C any](tx *Tx, args Args, open func(key string) (C, error), t keyspace.Type) (c C, cursor uint64, o scanOptions, err error) {
-	if cursor, err = parseCursor(args[1]); err != nil {
+	cursor, err = parseCursor(args[1])
+	if err != nil {
 		return c, 0, o, err
 	}
 	// As in Redis, the options are not even read if there is nothing to scan.
-	if c, err = open(args.Key()); err == nil && tx.Has(args.Key()) {
+	c, err = open(args.Key())
+	if err == nil && tx.Has(args.Key()) {
 		o, err = parseScanOptions(args[2:], t)
 	}
 	return c, cursor, o, err
@@ -88,7 +90,8 @@ func parseScanOptions(args Args, of keyspace.Type) (scanOptions, error) {
 			o.noValues = true
 			continue
 		}
-		if i++; i == len(args) {
+		i++
+		if i == len(args) {
 			return o, ErrSyntax
 		}
 		switch {
@@ -97,7 +100,8 @@ func parseScanOptions(args Args, of keyspace.Type) (scanOptions, error) {
 		case keyword == "TYPE" && of == scanOfKeys:
 			o.byType, o.typeName = true, Keyword(args[i])
 		case keyword == "ATTR" && of == scanOfKeys:
-			if o.lifetime = scanAttributes[Keyword(args[i])]; o.lifetime == 0 {
+			o.lifetime = scanAttributes[Keyword(args[i])]
+			if o.lifetime == 0 {
 				return o, errAttribute
 			}
 		case keyword == "COUNT":

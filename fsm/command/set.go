@@ -26,7 +26,8 @@ type setOptions struct {
 func parseSetOptions(args Args, forSet bool) (o setOptions, err error) {
 	for len(args) > 0 && err == nil {
 		keyword := Keyword(args[0])
-		switch test := valueTestOption(keyword); {
+		test := valueTestOption(keyword)
+		switch {
 		case keyword == "NX" && !o.xx:
 			o.nx, args = true, args[1:]
 		case keyword == "XX" && !o.nx:
@@ -87,7 +88,8 @@ func (o *setOptions) set(tx *Tx, key, value string) reply.Value {
 		return reply.Err(err)
 	}
 	if allowed && o.store(tx, key, value, deadline) {
-		if tx.Notify(events.String, "set", key); deadline != keyspace.Never {
+		tx.Notify(events.String, "set", key)
+		if deadline != keyspace.Never {
 			tx.NotifyDeadline(key, deadline)
 		}
 	}
@@ -168,7 +170,8 @@ func msetex(tx *Tx, args Args) reply.Value {
 	if err != nil || n < 1 || n > math.MaxInt32 {
 		return reply.Err(errKeyCount)
 	}
-	if args = args[1:]; 2*n > int64(len(args)) {
+	args = args[1:]
+	if 2*n > int64(len(args)) {
 		return reply.Err(errPairCount)
 	}
 	o, err := parseSetOptions(args[2*n:], false)

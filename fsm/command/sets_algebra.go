@@ -150,7 +150,8 @@ func sintercard(tx *Tx, args Args) reply.Value {
 	}
 	count := 0
 	for range result {
-		if count++; count == limit {
+		count++
+		if count == limit {
 			break
 		}
 	}

@@ -103,7 +103,8 @@ func parseBlend(tx *Tx, args Args, accepted blendOptions) (*blend, error) {
 	}
 	keys := args[1 : 1+n]
 	for args = args[1+n:]; len(args) > 0; {
-		if args, err = b.parseOption(Keyword(args[0]), args[1:], accepted); err != nil {
+		args, err = b.parseOption(Keyword(args[0]), args[1:], accepted)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -120,13 +121,15 @@ func (b *blend) parseOption(word string, args Args, accepted blendOptions) (rest
 	case word == "WEIGHTS" && accepted&blendWeights != 0 && len(args) >= len(b.sources):
 		for i := range b.sources {
 			var ok bool
-			if b.sources[i].weight, ok = number.ParseDouble(args[i]); !ok {
+			b.sources[i].weight, ok = number.ParseDouble(args[i])
+			if !ok {
 				return nil, errWeight
 			}
 		}
 		return args[len(b.sources):], nil
 	case word == "AGGREGATE" && accepted&blendWeights != 0 && len(args) > 0:
-		if b.aggregate = Keyword(args[0]); !slices.Contains([]string{"SUM", "MIN", "MAX", "COUNT"}, b.aggregate) {
+		b.aggregate = Keyword(args[0])
+		if !slices.Contains([]string{"SUM", "MIN", "MAX", "COUNT"}, b.aggregate) {
 			return nil, ErrSyntax
 		}
 		return args[1:], nil
@@ -281,7 +284,8 @@ func zintercard(tx *Tx, args Args) reply.Value {
 	}
 	n := 0
 	for range b.intersection() {
-		if n++; n == b.limit {
+		n++
+		if n == b.limit {
 			break
 		}
 	}

@@ -73,7 +73,8 @@ func (o *zaddOptions) decide(given, old float64, exists bool) (score float64, al
 	if !exists {
 		return given, !o.xx
 	}
-	if score = given; o.incr {
+	score = given
+	if o.incr {
 		score += old
 	}
 	refused := o.nx || o.gt && score <= old || o.lt && score >= old
@@ -99,7 +100,8 @@ func zadd(preset zaddOptions) handler {
 		for _, m := range members {
 			old, exists := z.Score(m.Member)
 			if score, allowed := o.decide(m.Score, old, exists); allowed && z.Put(m.Member, score) {
-				if changed = true; o.ch || !exists {
+				changed = true
+				if o.ch || !exists {
 					counted++
 				}
 			}
@@ -197,7 +199,8 @@ func scoredReply(members iter.Seq[keyspace.Scored], withScores bool) reply.Value
 // appendScored is scoredReply in space that the caller has made.
 func appendScored(items []reply.Value, members iter.Seq[keyspace.Scored], withScores bool) reply.Value {
 	for m := range members {
-		if items = append(items, reply.Bulk(m.Member)); withScores {
+		items = append(items, reply.Bulk(m.Member))
+		if withScores {
 			items = append(items, scoreReply(m.Score))
 		}
 	}

@@ -30,7 +30,8 @@ func (b *blend) limitMentions(keys Args) error {
 		if b.sources[i].size == 0 {
 			continue
 		}
-		if mentions[key]++; mentions[key] <= freeMentions {
+		mentions[key]++
+		if mentions[key] <= freeMentions {
 			continue
 		}
 		if b.sources[i].size > maxReread {
@@ -41,7 +42,8 @@ func (b *blend) limitMentions(keys Args) error {
 		}
 		b.sources[i].scoreSource = listedSource{b.sources[i].scoreSource, lists[key]}
 		for m := range b.sources[i].All() {
-			if reread += memberCost(m.Member); reread > maxReread {
+			reread += memberCost(m.Member)
+			if reread > maxReread {
 				return errReread
 			}
 		}

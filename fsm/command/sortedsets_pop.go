@@ -82,7 +82,8 @@ func bzmpop(tx *Tx, args Args) reply.Value { return scoredMultiPop(tx, args[1:],
 
 func scoredMultiPop(tx *Tx, args, timeout Args) reply.Value {
 	keys, end, count, err := parseMultiPop(args, parseScoreEnd)
-	if err = cmp.Or(err, tx.checkTimeout(timeout...)); err != nil {
+	err = cmp.Or(err, tx.checkTimeout(timeout...))
+	if err != nil {
 		return reply.Err(err)
 	}
 	key, popped, err := end.pop(tx, keys, count)

@@ -153,14 +153,17 @@ type rangeQuery struct {
 func (q *rangeQuery) parseOptions(args Args) (err error) {
 	q.count = -1
 	for i := 0; i < len(args); i++ {
-		switch word := Keyword(args[i]); {
+		word := Keyword(args[i])
+		switch {
 		case word == "WITHSCORES" && !q.store:
 			q.withScores = true
 		case word == "LIMIT" && i+2 < len(args):
-			if q.offset, err = ParseInt(args[i+1]); err != nil {
+			q.offset, err = ParseInt(args[i+1])
+			if err != nil {
 				return err
 			}
-			if q.count, err = ParseInt(args[i+2]); err != nil {
+			q.count, err = ParseInt(args[i+2])
+			if err != nil {
 				return err
 			}
 			i += 2
@@ -192,7 +195,8 @@ func (q *rangeQuery) limit(span keyspace.Span) keyspace.Span {
 	case q.offset < 0 || q.offset >= n:
 		return keyspace.Span{}
 	}
-	if n -= q.offset; q.count >= 0 {
+	n -= q.offset
+	if q.count >= 0 {
 		n = min(n, q.count)
 	}
 	if q.down {

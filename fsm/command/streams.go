@@ -154,7 +154,8 @@ func streamRange(towards keyspace.End) handler {
 		if err := cmp.Or(startErr, endErr, countErr); err != nil {
 			return reply.Err(err)
 		}
-		switch s, err := tx.Stream(args.Key()); {
+		s, err := tx.Stream(args.Key())
+		switch {
 		case err != nil:
 			return reply.Err(err)
 		case count <= 0 && s.Exists():
@@ -190,7 +191,8 @@ func (tx *Tx) entriesWithin(s keyspace.Stream, start, end streamID, towards keys
 		fields := e.Count()
 		tx.Spend(keyspace.SkipWork.Times(fields))
 		// The entry's own size includes a byte for the length of each field.
-		if within, size = within+1, size+e.Size()+fields*(framing-1); size > MaxReply {
+		within, size = within+1, size+e.Size()+fields*(framing-1)
+		if size > MaxReply {
 			return tx.RefuseLargeReply()
 		}
 	}
@@ -237,11 +239,13 @@ func parseHeader(args Args) (h keyspace.StreamHeader, err error) {
 	h.Added = keyspace.Unknown
 	h.LastID, err = parseID(args[0])
 	for options := args[1:]; len(options) > 0 && err == nil; options = options[2:] {
-		switch option := Keyword(options[0]); {
+		option := Keyword(options[0])
+		switch {
 		case len(options) > 1 && option == "ENTRIESADDED":
 			h.Added, err = parseNatural(options[1], errAddedNegative)
 		case len(options) > 1 && option == "MAXDELETEDID":
-			if h.MaxDeleted, err = parseID(options[1]); h.LastID.Before(h.MaxDeleted) {
+			h.MaxDeleted, err = parseID(options[1])
+			if h.LastID.Before(h.MaxDeleted) {
 				err = errBelowGivenDeleted
 			}
 		default:
@@ -274,7 +278,8 @@ func xsetid(tx *Tx, args Args) reply.Value {
 		h.Added = old.Added
 	}
 	h.MaxDeleted = cmp.Or(h.MaxDeleted, old.MaxDeleted)
-	switch top, _ := s.Edge(keyspace.Tail); {
+	top, _ := s.Edge(keyspace.Tail)
+	switch {
 	case h.LastID.Before(old.MaxDeleted):
 		return reply.Err(errBelowDeleted)
 	case h.LastID.Before(top.ID):

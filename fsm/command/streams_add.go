@@ -56,21 +56,22 @@ type addition struct {
 
 func parseAddition(args Args) (a addition, err error) {
 	for len(args) > 0 && a.fields == nil {
-		var taken int
-		if taken, err = a.take(args); taken == 0 && err == nil {
-			if taken = 1; Keyword(args[0]) == "NOMKSTREAM" {
-				a.onlyExisting = true
-			} else {
-				a.id, err = parseWantedID(args[0])
-				a.fields = args[1:]
-			}
+		taken, err := a.take(args)
+		switch {
+		case taken > 0 || err != nil: // an option about trimming
+			args = args[taken:]
+		case Keyword(args[0]) == "NOMKSTREAM":
+			a.onlyExisting, args = true, args[1:]
+		default:
+			a.id, err = parseWantedID(args[0])
+			a.fields = args[1:]
 		}
 		if err != nil {
 			return a, err
 		}
-		args = args[taken:]
 	}
-	switch err := a.check(false); {
+	err = a.check(false)
+	switch {
 	case err != nil:
 		return a, err
 	case len(a.fields) == 0 || len(a.fields)%2 != 0:
@@ -94,7 +95,8 @@ func xadd(tx *Tx, args Args) reply.Value {
 		return reply.Null()
 	}
 	id, err := a.id.after(s.LastID(), tx.Now())
-	if err = cmp.Or(err, tx.CheckFeedID(s, id)); err != nil {
+	err = cmp.Or(err, tx.CheckFeedID(s, id))
+	if err != nil {
 		return reply.Err(err)
 	}
 	tx.AddEntry(s, id, a.fields)

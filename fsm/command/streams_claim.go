@@ -28,7 +28,8 @@ func (c *claim) take(tx *Tx, g keyspace.Group, p keyspace.Pending, e keyspace.St
 	} else if !c.justID {
 		p.Deliveries = oneMore(p.Deliveries)
 	}
-	if g.Assign(p); len(c.claimed) == 0 {
+	g.Assign(p)
+	if len(c.claimed) == 0 {
 		g.Activate(c.consumer)
 	}
 	if c.justID {
@@ -83,7 +84,8 @@ func (tx *Tx) parseNamedClaim(args Args) (c namedClaim, err error) {
 }
 
 func (tx *Tx) parseClaimOption(c *namedClaim, args Args) (taken int, err error) {
-	switch option, valued := Keyword(args[0]), len(args) > 1; {
+	option, valued := Keyword(args[0]), len(args) > 1
+	switch {
 	case option == "FORCE":
 		c.force = true
 		return 1, nil
@@ -109,7 +111,8 @@ func (tx *Tx) parseClaimOption(c *namedClaim, args Args) (taken int, err error) 
 func xclaim(tx *Tx, args Args) reply.Value {
 	g, groupErr := tx.group(args.Key(), args[1], "")
 	c, err := tx.parseNamedClaim(args[2:])
-	if err = cmp.Or(groupErr, err); err != nil {
+	err = cmp.Or(groupErr, err)
+	if err != nil {
 		return reply.Err(err)
 	}
 	if cursor := g.Cursor(); cursor.Delivered.Before(c.lastID) {
@@ -118,7 +121,8 @@ func xclaim(tx *Tx, args Args) reply.Value {
 	tx.seeConsumer(g, c.consumer)
 	for i := 0; i < len(c.ids) && !c.isFull(); i++ {
 		p, pending := g.Pending(c.ids[i])
-		switch e, exists := g.Stream().Get(c.ids[i]); {
+		e, exists := g.Stream().Get(c.ids[i])
+		switch {
 		case !exists:
 			g.Release(c.ids[i])
 		case pending && tx.idleSince(p.DeliveredAt) >= c.minIdle:
@@ -147,17 +151,20 @@ type autoClaim struct {
 }
 
 func (tx *Tx) parseAutoClaim(args Args) (c autoClaim, err error) {
-	if c.claim, err = tx.parseClaim(args); err == nil {
+	c.claim, err = tx.parseClaim(args)
+	if err == nil {
 		c.start, err = parseStart(args[2])
 	}
 	c.count = defaultAutoClaim
 	for options := args[3:]; len(options) > 0 && err == nil; options = options[1:] {
-		switch option := Keyword(options[0]); {
+		option := Keyword(options[0])
+		switch {
 		case option == "JUSTID":
 			c.justID = true
 		case option == "COUNT" && len(options) > 1:
 			options = options[1:]
-			if c.count, err = ParseInt(options[0]); c.count < 1 || c.count > mostAutoClaim {
+			c.count, err = ParseInt(options[0])
+			if c.count < 1 || c.count > mostAutoClaim {
 				err = errAutoClaimCount
 			}
 		default:
@@ -170,7 +177,8 @@ func (tx *Tx) parseAutoClaim(args Args) (c autoClaim, err error) {
 func xautoclaim(tx *Tx, args Args) reply.Value {
 	c, err := tx.parseAutoClaim(args[2:])
 	g, groupErr := tx.group(args.Key(), args[1], "")
-	if err = cmp.Or(err, groupErr); err != nil {
+	err = cmp.Or(err, groupErr)
+	if err != nil {
 		return reply.Err(err)
 	}
 	tx.seeConsumer(g, c.consumer)
@@ -185,7 +193,10 @@ func xautoclaim(tx *Tx, args Args) reply.Value {
 		if !exists {
 			g.Release(p.ID)
 			deleted = c.add(deleted, idReply(p.ID))
-		} else if i++; tx.idleSince(p.DeliveredAt) >= c.minIdle {
+			continue
+		}
+		i++
+		if tx.idleSince(p.DeliveredAt) >= c.minIdle {
 			c.take(tx, g, p, e)
 		}
 	}

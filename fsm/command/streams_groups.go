@@ -51,7 +51,8 @@ func (tx *Tx) subcommandGroup(args Args, noKey error) (keyspace.Group, error) {
 
 // seeConsumer notes that a consumer was seen, and reports whether it is new.
 func (tx *Tx) seeConsumer(g keyspace.Group, name string) (created bool) {
-	if created = g.See(name); created {
+	created = g.See(name)
+	if created {
 		tx.Notify(events.Stream, "xgroup-createconsumer", g.Stream().Key())
 	}
 	return created
@@ -61,12 +62,14 @@ func (tx *Tx) seeConsumer(g keyspace.Group, name string) (created bool) {
 func (tx *Tx) parseGroupOptions(args Args, mayMake bool) (read int64, makes bool, err error) {
 	read = keyspace.Unknown
 	for options := args[4:]; len(options) > 0 && err == nil; options = options[1:] {
-		switch option := Keyword(options[0]); {
+		option := Keyword(options[0])
+		switch {
 		case option == "MKSTREAM" && mayMake:
 			makes = true
 		case option == "ENTRIESREAD" && len(options) > 1:
 			options = options[1:]
-			if read, err = ParseInt(options[0]); read < keyspace.Unknown {
+			read, err = ParseInt(options[0])
+			if read < keyspace.Unknown {
 				err = errEntriesRead
 			}
 		default:
@@ -93,10 +96,12 @@ func xgroupCreate(tx *Tx, args Args) reply.Value {
 	case args[3] != "$":
 		id, err = parseID(args[3])
 	}
-	if err = cmp.Or(err, checkStreamName(args[2])); err != nil {
+	err = cmp.Or(err, checkStreamName(args[2]))
+	if err != nil {
 		return reply.Err(err)
 	}
-	if s.Create(); !s.CreateGroup(args[2], keyspace.Cursor{Delivered: id, Read: min(read, s.Header().Added)}) {
+	s.Create()
+	if !s.CreateGroup(args[2], keyspace.Cursor{Delivered: id, Read: min(read, s.Header().Added)}) {
 		return reply.Err(errGroupExists)
 	}
 	tx.Notify(events.Stream, "xgroup-create", s.Key())
@@ -144,7 +149,8 @@ func xgroupDestroy(tx *Tx, args Args) reply.Value {
 
 func xgroupCreateConsumer(tx *Tx, args Args) reply.Value {
 	g, err := tx.subcommandGroup(args, errGroupNeedsKey)
-	if err = cmp.Or(err, checkStreamName(args[3])); err != nil {
+	err = cmp.Or(err, checkStreamName(args[3]))
+	if err != nil {
 		return reply.Err(err)
 	}
 	_, found := g.Consumer(args[3])

@@ -82,13 +82,15 @@ func xinfoConsumers(tx *Tx, args Args) reply.Value {
 
 // parseFull reads the options in "STREAM key FULL [COUNT count]", and returns the count.
 func (tx *Tx) parseFull(args Args) (int64, error) {
-	switch options := args[2:]; {
+	options := args[2:]
+	switch {
 	case len(options) == 1 && Keyword(options[0]) == "FULL":
 		return defaultFullCount, nil
 	case len(options) != 3 || Keyword(options[0]) != "FULL" || Keyword(options[1]) != "COUNT":
 		return 0, tx.errSubcommandSyntax(args)
 	}
-	switch count, err := ParseInt(args[4]); {
+	count, err := ParseInt(args[4])
+	switch {
 	case err != nil || count > 0:
 		return count, err
 	case count == 0:

@@ -42,7 +42,8 @@ func parsePendingQuery(args Args) (q pendingQuery, err error) {
 		return q, ErrSyntax
 	}
 	if Keyword(args[0]) == "IDLE" {
-		if q.minIdle, err = ParseInt(args[1]); err != nil || len(args) < 5 {
+		q.minIdle, err = ParseInt(args[1])
+		if err != nil || len(args) < 5 {
 			return q, cmp.Or(err, error(ErrSyntax))
 		}
 		args = args[2:]
@@ -62,7 +63,8 @@ func xpending(tx *Tx, args Args) reply.Value {
 		q, queryErr = parsePendingQuery(args[2:])
 	}
 	g, err := tx.group(args.Key(), args[1], "")
-	if err = cmp.Or(queryErr, err); err != nil {
+	err = cmp.Or(queryErr, err)
+	if err != nil {
 		return reply.Err(err)
 	}
 	if len(args) == 2 {

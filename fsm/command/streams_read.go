@@ -68,7 +68,8 @@ func readOptionValues(option string) int {
 // over options as parseReading does: ACL rules must judge the keys that will be read.
 func streamsIn(args Args) (keys Args, ok bool) {
 	for i := 0; i < len(args); i += 1 + readOptionValues(Keyword(args[i])) {
-		if rest := args[i+1:]; Keyword(args[i]) == "STREAMS" {
+		rest := args[i+1:]
+		if Keyword(args[i]) == "STREAMS" {
 			return slices.Clip(rest[:len(rest)/2]), true
 		}
 	}
@@ -78,7 +79,8 @@ func streamsIn(args Args) (keys Args, ok bool) {
 func parseReading(args Args, inGroup bool, now int64) (r reading, err error) {
 	named := false
 	for ; len(args) > 0 && r.keys == nil; args = args[1+readOptionValues(Keyword(args[0])):] {
-		switch option := Keyword(args[0]); {
+		option := Keyword(args[0])
+		switch {
 		case len(args) <= readOptionValues(option):
 			return r, ErrSyntax
 		case option == "COUNT":
@@ -118,7 +120,8 @@ func parseReading(args Args, inGroup bool, now int64) (r reading, err error) {
 }
 
 func parseBlock(text string, now int64) (int64, error) {
-	switch ms, err := ParseInt(text); {
+	ms, err := ParseInt(text)
+	switch {
 	case err != nil:
 		return 0, errBlockInteger
 	case ms < 0:
@@ -198,7 +201,8 @@ type groupRead struct {
 }
 
 func (tx *Tx) openGroupRead(key, group, id string) (read groupRead, err error) {
-	switch read.Group, err = tx.group(key, group, " in XREADGROUP with GROUP option"); {
+	read.Group, err = tx.group(key, group, " in XREADGROUP with GROUP option")
+	switch {
 	case err != nil:
 	case id == "$" || id == "+":
 		err = errMeaninglessInGroups(id)
@@ -216,14 +220,16 @@ func xreadgroup(tx *Tx, args Args) reply.Value {
 	for i := 0; i < len(reads) && err == nil; i++ {
 		reads[i], err = tx.openGroupRead(r.keys[i], r.group, r.ids[i])
 	}
-	if err = cmp.Or(err, checkStreamName(r.consumer)); err != nil {
+	err = cmp.Or(err, checkStreamName(r.consumer))
+	if err != nil {
 		return reply.Err(err)
 	}
 	var found []reply.Value
 	var out handout
 	for i, read := range reads {
 		// A history that is empty has been read to its end, so one without room is left out.
-		if tx.seeConsumer(read.Group, r.consumer); out.isFull() {
+		tx.seeConsumer(read.Group, r.consumer)
+		if out.isFull() {
 			continue
 		}
 		if read.after != keyspace.MaxStreamID() {
@@ -242,12 +248,14 @@ func xreadgroup(tx *Tx, args Args) reply.Value {
 func (tx *Tx) deliver(g keyspace.Group, r *reading, out *handout) []reply.Value {
 	cursor, past := g.Cursor(), historyOf(g.Stream())
 	entries := out.entriesAfter(tx, g.Stream(), cursor.Delivered, r.count, func(id streamID) {
-		if cursor = past.advance(cursor, id); !r.noAck {
+		cursor = past.advance(cursor, id)
+		if !r.noAck {
 			g.Assign(keyspace.Pending{ID: id, Consumer: r.consumer, DeliveredAt: tx.Now(), Deliveries: 1})
 		}
 	})
 	if len(entries) > 0 {
-		if g.SetCursor(cursor); !r.noAck {
+		g.SetCursor(cursor)
+		if !r.noAck {
 			g.Activate(r.consumer)
 		}
 	}

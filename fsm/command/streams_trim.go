@@ -109,7 +109,8 @@ func wholeBlocks(s keyspace.Stream, most int) (count int) {
 	}
 	seen, bytes := 0, 0
 	for e := range s.Walk(streamID{}, keyspace.Tail) {
-		if seen, bytes = seen+1, bytes+e.Size(); seen-count == blockEntries || bytes >= blockBytes {
+		seen, bytes = seen+1, bytes+e.Size()
+		if seen-count == blockEntries || bytes >= blockBytes {
 			count, bytes = seen, 0
 		}
 		if seen == most {

@@ -149,7 +149,8 @@ func getex(tx *Tx, args Args) reply.Value {
 	var life lifetime
 	for options := args[1:]; len(options) > 0; {
 		var err error
-		if options, err = life.take(options, lifetimeEndless); err != nil {
+		options, err = life.take(options, lifetimeEndless)
+		if err != nil {
 			return reply.Err(err)
 		}
 	}

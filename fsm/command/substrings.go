@@ -57,7 +57,8 @@ func byteRange(size, first, last int64) (start, end int64) {
 	if last < 0 {
 		last = max(last+size, 0)
 	}
-	if last = min(last, size-1); first > last {
+	last = min(last, size-1)
+	if first > last {
 		return 0, 0
 	}
 	return first, last + 1

@@ -136,7 +136,8 @@ func Parse(args []string) (Call, error) {
 	}
 	if len(spec.Subcommands) > 0 && len(args) > 1 {
 		parent := spec
-		if spec = spec.Subcommand(args[1:]); spec == nil {
+		spec = spec.Subcommand(args[1:])
+		if spec == nil {
 			return Call{}, parent.errSubcommand(args[1:])
 		}
 	}

@@ -21,7 +21,8 @@ func Compile(pattern string) (Pattern, error) {
 	p := Pattern{prefix: prefix, matchesEmpty: pattern == "" || pattern == "*"}
 	var c compiler
 	for p.head, rest = c.cutRun(rest); rest != ""; {
-		if p.starred = true; p.tail.size > 0 {
+		p.starred = true
+		if p.tail.size > 0 {
 			p.middle = append(p.middle, p.tail)
 			p.effort = max(p.effort, (p.tail.size+blockColumns-1)/blockColumns)
 		}

@@ -35,12 +35,14 @@ func interpret(pattern, s string) bool {
 	var afterStar, untaken string
 	for s != "" {
 		if strings.HasPrefix(pattern, "*") {
-			if pattern = strings.TrimLeft(pattern, "*"); pattern == "" {
+			pattern = strings.TrimLeft(pattern, "*")
+			if pattern == "" {
 				return true
 			}
 			afterStar, untaken = pattern, s
 		}
-		switch rest, ok := matchByte(pattern, s[0]); {
+		rest, ok := matchByte(pattern, s[0])
+		switch {
 		case ok:
 			pattern, s = rest, s[1:]
 		case afterStar == "":

@@ -41,7 +41,8 @@ func slowDecimal(s string) (numeral, bool) {
 		return numeral{}, false
 	}
 	power, err := strconv.Atoi(s[at+1:])
-	if size := max(power, -power); err != nil || size < cheapPower || size > outOfRange || at <= fewDigits && power > normalPower {
+	size := max(power, -power)
+	if err != nil || size < cheapPower || size > outOfRange || at <= fewDigits && power > normalPower {
 		return numeral{}, false
 	}
 	return parseNumeral(s[:at] + "e" + s[at+1:])

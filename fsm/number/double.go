@@ -13,7 +13,8 @@ func readDouble(s string) (f float64, inRange, ok bool) {
 	markers := "eE"
 	if strings.HasPrefix(digits, "0x") || strings.HasPrefix(digits, "0X") {
 		// Unlike C, Go insists on an exponent here.
-		if markers = "pP"; !strings.ContainsAny(s, markers) {
+		markers = "pP"
+		if !strings.ContainsAny(s, markers) {
 			s += "p0"
 		}
 	}
@@ -39,7 +40,8 @@ func ParseDouble(s string) (float64, bool) {
 // ParseRangeLimit reads the number at one end of a range, with which Redis is more
 // lenient: it may be empty, out of range or led by spaces, and a zero byte ends it.
 func ParseRangeLimit(s string) (float64, bool) {
-	if s, _, _ = strings.Cut(s, "\x00"); s == "" {
+	s, _, _ = strings.Cut(s, "\x00")
+	if s == "" {
 		return 0, true
 	}
 	f, _, ok := readDouble(strings.TrimLeft(s, " \t\n\v\f\r"))
@@ -69,7 +71,8 @@ func layOutDecimal(significand uint64, power int) string {
 	digits := strconv.FormatUint(significand, 10)
 	whole := len(digits) + power // digits before the point
 	exponent := whole - 1
-	switch plain := -7 < power && power <= 7 || power < 0 && -4 < exponent && exponent < 4; {
+	plain := -7 < power && power <= 7 || power < 0 && -4 < exponent && exponent < 4
+	switch {
 	case plain && power >= 0:
 		return digits + strings.Repeat("0", power)
 	case plain && whole > 0:

@@ -34,7 +34,8 @@ var tenPowers = func() (powers [tenPowerCount]binaryFloat) {
 func tenPowerFor(exponent int) (scale binaryFloat, power int) {
 	const log10Of2 = math.Ln2 / math.Ln10
 	for i := (int(float64(-exponent-tenPowerCount)*log10Of2) - firstTenPower) / tenPowerStep; ; {
-		switch fractionBits := -(exponent + tenPowers[i].exponent + 64); {
+		fractionBits := -(exponent + tenPowers[i].exponent + 64)
+		switch {
 		case fractionBits > 60:
 			i++
 		case fractionBits < 32:
@@ -55,7 +56,8 @@ func roundingInterval(f float64) (low, exact, high uint64, exponent int) {
 	}
 	shift := bits.LeadingZeros64(mantissa)
 	exact, half := mantissa<<shift, uint64(1)<<(shift-1)
-	if low = exact - half; mantissa == hiddenBit {
+	low = exact - half
+	if mantissa == hiddenBit {
 		low += half / 2 // below a power of two, numbers lie twice as close
 	}
 	return low, exact, exact + half, max(biased, 1) - bias - shift

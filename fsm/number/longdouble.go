@@ -151,7 +151,8 @@ func parseNumeral(s string) (numeral, bool) {
 	}
 	n := numeral{digits: digits, radix: radix, exponent: -perDigit * int64(len(fraction))}
 	if hasPower {
-		if unsigned, _ := CutSign(power); unsigned == "" || strings.Trim(unsigned, "0123456789") != "" {
+		unsigned, _ := CutSign(power)
+		if unsigned == "" || strings.Trim(unsigned, "0123456789") != "" {
 			return numeral{}, false
 		}
 		// A power beyond 32 bits comes back as the nearest that fits, which is as far out of range.
@@ -168,7 +169,8 @@ func (n numeral) nearest() *big.Float {
 	if n.radix == 10 {
 		bitsPerPower = 3 // a little too few, so the estimate errs toward the range
 	}
-	switch bits := int64(n.digits.BitLen()) + n.exponent*bitsPerPower; {
+	bits := int64(n.digits.BitLen()) + n.exponent*bitsPerPower
+	switch {
 	case n.exponent > 0 && bits > floatMaxExponent:
 		return newFloat().SetInf(false)
 	case bits < floatMinExponent-floatBits:
@@ -193,7 +195,8 @@ func (n numeral) nearest() *big.Float {
 
 // CutSign removes a leading plus or minus.
 func CutSign(s string) (unsigned string, negative bool) {
-	if unsigned, negative = strings.CutPrefix(s, "-"); negative {
+	unsigned, negative = strings.CutPrefix(s, "-")
+	if negative {
 		return unsigned, true
 	}
 	return strings.TrimPrefix(s, "+"), false

@@ -61,7 +61,8 @@ func decode(r *wire.Reader, depth int) []Value {
 	for len(values) < n && r.Err() == nil {
 		values = append(values, Value{})
 		v := &values[len(values)-1]
-		switch v.Kind = Kind(r.Size(int(kindCount) - 1)); v.Kind {
+		v.Kind = Kind(r.Size(int(kindCount) - 1))
+		switch v.Kind {
 		case KindInt, KindBool:
 			v.Int = r.Int()
 		case KindStatus, KindError, KindBulk, KindDouble, KindVerbatim, KindBigNumber, KindNotYet:

@@ -61,7 +61,8 @@ func New(keys *keyspace.Tx, shared *store.Shared) *Estimator {
 
 // Prepare must be given every call of the entry before the first is estimated.
 func (e *Estimator) Prepare(call command.Call) {
-	switch c := call.Cost(); {
+	c := call.Cost()
+	switch {
 	case call.IsTransaction():
 		for _, queued := range call.Body.Calls {
 			e.Prepare(queued)

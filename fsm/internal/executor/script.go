@@ -161,7 +161,8 @@ func errScriptTooLarge(what string, limit int) error {
 // parseFromScript is [command.Parse], with the errors and the restrictions of redis.call.
 func parseFromScript(args []string, readOnly bool) (command.Call, error) {
 	call, err := command.Parse(args)
-	switch spec := call.Spec; {
+	spec := call.Spec
+	switch {
 	case err != nil && isUnknown(args):
 		return command.Call{}, errors.New("ERR Unknown Redis command called from script")
 	case err != nil:

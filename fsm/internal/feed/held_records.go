@@ -79,7 +79,8 @@ func unpackExpiry(packed string) (e Expiry, err error) {
 	}
 	e.keyLength, e.MaxLen = r.Size(math.MaxInt), int64(r.Size(math.MaxInt))
 	e.withValues = r.Bool()
-	switch isElement := r.Bool(); {
+	isElement := r.Bool()
+	switch {
 	case isElement && e.withValues:
 		e.Element = new(unpackElement(r, e.Type))
 	case isElement:
@@ -152,7 +153,8 @@ func (h *Held) Encode(w *wire.ChunkWriter) (err error) {
 // Load adds a record that Encode wrote, whose tag has been read.
 func (h *Held) Load(tag byte, r *wire.Reader) {
 	var err error
-	switch last := len(h.queues) - 1; {
+	last := len(h.queues) - 1
+	switch {
 	case tag == tagFeed:
 		err = h.loadFeed(ID{r.Size(keyspace.Databases - 1), r.Text()})
 	case tag == tagKey && last >= 0:

@@ -24,11 +24,13 @@ func appendLastValue(fields []string, e Expiry) []string {
 		return append(fields, "value", e.Value)
 	}
 	w := jsonWriter{}
-	if w.collection(e.Type, e.Elements); w.metBinary {
+	w.collection(e.Type, e.Elements)
+	if w.metBinary {
 		w = jsonWriter{base64: true}
 		w.collection(e.Type, e.Elements)
 	}
-	if fields = append(fields, "value", string(w.out)); w.base64 {
+	fields = append(fields, "value", string(w.out))
+	if w.base64 {
 		fields = append(fields, "encoding", "base64")
 	}
 	if w.truncated || e.partial {
@@ -58,7 +60,8 @@ func (w *jsonWriter) collection(t keyspace.Type, elements iter.Seq[keyspace.Elem
 		if len(w.out) > 1 {
 			w.out = append(w.out, ',')
 		}
-		if w.element(t, e); w.truncated || len(w.out) >= maxCollection {
+		w.element(t, e)
+		if w.truncated || len(w.out) >= maxCollection {
 			*w = before
 			w.truncated = true
 			break
@@ -80,7 +83,8 @@ func (w *jsonWriter) element(t keyspace.Type, e keyspace.Element) {
 			if i > 0 {
 				w.out = append(w.out, ',')
 			}
-			if w.text(text); w.truncated {
+			w.text(text)
+			if w.truncated {
 				break
 			}
 		}

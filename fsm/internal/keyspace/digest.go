@@ -27,7 +27,8 @@ func (ks *Keyspace) Digest() (digest Digest) {
 			// The key is hashed once, however long it is and however many elements it has.
 			prefix, place := sha256.Sum256(key), uint64(0)
 			s.coll().each(nil, func(element []byte) bool {
-				if key = append(append(key[:0], prefix[:]...), element...); types[s.kind()].sequence {
+				key = append(append(key[:0], prefix[:]...), element...)
+				if types[s.kind()].sequence {
 					place++
 					key = binary.BigEndian.AppendUint64(key, place)
 				}

@@ -29,7 +29,8 @@ func (ks *Keyspace) EncodeKeys(w *wire.ChunkWriter) error {
 	e := &encoder{w: w}
 	for number, db := range ks.dbs {
 		db.keys.Scan(func(s slot) bool {
-			if e.queue = append(e.queue, s); len(e.queue) == PrefetchWidth {
+			e.queue = append(e.queue, s)
+			if len(e.queue) == PrefetchWidth {
 				e.emitQueue(number)
 			}
 			return e.err == nil
@@ -135,7 +136,8 @@ func Decode(stream *wire.ChunkReader) (*Keyspace, error) {
 	shared := sharedStrings{}
 	ks.expired = Expired{Keys: r.Uint(), Elements: r.Uint()}
 	for range r.Size(math.MaxInt) {
-		if r, err = stream.Expect(); err != nil {
+		r, err = stream.Expect()
+		if err != nil {
 			return nil, err
 		}
 		ks.watches.add(readWatch(r))
@@ -204,7 +206,8 @@ func (ks *Keyspace) decodeKey(r *wire.Reader, stream *wire.ChunkReader, shared s
 		return fmt.Errorf("key %.64q: %w", s.name(), err)
 	}
 	before := db.keys.Len()
-	if db.insert(s); db.keys.Len() == before {
+	db.insert(s)
+	if db.keys.Len() == before {
 		return fmt.Errorf("key %.64q occurs twice", s.name())
 	}
 	return nil
@@ -217,7 +220,8 @@ func decodeCollection(kind Type, r *wire.Reader, stream *wire.ChunkReader) (c co
 	}
 	count := r.Size(math.MaxInt)
 	for range count {
-		if r, err = stream.Expect(); err != nil {
+		r, err = stream.Expect()
+		if err != nil {
 			return nil, err
 		}
 		c = f.load(c, r)

@@ -9,7 +9,8 @@ import "math"
 // does not visit its elements.
 func (tx *Tx) expireKey(s slot) {
 	if tx.follows(s) {
-		if s = tx.sweep(s, s.end()+1); !s.exists() {
+		s = tx.sweep(s, s.end()+1)
+		if !s.exists() {
 			return
 		}
 		tx.recordKey(s)
@@ -55,7 +56,8 @@ func (tx *Tx) reap(from, to, items, bytes int) {
 		if isElement {
 			s := tx.database().keys.Find(next.pos, func(s slot) bool { return s.schedule().sweep == next.at })
 			name, size := s.coll().(expiring).firstDue()
-			if bytes -= size; sweeping != (place{db, s.data}) {
+			bytes -= size
+			if sweeping != (place{db, s.data}) {
 				bytes -= len(s.name()) // an event names the key once for a run of its elements
 			}
 			tx.expireElement(s, name)

@@ -37,8 +37,6 @@ type fields interface {
 	at(i int) Field
 	all() iter.Seq[Field]
 	scan(cursor uint64, count int, visit func(Field)) (next uint64)
-	// countGone returns how many fields tx must hide.
-	countGone(tx *Tx) int
 }
 
 func newFields(large bool) fields {
@@ -108,7 +106,8 @@ func (h *smallHash) get(name string) (packedField, bool) {
 }
 
 func (h *smallHash) put(f packedField) fields {
-	switch i := h.find(f.data.name()); {
+	i := h.find(f.data.name())
+	switch {
 	case i >= 0:
 		h.replace(i, f)
 	case len(h.list) < unindexedFields && len(f.data.name()) <= unindexedNameBytes:
@@ -183,7 +182,8 @@ func (h *smallHash) firstAt(d Deadline, positionOf func(i int) uint64) (string, 
 		if f.deadline != d {
 			continue
 		}
-		if pos := positionOf(i); first < 0 || pos < firstPos || pos == firstPos && f.data.name() < h.list[first].data.name() {
+		pos := positionOf(i)
+		if first < 0 || pos < firstPos || pos == firstPos && f.data.name() < h.list[first].data.name() {
 			first, firstPos = i, pos
 		}
 	}

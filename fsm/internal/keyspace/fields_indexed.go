@@ -53,7 +53,8 @@ func (h *indexedHash) get(name string) (packedField, bool) {
 
 func (h *indexedHash) put(f packedField) fields {
 	pos := position(f.data.name())
-	switch i := h.find(pos, f.data.name()); {
+	i := h.find(pos, f.data.name())
+	switch {
 	case i >= 0:
 		was := h.list[i].deadline
 		h.replace(i, f)

@@ -48,7 +48,8 @@ func (x *index) move(pos uint64, from, to Deadline) {
 		}
 	}
 	if to != Never {
-		if x.root.insert(due{to, pos}, x.gen); x.root.width() > maxWidth {
+		x.root.insert(due{to, pos}, x.gen)
+		if x.root.width() > maxWidth {
 			x.root = subindex{children: []subindex{x.root}, count: x.root.count, gen: x.gen}
 			x.root.split(0)
 		}
@@ -79,9 +80,13 @@ func (sub *subindex) search(d due) (i int) {
 func (sub *subindex) insert(d due, gen uint64) {
 	sub.own(gen)
 	sub.count++
-	if i := sub.search(d); sub.children == nil {
+	i := sub.search(d)
+	if sub.children == nil {
 		sub.dues = insertSnug(sub.dues, i, d)
-	} else if sub.children[i].insert(d, gen); sub.children[i].width() > maxWidth {
+		return
+	}
+	sub.children[i].insert(d, gen)
+	if sub.children[i].width() > maxWidth {
 		sub.split(i)
 	}
 }

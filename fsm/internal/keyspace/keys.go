@@ -27,7 +27,8 @@ func (tx *Tx) Delete(key string) bool {
 // SetDeadline changes the deadline of a key, if it exists. A deadline that has
 // [Tx.Elapsed] deletes the key.
 func (tx *Tx) SetDeadline(key string, d Deadline) {
-	switch s := tx.live(key); {
+	s := tx.live(key)
+	switch {
 	case !s.exists():
 	case tx.Elapsed(d):
 		tx.Delete(key)
@@ -146,7 +147,8 @@ func (tx *Tx) RandomKey(rng *rand.Rand) (key string, ok bool) {
 		key, ok = s.name(), !tx.gone(s.end())
 		return !ok
 	}
-	if keys.Ascend(keys.At(rng.IntN(keys.Len())), take); !ok {
+	keys.Ascend(keys.At(rng.IntN(keys.Len())), take)
+	if !ok {
 		keys.Scan(take)
 	}
 	return key, ok

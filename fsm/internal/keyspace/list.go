@@ -112,13 +112,15 @@ func (l List) PushFrom(end End, source List, i int) {
 // Pop removes up to count elements from an end, and returns them, outermost first.
 func (l List) Pop(end End, count int) []string {
 	length := l.Len()
-	if count = min(count, length); count == 0 {
+	count = min(count, length)
+	if count == 0 {
 		return nil
 	}
 	l.tx.Spend(StepWork.Times(count))
 	popped := make([]string, 0, count)
 	for _, element := range l.From(end) {
-		if popped = append(popped, element); len(popped) == count {
+		popped = append(popped, element)
+		if len(popped) == count {
 			break
 		}
 	}

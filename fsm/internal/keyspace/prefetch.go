@@ -67,7 +67,8 @@ func (t *table) prefetch(keys []string, found []slot) (_ []slot, sum uint64) {
 
 func prefetchValues(slots []slot) (sum uint64) {
 	for _, s := range slots {
-		if sum += uint64(s.data[0]) + uint64(s.data[len(s.data)-1]); s.box != nil {
+		sum += uint64(s.data[0]) + uint64(s.data[len(s.data)-1])
+		if s.box != nil {
 			sum += uint64(len(s.box.text))
 		}
 	}

@@ -141,7 +141,8 @@ func (r *rope[T]) own(s *strand[T]) {
 
 func (r *rope[T]) set(i int, element T) {
 	for s := &r.root; ; {
-		if r.own(s); i == 0 {
+		r.own(s)
+		if i == 0 {
 			s.first = element
 		}
 		if s.isLeaf() {
@@ -164,7 +165,8 @@ func (r *rope[T]) insert(i int, element T) {
 	case r.len():
 		keep = ropeWidth - ropeWidth/16
 	}
-	if r.insertIn(&r.root, i, element, keep); r.root.width() > ropeWidth {
+	r.insertIn(&r.root, i, element, keep)
+	if r.root.width() > ropeWidth {
 		left, right := r.split(r.root, keep)
 		r.root.ropeNode = &ropeNode[T]{gen: r.gen, children: []strand[T]{left, right}}
 	}
@@ -172,16 +174,19 @@ func (r *rope[T]) insert(i int, element T) {
 
 // insertIn may leave s too wide, for its caller to split.
 func (r *rope[T]) insertIn(s *strand[T], i int, element T, keep int) {
-	if r.own(s); s.isLeaf() {
+	r.own(s)
+	if s.isLeaf() {
 		s.elements = slices.Insert(s.elements, i, element)
 	} else {
 		child, within := s.locate(i)
-		if r.insertIn(&s.children[child], within, element, keep); s.children[child].width() > ropeWidth {
+		r.insertIn(&s.children[child], within, element, keep)
+		if s.children[child].width() > ropeWidth {
 			left, right := r.split(s.children[child], keep)
 			s.children = slices.Replace(s.children, child, child+1, left, right)
 		}
 	}
-	if s.size++; i == 0 {
+	s.size++
+	if i == 0 {
 		s.first = element
 	}
 }
@@ -221,12 +226,14 @@ func (r *rope[T]) cut(from, to int) {
 
 // cutIn removes some elements of s, but not all.
 func (r *rope[T]) cutIn(s *strand[T], from, to int) {
-	if r.own(s); s.isLeaf() {
+	r.own(s)
+	if s.isLeaf() {
 		s.elements = slices.Delete(s.elements, from, to)
 	} else {
 		r.cutChildren(s, from, to)
 	}
-	if s.size -= to - from; from == 0 {
+	s.size -= to - from
+	if from == 0 {
 		s.first = s.head()
 	}
 }
@@ -237,7 +244,8 @@ func (r *rope[T]) cutChildren(s *strand[T], from, to int) {
 	for left := to - from; left > 0; next, within = next+1, 0 {
 		child := &s.children[next]
 		n := min(left, child.size-within)
-		if left -= n; n < child.size {
+		left -= n
+		if n < child.size {
 			r.cutIn(child, within, within+n)
 			s.children[kept] = *child
 			kept++
@@ -246,7 +254,8 @@ func (r *rope[T]) cutChildren(s *strand[T], from, to int) {
 	s.children = slices.Delete(s.children, kept, next)
 	// Neighbours that are both thin become one, so memory follows the length down.
 	for i := min(kept, len(s.children)-1); i >= max(first, 1); i-- {
-		if a, b := s.children[i-1], s.children[i]; a.width()+b.width() <= ropeWidth/2 {
+		a, b := s.children[i-1], s.children[i]
+		if a.width()+b.width() <= ropeWidth/2 {
 			joined := r.newStrand(slices.Concat(a.elements, b.elements), slices.Concat(a.children, b.children))
 			s.children = slices.Replace(s.children, i-1, i+1, joined)
 		}

@@ -43,7 +43,8 @@ func newSet(large bool) members {
 // eachText is the each of a collection whose elements are plain strings.
 func eachText(elements iter.Seq[string], buf []byte, visit func([]byte) bool) {
 	for text := range elements {
-		if buf = wire.AppendString(buf[:0], text); !visit(buf) {
+		buf = wire.AppendString(buf[:0], text)
+		if !visit(buf) {
 			return
 		}
 	}
@@ -97,7 +98,8 @@ func (s *smallSet) insert(i int, name string) members {
 	s.count(len(name))
 	s.list = slices.Insert(s.list, i, name)
 	s.mixed = s.mixed || !ascendingIntegers(s.list[max(i-1, 0):i+1])
-	if n := len(s.list); len(name) <= smallSetMemberBytes && (n <= smallSetMembers || !s.mixed && n <= smallSetIntegers) {
+	n := len(s.list)
+	if len(name) <= smallSetMemberBytes && (n <= smallSetMembers || !s.mixed && n <= smallSetIntegers) {
 		return s
 	}
 	large := newSet(true)

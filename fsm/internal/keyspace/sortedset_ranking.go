@@ -73,7 +73,8 @@ func appendScore(b []byte, score float64) []byte {
 
 func eachScored(r ranking, buf []byte, visit func([]byte) bool) {
 	for m := range ranked(r, Span{0, r.len()}, false) {
-		if buf = appendScore(wire.AppendString(buf[:0], m.Member), m.Score); !visit(buf) {
+		buf = appendScore(wire.AppendString(buf[:0], m.Member), m.Score)
+		if !visit(buf) {
 			return
 		}
 	}
@@ -117,7 +118,8 @@ func (r *smallRanking) get(member string) (Scored, bool) {
 }
 
 func (r *smallRanking) put(m Scored) ranking {
-	if r.drop(m.Member); len(r.list) < smallRankingMembers {
+	r.drop(m.Member)
+	if len(r.list) < smallRankingMembers {
 		r.count(len(m.Member))
 		r.list = slices.Insert(r.list, r.rank(m), m)
 		return r

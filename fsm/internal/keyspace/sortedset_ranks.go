@@ -52,7 +52,8 @@ func (r Ranks) Search(reached func(Scored) bool) int {
 // scores are equal. If they are not, it bisects the ranks: that takes a descent for each
 // step, but gives one answer whatever the storage.
 func (r Ranks) SearchNames(reached func(Scored) bool) int {
-	if n := r.stored.len(); n == 0 || r.stored.at(0).Score == r.stored.at(n-1).Score {
+	n := r.stored.len()
+	if n == 0 || r.stored.at(0).Score == r.stored.at(n-1).Score {
 		return r.Search(reached)
 	}
 	return sort.Search(r.Len(), func(rank int) bool { return reached(r.At(rank)) })

@@ -133,7 +133,8 @@ func (s Stream) Len() int { return s.open().entries.len() }
 
 // Edge returns the entry at one end, if there is any.
 func (s Stream) Edge(end End) (StreamEntry, bool) {
-	switch entries := &s.open().entries; {
+	entries := &s.open().entries
+	switch {
 	case entries.len() == 0:
 		return StreamEntry{}, false
 	case end == Head:
@@ -181,7 +182,8 @@ func (s Stream) Delete(id StreamID) bool {
 	i, _, found := seek(&s.open().entries, id)
 	if found {
 		s.edit(func(l *streamLog) {
-			if l.drop(i, i+1); l.MaxDeleted.Before(id) {
+			l.drop(i, i+1)
+			if l.MaxDeleted.Before(id) {
 				l.MaxDeleted = id
 			}
 		})

@@ -122,7 +122,8 @@ func (g Group) See(name string) (created bool) {
 	now := g.stream.tx.now
 	g.edit(func(l *streamLog, stored *group) {
 		i, _, found := seek(&stored.consumers, name)
-		if created = !found; created {
+		created = !found
+		if created {
 			l.addConsumer(stored, i, name, now, Unknown)
 		} else {
 			stored.changeConsumer(name, func(c *consumer) { c.seen = now })

@@ -29,7 +29,8 @@ func (id StreamID) IsZero() bool { return id == StreamID{} }
 
 // Next returns the lowest ID above id, if there is one.
 func (id StreamID) Next() (StreamID, bool) {
-	if id.Seq++; id.Seq == 0 {
+	id.Seq++
+	if id.Seq == 0 {
 		id.Ms++
 	}
 	return id, !id.IsZero()
@@ -37,7 +38,8 @@ func (id StreamID) Next() (StreamID, bool) {
 
 // Previous returns the highest ID below id, if there is one.
 func (id StreamID) Previous() (StreamID, bool) {
-	if id.Seq--; id.Seq == math.MaxUint64 {
+	id.Seq--
+	if id.Seq == math.MaxUint64 {
 		id.Ms--
 	}
 	return id, id != MaxStreamID()

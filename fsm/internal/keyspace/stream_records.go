@@ -56,7 +56,8 @@ func (l *streamLog) each(buf []byte, visit func([]byte) bool) {
 
 func (l *streamLog) load(r *wire.Reader) collection {
 	var err error
-	switch tag := r.Byte(); {
+	tag := r.Byte()
+	switch {
 	case l.begun == (tag == headerRecord):
 		err = errors.New("a stream has one header, which comes first")
 	case tag == headerRecord:

@@ -71,7 +71,8 @@ func (c consumer) compareTo(name string) int    { return strings.Compare(c.name,
 
 // seek returns the index at which an ordered rope has key, or would have it.
 func seek[K any, T interface{ compareTo(K) int }](r *rope[T], key K) (i int, item T, found bool) {
-	if i = r.search(func(t T) bool { return t.compareTo(key) >= 0 }); i < r.len() {
+	i = r.search(func(t T) bool { return t.compareTo(key) >= 0 })
+	if i < r.len() {
 		if at := r.at(i); at.compareTo(key) == 0 {
 			return i, at, true
 		}
@@ -91,7 +92,8 @@ func (l *streamLog) add(id StreamID, fields []string) {
 func (l *streamLog) drop(from, to int) {
 	left := to - from
 	for e := range l.entries.walk(from, Tail) {
-		if left--; left < 0 {
+		left--
+		if left < 0 {
 			break
 		}
 		l.count(-e.Size())

@@ -30,7 +30,8 @@ func (tx *Tx) SetValue(key, value string) {
 func (tx *Tx) putString(key, value string, d Deadline, fresh bool) {
 	old := tx.outgoing(key)
 	tx.spendOnCopy(len(value))
-	if s := newString(old.pos, key, value, d); old.exists() {
+	s := newString(old.pos, key, value, d)
+	if old.exists() {
 		tx.written(key, fresh)
 		tx.reportIfStream(old)
 		tx.update(s, old.schedule())

@@ -109,7 +109,8 @@ func (sub *subtable) own(gen uint64) {
 	if sub.gen == gen {
 		return
 	}
-	if sub.gen, sub.slots = gen, slices.Clone(sub.slots); sub.children != nil {
+	sub.gen, sub.slots = gen, slices.Clone(sub.slots)
+	if sub.children != nil {
 		sub.children = new(*sub.children)
 	}
 }
@@ -147,7 +148,8 @@ func (sub *subtable) split(depth int) {
 
 func (sub *subtable) delete(s slot, depth int, gen uint64) {
 	sub.own(gen)
-	if sub.count--; sub.children == nil {
+	sub.count--
+	if sub.children == nil {
 		i, _ := sub.search(s.pos, s.name(), depth)
 		sub.slots = slices.Delete(sub.slots, i, i+1)
 		return

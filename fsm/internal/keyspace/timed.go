@@ -38,7 +38,8 @@ func withDeadline(c roster, name string, d Deadline) roster {
 		timed = &timedRoster{c, newTimetable()}
 	}
 	e, _ := timed.lookup(name)
-	if timed.times.book(timed.seat(e), d); timed.times.len() == 0 {
+	timed.times.book(timed.seat(e), d)
+	if timed.times.len() == 0 {
 		return timed.roster
 	}
 	return timed
@@ -110,10 +111,12 @@ func (c *timedRoster) each(buf []byte, visit func([]byte) bool) {
 	}
 	scored := c.kind() == TypeSortedSet
 	for e := range c.elements() {
-		if buf = wire.AppendString(buf[:0], e.Name); scored {
+		buf = wire.AppendString(buf[:0], e.Name)
+		if scored {
 			buf = appendScore(buf, e.Score)
 		}
-		if buf = appendDeadline(buf, e.Deadline); !visit(buf) {
+		buf = appendDeadline(buf, e.Deadline)
+		if !visit(buf) {
 			return
 		}
 	}
@@ -129,7 +132,8 @@ func (c *timedRoster) load(r *wire.Reader) collection {
 func loadTimed(c roster, r *wire.Reader) collection {
 	ahead, before := *r, c.len()
 	c = c.load(r).(roster)
-	if d := readDeadline(r); d != Never && r.Err() == nil && c.len() > before {
+	d := readDeadline(r)
+	if d != Never && r.Err() == nil && c.len() > before {
 		return withDeadline(c, ahead.Text(), d)
 	}
 	return c
@@ -251,7 +255,8 @@ func picker[M any](length int, find func(rank int) M, all iter.Seq[M]) func(rank
 	var listed []M
 	left := length / pickCost
 	return func(rank int) M {
-		if left--; left >= 0 {
+		left--
+		if left >= 0 {
 			return find(rank)
 		}
 		if listed == nil {

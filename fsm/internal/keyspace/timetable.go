@@ -55,7 +55,8 @@ func (t *timetable) len() int { return t.bySeat.len() }
 
 // find returns the index in bySeat that a seat has, or would have, and its deadline.
 func (t *timetable) find(s seat) (i int, d Deadline) {
-	if i = t.bySeat.search(booking{seat: s}.seatedBy); i < t.len() {
+	i = t.bySeat.search(booking{seat: s}.seatedBy)
+	if i < t.len() {
 		if b := t.bySeat.at(i); b.seat == s {
 			return i, b.deadline
 		}
@@ -85,7 +86,8 @@ func (t *timetable) book(s seat, d Deadline) (was Deadline) {
 		j := t.byDeadline.search(booking{s, was}.dueBy)
 		t.byDeadline.cut(j, j+1)
 	}
-	if b := (booking{s, d}); d != Never {
+	b := (booking{s, d})
+	if d != Never {
 		t.byDeadline.insert(t.byDeadline.search(b.dueBy), b)
 	}
 	return was

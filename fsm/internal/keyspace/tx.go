@@ -152,7 +152,8 @@ func (tx *Tx) change(s slot, edit func(*box)) {
 		s.box, tx.lastDB = own, nil
 		db.keys.Set(s)
 	}
-	if edit(s.box); s.box.coll != nil && s.box.coll.len() == 0 {
+	edit(s.box)
+	if s.box.coll != nil && s.box.coll.len() == 0 {
 		db.remove(s, was)
 		tx.lastDB = nil
 		return

@@ -134,7 +134,8 @@ func (tx *Tx) touch(key string) { tx.written(key, false) }
 
 // written breaks the watches on a key of the selected database, and reports the write.
 func (tx *Tx) written(key string, fresh bool) {
-	if tx.observer.Written(key); tx.hook != nil {
+	tx.observer.Written(key)
+	if tx.hook != nil {
 		tx.hook.Written(tx.db, key, fresh)
 	}
 	again := tx.touched && tx.touchedDB == tx.db && tx.touchedKey == key

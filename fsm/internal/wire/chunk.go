@@ -100,7 +100,8 @@ func (c *ChunkReader) Next() (*Reader, error) {
 		return nil, err
 	}
 	covered, sum := c.buf.Bytes()[:4+length], c.buf.Bytes()[4+length:]
-	if c.sum = crc32.Update(c.sum, castagnoli, covered); c.sum != binary.BigEndian.Uint32(sum) {
+	c.sum = crc32.Update(c.sum, castagnoli, covered)
+	if c.sum != binary.BigEndian.Uint32(sum) {
 		return nil, fmt.Errorf("chunk %d fails its checksum", c.count)
 	}
 	if length == 0 {

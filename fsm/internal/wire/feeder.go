@@ -34,12 +34,14 @@ func (f *ChunkFeeder) Feed(slice string, record func(*Reader) error) error {
 	f.parts, f.held = nil, 0
 	for f.need = 4; len(rest) >= f.need && !f.Ended; f.need = 4 {
 		length := int(binary.BigEndian.Uint32([]byte(rest[:4])))
-		if f.need = 4 + length + 4; len(rest) < f.need {
+		f.need = 4 + length + 4
+		if len(rest) < f.need {
 			break
 		}
 		chunk := []byte(rest[:f.need])
 		f.count++
-		if f.sum = crc32.Update(f.sum, castagnoli, chunk[:4+length]); f.sum != binary.BigEndian.Uint32(chunk[4+length:]) {
+		f.sum = crc32.Update(f.sum, castagnoli, chunk[:4+length])
+		if f.sum != binary.BigEndian.Uint32(chunk[4+length:]) {
 			return fmt.Errorf("chunk %d fails its checksum", f.count)
 		}
 		for r := NewReader(rest[4 : 4+length]); r.More(); {
@@ -50,7 +52,8 @@ func (f *ChunkFeeder) Feed(slice string, record func(*Reader) error) error {
 		rest, f.Ended = rest[f.need:], length == 0
 	}
 	if f.Ended {
-		if f.need = 0; rest != "" {
+		f.need = 0
+		if rest != "" {
 			return errors.New("it goes on after its end")
 		}
 	}
