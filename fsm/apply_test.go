@@ -24,7 +24,7 @@ func TestSkippedEntryRecordsNothing(t *testing.T) {
 			n := newNode(t)
 			n.write(start, "SET k 1")
 			n.write(start, "SET due v PX 5")
-			want, digest, mark := n.Progress(), n.Digest(), n.LastBatch("n1")
+			want, digest, id := n.Progress(), n.Digest(), n.LastBatch("n1")
 			want.Index = max(want.Index, c.index)
 
 			e := n.entry(start+100, "INCR k")
@@ -34,7 +34,7 @@ func TestSkippedEntryRecordsNothing(t *testing.T) {
 			expect(t, "results", describe(results), describe([]fsm.Result{{ID: e.Batches[0].Mark, Status: fsm.Refused}}))
 			expect(t, "progress", progress, want)
 			expect(t, "digest", n.Digest(), digest)
-			expect(t, "mark", n.LastBatch("n1"), mark)
+			expect(t, "id", n.LastBatch("n1"), id)
 
 			e.Base = progress.Index
 			expect(t, "the same batch on the right base", text(repliesOf(n.apply(e)[0])), "2")
@@ -46,7 +46,7 @@ func TestEachMarkAppliesOnce(t *testing.T) {
 	n := newNode(t)
 	count := 0
 	for _, c := range []struct {
-		mark fsm.BatchID
+		id   fsm.BatchID
 		want fsm.BatchStatus
 	}{
 		{fsm.BatchID{Node: "n1", Boot: 2, Seq: 5}, fsm.Applied},
@@ -60,11 +60,11 @@ func TestEachMarkAppliesOnce(t *testing.T) {
 		{fsm.BatchID{Node: "stranger", Boot: 9, Seq: 9}, fsm.Refused},
 	} {
 		e := n.entry(start)
-		e.Batches = []fsm.Batch{batch(c.mark, "INCR k"), batch(c.mark, "INCR k")}
+		e.Batches = []fsm.Batch{batch(c.id, "INCR k"), batch(c.id, "INCR k")}
 		results := n.apply(e)
 		again := min(c.want, fsm.Duplicate)
 		if results[0].Status != c.want || results[1].Status != again || results[1].Answers != nil {
-			t.Errorf("%+v, twice in one entry: got %+v, want the verdicts %d and %d", c.mark, results, c.want, again)
+			t.Errorf("%+v, twice in one entry: got %+v, want the statuses %d and %d", c.id, results, c.want, again)
 		}
 		if c.want == fsm.Applied {
 			count++
@@ -72,23 +72,23 @@ func TestEachMarkAppliesOnce(t *testing.T) {
 		expect(t, "the counter", n.read(start, "GET k"), strconv.Itoa(count))
 		n.Machine = restore(t, fsm.New(), snapshot(n.Machine))
 	}
-	expect(t, "the last mark", n.LastBatch("n1"), fsm.BatchID{Node: "n1", Boot: 3, Seq: 1})
+	expect(t, "the last id", n.LastBatch("n1"), fsm.BatchID{Node: "n1", Boot: 3, Seq: 1})
 }
 
 func TestMembershipKeepsTheMarksOfThoseWhoStay(t *testing.T) {
 	n := newNode(t)
-	verdict := func(node string) fsm.BatchStatus {
+	status := func(node string) fsm.BatchStatus {
 		e := n.entry(start)
 		e.Batches = []fsm.Batch{batch(fsm.BatchID{Node: node, Boot: 1, Seq: 1}, "INCR k")}
 		return n.apply(e)[0].Status
 	}
-	expect(t, "a member", verdict("n1"), fsm.Applied)
-	expect(t, "before it joins", verdict("n3"), fsm.Refused)
+	expect(t, "a member", status("n1"), fsm.Applied)
+	expect(t, "before it joins", status("n3"), fsm.Refused)
 	n.SetMembers(n.Progress().Index+1, []string{"n1", "n3"})
 	n.SetMembers(n.Progress().Index, []string{"n2"}) // a replay, to be ignored
-	expect(t, "a member that stays", verdict("n1"), fsm.Duplicate)
-	expect(t, "one that has left", verdict("n2"), fsm.Refused)
-	expect(t, "one that has joined", verdict("n3"), fsm.Applied)
+	expect(t, "a member that stays", status("n1"), fsm.Duplicate)
+	expect(t, "one that has left", status("n2"), fsm.Refused)
+	expect(t, "one that has joined", status("n3"), fsm.Applied)
 }
 
 func TestOnlyWantedBatchesGetReplies(t *testing.T) {

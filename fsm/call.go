@@ -35,7 +35,8 @@ func appendCalls(b []byte, calls []command.Call) []byte {
 	return b
 }
 
-// Where a call stands decides what it may be: nothing nests within its own kind.
+// Where a call stands decides what it may be. A pipeline may hold transactions and scripts, and a
+// transaction may hold scripts. Nothing else nests.
 const (
 	inPipeline = iota
 	inTransaction

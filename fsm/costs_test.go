@@ -156,9 +156,9 @@ func examples() iter.Seq[string] {
 }
 
 func entryOf(d *fsmtest.Driver, calls ...command.Call) fsm.Entry {
-	mark := d.Machine.LastBatch(fsmtest.Node)
-	mark.Seq++
-	return fsm.Entry{Term: 1, Time: d.Now, Limits: d.Limits, Batches: []fsm.Batch{{Mark: mark, Pipelines: []fsm.Pipeline{{Calls: calls}}}}}
+	id := d.Machine.LastBatch(fsmtest.Node)
+	id.Seq++
+	return fsm.Entry{Term: 1, Time: d.Now, Limits: d.Limits, Batches: []fsm.Batch{{Mark: id, Pipelines: []fsm.Pipeline{{Calls: calls}}}}}
 }
 
 // argumentWork is what any command may take for its arguments alone.

@@ -21,8 +21,8 @@ type Entry struct {
 	// Term is the Raft term in which the entry was stamped. Raft may append it in a
 	// later one, when the stamp means nothing; it is then skipped.
 	Term uint64
-	// Base, if not 0, is the index of the entry on whose outcome this one was
-	// computed. The entry is skipped unless that was the last to be applied.
+	// Base, if not 0, is the index of the entry after which this one was rehearsed. This entry is
+	// skipped unless that one was the last to be applied.
 	Base uint64
 	// Time is the leader's time in Unix milliseconds. State time rises to it.
 	Time int64
@@ -31,8 +31,8 @@ type Entry struct {
 	// ClusterVersion raises the cluster version, if it is higher.
 	ClusterVersion versions.Version
 	Limits         command.Limits
-	// MaxMemory, if not 0, is the size of the data past which commands that grow it are
-	// refused. Before cluster version 2 the leader must decide that, by OverMemory.
+	// MaxMemory, if not 0, is the size of the data past which commands that grow it are refused.
+	// Without [versions.MaxMemory] the leader compares the two itself, and sets OverMemory.
 	MaxMemory  int64
 	OverMemory bool
 	// Reap is how much of what is overdue to delete, before the batches run.
@@ -51,21 +51,23 @@ type Batch struct {
 	Pipelines []Pipeline
 }
 
-// A BatchID identifies a batch. A node's marks rise, also across its restarts.
+// A BatchID identifies a batch. A node's IDs rise, also across its restarts.
 type BatchID struct {
 	Node      string
 	Boot, Seq uint64
 }
 
-// After reports whether m is a later mark than o, of the same node.
-func (m BatchID) After(o BatchID) bool { return m.Boot > o.Boot || m.Boot == o.Boot && m.Seq > o.Seq }
+// After reports whether id is later than o, which must be of the same node.
+func (id BatchID) After(o BatchID) bool {
+	return id.Boot > o.Boot || id.Boot == o.Boot && id.Seq > o.Seq
+}
 
 // A Pipeline is consecutive commands of one connection, all of which have a handler.
 type Pipeline struct {
 	// Conn numbers the connection, within this boot of its node. Watches belong to it.
 	Conn uint64
 	DB   int
-	// User must be Anonymous before cluster version 2.
+	// User must be Anonymous unless the cluster has [versions.Users].
 	User acl.ID
 	// Seed is the random seed of the first call. Each later one has the next number.
 	Seed  uint64
@@ -135,12 +137,12 @@ func (b Batch) append(out []byte) []byte {
 	return out
 }
 
-func (m BatchID) append(b []byte) []byte {
-	return wire.AppendUint(wire.AppendUint(wire.AppendString(b, m.Node), m.Boot), m.Seq)
+func (id BatchID) append(b []byte) []byte {
+	return wire.AppendUint(wire.AppendUint(wire.AppendString(b, id.Node), id.Boot), id.Seq)
 }
 
-// DecodeEntry reads what Entry.Encode wrote. It accepts only what this release can
-// apply in full. The entry shares the memory of a string, and copies bytes.
+// DecodeEntry reads what Entry.Encode wrote. It accepts only what this release can apply in full. If
+// data is a string, the entry shares its memory. Bytes are copied.
 func DecodeEntry[T string | []byte](data T) (Entry, error) {
 	r := wire.NewReader(string(data))
 	var maxMemory int64

@@ -19,9 +19,9 @@ func (m *Machine) Estimate(e Entry) (work command.Work) {
 // Measure applies the batches of an entry to a fork. It returns their answers, all their work,
 // and the part of it that was for feeding.
 func (m *Machine) Measure(e Entry) (answers []Answer, work, feeding command.Work) {
-	tx := m.Fork().begin(e, true)
+	x := m.Fork().begin(e, true)
 	for _, batch := range e.Batches {
-		answers = append(answers, runBatch(tx, batch.Mark.Node, batch, false)...)
+		answers = append(answers, runBatch(x, batch.Mark.Node, batch, false)...)
 	}
-	return answers, tx.Meter.Spent + tx.Meter.Feeding, tx.Meter.Feeding
+	return answers, x.Meter.Spent + x.Meter.Feeding, x.Meter.Feeding
 }

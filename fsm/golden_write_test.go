@@ -51,9 +51,9 @@ func TestWriteGolden(t *testing.T) {
 // showcase returns two entries after which a snapshot has a record of every kind. The
 // workload leaves their database alone.
 func showcase(m *fsm.Machine) []record {
-	mark, now := m.LastBatch("n1"), m.Progress().Time
-	mark.Seq++
-	b := batch(mark, "SELECT 3", "CONFIG SET notify-keyspace-events AnocKESTIV", "SCRIPT LOAD "+knownScript,
+	id, now := m.LastBatch("n1"), m.Progress().Time
+	id.Seq++
+	b := batch(id, "SELECT 3", "CONFIG SET notify-keyspace-events AnocKESTIV", "SCRIPT LOAD "+knownScript,
 		"SET string v EX 100", "SET overdue v PX 1",
 		"HSETEX hash EX 100 FIELDS 1 f v", "HSET large-hash"+manyFields(), "HPEXPIRE large-hash 1 FIELDS 1 7",
 		"RPUSH list b a b", "RPUSH large-list"+manyFields(), "SADD set b a", "SADD large-set"+manyFields(),
@@ -72,8 +72,8 @@ func showcase(m *fsm.Machine) []record {
 		"XADD fed:stream 1 f v", "PEXPIRE fed:stream 1")...))
 	b.Pipelines[0].Calls = append(b.Pipelines[0].Calls, parse([]string{"BACKUP", "LOAD", "id", "0", smallBackup()[:len(smallBackup())-3]}))
 	first := rehearse(m, fsm.Entry{Term: 1, Time: now, Limits: limits, Batches: []fsm.Batch{b}})
-	mark.Seq++
-	second := fsm.Entry{Term: 1, Time: now + 2, Limits: limits, MaxMemory: 1, Batches: []fsm.Batch{batch(mark, "SELECT 3", "DEL fed:string fed:hash fed:fields fed:zset fed:stream", remove)}}
+	id.Seq++
+	second := fsm.Entry{Term: 1, Time: now + 2, Limits: limits, MaxMemory: 1, Batches: []fsm.Batch{batch(id, "SELECT 3", "DEL fed:string fed:hash fed:fields fed:zset fed:stream", remove)}}
 	return []record{{entry: first.Encode()}, {entry: second.Encode()}}
 }
 

@@ -20,15 +20,17 @@ var ErrNewerRelease = versions.ErrNewerRelease
 type Machine struct {
 	mu sync.RWMutex
 	state
-	reportTo *BatchID // not part of the state
+	// reportTo is the node and boot for which Apply lists changes, or nil. It is no part of the state.
+	reportTo *BatchID
 }
 
+// state is what a snapshot holds.
 type state struct {
 	index          uint64
 	time           int64
 	era            uint64
 	clusterVersion versions.Version
-	lastBatches    map[string]BatchID // the latest of each member
+	lastBatches    map[string]BatchID // the last applied batch of each member
 	keys           *keyspace.Keyspace
 	shared         *store.Shared
 }
@@ -49,36 +51,37 @@ func (m *Machine) Fork() *Machine {
 	return fork
 }
 
-// ReportChanges makes Apply list its [events.Changes] for the node and boot of self, or
-// with nil stops it. Once it has returned, an entry is either listed or seen by every Read.
+// ReportChanges makes Apply list its [events.Changes], attributing writes to the connections of the
+// node and boot in self. A nil self turns that off. Once ReportChanges has returned, every entry is
+// either listed or visible to every read.
 func (m *Machine) ReportChanges(self *BatchID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.reportTo = self
 }
 
-// SetMembers applies a change of membership at a log index. Only members' batches
-// are applied, so the mark of a node that leaves can be forgotten.
+// SetMembers applies a change of membership at a log index. Only members' batches are applied, so the
+// last batch of a node that leaves can be forgotten.
 func (m *Machine) SetMembers(index uint64, nodes []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if index <= m.index {
 		return
 	}
-	marks := make(map[string]BatchID, len(nodes))
+	last := make(map[string]BatchID, len(nodes))
 	for _, node := range nodes {
 		node = strings.Clone(node)
-		marks[node] = BatchID{Node: node, Boot: m.lastBatches[node].Boot, Seq: m.lastBatches[node].Seq}
+		last[node] = BatchID{Node: node, Boot: m.lastBatches[node].Boot, Seq: m.lastBatches[node].Seq}
 	}
 	for node := range m.lastBatches {
-		if _, stays := marks[node]; !stays {
+		if _, stays := last[node]; !stays {
 			m.keys.DropWatches(node)
 		}
 	}
-	m.index, m.lastBatches = index, marks
+	m.index, m.lastBatches = index, last
 }
 
-// LastBatch returns the latest mark that was applied for a node.
+// LastBatch returns the ID of the last batch that was applied for a node.
 func (m *Machine) LastBatch(node string) BatchID {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
@@ -92,7 +95,7 @@ type Progress struct {
 	// Era counts the rewinds. Times of different eras do not compare.
 	Era            uint64
 	ClusterVersion versions.Version
-	Bytes          int64  // that the data counts for, against maxmemory
+	Bytes          int64  // what the data counts for against maxmemory
 	Held           int    // expiries that wait for room in their feeds
 	Expired        uint64 // how many keys and elements have been deleted for their deadlines
 	// NextDeadline is the earliest deadline of any key or element, in Unix
@@ -133,9 +136,9 @@ func (m *Machine) Users() *acl.Users {
 func (m *Machine) CanRelease(maxMemory int64) bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	tx := executor.New(m.keys.Read(m.time, m.time), m.shared)
-	tx.MaxMemory = maxMemory
-	return tx.CanRelease()
+	x := executor.New(m.keys.Read(m.time, m.time), m.shared)
+	x.MaxMemory = maxMemory
+	return x.CanRelease()
 }
 
 // Digest identifies the keys, values and deadlines that the machine holds, overdue

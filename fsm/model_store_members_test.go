@@ -306,7 +306,7 @@ func (items modelItems) combine(args []string) reply.Value {
 		if i == 0 {
 			result = source.at(0)
 		} else {
-			result.blend(name, source)
+			result.mergeScores(name, source)
 		}
 	}
 	switch {
@@ -320,7 +320,7 @@ func (items modelItems) combine(args []string) reply.Value {
 	return result.scored(result.ranked(false), kind == command.GroupSortedSet)
 }
 
-func (items modelItems) blend(name string, other modelItems) {
+func (items modelItems) mergeScores(name string, other modelItems) {
 	union, difference := strings.Contains(name, "UNION"), strings.Contains(name, "DIFF")
 	maps.DeleteFunc(items, func(member string, _ modelItem) bool { return !union && other.has(member) == difference })
 	for member := range other {

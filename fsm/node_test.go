@@ -38,8 +38,8 @@ func pipeline(lines ...string) (p fsm.Pipeline) {
 	return p
 }
 
-func batch(mark fsm.BatchID, lines ...string) fsm.Batch {
-	return fsm.Batch{Mark: mark, Pipelines: []fsm.Pipeline{pipeline(lines...)}}
+func batch(id fsm.BatchID, lines ...string) fsm.Batch {
+	return fsm.Batch{Mark: id, Pipelines: []fsm.Pipeline{pipeline(lines...)}}
 }
 
 // entry returns an entry of term 1, with a new batch from n1 if there are lines.
@@ -61,7 +61,7 @@ func (n *node) write(time int64, lines ...string) string {
 	n.t.Helper()
 	result := n.apply(n.entry(time, lines...))[0]
 	if result.Status != fsm.Applied || slices.ContainsFunc(repliesOf(result), reply.Value.IsError) {
-		n.t.Fatalf("%q: verdict %d, replies %s", lines, result.Status, text(repliesOf(result)))
+		n.t.Fatalf("%q: status %d, replies %s", lines, result.Status, text(repliesOf(result)))
 	}
 	return text(repliesOf(result))
 }

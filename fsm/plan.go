@@ -18,10 +18,10 @@ type plan struct {
 	rehearsal executor.Rehearsal
 	share     command.Work // of each pipeline
 
-	tx    *executor.Executor // on the fork; nil if there is none, or a call was left half done on it
+	x     *executor.Executor // on the fork; nil if there is none, or a call was left half done on it
 	spent command.Work
-	// decided counts the calls that are settled. When the rehearsal begins again, they are only
-	// repeated, as the scripts among them have seen their effects.
+	// decided counts the calls whose fate is settled. When the rehearsal begins again, these calls are
+	// repeated without a new decision, because the scripts among them have seen their effects.
 	decided int
 	resumed bool // the call after those had been admitted
 }
@@ -46,13 +46,13 @@ func newPlan(e Entry, estimates []estimate.Estimate, r command.Rehearsal) *plan 
 	return &plan{entry: e, estimates: estimates, rehearsal: executor.Rehearsal{Rehearsal: r}, share: entryBudget / command.Work(pipelines)}
 }
 
-// decide goes through the entry, on a fork or with nil on none. It reports false if a script
-// was stopped after it had written, and the rehearsal has to begin again on a new fork.
+// decide goes through the entry, and runs its calls on fork unless that is nil. It reports false if a
+// script was stopped after it had written. The rehearsal must then begin again on a new fork.
 func (p *plan) decide(fork *state) (done bool) {
-	p.tx, p.rehearsal.Spoiled = nil, false
+	p.x, p.rehearsal.Spoiled = nil, false
 	if fork != nil {
-		p.tx = fork.begin(p.entry, false)
-		p.tx.Rehearsal = &p.rehearsal
+		p.x = fork.begin(p.entry, false)
+		p.x.Rehearsal = &p.rehearsal
 	}
 	first := 0
 	for _, batch := range p.entry.Batches {
@@ -67,10 +67,10 @@ func (p *plan) decide(fork *state) (done bool) {
 	return true
 }
 
-// decidePipeline is decide for the calls from number first on.
+// decidePipeline is decide for one pipeline, whose first call has that number within the entry.
 func (p *plan) decidePipeline(pipeline Pipeline, node string, first int) (done bool) {
-	if p.tx != nil {
-		pipeline.enter(p.tx, node)
+	if p.x != nil {
+		pipeline.enter(p.x, node)
 	}
 	var used command.Work
 	for i, call := range pipeline.Calls {
@@ -84,7 +84,7 @@ func (p *plan) decidePipeline(pipeline Pipeline, node string, first int) (done b
 			break
 		}
 		whole := p.resumed || mustFinish(call, est)
-		hasBacklog := p.tx != nil && p.tx.HasOverdue()
+		hasBacklog := p.x != nil && p.x.HasOverdue()
 		work, stopped := p.measure(call, seed, est, whole)
 		used, p.spent, p.resumed = used+work, p.spent+work, false
 		switch {
@@ -96,7 +96,7 @@ func (p *plan) decidePipeline(pipeline Pipeline, node string, first int) (done b
 			pipeline.Calls[i] = command.Aborted("its replies would take too much memory: split it")
 		case stopped != nil && whole:
 			pipeline.Calls[i] = command.Aborted("it would keep all other writes waiting for too long: split it")
-		case p.tx != nil && p.rehearsal.Spoiled:
+		case p.x != nil && p.rehearsal.Spoiled:
 			p.decided, p.resumed = first+i, true
 			return false
 		}
@@ -117,7 +117,7 @@ func mustFinish(call command.Call, est estimate.Estimate) bool {
 // admits reports whether the entry has room for a call, after its pipeline has used some work.
 func (p *plan) admits(call command.Call, est estimate.Estimate, used command.Work) bool {
 	switch {
-	case p.tx == nil && mustFinish(call, est):
+	case p.x == nil && mustFinish(call, est):
 		return false
 	case call.Spec.Is(command.Scripted):
 		return p.rehearsal.AdmitScripts(p.entry.Limits)
@@ -127,12 +127,12 @@ func (p *plan) admits(call command.Call, est estimate.Estimate, used command.Wor
 	return !call.AwaitsScript() || p.rehearsal.AdmitScripts(p.entry.Limits)
 }
 
-// measure returns the work of a call, and why it had to be stopped, if it had.
+// measure returns the work of a call, and the reason if it had to be stopped.
 //
-// Unless the whole call must be seen, it is stopped once it turns out long. It still stays in the
-// entry, as it cannot be split, but the leader need not do its work twice.
+// Unless whole is set, the call is stopped once it turns out long. It still stays in the entry, as it
+// cannot be split, but the leader is spared doing its work twice.
 func (p *plan) measure(call command.Call, seed uint64, est estimate.Estimate, whole bool) (work command.Work, stopped error) {
-	if p.tx == nil {
+	if p.x == nil {
 		return est.Work, nil
 	}
 	quota := executor.Quota{Work: entryBudget, Feeding: entryBudget}
@@ -142,16 +142,16 @@ func (p *plan) measure(call command.Call, seed uint64, est estimate.Estimate, wh
 	case whole:
 		quota.Work = command.Unlimited
 	}
-	before := p.tx.Meter
-	_, stopped = p.tx.RunWithin(call, seed, quota)
-	work = p.tx.Meter.Spent - before.Spent + p.tx.Meter.Feeding - before.Feeding
+	before := p.x.Meter
+	_, stopped = p.x.RunWithin(call, seed, quota)
+	work = p.x.Meter.Spent - before.Spent + p.x.Meter.Feeding - before.Feeding
 	if stopped != nil {
-		p.tx = nil
+		p.x = nil
 	}
 	return work, stopped
 }
 
 // repeat runs a call that was decided in an earlier pass.
 func (p *plan) repeat(call command.Call, seed uint64) {
-	_, _ = p.tx.RunWithin(call, seed, executor.Quota{Work: command.Unlimited, Feeding: command.Unlimited})
+	_, _ = p.x.RunWithin(call, seed, executor.Quota{Work: command.Unlimited, Feeding: command.Unlimited})
 }

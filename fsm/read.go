@@ -26,13 +26,13 @@ type Moment struct {
 // A Query is a pipeline of commands that write nothing.
 type Query struct {
 	Pipeline
-	// At is when it reads, unless state time is later.
+	// At is the time at which the query reads, unless state time is later.
 	At Moment
-	// Stale lets it hide what is overdue at that time, whatever the era, although a later entry
+	// Stale lets the query hide what is overdue at that time, whatever the era, although a later entry
 	// may show it renewed.
 	Stale  bool
 	Limits command.Limits
-	// Cancelled, unless it is nil, is asked now and then. An error from it ends the query.
+	// Cancelled, unless it is nil, is called now and then. An error from it ends the query.
 	Cancelled func() error
 }
 
@@ -43,15 +43,15 @@ func (m *Machine) Read(p Pipeline, at Moment, limits command.Limits) []reply.Val
 	return replies
 }
 
-// Answer runs a query on one view of the state. It answers the calls from the first on, as many
-// as take no more than that work together. Writes to this machine wait meanwhile.
+// Answer runs a query on one view of the state. It answers the calls from the first on, until their
+// work together would pass the given work. Writes to this machine wait meanwhile.
 //
-// It fails with [ErrLong] if the first call alone takes more.
+// It fails with [ErrLong] if the first call alone takes more work.
 //
-// It fails with [ErrUnsettled] if the first depends on a deadline between state time and
-// the query's. The item looks expired, but a renewal may be on its way through the log, or the
-// next leader's clock may be behind. The caller must try again once state time has caught up;
-// nothing can then bring the item back.
+// It fails with [ErrUnsettled] if the first call depends on a deadline between state time and the
+// query's time. The item looks expired, but a renewal may be on its way through the log, or the next
+// leader's clock may be behind. The caller must try again once state time has caught up; nothing can
+// then bring the item back.
 func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
@@ -61,15 +61,15 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	} else if q.At.Era != m.era {
 		now = m.time
 	}
-	tx := executor.New(m.keys.Read(settled, now), m.shared)
-	tx.Limits, tx.ClusterVersion = q.Limits, m.clusterVersion
-	tx.Select(q.DB)
-	tx.ActAs(q.User)
+	x := executor.New(m.keys.Read(settled, now), m.shared)
+	x.Limits, x.ClusterVersion = q.Limits, m.clusterVersion
+	x.Select(q.DB)
+	x.ActAs(q.User)
 
 	replies := make([]reply.Value, 0, len(q.Calls))
-	for i, size := 0, 0; i < len(q.Calls) && size < readBudget && tx.Meter.Spent < work; i++ {
-		tx.Prefetch(q.Calls, i)
-		value, err := tx.RunWithin(q.Calls[i], q.Seed+uint64(i), executor.Quota{Work: work - tx.Meter.Spent, Cancelled: q.Cancelled})
+	for i, size := 0, 0; i < len(q.Calls) && size < readBudget && x.Meter.Spent < work; i++ {
+		x.Prefetch(q.Calls, i)
+		value, err := x.RunWithin(q.Calls[i], q.Seed+uint64(i), executor.Quota{Work: work - x.Meter.Spent, Cancelled: q.Cancelled})
 		if err != nil && i == 0 {
 			return nil, err
 		}

@@ -9,22 +9,23 @@ import (
 )
 
 // Every node must apply an entry to its end, and again at each replay. So the leader decides
-// beforehand how much goes into it. The entry that it proposes says what it decided, which is
-// why none of these numbers is part of any format.
+// beforehand how much goes into an entry, by the numbers below. The proposed entry records the
+// decisions, so none of these numbers is part of any format.
 const (
-	// entryBudget is the work after which an entry takes no more calls that depend on the size of
-	// the data. The rest of their pipelines is deferred. Each pipeline also has an equal share
-	// of as much again, so that a cheap call never waits for costly ones.
+	// entryBudget is the work after which an entry takes no more calls that depend on the size of the
+	// data. The rest of their pipelines is deferred. Each pipeline may still use an equal share of a
+	// second such budget, so that a cheap call never waits for costly ones.
 	entryBudget command.Work = 10_000_000
 	// safeEstimate is the estimate up to which an entry is taken as it is.
 	safeEstimate = 5 * entryBudget / 2
-	// TransactionWork is what a transaction may take, besides two passes over each key that it
-	// names. It cannot be split, so past that it is refused.
+	// TransactionWork is the work that a transaction may take, besides two passes over each key that
+	// it names. A transaction cannot be split, so one that takes more is refused.
 	TransactionWork command.Work = 1_000_000_000
 	// safeTransaction is the estimate up to which a transaction, apart from its costliest call,
 	// needs no rehearsal: neither its work nor its replies can pass their limits.
 	safeTransaction = 5 * entryBudget
-	// feedingBytes is a delete budget where there is a feed, whose entries have to be written.
+	// feedingBytes caps the bytes of a delete budget while there is a feed, as each deletion then
+	// writes an entry too.
 	feedingBytes = 4 << 20
 )
 
@@ -40,12 +41,13 @@ func (e Entry) AwaitsScripts() bool {
 	return false
 }
 
-// Rehearse returns the entry to propose in the place of e, as the next that m applies. It has
-// a bounded amount of work, and each script has given way to what it did. It leaves e unchanged.
+// Rehearse returns the entry to propose in the place of e, as the next entry that m applies. The
+// result has a bounded amount of work, and holds the writes and the reply of each script in the place
+// of the script. e is left unchanged.
 //
-// Most entries are shown to be small by the costs that their commands state. Any other, and
-// one with scripts, is applied to a throw-away fork and measured. Every script then sees the
-// writes of all before it, and the entry is skipped if another comes between.
+// For most entries, the costs that their commands state prove that they are small. Any other entry,
+// and every entry with scripts, is applied to a throw-away fork and measured. Each script then sees
+// the writes of all calls before it, and the entry is skipped if another entry is applied first.
 func (m *Machine) Rehearse(e Entry, r command.Rehearsal) (Entry, error) {
 	estimates, feeds := m.estimate(e)
 	if feeds {
@@ -84,8 +86,8 @@ func needsRehearsal(est estimate.Estimate) bool {
 	return est.Feeding > entryBudget || est.Largest > 0 && est.Work-est.Largest > safeTransaction
 }
 
-// estimate returns one for each call of the entry, or none if all are light. It also reports
-// whether there is any feed.
+// estimate returns an estimate for each call of the entry, or none if all calls are light. It also
+// reports whether there is any feed.
 func (m *Machine) estimate(e Entry) (estimates []estimate.Estimate, feeds bool) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()

@@ -114,7 +114,7 @@ func TestRehearsalHoldsOnlyOnItsBase(t *testing.T) {
 	n := newNode(t)
 	stale := rehearse(n.Machine, n.entry(start, "EVAL INCR,k 0"))
 	n.speak(start, n2, 1, "SET k 10")
-	expect(t, "the verdict", n.apply(stale)[0].Status, fsm.Refused)
+	expect(t, "the status", n.apply(stale)[0].Status, fsm.Refused)
 	expect(t, "the key", n.read(start, "GET k"), "10")
 	expect(t, "cached", n.caches("INCR,k"), false)
 }

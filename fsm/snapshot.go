@@ -15,9 +15,9 @@ import (
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
-// A snapshot is the magic, then a checksummed stream whose first record begins with
-// the format. That is the cluster version, so that every member can read it.
-// docs/storage.md describes the rest.
+// A snapshot is the magic, then a checksummed stream whose first record begins with the format. The
+// format is the cluster version, so that every member can read the snapshot. docs/storage.md describes
+// the rest.
 const snapshotMagic = "TENURESS"
 
 // WriteSnapshot writes the whole state. It holds up writes to this machine, so
@@ -90,9 +90,9 @@ func readSnapshot(from io.Reader) (state, error) {
 		return state{}, fmt.Errorf("its time, %d, is before 1970", s.time)
 	}
 	for range r.Count() {
-		mark := readBatchID(r)
-		mark.Node = strings.Clone(mark.Node)
-		s.lastBatches[mark.Node] = mark
+		id := readBatchID(r)
+		id.Node = strings.Clone(id.Node)
+		s.lastBatches[id.Node] = id
 	}
 	s.shared, err = store.DecodeShared(stream, format, command.Vocabulary(format))
 	if err != nil {

@@ -107,7 +107,7 @@ func unseal(data []byte) []byte { return data[len(magic)+4 : len(data)-12] }
 
 func TestSnapshotWithGoodChecksumsAndBadRecords(t *testing.T) {
 	const (
-		// Format, version, index, time, era, marks; events, scripts; expired keys and fields, watches.
+		// Format, version, index, time, era, batch IDs; events, scripts; expired keys and fields, watches.
 		header = "\x01\x01\x05\x02\x00\x00" + "\x00\x00" + "\x00\x00\x00"
 		key    = "\x00\x01\x01k\x00\x01v"     // database, type, name, deadline, value
 		hash   = "\x00\x02\x01h\x00" + "\x00" // the same without a value; not large

@@ -10,7 +10,8 @@ type Stats struct {
 	Databases [command.Databases]keyspace.MemberStats
 	Expired   keyspace.Expired
 	Bytes     int64
-	// HeldExpiries wait for room in their feeds. HeldBytes is their part of Bytes.
+	// HeldExpiries counts the expiries that wait for room in their feeds. HeldBytes is their part of
+	// Bytes.
 	HeldExpiries, HeldBytes int
 	// Lateness is how many milliseconds ago the oldest overdue item fell due.
 	Lateness int64

@@ -10,10 +10,10 @@ import (
 const held, broken = "[]", "nil"
 
 // speak applies one pipeline of a connection, and returns its replies as text.
-func (n *node) speak(time int64, mark fsm.BatchID, conn uint64, lines ...string) string {
+func (n *node) speak(time int64, id fsm.BatchID, conn uint64, lines ...string) string {
 	e := n.entry(time)
-	mark.Seq = n.seq
-	e.Batches = []fsm.Batch{batch(mark, lines...)}
+	id.Seq = n.seq
+	e.Batches = []fsm.Batch{batch(id, lines...)}
 	e.Batches[0].Pipelines[0].Conn = conn
 	return text(repliesOf(n.apply(e)[0]))
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Access is what a command does with a key. A command with none, such as EXISTS, needs
-// the key to be open to either.
+// Access is what a command does with a key. A command that does neither, such as EXISTS, needs
+// permission for at least one of the two.
 type Access uint8
 
 // The kinds of access. To read is to learn the value.
@@ -21,7 +21,7 @@ var CategoryNames = []string{
 	"stream", "pubsub", "admin", "fast", "slow", "blocking", "dangerous", "connection", "transaction", "scripting",
 }
 
-// Categories is a set of them.
+// Categories is a set of ACL categories.
 type Categories uint32
 
 // Category returns the set of one name, or the empty set if there is no such category.
@@ -32,7 +32,7 @@ func Category(name string) Categories {
 	return 0
 }
 
-// Names lists the set.
+// Names lists the categories in the set.
 func (c Categories) Names() []string {
 	return slices.DeleteFunc(slices.Clone(CategoryNames), func(name string) bool { return c&Category(name) == 0 })
 }
@@ -47,7 +47,7 @@ type Request struct {
 	// The first key needs FirstKey, and the others OtherKeys.
 	Keys                []string
 	FirstKey, OtherKeys Access
-	// EveryKey is the access that it needs to all the keys there could be.
+	// EveryKey is the access that the command needs to all the keys there could be.
 	EveryKey Access
 
 	Channels []string
@@ -81,7 +81,7 @@ func (d *Denial) Error() string {
 	return "NOPERM No permissions to access a " + string(d.Reason)
 }
 
-// Explain also names a key or a channel, which a reply does not.
+// Explain describes the denial in full. Unlike the reply, it names the key or the channel.
 func (d *Denial) Explain() string {
 	verb := "access"
 	if d.Reason == ByCommand {

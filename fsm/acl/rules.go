@@ -14,7 +14,7 @@ const (
 	maxRuleBytes = 1024 // of a name, or a rule other than a password or a selector
 )
 
-// These are Redis's words.
+// These errors are in Redis's words.
 var (
 	errSyntax     = errors.New("Syntax error")
 	errUnknown    = errors.New("Unknown command or category name in ACL")
@@ -34,7 +34,7 @@ type Vocabulary func(name string) (known, hasSubcommands bool)
 
 // A Rule is one change to a user.
 type Rule struct {
-	// Text makes the same rule again. It has a hash in place of any password.
+	// Text is the rule as ACL SETUSER takes it, with a hash in the place of any password.
 	Text  string
 	apply func(*User) error
 }
@@ -213,7 +213,7 @@ func parseCommandRule(allow bool, name string, words Vocabulary) (commandRule, e
 // isSpace picks the characters that would cut a rule or a name in two when it is listed.
 func isSpace(r rune) bool { return r == ' ' || r == 0 || '\t' <= r && r <= '\r' }
 
-// lower changes only ASCII letters: what Unicode counts as a letter differs between releases.
+// lower changes only ASCII letters, because Unicode's tables differ between releases of Go.
 func lower(s string) string {
 	b := []byte(s)
 	for i, c := range b {

@@ -98,7 +98,7 @@ func (s *Selector) clone() Selector {
 
 func (s *Selector) size() int { return len(s.commands) + len(s.keys) + len(s.channels) }
 
-// addCommand also drops the rules that r overrides in full.
+// addCommand appends a rule, and drops the earlier rules that it overrides in full.
 func (s *Selector) addCommand(r commandRule) {
 	s.commands = append(slices.DeleteFunc(s.commands, func(old commandRule) bool { return isOrContains(r.name, old.name) }), r)
 }
@@ -138,7 +138,7 @@ func (s *Selector) Commands() []string {
 	return rules
 }
 
-// Keys returns those about keys.
+// Keys returns the selector's rules about keys.
 func (s *Selector) Keys() (rules []string) {
 	for _, r := range s.keys {
 		rules = append(rules, [...]string{Read: "%R~", Write: "%W~", Read | Write: "~"}[r.access]+r.pattern)
@@ -146,7 +146,7 @@ func (s *Selector) Keys() (rules []string) {
 	return rules
 }
 
-// Channels returns those about channels.
+// Channels returns the selector's rules about channels.
 func (s *Selector) Channels() (rules []string) {
 	for _, pattern := range s.channels {
 		rules = append(rules, "&"+pattern)
@@ -154,7 +154,7 @@ func (s *Selector) Channels() (rules []string) {
 	return rules
 }
 
-// rules returns all that it takes to make the selector.
+// rules returns the rules that would make the selector.
 func (s *Selector) rules() []string {
 	rules := s.Keys()
 	if !s.allChannels() {

@@ -42,8 +42,8 @@ func (u *User) clone() *User {
 // IsOpen reports whether anyone may be this user, with any password or none.
 func (u *User) IsOpen() bool { return u.on && u.noPass }
 
-// Admits reports whether a client with this password may be the user. The time that it
-// takes says nothing about the user's hashes.
+// Admits reports whether a client with this password may log in as the user. It takes constant time,
+// so it reveals nothing about the user's hashes.
 func (u *User) Admits(password Hash) bool {
 	matches := 0
 	for _, known := range u.passwords {
@@ -112,7 +112,7 @@ func (u *User) Passwords() (hashes []string) {
 // Selectors returns the user's own permissions, and then those given in parentheses.
 func (u *User) Selectors() []Selector { return u.selectors }
 
-// Rules returns all that it takes to make the user from nothing.
+// Rules returns the rules that would make the user from nothing.
 func (u *User) Rules() []string {
 	rules := u.Flags()
 	for _, hash := range u.Passwords() {

@@ -16,19 +16,19 @@ import (
 type ID uint64
 
 const (
-	// Anonymous is a client that has shown no password. It acts as the default user for as
-	// long as that needs none.
+	// Anonymous is a client that has shown no password. It acts as the default user for as long as
+	// that user needs no password.
 	Anonymous ID = iota
 	// Default is the user who cannot be deleted.
 	Default
 )
 
-// DefaultName is that user's.
+// DefaultName is the name of the Default user.
 const DefaultName = "default"
 
 const maxUsers = 10_000
 
-// ErrNoAuth is the reply to a client that is no user.
+// ErrNoAuth is the reply to a client that has not logged in, or whose user was deleted.
 var ErrNoAuth = errors.New("NOAUTH Authentication required.")
 
 // Users is all the users of a cluster at one point of the log.
@@ -39,7 +39,8 @@ type Users struct {
 	bytes  int
 }
 
-// NewUsers returns those of a new cluster: the default user, who is open and unrestricted.
+// NewUsers returns the users of a new cluster: the default user, who needs no password and may do
+// everything.
 func NewUsers() *Users {
 	u := &User{ID: Default, Name: DefaultName, on: true, noPass: true, unrestricted: true, selectors: []Selector{
 		{allCommands: true, keys: []keyRule{everyKey}, channels: []string{"*"}},
@@ -60,7 +61,7 @@ func (us *Users) Acting(id ID) *User {
 	return nil
 }
 
-// Changed reports whether these are other users than a new cluster's.
+// Changed reports whether the users differ from a new cluster's.
 func (us *Users) Changed() bool {
 	u := us.byID[Default]
 	return us.lastID != Default || !u.IsOpen() || !u.Unrestricted()

@@ -14,18 +14,18 @@ func needing(first, others acl.Access) keyNeeds {
 	return func([]string) (acl.Access, acl.Access) { return first, others }
 }
 
-// Unless its row says otherwise, a command needs to read its keys, and one that may
-// write needs to write them too.
+// Unless its row says otherwise, a command needs to read its keys, and a command that may write needs
+// to write them too. These are the other common needs.
 var (
-	peeks  = needing(0, 0)                 // it learns no more than a type, a size or a presence
-	blind  = needing(acl.Write, acl.Write) // it writes, and tells no value
-	stores = needing(acl.Write, acl.Read)
-	copies = needing(acl.Read, acl.Write)
-	moves  = needing(acl.Read|acl.Write, acl.Write)
+	metadataOnly = needing(0, 0)                 // the command learns no more than a type, a size or a presence
+	writeOnly    = needing(acl.Write, acl.Write) // the command writes, and tells no value
+	stores       = needing(acl.Write, acl.Read)
+	copies       = needing(acl.Read, acl.Write)
+	moves        = needing(acl.Read|acl.Write, acl.Write)
 )
 
-// blindUnlessGet is the keyNeeds of SET.
-func blindUnlessGet(args []string) (acl.Access, acl.Access) {
+// writeOnlyUnlessGet is the keyNeeds of SET.
+func writeOnlyUnlessGet(args []string) (acl.Access, acl.Access) {
 	if len(args) > 3 && slices.ContainsFunc(args[3:], func(arg string) bool { return Keyword(arg) == "GET" }) {
 		return acl.Read | acl.Write, 0
 	}
@@ -81,7 +81,7 @@ func (s *Spec) categorize() (in acl.Categories) {
 	return in
 }
 
-// Denial returns nil if a user may make the call. Those within a transaction or a script
+// Denial returns why a user may not make the call, or nil. The calls within a transaction or a script
 // are judged one by one, as they run.
 func (c Call) Denial(u *acl.User) *acl.Denial {
 	if u.Unrestricted() || c.Spec.Is(NoAuth) {

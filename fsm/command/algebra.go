@@ -7,17 +7,17 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 )
 
-// What keeps the algebra of sets and sorted sets in proportion to its inputs.
+// These helpers keep the work of the algebra of sets and sorted sets in proportion to its inputs.
 //
-// To turn from one collection to another is to look up its key, which may be megabytes
-// long. So an operation asks each collection about many members in a row.
+// Each switch from one collection to another looks up a key, which may be megabytes long. So an
+// operation asks each collection about many members in a row.
 
 // memberCost is the work of looking up a member, counted in short members.
 func memberCost(name string) int { return 1 + len(name)/256 }
 
-// sift yields the elements that filter keeps. It passes them to filter in batches that double
-// in length. So there are few, and yet a caller that stops early has wasted little.
-func sift[T any](elements iter.Seq[T], filter func(batch []T) (kept []T), yield func(T) bool) {
+// filterInBatches yields the elements that filter keeps. It passes them to filter in batches that
+// double in length. So there are few batches, and yet a caller that stops early has wasted little.
+func filterInBatches[T any](elements iter.Seq[T], filter func(batch []T) (kept []T), yield func(T) bool) {
 	var batch struct { // in one allocation
 		room     [8]T
 		elements []T
@@ -53,8 +53,8 @@ type memberSource interface {
 	All() iter.Seq[string]
 }
 
-// subtract removes from left the elements that are members of any of the others, and keeps
-// the order. It reads each of the others, or probes it if that is less work.
+// subtract removes from left the elements that are members of any of the others, and keeps the order.
+// It either lists each of the others or looks up the elements in it, whichever is less work.
 func subtract[T any, S memberSource](tx *Tx, left []T, member func(T) string, others []S) []T {
 	probing := 0
 	for _, element := range left {

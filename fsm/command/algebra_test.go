@@ -13,7 +13,7 @@ func TestBatchesAreFewAndBeginSmall(t *testing.T) {
 		elements[i] = i
 	}
 	var got, lengths []int
-	sift(slices.Values(elements), func(batch []int) []int {
+	filterInBatches(slices.Values(elements), func(batch []int) []int {
 		lengths = append(lengths, len(batch))
 		return batch
 	}, func(element int) bool {

@@ -26,7 +26,7 @@ var backupCommands = []Spec{
 		Summary: "Returns the next bytes of that backup, or null at its end.",
 	},
 	{
-		Name: "backup|load", Arity: 5, Flags: restoring, secrets: from(4), everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byArgs, run: backupLoad,
+		Name: "backup|load", Arity: 5, Flags: restoring, secrets: secretsFrom(4), everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byArgs, run: backupLoad,
 		Syntax: "id offset bytes", Summary: "Stages the next bytes of a backup beside the data. Offset 0 begins anew.",
 	},
 	{

@@ -11,9 +11,9 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// The state machine never waits. The handler of a blocking command checks its timeout,
-// tries once, and answers null if there is nothing to take, just as within a transaction.
-// The client's node does the waiting, and tries again when a place has been filled.
+// The state machine never waits. The handler of a blocking command checks its timeout, tries once, and
+// answers null if there is nothing to take, just as within a transaction. The client's node does the
+// waiting, and tries again when one of the keys has been filled.
 
 // A waitFinder picks out of valid arguments the keys to wait for, and the timeout.
 // It returns no keys if the arguments are not valid.
@@ -49,7 +49,8 @@ const (
 	Reading                   // it takes nothing away
 )
 
-// MayWait reports whether the call is one to wait with. Reading a stream is, only with BLOCK.
+// MayWait reports whether a call of a command with a handler may make its client wait. A read of a
+// stream may only if it has the option BLOCK.
 func (c Call) MayWait() bool {
 	return c.Spec.Is(Blocking) && (c.Spec.Group != GroupStream || len(c.Waits(0).Keys) > 0)
 }
@@ -72,7 +73,7 @@ func (c Call) wait(db int) Wait {
 }
 
 func streamWait(args Args, inGroup bool, db int) Wait {
-	r, err := parseReading(args, inGroup, 0)
+	r, err := parseReadOptions(args, inGroup, 0)
 	if err != nil || !r.blocks {
 		return Wait{}
 	}
@@ -90,10 +91,10 @@ func waitKeys(db int, keys Args, kind keyspace.Type) (places []events.WaitKey) {
 	return places
 }
 
-// Retry returns the call to try next, if the reply to this one says that it found nothing.
+// Retry returns the call to try next, if answer says that this call found nothing.
 //
-// The IDs "$" and "+" of XREAD must mean at every try what they meant at the first. So that
-// try answers with the IDs that it read from, and they take the place of the client's.
+// The IDs "$" and "+" of XREAD must mean at every try what they meant at the first. So the first try
+// answers with the IDs that it read from, and those replace the client's IDs.
 func (c Call) Retry(answer reply.Value) (next Call, ok bool) {
 	if answer.Kind != reply.KindNotYet {
 		return c, answer.Kind == reply.KindNull || answer.Kind == reply.KindNullArray
@@ -110,7 +111,7 @@ func (c Call) FindsNothing(tx *keyspace.Tx) bool {
 		return false
 	}
 	inGroup := c.Spec.Is(Write)
-	r, err := parseReading(c.Args[1:], inGroup, 0)
+	r, err := parseReadOptions(c.Args[1:], inGroup, 0)
 	for i, key := range r.keys {
 		s, _ := tx.Stream(key) // another type reads as empty, and has no group
 		var after streamID

@@ -39,7 +39,7 @@ func TestCommandsRefuseLongPatterns(t *testing.T) {
 	}
 }
 
-func TestWeighedBlendsLimitRepeatedKeys(t *testing.T) {
+func TestWeightedOperationsLimitRepeatedKeys(t *testing.T) {
 	const most = 4 + 1000 // mentions of a key that counts as 1000 members
 	d := fsmtest.New(1000)
 	d.Do(numbered(1000, "SADD", "many")...)

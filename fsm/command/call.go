@@ -14,12 +14,13 @@ type Call struct {
 	Body *Body    // of a transaction or a script
 }
 
-// A Body is the commands that a call stands for.
+// A Body holds the calls within a transaction or a script.
 type Body struct {
 	// Calls are those that MULTI queued, or the writes that a script made.
 	Calls []Call
 
-	// Ran is set once the leader has run the script. The rest is its outcome.
+	// Ran is set once the leader has run the script. Calls, Reply, Caches and Source are then its
+	// outcome.
 	Ran   bool
 	Reply reply.Value
 	// Caches says whether Source joins the script cache.
@@ -75,7 +76,7 @@ func (c Call) AwaitsScript() bool {
 	return false
 }
 
-// Size is the total length of the arguments, those of its body included.
+// Size is the total length of the call's arguments, and of the arguments of the calls in its body.
 func (c Call) Size() int {
 	n := Args(c.Args).Size()
 	if c.Body != nil {
@@ -86,8 +87,8 @@ func (c Call) Size() int {
 	return n
 }
 
-// CheckVersion fails if the call, or one within it, is newer than a cluster version. Such
-// a call must stay out of the log: an older node would stop at it. The error is the reply.
+// CheckVersion fails if the call, or a call within it, is newer than a cluster version. Such a call
+// must stay out of the log, as an older node would stop at it. The error is the reply.
 func (c Call) CheckVersion(version versions.Version) error {
 	if c.Spec.Since > version {
 		return fmt.Errorf("ERR '%s' needs cluster version %d: upgrade every node first", c.Spec.Name, c.Spec.Since)

@@ -6,7 +6,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// What the commands on hashes, lists, sets and sorted sets have in common.
+// This file has what the commands on hashes, lists, sets and sorted sets have in common.
 
 const (
 	errNegatable     replyError = "ERR value is out of range, value must between -9223372036854775807 and 9223372036854775807"
@@ -16,8 +16,8 @@ const (
 	errLimit         replyError = "ERR LIMIT can't be negative"
 )
 
-// onCollection is for the commands that report a key of the wrong type before they look
-// at their other arguments.
+// onCollection makes a handler that opens the collection at the command's key, and passes it to run.
+// It suits the commands that report a key of the wrong type before they look at their other arguments.
 func onCollection[C any](open func(tx *Tx, key string) (C, error), run func(tx *Tx, c C, args Args) reply.Value) handler {
 	return func(tx *Tx, args Args) reply.Value {
 		c, err := open(tx, args.Key())
@@ -28,7 +28,7 @@ func onCollection[C any](open func(tx *Tx, key string) (C, error), run func(tx *
 	}
 }
 
-// parseAtLeast reads a count. It fails with refusal if that is too low, or no integer.
+// parseAtLeast reads a count. It fails with refusal if the text is no integer, or is below least.
 func parseAtLeast(text string, least int64, refusal error) (int, error) {
 	n, err := ParseInt(text)
 	if err != nil || n < least {

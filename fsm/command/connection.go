@@ -2,7 +2,7 @@ package command
 
 import "github.com/tenuredb/tenure/fsm/reply"
 
-// handshake marks the commands that a connection may send in any state.
+// handshake is the flags of the commands that a connection may send in any state.
 const handshake = NoScript | Loading | Stale | Fast | NoAuth | AllowBusy
 
 var connectionCommands = []Spec{

@@ -9,7 +9,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 )
 
-// Work is that of the keyspace: a count of steps, each about a nanosecond.
+// Work is a count of steps, each about a nanosecond; see [keyspace.Work].
 type Work = keyspace.Work
 
 // Unlimited is more work than any call takes.
@@ -31,7 +31,7 @@ type Cost struct {
 
 	// These three say why the call may first have to pass what is overdue to a feed.
 	Moves           bool // it gives a value another name or database
-	Sweeps          bool // it empties or exchanges databases
+	Flushes         bool // it empties or exchanges databases
 	ChangesPolicies bool
 
 	// only, unless it is nil, reports whether this cost applies. If not, byArgs does.
@@ -69,20 +69,20 @@ var (
 	byMoving = &Cost{Resizes: true, Moves: true}
 	// byWalking is for a read that may go through a whole collection.
 	byWalking = &Cost{OnKey: walking}
-	// bySampling is for one that may also repeat elements.
+	// bySampling is for a read that picks elements at random, and may repeat them.
 	bySampling = &Cost{OnKey: sampling}
 	// byCombining and byStoring are for the algebra of sets.
 	byCombining = &Cost{OnKey: combining}
 	byStoring   = &Cost{OnKey: combining, Resizes: true}
 	byDatabase  = &Cost{OnDatabase: true}
-	// bySweeping is for what flushes or swaps a database. Where there is a feed, it first deletes
-	// all that is overdue.
-	bySweeping = &Cost{OnDatabase: true, Resizes: true, Sweeps: true}
-	// byReconfiguring is bySweeping for what may change the policies.
+	// byFlushing is for a command that flushes or swaps a database. Where there is a feed, the command
+	// first deletes all that is overdue.
+	byFlushing = &Cost{OnDatabase: true, Resizes: true, Flushes: true}
+	// byReconfiguring is byFlushing for a command that may change the policies.
 	byReconfiguring = &Cost{OnDatabase: true, Resizes: true, ChangesPolicies: true}
-	// byScript stands for the limits of scripts.
+	// byScript is for scripts, whose work only their own limits bound.
 	byScript = &Cost{OnDatabase: true, Resizes: true}
-	// A key may hold a number of thousands of digits.
+	// byFloats allows for a key that holds a number of thousands of digits.
 	byFloats      = &Cost{OnKey: func(args Args, _ *KeyState) Work { return slowFloatWork.Times(len(args) + 2) }}
 	byFloatOption = &Cost{OnKey: byFloats.OnKey, only: addsFloat}
 	// byUsers is for a change of the users, which copies the list of them all.
@@ -124,7 +124,7 @@ var (
 	byDescribing = &Cost{OnKey: func(_ Args, key *KeyState) Work { return 2 * onEntries(key, math.MaxInt) }}
 )
 
-// What some steps count for, beyond those of the keyspace.
+// These steps count for more than the keyspace measures.
 const (
 	popWork       = keyspace.StepWork + 2*keyspace.SkipWork
 	combineWork   = 5 * keyspace.EditWork     // all that the algebra does with one member
@@ -154,8 +154,8 @@ func (c Call) hasSlowTimeout() bool {
 // DependsOnData reports whether the work can be out of proportion to the arguments.
 func (c *Cost) DependsOnData() bool { return c.OnKey != nil || c.OnDatabase }
 
-// IsLight reports whether the call's work is in proportion to its arguments, whatever the data.
-// A transaction is if all its calls are.
+// IsLight reports whether the call's work is in proportion to its arguments, whatever the data. A
+// transaction is light if all its calls are.
 func (c Call) IsLight() bool {
 	if !c.IsTransaction() {
 		return !c.Cost().DependsOnData()
@@ -168,8 +168,8 @@ func (c Call) IsLight() bool {
 	return true
 }
 
-// numberWork is that of reading or writing the text of a number.LongDouble. One with many digits or a
-// large exponent takes arithmetic on thousands of bits.
+// numberWork returns the work of reading or writing the text of a long double. A number with many
+// digits or a large exponent takes arithmetic on thousands of bits.
 func numberWork(text string) Work {
 	const fewDigits = 40
 	if len(text) > fewDigits || strings.ContainsAny(text, "eEpP") && strings.ContainsAny(text, "0123456789") {
@@ -181,7 +181,8 @@ func numberWork(text string) Work {
 // onText is the work of hashing and comparing all of a key's text a few times.
 func onText(key *KeyState) Work { return 8 * keyspace.ReadWork(key.Bytes) }
 
-// walking allows for a pattern, which takes up to a step for each byte and 64 of its own.
+// walking is the work of going through a collection and matching a pattern. For each byte of a name,
+// matching takes up to one step for every 64 bytes of the pattern.
 func walking(args Args, key *KeyState) Work {
 	patterns := min(args.Size(), glob.MaxWild)/64 + 1
 	return (3*keyspace.StepWork + keyspace.SeekWork.Times(min(key.Overdue, 1))).Times(key.Elements) + onText(key) + matchWork.Times(patterns*key.Bytes)
@@ -212,7 +213,8 @@ func lastArgument(args Args) int {
 	return int(min(max(count, 1), math.MaxInt))
 }
 
-// countOption returns the highest number that follows the word COUNT, or the highest there is.
+// countOption returns the highest number that follows the word COUNT, or math.MaxInt if the arguments
+// set no limit.
 func countOption(args Args) int {
 	most := 0
 	for i := 1; i < len(args); i++ {
@@ -238,7 +240,8 @@ func poppingMembers(args Args, key *KeyState) Work {
 	return keyspace.StepWork.Times(min(key.Elements, sorted)) + removingMembers(lastArgument(args), key)
 }
 
-// removingMembers allows for deleting those that are overdue, and for counting past the rest.
+// removingMembers is the work of removing members by rank. It allows for deleting overdue members
+// first, and for skipping those that remain.
 func removingMembers(count int, key *KeyState) Work {
 	work := key.remove(count, 3*keyspace.EditWork)
 	if !key.textRead {
@@ -254,7 +257,7 @@ func trimmingStream(_ Args, key *KeyState) Work {
 	return keyspace.StepWork.Times(min(key.Elements, blockEntries)) + key.remove(math.MaxInt, popWork)
 }
 
-// entryWork is that of finding a stream's entry, handing it to a consumer, and answering with it.
+// entryWork is the work of finding a stream's entry, handing it to a consumer, and answering with it.
 func entryWork(key *KeyState) Work { return 4*keyspace.EditWork + keyspace.StepWork.Times(key.Widest) }
 
 func onEntries(key *KeyState, count int) Work { return entryWork(key).Times(min(count, key.Elements)) }

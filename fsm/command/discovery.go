@@ -1,6 +1,6 @@
 package command
 
-// These are about the nodes, so none has a handler.
+// These commands are about the nodes, so none has a handler.
 
 var replicationCommands = []Spec{
 	{

@@ -6,10 +6,10 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 )
 
-// The commands on the deadlines of elements name them in a clause, "FIELDS numfields
-// field ..." or "MEMBERS nummembers member ...". Redis has three grammars around it, each
-// with errors of its own: the clause alone, among conditions, and among the options of
-// HGETEX, HSETEX and SADDEX.
+// The commands on the deadlines of elements name the elements in a clause, "FIELDS numfields field
+// ..." or "MEMBERS nummembers member ...". Redis has three grammars around that clause, each with
+// errors of its own: the clause alone, among conditions, and among the options of HGETEX, HSETEX and
+// SADDEX.
 
 // A clause has the words for one kind of element.
 type clause struct {
@@ -143,7 +143,7 @@ var (
 	saddexGrammar = elementGrammar{clause: &membersClause, width: 1, timeless: "KEEPTTL", none: "MNX", all: "MXX"}
 )
 
-// elementOptions are the arguments of one of those commands.
+// elementOptions are the arguments of HGETEX, HSETEX or SADDEX.
 type elementOptions struct {
 	elements Args              // names, or names and values in turn
 	expiry   string            // EX, PX, EXAT, PXAT, PERSIST, KEEPTTL or ""

@@ -9,7 +9,7 @@ import (
 
 // Hashes, sets and sorted sets share the nine commands on the deadlines of their elements.
 
-// An elementKind is what tells the three apart.
+// An elementKind holds the words in which the commands for the three types differ.
 type elementKind struct {
 	*clause
 	letter string // begins the names of the commands
@@ -47,7 +47,7 @@ func (f expiryFamily[C]) specs() []Spec {
 			cost: byArgs, run: onCollection(f.open, run), Syntax: "key " + options + f.syntax(), Summary: summary,
 		}
 		if s.Is(Write) {
-			s.needs = blind
+			s.needs = writeOnly
 		}
 		return s
 	}
@@ -75,7 +75,8 @@ const (
 	elementDeleted    = 2 // the new deadline had elapsed
 )
 
-// setDeadlines serves HEXPIRE, HPEXPIRE, HEXPIREAT, HPEXPIREAT and their kin.
+// setDeadlines serves HEXPIRE, HPEXPIRE, HEXPIREAT, HPEXPIREAT and their forms for sets and sorted
+// sets.
 func (f expiryFamily[C]) setDeadlines(unit timeUnit) func(*Tx, C, Args) reply.Value {
 	return func(tx *Tx, c C, args Args) reply.Value {
 		deadline, err := tx.parseElementDeadline(args[1], unit)
@@ -88,7 +89,7 @@ func (f expiryFamily[C]) setDeadlines(unit timeUnit) func(*Tx, C, Args) reply.Va
 		}
 		changed := f.changeAt(tx, args.Key())
 		defer changed.notifyDeadline(deadline)
-		return eachField(names, func(name string) reply.Value {
+		return eachElement(names, func(name string) reply.Value {
 			current, ok := c.Deadline(name)
 			if !ok {
 				return reply.Int(elementMissing)
@@ -106,8 +107,8 @@ func (f expiryFamily[C]) setDeadlines(unit timeUnit) func(*Tx, C, Args) reply.Va
 	}
 }
 
-// tellDeadlines serves HTTL, HPTTL, HEXPIRETIME, HPEXPIRETIME and their kin. They round
-// up, whereas those for keys round to the nearest.
+// tellDeadlines serves HTTL, HPTTL, HEXPIRETIME, HPEXPIRETIME and their forms for sets and sorted
+// sets. They round up, whereas TTL and EXPIRETIME round to the nearest.
 func (f expiryFamily[C]) tellDeadlines(unit timeUnit) func(*Tx, C, Args) reply.Value {
 	return func(tx *Tx, c C, args Args) reply.Value {
 		return f.eachDeadline(c, args[1:], func(_ string, d keyspace.Deadline) int64 {
@@ -116,7 +117,7 @@ func (f expiryFamily[C]) tellDeadlines(unit timeUnit) func(*Tx, C, Args) reply.V
 	}
 }
 
-// clearDeadlines serves HPERSIST and its kin.
+// clearDeadlines serves HPERSIST, SPERSIST and ZPERSIST.
 func (f expiryFamily[C]) clearDeadlines(tx *Tx, c C, args Args) reply.Value {
 	changed := f.changeAt(tx, args.Key())
 	defer changed.notifyDeadline(keyspace.Never)
@@ -134,7 +135,7 @@ func (f expiryFamily[C]) eachDeadline(c C, args Args, answer func(name string, d
 	if err != nil {
 		return reply.Err(err)
 	}
-	return eachField(names, func(name string) reply.Value {
+	return eachElement(names, func(name string) reply.Value {
 		d, ok := c.Deadline(name)
 		switch {
 		case !ok:

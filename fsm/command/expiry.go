@@ -8,19 +8,19 @@ import (
 
 var expiryCommands = []Spec{
 	{
-		Name: "expire", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, cost: byArgs, run: expireKey(inSeconds),
+		Name: "expire", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Group: GroupGeneric, cost: byArgs, run: expireKey(inSeconds),
 		Syntax: "key seconds [NX | XX | GT | LT]", Summary: "Gives a key a number of seconds to live.",
 	},
 	{
-		Name: "pexpire", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, cost: byArgs, run: expireKey(inMillis),
+		Name: "pexpire", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Group: GroupGeneric, cost: byArgs, run: expireKey(inMillis),
 		Syntax: "key milliseconds [NX | XX | GT | LT]", Summary: "Gives a key a number of milliseconds to live.",
 	},
 	{
-		Name: "expireat", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, cost: byArgs, run: expireKey(atSeconds),
+		Name: "expireat", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Group: GroupGeneric, cost: byArgs, run: expireKey(atSeconds),
 		Syntax: "key unix-time-seconds [NX | XX | GT | LT]", Summary: "Gives a key a deadline in Unix seconds.",
 	},
 	{
-		Name: "pexpireat", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, cost: byArgs, run: expireKey(atMillis),
+		Name: "pexpireat", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Group: GroupGeneric, cost: byArgs, run: expireKey(atMillis),
 		Syntax:  "key unix-time-milliseconds [NX | XX | GT | LT]",
 		Summary: "Gives a key a deadline in Unix milliseconds.",
 	},
@@ -41,7 +41,7 @@ var expiryCommands = []Spec{
 		Syntax: "key", Summary: "Tells a key's deadline in Unix milliseconds.",
 	},
 	{
-		Name: "persist", Arity: 2, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupGeneric, cost: byArgs, run: persist,
+		Name: "persist", Arity: 2, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Group: GroupGeneric, cost: byArgs, run: persist,
 		Syntax: "key", Summary: "Clears a key's deadline.",
 	},
 }
@@ -115,7 +115,8 @@ func keyDeadline(unit timeUnit) handler {
 		case item.Deadline == keyspace.Never:
 			return reply.Int(-1)
 		}
-		// The remainder is rounded apart, as the latest deadline leaves no room to add a half.
+		// The remainder is rounded separately, as adding half a unit to the latest deadline would
+		// overflow.
 		ms := item.Deadline.Millis() - unit.origin(tx.Now())
 		return reply.Int(ms/unit.millis + 2*(ms%unit.millis)/unit.millis)
 	}

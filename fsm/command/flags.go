@@ -35,7 +35,7 @@ const (
 	NotQueued         // runs at once, even after MULTI
 	NoMulti           // is refused after MULTI, as it would leave a hole in the reply to EXEC
 	BeginsWatch       // adds to the connection's watches
-	// EndsWatches marks a command that does nothing else. It needs no permission, because a node
+	// EndsWatches is for a command that does nothing else. It needs no permission, because a node
 	// sends it for a client that has left or has lost its user.
 	EndsWatches
 

@@ -11,15 +11,15 @@ import (
 
 var hashCommands = []Spec{
 	{
-		Name: "hset", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, cost: byArgs, run: hset,
+		Name: "hset", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupHash, cost: byArgs, run: hset,
 		Syntax: "key field value [field value ...]", Summary: "Stores fields, clears their deadlines, and counts the new ones.",
 	},
 	{
-		Name: "hmset", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, cost: byArgs, run: hmset,
+		Name: "hmset", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupHash, cost: byArgs, run: hmset,
 		Syntax: "key field value [field value ...]", Summary: "Does what HSET does, but answers OK.",
 	},
 	{
-		Name: "hsetnx", Arity: 4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, cost: byArgs, run: onHash(hsetnx),
+		Name: "hsetnx", Arity: 4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupHash, cost: byArgs, run: onHash(hsetnx),
 		Syntax: "key field value", Summary: "Stores a field unless the hash has it already.",
 	},
 	{
@@ -31,7 +31,7 @@ var hashCommands = []Spec{
 		Syntax: "key field increment", Summary: "Adds to the decimal number in a field, which keeps its deadline.",
 	},
 	{
-		Name: "hdel", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupHash, cost: byArgs, run: onHash(hdel),
+		Name: "hdel", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Group: GroupHash, cost: byArgs, run: onHash(hdel),
 		Syntax: "key field [field ...]", Summary: "Removes fields. The last one takes the key with it.",
 	},
 	{
@@ -47,15 +47,15 @@ var hashCommands = []Spec{
 		Syntax: "key field [field ...]", Summary: "Returns what each of several fields holds.",
 	},
 	{
-		Name: "hexists", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupHash, cost: byArgs, run: onHash(hexists),
+		Name: "hexists", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: metadataOnly, Group: GroupHash, cost: byArgs, run: onHash(hexists),
 		Syntax: "key field", Summary: "Tells whether a hash has a field.",
 	},
 	{
-		Name: "hstrlen", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupHash, cost: byArgs, run: onHash(hstrlen),
+		Name: "hstrlen", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: metadataOnly, Group: GroupHash, cost: byArgs, run: onHash(hstrlen),
 		Syntax: "key field", Summary: "Counts the bytes that a field holds.",
 	},
 	{
-		Name: "hlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupHash, cost: byArgs, run: onHash(hlen),
+		Name: "hlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: metadataOnly, Group: GroupHash, cost: byArgs, run: onHash(hlen),
 		Syntax: "key", Summary: "Counts the fields that are alive.",
 	},
 	{
@@ -93,8 +93,8 @@ func onHash(run hashHandler) handler {
 	return onCollection((*Tx).Hash, func(tx *Tx, h keyspace.Hash, args Args) reply.Value { return run(tx, h, args[1:]) })
 }
 
-// eachField answers with one item for each name, in order.
-func eachField(names []string, answer func(name string) reply.Value) reply.Value {
+// eachElement answers with one item for each name, in order.
+func eachElement(names []string, answer func(name string) reply.Value) reply.Value {
 	items := make([]reply.Value, len(names))
 	for i, name := range names {
 		items[i] = answer(name)
@@ -213,7 +213,7 @@ func hgetdel(tx *Tx, h keyspace.Hash, args Args) reply.Value {
 	}
 	deleted := tx.changeOf(h)
 	defer deleted.notifyRemoval()
-	return eachField(names, func(name string) reply.Value {
+	return eachElement(names, func(name string) reply.Value {
 		value := hashValue(h, name)
 		if h.Delete(name) {
 			deleted.add(name)
@@ -231,7 +231,7 @@ func hashValue(h keyspace.Hash, name string) reply.Value {
 func hget(_ *Tx, h keyspace.Hash, args Args) reply.Value { return hashValue(h, args[0]) }
 
 func hmget(_ *Tx, h keyspace.Hash, names Args) reply.Value {
-	return eachField(names, func(name string) reply.Value { return hashValue(h, name) })
+	return eachElement(names, func(name string) reply.Value { return hashValue(h, name) })
 }
 
 func hexists(_ *Tx, h keyspace.Hash, args Args) reply.Value {

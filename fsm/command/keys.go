@@ -9,23 +9,23 @@ import (
 
 var keyCommands = []Spec{
 	{
-		Name: "del", Arity: -2, Flags: Write, Keys: allKeys, needs: blind, Group: GroupGeneric, cost: byArgs, run: del,
+		Name: "del", Arity: -2, Flags: Write, Keys: allKeys, needs: writeOnly, Group: GroupGeneric, cost: byArgs, run: del,
 		Syntax: "key [key ...]", Summary: "Removes keys, and counts those that existed.",
 	},
 	{
-		Name: "unlink", Arity: -2, Flags: Write | Fast, Keys: allKeys, needs: blind, Group: GroupGeneric, cost: byArgs, run: del,
+		Name: "unlink", Arity: -2, Flags: Write | Fast, Keys: allKeys, needs: writeOnly, Group: GroupGeneric, cost: byArgs, run: del,
 		Syntax: "key [key ...]", Summary: "Is the same as DEL, which never waits for memory to be freed.",
 	},
 	{
-		Name: "exists", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, needs: peeks, Group: GroupGeneric, cost: byArgs, run: exists,
+		Name: "exists", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: exists,
 		Syntax: "key [key ...]", Summary: "Counts how many of the keys exist.",
 	},
 	{
-		Name: "touch", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, needs: peeks, Group: GroupGeneric, cost: byArgs, run: exists,
+		Name: "touch", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: exists,
 		Syntax: "key [key ...]", Summary: "Is the same as EXISTS, since no access times are kept.",
 	},
 	{
-		Name: "type", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupGeneric, cost: byArgs, run: keyType,
+		Name: "type", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: keyType,
 		Syntax: "key", Summary: "Names the type of the value at a key.",
 	},
 	{
@@ -67,17 +67,17 @@ var keyCommands = []Spec{
 		Summary:    "Counts the live keys of the selected database.",
 	},
 	{
-		Name: "flushdb", Arity: -1, Flags: Write, Group: GroupServer, cost: bySweeping, run: flush((*Tx).FlushSelected),
+		Name: "flushdb", Arity: -1, Flags: Write, Group: GroupServer, cost: byFlushing, run: flush((*Tx).FlushSelected),
 		Categories: []string{"keyspace", "dangerous"},
 		Syntax:     "[ASYNC | SYNC]", Summary: "Empties the selected database.",
 	},
 	{
-		Name: "flushall", Arity: -1, Flags: Write, Group: GroupServer, cost: bySweeping, run: flush((*Tx).flushAll),
+		Name: "flushall", Arity: -1, Flags: Write, Group: GroupServer, cost: byFlushing, run: flush((*Tx).flushAll),
 		Categories: []string{"keyspace", "dangerous"},
 		Syntax:     "[ASYNC | SYNC]", Summary: "Empties every database.",
 	},
 	{
-		Name: "swapdb", Arity: 3, Flags: Write | Fast, Group: GroupServer, cost: bySweeping, run: swapdb,
+		Name: "swapdb", Arity: 3, Flags: Write | Fast, Group: GroupServer, cost: byFlushing, run: swapdb,
 		Categories: []string{"keyspace", "dangerous"},
 		Syntax:     "index1 index2", Summary: "Exchanges the contents of two databases.",
 	},

@@ -10,39 +10,39 @@ import (
 
 var listCommands = []Spec{
 	{
-		Name: "lpush", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupList, cost: byArgs, run: onList(listPush(keyspace.Head)),
+		Name: "lpush", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupList, cost: byArgs, run: onList(listPush(keyspace.Head)),
 		Syntax: "key element [element ...]", Summary: "Adds elements at the head, one by one, and returns the length.",
 	},
 	{
-		Name: "rpush", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupList, cost: byArgs, run: onList(listPush(keyspace.Tail)),
+		Name: "rpush", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupList, cost: byArgs, run: onList(listPush(keyspace.Tail)),
 		Syntax: "key element [element ...]", Summary: "Adds elements at the tail, and returns the length.",
 	},
 	{
-		Name: "lpushx", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupList, cost: byArgs, run: onList(listPushExisting(keyspace.Head)),
+		Name: "lpushx", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupList, cost: byArgs, run: onList(listPushExisting(keyspace.Head)),
 		Syntax: "key element [element ...]", Summary: "Does what LPUSH does, but never creates the list.",
 	},
 	{
-		Name: "rpushx", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupList, cost: byArgs, run: onList(listPushExisting(keyspace.Tail)),
+		Name: "rpushx", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupList, cost: byArgs, run: onList(listPushExisting(keyspace.Tail)),
 		Syntax: "key element [element ...]", Summary: "Does what RPUSH does, but never creates the list.",
 	},
 	{
-		Name: "linsert", Arity: 5, Flags: Write | DenyOOM, Keys: oneKey, needs: blind, Group: GroupList, cost: bySearching, run: linsert,
+		Name: "linsert", Arity: 5, Flags: Write | DenyOOM, Keys: oneKey, needs: writeOnly, Group: GroupList, cost: bySearching, run: linsert,
 		Syntax: "key <BEFORE | AFTER> pivot element", Summary: "Adds an element next to the first one that equals the pivot.",
 	},
 	{
-		Name: "lset", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: blind, Group: GroupList, cost: byArgs, run: onList(lset),
+		Name: "lset", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: writeOnly, Group: GroupList, cost: byArgs, run: onList(lset),
 		Syntax: "key index element", Summary: "Replaces the element at an index.",
 	},
 	{
-		Name: "lrem", Arity: 4, Flags: Write, Keys: oneKey, needs: blind, Group: GroupList, cost: bySearching, run: lrem,
+		Name: "lrem", Arity: 4, Flags: Write, Keys: oneKey, needs: writeOnly, Group: GroupList, cost: bySearching, run: lrem,
 		Syntax: "key count element", Summary: "Removes equal elements: the first count, the last if it is negative, or all if it is 0.",
 	},
 	{
-		Name: "ltrim", Arity: 4, Flags: Write, Keys: oneKey, needs: blind, Group: GroupList, cost: byTrimming, run: onListRange(ltrim),
+		Name: "ltrim", Arity: 4, Flags: Write, Keys: oneKey, needs: writeOnly, Group: GroupList, cost: byTrimming, run: onListRange(ltrim),
 		Syntax: "key start stop", Summary: "Removes every element outside a range of indexes.",
 	},
 	{
-		Name: "llen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupList, cost: byArgs, run: onList(llen),
+		Name: "llen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: metadataOnly, Group: GroupList, cost: byArgs, run: onList(llen),
 		Syntax: "key", Summary: "Counts the elements.",
 	},
 	{

@@ -20,7 +20,8 @@ var publishCommands = []Spec{
 	},
 }
 
-// publish answers 0. Subscribers are no part of the state, so the count is put in later: see [SubscriberIndex].
+// publish answers 0. Subscribers are no part of the state, so the node puts in their number
+// afterwards: see [SubscriberIndex].
 func publish(shard bool) handler {
 	return func(tx *Tx, args Args) reply.Value {
 		tx.Journal.Publish(events.Message{Channel: args[0], Payload: args[1], Shard: shard})

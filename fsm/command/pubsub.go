@@ -7,18 +7,20 @@ import (
 )
 
 // A SubscriberIndex is the subscribers of the whole cluster, as one node knows them. They are no part
-// of the state, so no entry depends on them: a connection asks, or a script at its rehearsal.
+// of the state, so no entry depends on them. Only a connection asks about them, or a script at its
+// rehearsal.
 //
 // Matching is limited in steps, each about the work of comparing one byte.
 type SubscriberIndex interface {
 	// Reach counts the subscriptions that a message matches. It leaves out patterns that it
 	// cannot try within about steps on each node.
 	Reach(m events.Message, steps int) (subscriptions, spent int)
-	// Subscribers counts those of one channel, leaving out patterns.
+	// Subscribers counts the subscribers of one channel, leaving out patterns.
 	Subscribers(channel string, shard bool) int
 	// Patterns counts the different patterns.
 	Patterns() int
-	// Channels returns those that have a subscriber, in order, unless that takes more than steps.
+	// Channels returns the channels that have a subscriber, in order, unless that takes more than
+	// steps.
 	Channels(filter ChannelFilter, steps int) (names []string, complete bool)
 }
 

@@ -7,11 +7,11 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// What keeps the memory of replies bounded. A reply takes a reply.Value for each item. It shares
-// its text with the keyspace, so that costs nothing unless a later write replaces it.
+// The memory of replies is bounded. A reply takes a reply.Value for each item. It shares its text with
+// the keyspace, so the text costs nothing unless a later write replaces it.
 //
-// One command's items are a few for each element or argument, and so are bounded by the data. A
-// transaction or an entry can repeat a command any number of times.
+// One command has a few items for each element or argument, so the data bounds them. But a transaction
+// or an entry can repeat a command any number of times.
 
 // LeastReplyMemory is what replies may take, however little data there is.
 const LeastReplyMemory = 256 << 20
@@ -37,11 +37,11 @@ func (tx *Tx) newItems(n int) []reply.Value {
 	return make([]reply.Value, 0, n)
 }
 
-// unpackedFields is how many fields and values of streams a Tx gives as items of their own.
-// Each takes a byte or two in a stream, so past that they stay packed.
+// unpackedFields is how many fields and values of streams a Tx gives as items of their own. Each takes
+// only a byte or two in a stream, so any further ones stay packed.
 const unpackedFields = 1 << 16
 
-// entryReply is a stream's entry.
+// entryReply returns a stream's entry as a reply.
 func (tx *Tx) entryReply(e keyspace.StreamEntry) reply.Value {
 	count := e.Count()
 	tx.Spend(keyspace.StepWork.Times(count))
@@ -52,8 +52,8 @@ func (tx *Tx) entryReply(e keyspace.StreamEntry) reply.Value {
 	return reply.Array(idReply(e.ID), reply.Bulks(e.Fields()...))
 }
 
-// A listing builds a reply with a row of many items for each element, which could take many
-// times the memory of the data.
+// A listing builds a reply that has a row of many items for each element. Such a reply could take many
+// times the memory of the data, so the listing stops at [Tx.ReplyMemory].
 type listing struct {
 	tx *Tx
 	reply.Footprint

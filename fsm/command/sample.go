@@ -29,8 +29,8 @@ func parseSample(args Args, option string) (count int64, parts fieldParts, err e
 	return count, fieldName | fieldValue, nil
 }
 
-// sample picks elements for a read, as sampleIndexes does. Repeats are not bounded by the
-// elements to pick from, so it allows as many as HMGET could ask for.
+// sample picks elements for a read, as sampleIndexes does. With a negative count the size of the
+// collection is no bound, so it allows as many picks as a command may have arguments.
 func sample[M any](tx *Tx, open func(*rand.Rand, int) (int, keyspace.Sampler[M]), count int64, elements string) ([]M, error) {
 	rng := tx.newRand()
 	n, at := open(rng, int(max(count, -count)))
@@ -60,8 +60,8 @@ func sampleIndexes(rng *rand.Rand, n int, count int64) []int {
 		return nil
 	}
 	picks := make([]int, max(-count, min(count, int64(n))))
-	// The first steps of a shuffle of 0 to n-1, which records only how far from its
-	// own index the number in a place is.
+	// These are the first steps of a Fisher-Yates shuffle of 0 to n-1. Only the places that it has
+	// changed are stored, each as the difference between its number and its index.
 	offset := map[int]int{}
 	for i := range picks {
 		switch {

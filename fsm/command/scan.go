@@ -32,12 +32,12 @@ type scanOptions struct {
 	lifetime keyspace.Condition // NX for keys without a deadline, XX for those with one
 }
 
-// A cursor stands for a position, which has 64 bits. JavaScript and Lua keep numbers as
-// doubles, and PHP as signed integers, so clients get only the high half.
+// A cursor stands for a position, which has 64 bits. JavaScript and Lua keep numbers as doubles, and
+// PHP as signed integers, so clients get only the high half.
 //
-// Before versions.Bounds they get it all, as older nodes know no other form. The two forms are
-// told apart by size, so a scan outlives the upgrade: a whole position is below shortCursors
-// only if that is true of a whole page of hashes.
+// Without [versions.ShortCursors] they get all 64 bits, as older nodes know no other form. The two
+// forms are told apart by size, so a scan outlives the upgrade: a long cursor is below shortCursors
+// only if a whole page of hashes is too.
 const shortCursors = 1 << (64 - keyspace.CursorShift)
 
 // parseCursor returns the position for which a cursor stands. It reads as leniently as Redis
@@ -75,7 +75,7 @@ func beginScan[C any](tx *Tx, args Args, open func(key string) (C, error), t key
 	return c, cursor, o, err
 }
 
-// scanOfKeys stands for a database, where the type of a collection is asked for.
+// scanOfKeys takes the place of a collection's type in a scan of the database itself.
 const scanOfKeys keyspace.Type = 0
 
 // parseScanOptions reads the arguments after the cursor, for a scan of that type.

@@ -68,7 +68,7 @@ const errNoScript replyError = "NOSCRIPT No matching script. Please use EVAL."
 // A scriptFinder returns the script that an argument gives or names.
 type scriptFinder func(tx *Tx, arg string) (source, sha string, err error)
 
-// bySource also asks for the script to be cached, if it compiles.
+// bySource is the scriptFinder of EVAL. It also asks for the script to be cached, if it compiles.
 func bySource(tx *Tx, source string) (string, string, error) {
 	sha := ScriptSHA(source)
 	if _, cached := tx.Shared.Scripts.Get(sha); !cached {

@@ -6,7 +6,7 @@ import "strings"
 // bulk data. The name is argument 0.
 type secretFinder func(args []string) int
 
-func from(position int) secretFinder { return func([]string) int { return position } }
+func secretsFrom(position int) secretFinder { return func([]string) int { return position } }
 
 // afterAuth is the secretFinder of HELLO.
 func afterAuth(args []string) int {

@@ -53,7 +53,7 @@ var serverCommands = []Spec{
 		Syntax: "parameter [parameter ...]", Summary: "Returns the settings whose names match any of the glob patterns.",
 	},
 	{
-		Name: "config|set", Arity: -4, Flags: Admin | NoScript | Loading | Stale | Logged | Local | AboutSettings, secrets: from(3), Group: GroupServer, cost: byArgs, run: configSet,
+		Name: "config|set", Arity: -4, Flags: Admin | NoScript | Loading | Stale | Logged | Local | AboutSettings, secrets: secretsFrom(3), Group: GroupServer, cost: byArgs, run: configSet,
 		Syntax: "parameter value [parameter value ...]", Summary: "Sets notify-keyspace-events for the whole cluster, or the slowlog settings of this node. Others come from flags.",
 	},
 	{

@@ -8,11 +8,11 @@ import (
 
 var setCommands = []Spec{
 	{
-		Name: "sadd", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupSet, cost: byArgs, run: onSet(sadd),
+		Name: "sadd", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupSet, cost: byArgs, run: onSet(sadd),
 		Syntax: "key member [member ...]", Summary: "Stores members, and counts the new ones.",
 	},
 	{
-		Name: "srem", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupSet, cost: byArgs, run: onSet(srem),
+		Name: "srem", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Group: GroupSet, cost: byArgs, run: onSet(srem),
 		Syntax: "key member [member ...]", Summary: "Removes members. The last one takes the key with it.",
 	},
 	{
@@ -24,11 +24,11 @@ var setCommands = []Spec{
 		Syntax: "key [count]", Summary: "Takes members at random.",
 	},
 	{
-		Name: "scard", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupSet, cost: byArgs, run: onSet(scard),
+		Name: "scard", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: metadataOnly, Group: GroupSet, cost: byArgs, run: onSet(scard),
 		Syntax: "key", Summary: "Counts the members.",
 	},
 	{
-		Name: "sismember", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupSet, cost: byArgs, run: onSet(sismember),
+		Name: "sismember", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, needs: metadataOnly, Group: GroupSet, cost: byArgs, run: onSet(sismember),
 		Syntax: "key member", Summary: "Tells whether a set has a member.",
 	},
 	{
@@ -184,7 +184,7 @@ func scard(_ *Tx, s keyspace.Set, _ Args) reply.Value { return reply.Int(s.Len()
 func sismember(_ *Tx, s keyspace.Set, args Args) reply.Value { return reply.Bit(s.Has(args[1])) }
 
 func smismember(_ *Tx, s keyspace.Set, args Args) reply.Value {
-	return eachField(args[1:], func(member string) reply.Value { return reply.Bit(s.Has(member)) })
+	return eachElement(args[1:], func(member string) reply.Value { return reply.Bit(s.Has(member)) })
 }
 
 func smembers(tx *Tx, s keyspace.Set, _ Args) reply.Value {

@@ -48,7 +48,7 @@ func setIntersection(_ *Tx, first keyspace.Set, others []keyspace.Set) iter.Seq[
 	}
 	slices.SortStableFunc(sets, func(a, b sizedSet) int { return cmp.Compare(a.size, b.size) })
 	return func(yield func(string) bool) {
-		sift(sets[0].All(), func(batch []string) []string {
+		filterInBatches(sets[0].All(), func(batch []string) []string {
 			for i := 1; i < len(sets) && len(batch) > 0; i++ {
 				batch = slices.DeleteFunc(batch, func(member string) bool { return !sets[i].Has(member) })
 			}

@@ -1,6 +1,6 @@
 package command
 
-const blendSyntax = "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE <SUM | MIN | MAX | COUNT>]"
+const zsetOpSyntax = "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE <SUM | MIN | MAX | COUNT>]"
 
 var (
 	sourceKeys            = Keys{CountAt: 1, Step: 1}
@@ -9,7 +9,7 @@ var (
 
 var sortedSetCommands = []Spec{
 	{
-		Name: "zadd", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupSortedSet, cost: byArgs, run: zadd(zaddOptions{}),
+		Name: "zadd", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupSortedSet, cost: byArgs, run: zadd(zaddOptions{}),
 		Syntax:  "key [NX | XX] [GT | LT] [CH] [INCR] score member [score member ...]",
 		Summary: "Gives members their scores, and counts the new ones.",
 	},
@@ -19,11 +19,11 @@ var sortedSetCommands = []Spec{
 		Syntax: "key increment member", Summary: "Adds to a member's score, which starts at 0.",
 	},
 	{
-		Name: "zrem", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupSortedSet, cost: byArgs, run: onSortedSet(zrem),
+		Name: "zrem", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Group: GroupSortedSet, cost: byArgs, run: onSortedSet(zrem),
 		Syntax: "key member [member ...]", Summary: "Removes members. The last one takes the key with it.",
 	},
 	{
-		Name: "zcard", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupSortedSet, cost: byArgs, run: onSortedSet(zcard),
+		Name: "zcard", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: metadataOnly, Group: GroupSortedSet, cost: byArgs, run: onSortedSet(zcard),
 		Syntax: "key", Summary: "Counts the members.",
 	},
 	{
@@ -91,15 +91,15 @@ var sortedSetCommands = []Spec{
 		Summary: "Replaces a key with what ZRANGE finds, and clears its deadline.",
 	},
 	{
-		Name: "zremrangebyrank", Arity: 4, Flags: Write, Keys: oneKey, needs: blind, Group: GroupSortedSet, cost: byRangeRemoval, run: zremrange(byRank),
+		Name: "zremrangebyrank", Arity: 4, Flags: Write, Keys: oneKey, needs: writeOnly, Group: GroupSortedSet, cost: byRangeRemoval, run: zremrange(byRank),
 		Syntax: "key start stop", Summary: "Removes the members between two ranks.",
 	},
 	{
-		Name: "zremrangebyscore", Arity: 4, Flags: Write, Keys: oneKey, needs: blind, Group: GroupSortedSet, cost: byRangeRemoval, run: zremrange(byScore),
+		Name: "zremrangebyscore", Arity: 4, Flags: Write, Keys: oneKey, needs: writeOnly, Group: GroupSortedSet, cost: byRangeRemoval, run: zremrange(byScore),
 		Syntax: "key min max", Summary: "Removes the members between two scores.",
 	},
 	{
-		Name: "zremrangebylex", Arity: 4, Flags: Write, Keys: oneKey, needs: blind, Group: GroupSortedSet, cost: byRangeRemoval, run: zremrange(byLex),
+		Name: "zremrangebylex", Arity: 4, Flags: Write, Keys: oneKey, needs: writeOnly, Group: GroupSortedSet, cost: byRangeRemoval, run: zremrange(byLex),
 		Syntax: "key min max", Summary: "Removes the members between two names. All must have one score.",
 	},
 	{
@@ -130,16 +130,16 @@ var sortedSetCommands = []Spec{
 		Syntax: "timeout numkeys key [key ...] <MIN | MAX> [COUNT count]", Summary: "Does what ZMPOP does, but waits until there is a member.",
 	},
 	{
-		Name: "zunion", Arity: -3, Flags: ReadOnly, Keys: sourceKeys, Group: GroupSortedSet, cost: byCombining, run: zblend((*blend).union, blendWeights),
-		Syntax: blendSyntax + " [WITHSCORES]", Summary: "Lists the members that are in any of several sets, and combines their scores.",
+		Name: "zunion", Arity: -3, Flags: ReadOnly, Keys: sourceKeys, Group: GroupSortedSet, cost: byCombining, run: zcombine((*zsetOp).union, withWeights),
+		Syntax: zsetOpSyntax + " [WITHSCORES]", Summary: "Lists the members that are in any of several sets, and combines their scores.",
 	},
 	{
 		Name: "zinter", Arity: -3, Flags: ReadOnly, Keys: sourceKeys, Group: GroupSortedSet,
-		cost: byCombining, run: zblend((*blend).intersection, blendWeights),
-		Syntax: blendSyntax + " [WITHSCORES]", Summary: "Lists the members that are in all of several sets, and combines their scores.",
+		cost: byCombining, run: zcombine((*zsetOp).intersection, withWeights),
+		Syntax: zsetOpSyntax + " [WITHSCORES]", Summary: "Lists the members that are in all of several sets, and combines their scores.",
 	},
 	{
-		Name: "zdiff", Arity: -3, Flags: ReadOnly, Keys: sourceKeys, Group: GroupSortedSet, cost: byCombining, run: zblend((*blend).difference, 0),
+		Name: "zdiff", Arity: -3, Flags: ReadOnly, Keys: sourceKeys, Group: GroupSortedSet, cost: byCombining, run: zcombine((*zsetOp).difference, 0),
 		Syntax: "numkeys key [key ...] [WITHSCORES]", Summary: "Lists the members of the first set that are in none of the others.",
 	},
 	{
@@ -148,17 +148,17 @@ var sortedSetCommands = []Spec{
 	},
 	{
 		Name: "zunionstore", Arity: -4, Flags: Write | DenyOOM, Keys: destinationAndSources, needs: stores, Group: GroupSortedSet,
-		cost: byStoring, run: zblendStore((*blend).union, blendWeights),
-		Syntax: "destination " + blendSyntax, Summary: "Replaces a key with what ZUNION finds, and clears its deadline.",
+		cost: byStoring, run: zcombineStore((*zsetOp).union, withWeights),
+		Syntax: "destination " + zsetOpSyntax, Summary: "Replaces a key with what ZUNION finds, and clears its deadline.",
 	},
 	{
 		Name: "zinterstore", Arity: -4, Flags: Write | DenyOOM, Keys: destinationAndSources, needs: stores, Group: GroupSortedSet,
-		cost: byStoring, run: zblendStore((*blend).intersection, blendWeights),
-		Syntax: "destination " + blendSyntax, Summary: "Replaces a key with what ZINTER finds, and clears its deadline.",
+		cost: byStoring, run: zcombineStore((*zsetOp).intersection, withWeights),
+		Syntax: "destination " + zsetOpSyntax, Summary: "Replaces a key with what ZINTER finds, and clears its deadline.",
 	},
 	{
 		Name: "zdiffstore", Arity: -4, Flags: Write | DenyOOM, Keys: destinationAndSources, needs: stores, Group: GroupSortedSet,
-		cost: byStoring, run: zblendStore((*blend).difference, 0),
+		cost: byStoring, run: zcombineStore((*zsetOp).difference, 0),
 		Syntax: "destination numkeys key [key ...]", Summary: "Replaces a key with what ZDIFF finds, and clears its deadline.",
 	},
 }

@@ -56,15 +56,15 @@ func openScoreSource(tx *Tx, key string) (scoreSource, error) {
 	return tx.SortedSet(key)
 }
 
-// A weightedSource is one input of a blend.
+// A weightedSource is one input of a zsetOp.
 type weightedSource struct {
 	scoreSource
 	size   int
 	weight float64
 }
 
-// A blend is a union, intersection or difference of sorted sets, with its options.
-type blend struct {
+// A zsetOp is a union, intersection or difference of sorted sets, with its options.
+type zsetOp struct {
 	tx         *Tx
 	sources    []weightedSource
 	aggregate  string // SUM, MIN, MAX or COUNT
@@ -72,18 +72,18 @@ type blend struct {
 	limit      int
 }
 
-// blendOptions is a set of the options that a command accepts.
-type blendOptions uint8
+// zsetOpOptions is a set of the options that a command accepts.
+type zsetOpOptions uint8
 
 const (
-	blendWeights blendOptions = 1 << iota // and AGGREGATE
-	blendWithScores
-	blendLimit
+	withWeights zsetOpOptions = 1 << iota // and AGGREGATE
+	withScoresOption
+	withLimit
 )
 
-// parseBlend reads "numkeys key [key ...] [option ...]". As in Redis, a key of the wrong
+// parseZsetOp reads "numkeys key [key ...] [option ...]". As in Redis, a key of the wrong
 // type is reported before a wrong option.
-func parseBlend(tx *Tx, args Args, accepted blendOptions) (*blend, error) {
+func parseZsetOp(tx *Tx, args Args, accepted zsetOpOptions) (*zsetOp, error) {
 	n, err := ParseInt(args[0])
 	switch {
 	case err != nil:
@@ -93,51 +93,51 @@ func parseBlend(tx *Tx, args Args, accepted blendOptions) (*blend, error) {
 	case n >= int64(len(args)):
 		return nil, ErrSyntax
 	}
-	b := &blend{tx: tx, sources: make([]weightedSource, n), aggregate: "SUM"}
-	for i := range b.sources {
+	op := &zsetOp{tx: tx, sources: make([]weightedSource, n), aggregate: "SUM"}
+	for i := range op.sources {
 		source, err := openScoreSource(tx, args[1+i])
 		if err != nil {
 			return nil, err
 		}
-		b.sources[i] = weightedSource{source, source.Len(), 1}
+		op.sources[i] = weightedSource{source, source.Len(), 1}
 	}
 	keys := args[1 : 1+n]
 	for args = args[1+n:]; len(args) > 0; {
-		args, err = b.parseOption(Keyword(args[0]), args[1:], accepted)
+		args, err = op.parseOption(Keyword(args[0]), args[1:], accepted)
 		if err != nil {
 			return nil, err
 		}
 	}
-	if accepted&blendWeights != 0 {
-		return b, b.limitMentions(keys)
+	if accepted&withWeights != 0 {
+		return op, op.limitRepeats(keys)
 	}
-	b.dropMentions(keys)
-	return b, nil
+	op.dropRepeats(keys)
+	return op, nil
 }
 
 // parseOption reads one option's values, and returns what follows them.
-func (b *blend) parseOption(word string, args Args, accepted blendOptions) (rest Args, err error) {
+func (op *zsetOp) parseOption(word string, args Args, accepted zsetOpOptions) (rest Args, err error) {
 	switch {
-	case word == "WEIGHTS" && accepted&blendWeights != 0 && len(args) >= len(b.sources):
-		for i := range b.sources {
+	case word == "WEIGHTS" && accepted&withWeights != 0 && len(args) >= len(op.sources):
+		for i := range op.sources {
 			var ok bool
-			b.sources[i].weight, ok = number.ParseDouble(args[i])
+			op.sources[i].weight, ok = number.ParseDouble(args[i])
 			if !ok {
 				return nil, errWeight
 			}
 		}
-		return args[len(b.sources):], nil
-	case word == "AGGREGATE" && accepted&blendWeights != 0 && len(args) > 0:
-		b.aggregate = Keyword(args[0])
-		if !slices.Contains([]string{"SUM", "MIN", "MAX", "COUNT"}, b.aggregate) {
+		return args[len(op.sources):], nil
+	case word == "AGGREGATE" && accepted&withWeights != 0 && len(args) > 0:
+		op.aggregate = Keyword(args[0])
+		if !slices.Contains([]string{"SUM", "MIN", "MAX", "COUNT"}, op.aggregate) {
 			return nil, ErrSyntax
 		}
 		return args[1:], nil
-	case word == "WITHSCORES" && accepted&blendWithScores != 0:
-		b.withScores = true
+	case word == "WITHSCORES" && accepted&withScoresOption != 0:
+		op.withScores = true
 		return args, nil
-	case word == "LIMIT" && accepted&blendLimit != 0 && len(args) > 0:
-		b.limit, err = parseAtLeast(args[0], 0, errLimit)
+	case word == "LIMIT" && accepted&withLimit != 0 && len(args) > 0:
+		op.limit, err = parseAtLeast(args[0], 0, errLimit)
 		return args[1:], err
 	}
 	return nil, ErrSyntax
@@ -145,13 +145,13 @@ func (b *blend) parseOption(word string, args Args, accepted blendOptions) (rest
 
 // smallestFirst puts the sources in the order in which Redis aggregates them. A sum of
 // floats depends on it.
-func (b *blend) smallestFirst() {
-	slices.SortStableFunc(b.sources, func(x, y weightedSource) int { return cmp.Compare(x.size, y.size) })
+func (op *zsetOp) smallestFirst() {
+	slices.SortStableFunc(op.sources, func(x, y weightedSource) int { return cmp.Compare(x.size, y.size) })
 }
 
 // weigh returns what a score counts for. That is NaN for zero times infinity.
-func (b *blend) weigh(source weightedSource, score float64) float64 {
-	if b.aggregate == "COUNT" {
+func (op *zsetOp) weigh(source weightedSource, score float64) float64 {
+	if op.aggregate == "COUNT" {
 		return source.weight
 	}
 	// The conversion keeps a CPU from fusing this with the sum, which would round differently.
@@ -159,11 +159,11 @@ func (b *blend) weigh(source weightedSource, score float64) float64 {
 }
 
 // fold aggregates one more weighed score.
-func (b *blend) fold(total, score float64) float64 {
+func (op *zsetOp) fold(total, score float64) float64 {
 	switch {
-	case b.aggregate == "SUM" || b.aggregate == "COUNT":
+	case op.aggregate == "SUM" || op.aggregate == "COUNT":
 		return zeroIfNaN(total + score)
-	case b.aggregate == "MIN" && score < total, b.aggregate == "MAX" && score > total:
+	case op.aggregate == "MIN" && score < total, op.aggregate == "MAX" && score > total:
 		return score
 	}
 	return total
@@ -176,20 +176,20 @@ func zeroIfNaN(f float64) float64 {
 	return f
 }
 
-// A blendOperation yields the members of a blend's result, in any order.
-type blendOperation func(*blend) iter.Seq[keyspace.Scored]
+// A zsetOperator yields the members of a zsetOp's result, in any order.
+type zsetOperator func(*zsetOp) iter.Seq[keyspace.Scored]
 
-func (b *blend) union() iter.Seq[keyspace.Scored] {
-	b.smallestFirst()
-	for _, source := range b.sources {
-		b.tx.Spend(keyspace.SeekWork.Times(source.size))
+func (op *zsetOp) union() iter.Seq[keyspace.Scored] {
+	op.smallestFirst()
+	for _, source := range op.sources {
+		op.tx.Spend(keyspace.SeekWork.Times(source.size))
 	}
-	totals := make(map[string]float64, b.sources[len(b.sources)-1].size)
-	for _, source := range b.sources {
+	totals := make(map[string]float64, op.sources[len(op.sources)-1].size)
+	for _, source := range op.sources {
 		for m := range source.All() {
-			score := zeroIfNaN(b.weigh(source, m.Score))
+			score := zeroIfNaN(op.weigh(source, m.Score))
 			if total, seen := totals[m.Member]; seen {
-				score = b.fold(total, score)
+				score = op.fold(total, score)
 			}
 			totals[m.Member] = score
 		}
@@ -197,15 +197,15 @@ func (b *blend) union() iter.Seq[keyspace.Scored] {
 	return scoredIn(totals)
 }
 
-func (b *blend) intersection() iter.Seq[keyspace.Scored] {
-	b.smallestFirst()
+func (op *zsetOp) intersection() iter.Seq[keyspace.Scored] {
+	op.smallestFirst()
 	return func(yield func(keyspace.Scored) bool) {
-		sift(b.sources[0].All(), func(batch []keyspace.Scored) []keyspace.Scored {
+		filterInBatches(op.sources[0].All(), func(batch []keyspace.Scored) []keyspace.Scored {
 			for i, m := range batch {
-				batch[i].Score = zeroIfNaN(b.weigh(b.sources[0], m.Score))
+				batch[i].Score = zeroIfNaN(op.weigh(op.sources[0], m.Score))
 			}
-			for i := 1; i < len(b.sources) && len(batch) > 0; i++ {
-				batch = b.intersect(batch, b.sources[i])
+			for i := 1; i < len(op.sources) && len(batch) > 0; i++ {
+				batch = op.intersect(batch, op.sources[i])
 			}
 			return batch
 		}, yield)
@@ -213,26 +213,26 @@ func (b *blend) intersection() iter.Seq[keyspace.Scored] {
 }
 
 // intersect keeps the candidates that source has, and aggregates its scores into theirs.
-func (b *blend) intersect(candidates []keyspace.Scored, source weightedSource) []keyspace.Scored {
+func (op *zsetOp) intersect(candidates []keyspace.Scored, source weightedSource) []keyspace.Scored {
 	kept := candidates[:0]
 	for _, m := range candidates {
 		if score, ok := source.Score(m.Member); ok {
 			// Unlike in a union, Redis lets a NaN get this far.
-			m.Score = b.fold(m.Score, b.weigh(source, score))
+			m.Score = op.fold(m.Score, op.weigh(source, score))
 			kept = append(kept, m)
 		}
 	}
 	return kept
 }
 
-func (b *blend) difference() iter.Seq[keyspace.Scored] {
-	b.tx.Spend(keyspace.StepWork.Times(b.sources[0].size))
-	members := slices.AppendSeq(make([]keyspace.Scored, 0, b.sources[0].size), b.sources[0].All())
-	others := make([]membersOf, len(b.sources)-1)
-	for i, source := range b.sources[1:] {
+func (op *zsetOp) difference() iter.Seq[keyspace.Scored] {
+	op.tx.Spend(keyspace.StepWork.Times(op.sources[0].size))
+	members := slices.AppendSeq(make([]keyspace.Scored, 0, op.sources[0].size), op.sources[0].All())
+	others := make([]membersOf, len(op.sources)-1)
+	for i, source := range op.sources[1:] {
 		others[i] = membersOf{source.scoreSource}
 	}
-	return slices.Values(subtract(b.tx, members, func(m keyspace.Scored) string { return m.Member }, others))
+	return slices.Values(subtract(op.tx, members, func(m keyspace.Scored) string { return m.Member }, others))
 }
 
 func scoredIn(scores map[string]float64) iter.Seq[keyspace.Scored] {
@@ -246,46 +246,46 @@ func scoredIn(scores map[string]float64) iter.Seq[keyspace.Scored] {
 }
 
 // sorted runs an operation. Sorting leaves no trace of a map's order.
-func (b *blend) sorted(operate blendOperation) []keyspace.Scored {
-	members := slices.Collect(operate(b))
+func (op *zsetOp) sorted(operate zsetOperator) []keyspace.Scored {
+	members := slices.Collect(operate(op))
 	for _, m := range members {
-		b.tx.Spend(keyspace.SeekWork + 16*keyspace.ReadWork(len(m.Member)))
+		op.tx.Spend(keyspace.SeekWork + 16*keyspace.ReadWork(len(m.Member)))
 	}
 	slices.SortFunc(members, keyspace.Scored.Compare)
 	return members
 }
 
-// zblend serves ZUNION, ZINTER and ZDIFF.
-func zblend(operate blendOperation, accepted blendOptions) handler {
+// zcombine serves ZUNION, ZINTER and ZDIFF.
+func zcombine(operate zsetOperator, accepted zsetOpOptions) handler {
 	return func(tx *Tx, args Args) reply.Value {
-		b, err := parseBlend(tx, args, accepted|blendWithScores)
+		op, err := parseZsetOp(tx, args, accepted|withScoresOption)
 		if err != nil {
 			return reply.Err(err)
 		}
-		return scoredReply(slices.Values(b.sorted(operate)), b.withScores)
+		return scoredReply(slices.Values(op.sorted(operate)), op.withScores)
 	}
 }
 
-// zblendStore serves ZUNIONSTORE, ZINTERSTORE and ZDIFFSTORE.
-func zblendStore(operate blendOperation, accepted blendOptions) handler {
+// zcombineStore serves ZUNIONSTORE, ZINTERSTORE and ZDIFFSTORE.
+func zcombineStore(operate zsetOperator, accepted zsetOpOptions) handler {
 	return func(tx *Tx, args Args) reply.Value {
-		b, err := parseBlend(tx, args[1:], accepted)
+		op, err := parseZsetOp(tx, args[1:], accepted)
 		if err != nil {
 			return reply.Err(err)
 		}
-		return storeScored(tx, args.Key(), b.sorted(operate))
+		return storeScored(tx, args.Key(), op.sorted(operate))
 	}
 }
 
 func zintercard(tx *Tx, args Args) reply.Value {
-	b, err := parseBlend(tx, args, blendLimit)
+	op, err := parseZsetOp(tx, args, withLimit)
 	if err != nil {
 		return reply.Err(err)
 	}
 	n := 0
-	for range b.intersection() {
+	for range op.intersection() {
 		n++
-		if n == b.limit {
+		if n == op.limit {
 			break
 		}
 	}

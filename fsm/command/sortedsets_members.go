@@ -81,7 +81,7 @@ func (o *zaddOptions) decide(given, old float64, exists bool) (score float64, al
 	return score, !refused
 }
 
-// zadd serves ZADD and ZINCRBY, which in Redis even reads the same options.
+// zadd serves ZADD and ZINCRBY. As in Redis, ZINCRBY reads the options of ZADD too.
 func zadd(preset zaddOptions) handler {
 	return func(tx *Tx, args Args) reply.Value {
 		o := preset
@@ -128,7 +128,7 @@ func (o *zaddOptions) increment(tx *Tx, z keyspace.SortedSet, key string, by key
 	return scoreReply(score)
 }
 
-// onSortedSet is for the commands that have no argument to check. Run gets them all.
+// onSortedSet is for the commands that have no argument to check before the key's type.
 func onSortedSet(run func(*Tx, keyspace.SortedSet, Args) reply.Value) handler {
 	return onCollection((*Tx).SortedSet, run)
 }
@@ -151,7 +151,7 @@ func zcard(_ *Tx, z keyspace.SortedSet, _ Args) reply.Value { return reply.Int(z
 func zscore(_ *Tx, z keyspace.SortedSet, args Args) reply.Value { return scoreOrNull(z.Score(args[1])) }
 
 func zmscore(_ *Tx, z keyspace.SortedSet, args Args) reply.Value {
-	return eachField(args[1:], func(member string) reply.Value { return scoreOrNull(z.Score(member)) })
+	return eachElement(args[1:], func(member string) reply.Value { return scoreOrNull(z.Score(member)) })
 }
 
 func scoreOrNull(score float64, ok bool) reply.Value {
@@ -196,7 +196,7 @@ func scoredReply(members iter.Seq[keyspace.Scored], withScores bool) reply.Value
 	return appendScored(nil, members, withScores)
 }
 
-// appendScored is scoredReply in space that the caller has made.
+// appendScored is scoredReply, but appends the items to a slice that the caller has allocated.
 func appendScored(items []reply.Value, members iter.Seq[keyspace.Scored], withScores bool) reply.Value {
 	for m := range members {
 		items = append(items, reply.Bulk(m.Member))

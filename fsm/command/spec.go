@@ -12,7 +12,7 @@ import (
 type Spec struct {
 	// Name is in lower case. A subcommand's has the form "client|id" or "expiry|policy|set".
 	Name string
-	// Arity counts the arguments, the name included. If negative, it is the least number.
+	// Arity counts the arguments, the name included. An arity of -n means n or more.
 	Arity int
 	Flags Flags
 	Keys  Keys
@@ -34,10 +34,10 @@ type Spec struct {
 	Parent      *Spec // of a subcommand
 	Subcommands []*Spec
 	ACL         acl.Categories
-	Row         int // its place in the table, below [Rows]
+	Row         int // its number in the table, below [Rows]
 
 	needs    keyNeeds   // nil for the most that its flags allow
-	everyKey acl.Access // that it needs to keys which it does not name
+	everyKey acl.Access // the access that the command needs to keys that it does not name
 
 	run     handler      // nil if only the connection can answer the command
 	cost    *Cost        // of the handler
@@ -52,8 +52,8 @@ type handler func(tx *Tx, args Args) reply.Value
 // can be part of a transaction or a script.
 func (s *Spec) HasHandler() bool { return s.run != nil }
 
-// TouchesData reports whether a connection hands the command straight to its node. If
-// not, it is about the connection or the node, and the connection answers it.
+// TouchesData reports whether a connection hands the command straight to its node. Any other command
+// is about the connection or the node, and the connection decides how to answer it.
 func (s *Spec) TouchesData() bool { return s.run != nil && !s.Is(Local) }
 
 // IsLogged reports whether the command goes through the log.

@@ -15,25 +15,25 @@ const trimSyntax = "<MAXLEN | MINID> [= | ~] threshold [LIMIT count]"
 
 var streamCommands = ofStreams([]Spec{
 	{
-		Name: "xadd", Arity: -5, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, cost: byAddAndTrim, run: xadd,
+		Name: "xadd", Arity: -5, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, cost: byAddAndTrim, run: xadd,
 		Syntax:  "key [NOMKSTREAM] [" + trimSyntax + "] <* | id> field value [field value ...]",
 		Summary: "Appends an entry, trims the stream if asked to, and returns the entry's ID.",
 	},
 	{
-		Name: "xtrim", Arity: -4, Flags: Write, Keys: oneKey, needs: blind, cost: byStreamTrim, run: xtrim,
+		Name: "xtrim", Arity: -4, Flags: Write, Keys: oneKey, needs: writeOnly, cost: byStreamTrim, run: xtrim,
 		Syntax: "key " + trimSyntax, Summary: "Removes the oldest entries, and returns how many.",
 	},
 	{
-		Name: "xdel", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: blind, cost: byArgs, run: onStream(xdel),
+		Name: "xdel", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, cost: byArgs, run: onStream(xdel),
 		Syntax: "key id [id ...]", Summary: "Removes entries, and returns how many there were.",
 	},
 	{
-		Name: "xsetid", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, cost: byArgs, run: xsetid,
+		Name: "xsetid", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, cost: byArgs, run: xsetid,
 		Syntax:  "key last-id [ENTRIESADDED entries-added] [MAXDELETEDID max-deleted-id]",
 		Summary: "Sets the ID that new entries must exceed, and the stream's counters.",
 	},
 	{
-		Name: "xlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, cost: byArgs, run: onStream(xlen),
+		Name: "xlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: metadataOnly, cost: byArgs, run: onStream(xlen),
 		Syntax: "key", Summary: "Counts the entries.",
 	},
 	{
@@ -55,7 +55,7 @@ var streamCommands = ofStreams([]Spec{
 		Summary: "With the ID `>`, hands a consumer entries that its group has not had, and may wait for one. With any other, repeats its pending entries.",
 	},
 	{
-		Name: "xack", Arity: -4, Flags: Write | Fast, Keys: oneKey, needs: blind, cost: byArgs, run: onStream(xack),
+		Name: "xack", Arity: -4, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, cost: byArgs, run: onStream(xack),
 		Syntax: "key group id [id ...]", Summary: "Acknowledges entries, and returns how many were pending.",
 	},
 	{
@@ -64,13 +64,13 @@ var streamCommands = ofStreams([]Spec{
 		Summary: "Sums up a group's pending entries, or lists those within a range.",
 	},
 	{
-		Name: "xclaim", Arity: -6, Flags: Write | Fast | Grows, Keys: oneKey, needs: blind, cost: byClaiming, run: xclaim,
+		Name: "xclaim", Arity: -6, Flags: Write | Fast | Grows, Keys: oneKey, needs: writeOnly, cost: byClaiming, run: xclaim,
 		Syntax: "key group consumer min-idle-time id [id ...] [IDLE milliseconds] [TIME unix-time-milliseconds] " +
 			"[RETRYCOUNT count] [FORCE] [JUSTID] [LASTID last-id]",
 		Summary: "Moves the named pending entries to a consumer, if they have been idle for that long.",
 	},
 	{
-		Name: "xautoclaim", Arity: -6, Flags: Write | Fast | Grows, Keys: oneKey, needs: blind, cost: byAutoClaiming, run: xautoclaim,
+		Name: "xautoclaim", Arity: -6, Flags: Write | Fast | Grows, Keys: oneKey, needs: writeOnly, cost: byAutoClaiming, run: xautoclaim,
 		Syntax:  "key group consumer min-idle-time first-id [COUNT count] [JUSTID]",
 		Summary: "Finds pending entries that have been idle for that long, and moves them to a consumer.",
 	},
@@ -79,23 +79,23 @@ var streamCommands = ofStreams([]Spec{
 		Summary: "Commands that change consumer groups.",
 	},
 	{
-		Name: "xgroup|create", Arity: -5, Flags: Write | DenyOOM, Keys: keyAfterSubcommand, needs: blind, cost: byArgs, run: xgroupCreate,
+		Name: "xgroup|create", Arity: -5, Flags: Write | DenyOOM, Keys: keyAfterSubcommand, needs: writeOnly, cost: byArgs, run: xgroupCreate,
 		Syntax: "key group <id | $> [MKSTREAM] [ENTRIESREAD entries-read]", Summary: "Creates a group that reads the entries above an ID.",
 	},
 	{
-		Name: "xgroup|setid", Arity: -5, Flags: Write, Keys: keyAfterSubcommand, needs: blind, cost: byArgs, run: xgroupSetID,
+		Name: "xgroup|setid", Arity: -5, Flags: Write, Keys: keyAfterSubcommand, needs: writeOnly, cost: byArgs, run: xgroupSetID,
 		Syntax: "key group <id | $> [ENTRIESREAD entries-read]", Summary: "Makes a group go on from another ID.",
 	},
 	{
-		Name: "xgroup|destroy", Arity: 4, Flags: Write, Keys: keyAfterSubcommand, needs: blind, cost: byDropping, run: xgroupDestroy,
+		Name: "xgroup|destroy", Arity: 4, Flags: Write, Keys: keyAfterSubcommand, needs: writeOnly, cost: byDropping, run: xgroupDestroy,
 		Syntax: "key group", Summary: "Removes a group, with its consumers and pending entries.",
 	},
 	{
-		Name: "xgroup|createconsumer", Arity: 5, Flags: Write | DenyOOM, Keys: keyAfterSubcommand, needs: blind, cost: byArgs, run: xgroupCreateConsumer,
+		Name: "xgroup|createconsumer", Arity: 5, Flags: Write | DenyOOM, Keys: keyAfterSubcommand, needs: writeOnly, cost: byArgs, run: xgroupCreateConsumer,
 		Syntax: "key group consumer", Summary: "Adds a consumer to a group. Reading or claiming does that too.",
 	},
 	{
-		Name: "xgroup|delconsumer", Arity: 5, Flags: Write, Keys: keyAfterSubcommand, needs: blind, cost: byDropping, run: xgroupDelConsumer,
+		Name: "xgroup|delconsumer", Arity: 5, Flags: Write, Keys: keyAfterSubcommand, needs: writeOnly, cost: byDropping, run: xgroupDelConsumer,
 		Syntax: "key group consumer", Summary: "Removes a consumer with its pending entries, and returns how many it had.",
 	},
 	{
@@ -176,8 +176,9 @@ func parseRangeCount(options Args) (count int64, err error) {
 	return count, err
 }
 
-// entriesWithin measures its reply before it builds it. A short field takes a byte or two in
-// a stream but dozens on the wire, so one that passes MaxReply could be many times the data.
+// entriesWithin returns the entries from start to end. It measures the reply before it builds it: a
+// short field takes a byte or two in a stream but dozens on the wire, so a reply that passes MaxReply
+// could be many times the size of the data.
 func (tx *Tx) entriesWithin(s keyspace.Stream, start, end streamID, towards keyspace.End, count int64) reply.Value {
 	from := start
 	if towards == keyspace.Head {
@@ -255,7 +256,7 @@ func parseHeader(args Args) (h keyspace.StreamHeader, err error) {
 	return h, err
 }
 
-// existingStream is for the commands that do not take a missing key for an empty stream.
+// existingStream returns the stream at key, or the error missing if there is no key.
 func (tx *Tx) existingStream(key string, missing error) (keyspace.Stream, error) {
 	s, err := tx.Stream(key)
 	if err == nil && !s.Exists() {

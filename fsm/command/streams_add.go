@@ -13,15 +13,15 @@ const (
 	errIDsExhausted replyError = "ERR The stream has exhausted the last possible ID, unable to add more items"
 )
 
-// A wantedID is the ID argument of XADD: "*", "ms-*" or a whole ID.
-type wantedID struct {
+// A requestedID is the ID argument of XADD: "*", "ms-*" or a whole ID.
+type requestedID struct {
 	streamID
 	anyMs, anySeq bool
 }
 
-func parseWantedID(text string) (w wantedID, err error) {
+func parseRequestedID(text string) (w requestedID, err error) {
 	if text == "*" {
-		return wantedID{anyMs: true, anySeq: true}, nil
+		return requestedID{anyMs: true, anySeq: true}, nil
 	}
 	if ms, ok := strings.CutSuffix(text, "-*"); ok {
 		text, w.anySeq = ms+"-0", true
@@ -31,7 +31,7 @@ func parseWantedID(text string) (w wantedID, err error) {
 }
 
 // after returns the ID for an entry that is added at now to a stream that ends at last.
-func (w wantedID) after(last streamID, now int64) (streamID, error) {
+func (w requestedID) after(last streamID, now int64) (streamID, error) {
 	next, ok := last.Next()
 	if w.anyMs {
 		next, ok = last.NextAt(now)
@@ -47,14 +47,14 @@ func (w wantedID) after(last streamID, now int64) (streamID, error) {
 	return w.streamID, nil
 }
 
-type addition struct {
-	trimming
+type xaddOptions struct {
+	trimOptions
 	onlyExisting bool
-	id           wantedID
+	id           requestedID
 	fields       Args
 }
 
-func parseAddition(args Args) (a addition, err error) {
+func parseXaddOptions(args Args) (a xaddOptions, err error) {
 	for len(args) > 0 && a.fields == nil {
 		taken, err := a.take(args)
 		switch {
@@ -63,7 +63,7 @@ func parseAddition(args Args) (a addition, err error) {
 		case Keyword(args[0]) == "NOMKSTREAM":
 			a.onlyExisting, args = true, args[1:]
 		default:
-			a.id, err = parseWantedID(args[0])
+			a.id, err = parseRequestedID(args[0])
 			a.fields = args[1:]
 		}
 		if err != nil {
@@ -76,14 +76,14 @@ func parseAddition(args Args) (a addition, err error) {
 		return a, err
 	case len(a.fields) == 0 || len(a.fields)%2 != 0:
 		return a, ArityError("xadd")
-	case a.id == wantedID{}:
+	case a.id == requestedID{}:
 		return a, errZeroID
 	}
 	return a, nil
 }
 
 func xadd(tx *Tx, args Args) reply.Value {
-	a, err := parseAddition(args[1:])
+	a, err := parseXaddOptions(args[1:])
 	if err != nil {
 		return reply.Err(err)
 	}

@@ -17,7 +17,7 @@ type claim struct {
 	justID      bool
 
 	claimed []reply.Value
-	handout
+	replyBudget
 }
 
 // take gives the consumer an entry, which is pending as p.

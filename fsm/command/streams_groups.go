@@ -39,7 +39,8 @@ func (tx *Tx) group(key, name, suffix string) (keyspace.Group, error) {
 	return g, err
 }
 
-// subcommandGroup finds the group in "subcommand key group", with another error for a missing key.
+// subcommandGroup finds the group in "subcommand key group". It fails with noKey if the key is
+// missing.
 func (tx *Tx) subcommandGroup(args Args, noKey error) (keyspace.Group, error) {
 	s, err := tx.existingStream(args[1], noKey)
 	g, ok := s.Group(args[2])

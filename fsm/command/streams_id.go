@@ -21,7 +21,7 @@ const (
 // parseID reads "ms-seq", or "ms", which stands for "ms-0".
 func parseID(text string) (streamID, error) { return parsePartialID(text, 0) }
 
-// parseIDs reads them all.
+// parseIDs reads a list of IDs.
 func parseIDs(texts Args) (ids []streamID, err error) {
 	ids = make([]streamID, len(texts))
 	for i := 0; i < len(ids) && err == nil; i++ {
@@ -30,8 +30,8 @@ func parseIDs(texts Args) (ids []streamID, err error) {
 	return ids, err
 }
 
-// parsePartialID gives an ID without a sequence number that one. As in Redis, a zero byte
-// ends the text.
+// parsePartialID reads "ms-seq", or "ms", which then gets the sequence number seq. As in Redis, a zero
+// byte ends the text.
 func parsePartialID(text string, seq uint64) (streamID, error) {
 	msText, seqText, whole := strings.Cut(excerpt(text, longestStreamID), "-")
 	ms, ok := parseIDPart(msText)
@@ -61,12 +61,13 @@ func parseBound(text string, seq uint64) (streamID, error) {
 	return parsePartialID(text, seq)
 }
 
-// parseStart reads the lower end of a range, which "(" leaves out. It returns the first ID within.
+// parseStart reads the lower end of a range, which "(" excludes. It returns the first ID within the
+// range.
 func parseStart(text string) (streamID, error) {
 	return parseRangeEnd(text, 0, streamID.Next, errRangeStart)
 }
 
-// parseEnd returns the last ID within.
+// parseEnd reads the upper end of a range, and returns the last ID within the range.
 func parseEnd(text string) (streamID, error) {
 	return parseRangeEnd(text, math.MaxUint64, streamID.Previous, errRangeEnd)
 }

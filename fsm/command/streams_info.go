@@ -122,8 +122,9 @@ func xinfoStream(tx *Tx, args Args) reply.Value {
 	return l.finish(streamReport(s).with("entries", entries).with("groups", groups).reply())
 }
 
-// streamReport is how both forms of XINFO STREAM begin. There is no radix tree, but clients
-// expect its two figures: they are the number of blocks of entries, and that with a root.
+// streamReport returns the fields with which both forms of XINFO STREAM begin. There is no radix tree,
+// but clients expect its two figures. They are the number of blocks of entries, and one more for a
+// root.
 func streamReport(s keyspace.Stream) report {
 	h := historyOf(s)
 	blocks := (h.length + blockEntries - 1) / blockEntries

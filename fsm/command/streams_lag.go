@@ -2,9 +2,9 @@ package command
 
 import "github.com/tenuredb/tenure/fsm/internal/keyspace"
 
-// A group counts the entries that it has read, of all that were ever added, and its lag is
-// the rest. XDEL leaves gaps of unknown size, and a group may be put at any ID. So either
-// number may be unknown until the group has passed the last gap. The cases are Redis's.
+// A group counts how many of the entries ever added it has read, and its lag is the rest. But XDEL
+// leaves gaps of unknown size, and a group may be put at any ID. So either number may be unknown until
+// the group has passed the last gap. The cases below are Redis's.
 
 // A history is what a stream knows of the entries that it has had.
 type history struct {

@@ -10,18 +10,18 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// maxHandout is the size of reply at which a command stops reading or claiming entries, as
-// if it had reached its COUNT. That bounds its work, even if it names one stream or entry
-// over and over, and it loses nothing: the next call goes on from there.
-const maxHandout = 64 << 20
+// maxReplyBudget is the size of reply at which a command stops reading or claiming entries, as if it
+// had reached its COUNT. That bounds the command's work, even if it names one stream or entry over and
+// over. Nothing is lost: the next call goes on from there.
+const maxReplyBudget = 64 << 20
 
-// A handout is the entries that one command has put in its reply, by their size.
-type handout int
+// A replyBudget adds up the size of the entries that one command has put in its reply.
+type replyBudget int
 
-func (h handout) isFull() bool { return h >= maxHandout }
+func (b replyBudget) isFull() bool { return b >= maxReplyBudget }
 
-func (h *handout) add(entries []reply.Value, entry reply.Value) []reply.Value {
-	*h += handout(entry.Size())
+func (b *replyBudget) add(entries []reply.Value, entry reply.Value) []reply.Value {
+	*b += replyBudget(entry.Size())
 	return append(entries, entry)
 }
 
@@ -43,8 +43,8 @@ func errMeaninglessInGroups(id string) error {
 		"this consumer by specifying a proper ID, or use the > ID to get new messages. The " + id + " ID would just return an empty result set.")
 }
 
-// A reading is the arguments of XREAD or XREADGROUP.
-type reading struct {
+// readOptions are the arguments of XREAD or XREADGROUP.
+type readOptions struct {
 	count           int64 // for each stream
 	blocks          bool
 	timeout         int64
@@ -65,7 +65,7 @@ func readOptionValues(option string) int {
 }
 
 // streamsIn finds the keys in "[option ...] STREAMS key [key ...] id [id ...]". It steps
-// over options as parseReading does: ACL rules must judge the keys that will be read.
+// over options as parseReadOptions does: ACL rules must judge the keys that will be read.
 func streamsIn(args Args) (keys Args, ok bool) {
 	for i := 0; i < len(args); i += 1 + readOptionValues(Keyword(args[i])) {
 		rest := args[i+1:]
@@ -76,7 +76,7 @@ func streamsIn(args Args) (keys Args, ok bool) {
 	return nil, false
 }
 
-func parseReading(args Args, inGroup bool, now int64) (r reading, err error) {
+func parseReadOptions(args Args, inGroup bool, now int64) (r readOptions, err error) {
 	named := false
 	for ; len(args) > 0 && r.keys == nil; args = args[1+readOptionValues(Keyword(args[0])):] {
 		option := Keyword(args[0])
@@ -152,13 +152,13 @@ func readAfter(s keyspace.Stream, text string) (streamID, error) {
 
 // entriesAfter returns up to count of the entries above an ID, as far as there is room.
 // It passes each to took.
-func (h *handout) entriesAfter(tx *Tx, s keyspace.Stream, after streamID, count int64, took func(streamID)) (entries []reply.Value) {
+func (b *replyBudget) entriesAfter(tx *Tx, s keyspace.Stream, after streamID, count int64, took func(streamID)) (entries []reply.Value) {
 	if from, ok := after.Next(); ok {
 		for e := range s.Walk(from, keyspace.Tail) {
-			if h.isFull() || int64(len(entries)) == count {
+			if b.isFull() || int64(len(entries)) == count {
 				break
 			}
-			entries = h.add(entries, tx.entryReply(e))
+			entries = b.add(entries, tx.entryReply(e))
 			took(e.ID)
 		}
 	}
@@ -166,12 +166,12 @@ func (h *handout) entriesAfter(tx *Tx, s keyspace.Stream, after streamID, count 
 }
 
 func xread(tx *Tx, args Args) reply.Value {
-	r, err := parseReading(args, false, tx.Now())
+	r, err := parseReadOptions(args, false, tx.Now())
 	if err != nil {
 		return reply.Err(err)
 	}
 	var found []reply.Value
-	var out handout
+	var budget replyBudget
 	var resume []string
 	for i, key := range r.keys {
 		s, typeErr := tx.Stream(key)
@@ -179,7 +179,7 @@ func xread(tx *Tx, args Args) reply.Value {
 		if err := cmp.Or(typeErr, idErr); err != nil {
 			return reply.Err(err)
 		}
-		if entries := out.entriesAfter(tx, s, after, r.count, func(streamID) {}); len(entries) > 0 {
+		if entries := budget.entriesAfter(tx, s, after, r.count, func(streamID) {}); len(entries) > 0 {
 			found = append(found, reply.Bulk(key), reply.Array(entries...))
 		} else if r.blocks {
 			resume = append(resume, after.String())
@@ -215,7 +215,7 @@ func (tx *Tx) openGroupRead(key, group, id string) (read groupRead, err error) {
 }
 
 func xreadgroup(tx *Tx, args Args) reply.Value {
-	r, err := parseReading(args, true, tx.Now())
+	r, err := parseReadOptions(args, true, tx.Now())
 	reads := make([]groupRead, len(r.keys))
 	for i := 0; i < len(reads) && err == nil; i++ {
 		reads[i], err = tx.openGroupRead(r.keys[i], r.group, r.ids[i])
@@ -225,16 +225,17 @@ func xreadgroup(tx *Tx, args Args) reply.Value {
 		return reply.Err(err)
 	}
 	var found []reply.Value
-	var out handout
+	var budget replyBudget
 	for i, read := range reads {
-		// A history that is empty has been read to its end, so one without room is left out.
+		// An empty list would tell the consumer that it has no pending entries, so a stream for which
+		// there is no room is left out.
 		tx.seeConsumer(read.Group, r.consumer)
-		if out.isFull() {
+		if budget.isFull() {
 			continue
 		}
 		if read.after != keyspace.MaxStreamID() {
-			found = append(found, reply.Bulk(r.keys[i]), reply.Array(tx.redeliver(read, &r, &out)...))
-		} else if entries := tx.deliver(read.Group, &r, &out); len(entries) > 0 {
+			found = append(found, reply.Bulk(r.keys[i]), reply.Array(tx.redeliver(read, &r, &budget)...))
+		} else if entries := tx.deliver(read.Group, &r, &budget); len(entries) > 0 {
 			found = append(found, reply.Bulk(r.keys[i]), reply.Array(entries...))
 		}
 	}
@@ -245,9 +246,9 @@ func xreadgroup(tx *Tx, args Args) reply.Value {
 }
 
 // deliver hands a consumer entries that its group has not had.
-func (tx *Tx) deliver(g keyspace.Group, r *reading, out *handout) []reply.Value {
+func (tx *Tx) deliver(g keyspace.Group, r *readOptions, budget *replyBudget) []reply.Value {
 	cursor, past := g.Cursor(), historyOf(g.Stream())
-	entries := out.entriesAfter(tx, g.Stream(), cursor.Delivered, r.count, func(id streamID) {
+	entries := budget.entriesAfter(tx, g.Stream(), cursor.Delivered, r.count, func(id streamID) {
 		cursor = past.advance(cursor, id)
 		if !r.noAck {
 			g.Assign(keyspace.Pending{ID: id, Consumer: r.consumer, DeliveredAt: tx.Now(), Deliveries: 1})
@@ -263,17 +264,17 @@ func (tx *Tx) deliver(g keyspace.Group, r *reading, out *handout) []reply.Value 
 }
 
 // redeliver hands a consumer its pending entries again. One that was deleted has no fields.
-func (tx *Tx) redeliver(read groupRead, r *reading, out *handout) (entries []reply.Value) {
+func (tx *Tx) redeliver(read groupRead, r *readOptions, budget *replyBudget) (entries []reply.Value) {
 	var again []keyspace.Pending
 	from, _ := read.after.Next()
 	for p := range read.OwnedFrom(r.consumer, from) {
-		if out.isFull() || int64(len(entries)) == r.count {
+		if budget.isFull() || int64(len(entries)) == r.count {
 			break
 		}
 		if e, ok := read.Stream().Get(p.ID); ok {
-			entries, again = out.add(entries, tx.entryReply(e)), append(again, p)
+			entries, again = budget.add(entries, tx.entryReply(e)), append(again, p)
 		} else {
-			entries = out.add(entries, reply.Array(idReply(p.ID), reply.NullArray()))
+			entries = budget.add(entries, reply.Array(idReply(p.ID), reply.NullArray()))
 		}
 	}
 	for _, p := range again {
@@ -283,5 +284,5 @@ func (tx *Tx) redeliver(read groupRead, r *reading, out *handout) (entries []rep
 	return entries
 }
 
-// oneMore counts on, but stops at the highest number.
+// oneMore returns n+1, but does not overflow.
 func oneMore(n int64) int64 { return min(n, math.MaxInt64-1) + 1 }

@@ -62,8 +62,8 @@ func TestEntriesAddedStopsAtItsMaximum(t *testing.T) {
 	}
 }
 
-func TestAFullHandoutLeavesTheRestForTheNextCall(t *testing.T) {
-	// Each entry is a little over an eighth of a handout.
+func TestAFullReplyLeavesTheRestForTheNextCall(t *testing.T) {
+	// Each entry is a little over an eighth of a reply budget.
 	d := newStream(9, "f", strings.Repeat("v", 8<<20))
 	const first = "1-0 2-0 3-0 4-0 5-0 6-0 7-0 8-0"
 	expect := func(what, got, want string) {
@@ -104,7 +104,7 @@ const replyTooLarge = "ERR the command ran, but its reply is larger than the lim
 func TestALongKeyIsNotReadForEachEntry(t *testing.T) {
 	const entries = 12_000
 	key, d := strings.Repeat("k", 8<<20), newStream(entries, "f", "v")
-	d.Machine.ReportChanges(&fsm.Mark{Node: fsmtest.Node, Boot: 1})
+	d.Machine.ReportChanges(&fsm.BatchID{Node: fsmtest.Node, Boot: 1})
 	do(d, "EXPIRY POLICY SET k MAX 100000")
 	d.Do("RENAME", "x", key)
 	ids := make([]string, entries)

@@ -7,8 +7,9 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// With "~", Redis trims whole nodes of its storage. No answer here may depend on storage, so
-// a block is counted off from the oldest entry, to the size of a node under Redis's defaults.
+// With "~", Redis trims whole nodes of its storage. Here no answer may depend on storage, so Tenure
+// trims whole blocks instead. They are counted off from the oldest entry, and have the size of a node
+// under Redis's defaults.
 const (
 	blockEntries = 100
 	blockBytes   = 4096
@@ -25,8 +26,8 @@ const (
 	errTrimLimitNegative replyError = "ERR The LIMIT argument must be >= 0."
 )
 
-// A trimming is "<MAXLEN | MINID> [= | ~] threshold [LIMIT count]". The zero one trims nothing.
-type trimming struct {
+// trimOptions are "<MAXLEN | MINID> [= | ~] threshold [LIMIT count]". The zero value trims nothing.
+type trimOptions struct {
 	strategy string
 	maxLen   int64
 	minID    streamID
@@ -35,9 +36,9 @@ type trimming struct {
 	limit    int64 // 0 for none
 }
 
-// take reads one of its options from the front of args, and returns how many arguments that
-// was: none if something else is there.
-func (t *trimming) take(args Args) (taken int, err error) {
+// take reads one option from the front of args, and returns how many arguments it had. It returns 0 if
+// args begin with something else.
+func (t *trimOptions) take(args Args) (taken int, err error) {
 	option := Keyword(args[0])
 	switch {
 	case len(args) == 1:
@@ -72,7 +73,7 @@ func parseNatural(text string, negative error) (int64, error) {
 }
 
 // check judges the options together.
-func (t *trimming) check(required bool) error {
+func (t *trimOptions) check(required bool) error {
 	switch {
 	case t.strategy == "" && t.limit > 0:
 		return errLimitAlone
@@ -85,7 +86,7 @@ func (t *trimming) check(required bool) error {
 }
 
 // excess counts the entries to remove.
-func (t *trimming) excess(s keyspace.Stream) (count int) {
+func (t *trimOptions) excess(s keyspace.Stream) (count int) {
 	switch t.strategy {
 	case "MAXLEN":
 		count = int(max(0, int64(s.Len())-t.maxLen))
@@ -121,7 +122,7 @@ func wholeBlocks(s keyspace.Stream, most int) (count int) {
 }
 
 func xtrim(tx *Tx, args Args) reply.Value {
-	var t trimming
+	var t trimOptions
 	for options := args[1:]; len(options) > 0; {
 		taken, err := t.take(options)
 		if taken == 0 || err != nil {

@@ -31,7 +31,7 @@ var stringCommands = []Spec{
 		Syntax: "key", Summary: "Removes a string and returns it.",
 	},
 	{
-		Name: "delex", Arity: -2, Flags: Write | Fast, Keys: oneKey, needs: blind, Group: GroupString, cost: byDigestOption, run: delex,
+		Name: "delex", Arity: -2, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Group: GroupString, cost: byDigestOption, run: delex,
 		Syntax: "key [" + valueTestsSyntax + "]", Summary: "Removes a key, if its value or digest passes a test.",
 	},
 	{
@@ -40,20 +40,20 @@ var stringCommands = []Spec{
 	},
 
 	{
-		Name: "set", Arity: -3, Flags: Write | DenyOOM, Keys: oneKey, needs: blindUnlessGet, Group: GroupString, cost: byDigestOption, run: set,
+		Name: "set", Arity: -3, Flags: Write | DenyOOM, Keys: oneKey, needs: writeOnlyUnlessGet, Group: GroupString, cost: byDigestOption, run: set,
 		Syntax:  "key value [NX | XX | " + valueTestsSyntax + "] [GET] [" + timeOptionsSyntax + " | KEEPTTL]",
 		Summary: "Stores a string in place of whatever a key held, with an optional condition and deadline.",
 	},
 	{
-		Name: "setnx", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupString, cost: byArgs, run: msetnx,
+		Name: "setnx", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupString, cost: byArgs, run: msetnx,
 		Syntax: "key value", Summary: "Stores a string, unless the key is taken.",
 	},
 	{
-		Name: "setex", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: blind, Group: GroupString, cost: byArgs, run: setex(inSeconds),
+		Name: "setex", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: writeOnly, Group: GroupString, cost: byArgs, run: setex(inSeconds),
 		Syntax: "key seconds value", Summary: "Stores a string for a number of seconds.",
 	},
 	{
-		Name: "psetex", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: blind, Group: GroupString, cost: byArgs, run: setex(inMillis),
+		Name: "psetex", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: writeOnly, Group: GroupString, cost: byArgs, run: setex(inMillis),
 		Syntax: "key milliseconds value", Summary: "Stores a string for a number of milliseconds.",
 	},
 	{
@@ -61,15 +61,15 @@ var stringCommands = []Spec{
 		Syntax: "key value", Summary: "Stores a string with no deadline, and returns the one it replaced.",
 	},
 	{
-		Name: "mset", Arity: -3, Flags: Write | DenyOOM, Keys: pairedKeys, needs: blind, Group: GroupString, cost: byArgs, run: mset,
+		Name: "mset", Arity: -3, Flags: Write | DenyOOM, Keys: pairedKeys, needs: writeOnly, Group: GroupString, cost: byArgs, run: mset,
 		Syntax: "key value [key value ...]", Summary: "Stores several strings at once.",
 	},
 	{
-		Name: "msetnx", Arity: -3, Flags: Write | DenyOOM, Keys: pairedKeys, needs: blind, Group: GroupString, cost: byArgs, run: msetnx,
+		Name: "msetnx", Arity: -3, Flags: Write | DenyOOM, Keys: pairedKeys, needs: writeOnly, Group: GroupString, cost: byArgs, run: msetnx,
 		Syntax: "key value [key value ...]", Summary: "Stores several strings at once, or none if any key is taken.",
 	},
 	{
-		Name: "msetex", Arity: -4, Flags: Write | DenyOOM, Keys: Keys{CountAt: 1, Step: 2}, needs: blind, Group: GroupString, cost: byArgs, run: msetex,
+		Name: "msetex", Arity: -4, Flags: Write | DenyOOM, Keys: Keys{CountAt: 1, Step: 2}, needs: writeOnly, Group: GroupString, cost: byArgs, run: msetex,
 		Syntax:  "numkeys key value [key value ...] [NX | XX] [" + timeOptionsSyntax + " | KEEPTTL]",
 		Summary: "Stores several strings at once, under one condition and with one deadline.",
 	},
@@ -102,11 +102,11 @@ var stringCommands = []Spec{
 	},
 
 	{
-		Name: "strlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: peeks, Group: GroupString, cost: byArgs, run: strlen,
+		Name: "strlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: metadataOnly, Group: GroupString, cost: byArgs, run: strlen,
 		Syntax: "key", Summary: "Counts the bytes of a string.",
 	},
 	{
-		Name: "append", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupString, cost: byAppending, run: appendString,
+		Name: "append", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupString, cost: byAppending, run: appendString,
 		Syntax: "key value", Summary: "Adds bytes to the end of a string, which starts empty.",
 	},
 	{
@@ -118,7 +118,7 @@ var stringCommands = []Spec{
 		Syntax: "key start end", Summary: "Is the old name of GETRANGE.",
 	},
 	{
-		Name: "setrange", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: blind, Group: GroupString, cost: byPatching, run: setrange,
+		Name: "setrange", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, needs: writeOnly, Group: GroupString, cost: byPatching, run: setrange,
 		Syntax: "key offset value", Summary: "Writes bytes into a string at an offset, filling any gap with zeros.",
 	},
 }

@@ -102,7 +102,8 @@ func Lookup(name string) *Spec {
 	return table[string(lower[:len(name)])]
 }
 
-// Subcommand finds the one that the first of words names, or the first two, or returns nil.
+// Subcommand returns the subcommand that the first word names, or the first two words. It returns nil
+// if there is none.
 func (s *Spec) Subcommand(words []string) *Spec {
 	if strings.Contains(words[0], "|") {
 		return nil
@@ -114,7 +115,8 @@ func (s *Spec) Subcommand(words []string) *Spec {
 	return Lookup(name + "|" + words[1])
 }
 
-// errSubcommand is for words that name none. The first may be in order, as in EXPIRY POLICY.
+// errSubcommand is the reply to words that name no subcommand. The first word alone may be valid, as
+// in EXPIRY POLICY.
 func (s *Spec) errSubcommand(words []string) error {
 	unknown := excerpt(words[0], maxExcerpt)
 	begun := s.Name + "|" + strings.ToLower(unknown)

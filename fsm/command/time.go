@@ -34,8 +34,8 @@ func timeOption(keyword string) (timeUnit, bool) {
 	return timeUnit{}, false
 }
 
-// deadline turns n units into an absolute deadline. This is the one moment at
-// which a TTL meets the time. It reports false if the result overflows.
+// deadline turns n units into an absolute deadline. This is the only place where a TTL is added to the
+// time. It reports false if the result overflows.
 func (u timeUnit) deadline(n, now int64) (keyspace.Deadline, bool) {
 	if n > math.MaxInt64/u.millis || n < math.MinInt64/u.millis {
 		return 0, false

@@ -27,7 +27,7 @@ var transactionCommands = []Spec{
 		Summary: "Runs the queued commands as one, at one moment, unless a watched key has changed.",
 	},
 	{
-		Name: "watch", Arity: -2, Flags: transactional | Logged | Local | NotQueued | BeginsWatch, Keys: allKeys, needs: peeks, Group: GroupTransactions, cost: byArgs, run: watch,
+		Name: "watch", Arity: -2, Flags: transactional | Logged | Local | NotQueued | BeginsWatch, Keys: allKeys, needs: metadataOnly, Group: GroupTransactions, cost: byArgs, run: watch,
 		Syntax: "key [key ...]", Summary: "Makes the next EXEC fail if one of the keys is written to, expires, or loses a field or member to expiry.",
 	},
 	{

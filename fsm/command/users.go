@@ -16,7 +16,7 @@ const maxUserBytes = 16 << 20
 
 var userCommands = []Spec{
 	{
-		Name: "auth", Arity: -2, Flags: handshake, secrets: from(1), Group: GroupConnection,
+		Name: "auth", Arity: -2, Flags: handshake, secrets: secretsFrom(1), Group: GroupConnection,
 		Syntax: "[username] password", Summary: "Makes the connection act as a user: the default one, unless another is named.",
 	},
 	{
@@ -24,7 +24,7 @@ var userCommands = []Spec{
 		Summary: "Commands about users. They are the same on every node, and are kept across restarts.",
 	},
 	{
-		Name: "acl|setuser", Arity: -3, Flags: managingUsers | Logged | Local | ChangesUsers | SetsPasswords, secrets: from(3), Group: GroupServer, Since: versions.Operations, cost: byUsers, run: setUser,
+		Name: "acl|setuser", Arity: -3, Flags: managingUsers | Logged | Local | ChangesUsers | SetsPasswords, secrets: secretsFrom(3), Group: GroupServer, Since: versions.Operations, cost: byUsers, run: setUser,
 		Syntax: "username [rule [rule ...]]", Summary: "Creates or changes a user.",
 	},
 	{
@@ -69,8 +69,9 @@ var userCommands = []Spec{
 	},
 }
 
-// HashPasswords returns a call of ACL SETUSER that does the same, but is fit for the log.
-// It fails on a malformed rule, which may be a password that lacks its ">".
+// HashPasswords returns a call of ACL SETUSER that does the same, but has hashes in the place of
+// passwords, and so is fit for the log. It fails on a malformed rule, which may be a password that
+// lacks its ">".
 func (c Call) HashPasswords() (Call, error) {
 	rules, err := acl.ParseRules(c.Args[3:], Vocabulary(LatestVersion()))
 	c.Args = c.Args[:3:3]

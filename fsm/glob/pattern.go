@@ -16,8 +16,8 @@ type Pattern struct {
 	effort       int
 }
 
-// A run is a stretch of a pattern without stars, so it matches a fixed number of bytes.
-// If it is plain it has a text. If not, it has as many columns of the table.
+// A run is a stretch of a pattern without stars, so it matches a fixed number of bytes. A run without
+// wildcards has a text. Any other has one column of the table for each byte.
 type run struct {
 	size   int
 	text   string
@@ -26,7 +26,7 @@ type run struct {
 
 func (r run) isPlain() bool { return len(r.text) == r.size }
 
-// Match is the package's [Match] for this pattern.
+// Match reports whether s matches the pattern, by the rules of the function [Match].
 func (p *Pattern) Match(s string) bool {
 	if s == "" {
 		return p.matchesEmpty
@@ -56,7 +56,7 @@ func (p *Pattern) Match(s string) bool {
 // It is 0 if Match looks only at the ends of a name.
 func (p *Pattern) Effort() int { return p.effort }
 
-// Steps is about the most that Match takes for a name.
+// Steps is about the most steps that Match takes for a name.
 func (p *Pattern) Steps(name string) int {
 	const comparedAtOnce = 32
 	return min(len(p.prefix), len(name))/comparedAtOnce + min(p.head.size+p.tail.size, len(name)) + p.effort*len(name)

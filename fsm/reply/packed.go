@@ -6,8 +6,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
-// Packed is an array of bulk strings, given as each after its length as a varint. It shares
-// their memory, where [Bulks] takes a Value for each.
+// Packed is an array of bulk strings that are given in one string, each after its length as a varint.
+// It shares their memory, whereas [Bulks] takes a Value for each.
 func Packed(strings string) Value {
 	v := Value{Kind: KindPacked, Text: strings, Int: framing} // Int holds its Size
 	for item := range v.Unpack() {

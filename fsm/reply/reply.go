@@ -117,7 +117,8 @@ func Pairs(items ...Value) Value { return Value{Kind: KindPairs, Items: items} }
 // Keyed takes keys and values in turn. It is a map that keeps its pairs apart in RESP2.
 func Keyed(items ...Value) Value { return Value{Kind: KindKeyed, Items: items} }
 
-// NotYet is a [NullArray] with a note for the node that waits on a client's behalf.
+// NotYet is the reply of an XREAD that has to wait. Clients see a [NullArray]. The note tells the node
+// that waits on the client's behalf where to read from.
 func NotYet(note string) Value { return Value{Kind: KindNotYet, Text: note} }
 
 // Push is a message that answers no request.
@@ -153,7 +154,7 @@ type Footprint struct {
 	Text int
 }
 
-// Add counts a reply.
+// Add counts a reply, with all its items.
 func (f *Footprint) Add(v Value) {
 	f.Items, f.Text = f.Items+ItemMemory, f.Text+len(v.Text)
 	for _, item := range v.Items {

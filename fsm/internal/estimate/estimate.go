@@ -15,11 +15,12 @@ const unknownWork keyspace.Work = 1 << 40
 
 // An Estimate is the most work that a call can take, beyond what is in proportion to its arguments.
 type Estimate struct {
-	// Work holds whichever of the calls before it run.
+	// Work is a bound whether or not the calls before this one run.
 	Work keyspace.Work
-	// Added holds only if they all do, as an element is removed only once.
+	// Added is a tighter bound that holds only if they all run, as an element is removed only
+	// once.
 	Added keyspace.Work
-	// Feeding is the part of both that is for feeding what is overdue.
+	// Feeding is the part of Work and of Added that is for passing what is overdue to feeds.
 	Feeding keyspace.Work
 	// Loose is set if the call may well take far less.
 	Loose bool
@@ -50,11 +51,12 @@ type Estimator struct {
 type trackedKey struct {
 	seen bool
 	db   int
-	// alone is the key if any of the earlier calls may have been left out, and inTurn if none was.
+	// alone is the key's state if any of the earlier calls may be left out, and inTurn its state if
+	// they all run.
 	alone, inTurn command.KeyState
 }
 
-// New takes a transaction that reads at the time of the entry.
+// New returns an Estimator. keys must read at the time of the entry.
 func New(keys *keyspace.Tx, shared *store.Shared) *Estimator {
 	return &Estimator{keys: keys, shared: shared, overdue: shared.HasFeeds() && keys.HasOverdue()}
 }
@@ -85,7 +87,7 @@ func (e *Estimator) AllLight() bool { return e.named == nil && !e.overdue }
 // Select names the database of the calls that follow.
 func (e *Estimator) Select(db int) { e.keys.Select(db) }
 
-// Estimate takes the calls in the order of the entry.
+// Estimate returns the estimate of a call. It must be given the calls in the order of the entry.
 func (e *Estimator) Estimate(call command.Call) (total Estimate) {
 	if !call.IsTransaction() {
 		return e.estimate(call)
@@ -104,7 +106,7 @@ func (e *Estimator) Estimate(call command.Call) (total Estimate) {
 	return total
 }
 
-// addWork keeps the sum of many unknowns apart from a single one, and from overflowing.
+// addWork adds without overflowing. A sum of several unknowns stays larger than a single one.
 func addWork(a, b keyspace.Work) keyspace.Work { return min(a+b, 4*unknownWork) }
 
 func (e *Estimator) estimate(call command.Call) (est Estimate) {
@@ -131,7 +133,8 @@ func (e *Estimator) estimate(call command.Call) (est Estimate) {
 	return est
 }
 
-// keysOrNone returns the keys of a call. One that has none gives "", so that its cost is still counted.
+// keysOrNone returns the keys of a call. For a call without keys it returns the key "", so that its
+// cost is still counted.
 func keysOrNone(c command.Call) []string {
 	keys, _ := c.Spec.Keys.In(c.Args)
 	if len(keys) == 0 {
@@ -209,7 +212,7 @@ func (e *Estimator) follow(call command.Call, c *command.Cost) {
 // feeding returns the work that a call may have with what is overdue and has to be fed.
 func (e *Estimator) feeding(call command.Call, c *command.Cost) (work keyspace.Work) {
 	switch {
-	case c.ChangesPolicies, c.Sweeps && (e.overdue || e.lost):
+	case c.ChangesPolicies, c.Flushes && (e.overdue || e.lost):
 		return unknownWork
 	case !e.overdue || !call.Spec.IsLogged():
 		return 0

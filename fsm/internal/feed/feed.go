@@ -70,5 +70,5 @@ func MaxWork(key string, size keyspace.Size) keyspace.Work {
 	if size.Expired {
 		bytes += min(escaped*(size.Bytes+8*size.Elements), maxCollection)
 	}
-	return (keyspace.FeedWork + keyspace.SweepWork + 2*keyspace.EditWork).Times(entries) + keyspace.FeedByteWork.Times(bytes)
+	return (keyspace.FeedWork + keyspace.ExpireWork + 2*keyspace.EditWork).Times(entries) + keyspace.FeedByteWork.Times(bytes)
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// The entry that a feed gets for an expiry can be far larger than what expired: each of a
-// hash's fields repeats its key. So a full feed takes no more, and its expiries are held
-// instead, in a form that is no larger than the items were. They have left the keyspace, so
-// no command and no other deletion has to wait for the feed's workers.
+// The entry that a feed gets for an expiry can be far larger than what expired: each of a hash's
+// fields repeats its key. So a full feed takes no more entries, and its expiries are held instead, in
+// a form that is no larger than the items were. They have left the keyspace, so no command and no
+// other deletion has to wait for the feed's workers.
 
 // What a held expiry and its key count for against maxmemory, beyond their bytes. Like the
 // keyspace's overheads, they are part of the format.
@@ -61,13 +61,13 @@ func (h *Held) search(id ID) (i int, found bool) {
 	return slices.BinarySearchFunc(h.queues, id, (*heldQueue).compareTo)
 }
 
-// Has reports whether any are held for a feed.
+// Has reports whether any expiries are held for a feed.
 func (h *Held) Has(id ID) bool {
 	_, found := h.search(id)
 	return found
 }
 
-// Feeds lists those for which any are held.
+// Feeds lists the feeds for which any expiries are held.
 func (h *Held) Feeds() []ID {
 	ids := make([]ID, len(h.queues))
 	for i, q := range h.queues {
@@ -76,7 +76,7 @@ func (h *Held) Feeds() []ID {
 	return ids
 }
 
-// queue returns that of a feed, and makes it if need be.
+// queue returns the queue of a feed, and makes it if need be.
 func (h *Held) queue(id ID) *heldQueue {
 	i, found := h.search(id)
 	if !found {

@@ -12,8 +12,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
-// How held expiries are stored: in memory, in snapshots and in backups. docs/storage.md
-// describes the records.
+// This file encodes held expiries, for memory, snapshots and backups. docs/storage.md describes the
+// records.
 
 // Each record begins with a tag. The numbers follow those of a backup's other records.
 const (
@@ -40,8 +40,8 @@ func packExpiry(b []byte, e Expiry) []byte {
 	case e.Type == keyspace.TypeString:
 		return wire.AppendString(b, e.Value)
 	}
-	// Each element follows a true. Its JSON is longer than its text, so those beyond
-	// maxCollection would be left out of the entry in any case.
+	// Each element follows the flag true. An element's JSON is longer than its text, so the elements
+	// beyond maxCollection bytes of text would be left out of the entry in any case.
 	text := 0
 	for element := range e.Elements {
 		text += 1 + len(element.Name) + len(element.Value) + len(element.Fields) + totalLength(element.Fields)
@@ -118,7 +118,7 @@ func unpackElement(r *wire.Reader, t keyspace.Type) keyspace.Element {
 	return e
 }
 
-// Records counts those that Encode writes.
+// Records counts the records that Encode writes.
 func (h *Held) Records() (count int) {
 	for _, q := range h.queues {
 		count += 1 + q.keys.Len() + q.expiries.Len()
@@ -200,7 +200,8 @@ func (h *Held) CheckLoaded() error {
 	return nil
 }
 
-// Outline keeps only what later records can need. It serves to verify a backup of any size.
+// Outline drops all that later records cannot refer to. That lets a backup of any size be verified in
+// little memory.
 func (h *Held) Outline() {
 	for _, q := range h.queues {
 		for q.expiries.Len() > 1 {

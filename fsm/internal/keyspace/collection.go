@@ -15,7 +15,9 @@ type Element struct {
 	Deadline Deadline
 }
 
-// A collection is a value made of elements. A stored collection is never empty.
+// A collection is the storage of any type but the string: a value made of elements. A stored
+// collection is never empty. It knows nothing of the time, and keeps no index of the database up to
+// date; edit does that.
 type collection interface {
 	kind() Type
 	// len counts the elements, overdue or not.
@@ -25,15 +27,15 @@ type collection interface {
 	// clone returns a copy to change, at a cost that is bounded whatever the length.
 	// The receiver is never changed again, and may be read meanwhile.
 	clone() collection
-	// large reports whether it has outgrown the storage that it began with. A snapshot
-	// keeps that, as it may decide the order of the elements.
+	// large reports whether the collection has outgrown the storage that it began with. A snapshot
+	// records this, as the storage may decide the order of the elements.
 	large() bool
 	// elements yields them, overdue or not, in the order in which a client would read them.
 	elements() iter.Seq[Element]
-	// each passes every element, encoded, to visit until that returns false. The bytes
-	// are built on buf, and are valid only during the call.
-	each(buf []byte, visit func(element []byte) bool)
-	// load adds an element that each encoded, and returns the storage to use from then on.
+	// encode passes every element, encoded, to visit until that returns false. The bytes are built on
+	// buf, and are valid only during the call. Snapshots, backups and the digest use them.
+	encode(buf []byte, visit func(element []byte) bool)
+	// load adds an element that encode wrote, and returns the storage to use from then on.
 	load(r *wire.Reader) collection
 }
 
@@ -46,11 +48,12 @@ func asElements[T any](stored iter.Seq[T], convert func(T) Element) iter.Seq[Ele
 
 func plainElement(name string) Element { return Element{Name: name, Deadline: Never} }
 
-// A tally gives a collection its text method.
-type tally int
+// A textBytes counts the bytes of a collection's elements. A collection embeds it, to get its text
+// method.
+type textBytes int
 
-func (t tally) text() int        { return int(t) }
-func (t *tally) count(bytes int) { *t += tally(bytes) }
+func (t textBytes) text() int           { return int(t) }
+func (t *textBytes) addBytes(bytes int) { *t += textBytes(bytes) }
 
 // An expiring collection is one whose elements may have deadlines of their own.
 type expiring interface {
@@ -80,24 +83,23 @@ func (tx *Tx) checkType(key string, t Type) error {
 
 // peek returns the collection at key, to read only. It reports false if there is none.
 func peek[C collection](tx *Tx, key string) (c C, ok bool) {
-	if s := tx.live(key); s.exists() {
-		c, ok = s.coll().(C)
+	if ent := tx.live(key); ent.exists() {
+		c, ok = ent.coll().(C)
 	}
 	return c, ok
 }
 
-// edit lets change alter the collection at key, which holds type t or nothing. The key
-// is created if need be, and deleted if it is left empty. Change returns the storage to
-// use from then on.
+// edit lets change alter the collection at key, which holds type t or nothing. The key is created if
+// need be, and deleted if it is left empty. change returns the storage to use from then on.
 //
 // Every edit breaks the watches on the key, so a command that changes nothing must not edit.
 func edit[C collection](tx *Tx, key string, t Type, change func(C) C) {
-	if s := tx.live(key); s.exists() {
-		// A command edits once for each of its elements. The stored name is always the same
-		// bytes in memory, so those who hear of each edit need not compare a long one.
-		tx.touch(s.name())
-		tx.change(s, func(r *box) { r.coll = change(r.coll.(C)) })
+	if ent := tx.live(key); ent.exists() {
+		// A command edits once for each of its elements. The stored name is always the same bytes in
+		// memory, so the observers of the edits can compare even a long name at once.
+		tx.touch(ent.name())
+		tx.change(ent, func(r *box) { r.coll = change(r.coll.(C)) })
 	} else if c := change(newCollection(t, false).(C)); c.len() > 0 {
-		tx.create(slot{s.pos, Never, newPair(key, ""), &box{gen: tx.ks.gen, coll: c}})
+		tx.create(entry{ent.pos, Never, newPair(key, ""), &box{gen: tx.ks.gen, coll: c}})
 	}
 }

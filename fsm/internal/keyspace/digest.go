@@ -18,17 +18,17 @@ func (ks *Keyspace) Digest() (digest Digest) {
 		subtle.XORBytes(digest[:], digest[:], sum[:len(digest)])
 	}
 	for number, db := range ks.dbs {
-		db.keys.Scan(func(s slot) bool {
-			key = appendKey(key[:0], number, s)
-			if s.coll() == nil {
-				mix(append(key, s.text()...))
+		db.keys.Scan(func(ent entry) bool {
+			key = appendKey(key[:0], number, ent)
+			if ent.coll() == nil {
+				mix(append(key, ent.text()...))
 				return true
 			}
 			// The key is hashed once, however long it is and however many elements it has.
 			prefix, place := sha256.Sum256(key), uint64(0)
-			s.coll().each(nil, func(element []byte) bool {
+			ent.coll().encode(nil, func(element []byte) bool {
 				key = append(append(key[:0], prefix[:]...), element...)
-				if types[s.kind()].sequence {
+				if types[ent.kind()].sequence {
 					place++
 					key = binary.BigEndian.AppendUint64(key, place)
 				}

@@ -9,10 +9,17 @@
 // the overdue items that it meets, and [Tx.Reap] deletes the rest in deadline order.
 //
 // Each database keeps two deadline indexes, with at most one item for a key in
-// each. "Ends" has the moment when the key stops existing: its own deadline, or
-// that of its last element if every element has one. Counting the overdue items
-// of that index gives an exact DBSIZE. "Sweeps" has the earliest deadline among
-// the key's elements, and tells Reap where to look.
+// each. keyEnds has the key's end, which is the moment when it stops existing: its own
+// deadline, or the deadline of its last element if every element has one. Counting the
+// overdue items of that index gives an exact DBSIZE. elementDeadlines has the earliest
+// deadline among the key's elements, and tells Reap where to look.
+//
+// # Types
+//
+// A key is an entry in its database's table. A short string is stored in the entry, and any other
+// value in a box that the entry points to. Every type but the string is a [collection], with a
+// row in the table of types.go. Commands see it through a small handle, such as [List], which
+// reads with peek and writes with edit. list.go is the shortest example of all this.
 //
 // # Copies
 //

@@ -28,8 +28,8 @@ func (ks *Keyspace) Encode(w *wire.ChunkWriter) error {
 func (ks *Keyspace) EncodeKeys(w *wire.ChunkWriter) error {
 	e := &encoder{w: w}
 	for number, db := range ks.dbs {
-		db.keys.Scan(func(s slot) bool {
-			e.queue = append(e.queue, s)
+		db.keys.Scan(func(ent entry) bool {
+			e.queue = append(e.queue, ent)
 			if len(e.queue) == PrefetchWidth {
 				e.emitQueue(number)
 			}
@@ -45,19 +45,19 @@ type encoder struct {
 	buf []byte // empty; the next record is built on it
 	err error
 
-	queue   []slot // keys wait here to be prefetched together
+	queue   []entry // keys wait here to be prefetched together
 	fetched uint64
 }
 
 func (e *encoder) emitQueue(db int) {
 	e.fetched += prefetchValues(e.queue)
-	for _, s := range e.queue {
-		b := appendKey(e.buf, db, s)
-		if s.coll() == nil {
-			e.emit(wire.AppendString(b, s.text()))
+	for _, ent := range e.queue {
+		b := appendKey(e.buf, db, ent)
+		if ent.coll() == nil {
+			e.emit(wire.AppendString(b, ent.text()))
 		} else {
-			e.emit(wire.AppendSize(append(b, byte(formOf(s.coll()))), s.coll().len()))
-			s.coll().each(e.buf, e.emit)
+			e.emit(wire.AppendSize(append(b, byte(formOf(ent.coll()))), ent.coll().len()))
+			ent.coll().encode(e.buf, e.emit)
 		}
 	}
 	e.queue = e.queue[:0]
@@ -72,9 +72,9 @@ func (e *encoder) emit(record []byte) bool {
 	return e.err == nil
 }
 
-func appendKey(b []byte, db int, s slot) []byte {
-	b = append(b, byte(db), byte(s.kind()))
-	return appendDeadline(wire.AppendString(b, s.name()), s.deadline)
+func appendKey(b []byte, db int, ent entry) []byte {
+	b = append(b, byte(db), byte(ent.kind()))
+	return appendDeadline(wire.AppendString(b, ent.name()), ent.deadline)
 }
 
 // A form says how the elements of a collection are stored and encoded.
@@ -89,7 +89,7 @@ func formOf(c collection) (f form) {
 	if c.large() {
 		f |= formLarge
 	}
-	if timedMembers(c) > 0 {
+	if countTimed(c) > 0 {
 		f |= formTimed
 	}
 	return f
@@ -110,7 +110,7 @@ func readForm(kind Type, r *wire.Reader) (form, collection) {
 // load adds an element to c, and returns the storage to use from then on.
 func (f form) load(c collection, r *wire.Reader) collection {
 	if f&formTimed != 0 {
-		return loadTimed(c.(roster), r)
+		return loadTimed(c.(memberStore), r)
 	}
 	return c.load(r)
 }
@@ -178,8 +178,8 @@ type sharedStrings map[uint64]*box
 // minShared is the length from which a string is worth its place among them.
 const minShared = 16 << 10
 
-// newString is that of the package.
-func (shared sharedStrings) newString(name, value string, d Deadline) slot {
+// newString is like the function of that name, but shares a long value with any equal one.
+func (shared sharedStrings) newString(name, value string, d Deadline) entry {
 	if len(value) < minShared {
 		return newString(position(name), name, value, d)
 	}
@@ -189,26 +189,26 @@ func (shared sharedStrings) newString(name, value string, d Deadline) slot {
 		b = &box{text: wire.Clone(value)}
 		shared[hash] = b
 	}
-	return slot{position(name), d, newPair(name, ""), b}
+	return entry{position(name), d, newPair(name, ""), b}
 }
 
 func (ks *Keyspace) decodeKey(r *wire.Reader, stream *wire.ChunkReader, shared sharedStrings) (err error) {
 	db, kind := ks.dbs[r.Size(Databases-1)], Type(r.Byte())
 	name, deadline := r.Text(), readDeadline(r)
-	var s slot
+	var ent entry
 	if kind == TypeString {
-		s, err = shared.newString(name, r.Text(), deadline), r.Err()
+		ent, err = shared.newString(name, r.Text(), deadline), r.Err()
 	} else {
-		s = slot{position(name), deadline, newPair(name, ""), &box{gen: ks.gen}}
-		s.box.coll, err = decodeCollection(kind, r, stream)
+		ent = entry{position(name), deadline, newPair(name, ""), &box{gen: ks.gen}}
+		ent.box.coll, err = decodeCollection(kind, r, stream)
 	}
 	if err != nil {
-		return fmt.Errorf("key %.64q: %w", s.name(), err)
+		return fmt.Errorf("key %.64q: %w", ent.name(), err)
 	}
 	before := db.keys.Len()
-	db.insert(s)
+	db.insert(ent)
 	if db.keys.Len() == before {
-		return fmt.Errorf("key %.64q occurs twice", s.name())
+		return fmt.Errorf("key %.64q occurs twice", ent.name())
 	}
 	return nil
 }

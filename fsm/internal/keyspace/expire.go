@@ -5,34 +5,34 @@ import "math"
 // Whether a write meets an overdue item or Reap finds it, it leaves through
 // expireKey or expireElement: once, and at the same log position on every node.
 
-// expireKey deletes a key whose end has passed. Unless the hook follows the key, that
-// does not visit its elements.
-func (tx *Tx) expireKey(s slot) {
-	if tx.follows(s) {
-		s = tx.sweep(s, s.end()+1)
-		if !s.exists() {
+// expireKey deletes a key whose end has passed. It visits the key's elements only if the policy hook
+// follows the key.
+func (tx *Tx) expireKey(ent entry) {
+	if tx.follows(ent) {
+		ent = tx.expireElements(ent, ent.end()+1)
+		if !ent.exists() {
 			return
 		}
-		tx.recordKey(s)
+		tx.recordKey(ent)
 	}
-	tx.remove(s)
-	if s.end() == s.deadline {
+	tx.remove(ent)
+	if ent.end() == ent.deadline {
 		tx.ks.expired.Keys++
-		tx.observer.Expired(tx.db, s.name())
+		tx.observer.Expired(tx.db, ent.name())
 		return
 	}
-	tx.ks.expired.Elements += uint64(s.coll().len())
-	tx.observer.CollectionExpired(tx.db, s.name(), s.kind(), s.coll().elements())
+	tx.ks.expired.Elements += uint64(ent.coll().len())
+	tx.observer.CollectionExpired(tx.db, ent.name(), ent.kind(), ent.coll().elements())
 }
 
-func (tx *Tx) expireElement(s slot, name string) {
-	if tx.follows(s) {
-		tx.recordElement(s, name)
+func (tx *Tx) expireElement(ent entry, name string) {
+	if tx.follows(ent) {
+		tx.recordElement(ent, name)
 	}
-	kind, last := s.kind(), s.coll().len() == 1
+	kind, last := ent.kind(), ent.coll().len() == 1
 	tx.ks.expired.Elements++
-	tx.change(s, func(r *box) { r.coll.(expiring).drop(name) })
-	tx.observer.ElementExpired(tx.db, s.name(), kind, name, last)
+	tx.change(ent, func(r *box) { r.coll.(expiring).drop(name) })
+	tx.observer.ElementExpired(tx.db, ent.name(), kind, name, last)
 }
 
 // Reap deletes overdue keys and elements of all databases, earliest first, until
@@ -45,48 +45,48 @@ func (tx *Tx) ReapSelected() { tx.reap(tx.db, tx.db+1, math.MaxInt, math.MaxInt)
 // reap works on the databases from one number up to, but not including, another.
 func (tx *Tx) reap(from, to, items, bytes int) {
 	defer tx.Select(tx.db)
-	var sweeping place
+	var current collectionID
 	for tx.recorded = 0; items > 0 && bytes > tx.recorded; items-- {
 		db, next, isElement := tx.ks.firstDue(from, to)
 		if !next.at.Passed(tx.now) {
 			return
 		}
 		tx.Select(db)
-		tx.spendOnFeed(SweepWork)
+		tx.spendOnFeed(ExpireWork)
 		if isElement {
-			s := tx.database().keys.Find(next.pos, func(s slot) bool { return s.schedule().sweep == next.at })
-			name, size := s.coll().(expiring).firstDue()
+			ent := tx.database().keys.Find(next.pos, func(ent entry) bool { return ent.indexed().firstElement == next.at })
+			name, size := ent.coll().(expiring).firstDue()
 			bytes -= size
-			if sweeping != (place{db, s.data}) {
-				bytes -= len(s.name()) // an event names the key once for a run of its elements
+			if current != (collectionID{db, ent.data}) {
+				bytes -= len(ent.name()) // an event names the key once for a run of its elements
 			}
-			tx.expireElement(s, name)
-			sweeping = place{db, s.data}
+			tx.expireElement(ent, name)
+			current = collectionID{db, ent.data}
 		} else {
-			s := tx.database().keys.Find(next.pos, func(s slot) bool { return s.end() == next.at })
-			bytes -= len(s.name()) + len(s.text())
-			tx.expireKey(s)
-			sweeping = place{}
+			ent := tx.database().keys.Find(next.pos, func(ent entry) bool { return ent.end() == next.at })
+			bytes -= len(ent.name()) + len(ent.text())
+			tx.expireKey(ent)
+			current = collectionID{}
 		}
 	}
 }
 
-// A place identifies a collection.
-type place struct {
+// A collectionID identifies a collection.
+type collectionID struct {
 	db   int
 	name pair
 }
 
-// firstDue finds the earliest deadline. On a tie an element goes before a key, so
-// a collection that ends with its last element is swept one element at a time.
-func (ks *Keyspace) firstDue(from, to int) (db int, next due, isElement bool) {
+// firstDue finds the earliest deadline. On a tie an element goes before a key, so a collection that
+// ends with its last element is deleted one element at a time.
+func (ks *Keyspace) firstDue(from, to int) (db int, next deadlineItem, isElement bool) {
 	next.at = Never
 	for i := from; i < to; i++ {
 		d := ks.dbs[i]
-		if first := d.sweeps.first(); first.at < next.at {
+		if first := d.elementDeadlines.first(); first.at < next.at {
 			db, next, isElement = i, first, true
 		}
-		if first := d.ends.first(); first.at < next.at {
+		if first := d.keyEnds.first(); first.at < next.at {
 			db, next, isElement = i, first, false
 		}
 	}

@@ -26,12 +26,12 @@ func (tx *Tx) Hash(key string) (Hash, error) {
 // noFields stands in for the storage of a missing key. It is never changed.
 var noFields = &smallHash{}
 
-func (h Hash) open() (slot, fields) {
-	s := h.tx.live(h.key)
-	if !s.exists() {
-		return s, noFields
+func (h Hash) open() (entry, fields) {
+	ent := h.tx.live(h.key)
+	if !ent.exists() {
+		return ent, noFields
 	}
-	return s, s.coll().(fields)
+	return ent, ent.coll().(fields)
 }
 
 // Key returns the name of the hash.
@@ -51,21 +51,21 @@ func (h Hash) Get(name string) (Field, bool) {
 	return Field{Deadline: Never}, false
 }
 
-// Deadline returns that of a field, and whether there is one of that name.
+// Deadline returns the deadline of a field, and whether the field exists.
 func (h Hash) Deadline(name string) (Deadline, bool) {
 	f, ok := h.get(name)
 	return f.deadline, ok
 }
 
 func (h Hash) get(name string) (packedField, bool) {
-	s, stored := h.open()
+	ent, stored := h.open()
 	h.tx.spendOnSeek(name)
 	f, ok := stored.get(name)
 	if ok && !h.tx.gone(f.deadline) {
 		return f, true
 	}
 	if ok && h.tx.writing {
-		h.tx.expireElement(s, f.data.name())
+		h.tx.expireElement(ent, f.data.name())
 	}
 	return packedField{deadline: Never}, false
 }

@@ -59,7 +59,7 @@ func (w *world) actions() map[string]func(*rapid.T) {
 	}
 	onMember := func(act func(*rapid.T, memberKey, string)) func(*rapid.T) {
 		return onKey(func(t *rapid.T, tx *Tx, key string) {
-			if _, ok := tx.live(key).coll().(roster); ok {
+			if _, ok := tx.live(key).coll().(memberStore); ok {
 				act(t, memberKey{tx, key}, anyField.Draw(t, "member"))
 			}
 		})
@@ -124,27 +124,27 @@ func TestIndexesFollowTheData(t *testing.T) {
 	})
 }
 
-// check derives every index and count from the slots alone.
+// check derives every index and count from the entries alone.
 func (w *world) check(t *rapid.T) {
 	next := Never
 	for number, db := range w.ks.dbs {
 		var want MemberStats
-		ends, sweeps := map[string]Deadline{}, map[string]Deadline{}
-		for s := range db.keys.Scan {
-			end, sweep := s.deadline, Never
-			if s.coll() != nil {
-				deadlines := w.checkElements(t, s.coll())
-				end, sweep = min(end, slices.Max(deadlines)), slices.Min(deadlines)
+		ends, firstElements := map[string]Deadline{}, map[string]Deadline{}
+		for ent := range db.keys.Scan {
+			end, first := ent.deadline, Never
+			if ent.coll() != nil {
+				deadlines := w.checkElements(t, ent.coll())
+				end, first = min(end, slices.Max(deadlines)), slices.Min(deadlines)
 			}
-			ends[s.name()], sweeps[s.name()], next = end, sweep, min(next, end, sweep)
+			ends[ent.name()], firstElements[ent.name()], next = end, first, min(next, end, first)
 			want.Keys += one(!end.Passed(w.now))
 			want.Overdue += one(end.Passed(w.now))
-			want.Expiring += one(s.deadline != Never)
-			want.WithElements += one(sweep != Never)
-			want.Unswept += one(sweep.Passed(w.now))
+			want.Expiring += one(ent.deadline != Never)
+			want.WithElements += one(first != Never)
+			want.Unswept += one(first.Passed(w.now))
 		}
-		checkIndex(t, fmt.Sprint("ends of database ", number), db.ends, ends)
-		checkIndex(t, fmt.Sprint("sweeps of database ", number), db.sweeps, sweeps)
+		checkIndex(t, fmt.Sprint("ends of database ", number), db.keyEnds, ends)
+		checkIndex(t, fmt.Sprint("firstElements of database ", number), db.elementDeadlines, firstElements)
 		if got := w.ks.MemberStats(number, w.now); got != want {
 			t.Fatalf("database %d counts %+v, and holds %+v", number, got, want)
 		}
@@ -159,22 +159,24 @@ func (w *world) checkElements(t *rapid.T, c collection) (deadlines []Deadline) {
 	if h, ok := c.(fields); ok {
 		return w.checkFields(t, h)
 	}
-	var booked []booking
-	timed, isTimed := c.(*timedRoster)
+	var timedItems []memberItem
+	timed, isTimed := c.(*timedMembers)
 	for e := range c.elements() {
 		if deadlines = append(deadlines, e.Deadline); e.Deadline != Never {
-			booked = append(booked, booking{timed.seat(e), e.Deadline})
+			timedItems = append(timedItems, memberItem{timed.sortKeyOf(e), e.Deadline})
 		}
 	}
 	if !isTimed {
 		return deadlines
 	}
-	slices.SortFunc(booked, func(a, b booking) int { return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.name, b.name)) })
-	bySeat := slices.Clone(booked)
-	slices.SortStableFunc(booked, func(a, b booking) int { return cmp.Compare(a.deadline, b.deadline) })
-	for have, want := range map[*rope[booking]][]booking{&timed.times.bySeat: bySeat, &timed.times.byDeadline: booked} {
+	slices.SortFunc(timedItems, func(a, item memberItem) int {
+		return cmp.Or(cmp.Compare(a.order, item.order), cmp.Compare(a.name, item.name))
+	})
+	bySortKey := slices.Clone(timedItems)
+	slices.SortStableFunc(timedItems, func(a, item memberItem) int { return cmp.Compare(a.deadline, item.deadline) })
+	for have, want := range map[*rope[memberItem]][]memberItem{&timed.expiries.bySortKey: bySortKey, &timed.expiries.byDeadline: timedItems} {
 		if got := slices.Collect(have.walk(0, Tail)); !slices.Equal(got, want) {
-			t.Fatalf("the timetable of a %s has %v, want %v", c.kind(), got, want)
+			t.Fatalf("the member index of a %s has %v, want %v", c.kind(), got, want)
 		}
 	}
 	return deadlines
@@ -191,16 +193,16 @@ func (w *world) checkFields(t *rapid.T, h fields) []Deadline {
 		t.Fatalf("a hash counts %d fields with %d overdue, and holds %d with %d", h.len(), counted, len(deadlines), gone)
 	}
 	if large, ok := h.(*largeHash); ok {
-		checkIndex(t, "index of a hash", large.due, deadlines)
+		checkIndex(t, "index of a hash", large.expiries, deadlines)
 	}
 	return slices.Collect(maps.Values(deadlines))
 }
 
-func checkIndex(t *rapid.T, what string, x index, deadlines map[string]Deadline) {
-	var want []due
+func checkIndex(t *rapid.T, what string, x deadlineIndex, deadlines map[string]Deadline) {
+	var want []deadlineItem
 	for name, at := range deadlines {
 		if at != Never {
-			want = append(want, due{at, position(name)})
+			want = append(want, deadlineItem{at, position(name)})
 		}
 	}
 	if got := x.root.flatten(); x.Len() != len(want) || !slices.Equal(got, sortDues(want)) {
@@ -242,7 +244,7 @@ func TestScanKeepsCollidingNamesTogether(t *testing.T) {
 	var pages []string
 	for cursor := uint64(0); len(pages) == 0 || cursor != 0 && len(pages) < 9; {
 		page := ""
-		cursor = tree.Page(cursor, 1, func(s slot) { page += s.name() })
+		cursor = tree.Page(cursor, 1, func(ent entry) { page += ent.name() })
 		pages = append(pages, page)
 	}
 	if want := []string{"ab", "cde", "f"}; !slices.Equal(pages, want) {
@@ -260,8 +262,8 @@ func TestReapTellsCollidingNamesApart(t *testing.T) {
 		tx := ks.Write(25)
 		tx.Reap(1, 100)
 		var left []string
-		for s := range ks.dbs[0].keys.Scan {
-			left = append(left, s.name())
+		for ent := range ks.dbs[0].keys.Scan {
+			left = append(left, ent.name())
 		}
 		if strings.Join(left, "") != want {
 			t.Fatalf("%q are left, want %q", left, want)

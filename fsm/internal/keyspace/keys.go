@@ -7,36 +7,36 @@ import (
 
 // Lookup describes a key, if it exists.
 func (tx *Tx) Lookup(key string) (Item, bool) {
-	s := tx.live(key)
-	if !s.exists() {
+	ent := tx.live(key)
+	if !ent.exists() {
 		return Item{Deadline: Never}, false
 	}
-	return s.item(), true
+	return ent.item(), true
 }
 
 // Delete removes a key, and reports whether it existed.
 func (tx *Tx) Delete(key string) bool {
-	s := tx.outgoing(key)
-	if s.exists() {
+	ent := tx.liveForRemoval(key)
+	if ent.exists() {
 		tx.touch(key)
-		tx.remove(s)
+		tx.remove(ent)
 	}
-	return s.exists()
+	return ent.exists()
 }
 
 // SetDeadline changes the deadline of a key, if it exists. A deadline that has
 // [Tx.Elapsed] deletes the key.
 func (tx *Tx) SetDeadline(key string, d Deadline) {
-	s := tx.live(key)
+	ent := tx.live(key)
 	switch {
-	case !s.exists():
+	case !ent.exists():
 	case tx.Elapsed(d):
 		tx.Delete(key)
 	default:
 		tx.touch(key)
-		was := s.schedule()
-		s.deadline = d
-		tx.update(s, was)
+		was := ent.indexed()
+		ent.deadline = d
+		tx.update(ent, was)
 	}
 }
 
@@ -45,12 +45,12 @@ func (tx *Tx) SetDeadline(key string, d Deadline) {
 // not exist.
 func (tx *Tx) Copy(key string, toDB int, toKey string) {
 	tx.mustWrite()
-	from := tx.outgoing(key)
+	from := tx.liveForRemoval(key)
 	if !from.exists() {
 		return
 	}
 	if tx.hook != nil && tx.hook.Follows(toDB, toKey) {
-		from = tx.sweep(from, At(tx.now)) // these expired under the old name
+		from = tx.expireElements(from, At(tx.now)) // these expired under the old name
 	}
 	if from.box != nil && from.box.gen == tx.ks.gen {
 		from.box.gen = 0 // it is shared from here on
@@ -59,14 +59,14 @@ func (tx *Tx) Copy(key string, toDB int, toKey string) {
 	tx.Select(toDB)
 	tx.Delete(toKey)
 	_, short := from.data.split()
-	tx.create(slot{position(toKey), from.deadline, newPair(toKey, short), from.box})
+	tx.create(entry{position(toKey), from.deadline, newPair(toKey, short), from.box})
 }
 
 // Flush empties the selected database, but for the keys that are to stay.
 func (tx *Tx) Flush(staying ...string) {
 	tx.mustWrite()
 	aside := tx.setAside(tx.db, staying)
-	tx.touchHeld(tx.db, tx.db)
+	tx.breakWatchesOnKeysOf(tx.db, tx.db)
 	tx.ks.dbs[tx.db] = new(database)
 	tx.putBack(tx.db, aside)
 	tx.observer.Flushed()
@@ -80,7 +80,7 @@ func (tx *Tx) Swap(a, b int, staying ...string) {
 	}
 	ofA, ofB := tx.setAside(a, staying), tx.setAside(b, staying)
 	for _, pair := range [][2]int{{a, a}, {a, b}, {b, a}, {b, b}} {
-		tx.touchHeld(pair[0], pair[1])
+		tx.breakWatchesOnKeysOf(pair[0], pair[1])
 	}
 	tx.ks.dbs[a], tx.ks.dbs[b] = tx.ks.dbs[b], tx.ks.dbs[a]
 	tx.putBack(a, ofA)
@@ -88,22 +88,22 @@ func (tx *Tx) Swap(a, b int, staying ...string) {
 	tx.observer.Swapped()
 }
 
-// setAside takes keys out of a database, unnoticed.
-func (tx *Tx) setAside(number int, keys []string) (aside []slot) {
+// setAside takes keys out of a database, without telling the observer or breaking watches.
+func (tx *Tx) setAside(number int, keys []string) (aside []entry) {
 	db := tx.ks.dbs[number]
 	for _, key := range keys {
-		if s := db.keys.Get(position(key), key); s.exists() {
-			db.remove(s, s.schedule())
-			aside = append(aside, s)
+		if ent := db.keys.Get(position(key), key); ent.exists() {
+			db.remove(ent, ent.indexed())
+			aside = append(aside, ent)
 		}
 	}
 	tx.lastDB = nil
 	return aside
 }
 
-func (tx *Tx) putBack(number int, aside []slot) {
-	for _, s := range aside {
-		tx.ks.dbs[number].insert(s)
+func (tx *Tx) putBack(number int, aside []entry) {
+	for _, ent := range aside {
+		tx.ks.dbs[number].insert(ent)
 	}
 	tx.lastDB = nil
 }
@@ -111,15 +111,15 @@ func (tx *Tx) putBack(number int, aside []slot) {
 // Len counts the keys of the selected database.
 func (tx *Tx) Len() int {
 	db := tx.database()
-	return db.keys.Len() - tx.countGone(&db.ends)
+	return db.keys.Len() - tx.countGone(&db.keyEnds)
 }
 
 // Keys yields the keys of the selected database, which must not change meanwhile.
 func (tx *Tx) Keys() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		tx.database().keys.Scan(func(s slot) bool {
+		tx.database().keys.Scan(func(ent entry) bool {
 			tx.Spend(StepWork)
-			return tx.gone(s.end()) || yield(s.name())
+			return tx.gone(ent.end()) || yield(ent.name())
 		})
 	}
 }
@@ -128,10 +128,10 @@ func (tx *Tx) Keys() iter.Seq[string] {
 // visit. It returns the cursor to go on from, or 0 at the end.
 func (tx *Tx) Scan(cursor uint64, count int, visit func(key string, item Item)) uint64 {
 	tx.draft = draft{} // an Item has the text
-	return tx.database().keys.Page(cursor, count, func(s slot) {
+	return tx.database().keys.Page(cursor, count, func(ent entry) {
 		tx.Spend(StepWork)
-		if !tx.gone(s.end()) {
-			visit(s.name(), s.item())
+		if !tx.gone(ent.end()) {
+			visit(ent.name(), ent.item())
 		}
 	})
 }
@@ -142,9 +142,9 @@ func (tx *Tx) RandomKey(rng *rand.Rand) (key string, ok bool) {
 		return "", false
 	}
 	keys := &tx.database().keys
-	take := func(s slot) bool {
+	take := func(ent entry) bool {
 		tx.Spend(StepWork)
-		key, ok = s.name(), !tx.gone(s.end())
+		key, ok = ent.name(), !tx.gone(ent.end())
 		return !ok
 	}
 	keys.Ascend(keys.At(rng.IntN(keys.Len())), take)

@@ -34,8 +34,8 @@ func (ks *Keyspace) Fork() *Keyspace {
 	fork.watches = watches{ks.watches.byClient.Copy(), ks.watches.byKey.Copy(), ks.watches.bytes}
 	for i, db := range ks.dbs {
 		db.keys.gen++
-		db.ends.gen++
-		db.sweeps.gen++
+		db.keyEnds.gen++
+		db.elementDeadlines.gen++
 		fork.dbs[i] = new(*db)
 	}
 	return &fork
@@ -45,7 +45,7 @@ func (ks *Keyspace) Fork() *Keyspace {
 func (ks *Keyspace) NextDeadline() Deadline {
 	next := Never
 	for _, db := range ks.dbs {
-		next = min(next, db.ends.first().at, db.sweeps.first().at)
+		next = min(next, db.keyEnds.first().at, db.elementDeadlines.first().at)
 	}
 	return next
 }
@@ -65,34 +65,34 @@ type MemberStats struct {
 // MemberStats counts the keys of a database as they stand at now.
 func (ks *Keyspace) MemberStats(number int, now int64) MemberStats {
 	db := ks.dbs[number]
-	overdue := db.ends.overdue(now)
+	overdue := db.keyEnds.overdue(now)
 	return MemberStats{
 		Keys: db.keys.Len() - overdue, Overdue: overdue, Expiring: db.expiring,
-		WithElements: db.sweeps.Len(), Unswept: db.sweeps.overdue(now),
+		WithElements: db.elementDeadlines.Len(), Unswept: db.elementDeadlines.overdue(now),
 	}
 }
 
 type database struct {
-	keys     table
-	ends     index
-	sweeps   index
-	expiring int // keys with a deadline of their own
-	bytes    int
+	keys             table
+	keyEnds          deadlineIndex
+	elementDeadlines deadlineIndex
+	expiring         int // keys with a deadline of their own
+	bytes            int
 }
 
-func (db *database) insert(s slot) {
-	db.keys.Set(s)
-	db.reschedule(s, unscheduled, s.schedule())
+func (db *database) insert(ent entry) {
+	db.keys.Set(ent)
+	db.reindex(ent, notIndexed, ent.indexed())
 }
 
-func (db *database) remove(s slot, was schedule) {
-	db.keys.Delete(s)
-	db.reschedule(s, was, unscheduled)
+func (db *database) remove(ent entry, was indexed) {
+	db.keys.Delete(ent)
+	db.reindex(ent, was, notIndexed)
 }
 
-func (db *database) reschedule(s slot, from, to schedule) {
-	db.ends.move(s.pos, from.end, to.end)
-	db.sweeps.move(s.pos, from.sweep, to.sweep)
+func (db *database) reindex(ent entry, from, to indexed) {
+	db.keyEnds.move(ent.pos, from.end, to.end)
+	db.elementDeadlines.move(ent.pos, from.firstElement, to.firstElement)
 	db.bytes += to.bytes - from.bytes
 	if from.own != Never {
 		db.expiring--

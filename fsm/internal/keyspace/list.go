@@ -83,7 +83,7 @@ func (l List) From(end End) iter.Seq2[int, string] {
 // Set replaces element i.
 func (l List) Set(i int, element string) {
 	l.edit(func(r *listRope) {
-		r.count(len(element) - len(r.at(i)))
+		r.addBytes(len(element) - len(r.at(i)))
 		r.set(i, wire.Clone(element))
 	})
 }
@@ -185,18 +185,20 @@ const smallListElements = 128
 // A listRope is the storage of a list.
 type listRope struct {
 	rope[string]
-	tally
+	textBytes
 }
 
 func newList(bool) *listRope { return &listRope{newRope[string](), 0} }
 
 func (r *listRope) kind() Type        { return TypeList }
 func (r *listRope) large() bool       { return r.len() > smallListElements }
-func (r *listRope) clone() collection { return &listRope{r.fork(), r.tally} }
+func (r *listRope) clone() collection { return &listRope{r.fork(), r.textBytes} }
 
 func (r *listRope) elements() iter.Seq[Element] { return asElements(r.walk(0, Tail), plainElement) }
 
-func (r *listRope) each(buf []byte, visit func([]byte) bool) { eachText(r.walk(0, Tail), buf, visit) }
+func (r *listRope) encode(buf []byte, visit func([]byte) bool) {
+	encodeTexts(r.walk(0, Tail), buf, visit)
+}
 
 func (r *listRope) load(from *wire.Reader) collection {
 	r.add(r.len(), from.Text())
@@ -208,7 +210,7 @@ func (r *listRope) add(i int, element string) { r.share(i, wire.Clone(element)) 
 
 // share inserts an element that is stored already.
 func (r *listRope) share(i int, element string) {
-	r.count(len(element))
+	r.addBytes(len(element))
 	r.insert(i, element)
 }
 
@@ -224,7 +226,7 @@ func (r *listRope) indexBeyond(end End) int {
 func (r *listRope) drop(from, to int) {
 	if left := to - from; left > 0 {
 		r.walk(from, Tail)(func(element string) bool {
-			r.count(-len(element))
+			r.addBytes(-len(element))
 			left--
 			return left > 0
 		})

@@ -116,15 +116,15 @@ func (m *listModel) check(t *testing.T, rng *rand.Rand) {
 	if slices.Reverse(backwards); l.At(i) != m.want[i] || !slices.Equal(backwards, m.want[:i+1]) {
 		t.Fatalf("index %d of %d is wrong", i, len(m.want))
 	}
-	checkStrand(t, l.open().root)
+	checkSubtree(t, l.open().root)
 }
 
-// checkStrand verifies sizes, widths and first elements, and that all leaves are equally deep.
-func checkStrand[T comparable](t rapid.TB, s strand[T]) (height, nodes int) {
+// checkSubtree verifies sizes, widths and first elements, and that all leaves are equally deep.
+func checkSubtree[T comparable](t rapid.TB, s subtree[T]) (height, nodes int) {
 	t.Helper()
 	size := len(s.elements)
 	for i, child := range s.children {
-		h, n := checkStrand(t, child)
+		h, n := checkSubtree(t, child)
 		if i > 0 && h != height {
 			t.Fatalf("siblings have the heights %d and %d", height, h)
 		}
@@ -134,7 +134,7 @@ func checkStrand[T comparable](t rapid.TB, s strand[T]) (height, nodes int) {
 		t.Fatalf("a node of width %d counts %d elements, and holds %d", s.width(), s.size, size)
 	}
 	if want := (&rope[T]{root: s}).at(0); s.first != want {
-		t.Fatalf("a strand that begins with %v records %v", want, s.first)
+		t.Fatalf("a subtree that begins with %v records %v", want, s.first)
 	}
 	return height + 1, nodes + 1
 }
@@ -194,7 +194,7 @@ func TestRopeNodesStayWellFilled(t *testing.T) {
 		"inserted before a pivot": {crowded, ropeWidth * 3 / 8},
 		"thinned out":             {thinned, ropeWidth / 4},
 	} {
-		if _, nodes := checkStrand(t, c.rope.root); c.rope.len() < nodes*c.perNode {
+		if _, nodes := checkSubtree(t, c.rope.root); c.rope.len() < nodes*c.perNode {
 			t.Errorf("%s: %d elements take %d nodes", name, c.rope.len(), nodes)
 		}
 	}

@@ -19,25 +19,25 @@ const (
 	EditWork Work = 1000 // to add, change or remove one
 
 	FeedWork     Work = 2500 // to tell a feed of an expiry
-	SweepWork    Work = 2500 // to find the next expiry, and delete it
+	ExpireWork   Work = 2500 // to find the next expiry, and delete it
 	FeedByteWork Work = 2    // for each byte of a feed's entry, which may be JSON
 )
 
 // Times is the work of n such steps.
 func (w Work) Times(n int) Work { return w * Work(n) }
 
-// ReadWork is that of hashing or comparing text.
+// ReadWork is the work of hashing or comparing text.
 func ReadWork(bytes int) Work { return Work(bytes / 16) }
 
-// CopyWork is that of copying text into new memory.
+// CopyWork is the work of copying text into new memory.
 func CopyWork(bytes int) Work { return Work(bytes / 4) }
 
 // A Meter counts the work of a transaction.
 type Meter struct {
-	// Spent is all but the feeding.
+	// Spent is all the work except Feeding.
 	Spent Work
-	// Feeding is the work on what is overdue and has to go first, for the sake of a feed. Delete
-	// entries would have done it, had the transaction come later.
+	// Feeding is the work of passing overdue items to a feed before a command could go on. Delete
+	// entries would have done this work, had the transaction come later.
 	Feeding Work
 	// Copied is the bytes of the strings that were stored.
 	Copied int
@@ -56,7 +56,7 @@ var (
 	ErrUnsettled = errors.New("the call depends on a deadline that state time has not reached")
 )
 
-// checkInterval is the work between two looks.
+// checkInterval is the work between two calls of the supervisor.
 const checkInterval Work = 50_000
 
 // Supervise names the transaction's supervisor. With nil, as at first, it has none.

@@ -24,13 +24,13 @@ type Observer interface {
 	CollectionExpired(db int, key string, t Type, elements iter.Seq[Element])
 }
 
-type nobody struct{}
+type noObserver struct{}
 
-func (nobody) Written(string)                                         {}
-func (nobody) Flushed()                                               {}
-func (nobody) Created(int, string, Type)                              {}
-func (nobody) StreamDropped(int, string)                              {}
-func (nobody) Swapped()                                               {}
-func (nobody) Expired(int, string)                                    {}
-func (nobody) ElementExpired(int, string, Type, string, bool)         {}
-func (nobody) CollectionExpired(int, string, Type, iter.Seq[Element]) {}
+func (noObserver) Written(string)                                         {}
+func (noObserver) Flushed()                                               {}
+func (noObserver) Created(int, string, Type)                              {}
+func (noObserver) StreamDropped(int, string)                              {}
+func (noObserver) Swapped()                                               {}
+func (noObserver) Expired(int, string)                                    {}
+func (noObserver) ElementExpired(int, string, Type, string, bool)         {}
+func (noObserver) CollectionExpired(int, string, Type, iter.Seq[Element]) {}

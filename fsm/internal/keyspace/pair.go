@@ -7,8 +7,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
-// A pair is a name and a value in one allocation, after the name's length as a varint.
-// What the garbage collector spends, it spends for each allocation.
+// A pair is a name and a value in one allocation, after the name's length as a varint. The garbage
+// collector's work grows with the number of allocations.
 type pair string
 
 // newPair copies both strings.

@@ -8,8 +8,9 @@ import (
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
-// A piece is a key with its value or, for a large collection, a run of its elements. The
-// pieces of a key follow each other, and each names it. Only those of a stream refer to earlier ones.
+// A backup stores keys as pieces. A piece is a key with its value or, for a large collection, a run of
+// its elements. The pieces of a key follow each other, and each names the key. Only the pieces of a
+// stream refer to earlier ones.
 
 // pieceBytes is the size at which a run of elements is closed.
 const pieceBytes = 64 << 10
@@ -18,11 +19,11 @@ const pieceBytes = 64 << 10
 func (ks *Keyspace) EncodePieces(w *wire.ChunkWriter, tag byte) error {
 	e := &encoder{w: w}
 	for number, db := range ks.dbs {
-		db.keys.Scan(func(s slot) bool {
-			if s.coll() == nil {
-				return e.emit(wire.AppendString(appendKey(append(e.buf, tag), number, s), s.text()))
+		db.keys.Scan(func(ent entry) bool {
+			if ent.coll() == nil {
+				return e.emit(wire.AppendString(appendKey(append(e.buf, tag), number, ent), ent.text()))
 			}
-			return e.emitRuns(append(appendKey([]byte{tag}, number, s), byte(formOf(s.coll()))), s.coll())
+			return e.emitRuns(append(appendKey([]byte{tag}, number, ent), byte(formOf(ent.coll()))), ent.coll())
 		})
 	}
 	return e.err
@@ -36,15 +37,15 @@ func (e *encoder) emitRuns(head []byte, c collection) bool {
 		run, count = run[:0], 0
 		return e.emit(record)
 	}
-	c.each(nil, func(element []byte) bool {
+	c.encode(nil, func(element []byte) bool {
 		run, count = append(run, element...), count+1
 		return len(run) < max(pieceBytes, len(head)) || emit()
 	})
 	return e.err == nil && (count == 0 || emit())
 }
 
-// LoadPiece adds a piece, whose tag has been read. Unless lifetimes is set, it refuses streams
-// and deadlines on members, as the releases before them do. After an error the keyspace is of no use.
+// LoadPiece adds a piece, whose tag has been read. It refuses what is newer than the version of the
+// backup, as a release of that version would. After an error the keyspace is of no use.
 func (ks *Keyspace) LoadPiece(r *wire.Reader, version versions.Version) error {
 	tx := ks.Write(0) // at which nothing is overdue
 	tx.Select(r.Size(Databases - 1))
@@ -56,12 +57,12 @@ func (ks *Keyspace) LoadPiece(r *wire.Reader, version versions.Version) error {
 }
 
 func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reader, version versions.Version) error {
-	s := tx.stored(name)
-	if s.exists() && (kind == TypeString || s.kind() != kind || s.deadline != deadline) {
+	ent := tx.stored(name)
+	if ent.exists() && (kind == TypeString || ent.kind() != kind || ent.deadline != deadline) {
 		return errors.New("it occurs twice")
 	}
 	if kind == TypeString {
-		tx.create(newString(s.pos, name, r.Text(), deadline))
+		tx.create(newString(ent.pos, name, r.Text(), deadline))
 		return r.Err()
 	}
 	f, fresh := readForm(kind, r)
@@ -79,12 +80,12 @@ func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reade
 		}
 		added = b.coll.len() - before
 	}
-	if s.exists() {
-		tx.change(s, load)
+	if ent.exists() {
+		tx.change(ent, load)
 	} else {
 		b := &box{gen: tx.ks.gen, coll: fresh}
 		load(b)
-		tx.create(slot{s.pos, deadline, newPair(name, ""), b})
+		tx.create(entry{ent.pos, deadline, newPair(name, ""), b})
 	}
 	if r.Err() == nil && added != count {
 		return errors.New("an element occurs twice")
@@ -92,14 +93,14 @@ func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reade
 	return r.Err()
 }
 
-// Outline returns all that the pieces after those loaded so far can need: the header, groups
-// and consumers of the last key, if it is a stream. The receiver must not be used again.
+// Outline returns a keyspace with only what later pieces can refer to: the header, groups and
+// consumers of the last key, if that is a stream. The receiver must not be used again.
 func (ks *Keyspace) Outline() *Keyspace {
-	var last slot
+	var last entry
 	var lastDB int
 	for number, db := range ks.dbs {
-		db.keys.Scan(func(s slot) bool {
-			last, lastDB = s, number
+		db.keys.Scan(func(ent entry) bool {
+			last, lastDB = ent, number
 			return true
 		})
 	}
@@ -122,7 +123,7 @@ func (ks *Keyspace) Len() (keys int) {
 // IsEmpty reports whether no database has a key.
 func (tx *Tx) IsEmpty() bool {
 	for _, db := range tx.ks.dbs {
-		if db.keys.Len() > tx.countGone(&db.ends) {
+		if db.keys.Len() > tx.countGone(&db.keyEnds) {
 			return false
 		}
 	}
@@ -135,7 +136,7 @@ func (tx *Tx) Replace(other *Keyspace) {
 	tx.mustWrite()
 	ks := tx.ks
 	tx.Spend(EditWork.Times(ks.watches.byKey.Len()))
-	ks.watches.spoil(run(ks.watches.byKey, watch{}, func(watch) bool { return true }))
+	ks.watches.invalidate(watchesFrom(ks.watches.byKey, watch{}, func(watch) bool { return true }))
 	// A fork of the other may share any of its boxes, so none is in the new generation.
 	ks.dbs, ks.gen, tx.lastDB = other.dbs, max(ks.gen, other.gen)+1, nil
 	tx.observer.Swapped()

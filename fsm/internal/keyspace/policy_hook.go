@@ -2,16 +2,18 @@ package keyspace
 
 import "iter"
 
-// A PolicyHook learns what expiry policies act on. It must not use the transaction.
+// A PolicyHook is told of the writes and expiries that expiry policies act on. It must not use the
+// transaction.
 type PolicyHook interface {
 	// Written reports a write to a key. If fresh, the key is new, or has been overwritten
 	// along with its deadline.
 	Written(db int, key string, fresh bool)
-	// Follows reports whether each expiry in a key is to be recorded. If so, its overdue
-	// elements expire before the key is deleted, overwritten or copied. Ahead of a Flush, a
-	// Swap or a change of its answer, the caller sees to that with [Tx.ReapSelected].
+	// Follows reports whether each expiry in a key is to be recorded. If so, the key's overdue
+	// elements expire before the key is deleted, overwritten or copied. Flush and Swap do not see to
+	// that, so their caller must call [Tx.ReapSelected] first. So must whoever changes the answer of
+	// Follows.
 	Follows(db int, key string) bool
-	// Record takes an expiry that it follows, and returns how many bytes it made of it.
+	// Record takes an expiry in a key that the hook follows, and returns the size of the record.
 	Record(Expiry) (bytes int)
 }
 
@@ -22,29 +24,29 @@ type Expiry struct {
 	Type     Type
 	Deadline Deadline
 
-	// Element is nil if the key itself has expired. Then Value is that of a string, and
-	// Elements yields those of a collection, which no longer changes.
+	// Element is nil if the key itself has expired. Value is then the text of a string, and Elements
+	// yields the elements of a collection.
 	Element  *Element
 	Value    string
 	Elements iter.Seq[Element]
 }
 
-// SetPolicyHook names the transaction's hook. With nil, as at first, it has none.
+// SetPolicyHook installs the transaction's hook. With nil, as at first, it has none.
 func (tx *Tx) SetPolicyHook(w PolicyHook) { tx.hook = w }
 
-func (tx *Tx) follows(s slot) bool { return tx.hook != nil && tx.hook.Follows(tx.db, s.name()) }
+func (tx *Tx) follows(ent entry) bool { return tx.hook != nil && tx.hook.Follows(tx.db, ent.name()) }
 
-func (tx *Tx) recordKey(s slot) {
-	e := Expiry{DB: tx.db, Key: s.name(), Type: s.kind(), Deadline: s.deadline, Value: s.text()}
-	if s.coll() != nil {
-		e.Elements = s.coll().elements()
+func (tx *Tx) recordKey(ent entry) {
+	e := Expiry{DB: tx.db, Key: ent.name(), Type: ent.kind(), Deadline: ent.deadline, Value: ent.text()}
+	if ent.coll() != nil {
+		e.Elements = ent.coll().elements()
 	}
 	tx.record(e)
 }
 
-func (tx *Tx) recordElement(s slot, name string) {
-	element := s.coll().(expiring).element(name)
-	tx.record(Expiry{DB: tx.db, Key: s.name(), Type: s.kind(), Deadline: element.Deadline, Element: &element})
+func (tx *Tx) recordElement(ent entry, name string) {
+	element := ent.coll().(expiring).element(name)
+	tx.record(Expiry{DB: tx.db, Key: ent.name(), Type: ent.kind(), Deadline: element.Deadline, Element: &element})
 }
 
 func (tx *Tx) record(e Expiry) {
@@ -53,23 +55,24 @@ func (tx *Tx) record(e Expiry) {
 	tx.spendOnFeed(FeedWork + FeedByteWork.Times(bytes))
 }
 
-// sweep expires the elements whose deadlines are before a limit, as Reap would have, and
+// expireElements expires the elements whose deadlines are before a limit, as Reap would have, and
 // returns what is left of the key.
-func (tx *Tx) sweep(s slot, limit Deadline) slot {
-	for s.exists() && s.schedule().sweep < limit {
-		tx.spendOnFeed(SweepWork)
-		name, _ := s.coll().(expiring).firstDue()
-		tx.expireElement(s, name)
-		s = tx.database().keys.Get(s.pos, s.name())
+func (tx *Tx) expireElements(ent entry, limit Deadline) entry {
+	for ent.exists() && ent.indexed().firstElement < limit {
+		tx.spendOnFeed(ExpireWork)
+		name, _ := ent.coll().(expiring).firstDue()
+		tx.expireElement(ent, name)
+		ent = tx.database().keys.Get(ent.pos, ent.name())
 	}
-	return s
+	return ent
 }
 
-// outgoing is live, for a key whose value is about to go, overdue elements and all.
-func (tx *Tx) outgoing(key string) slot {
-	s := tx.live(key)
-	if s.coll() != nil && tx.follows(s) {
-		return tx.sweep(s, At(tx.now))
+// liveForRemoval is live for a key whose value is about to be deleted, overwritten or copied. If the
+// hook follows the key, its overdue elements expire first.
+func (tx *Tx) liveForRemoval(key string) entry {
+	ent := tx.live(key)
+	if ent.coll() != nil && tx.follows(ent) {
+		return tx.expireElements(ent, At(tx.now))
 	}
-	return s
+	return ent
 }

@@ -13,29 +13,29 @@ const prefetchedFields = 16
 // The functions below return a sum of what they read, so that the compiler keeps the reads.
 func (tx *Tx) Prefetch(keys []string) {
 	db := tx.database()
-	found, sum := db.keys.prefetch(keys, make([]slot, 0, PrefetchWidth))
+	found, sum := db.keys.prefetch(keys, make([]entry, 0, PrefetchWidth))
 	tx.fetched += sum + prefetchValues(found)
 	if !tx.writable {
 		return
 	}
-	ends, sweeps := make([]due, 0, PrefetchWidth), make([]due, 0, PrefetchWidth)
-	for _, s := range found {
-		at := s.schedule()
+	ends, firstElements := make([]deadlineItem, 0, PrefetchWidth), make([]deadlineItem, 0, PrefetchWidth)
+	for _, ent := range found {
+		at := ent.indexed()
 		if at.end != Never {
-			ends = append(ends, due{at.end, s.pos})
+			ends = append(ends, deadlineItem{at.end, ent.pos})
 		}
-		if at.sweep != Never {
-			sweeps = append(sweeps, due{at.sweep, s.pos})
+		if at.firstElement != Never {
+			firstElements = append(firstElements, deadlineItem{at.firstElement, ent.pos})
 		}
 	}
-	tx.fetched += db.ends.prefetch(ends) + db.sweeps.prefetch(sweeps)
+	tx.fetched += db.keyEnds.prefetch(ends) + db.elementDeadlines.prefetch(firstElements)
 }
 
-// prefetch appends the slots at the positions of keys to found.
-func (t *table) prefetch(keys []string, found []slot) (_ []slot, sum uint64) {
+// prefetch appends the entries at the positions of keys to found.
+func (t *table) prefetch(keys []string, found []entry) (_ []entry, sum uint64) {
 	var lookups [PrefetchWidth]struct {
 		pos     uint64
-		reached *subtable
+		reached *tableNode
 		depth   int
 	}
 	steps := lookups[:len(keys)]
@@ -52,29 +52,29 @@ func (t *table) prefetch(keys []string, found []slot) (_ []slot, sum uint64) {
 		}
 	}
 	for _, l := range steps {
-		slots, guess := l.reached.slots, l.reached.guess(l.pos, l.depth)
-		for j := max(guess-3, 0); j < min(guess+3, len(slots)); j++ {
-			sum += slots[j].pos
+		entries, guess := l.reached.entries, l.reached.guess(l.pos, l.depth)
+		for j := max(guess-3, 0); j < min(guess+3, len(entries)); j++ {
+			sum += entries[j].pos
 		}
 	}
 	for _, l := range steps {
-		if j := l.reached.seek(l.pos, l.depth); j < len(l.reached.slots) && l.reached.slots[j].pos == l.pos {
-			found = append(found, l.reached.slots[j])
+		if j := l.reached.seek(l.pos, l.depth); j < len(l.reached.entries) && l.reached.entries[j].pos == l.pos {
+			found = append(found, l.reached.entries[j])
 		}
 	}
 	return found, sum
 }
 
-func prefetchValues(slots []slot) (sum uint64) {
-	for _, s := range slots {
-		sum += uint64(s.data[0]) + uint64(s.data[len(s.data)-1])
-		if s.box != nil {
-			sum += uint64(len(s.box.text))
+func prefetchValues(entries []entry) (sum uint64) {
+	for _, ent := range entries {
+		sum += uint64(ent.data[0]) + uint64(ent.data[len(ent.data)-1])
+		if ent.box != nil {
+			sum += uint64(len(ent.box.text))
 		}
 	}
 	hashes := make([][]packedField, 0, PrefetchWidth)
-	for _, s := range slots {
-		if h, ok := s.coll().(*smallHash); ok {
+	for _, ent := range entries {
+		if h, ok := ent.coll().(*smallHash); ok {
 			hashes = append(hashes, h.list[:min(len(h.list), prefetchedFields)])
 		}
 	}
@@ -91,23 +91,23 @@ func prefetchValues(slots []slot) (sum uint64) {
 	return sum
 }
 
-func (x *index) prefetch(dues []due) (sum uint64) {
+func (x *deadlineIndex) prefetch(items []deadlineItem) (sum uint64) {
 	const perCacheLine = 4
-	var subs [PrefetchWidth]*subindex
-	reached := subs[:len(dues)]
+	var subs [PrefetchWidth]*indexNode
+	reached := subs[:len(items)]
 	for i := range reached {
 		reached[i] = &x.root
 	}
 	for len(reached) > 0 && reached[0].children != nil { // all leaves are equally deep
 		for i, sub := range reached {
-			reached[i] = &sub.children[sub.search(dues[i])]
+			reached[i] = &sub.children[sub.search(items[i])]
 		}
 		for _, sub := range reached {
-			sum += uint64(len(sub.dues))
+			sum += uint64(len(sub.items))
 		}
 		for _, sub := range reached {
-			for j := 0; j < len(sub.dues); j += perCacheLine {
-				sum += sub.dues[j].pos
+			for j := 0; j < len(sub.items); j += perCacheLine {
+				sum += sub.items[j].pos
 			}
 		}
 	}

@@ -20,13 +20,13 @@ const ropeWidth = 64
 // Its shape depends on its history, which a snapshot does not keep, so no answer may
 // depend on its shape.
 type rope[T any] struct {
-	root strand[T]
+	root subtree[T]
 	gen  uint64
 }
 
-// A strand is a subtree, with the number of its elements and a copy of the first. Those
-// lie in the parent, so a descent reads no node that is off its path.
-type strand[T any] struct {
+// A subtree is a node, with the number of elements under it and a copy of the first. Those two lie in
+// the parent, so a descent reads no node that is off its path.
+type subtree[T any] struct {
 	size  int
 	first T
 	*ropeNode[T]
@@ -36,10 +36,10 @@ type strand[T any] struct {
 type ropeNode[T any] struct {
 	gen      uint64
 	elements []T
-	children []strand[T]
+	children []subtree[T]
 }
 
-func newRope[T any]() rope[T] { return rope[T]{root: strand[T]{ropeNode: &ropeNode[T]{}}} }
+func newRope[T any]() rope[T] { return rope[T]{root: subtree[T]{ropeNode: &ropeNode[T]{}}} }
 
 // fork returns a copy to change. The receiver is never changed again, and may be read meanwhile.
 func (r *rope[T]) fork() rope[T] { return rope[T]{r.root, r.gen + 1} }
@@ -59,7 +59,7 @@ func (n *ropeNode[T]) head() T {
 
 // locate returns the child that holds element i, and the element's index within it. An
 // index just past the end is in the last child. It counts from the nearer end.
-func (s *strand[T]) locate(i int) (child, within int) {
+func (s *subtree[T]) locate(i int) (child, within int) {
 	if i < s.size/2 {
 		for ; i >= s.children[child].size; child++ {
 			i -= s.children[child].size
@@ -74,7 +74,7 @@ func (s *strand[T]) locate(i int) (child, within int) {
 }
 
 // offset counts the elements that come before a child, from the nearer end.
-func (s *strand[T]) offset(child int) (n int) {
+func (s *subtree[T]) offset(child int) (n int) {
 	if child < len(s.children)/2 {
 		for i := range child {
 			n += s.children[i].size
@@ -87,8 +87,8 @@ func (s *strand[T]) offset(child int) (n int) {
 	return s.size - n
 }
 
-// search returns the index of the first element that has been reached, or the length if
-// there is none, in one descent. Reached must hold for every element after that one.
+// search returns the index of the first element for which reached is true, or the length if there is
+// none, in one descent. reached must be true for every later element too.
 func (r *rope[T]) search(reached func(T) bool) int {
 	s, before := &r.root, 0
 	for !s.isLeaf() {
@@ -133,7 +133,7 @@ func (r *rope[T]) walk(i int, towards End) iter.Seq[T] {
 }
 
 // own makes the top node of s one that r may change.
-func (r *rope[T]) own(s *strand[T]) {
+func (r *rope[T]) own(s *subtree[T]) {
 	if s.gen != r.gen {
 		s.ropeNode = &ropeNode[T]{r.gen, slices.Clone(s.elements), slices.Clone(s.children)}
 	}
@@ -168,12 +168,12 @@ func (r *rope[T]) insert(i int, element T) {
 	r.insertIn(&r.root, i, element, keep)
 	if r.root.width() > ropeWidth {
 		left, right := r.split(r.root, keep)
-		r.root.ropeNode = &ropeNode[T]{gen: r.gen, children: []strand[T]{left, right}}
+		r.root.ropeNode = &ropeNode[T]{gen: r.gen, children: []subtree[T]{left, right}}
 	}
 }
 
 // insertIn may leave s too wide, for its caller to split.
-func (r *rope[T]) insertIn(s *strand[T], i int, element T, keep int) {
+func (r *rope[T]) insertIn(s *subtree[T], i int, element T, keep int) {
 	r.own(s)
 	if s.isLeaf() {
 		s.elements = slices.Insert(s.elements, i, element)
@@ -192,15 +192,15 @@ func (r *rope[T]) insertIn(s *strand[T], i int, element T, keep int) {
 }
 
 // split returns the first keep elements or children of s, and the rest.
-func (r *rope[T]) split(s strand[T], keep int) (left, right strand[T]) {
+func (r *rope[T]) split(s subtree[T], keep int) (left, right subtree[T]) {
 	if s.isLeaf() {
-		return r.newStrand(slices.Clone(s.elements[:keep]), nil), r.newStrand(slices.Clone(s.elements[keep:]), nil)
+		return r.newSubtree(slices.Clone(s.elements[:keep]), nil), r.newSubtree(slices.Clone(s.elements[keep:]), nil)
 	}
-	return r.newStrand(nil, slices.Clone(s.children[:keep])), r.newStrand(nil, slices.Clone(s.children[keep:]))
+	return r.newSubtree(nil, slices.Clone(s.children[:keep])), r.newSubtree(nil, slices.Clone(s.children[keep:]))
 }
 
-func (r *rope[T]) newStrand(elements []T, children []strand[T]) strand[T] {
-	s := strand[T]{size: len(elements), ropeNode: &ropeNode[T]{r.gen, elements, children}}
+func (r *rope[T]) newSubtree(elements []T, children []subtree[T]) subtree[T] {
+	s := subtree[T]{size: len(elements), ropeNode: &ropeNode[T]{r.gen, elements, children}}
 	for i := range children {
 		s.size += children[i].size
 	}
@@ -216,7 +216,7 @@ func (r *rope[T]) cut(from, to int) {
 	switch to - from {
 	case 0:
 	case r.len():
-		r.root = r.newStrand(nil, nil)
+		r.root = r.newSubtree(nil, nil)
 	default:
 		for r.cutIn(&r.root, from, to); len(r.root.children) == 1; {
 			r.root = r.root.children[0]
@@ -225,7 +225,7 @@ func (r *rope[T]) cut(from, to int) {
 }
 
 // cutIn removes some elements of s, but not all.
-func (r *rope[T]) cutIn(s *strand[T], from, to int) {
+func (r *rope[T]) cutIn(s *subtree[T], from, to int) {
 	r.own(s)
 	if s.isLeaf() {
 		s.elements = slices.Delete(s.elements, from, to)
@@ -238,7 +238,7 @@ func (r *rope[T]) cutIn(s *strand[T], from, to int) {
 	}
 }
 
-func (r *rope[T]) cutChildren(s *strand[T], from, to int) {
+func (r *rope[T]) cutChildren(s *subtree[T], from, to int) {
 	first, within := s.locate(from)
 	kept, next := first, first
 	for left := to - from; left > 0; next, within = next+1, 0 {
@@ -256,7 +256,7 @@ func (r *rope[T]) cutChildren(s *strand[T], from, to int) {
 	for i := min(kept, len(s.children)-1); i >= max(first, 1); i-- {
 		a, b := s.children[i-1], s.children[i]
 		if a.width()+b.width() <= ropeWidth/2 {
-			joined := r.newStrand(slices.Concat(a.elements, b.elements), slices.Concat(a.children, b.children))
+			joined := r.newSubtree(slices.Concat(a.elements, b.elements), slices.Concat(a.children, b.children))
 			s.children = slices.Replace(s.children, i-1, i+1, joined)
 		}
 	}

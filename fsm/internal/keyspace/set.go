@@ -25,27 +25,27 @@ func (tx *Tx) Set(key string) (Set, error) {
 // noMembers stands in for the storage of a missing key. It is never changed.
 var noMembers members = &smallSet{}
 
-func (s Set) open() (members, *timetable) { return openRoster(s.memberKey, noMembers) }
+func (s Set) open() (members, *memberIndex) { return openMembers(s.memberKey, noMembers) }
 
 // Len counts the members.
 func (s Set) Len() int {
-	stored, times := s.open()
-	return stored.len() - times.countGone(s.tx)
+	stored, expiries := s.open()
+	return stored.len() - expiries.countGone(s.tx)
 }
 
 // Has reports whether member is in the set.
 func (s Set) Has(member string) bool {
-	stored, times := s.open()
+	stored, expiries := s.open()
 	s.tx.spendOnSeek(member)
-	return stored.has(member) && !s.hides(times, member)
+	return stored.has(member) && !s.hides(expiries, member)
 }
 
-func (s Set) hides(times *timetable, member string) bool {
-	if !times.hasOverdue(s.tx) {
+func (s Set) hides(expiries *memberIndex, member string) bool {
+	if !expiries.hasOverdue(s.tx) {
 		return false
 	}
 	s.tx.spendOnSeek(member)
-	return s.tx.gone(times.deadline(setSeat(member)))
+	return s.tx.gone(expiries.deadline(setSortKey(member)))
 }
 
 // Add puts a member in the set, and reports whether it is new. If not, it keeps its deadline.
@@ -54,17 +54,17 @@ func (s Set) Add(member string) bool { return s.AddUntil(member, Never) }
 // AddUntil is like Add, but a new member has a deadline. That may be the current
 // millisecond, but must not have passed.
 func (s Set) AddUntil(member string, d Deadline) bool {
-	if _, exists := s.meet(member); exists {
+	if _, exists := s.access(member); exists {
 		return false
 	}
-	editRoster(s.memberKey, TypeSet, func(stored members, _ *timetable) members { return stored.add(strings.Clone(member)) })
+	editMembers(s.memberKey, TypeSet, func(stored members, _ *memberIndex) members { return stored.add(strings.Clone(member)) })
 	if d != Never {
-		s.edit(func(c roster) roster { return withDeadline(c, member, d) })
+		s.edit(func(c memberStore) memberStore { return withDeadline(c, member, d) })
 	}
 	return true
 }
 
-// Drain removes the members that All would yield, and returns them.
+// Drain removes all live members, and returns them in the order of All.
 func (s Set) Drain() []string {
 	drained := slices.Collect(s.All())
 	if stored, _ := s.open(); stored.len() == len(drained) {
@@ -80,8 +80,8 @@ func (s Set) Drain() []string {
 // All yields the members, which must not change meanwhile. Those of a small set come
 // in insertion order, or ascending if they are integers.
 func (s Set) All() iter.Seq[string] {
-	stored, times := s.open()
-	if !times.hasOverdue(s.tx) {
+	stored, expiries := s.open()
+	if !expiries.hasOverdue(s.tx) {
 		return func(yield func(string) bool) {
 			stored.all()(func(member string) bool {
 				s.tx.spendOnStep(member)
@@ -100,10 +100,10 @@ func (s Set) All() iter.Seq[string] {
 
 // Scan is like [Tx.Scan]. A small set is visited whole, whatever the cursor.
 func (s Set) Scan(cursor uint64, count int, visit func(member string)) uint64 {
-	stored, times := s.open()
+	stored, expiries := s.open()
 	return stored.scan(cursor, count, func(member string) {
 		s.tx.Spend(StepWork)
-		if !s.hides(times, member) {
+		if !s.hides(expiries, member) {
 			visit(member)
 		}
 	})
@@ -111,33 +111,33 @@ func (s Set) Scan(cursor uint64, count int, visit func(member string)) uint64 {
 
 // Sampler returns how many members there are, and a [Sampler] for about that many picks.
 func (s Set) Sampler(rng *rand.Rand, picks int) (int, Sampler[string]) {
-	stored, times := s.open()
+	stored, expiries := s.open()
 	p := population[string]{stored: stored.len(), live: s.Len(), at: stored.at, all: s.All()}
-	p.isGone = func(member string) bool { return s.hides(times, member) }
+	p.isGone = func(member string) bool { return s.hides(expiries, member) }
 	return p.live, p.sampler(s.tx, rng, picks)
 }
 
 // Ranked is like Sampler, but numbers the members by position, as a write must. Equal sets
 // agree on that, however they were built and however they are stored.
 func (s Set) Ranked() (n int, at func(int) string) {
-	s.thin()
-	stored, times := s.open()
+	s.expireBacklog()
+	stored, expiries := s.open()
 	if !stored.large() {
 		s.tx.Spend(StepWork.Times(stored.len())) // to sort them
 	}
-	if !times.hasOverdue(s.tx) {
+	if !expiries.hasOverdue(s.tx) {
 		return stored.len(), stored.ranked()
 	}
 	if !stored.large() {
 		alive := smallSet{list: slices.Collect(s.All())}
 		return alive.len(), alive.ranked()
 	}
-	gaps := times.gaps(s.tx)
-	seatAt := func(rank int) seat {
+	gaps := expiries.gaps(s.tx)
+	sortKeyAt := func(rank int) sortKey {
 		member := stored.at(rank)
 		s.tx.spendOnSeek(member)
-		return setSeat(member)
+		return setSortKey(member)
 	}
-	find := func(rank int) string { return stored.at(gaps.storedRank(rank, seatAt)) }
+	find := func(rank int) string { return stored.at(gaps.storedRank(rank, sortKeyAt)) }
 	return stored.len() - gaps.len(), picker(stored.len(), find, s.All())
 }

@@ -22,7 +22,7 @@ const (
 
 // members is the storage of a set.
 type members interface {
-	roster
+	memberStore
 	has(name string) bool
 	// add takes a name that is not a member. It returns the storage to use from then on.
 	add(name string) members
@@ -40,8 +40,8 @@ func newSet(large bool) members {
 	return &smallSet{}
 }
 
-// eachText is the each of a collection whose elements are plain strings.
-func eachText(elements iter.Seq[string], buf []byte, visit func([]byte) bool) {
+// encodeTexts is the encode method of a collection whose elements are plain strings.
+func encodeTexts(elements iter.Seq[string], buf []byte, visit func([]byte) bool) {
 	for text := range elements {
 		buf = wire.AppendString(buf[:0], text)
 		if !visit(buf) {
@@ -57,19 +57,19 @@ type smallSet struct {
 	// mixed is false if list is ascending integers. It follows from list alone, so a node
 	// that loaded the set from a snapshot goes on to order it as the others do.
 	mixed bool
-	tally
+	textBytes
 }
 
 func (s *smallSet) kind() Type            { return TypeSet }
 func (s *smallSet) len() int              { return len(s.list) }
 func (s *smallSet) large() bool           { return false }
-func (s *smallSet) clone() collection     { return &smallSet{slices.Clone(s.list), s.mixed, s.tally} }
+func (s *smallSet) clone() collection     { return &smallSet{slices.Clone(s.list), s.mixed, s.textBytes} }
 func (s *smallSet) has(name string) bool  { return slices.Contains(s.list, name) }
 func (s *smallSet) at(i int) string       { return s.list[i] }
 func (s *smallSet) all() iter.Seq[string] { return slices.Values(s.list) }
 
-func (s *smallSet) elements() iter.Seq[Element]              { return asElements(s.all(), plainElement) }
-func (s *smallSet) each(buf []byte, visit func([]byte) bool) { eachText(s.all(), buf, visit) }
+func (s *smallSet) elements() iter.Seq[Element]                { return asElements(s.all(), plainElement) }
+func (s *smallSet) encode(buf []byte, visit func([]byte) bool) { encodeTexts(s.all(), buf, visit) }
 
 func (s *smallSet) lookup(name string) (Element, bool) {
 	if i := slices.Index(s.list, name); i >= 0 {
@@ -95,7 +95,7 @@ func (s *smallSet) add(name string) members {
 }
 
 func (s *smallSet) insert(i int, name string) members {
-	s.count(len(name))
+	s.addBytes(len(name))
 	s.list = slices.Insert(s.list, i, name)
 	s.mixed = s.mixed || !ascendingIntegers(s.list[max(i-1, 0):i+1])
 	n := len(s.list)
@@ -111,7 +111,7 @@ func (s *smallSet) insert(i int, name string) members {
 
 func (s *smallSet) drop(name string) {
 	i := slices.Index(s.list, name)
-	s.count(-len(name))
+	s.addBytes(-len(name))
 	s.list = slices.Delete(s.list, i, i+1)
 	s.mixed = s.mixed && !ascendingIntegers(s.list)
 }
@@ -165,7 +165,7 @@ func ascendingIntegers(texts []string) bool {
 // largeSet keeps its members by position.
 type largeSet struct {
 	tree *btree.BTreeG[placedMember]
-	tally
+	textBytes
 }
 
 type placedMember struct {
@@ -187,12 +187,12 @@ func (a placedMember) before(b placedMember) bool { return a.compare(b) < 0 }
 func (s *largeSet) kind() Type               { return TypeSet }
 func (s *largeSet) len() int                 { return s.tree.Len() }
 func (s *largeSet) large() bool              { return true }
-func (s *largeSet) clone() collection        { return &largeSet{cloneFrozen(s.tree), s.tally} }
+func (s *largeSet) clone() collection        { return &largeSet{cloneFrozen(s.tree), s.textBytes} }
 func (s *largeSet) ranked() func(int) string { return s.at }
 
-func (s *largeSet) elements() iter.Seq[Element]              { return asElements(s.all(), plainElement) }
-func (s *largeSet) each(buf []byte, visit func([]byte) bool) { eachText(s.all(), buf, visit) }
-func (s *largeSet) load(r *wire.Reader) collection           { return s.add(strings.Clone(r.Text())) }
+func (s *largeSet) elements() iter.Seq[Element]                { return asElements(s.all(), plainElement) }
+func (s *largeSet) encode(buf []byte, visit func([]byte) bool) { encodeTexts(s.all(), buf, visit) }
+func (s *largeSet) load(r *wire.Reader) collection             { return s.add(strings.Clone(r.Text())) }
 
 func (s *largeSet) has(name string) bool {
 	_, ok := s.tree.Get(placeMember(name))
@@ -206,14 +206,14 @@ func (s *largeSet) lookup(name string) (Element, bool) {
 
 func (s *largeSet) add(name string) members {
 	if _, again := s.tree.Set(placeMember(name)); !again {
-		s.count(len(name))
+		s.addBytes(len(name))
 	}
 	return s
 }
 
 func (s *largeSet) drop(name string) {
 	s.tree.Delete(placeMember(name))
-	s.count(-len(name))
+	s.addBytes(-len(name))
 }
 
 func (s *largeSet) at(i int) string {

@@ -43,39 +43,39 @@ func (tx *Tx) SortedSet(key string) (SortedSet, error) {
 // noRanking stands in for the storage of a missing key. It is never changed.
 var noRanking ranking = &smallRanking{}
 
-func (z SortedSet) open() (ranking, *timetable) { return openRoster(z.memberKey, noRanking) }
+func (z SortedSet) open() (ranking, *memberIndex) { return openMembers(z.memberKey, noRanking) }
 
 // Len counts the members.
 func (z SortedSet) Len() int {
-	stored, times := z.open()
-	return stored.len() - times.countGone(z.tx)
+	stored, expiries := z.open()
+	return stored.len() - expiries.countGone(z.tx)
 }
 
 // Score returns the score of a member.
 func (z SortedSet) Score(member string) (float64, bool) {
-	stored, times := z.open()
+	stored, expiries := z.open()
 	z.tx.spendOnSeek(member)
-	if m, ok := stored.get(member); ok && !z.hides(times, m) {
+	if m, ok := stored.get(member); ok && !z.hides(expiries, m) {
 		return m.Score, true
 	}
 	return 0, false
 }
 
-func (z SortedSet) hides(times *timetable, m Scored) bool {
-	if !times.hasOverdue(z.tx) {
+func (z SortedSet) hides(expiries *memberIndex, m Scored) bool {
+	if !expiries.hasOverdue(z.tx) {
 		return false
 	}
 	z.tx.spendOnSeek(m.Member)
-	return z.tx.gone(times.deadline(scoredSeat(m)))
+	return z.tx.gone(expiries.deadline(scoredSortKey(m)))
 }
 
 // All yields the members from the lowest. They must not change meanwhile.
 func (z SortedSet) All() iter.Seq[Scored] {
-	stored, times := z.open()
-	if !times.hasOverdue(z.tx) {
+	stored, expiries := z.open()
+	if !expiries.hasOverdue(z.tx) {
 		return z.metered(ranked(stored, Span{0, stored.len()}, false))
 	}
-	return z.alive(stored, times, 0, z.Len(), false)
+	return z.alive(stored, expiries, 0, z.Len(), false)
 }
 
 func (z SortedSet) metered(members iter.Seq[Scored]) iter.Seq[Scored] {
@@ -88,12 +88,12 @@ func (z SortedSet) metered(members iter.Seq[Scored]) iter.Seq[Scored] {
 }
 
 // alive yields count members, at least one, from a rank of the storage on.
-func (z SortedSet) alive(stored ranking, times *timetable, from, count int, down bool) iter.Seq[Scored] {
+func (z SortedSet) alive(stored ranking, expiries *memberIndex, from, count int, down bool) iter.Seq[Scored] {
 	return func(yield func(Scored) bool) {
-		u, left := times.usherFrom(scoredSeat(stored.at(from)), down), count
+		cursor, left := expiries.cursorFrom(scoredSortKey(stored.at(from)), down), count
 		stored.walk(from, down, func(m Scored) bool {
 			z.tx.spendOnStep(m.Member)
-			if z.tx.gone(u.deadline(m.Member)) {
+			if z.tx.gone(cursor.deadline(m.Member)) {
 				return true
 			}
 			left--
@@ -104,10 +104,10 @@ func (z SortedSet) alive(stored ranking, times *timetable, from, count int, down
 
 // Scan is like [Tx.Scan]. A small set is visited whole and in order, whatever the cursor.
 func (z SortedSet) Scan(cursor uint64, count int, visit func(Scored)) uint64 {
-	stored, times := z.open()
+	stored, expiries := z.open()
 	return stored.scan(cursor, count, func(m Scored) {
 		z.tx.Spend(StepWork)
-		if !z.hides(times, m) {
+		if !z.hides(expiries, m) {
 			visit(m)
 		}
 	})
@@ -115,16 +115,16 @@ func (z SortedSet) Scan(cursor uint64, count int, visit func(Scored)) uint64 {
 
 // Sampler returns how many members there are, and a [Sampler] for about that many picks.
 func (z SortedSet) Sampler(rng *rand.Rand, picks int) (int, Sampler[Scored]) {
-	stored, times := z.open()
+	stored, expiries := z.open()
 	p := population[Scored]{stored: stored.len(), live: z.Len(), at: stored.at, all: z.All()}
-	p.isGone = func(m Scored) bool { return z.hides(times, m) }
+	p.isGone = func(m Scored) bool { return z.hides(expiries, m) }
 	return p.live, p.sampler(z.tx, rng, picks)
 }
 
 // Put gives a member its score, and reports whether that changed anything. It keeps its
 // deadline. A new member has none.
 func (z SortedSet) Put(member string, score float64) bool {
-	old, exists := z.meet(member)
+	old, exists := z.access(member)
 	if exists && old.Score == score {
 		return false
 	}
@@ -132,17 +132,17 @@ func (z SortedSet) Put(member string, score float64) bool {
 	if !exists {
 		m.Member = strings.Clone(member)
 	}
-	editRoster(z.memberKey, TypeSortedSet, func(stored ranking, times *timetable) ranking {
+	editMembers(z.memberKey, TypeSortedSet, func(stored ranking, expiries *memberIndex) ranking {
 		if old.Deadline != Never {
-			times.book(scoredSeat(Scored{old.Name, old.Score}), Never)
-			times.book(scoredSeat(m), old.Deadline)
+			expiries.set(scoredSortKey(Scored{old.Name, old.Score}), Never)
+			expiries.set(scoredSortKey(m), old.Deadline)
 		}
 		return stored.put(m)
 	})
 	return true
 }
 
-// unsignedZero makes 0 of -0. So does Redis, but only in a small set.
+// unsignedZero turns -0 into 0. So does Redis, but only in a small sorted set.
 func unsignedZero(score float64) float64 {
 	if score == 0 {
 		return 0

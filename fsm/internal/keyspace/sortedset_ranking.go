@@ -21,7 +21,7 @@ const smallRankingMembers = 128
 // A ranking is the storage of a sorted set. Ranks count from 0, in the order of
 // [Scored.Compare].
 type ranking interface {
-	roster
+	memberStore
 	get(member string) (Scored, bool)
 	// put adds or moves a member. It returns the storage to use from then on.
 	put(m Scored) ranking
@@ -64,14 +64,14 @@ func scoredElements(r ranking) iter.Seq[Element] {
 	return asElements(ranked(r, Span{0, r.len()}, false), Scored.element)
 }
 
-func foundScored(m Scored, ok bool) (Element, bool) { return m.element(), ok }
+func scoredElement(m Scored, ok bool) (Element, bool) { return m.element(), ok }
 
 // A score's bytes are reversed, which makes a short varint of a round number.
 func appendScore(b []byte, score float64) []byte {
 	return wire.AppendUint(b, bits.ReverseBytes64(math.Float64bits(score)))
 }
 
-func eachScored(r ranking, buf []byte, visit func([]byte) bool) {
+func encodeScored(r ranking, buf []byte, visit func([]byte) bool) {
 	for m := range ranked(r, Span{0, r.len()}, false) {
 		buf = appendScore(wire.AppendString(buf[:0], m.Member), m.Score)
 		if !visit(buf) {
@@ -92,19 +92,19 @@ func readScored(r *wire.Reader) Scored {
 // smallRanking keeps its members in rank order, and searches for a name one by one.
 type smallRanking struct {
 	list []Scored
-	tally
+	textBytes
 }
 
 func (r *smallRanking) kind() Type         { return TypeSortedSet }
 func (r *smallRanking) len() int           { return len(r.list) }
 func (r *smallRanking) large() bool        { return false }
-func (r *smallRanking) clone() collection  { return &smallRanking{slices.Clone(r.list), r.tally} }
+func (r *smallRanking) clone() collection  { return &smallRanking{slices.Clone(r.list), r.textBytes} }
 func (r *smallRanking) at(rank int) Scored { return r.list[rank] }
 
-func (r *smallRanking) elements() iter.Seq[Element]              { return scoredElements(r) }
-func (r *smallRanking) each(buf []byte, visit func([]byte) bool) { eachScored(r, buf, visit) }
-func (r *smallRanking) lookup(name string) (Element, bool)       { return foundScored(r.get(name)) }
-func (r *smallRanking) load(from *wire.Reader) collection        { return r.put(readScored(from)) }
+func (r *smallRanking) elements() iter.Seq[Element]                { return scoredElements(r) }
+func (r *smallRanking) encode(buf []byte, visit func([]byte) bool) { encodeScored(r, buf, visit) }
+func (r *smallRanking) lookup(name string) (Element, bool)         { return scoredElement(r.get(name)) }
+func (r *smallRanking) load(from *wire.Reader) collection          { return r.put(readScored(from)) }
 
 func (r *smallRanking) find(member string) int {
 	return slices.IndexFunc(r.list, func(m Scored) bool { return m.Member == member })
@@ -120,7 +120,7 @@ func (r *smallRanking) get(member string) (Scored, bool) {
 func (r *smallRanking) put(m Scored) ranking {
 	r.drop(m.Member)
 	if len(r.list) < smallRankingMembers {
-		r.count(len(m.Member))
+		r.addBytes(len(m.Member))
 		r.list = slices.Insert(r.list, r.rank(m), m)
 		return r
 	}
@@ -133,7 +133,7 @@ func (r *smallRanking) put(m Scored) ranking {
 
 func (r *smallRanking) drop(member string) {
 	if i := r.find(member); i >= 0 {
-		r.count(-len(member))
+		r.addBytes(-len(member))
 		r.list = slices.Delete(r.list, i, i+1)
 	}
 }
@@ -165,7 +165,7 @@ func (r *smallRanking) scan(_ uint64, _ int, visit func(Scored)) uint64 {
 type largeRanking struct {
 	byRank     rope[Scored]
 	byPosition *btree.BTreeG[placedScored]
-	tally
+	textBytes
 }
 
 type placedScored struct {
@@ -190,13 +190,13 @@ func (r *largeRanking) kind() Type  { return TypeSortedSet }
 func (r *largeRanking) len() int    { return r.byRank.len() }
 func (r *largeRanking) large() bool { return true }
 
-func (r *largeRanking) elements() iter.Seq[Element]              { return scoredElements(r) }
-func (r *largeRanking) each(buf []byte, visit func([]byte) bool) { eachScored(r, buf, visit) }
-func (r *largeRanking) lookup(name string) (Element, bool)       { return foundScored(r.get(name)) }
-func (r *largeRanking) load(from *wire.Reader) collection        { return r.put(readScored(from)) }
+func (r *largeRanking) elements() iter.Seq[Element]                { return scoredElements(r) }
+func (r *largeRanking) encode(buf []byte, visit func([]byte) bool) { encodeScored(r, buf, visit) }
+func (r *largeRanking) lookup(name string) (Element, bool)         { return scoredElement(r.get(name)) }
+func (r *largeRanking) load(from *wire.Reader) collection          { return r.put(readScored(from)) }
 
 func (r *largeRanking) clone() collection {
-	return &largeRanking{r.byRank.fork(), cloneFrozen(r.byPosition), r.tally}
+	return &largeRanking{r.byRank.fork(), cloneFrozen(r.byPosition), r.textBytes}
 }
 
 func (r *largeRanking) get(member string) (Scored, bool) {
@@ -208,7 +208,7 @@ func (r *largeRanking) put(m Scored) ranking {
 	if old, replaced := r.byPosition.Set(placeScored(m)); replaced {
 		r.unrank(old.Scored)
 	}
-	r.count(len(m.Member))
+	r.addBytes(len(m.Member))
 	r.byRank.insert(r.rank(m), m)
 	return r
 }
@@ -222,7 +222,7 @@ func (r *largeRanking) drop(member string) {
 // unrank takes m, which must be there, out of the rank order.
 func (r *largeRanking) unrank(m Scored) {
 	rank := r.rank(m)
-	r.count(-len(m.Member))
+	r.addBytes(-len(m.Member))
 	r.byRank.cut(rank, rank+1)
 }
 

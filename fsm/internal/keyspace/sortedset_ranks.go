@@ -20,32 +20,32 @@ type Ranks struct {
 	gaps   gaps
 }
 
-// Ranks has to find the members that are overdue, so a command calls it once.
+// Ranks numbers the members. It has to find those that are overdue, so a command calls it once.
 func (z SortedSet) Ranks() Ranks {
-	stored, times := z.open()
-	if !times.hasOverdue(z.tx) {
+	stored, expiries := z.open()
+	if !expiries.hasOverdue(z.tx) {
 		return Ranks{set: z, stored: stored}
 	}
-	z.thin()
-	stored, times = z.open()
-	return Ranks{z, stored, times.gaps(z.tx)}
+	z.expireBacklog()
+	stored, expiries = z.open()
+	return Ranks{z, stored, expiries.gaps(z.tx)}
 }
 
 // Len counts the members.
 func (r Ranks) Len() int { return r.stored.len() - r.gaps.len() }
 
 // Rank counts the members that come before m.
-func (r Ranks) Rank(m Scored) int { return r.stored.rank(m) - r.gaps.before(scoredSeat(m)) }
+func (r Ranks) Rank(m Scored) int { return r.stored.rank(m) - r.gaps.before(scoredSortKey(m)) }
 
-// Search returns the first rank whose member has been reached, or Len if there is none,
-// in logarithmic time. Reached must hold for every later member too. Otherwise the answer
-// depends on the shape of the storage, which differs between replicas.
+// Search returns the first rank for whose member reached is true, or Len if there is none, in
+// logarithmic time. reached must be true for every later member too. Otherwise the answer depends on
+// the shape of the storage, which differs between replicas.
 func (r Ranks) Search(reached func(Scored) bool) int {
 	rank := r.stored.search(reached)
 	if r.gaps.len() == 0 || rank == r.stored.len() {
 		return rank - r.gaps.len()
 	}
-	return rank - r.gaps.before(r.seatAt(rank))
+	return rank - r.gaps.before(r.sortKeyAt(rank))
 }
 
 // SearchNames is Search for a bound on the members' names, which are in order only if all
@@ -59,13 +59,13 @@ func (r Ranks) SearchNames(reached func(Scored) bool) int {
 	return sort.Search(r.Len(), func(rank int) bool { return reached(r.At(rank)) })
 }
 
-func (r Ranks) seatAt(storedRank int) seat {
+func (r Ranks) sortKeyAt(storedRank int) sortKey {
 	r.set.tx.Spend(SeekWork)
-	return scoredSeat(r.stored.at(storedRank))
+	return scoredSortKey(r.stored.at(storedRank))
 }
 
 // At returns the member at a rank that exists.
-func (r Ranks) At(rank int) Scored { return r.stored.at(r.gaps.storedRank(rank, r.seatAt)) }
+func (r Ranks) At(rank int) Scored { return r.stored.at(r.gaps.storedRank(rank, r.sortKeyAt)) }
 
 // Range yields the members in a span, from the highest if down.
 func (r Ranks) Range(s Span, down bool) iter.Seq[Scored] {
@@ -76,7 +76,7 @@ func (r Ranks) Range(s Span, down bool) iter.Seq[Scored] {
 	if down {
 		first = s.To - 1
 	}
-	return r.set.alive(r.stored, r.gaps.times, r.gaps.storedRank(first, r.seatAt), s.Len(), down)
+	return r.set.alive(r.stored, r.gaps.expiries, r.gaps.storedRank(first, r.sortKeyAt), s.Len(), down)
 }
 
 // Take removes the members that Range would yield, and returns them.
@@ -84,7 +84,7 @@ func (r Ranks) Take(s Span, down bool) []Scored {
 	r.set.tx.Spend(EditWork.Times(s.Len()))
 	taken := slices.AppendSeq(make([]Scored, 0, s.Len()), r.Range(s, down))
 	if len(taken) > 0 {
-		r.set.edit(func(c roster) roster {
+		r.set.edit(func(c memberStore) memberStore {
 			for _, m := range taken {
 				c.drop(m.Member)
 			}

@@ -95,7 +95,7 @@ func (m *rankedModel) check(t *rapid.T) {
 		}
 	}
 	if large, ok := z.Ranks().stored.(*largeRanking); ok {
-		checkStrand(t, large.byRank.root)
+		checkSubtree(t, large.byRank.root)
 	}
 	// Among mixed scores a name is reached and lost again, and the storage must not show.
 	for _, name := range []string{"", "2", "35", "7", "a"} {
@@ -173,7 +173,7 @@ func TestDeepSortedSetIsSearchedInOneDescent(t *testing.T) {
 	}
 	for round, m := range frozen {
 		z := m.set()
-		h, _ := checkStrand(t, z.Ranks().stored.(*largeRanking).byRank.root)
+		h, _ := checkSubtree(t, z.Ranks().stored.(*largeRanking).byRank.root)
 		if h > height || round == 0 && h < height || !slices.Equal(slices.Collect(z.All()), m.want) {
 			t.Fatalf("round %d: %d members at height %d, want the model's %d", round, z.Len(), h, len(m.want))
 		}
@@ -202,7 +202,7 @@ func TestSortedSetThatDoesNotChangeIsNotCopied(t *testing.T) {
 }
 
 func TestSnapshotWithANaNScoreIsRefused(t *testing.T) {
-	(&smallRanking{list: []Scored{{"a", math.NaN()}}}).each(nil, func(element []byte) bool {
+	(&smallRanking{list: []Scored{{"a", math.NaN()}}}).encode(nil, func(element []byte) bool {
 		r := wire.NewReader(string(element))
 		if newSortedSet(false).load(r); r.Err() == nil {
 			t.Error("it was loaded")

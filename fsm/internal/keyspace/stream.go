@@ -82,7 +82,7 @@ func (s Stream) open() *streamLog {
 	return noStream
 }
 
-// edit is for changes to the entries.
+// edit changes the stream's entries, and creates the stream if need be.
 func (s Stream) edit(change func(*streamLog)) {
 	edit(s.tx, s.key, TypeStream, func(l *streamLog) *streamLog {
 		l.begun = true
@@ -91,25 +91,25 @@ func (s Stream) edit(change func(*streamLog)) {
 	})
 }
 
-// annotate is for all other changes to a stream that exists. As in Redis they break no
-// watch, but a client that caches hears of them.
-func (s Stream) annotate(change func(*streamLog)) {
+// editMetadata changes the counters or the groups of a stream that exists. As in Redis that breaks no
+// watch, but a client that caches the key hears of it.
+func (s Stream) editMetadata(change func(*streamLog)) {
 	stored := s.tx.live(s.key)
 	s.tx.observer.Written(stored.name())
 	s.tx.change(stored, func(b *box) { change(b.coll.(*streamLog)) })
 }
 
-// reportIfStream is for a value that is about to leave its key.
-func (tx *Tx) reportIfStream(s slot) {
-	if _, ok := s.coll().(*streamLog); ok {
-		tx.observer.StreamDropped(tx.db, s.name())
+// reportIfStream tells the observer if a value that is about to leave its key is a stream.
+func (tx *Tx) reportIfStream(ent entry) {
+	if _, ok := ent.coll().(*streamLog); ok {
+		tx.observer.StreamDropped(tx.db, ent.name())
 	}
 }
 
 // Key returns the stream's key.
 func (s Stream) Key() string { return s.key }
 
-// Exists reports whether the key does.
+// Exists reports whether the stream's key exists.
 func (s Stream) Exists() bool { return s.open().begun }
 
 // Create makes an empty stream, unless there is one.
@@ -126,7 +126,7 @@ func (s Stream) Header() StreamHeader { return s.open().StreamHeader }
 func (s Stream) LastID() StreamID { return s.open().LastID }
 
 // SetHeader replaces the counters of a stream that exists.
-func (s Stream) SetHeader(h StreamHeader) { s.annotate(func(l *streamLog) { l.StreamHeader = h }) }
+func (s Stream) SetHeader(h StreamHeader) { s.editMetadata(func(l *streamLog) { l.StreamHeader = h }) }
 
 // Len counts the entries.
 func (s Stream) Len() int { return s.open().entries.len() }
@@ -177,7 +177,8 @@ func (s Stream) Append(id StreamID, fields []string) {
 	})
 }
 
-// Delete removes an entry, and reports whether there was one. It stays pending where it is.
+// Delete removes an entry, and reports whether there was one. A group in which it is pending keeps it
+// pending.
 func (s Stream) Delete(id StreamID) bool {
 	i, _, found := seek(&s.open().entries, id)
 	if found {

@@ -63,7 +63,7 @@ func (s Stream) Groups() iter.Seq[Group] {
 func (s Stream) CreateGroup(name string, at Cursor) bool {
 	g, found := s.Group(name)
 	if !found {
-		s.annotate(func(l *streamLog) { l.addGroup(g.rank, name, at) })
+		s.editMetadata(func(l *streamLog) { l.addGroup(g.rank, name, at) })
 	}
 	return !found
 }
@@ -71,7 +71,7 @@ func (s Stream) CreateGroup(name string, at Cursor) bool {
 func (g Group) open() group { return g.stream.open().groups.at(g.rank) }
 
 func (g Group) edit(change func(*streamLog, *group)) {
-	g.stream.annotate(func(l *streamLog) {
+	g.stream.editMetadata(func(l *streamLog) {
 		l.changeGroup(g.rank, func(stored *group) { change(l, stored) })
 	})
 }
@@ -85,7 +85,7 @@ func (g Group) Name() string { return g.open().name }
 // Destroy removes the group, in time proportional to its consumers.
 func (g Group) Destroy() {
 	g.stream.tx.Spend(SkipWork.Times(g.CountConsumers()))
-	g.stream.annotate(func(l *streamLog) { l.dropGroup(g.rank) })
+	g.stream.editMetadata(func(l *streamLog) { l.dropGroup(g.rank) })
 }
 
 // Cursor returns how far the group has read.
@@ -155,7 +155,7 @@ func (g Group) CountPending() int {
 	return stored.pending.len()
 }
 
-// CountPendingBefore counts those whose IDs are lower than id.
+// CountPendingBefore counts the pending entries whose IDs are lower than id.
 func (g Group) CountPendingBefore(id StreamID) int {
 	stored := g.open()
 	i, _, _ := seek(&stored.pending, id)

@@ -20,7 +20,7 @@ const (
 	pendingRecord  = 5
 )
 
-func (l *streamLog) each(buf []byte, visit func([]byte) bool) {
+func (l *streamLog) encode(buf []byte, visit func([]byte) bool) {
 	emit := func(record []byte) bool {
 		buf = record[:0]
 		return visit(record)

@@ -19,7 +19,7 @@ type streamLog struct {
 	groups  rope[group]
 	nested  int // the consumers and pending entries of all groups
 	widest  int // no entry has more fields and values
-	tally
+	textBytes
 }
 
 type group struct {
@@ -84,7 +84,7 @@ func seek[K any, T interface{ compareTo(K) int }](r *rope[T], key K) (i int, ite
 func (l *streamLog) add(id StreamID, fields []string) {
 	e := newStreamEntry(id, fields)
 	l.widest = max(l.widest, len(fields))
-	l.count(e.Size())
+	l.addBytes(e.Size())
 	l.entries.insert(l.entries.len(), e)
 }
 
@@ -96,7 +96,7 @@ func (l *streamLog) drop(from, to int) {
 		if left < 0 {
 			break
 		}
-		l.count(-e.Size())
+		l.addBytes(-e.Size())
 	}
 	l.entries.cut(from, to)
 }
@@ -113,15 +113,15 @@ func (l *streamLog) dropEntriesAndPending() {
 }
 
 func (l *streamLog) addGroup(i int, name string, at Cursor) {
-	l.count(len(name))
+	l.addBytes(len(name))
 	l.groups.insert(i, group{strings.Clone(name), at, newRope[consumer](), newRope[Pending]()})
 }
 
 func (l *streamLog) dropGroup(i int) {
 	g := l.groups.at(i)
-	l.count(-len(g.name))
+	l.addBytes(-len(g.name))
 	for c := range g.consumers.walk(0, Tail) {
-		l.count(-len(c.name))
+		l.addBytes(-len(c.name))
 	}
 	l.nested -= g.consumers.len() + g.pending.len()
 	l.groups.cut(i, i+1)
@@ -138,18 +138,18 @@ func (l *streamLog) changeGroup(i int, change func(*group)) {
 }
 
 func (l *streamLog) addConsumer(g *group, i int, name string, seen, active int64) {
-	l.count(len(name))
+	l.addBytes(len(name))
 	g.consumers.insert(i, consumer{strings.Clone(name), seen, active, newRope[StreamID]()})
 }
 
-// dropConsumer takes its pending entries with it.
+// dropConsumer removes consumer i, and its pending entries.
 func (l *streamLog) dropConsumer(g *group, i int) {
 	c := g.consumers.at(i)
 	for id := range c.owns.walk(0, Tail) {
 		at, _, _ := seek(&g.pending, id)
 		g.pending.cut(at, at+1)
 	}
-	l.count(-len(c.name))
+	l.addBytes(-len(c.name))
 	g.consumers.cut(i, i+1)
 }
 

@@ -285,7 +285,7 @@ func TestDamagedRecordsAreRefusedOrMakeASoundStream(t *testing.T) {
 	}
 	var records []string
 	kinds := map[byte]bool{}
-	m.at(1).open().each(nil, func(record []byte) bool {
+	m.at(1).open().encode(nil, func(record []byte) bool {
 		records, kinds[record[0]] = append(records, string(record)), true
 		return true
 	})
@@ -326,7 +326,7 @@ func TestAnOutlineIsSmallAndTakesTheRecordsThatFollow(t *testing.T) {
 		m.change(t, rng, 3)
 	}
 	ks, kept := New(), 0
-	m.at(1).open().each(nil, func(record []byte) bool {
+	m.at(1).open().encode(nil, func(record []byte) bool {
 		if err := loadRecord(ks, string(record)); err != nil {
 			t.Fatal(err)
 		}

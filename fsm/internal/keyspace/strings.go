@@ -28,37 +28,37 @@ func (tx *Tx) SetValue(key, value string) {
 }
 
 func (tx *Tx) putString(key, value string, d Deadline, fresh bool) {
-	old := tx.outgoing(key)
+	old := tx.liveForRemoval(key)
 	tx.spendOnCopy(len(value))
-	s := newString(old.pos, key, value, d)
+	ent := newString(old.pos, key, value, d)
 	if old.exists() {
 		tx.written(key, fresh)
 		tx.reportIfStream(old)
-		tx.update(s, old.schedule())
+		tx.update(ent, old.indexed())
 	} else {
-		tx.create(s)
+		tx.create(ent)
 	}
 }
 
 // appendsInPlace reports whether AppendString can spare itself a copy of the string.
-func (tx *Tx) appendsInPlace(s slot) bool {
-	return s.box != nil && s.box.gen == tx.ks.gen && s.box.grow != nil
+func (tx *Tx) appendsInPlace(ent entry) bool {
+	return ent.box != nil && ent.box.gen == tx.ks.gen && ent.box.grow != nil
 }
 
 // AppendString adds to the string at key, which must not hold another type, and
 // creates it if need be. A run of appends takes time in proportion to what they add.
 func (tx *Tx) AppendString(key, suffix string) {
-	s := tx.live(key)
-	if !s.exists() {
+	ent := tx.live(key)
+	if !ent.exists() {
 		tx.SetString(key, suffix, Never)
 		return
 	}
-	if !tx.appendsInPlace(s) {
-		tx.spendOnCopy(len(s.text()))
+	if !tx.appendsInPlace(ent) {
+		tx.spendOnCopy(len(ent.text()))
 	}
 	tx.spendOnCopy(len(suffix))
 	tx.touch(key)
-	tx.change(s, func(r *box) {
+	tx.change(ent, func(r *box) {
 		if r.grow == nil {
 			r.grow = new(strings.Builder)
 			r.grow.Grow(len(r.text) + len(suffix))

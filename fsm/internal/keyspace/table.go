@@ -5,11 +5,12 @@ import (
 	"slices"
 )
 
-// A table holds the slots of a database or a large hash in order. It is a copy-on-write trie over their
-// positions. As those are hashes, it stays balanced by itself, and a lookup goes straight
-// to its leaf: about half the cache misses of a B-tree, which is what a lookup costs.
+// A table holds the entries of a database or of a large hash, in order. It is a copy-on-write trie
+// over their positions. Positions are hashes, so the trie stays balanced by itself, and a lookup goes
+// straight to its leaf. That takes about half the cache misses of a B-tree, and cache misses are most
+// of what a lookup costs.
 type table struct {
-	root subtable
+	root tableNode
 	gen  uint64 // of the parts that it may change in place
 }
 
@@ -17,79 +18,79 @@ const (
 	digitBits = 4
 	fanout    = 1 << digitBits
 	maxDepth  = 64 / digitBits
-	// A leaf splits above maxLeaf slots, and a branch merges again at half that.
+	// A leaf splits above maxLeaf entries, and a branch merges again at half that.
 	maxLeaf = 32
 )
 
-// A subtable is a leaf, or else a branch by the next digit of the position.
-type subtable struct {
-	slots    []slot
-	children *[fanout]subtable
+// A tableNode is a leaf, or else a branch by the next digit of the position.
+type tableNode struct {
+	entries  []entry
+	children *[fanout]tableNode
 	count    int
-	gen      uint64 // the generation that may change slots or children in place
+	gen      uint64 // the generation that may change entries or children in place
 }
 
 func digit(pos uint64, depth int) uint64 { return pos >> (64 - digitBits*(depth+1)) % fanout }
 
-// Len counts the slots.
+// Len counts the entries.
 func (t *table) Len() int { return t.root.count }
 
-// Get returns the slot of a name at its position. If there is none, only its position is set.
-func (t *table) Get(pos uint64, name string) slot {
+// Get returns the entry of a name at its position. If there is none, only its position is set.
+func (t *table) Get(pos uint64, name string) entry {
 	sub, depth := &t.root, 0
 	for ; sub.children != nil; depth++ {
 		sub = &sub.children[digit(pos, depth)]
 	}
 	if i, found := sub.search(pos, name, depth); found {
-		return sub.slots[i]
+		return sub.entries[i]
 	}
-	return slot{pos: pos}
+	return entry{pos: pos}
 }
 
-// guess says about where in a leaf a position belongs. They are evenly spread.
-func (sub *subtable) guess(pos uint64, depth int) int {
-	i, _ := bits.Mul64(pos<<(digitBits*depth), uint64(len(sub.slots)))
+// guess says about where in a leaf a position belongs. Positions are evenly spread.
+func (sub *tableNode) guess(pos uint64, depth int) int {
+	i, _ := bits.Mul64(pos<<(digitBits*depth), uint64(len(sub.entries)))
 	return int(i)
 }
 
-// seek counts the slots of a leaf that come before a position.
-func (sub *subtable) seek(pos uint64, depth int) int {
+// seek counts the entries of a leaf that come before a position.
+func (sub *tableNode) seek(pos uint64, depth int) int {
 	i := sub.guess(pos, depth)
-	for i > 0 && sub.slots[i-1].pos >= pos {
+	for i > 0 && sub.entries[i-1].pos >= pos {
 		i--
 	}
-	for i < len(sub.slots) && sub.slots[i].pos < pos {
+	for i < len(sub.entries) && sub.entries[i].pos < pos {
 		i++
 	}
 	return i
 }
 
 // search finds a name in a leaf, or where it belongs.
-func (sub *subtable) search(pos uint64, name string, depth int) (i int, found bool) {
-	for i = sub.seek(pos, depth); i < len(sub.slots) && sub.slots[i].pos == pos; i++ {
-		if held := sub.slots[i].name(); held == name || held > name {
+func (sub *tableNode) search(pos uint64, name string, depth int) (i int, found bool) {
+	for i = sub.seek(pos, depth); i < len(sub.entries) && sub.entries[i].pos == pos; i++ {
+		if held := sub.entries[i].name(); held == name || held > name {
 			return i, held == name
 		}
 	}
 	return i, false
 }
 
-// Find returns the first slot at a position that matches. There must be one.
-func (t *table) Find(pos uint64, matches func(slot) bool) slot {
+// Find returns the first entry at a position that matches. There must be one.
+func (t *table) Find(pos uint64, matches func(entry) bool) entry {
 	sub, depth := &t.root, 0
 	for ; sub.children != nil; depth++ {
 		sub = &sub.children[digit(pos, depth)]
 	}
 	i := sub.seek(pos, depth)
-	for !matches(sub.slots[i]) {
+	for !matches(sub.entries[i]) {
 		i++
 	}
-	return sub.slots[i]
+	return sub.entries[i]
 }
 
-// insertSnug is slices.Insert for the leaves, which are most of the memory. A full one
-// grows by a quarter, where that would double it.
-func insertSnug[T any](items []T, i int, item T) []T {
+// insertCompact is slices.Insert for the leaves, which are most of the memory. A full leaf grows by a
+// quarter, whereas slices.Insert would double it.
+func insertCompact[T any](items []T, i int, item T) []T {
 	if len(items) == cap(items) {
 		items = append(slices.Grow([]T(nil), len(items)+len(items)/4+1), items...)
 	}
@@ -99,86 +100,86 @@ func insertSnug[T any](items []T, i int, item T) []T {
 	return items
 }
 
-// Set adds or replaces a slot.
-func (t *table) Set(s slot) { t.root.set(s, 0, t.gen) }
+// Set adds or replaces an entry.
+func (t *table) Set(ent entry) { t.root.set(ent, 0, t.gen) }
 
-// Delete removes a slot, which must be there.
-func (t *table) Delete(s slot) { t.root.delete(s, 0, t.gen) }
+// Delete removes an entry, which must be there.
+func (t *table) Delete(ent entry) { t.root.delete(ent, 0, t.gen) }
 
-func (sub *subtable) own(gen uint64) {
+func (sub *tableNode) own(gen uint64) {
 	if sub.gen == gen {
 		return
 	}
-	sub.gen, sub.slots = gen, slices.Clone(sub.slots)
+	sub.gen, sub.entries = gen, slices.Clone(sub.entries)
 	if sub.children != nil {
 		sub.children = new(*sub.children)
 	}
 }
 
-func (sub *subtable) set(s slot, depth int, gen uint64) (added bool) {
+func (sub *tableNode) set(ent entry, depth int, gen uint64) (added bool) {
 	sub.own(gen)
 	if sub.children != nil {
-		added = sub.children[digit(s.pos, depth)].set(s, depth+1, gen)
-	} else if i, found := sub.search(s.pos, s.name(), depth); found {
-		sub.slots[i] = s
+		added = sub.children[digit(ent.pos, depth)].set(ent, depth+1, gen)
+	} else if i, found := sub.search(ent.pos, ent.name(), depth); found {
+		sub.entries[i] = ent
 	} else {
-		sub.slots, added = insertSnug(sub.slots, i, s), true
+		sub.entries, added = insertCompact(sub.entries, i, ent), true
 	}
 	if added {
 		sub.count++
 	}
-	if len(sub.slots) > maxLeaf && depth < maxDepth {
+	if len(sub.entries) > maxLeaf && depth < maxDepth {
 		sub.split(depth)
 	}
 	return added
 }
 
 // split makes a branch of an owned leaf.
-func (sub *subtable) split(depth int) {
-	sub.children = new([fanout]subtable)
-	for rest := sub.slots; len(rest) > 0; {
+func (sub *tableNode) split(depth int) {
+	sub.children = new([fanout]tableNode)
+	for rest := sub.entries; len(rest) > 0; {
 		n, d := 1, digit(rest[0].pos, depth)
 		for n < len(rest) && digit(rest[n].pos, depth) == d {
 			n++
 		}
-		sub.children[d], rest = subtable{slots: slices.Clone(rest[:n]), count: n, gen: sub.gen}, rest[n:]
+		sub.children[d], rest = tableNode{entries: slices.Clone(rest[:n]), count: n, gen: sub.gen}, rest[n:]
 	}
-	sub.slots = nil
+	sub.entries = nil
 }
 
-func (sub *subtable) delete(s slot, depth int, gen uint64) {
+func (sub *tableNode) delete(ent entry, depth int, gen uint64) {
 	sub.own(gen)
 	sub.count--
 	if sub.children == nil {
-		i, _ := sub.search(s.pos, s.name(), depth)
-		sub.slots = slices.Delete(sub.slots, i, i+1)
+		i, _ := sub.search(ent.pos, ent.name(), depth)
+		sub.entries = slices.Delete(sub.entries, i, i+1)
 		return
 	}
-	sub.children[digit(s.pos, depth)].delete(s, depth+1, gen)
+	sub.children[digit(ent.pos, depth)].delete(ent, depth+1, gen)
 	if sub.count <= maxLeaf/2 {
-		merged := make([]slot, 0, sub.count)
-		sub.ascend(0, depth, func(s slot) bool {
-			merged = append(merged, s)
+		merged := make([]entry, 0, sub.count)
+		sub.ascend(0, depth, func(ent entry) bool {
+			merged = append(merged, ent)
 			return true
 		})
-		sub.slots, sub.children = merged, nil
+		sub.entries, sub.children = merged, nil
 	}
 }
 
-// Scan visits the slots in order, until visit returns false.
-func (t *table) Scan(visit func(slot) bool) { t.root.ascend(0, 0, visit) }
+// Scan visits the entries in order, until visit returns false.
+func (t *table) Scan(visit func(entry) bool) { t.root.ascend(0, 0, visit) }
 
 // Ascend is Scan from the position of pivot on.
-func (t *table) Ascend(pivot slot, visit func(slot) bool) { t.root.ascend(pivot.pos, 0, visit) }
+func (t *table) Ascend(pivot entry, visit func(entry) bool) { t.root.ascend(pivot.pos, 0, visit) }
 
 // Page serves a SCAN cursor; see scanTree.
-func (t *table) Page(cursor uint64, count int, visit func(slot)) (next uint64) {
-	return scanTree(t, slot{pos: cursor}, count, func(s slot) uint64 { return s.pos }, visit)
+func (t *table) Page(cursor uint64, count int, visit func(entry)) (next uint64) {
+	return scanTree(t, entry{pos: cursor}, count, func(ent entry) uint64 { return ent.pos }, visit)
 }
 
-func (sub *subtable) ascend(from uint64, depth int, visit func(slot) bool) bool {
-	for _, s := range sub.slots {
-		if s.pos >= from && !visit(s) {
+func (sub *tableNode) ascend(from uint64, depth int, visit func(entry) bool) bool {
+	for _, ent := range sub.entries {
+		if ent.pos >= from && !visit(ent) {
 			return false
 		}
 	}
@@ -192,8 +193,8 @@ func (sub *subtable) ascend(from uint64, depth int, visit func(slot) bool) bool 
 	return true
 }
 
-// At returns the slot of a rank below Len.
-func (t *table) At(rank int) slot {
+// At returns the entry of a rank below Len.
+func (t *table) At(rank int) entry {
 	sub := &t.root
 	for sub.children != nil {
 		i := 0
@@ -202,5 +203,5 @@ func (t *table) At(rank int) slot {
 		}
 		sub = &sub.children[i]
 	}
-	return sub.slots[rank]
+	return sub.entries[rank]
 }

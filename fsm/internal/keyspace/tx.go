@@ -33,7 +33,7 @@ type Tx struct {
 	// The latest lookup. A command mostly changes the key that it has just read.
 	lastDB   *database
 	lastName string
-	last     slot
+	last     entry
 
 	draft draft
 
@@ -45,7 +45,7 @@ type Tx struct {
 
 // Write begins a transaction that may change the keyspace, at Unix milliseconds now.
 func (ks *Keyspace) Write(now int64) *Tx {
-	return &Tx{ks: ks, now: now, settledAt: now, writable: true, writing: true, observer: nobody{}}
+	return &Tx{ks: ks, now: now, settledAt: now, writable: true, writing: true, observer: noObserver{}}
 }
 
 // Read begins a transaction that changes nothing. It stands at now, which may be
@@ -57,15 +57,15 @@ func (ks *Keyspace) Read(stateTime, now int64) *Tx {
 // AllowWrites switches a transaction that Write began between writing and only reading.
 func (tx *Tx) AllowWrites(on bool) { tx.writing = on && tx.writable }
 
-// Observe names who hears of the transaction's changes.
+// Observe installs the observer of the transaction's changes.
 func (tx *Tx) Observe(o Observer) { tx.observer = o }
 
 // Now returns the moment at which the transaction stands, in Unix milliseconds.
 func (tx *Tx) Now() int64 { return tx.now }
 
-// Unsettled reports whether the transaction has hidden something that is alive
-// at state time. A write that is still on its way could renew it, so what the
-// transaction saw must not be told to a client.
+// Unsettled reports whether the transaction has hidden something that is alive at state time. A write
+// that is still on its way could renew that item, so what the transaction saw must not be told to a
+// client.
 func (tx *Tx) Unsettled() bool { return tx.unsettled }
 
 // Select changes the database on which the transaction works.
@@ -86,14 +86,14 @@ func (tx *Tx) gone(d Deadline) bool {
 }
 
 // countGone returns how many items of x must be hidden.
-func (tx *Tx) countGone(x *index) int {
+func (tx *Tx) countGone(x *deadlineIndex) int {
 	n := x.overdue(tx.now)
 	tx.unsettled = tx.unsettled || n > 0 && n != x.overdue(tx.settledAt)
 	return n
 }
 
-// stored returns the slot of a key, overdue or not. If there is none, it has only a position.
-func (tx *Tx) stored(key string) slot {
+// stored returns the entry of a key, overdue or not. If there is none, it has only a position.
+func (tx *Tx) stored(key string) entry {
 	if db := tx.database(); db != tx.lastDB || key != tx.lastName {
 		tx.spendOnSeek(key)
 		tx.lastDB, tx.last = db, db.keys.Get(position(key), key)
@@ -106,65 +106,65 @@ func (tx *Tx) stored(key string) slot {
 }
 
 // live is like stored, but an overdue key does not exist.
-func (tx *Tx) live(key string) slot {
-	s := tx.stored(key)
-	if !s.exists() || !tx.gone(s.end()) {
-		return s
+func (tx *Tx) live(key string) entry {
+	ent := tx.stored(key)
+	if !ent.exists() || !tx.gone(ent.end()) {
+		return ent
 	}
 	if tx.writing {
-		tx.expireKey(s)
+		tx.expireKey(ent)
 	}
-	return slot{pos: s.pos}
+	return entry{pos: ent.pos}
 }
 
-// Every change to a key goes through create, update, change or remove. Unless it is for
-// expiry, it also touches the key.
+// Every change to a key goes through create, update, change or remove. Unless the change is an expiry,
+// the caller also calls touch, which breaks the watches on the key.
 
-// create stores the slot of a key that has none.
-func (tx *Tx) create(s slot) {
+// create stores the entry of a key that has none.
+func (tx *Tx) create(ent entry) {
 	tx.beginEdit()
-	tx.database().insert(s)
+	tx.database().insert(ent)
 	tx.lastDB = nil
-	tx.written(s.name(), true)
-	tx.observer.Created(tx.db, s.name(), s.kind())
+	tx.written(ent.name(), true)
+	tx.observer.Created(tx.db, ent.name(), ent.kind())
 }
 
-// update replaces the slot of a key, and brings the indexes up to date.
-func (tx *Tx) update(s slot, was schedule) {
+// update replaces the entry of a key, and brings the indexes up to date.
+func (tx *Tx) update(ent entry, was indexed) {
 	tx.beginEdit()
 	db := tx.database()
-	db.keys.Set(s)
-	db.reschedule(s, was, s.schedule())
+	db.keys.Set(ent)
+	db.reindex(ent, was, ent.indexed())
 	tx.lastDB = nil
 }
 
 // change lets edit alter the box of a key. A collection that is left empty takes its key with it.
-func (tx *Tx) change(s slot, edit func(*box)) {
+func (tx *Tx) change(ent entry, edit func(*box)) {
 	tx.beginEdit()
-	db, was := tx.database(), s.schedule()
-	if s.box == nil || s.box.gen != tx.ks.gen {
-		own := &box{gen: tx.ks.gen, text: s.text()}
-		if s.box == nil {
-			s.data = newPair(s.name(), "")
-		} else if s.box.coll != nil {
-			own.coll = s.box.coll.clone()
+	db, was := tx.database(), ent.indexed()
+	if ent.box == nil || ent.box.gen != tx.ks.gen {
+		own := &box{gen: tx.ks.gen, text: ent.text()}
+		if ent.box == nil {
+			ent.data = newPair(ent.name(), "")
+		} else if ent.box.coll != nil {
+			own.coll = ent.box.coll.clone()
 		}
-		s.box, tx.lastDB = own, nil
-		db.keys.Set(s)
+		ent.box, tx.lastDB = own, nil
+		db.keys.Set(ent)
 	}
-	edit(s.box)
-	if s.box.coll != nil && s.box.coll.len() == 0 {
-		db.remove(s, was)
+	edit(ent.box)
+	if ent.box.coll != nil && ent.box.coll.len() == 0 {
+		db.remove(ent, was)
 		tx.lastDB = nil
 		return
 	}
-	db.reschedule(s, was, s.schedule())
+	db.reindex(ent, was, ent.indexed())
 }
 
-func (tx *Tx) remove(s slot) {
+func (tx *Tx) remove(ent entry) {
 	tx.beginEdit()
-	tx.reportIfStream(s)
-	tx.database().remove(s, s.schedule())
+	tx.reportIfStream(ent)
+	tx.database().remove(ent, ent.indexed())
 	tx.lastDB = nil
 }
 

@@ -1,22 +1,22 @@
 package keyspace
 
-// What a key, a collection and an element count for beyond their text: about what they
-// take in their trees. Whether a command is refused for memory depends on these, so they
-// are part of the format, and must not follow the storage.
+// These are the bytes that a key, a collection and an element count for beyond their text: about what
+// they take in their trees. Whether a command is refused for memory depends on them, so they are part
+// of the format, and must not change with the storage.
 const keyOverhead, collectionOverhead, elementOverhead = 96, 96, 48
 
 // deadlineOverhead is what a member counts for in addition, if it has a deadline.
 const deadlineOverhead = 96
 
 // size is the bytes that a key counts for, overdue elements included.
-func (s slot) size() int {
-	if c := s.coll(); c != nil {
-		return keyOverhead + len(s.data) + collectionOverhead + c.text() + elementOverhead*c.len() + deadlineOverhead*timedMembers(c)
+func (ent entry) size() int {
+	if c := ent.coll(); c != nil {
+		return keyOverhead + len(ent.data) + collectionOverhead + c.text() + elementOverhead*c.len() + deadlineOverhead*countTimed(c)
 	}
-	if s.box != nil {
-		return keyOverhead + len(s.data) + len(s.box.text)
+	if ent.box != nil {
+		return keyOverhead + len(ent.data) + len(ent.box.text)
 	}
-	return keyOverhead + len(s.data)
+	return keyOverhead + len(ent.data)
 }
 
 // Bytes adds up what all the keys count for, overdue or not.
@@ -27,7 +27,7 @@ func (ks *Keyspace) Bytes() (total int) {
 	return total
 }
 
-// Bytes is that of the keyspace.
+// Bytes is [Keyspace.Bytes].
 func (tx *Tx) Bytes() int { return tx.ks.Bytes() }
 
 // Usage describes how a key is stored.
@@ -41,12 +41,12 @@ type Usage struct {
 
 // Usage describes a key.
 func (tx *Tx) Usage(key string) (Usage, bool) {
-	s := tx.live(key)
-	if !s.exists() {
+	ent := tx.live(key)
+	if !ent.exists() {
 		return Usage{}, false
 	}
-	large := s.coll() != nil && s.coll().large()
-	return Usage{Item: s.item(), Encoding: s.kind().encoding(large), Bytes: s.size()}, true
+	large := ent.coll() != nil && ent.coll().large()
+	return Usage{Item: ent.item(), Encoding: ent.kind().encoding(large), Bytes: ent.size()}, true
 }
 
 // A Size is what the work of a command on a key can grow with. It includes what is overdue.
@@ -66,14 +66,14 @@ type Size struct {
 
 // Size measures a key in logarithmic time. It changes nothing.
 func (tx *Tx) Size(key string) Size {
-	s := tx.stored(key)
-	if !s.exists() {
+	ent := tx.stored(key)
+	if !ent.exists() {
 		return Size{}
 	}
-	size := Size{Expired: s.end().Passed(tx.now)}
-	c := s.coll()
+	size := Size{Expired: ent.end().Passed(tx.now)}
+	c := ent.coll()
 	if c == nil {
-		size.Bytes, size.Appendable = len(s.text()), tx.appendsInPlace(s)
+		size.Bytes, size.Appendable = len(ent.text()), tx.appendsInPlace(ent)
 		return size
 	}
 	size.Elements, size.Bytes = c.len(), c.text()

@@ -21,9 +21,9 @@ type watch struct {
 	Client
 	db  int
 	key string
-	// until is the last moment at which the watch holds: the earliest deadline in the key
-	// when the watch began. So expiry breaks a watch at once, and the later deletion
-	// needs no say. A write sets it to 0.
+	// until is the last moment at which the watch holds: the earliest deadline in the key when the
+	// watch began. So an expiry breaks the watch at once, and the later deletion need not touch it. A
+	// write sets until to 0.
 	until Deadline
 }
 
@@ -56,8 +56,8 @@ func (ws *watches) add(w watch) {
 	}
 }
 
-// run returns the watches from pivot on, for as long as they belong.
-func run(tree *btree.BTreeG[watch], pivot watch, belongs func(watch) bool) (found []watch) {
+// watchesFrom returns the watches from pivot on, for as long as belongs reports true.
+func watchesFrom(tree *btree.BTreeG[watch], pivot watch, belongs func(watch) bool) (found []watch) {
 	tree.Ascend(pivot, func(w watch) bool {
 		ok := belongs(w)
 		if ok {
@@ -86,9 +86,9 @@ func (tx *Tx) Watch(c Client, key string) {
 	if _, ok := tx.ks.watches.byClient.Get(w); ok {
 		return
 	}
-	if s := tx.live(key); s.exists() {
-		w.until = s.deadline
-		if elements, ok := s.coll().(expiring); ok {
+	if ent := tx.live(key); ent.exists() {
+		w.until = ent.deadline
+		if elements, ok := ent.coll().(expiring); ok {
 			w.until = min(w.until, elements.nextDeadline(tx.now))
 		}
 	}
@@ -100,7 +100,7 @@ func (tx *Tx) Watch(c Client, key string) {
 // Unwatch ends a client's watches, and reports whether they all still held.
 func (tx *Tx) Unwatch(c Client) (held bool) {
 	tx.mustWrite()
-	found := run(tx.ks.watches.byClient, watch{Client: c}, func(w watch) bool { return w.Client == c })
+	found := watchesFrom(tx.ks.watches.byClient, watch{Client: c}, func(w watch) bool { return w.Client == c })
 	tx.ks.watches.drop(found)
 	for _, w := range found {
 		if w.until.Passed(tx.now) {
@@ -112,14 +112,14 @@ func (tx *Tx) Unwatch(c Client) (held bool) {
 
 // DropWatches ends the watches of a node's clients, when it restarts or leaves.
 func (ks *Keyspace) DropWatches(node string) {
-	ks.watches.drop(run(ks.watches.byClient, watch{Client: Client{Node: node}}, func(w watch) bool { return w.Node == node }))
+	ks.watches.drop(watchesFrom(ks.watches.byClient, watch{Client: Client{Node: node}}, func(w watch) bool { return w.Node == node }))
 }
 
 // BreakExpiredWatches keeps the watches that have run out at now from holding again,
 // should time go back.
 func (ks *Keyspace) BreakExpiredWatches(now int64) {
-	all := run(ks.watches.byKey, watch{}, func(watch) bool { return true })
-	ks.watches.spoil(slices.DeleteFunc(all, func(w watch) bool { return !w.until.Passed(now) }))
+	all := watchesFrom(ks.watches.byKey, watch{}, func(watch) bool { return true })
+	ks.watches.invalidate(slices.DeleteFunc(all, func(w watch) bool { return !w.until.Passed(now) }))
 }
 
 // Touch breaks the watches on a key, for a write that Redis counts although it leaves
@@ -129,7 +129,7 @@ func (tx *Tx) Touch(key string) {
 	tx.touch(key)
 }
 
-// touch is written, for a key that carries on.
+// touch is written, for a key that is neither new nor overwritten.
 func (tx *Tx) touch(key string) { tx.written(key, false) }
 
 // written breaks the watches on a key of the selected database, and reports the write.
@@ -142,24 +142,24 @@ func (tx *Tx) written(key string, fresh bool) {
 	tx.touched, tx.touchedDB, tx.touchedKey = true, tx.db, key
 	if ws := &tx.ks.watches; !again && ws.byKey.Len() > 0 {
 		pivot := watch{db: tx.db, key: key}
-		ws.spoil(run(ws.byKey, pivot, func(w watch) bool { return w.compareKey(pivot) == 0 }))
+		ws.invalidate(watchesFrom(ws.byKey, pivot, func(w watch) bool { return w.compareKey(pivot) == 0 }))
 	}
 }
 
-// touchHeld breaks the watches in database db on the keys that database holder has.
-func (tx *Tx) touchHeld(db, holder int) {
+// breakWatchesOnKeysOf breaks the watches in database db on the keys that exist in database holder.
+func (tx *Tx) breakWatchesOnKeysOf(db, holder int) {
 	defer tx.Select(tx.db)
 	tx.Select(holder)
 	ws := &tx.ks.watches
 	tx.Spend(StepWork.Times(ws.byKey.Len()))
-	for _, w := range run(ws.byKey, watch{db: db}, func(w watch) bool { return w.db == db }) {
-		if s := tx.stored(w.key); s.exists() && !s.end().Passed(tx.now) {
-			ws.spoil([]watch{w})
+	for _, w := range watchesFrom(ws.byKey, watch{db: db}, func(w watch) bool { return w.db == db }) {
+		if ent := tx.stored(w.key); ent.exists() && !ent.end().Passed(tx.now) {
+			ws.invalidate([]watch{w})
 		}
 	}
 }
 
-func (ws *watches) spoil(found []watch) {
+func (ws *watches) invalidate(found []watch) {
 	for _, w := range found {
 		ws.byKey.Delete(w)
 		w.until = 0

@@ -117,7 +117,7 @@ func (tx *Tx) enforceDeadline(w governedWrite) {
 		return
 	}
 	tx.SetDeadline(w.key, deadline)
-	// A fresh key that came with a deadline has had its event.
+	// A fresh key that came with a deadline has had its "expire" event already.
 	if !w.fresh || item.Deadline == keyspace.Never {
 		tx.NotifyDeadline(w.key, deadline)
 	}

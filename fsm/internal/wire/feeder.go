@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// A ChunkFeeder reads what a ChunkWriter wrote, from slices that it is given. Between two
-// of them it can be copied, or saved. The zero ChunkFeeder is at the start of a stream.
+// A ChunkFeeder reads what a ChunkWriter wrote, from slices that it is given. Between two slices it
+// can be copied, or saved. The zero ChunkFeeder is at the start of a stream.
 type ChunkFeeder struct {
 	// Ended is set once the proper end of the stream has come.
 	Ended bool
@@ -23,8 +23,8 @@ type ChunkFeeder struct {
 	need  int      // no chunk is whole before that many are held
 }
 
-// Feed takes the next slice of the stream. It calls record for each that is complete and
-// has passed its checksum; record must read it to its end, or fail.
+// Feed takes the next slice of the stream. It calls record for each record that is complete and has
+// passed its checksum. record must read the record to its end, or fail.
 func (f *ChunkFeeder) Feed(slice string, record func(*Reader) error) error {
 	if f.held+len(slice) < f.need {
 		f.hold(slice)

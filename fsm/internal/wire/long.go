@@ -2,9 +2,10 @@ package wire
 
 import "strings"
 
-// Go cannot interrupt a copy, and a garbage collection that waits for one holds up the whole
-// process, heartbeats included. Megabytes of fresh memory take long enough to cause an
-// election. So a long string is copied in steps, each by a call, at which Go can step in.
+// Go cannot interrupt a copy, and a garbage collection that waits for a copy holds up the whole
+// process, heartbeats included. Copying megabytes into fresh memory takes long enough to cause an
+// election. So a long string is copied in steps. Each step is a function call, at which Go can
+// interrupt.
 
 // copyStep is the most that is copied in one step.
 const copyStep = 1 << 20

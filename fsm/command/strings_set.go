@@ -13,7 +13,7 @@ const (
 	errPairCount replyError = "ERR wrong number of key-value pairs"
 )
 
-// setOptions are the options of SET, of which its relatives have some.
+// setOptions are the options of SET. SETEX, GETSET, MSET and the like preset some of them.
 type setOptions struct {
 	nx, xx, get bool
 	test        valueTest
@@ -56,8 +56,8 @@ func (o *setOptions) allow(tx *Tx, old keyspace.Item, found bool) (bool, error) 
 	return o.test.passes(tx, old.Value, o.operand)
 }
 
-// store writes a key, with the stated deadline unless KEEPTTL was given. It reports
-// false if that has elapsed, and so has deleted the key instead.
+// store writes a key, with the stated deadline unless KEEPTTL was given. If that deadline has elapsed,
+// it deletes the key instead and reports false.
 func (o *setOptions) store(tx *Tx, key, value string, stated keyspace.Deadline) bool {
 	if tx.Elapsed(stated) {
 		tx.deleteKey(key)

@@ -41,7 +41,7 @@ func valueTestOption(keyword string) valueTest {
 	return 0
 }
 
-// wantsEqual reports whether the test asks for a match, which a missing key fails.
+// wantsEqual reports whether the test asks for a match. A missing key fails such a test.
 func (t valueTest) wantsEqual() bool { return t == ifEqual || t == ifDigestEqual }
 
 // passes applies the test to the value of a key that exists.

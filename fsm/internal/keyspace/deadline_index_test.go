@@ -7,21 +7,21 @@ import (
 	"testing"
 )
 
-func sortDues(dues []due) []due {
-	return slices.SortedFunc(slices.Values(dues), func(a, b due) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.pos, b.pos)) })
+func sortDues(items []deadlineItem) []deadlineItem {
+	return slices.SortedFunc(slices.Values(items), func(a, b deadlineItem) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.pos, b.pos)) })
 }
 
-func (sub *subindex) flatten() (dues []due) {
+func (sub *indexNode) flatten() (items []deadlineItem) {
 	if sub.children == nil {
-		return sub.dues
+		return sub.items
 	}
 	for _, child := range sub.children {
-		dues = append(dues, child.flatten()...)
+		items = append(items, child.flatten()...)
 	}
-	return dues
+	return items
 }
 
-func (sub *subindex) leaves() (n int) {
+func (sub *indexNode) leaves() (n int) {
 	for _, child := range sub.children {
 		n += child.leaves()
 	}
@@ -30,10 +30,10 @@ func (sub *subindex) leaves() (n int) {
 
 func TestIndexAgreesWithAListThroughForks(t *testing.T) {
 	type version struct {
-		index
-		want []due
+		deadlineIndex
+		want []deadlineItem
 	}
-	// With few positions and deadlines, equal dues fill many leaves.
+	// With few positions and deadlines, equal items fill many leaves.
 	for _, positions := range []uint64{1 << 60, 2} {
 		rng := rand.New(rand.NewPCG(positions, 1))
 		v := &version{}
@@ -41,13 +41,13 @@ func TestIndexAgreesWithAListThroughForks(t *testing.T) {
 		for step := range 120_000 {
 			if step%1500 == 0 {
 				v.gen++
-				forks = append(forks, version{v.index, slices.Clone(v.want)})
+				forks = append(forks, version{v.deadlineIndex, slices.Clone(v.want)})
 			}
 			at := Deadline(step/1000 + rng.IntN(10))
 			if step/20_000%2 == 0 {
-				d := due{at, rng.Uint64N(positions)}
-				v.move(d.pos, Never, d.at)
-				v.want = append(v.want, d)
+				item := deadlineItem{at, rng.Uint64N(positions)}
+				v.move(item.pos, Never, item.at)
+				v.want = append(v.want, item)
 				continue
 			}
 			i := rng.IntN(len(v.want))
@@ -63,12 +63,12 @@ func TestIndexAgreesWithAListThroughForks(t *testing.T) {
 				t.Fatalf("%d positions: version %d differs", positions, i)
 			}
 			if leaves := v.root.leaves(); leaves > 1+len(want)/(maxWidth/8) {
-				t.Fatalf("%d positions: version %d keeps %d leaves for %d dues", positions, i, leaves, len(want))
+				t.Fatalf("%d positions: version %d keeps %d leaves for %d items", positions, i, leaves, len(want))
 			}
 			for rank := 0; rank < len(want); rank += 1 + rng.IntN(200) {
-				d := want[rank]
-				overdue, _ := slices.BinarySearchFunc(want, d.at, func(d due, at Deadline) int { return cmp.Compare(d.at, at) })
-				if v.at(rank) != d || v.overdue(d.at.Millis()) != overdue {
+				item := want[rank]
+				overdue, _ := slices.BinarySearchFunc(want, item.at, func(item deadlineItem, at Deadline) int { return cmp.Compare(item.at, at) })
+				if v.at(rank) != item || v.overdue(item.at.Millis()) != overdue {
 					t.Fatalf("%d positions: version %d is wrong at rank %d", positions, i, rank)
 				}
 			}

@@ -46,7 +46,7 @@ func newFields(large bool) fields {
 	return &smallHash{}
 }
 
-func eachField(h fields, buf []byte, visit func([]byte) bool) {
+func encodeFields(h fields, buf []byte, visit func([]byte) bool) {
 	for f := range h.all() {
 		buf = wire.AppendString(appendDeadline(wire.AppendString(buf[:0], f.Name), f.Deadline), f.Value)
 		if !visit(buf) {
@@ -70,19 +70,19 @@ func readField(r *wire.Reader) packedField {
 // smallHash keeps its fields in insertion order, and searches them one by one.
 type smallHash struct {
 	list []packedField
-	tally
+	textBytes
 }
 
 func (h *smallHash) kind() Type        { return TypeHash }
 func (h *smallHash) len() int          { return len(h.list) }
-func (h *smallHash) clone() collection { return &smallHash{slices.Clone(h.list), h.tally} }
+func (h *smallHash) clone() collection { return &smallHash{slices.Clone(h.list), h.textBytes} }
 func (h *smallHash) at(i int) Field    { return h.list[i].unpack() }
 func (h *smallHash) large() bool       { return false }
 
-func (h *smallHash) each(buf []byte, visit func([]byte) bool) { eachField(h, buf, visit) }
-func (h *smallHash) elements() iter.Seq[Element]              { return asElements(h.all(), Field.element) }
-func (h *smallHash) element(name string) Element              { return fieldElement(h, name) }
-func (h *smallHash) load(r *wire.Reader) collection           { return h.put(readField(r)) }
+func (h *smallHash) encode(buf []byte, visit func([]byte) bool) { encodeFields(h, buf, visit) }
+func (h *smallHash) elements() iter.Seq[Element]                { return asElements(h.all(), Field.element) }
+func (h *smallHash) element(name string) Element                { return fieldElement(h, name) }
+func (h *smallHash) load(r *wire.Reader) collection             { return h.put(readField(r)) }
 
 func (h *smallHash) all() iter.Seq[Field] {
 	return func(yield func(Field) bool) {
@@ -121,17 +121,17 @@ func (h *smallHash) put(f packedField) fields {
 func (h *smallHash) drop(name string) { h.remove(h.find(name)) }
 
 func (h *smallHash) replace(i int, f packedField) {
-	h.count(len(f.data) - len(h.list[i].data))
+	h.addBytes(len(f.data) - len(h.list[i].data))
 	h.list[i] = f
 }
 
 func (h *smallHash) append(f packedField) {
-	h.count(len(f.data))
-	h.list = insertSnug(h.list, len(h.list), f)
+	h.addBytes(len(f.data))
+	h.list = insertCompact(h.list, len(h.list), f)
 }
 
 func (h *smallHash) remove(i int) {
-	h.count(-len(h.list[i].data))
+	h.addBytes(-len(h.list[i].data))
 	h.list = slices.Delete(h.list, i, i+1)
 }
 
@@ -174,8 +174,8 @@ func (h *smallHash) firstDue() (string, int) {
 	return h.firstAt(at, func(i int) uint64 { return position(h.list[i].data.name()) })
 }
 
-// firstAt is firstDue among the fields with a deadline. It breaks ties as an index would, so
-// that what is deleted when does not depend on the storage.
+// firstAt is firstDue among the fields with deadline d. It breaks ties as an index would, so that the
+// order of deletions does not depend on the storage.
 func (h *smallHash) firstAt(d Deadline, positionOf func(i int) uint64) (string, int) {
 	first, firstPos := -1, uint64(0)
 	for i, f := range h.list {
@@ -193,70 +193,72 @@ func (h *smallHash) firstAt(d Deadline, positionOf func(i int) uint64) (string, 
 
 // largeHash keeps its fields by position, and indexes their deadlines.
 type largeHash struct {
-	table table
-	due   index
-	tally
+	table    table
+	expiries deadlineIndex
+	textBytes
 }
 
-func fieldIn(s slot) Field { return packedField{s.data, s.deadline}.unpack() }
+func fieldIn(ent entry) Field { return packedField{ent.data, ent.deadline}.unpack() }
 
 func (h *largeHash) kind() Type           { return TypeHash }
 func (h *largeHash) len() int             { return h.table.Len() }
 func (h *largeHash) at(i int) Field       { return fieldIn(h.table.At(i)) }
-func (h *largeHash) countGone(tx *Tx) int { return tx.countGone(&h.due) }
+func (h *largeHash) countGone(tx *Tx) int { return tx.countGone(&h.expiries) }
 func (h *largeHash) large() bool          { return true }
 
-func (h *largeHash) each(buf []byte, visit func([]byte) bool) { eachField(h, buf, visit) }
-func (h *largeHash) elements() iter.Seq[Element]              { return asElements(h.all(), Field.element) }
-func (h *largeHash) element(name string) Element              { return fieldElement(h, name) }
-func (h *largeHash) load(r *wire.Reader) collection           { return h.put(readField(r)) }
+func (h *largeHash) encode(buf []byte, visit func([]byte) bool) { encodeFields(h, buf, visit) }
+func (h *largeHash) elements() iter.Seq[Element]                { return asElements(h.all(), Field.element) }
+func (h *largeHash) element(name string) Element                { return fieldElement(h, name) }
+func (h *largeHash) load(r *wire.Reader) collection             { return h.put(readField(r)) }
 
 func (h *largeHash) clone() collection {
-	return &largeHash{table{h.table.root, h.table.gen + 1}, index{h.due.root, h.due.gen + 1}, h.tally}
+	return &largeHash{table{h.table.root, h.table.gen + 1}, deadlineIndex{h.expiries.root, h.expiries.gen + 1}, h.textBytes}
 }
 
 func (h *largeHash) get(name string) (packedField, bool) {
-	s := h.table.Get(position(name), name)
-	return packedField{s.data, s.deadline}, s.exists()
+	ent := h.table.Get(position(name), name)
+	return packedField{ent.data, ent.deadline}, ent.exists()
 }
 
 func (h *largeHash) put(f packedField) fields {
 	pos, was := position(f.data.name()), Never
 	if old := h.table.Get(pos, f.data.name()); old.exists() {
 		was = old.deadline
-		h.count(-len(old.data))
+		h.addBytes(-len(old.data))
 	}
-	h.count(len(f.data))
-	h.table.Set(slot{pos: pos, deadline: f.deadline, data: f.data})
-	h.due.move(pos, was, f.deadline)
+	h.addBytes(len(f.data))
+	h.table.Set(entry{pos: pos, deadline: f.deadline, data: f.data})
+	h.expiries.move(pos, was, f.deadline)
 	return h
 }
 
 func (h *largeHash) drop(name string) {
 	old := h.table.Get(position(name), name)
 	h.table.Delete(old)
-	h.count(-len(old.data))
-	h.due.move(old.pos, old.deadline, Never)
+	h.addBytes(-len(old.data))
+	h.expiries.move(old.pos, old.deadline, Never)
 }
 
 func (h *largeHash) all() iter.Seq[Field] {
 	return func(yield func(Field) bool) {
-		h.table.Scan(func(s slot) bool { return yield(fieldIn(s)) })
+		h.table.Scan(func(ent entry) bool { return yield(fieldIn(ent)) })
 	}
 }
 
 func (h *largeHash) scan(cursor uint64, count int, visit func(Field)) uint64 {
-	return h.table.Page(cursor, count, func(s slot) { visit(fieldIn(s)) })
+	return h.table.Page(cursor, count, func(ent entry) { visit(fieldIn(ent)) })
 }
 
 func (h *largeHash) deadlines() (first, last Deadline) {
-	return h.due.first().at, h.due.at(h.table.Len() - 1).at
+	return h.expiries.first().at, h.expiries.at(h.table.Len() - 1).at
 }
 
-func (h *largeHash) nextDeadline(now int64) Deadline { return h.due.at(h.due.overdue(now)).at }
+func (h *largeHash) nextDeadline(now int64) Deadline {
+	return h.expiries.at(h.expiries.overdue(now)).at
+}
 
 func (h *largeHash) firstDue() (string, int) {
-	next := h.due.first()
-	f := fieldIn(h.table.Find(next.pos, func(s slot) bool { return s.deadline == next.at }))
+	next := h.expiries.first()
+	f := fieldIn(h.table.Find(next.pos, func(ent entry) bool { return ent.deadline == next.at }))
 	return f.Name, len(f.Name) + len(f.Value)
 }

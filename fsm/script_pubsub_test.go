@@ -9,31 +9,31 @@ import (
 	"github.com/tenuredb/tenure/fsm/events"
 )
 
-// costlyAudience has one subscriber everywhere, whose patterns use up all the steps on offer.
-type costlyAudience struct{ asked, spent int }
+// costlySubscribers has one subscriber everywhere, whose patterns use up all the steps on offer.
+type costlySubscribers struct{ asked, spent int }
 
-func (a *costlyAudience) Reach(_ events.Message, steps int) (subscriptions, spent int) {
+func (a *costlySubscribers) Reach(_ events.Message, steps int) (subscriptions, spent int) {
 	a.asked++
 	a.spent += steps
 	return 1, steps
 }
 
-func (*costlyAudience) Subscribers(string, bool) int { return 1 }
-func (*costlyAudience) Patterns() int                { return 1 }
+func (*costlySubscribers) Subscribers(string, bool) int { return 1 }
+func (*costlySubscribers) Patterns() int                { return 1 }
 
-func (*costlyAudience) Channels(command.ChannelFilter, int) ([]string, bool) { return nil, false }
+func (*costlySubscribers) Channels(command.ChannelFilter, int) ([]string, bool) { return nil, false }
 
-func TestScriptsAskTheAudienceWithinLimitsAndOutsideTheLog(t *testing.T) {
-	n, audience := newNode(t), &costlyAudience{}
+func TestScriptsCountSubscribersWithinLimitsAndOutsideTheLog(t *testing.T) {
+	n, subscribers := newNode(t), &costlySubscribers{}
 	steps := "PUBLISH,a,m;PUBLISH,a,m;PUBSUB,NUMSUB,a;PUBSUB,CHANNELS;PUBLISH,+switch-master,m"
 	n.perform("SCRIPT LOAD " + steps)
 	entry := n.entry(start, "PUBLISH a m", "EVALSHA "+command.ScriptSHA(steps)+" 0")
-	entry, err := n.Rehearse(entry, command.Rehearsal{Runner: plainRunner{}, Subscribers: audience})
+	entry, err := n.Rehearse(entry, command.Rehearsal{Runner: plainRunner{}, Subscribers: subscribers})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if audience.asked != 2 || audience.spent > 256<<10 {
-		t.Errorf("the rehearsal counted %d messages in %d steps", audience.asked, audience.spent)
+	if subscribers.asked != 2 || subscribers.spent > 256<<10 {
+		t.Errorf("the rehearsal counted %d messages in %d steps", subscribers.asked, subscribers.spent)
 	}
 	logged := entry.Batches[0].Pipelines[0].Calls[1].Body.Calls
 	if len(logged) != 2 || bytes.Contains(entry.Encode(), []byte("NUMSUB")) {

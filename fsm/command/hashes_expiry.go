@@ -12,7 +12,7 @@ var hashExpiryCommands = append(expiryFamily[keyspace.Hash]{elementKind: &hashFi
 		Syntax: "key [" + elementTimeSyntax + " | PERSIST] " + fieldsClause.syntax(), Summary: "Reads fields, and renews or clears their deadlines.",
 	},
 	{
-		Name: "hsetex", Arity: -6, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: blind, Group: GroupHash, cost: byArgs, run: hsetex,
+		Name: "hsetex", Arity: -6, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupHash, cost: byArgs, run: hsetex,
 		Syntax:  "key [FNX | FXX] [" + elementTimeSyntax + " | KEEPTTL] FIELDS numfields field value [field value ...]",
 		Summary: "Stores fields along with a deadline, all of them or none.",
 	},
@@ -25,7 +25,7 @@ func hgetex(tx *Tx, h keyspace.Hash, args Args) reply.Value {
 	}
 	changed := tx.changeOf(h)
 	defer changed.notifyDeadline(options.deadline)
-	return eachField(options.elements, func(name string) reply.Value {
+	return eachElement(options.elements, func(name string) reply.Value {
 		f, ok := h.Get(name)
 		if ok && options.expiry != "" && min(f.Deadline, options.deadline) != keyspace.Never {
 			h.SetDeadline(name, options.deadline)
@@ -47,7 +47,8 @@ func hsetex(tx *Tx, args Args) reply.Value {
 	if !hsetexGrammar.admits(options, h.Deadline) {
 		return reply.Int(0)
 	}
-	// Redis stores the fields before it deletes them, if need be in a key of their own.
+	// With a deadline that has elapsed, Redis stores the fields and then deletes them. That breaks
+	// watches, and briefly creates a missing key.
 	if tx.Elapsed(options.deadline) {
 		tx.Touch(h.Key())
 		if !tx.Has(h.Key()) {

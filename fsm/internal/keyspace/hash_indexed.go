@@ -31,7 +31,7 @@ func (h *indexedHash) element(name string) Element       { return fieldElement(h
 func (h *indexedHash) load(r *wire.Reader) collection    { return h.put(readField(r)) }
 
 func (h *indexedHash) clone() collection {
-	return &indexedHash{smallHash{slices.Clone(h.list), h.tally}, slices.Clone(h.positions), h.first, h.last}
+	return &indexedHash{smallHash{slices.Clone(h.list), h.textBytes}, slices.Clone(h.positions), h.first, h.last}
 }
 
 func (h *indexedHash) find(pos uint64, name string) int {
@@ -63,7 +63,7 @@ func (h *indexedHash) put(f packedField) fields {
 		}
 	case len(h.list) < smallHashFields:
 		h.append(f)
-		h.positions = insertSnug(h.positions, len(h.positions), pos)
+		h.positions = insertCompact(h.positions, len(h.positions), pos)
 	default:
 		return h.enlarged().put(f)
 	}
@@ -79,7 +79,7 @@ func (h *indexedHash) drop(name string) {
 	h.forget(was)
 }
 
-// forget is for a deadline that a field no longer has.
+// forget updates the earliest and the latest deadline, after a field has lost deadline d.
 func (h *indexedHash) forget(d Deadline) {
 	if d == h.first || d == h.last {
 		h.first, h.last = h.smallHash.deadlines()

@@ -45,8 +45,8 @@ func getrange(tx *Tx, args Args) reply.Value {
 }
 
 // byteRange turns two offsets, both included, into the bounds of a slice of a string. A negative
-// offset counts from the end. As in Redis, one that falls before the start means the first byte,
-// even as last.
+// offset counts from the end. As in Redis, an offset that falls before the start means the first byte,
+// even if it is the last offset.
 func byteRange(size, first, last int64) (start, end int64) {
 	if last < first && first < 0 {
 		return 0, 0

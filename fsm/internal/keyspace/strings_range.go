@@ -6,10 +6,10 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
-// A reply, a snapshot or another key may share a string, so a write within it makes a copy.
-// Nothing shares that copy until its key is looked up again. Till then it is the transaction's
-// draft, and further writes change it in place. Asking for its length or a short part
-// leaves it a draft.
+// A reply, a snapshot or another key may share a string, so a write within the string makes a copy.
+// Nothing shares that copy until its key is looked up again. Until then the copy is the transaction's
+// draft, and further writes change it in place. Reading its length or a short part of it leaves it a
+// draft.
 
 // A draft is the text of a box, as bytes that may still change.
 type draft struct {
@@ -17,31 +17,31 @@ type draft struct {
 	bytes []byte
 }
 
-// glanceAtString is live for a key that must hold a string or nothing. It keeps the draft, so
+// peekString is live for a key that must hold a string or nothing. It keeps the draft, so
 // the text must not leave this package.
-func (tx *Tx) glanceAtString(key string) (s slot, text string, err error) {
+func (tx *Tx) peekString(key string) (ent entry, text string, err error) {
 	kept := tx.draft
-	s = tx.live(key)
+	ent = tx.live(key)
 	tx.draft = kept
 	switch {
-	case !s.exists():
-		return s, "", nil
-	case s.coll() != nil:
-		return s, "", ErrWrongType
+	case !ent.exists():
+		return ent, "", nil
+	case ent.coll() != nil:
+		return ent, "", ErrWrongType
 	}
-	return s, s.text(), nil
+	return ent, ent.text(), nil
 }
 
 // StringLen returns the length of the string at key, or 0 if there is none.
 func (tx *Tx) StringLen(key string) (int, error) {
-	_, text, err := tx.glanceAtString(key)
+	_, text, err := tx.peekString(key)
 	return len(text), err
 }
 
 // StringRange returns the bytes from start up to end, which must lie within the string at key.
 // A short part is a copy, as it would otherwise keep the whole string in memory.
 func (tx *Tx) StringRange(key string, start, end int) string {
-	_, text, _ := tx.glanceAtString(key)
+	_, text, _ := tx.peekString(key)
 	if end-start >= len(text)/2 {
 		tx.draft = draft{}
 		return text[start:end]
@@ -53,7 +53,7 @@ func (tx *Tx) StringRange(key string, start, end int) string {
 // PatchString writes patch into the string at key, which must not hold another type. It creates
 // the string if need be, and fills it with zeros up to offset.
 func (tx *Tx) PatchString(key string, offset int, patch string) {
-	s, old, _ := tx.glanceAtString(key)
+	ent, old, _ := tx.peekString(key)
 	size := max(len(old), offset+len(patch))
 	switch {
 	case offset >= len(old) && size <= max(2*len(old), maxShort):
@@ -62,7 +62,7 @@ func (tx *Tx) PatchString(key string, offset int, patch string) {
 		tx.AppendString(key, string(make([]byte, offset-len(old)))+patch)
 	case size <= maxShort:
 		tx.SetValue(key, old[:offset]+patch+old[min(offset+len(patch), len(old)):])
-	case s.box != nil && s.box == tx.draft.box && size == len(old):
+	case ent.box != nil && ent.box == tx.draft.box && size == len(old):
 		tx.beginEdit()
 		tx.Spend(CopyWork(len(patch)))
 		tx.touch(key)
@@ -72,19 +72,19 @@ func (tx *Tx) PatchString(key string, offset int, patch string) {
 		bytes := make([]byte, size)
 		wire.Copy(bytes, old)
 		wire.Copy(bytes[offset:], patch)
-		tx.storeDraft(key, s, bytes)
+		tx.storeDraft(key, ent, bytes)
 	}
 }
 
-// storeDraft makes bytes the string at key, whose slot was old.
-func (tx *Tx) storeDraft(key string, old slot, bytes []byte) {
-	s := slot{old.pos, Never, newPair(key, ""), &box{text: unsafe.String(unsafe.SliceData(bytes), len(bytes))}}
+// storeDraft makes bytes the string at key, whose entry was old.
+func (tx *Tx) storeDraft(key string, old entry, bytes []byte) {
+	ent := entry{old.pos, Never, newPair(key, ""), &box{text: unsafe.String(unsafe.SliceData(bytes), len(bytes))}}
 	if old.exists() {
-		s.deadline = old.deadline
+		ent.deadline = old.deadline
 		tx.touch(key)
-		tx.update(s, old.schedule())
+		tx.update(ent, old.indexed())
 	} else {
-		tx.create(s)
+		tx.create(ent)
 	}
-	tx.draft = draft{s.box, bytes}
+	tx.draft = draft{ent.box, bytes}
 }

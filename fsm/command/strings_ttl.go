@@ -23,9 +23,9 @@ func timedLifetime(unit timeUnit, amount string) lifetime {
 	return lifetime{kind: lifetimeTimed, unit: unit, amount: amount}
 }
 
-// take reads the option at the head of args, and returns what follows it. Besides
-// the four that state a time, it knows the one of kind other. An option may repeat,
-// and then the last counts, but it may not follow a different one.
+// take reads the option at the head of args, and returns what follows it. It knows EX, PX, EXAT and
+// PXAT, and either KEEPTTL or PERSIST, as other says. An option may repeat, and then the last counts,
+// but it may not follow a different one.
 func (l *lifetime) take(args Args, other lifetimeKind) (rest Args, err error) {
 	var next lifetime
 	keyword := Keyword(args[0])
