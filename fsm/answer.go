@@ -15,13 +15,9 @@ type Answer struct {
 	Deferred command.Deferral
 }
 
-// AppendAnswers encodes the answers to a batch, for the node that sent it.
+// AppendAnswers encodes the answers to a batch, for the node that sent it. Each call gets its
+// reply, or a deferral marker.
 func AppendAnswers(b []byte, batch Batch, answers []Answer) []byte {
-	return reply.Append(b, flatten(batch, answers))
-}
-
-// flatten gives each call of a batch its reply, or a deferral marker.
-func flatten(batch Batch, answers []Answer) []reply.Value {
 	replies := make([]reply.Value, 0, batch.calls())
 	for i, answer := range answers {
 		replies = append(replies, answer.Replies...)
@@ -29,7 +25,7 @@ func flatten(batch Batch, answers []Answer) []reply.Value {
 			replies = append(replies, deferralMarker(answer.Deferred))
 		}
 	}
-	return replies
+	return reply.Append(b, replies)
 }
 
 // DecodeAnswers reverses AppendAnswers.

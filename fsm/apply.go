@@ -26,10 +26,6 @@ type Result struct {
 	Status BatchStatus
 	// Answers has one for each pipeline, if the batch was applied and its replies were wanted.
 	Answers []Answer
-
-	Mark    BatchID       // Deprecated: use ID.
-	Verdict BatchStatus   // Deprecated: use Status.
-	Replies []reply.Value // Deprecated: use Answers.
 }
 
 // An Outcome is all that comes of an entry.
@@ -50,10 +46,9 @@ func (m *Machine) Apply(index, term uint64, e Entry, wanted func(BatchID) bool) 
 		out = m.apply(e, wanted, m.reportTo)
 	} else {
 		for _, batch := range e.Batches {
-			out.Results = append(out.Results, Result{ID: batch.Mark, Status: Refused})
+			out.Results = append(out.Results, Result{ID: batch.ID, Status: Refused})
 		}
 	}
-	fillOldFields(e, out.Results)
 	m.index = max(m.index, index)
 	out.Progress = m.progress()
 	return out
@@ -77,12 +72,12 @@ func (s *state) apply(e Entry, wanted func(BatchID) bool, reportTo *BatchID) Out
 	x := s.begin(e, reportTo != nil)
 	results := make([]Result, len(e.Batches))
 	for i, batch := range e.Batches {
-		results[i] = Result{ID: batch.Mark, Status: s.admit(batch.Mark)}
+		results[i] = Result{ID: batch.ID, Status: s.admit(batch.ID)}
 		if results[i].Status == Applied {
-			x.SkipReads = !wanted(batch.Mark)
+			x.SkipReads = !wanted(batch.ID)
 			// Each boot of each node numbers its connections from 1.
-			own := reportTo != nil && batch.Mark.Node == reportTo.Node && batch.Mark.Boot == reportTo.Boot
-			results[i].Answers = runBatch(x, s.lastBatches[batch.Mark.Node].Node, batch, own)
+			own := reportTo != nil && batch.ID.Node == reportTo.Node && batch.ID.Boot == reportTo.Boot
+			results[i].Answers = runBatch(x, s.lastBatches[batch.ID.Node].Node, batch, own)
 		}
 	}
 	// A rewind waits until nothing is overdue, or it would bring overdue items back to life.

@@ -31,7 +31,7 @@ func TestSkippedEntryRecordsNothing(t *testing.T) {
 			e.Base, e.Reap = c.base, everything
 			out := n.Apply(c.index, c.term, e, everyone)
 			results, progress := out.Results, out.Progress
-			expect(t, "results", describe(results), describe([]fsm.Result{{ID: e.Batches[0].Mark, Status: fsm.Refused}}))
+			expect(t, "results", describe(results), describe([]fsm.Result{{ID: e.Batches[0].ID, Status: fsm.Refused}}))
 			expect(t, "progress", progress, want)
 			expect(t, "digest", n.Digest(), digest)
 			expect(t, "id", n.LastBatch("n1"), id)

@@ -96,7 +96,7 @@ func TestLargeCollectionsAreRestoredPieceByPiece(t *testing.T) {
 	expect(t, "forks taken meanwhile are unchanged", slices.Equal(snapshot(early), earlyState) && slices.Equal(snapshot(late), lateState), true)
 
 	info, err := backup.Verify(iotest.HalfReader(strings.NewReader(data)))
-	expect(t, "the description", info, command.BackupInfo{Version: command.LatestVersion(), Time: start, Keys: 7})
+	expect(t, "the description", info, backup.Info{Version: command.LatestVersion(), Time: start, Keys: 7})
 	expect(t, "the error", err, nil)
 }
 

@@ -158,7 +158,7 @@ func examples() iter.Seq[string] {
 func entryOf(d *fsmtest.Driver, calls ...command.Call) fsm.Entry {
 	id := d.Machine.LastBatch(fsmtest.Node)
 	id.Seq++
-	return fsm.Entry{Term: 1, Time: d.Now, Limits: d.Limits, Batches: []fsm.Batch{{Mark: id, Pipelines: []fsm.Pipeline{{Calls: calls}}}}}
+	return fsm.Entry{Term: 1, Time: d.Now, Limits: d.Limits, Batches: []fsm.Batch{{ID: id, Pipelines: []fsm.Pipeline{{Calls: calls}}}}}
 }
 
 // argumentWork is what any command may take for its arguments alone.

@@ -47,7 +47,7 @@ type Budget struct {
 
 // A Batch is the writes that one node submits at one time.
 type Batch struct {
-	Mark      BatchID
+	ID        BatchID
 	Pipelines []Pipeline
 }
 
@@ -85,7 +85,7 @@ func (p Pipeline) Size() int {
 
 // Size estimates the bytes that the batch adds to an entry.
 func (b Batch) Size() int {
-	size := len(b.Mark.Node) + 8
+	size := len(b.ID.Node) + 8
 	for _, p := range b.Pipelines {
 		size += p.Size()
 	}
@@ -124,7 +124,7 @@ const userFollows = command.Databases
 func (b Batch) Encode() []byte { return b.append(make([]byte, 0, b.Size())) }
 
 func (b Batch) append(out []byte) []byte {
-	out = wire.AppendSize(b.Mark.append(out), len(b.Pipelines))
+	out = wire.AppendSize(b.ID.append(out), len(b.Pipelines))
 	for _, p := range b.Pipelines {
 		out = wire.AppendUint(out, p.Conn)
 		if p.User == acl.Anonymous {
@@ -194,7 +194,7 @@ func readBatchID(r *wire.Reader) BatchID {
 }
 
 func readBatch(r *wire.Reader) Batch {
-	batch := Batch{Mark: readBatchID(r)}
+	batch := Batch{ID: readBatchID(r)}
 	calls := callReader{Reader: r}
 	for n := r.Count(); n > 0 && r.Err() == nil; n-- {
 		p := Pipeline{Conn: r.Uint(), DB: r.Size(2*userFollows - 1)}

@@ -18,11 +18,11 @@ func fullEntry() fsm.Entry {
 		Term: math.MaxUint64, Base: 2, Time: math.MaxInt64, Rewind: true, ClusterVersion: 1, OverMemory: true, MaxMemory: math.MaxInt64,
 		Limits: command.Limits{String: 3, Command: 4, Args: math.MaxInt32}, Reap: fsm.Budget{Items: 6, Bytes: 7},
 		Batches: []fsm.Batch{
-			{Mark: fsm.BatchID{Node: "n1", Boot: 8, Seq: 9}, Pipelines: []fsm.Pipeline{
+			{ID: fsm.BatchID{Node: "n1", Boot: 8, Seq: 9}, Pipelines: []fsm.Pipeline{
 				{Conn: 13, DB: 15, Seed: 10, Calls: []command.Call{parse([]string{"set", "", "\x00\xff\r\n"})}},
 				pipeline("GET k", "FLUSHALL", "EXEC SET k v | GET k"),
 			}},
-			{Mark: fsm.BatchID{Node: "n2", Boot: 11, Seq: 12}},
+			{ID: fsm.BatchID{Node: "n2", Boot: 11, Seq: 12}},
 		},
 	}
 }

@@ -94,7 +94,7 @@ func TestSilentEventsAllocateNothing(t *testing.T) {
 		n := newNode(t)
 		e := n.entry(start, slices.Repeat([]string{"SET key value"}, sets)...)
 		return testing.AllocsPerRun(10, func() {
-			e.Batches[0].Mark.Seq++
+			e.Batches[0].ID.Seq++
 			n.Apply(n.Progress().Index+1, 1, e, nobody)
 		})
 	}

@@ -1,8 +1,6 @@
 package fsm
 
-import (
-	"github.com/tenuredb/tenure/fsm/command"
-)
+import "github.com/tenuredb/tenure/fsm/command"
 
 // EntryBudget is the leader's bound on an entry.
 const EntryBudget = entryBudget
@@ -21,7 +19,7 @@ func (m *Machine) Estimate(e Entry) (work command.Work) {
 func (m *Machine) Measure(e Entry) (answers []Answer, work, feeding command.Work) {
 	x := m.Fork().begin(e, true)
 	for _, batch := range e.Batches {
-		answers = append(answers, runBatch(x, batch.Mark.Node, batch, false)...)
+		answers = append(answers, runBatch(x, batch.ID.Node, batch, false)...)
 	}
 	return answers, x.Meter.Spent + x.Meter.Feeding, x.Meter.Feeding
 }

@@ -39,7 +39,7 @@ func pipeline(lines ...string) (p fsm.Pipeline) {
 }
 
 func batch(id fsm.BatchID, lines ...string) fsm.Batch {
-	return fsm.Batch{Mark: id, Pipelines: []fsm.Pipeline{pipeline(lines...)}}
+	return fsm.Batch{ID: id, Pipelines: []fsm.Pipeline{pipeline(lines...)}}
 }
 
 // entry returns an entry of term 1, with a new batch from n1 if there are lines.

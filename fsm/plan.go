@@ -29,7 +29,6 @@ type plan struct {
 func newPlan(e Entry, estimates []estimate.Estimate, r command.Rehearsal) *plan {
 	// The calls of e belong to their nodes, which may yet send them to another leader.
 	pipelines := 0
-	fillNewFields(&r)
 	e.Batches = slices.Clone(e.Batches)
 	for i := range e.Batches {
 		batch := &e.Batches[i]
@@ -56,9 +55,9 @@ func (p *plan) decide(fork *state) (done bool) {
 	}
 	first := 0
 	for _, batch := range p.entry.Batches {
-		runs := fork == nil || fork.admit(batch.Mark) == Applied
+		runs := fork == nil || fork.admit(batch.ID) == Applied
 		for _, pipeline := range batch.Pipelines {
-			if runs && !p.decidePipeline(pipeline, batch.Mark.Node, first) {
+			if runs && !p.decidePipeline(pipeline, batch.ID.Node, first) {
 				return false
 			}
 			first += len(pipeline.Calls)

@@ -36,7 +36,7 @@ func benchmarkApply(b *testing.B, next func() []string, setup ...string) {
 		for j := range calls {
 			calls[j], _ = command.Parse(next())
 		}
-		batch := fsm.Batch{Mark: fsm.BatchID{Node: "n1", Seq: i}, Pipelines: []fsm.Pipeline{{Calls: calls}}}
+		batch := fsm.Batch{ID: fsm.BatchID{Node: "n1", Seq: i}, Pipelines: []fsm.Pipeline{{Calls: calls}}}
 		for ; len(setup) > 0; setup = setup[1:] {
 			calls[len(setup)-1] = parse(strings.Fields(setup[0]))
 		}

@@ -168,9 +168,9 @@ func (w *workload) entry() fsm.Entry {
 	}
 	for range w.IntN(3) {
 		w.seq++
-		batch := fsm.Batch{Mark: fsm.BatchID{Node: w.pick("n1", "n1", "n2", "n3"), Boot: w.boot, Seq: w.seq}}
+		batch := fsm.Batch{ID: fsm.BatchID{Node: w.pick("n1", "n1", "n2", "n3"), Boot: w.boot, Seq: w.seq}}
 		if w.oneIn(15) {
-			batch.Mark.Seq /= 2
+			batch.ID.Seq /= 2
 		}
 		for range 1 + w.IntN(2) {
 			p := fsm.Pipeline{Conn: w.Uint64N(2), DB: []int{0, 0, 0, 1, 15}[w.IntN(5)], Seed: w.Uint64()}

@@ -42,8 +42,8 @@ var safeguards = []safeguard{
 	{
 		name: "a resent batch is filtered out", breaks: []invariant{legalHistory},
 		file:     "fsm/apply.go",
-		original: "if !mark.After(last) {",
-		edited:   "if !mark.After(last) && (!REMOVED || last.After(mark)) {",
+		original: "if !id.After(last) {",
+		edited:   "if !id.After(last) && (!REMOVED || last.After(mark)) {",
 	},
 	{
 		name: "a read of an overdue item waits for the log", breaks: []invariant{legalHistory},

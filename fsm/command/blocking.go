@@ -35,8 +35,6 @@ type Wait struct {
 	Mode    WaitMode
 	Group   string // of a Consuming call
 
-	Places []events.WaitKey // Deprecated: use Keys.
-	Manner WaitMode         // Deprecated: use Mode.
 }
 
 // A WaitMode says with whom a waiting call competes.
@@ -55,8 +53,8 @@ func (c Call) MayWait() bool {
 	return c.Spec.Is(Blocking) && (c.Spec.Group != GroupStream || len(c.Waits(0).Keys) > 0)
 }
 
-// wait describes the wait of a call of a Blocking command in database db.
-func (c Call) wait(db int) Wait {
+// Waits describes the wait of a call of a Blocking command in database db.
+func (c Call) Waits(db int) Wait {
 	if c.Spec.Group == GroupStream {
 		return streamWait(c.Args[1:], c.Spec.Is(Write), db)
 	}

@@ -30,7 +30,7 @@ func TestWhatBlockingListCommandsWaitFor(t *testing.T) {
 			t.Fatal(err)
 		}
 		wait := call.Waits(3)
-		places, ms := wait.Places, wait.Timeout
+		places, ms := wait.Keys, wait.Timeout
 		var keys []string
 		for _, place := range places {
 			if keys = append(keys, place.Key); place.DB != 3 || place.Type.String() != "list" {

@@ -18,9 +18,6 @@ type Rehearsal struct {
 	// Cancelled returns why the running script must stop, or nil. It lets a long command
 	// within the script be stopped too. It may be nil.
 	Cancelled func() error
-
-	Audience    SubscriberIndex // Deprecated: use Subscribers.
-	Interrupted func() error    // Deprecated: use Cancelled.
 }
 
 // A ScriptRunner is the interpreter. Its errors begin with their reply code.

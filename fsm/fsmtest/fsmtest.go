@@ -80,7 +80,7 @@ func (d *Driver) Run(call command.Call) reply.Value {
 	d.seed++
 	p := fsm.Pipeline{Conn: d.Conn, DB: d.DB, User: d.User, Seed: d.seed, Calls: []command.Call{call}}
 	if call.Spec.IsLogged() {
-		batch := fsm.Batch{Mark: fsm.BatchID{Node: Node, Boot: 1, Seq: d.seed}, Pipelines: []fsm.Pipeline{p}}
+		batch := fsm.Batch{ID: fsm.BatchID{Node: Node, Boot: 1, Seq: d.seed}, Pipelines: []fsm.Pipeline{p}}
 		answer := d.Commit(fsm.Entry{Batches: []fsm.Batch{batch}})[0].Answers[0]
 		if answer.Deferred == command.UntilDeletes {
 			d.Reap()

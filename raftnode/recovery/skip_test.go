@@ -32,12 +32,12 @@ func dirWith(t *testing.T, entries ...fsm.Entry) string {
 }
 
 func TestASkippedEntryKeepsAllButItsWork(t *testing.T) {
-	mark := fsm.Mark{Node: "n2/a", Boot: 3, Seq: 4}
-	want := fsm.Entry{Term: 2, Time: 1000, ClusterVersion: command.LatestVersion(), Batches: []fsm.Batch{{Mark: mark}}}
+	id := fsm.BatchID{Node: "n2/a", Boot: 3, Seq: 4}
+	want := fsm.Entry{Term: 2, Time: 1000, ClusterVersion: command.LatestVersion(), Batches: []fsm.Batch{{ID: id}}}
 	fatal, calls := want, simcluster.Calls(t, "SET k v")
 	calls[0].Args[2] = string(make([]byte, 3<<20))
 	fatal.Reap = fsm.Budget{Items: 1, Bytes: 1}
-	fatal.Batches = []fsm.Batch{{Mark: mark, Pipelines: []fsm.Pipeline{{Calls: calls}}}}
+	fatal.Batches = []fsm.Batch{{ID: id, Pipelines: []fsm.Pipeline{{Calls: calls}}}}
 	dir := dirWith(t, fatal, fsm.Entry{Term: 2})
 
 	stop := func(err error) { t.Fatal(err) }

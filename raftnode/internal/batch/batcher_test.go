@@ -71,7 +71,7 @@ func (l *testLeader) write(line string) (outcome <-chan string) {
 func (l *testLeader) expectAttempt(want string) {
 	l.t.Helper()
 	b := <-l.attempts
-	got := fmt.Sprint(b.Mark.Seq, ":")
+	got := fmt.Sprint(b.ID.Seq, ":")
 	for _, p := range b.Pipelines {
 		got += p.Calls[0].Args[1]
 	}

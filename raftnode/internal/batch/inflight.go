@@ -28,7 +28,7 @@ type completion struct {
 func newInflight(ctx context.Context, id fsm.BatchID, requests []*request) *Inflight {
 	f := &Inflight{requests: requests, waiting: len(requests), err: ErrUncertain}
 	f.ctx, f.end = context.WithCancel(ctx)
-	f.batch = fsm.Batch{Mark: id, Pipelines: make([]fsm.Pipeline, len(requests))}
+	f.batch = fsm.Batch{ID: id, Pipelines: make([]fsm.Pipeline, len(requests))}
 	for i, req := range requests {
 		req.inflight = f
 		f.batch.Pipelines[i] = req.pipeline
@@ -37,7 +37,7 @@ func newInflight(ctx context.Context, id fsm.BatchID, requests []*request) *Infl
 }
 
 // Is reports whether f, which may be nil, is the batch with that ID.
-func (f *Inflight) Is(id fsm.BatchID) bool { return f != nil && f.batch.Mark == id }
+func (f *Inflight) Is(id fsm.BatchID) bool { return f != nil && f.batch.ID == id }
 
 // Complete delivers the answers from this node's own apply. Its state already includes them.
 func (f *Inflight) Complete(answers []fsm.Answer) { f.complete(answers, 0) }

@@ -100,7 +100,7 @@ func lead(t *testing.T, test func(*testing.T, *testNode)) {
 func (n *testNode) expectFate(line string, want wire.Fate) {
 	n.t.Helper()
 	n.seq++
-	b := fsm.Batch{Mark: fsm.BatchID{Node: "self", Boot: 1, Seq: n.seq}, Pipelines: []fsm.Pipeline{{Calls: simcluster.Calls(n.t, line)}}}
+	b := fsm.Batch{ID: fsm.BatchID{Node: "self", Boot: 1, Seq: n.seq}, Pipelines: []fsm.Pipeline{{Calls: simcluster.Calls(n.t, line)}}}
 	if got := n.Propose(n.t.Context(), &b); got.Fate != want {
 		n.t.Fatalf("%s: got %+v, want the fate %d", line, got, want)
 	}

@@ -78,7 +78,7 @@ func (q *queue) add(b *fsm.Batch) *proposal {
 	if b == nil {
 		q.tick = p
 	} else {
-		q.dropSuperseded(b.Mark)
+		q.dropSuperseded(b.ID)
 	}
 	q.proposals = append(q.proposals, p)
 	q.wake.Send()
@@ -89,7 +89,7 @@ func (q *queue) add(b *fsm.Batch) *proposal {
 // as large as a command can be, and a stalled leader would gather many.
 func (q *queue) dropSuperseded(by fsm.BatchID) {
 	q.proposals = slices.DeleteFunc(q.proposals, func(p *proposal) bool {
-		superseded := p.batch != nil && p.batch.Mark.Node == by.Node && !p.batch.Mark.After(by)
+		superseded := p.batch != nil && p.batch.ID.Node == by.Node && !p.batch.ID.After(by)
 		if superseded {
 			p.finish(batch.Result{})
 		}
@@ -122,12 +122,12 @@ func (q *queue) rotate(proposals []*proposal) {
 		if p.batch == nil {
 			return math.MaxUint64
 		}
-		return q.lastFirst[p.batch.Mark.Node]
+		return q.lastFirst[p.batch.ID.Node]
 	}
 	slices.SortStableFunc(proposals, func(a, b *proposal) int { return cmp.Compare(lastFirst(a), lastFirst(b)) })
 	if len(proposals) > 0 && proposals[0].batch != nil {
 		q.entries++
-		q.lastFirst[strings.Clone(proposals[0].batch.Mark.Node)] = q.entries // or the key would keep the batch alive
+		q.lastFirst[strings.Clone(proposals[0].batch.ID.Node)] = q.entries // or the key would keep the batch alive
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 func batchOf(node string, seq uint64) *fsm.Batch {
-	return &fsm.Batch{Mark: fsm.BatchID{Node: node, Boot: 1, Seq: seq}}
+	return &fsm.Batch{ID: fsm.BatchID{Node: node, Boot: 1, Seq: seq}}
 }
 
 func TestMembersComeFirstInTurnWhateverTheOrderOfArrival(t *testing.T) {
@@ -20,7 +20,7 @@ func TestMembersComeFirstInTurnWhateverTheOrderOfArrival(t *testing.T) {
 		for _, node := range []string{"near", "middle", "far"} {
 			q.add(batchOf(node, seq))
 		}
-		firsts = append(firsts, q.take()[0].batch.Mark.Node)
+		firsts = append(firsts, q.take()[0].batch.ID.Node)
 	}
 	if want := slices.Repeat([]string{"near", "middle", "far"}, 2); !slices.Equal(firsts, want) {
 		t.Errorf("the entries began with %v", firsts)
