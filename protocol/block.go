@@ -32,7 +32,7 @@ type waiter struct {
 }
 
 // A waitFunc gives the reply to a blocking command. The end of ctx means that the client has left.
-// The end of waiting, which is derived from ctx, ends the wait like a timeout.
+// The end of waiting ends the wait like a timeout.
 type waitFunc func(ctx, waiting context.Context) reply.Value
 
 // block answers a command that may wait, and for which the node holds so much memory meanwhile.
@@ -48,7 +48,7 @@ func (w *waiter) block(spec *command.Spec, memory int, wait waitFunc) {
 	ctx, cancel := context.WithCancel(w.ctx)
 	defer cancel()
 	w.client.beginWait()
-	waiting, release := context.WithCancel(ctx)
+	waiting, release := context.WithCancel(context.Background())
 	hasLeft := make(chan bool)
 	go func() { hasLeft <- w.watchBlocked(ctx, cancel, release) }()
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/protocol/session"
 )
 
@@ -141,7 +142,11 @@ func (c *conn) blockOnReplicas(call command.Call) {
 		c.out.Answer(reply.Err(err))
 		return
 	}
-	c.waiter.block(call.Spec, 0, func(_, waiting context.Context) reply.Value { return r.await(waiting, c.server.node) })
+	c.waiter.block(call.Spec, 0, func(ctx, waiting context.Context) reply.Value {
+		ctx, cancel := notify.Either(ctx, waiting)
+		defer cancel()
+		return r.await(ctx, c.server.node)
+	})
 }
 
 // isHTTP recognises a web request. A web page can make a browser send one to any port, and the
