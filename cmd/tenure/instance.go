@@ -103,7 +103,7 @@ func (f *nodeFlags) start(setup nodeSetup, log *slog.Logger) (*instance, error) 
 	}
 	running.serve(setup.clients, cfg)
 	if setup.web != nil {
-		metrics := &web.Metrics{Node: node, Server: running.servers[0], Trips: durations, Version: version(), MaxMemory: cfg.MaxMemory, DroppedLogLines: queuedStderr.Dropped}
+		metrics := &web.Metrics{Node: node, Server: running.servers[0], Durations: durations, Version: version(), MaxMemory: cfg.MaxMemory, DroppedLogLines: queuedStderr.Dropped}
 		running.serveWeb(setup.web, web.NewServer(metrics, setup.profiling, log))
 	}
 	if setup.sentinel != nil {

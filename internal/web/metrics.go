@@ -16,7 +16,7 @@ import (
 type Metrics struct {
 	Node      *session.Node
 	Server    *protocol.Server
-	Trips     RequestDurations
+	Durations RequestDurations
 	Version   string
 	MaxMemory int64
 
