@@ -49,10 +49,10 @@ func start(t *testing.T, cfg Config) *Node {
 type testCluster struct{ *simcluster.Cluster[*Node] }
 
 // simulate runs a test on three nodes, in virtual time. Tune may be nil.
-func simulate(t *testing.T, tune func(*Config), test func(*testing.T, testCluster)) {
+func simulate(t *testing.T, tune func(*Config), test func(testCluster)) {
 	t.Helper()
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) { test(t, newCluster(t, 3, tune)) })
+	synctest.Test(t, func(t *testing.T) { test(newCluster(t, 3, tune)) })
 }
 
 func newCluster(t *testing.T, size int, tune func(*Config)) testCluster {

@@ -20,7 +20,7 @@ func TestAFollowerTakesAResendOfWhatItHasCompacted(t *testing.T) {
 		if cfg.Name == "n3" {
 			cfg.MinFreeDisk = math.MaxInt64
 		}
-	}, func(t *testing.T, c testCluster) {
+	}, func(c testCluster) {
 		leader, follower := c.Nodes[0], c.Nodes[2]
 		c.expect(leader, "SET k v", "OK")
 		c.elect(leader)
@@ -28,7 +28,7 @@ func TestAFollowerTakesAResendOfWhatItHasCompacted(t *testing.T) {
 		var before, entry raft.Log
 		for index := leader.Progress().Index; len(entry.Data) <= snapshot.TightTrailingBytes; index-- {
 			if err := errors.Join(leader.store.GetLog(index-1, &before), leader.store.GetLog(index, &entry)); err != nil {
-				t.Fatal(err)
+				c.T.Fatal(err)
 			}
 		}
 		c.Await("the follower to compact that entry", func() bool {
@@ -42,8 +42,8 @@ func TestAFollowerTakesAResendOfWhatItHasCompacted(t *testing.T) {
 			RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(leader.greeter.Self.ID), Addr: []byte(leader.greeter.Self.RaftAddress())},
 			Term:      leader.store.Term(), PrevLogEntry: before.Index, PrevLogTerm: before.Term, Entries: []*raft.Log{&entry},
 		}
-		if answer, err := transport.LargeAppend.Call(t.Context(), leader.network, follower.greeter.Self, resend, data); !answer.Success || err != nil {
-			t.Fatalf("the follower answers %+v, %v", answer, err)
+		if answer, err := transport.LargeAppend.Call(c.T.Context(), leader.network, follower.greeter.Self, resend, data); !answer.Success || err != nil {
+			c.T.Fatalf("the follower answers %+v, %v", answer, err)
 		}
 		c.expect(follower, "SET after v", "OK")
 		c.awaitEqualData()

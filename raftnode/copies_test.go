@@ -30,7 +30,7 @@ func TestCopiesThatAMajorityGuarantees(t *testing.T) {
 }
 
 func TestAnEntryCountsAsACopyOnlyOnceItsSyncHasReturned(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		leader, follower := c.roles()
 		for _, n := range []*Node{follower, leader} {
 			c.expect(n, "SET k before", "OK")
@@ -41,11 +41,11 @@ func TestAnEntryCountsAsACopyOnlyOnceItsSyncHasReturned(t *testing.T) {
 
 			var entry raft.Log
 			if err := n.store.GetLog(held.Index(), &entry); err != nil {
-				t.Fatal(err)
+				c.T.Fatal(err)
 			}
 			index := wire.ReadIndex{Term: entry.Term, Index: entry.Index}
 			if n.copies.holds(index) {
-				t.Errorf("%s counts an entry that it is still syncing", n.cfg.Name)
+				c.T.Errorf("%s counts an entry that it is still syncing", n.cfg.Name)
 			}
 			held.Release()
 			c.Await("it to count", func() bool { return n.copies.holds(index) })

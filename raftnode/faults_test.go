@@ -20,7 +20,7 @@ import (
 )
 
 func TestAFollowerWithAConflictingTailCatchesUpBySnapshot(t *testing.T) {
-	simulate(t, func(cfg *Config) { cfg.SnapshotBytes = 1 << 10 }, func(t *testing.T, c testCluster) {
+	simulate(t, func(cfg *Config) { cfg.SnapshotBytes = 1 << 10 }, func(c testCluster) {
 		old, _ := c.roles()
 		c.expect(old, "SET k before", "OK")
 
@@ -32,7 +32,7 @@ func TestAFollowerWithAConflictingTailCatchesUpBySnapshot(t *testing.T) {
 		}
 		appends.Wait()
 		if r := old.raft.Library(); r.LastIndex() <= r.CommitIndex()+4*snapshot.MinTrailing {
-			t.Fatalf("the tail is only %d entries", r.LastIndex()-r.CommitIndex())
+			c.T.Fatalf("the tail is only %d entries", r.LastIndex()-r.CommitIndex())
 		}
 		// The successor's first append waits for the old leader, and may hold an entry that
 		// would cut the tail off. The next leader's first append fits nowhere in the tail.
@@ -46,7 +46,7 @@ func TestAFollowerWithAConflictingTailCatchesUpBySnapshot(t *testing.T) {
 		})
 		before := old.raft.Library()
 		if before.LastIndex() <= leader.raft.Library().LastIndex() {
-			t.Fatalf("the tail, to entry %d, does not reach past the snapshot", before.LastIndex())
+			c.T.Fatalf("the tail, to entry %d, does not reach past the snapshot", before.LastIndex())
 		}
 
 		c.Heal()
@@ -59,7 +59,7 @@ func TestAFollowerWithAConflictingTailCatchesUpBySnapshot(t *testing.T) {
 		// The node serves from the snapshot while Raft restarts.
 		c.Await("Raft to restart, and forget its tail", func() bool { return old.raft.Library() != before })
 		if old.Status().Snapshot.Installed == 0 {
-			t.Error("no snapshot was installed")
+			c.T.Error("no snapshot was installed")
 		}
 		c.expect(leader, "SET k later", "OK")
 		c.awaitEqualData()
@@ -67,11 +67,11 @@ func TestAFollowerWithAConflictingTailCatchesUpBySnapshot(t *testing.T) {
 }
 
 func TestANodeWhoseHandOverWasInterruptedTakesWritesAgain(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		old, _ := c.roles()
 		c.Await("a successor", func() bool { _, ok := old.tracker.Cluster().Successor(); return ok })
 		c.Isolate(old)
-		_ = old.StepDown(t.Context()) // it fails or succeeds, as the lease or the transfer ends first
+		_ = old.StepDown(c.T.Context()) // it fails or succeeds, as the lease or the transfer ends first
 		c.roles()
 		c.Heal()
 		c.elect(old)
@@ -81,7 +81,7 @@ func TestANodeWhoseHandOverWasInterruptedTakesWritesAgain(t *testing.T) {
 
 // The race that leaves the flag set is too narrow to hit, so the test sets it.
 func TestAStuckHandOverFlagIsCleared(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		_, n := c.roles()
 		stuck := n.raft.Library()
 		flag := reflect.ValueOf(stuck).Elem().FieldByName("leaderState").FieldByName("leadershipTransferInProgress")
@@ -102,27 +102,27 @@ func TestALeaderShortOfDiskHandsOver(t *testing.T) {
 		if cfg.Name == "n2" {
 			cfg.MinFreeDisk = math.MaxInt64
 		}
-	}, func(t *testing.T, c testCluster) {
+	}, func(c testCluster) {
 		full := c.Nodes[1]
 		c.Await("n2 to notice", full.disk.Low)
 		c.elect(full)
 		c.expect(full, "SET k v", "OK")
 		if leader, _ := c.roles(); leader == full {
-			t.Error("the node without space took the write as leader")
+			c.T.Error("the node without space took the write as leader")
 		}
 	})
 }
 
 func TestAClusterShortOfDiskRefusesWritesAndServesReads(t *testing.T) {
-	simulate(t, func(cfg *Config) { cfg.MinFreeDisk = math.MaxInt64 }, func(t *testing.T, c testCluster) {
+	simulate(t, func(cfg *Config) { cfg.MinFreeDisk = math.MaxInt64 }, func(c testCluster) {
 		for _, n := range c.Nodes {
 			c.Await("every node to notice", n.disk.Low)
 		}
 		c.Await("a refusal that names the cause", func() bool {
 			leader, _ := c.roles()
-			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+			ctx, cancel := context.WithTimeout(c.T.Context(), 50*time.Millisecond)
 			defer cancel()
-			got := send(ctx, leader, simcluster.Calls(t, "SET k v")[0]).Text
+			got := send(ctx, leader, simcluster.Calls(c.T, "SET k v")[0]).Text
 			return strings.HasPrefix(got, "CLUSTERDOWN") && strings.Contains(got, "disk is nearly full")
 		})
 		c.expect(c.Nodes[0], "GET k", "")
@@ -130,14 +130,14 @@ func TestAClusterShortOfDiskRefusesWritesAndServesReads(t *testing.T) {
 }
 
 func TestARestartOfRaftLoadsASnapshotThatWasStoredButNotApplied(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		_, n := c.roles()
 		c.expect(n, "SET k old", "OK")
 		c.Isolate(n)
 		leader, _ := c.roles()
 		c.expect(leader, "SET k new", "OK")
 		if err := leader.Snapshot(); err != nil {
-			t.Fatal(err)
+			c.T.Fatal(err)
 		}
 		n.raft.Restart(func() {
 			meta, contents, err := leader.store.Snapshots().Open(leader.store.Snapshot().ID)
@@ -151,7 +151,7 @@ func TestARestartOfRaftLoadsASnapshotThatWasStoredButNotApplied(t *testing.T) {
 				c.Fatal(err)
 			}
 			if _, err := io.Copy(sink, contents); errors.Join(err, sink.Close()) != nil {
-				t.Error("cannot store the snapshot")
+				c.T.Error("cannot store the snapshot")
 			}
 		})
 		c.Await("the snapshot to be loaded", func() bool { return n.Digest() == leader.Digest() })

@@ -13,25 +13,25 @@ import (
 )
 
 func TestAVoterThatAnswersButStoresNothingIsNotCountedOn(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		c.Await("all to be ready", func() bool { return !slices.ContainsFunc(c.Nodes, func(n *Node) bool { return !n.Ready() }) })
 		leader, stuck := c.roles()
 		sound := c.third(leader, stuck)
 		c.Disks[c.Index(stuck)].HoldNextAppend()
 		c.expect(leader, "SET k 1", "OK")
 
-		if err := leader.Remove(t.Context(), sound.cfg.Name); err == nil || !strings.Contains(err.Error(), "no majority, as "+stuck.cfg.Name) {
-			t.Fatalf("removing the other follower: %v", err)
+		if err := leader.Remove(c.T.Context(), sound.cfg.Name); err == nil || !strings.Contains(err.Error(), "no majority, as "+stuck.cfg.Name) {
+			c.T.Fatalf("removing the other follower: %v", err)
 		}
-		if err := leader.Remove(t.Context(), stuck.cfg.Name); err != nil {
-			t.Fatal(err)
+		if err := leader.Remove(c.T.Context(), stuck.cfg.Name); err != nil {
+			c.T.Fatal(err)
 		}
 		c.expect(leader, "SET k 2", "OK")
 	})
 }
 
 func TestANodeThatOnceStartedOnTheWrongVolumeReturns(t *testing.T) {
-	simulate(t, nil, func(_ *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		c.expect(c.Nodes[2], "SET k v", "OK")
 		c.awaitEqualData()
 		for _, disk := range []*simdisk.Disk{simdisk.New("n3"), c.Disks[2]} {
@@ -55,7 +55,7 @@ func TestRecoverRebuildsAClusterFromOneNode(t *testing.T) {
 		_ = cfg.Storage.Close()
 		cfg.Storage, cfg.Dir = nil, filepath.Join(root, cfg.Name)
 	}
-	simulate(t, onRealDisk, func(t *testing.T, c testCluster) {
+	simulate(t, onRealDisk, func(c testCluster) {
 		c.expect(c.Nodes[2], "SET k kept", "OK")
 		c.awaitEqualData()
 		for i := range c.Nodes {
@@ -63,7 +63,7 @@ func TestRecoverRebuildsAClusterFromOneNode(t *testing.T) {
 		}
 		for i := range 2 {
 			if err := os.RemoveAll(filepath.Join(root, fmt.Sprintf("n%d", i+1))); err != nil {
-				t.Fatal(err)
+				c.T.Fatal(err)
 			}
 		}
 		for i := range c.Nodes {
@@ -76,7 +76,7 @@ func TestRecoverRebuildsAClusterFromOneNode(t *testing.T) {
 		peers := c.Nodes[2].cfg.Peers
 		c.Stop(2)
 		if err := recovery.Recover(recovery.Plan{Dir: filepath.Join(root, "n3"), Name: "n3", Peers: peers, Fatal: c.Fatal}); err != nil {
-			t.Fatal(err)
+			c.T.Fatal(err)
 		}
 		c.Start(2)
 		for _, n := range c.Nodes {

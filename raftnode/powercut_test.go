@@ -95,14 +95,14 @@ func (c *listCluster) cutLeadersPower(w unsyncedWrite) {
 }
 
 func TestEntryLostWithTheLeadersPowerWasNeverAcknowledged(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, cluster testCluster) {
+	simulate(t, nil, func(cluster testCluster) {
 		c := &listCluster{testCluster: cluster}
 		for round := range 3 {
 			w := c.holdWriteOfThree(fmt.Sprint("lost-", round))
 			c.Stop(w.holder)
 			c.cutLeadersPower(w)
 			if got := <-w.answer; got.Code() != reply.Uncertain {
-				t.Fatalf("the client got %+v", got)
+				c.T.Fatalf("the client got %+v", got)
 			}
 			// The two that lack the entry are a majority, and put another in its place.
 			c.Start(w.leader)
@@ -115,7 +115,7 @@ func TestEntryLostWithTheLeadersPowerWasNeverAcknowledged(t *testing.T) {
 }
 
 func TestEntryThatOutlivesTheLeadersPowerIsAppliedOnce(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, cluster testCluster) {
+	simulate(t, nil, func(cluster testCluster) {
 		c := &listCluster{testCluster: cluster}
 		for round := range 3 {
 			value := fmt.Sprint("kept-", round)
@@ -124,7 +124,7 @@ func TestEntryThatOutlivesTheLeadersPowerIsAppliedOnce(t *testing.T) {
 			c.Start(w.leader)
 			c.expectPushed(<-w.answer, value)
 			if leader, _ := c.roles(); leader != c.Nodes[w.holder] {
-				t.Fatal("the node that lacked an entry of its own making was elected")
+				c.T.Fatal("the node that lacked an entry of its own making was elected")
 			}
 			c.Start(w.absent)
 		}
@@ -133,7 +133,7 @@ func TestEntryThatOutlivesTheLeadersPowerIsAppliedOnce(t *testing.T) {
 }
 
 func TestDeposedLeaderEntersNoTermBeforeItHasSynced(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, cluster testCluster) {
+	simulate(t, nil, func(cluster testCluster) {
 		c := &listCluster{testCluster: cluster}
 		w := c.holdWriteOfThree("late")
 		old, disk := c.Nodes[w.leader], c.Disks[w.leader]
@@ -146,10 +146,10 @@ func TestDeposedLeaderEntersNoTermBeforeItHasSynced(t *testing.T) {
 		c.Await("the new leader to reach the old", func() bool { return successor.tracker.Health(old.greeter.Self.ID).Reachable })
 		time.Sleep(5 * old.cfg.ElectionTimeout) // in which it is sent heartbeats
 		if successor.store.Term() <= term || disk.HasSynced(w.sync.Index()) {
-			t.Fatal("there is no later term, or the entry has been synced")
+			c.T.Fatal("there is no later term, or the entry has been synced")
 		}
 		if now := max(disk.SyncedTerm(), old.store.Term()); now != term {
-			t.Errorf("it went from term %d to %d with an entry unsynced", term, now)
+			c.T.Errorf("it went from term %d to %d with an entry unsynced", term, now)
 		}
 		w.sync.Release()
 		c.Await("it to enter the new term", func() bool { return disk.SyncedTerm() > term })

@@ -11,7 +11,7 @@ import (
 )
 
 func TestRepliesTooLargeToForwardComeFromTheClientsNode(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		_, follower := c.roles()
 		value := strings.Repeat("v", batch.MaxForwardedAnswers+1)
 		c.expect(follower, "SET k "+value, "OK")
@@ -21,22 +21,22 @@ func TestRepliesTooLargeToForwardComeFromTheClientsNode(t *testing.T) {
 }
 
 func TestTheLeaderAnswersOnlyShortReadsForAFollower(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		leader, follower := c.roles()
 		c.expect(leader, "MSET"+simcluster.Numbered(30_000, " k%d v"), "OK")
 		c.expect(leader, "SET blob "+strings.Repeat("x", 1_000_000), "OK")
-		index, err := follower.readIndexes.Await(t.Context())
+		index, err := follower.readIndexes.Await(c.T.Context())
 		if err != nil {
-			t.Fatal(err)
+			c.T.Fatal(err)
 		}
 		for line, answered := range map[string]bool{"GET k1": true, "SCAN 0": true, "KEYS none": false, "GET blob": false} {
-			read := fsm.Batch{Pipelines: []fsm.Pipeline{{Calls: simcluster.Calls(t, line)}}}
-			if got := leader.reader.Serve(t.Context(), wire.ReadRequest{Ticket: index, Batch: read.Encode()}); (got != nil) != answered {
-				t.Errorf("%s: the leader sent %d bytes", line, len(got))
+			read := fsm.Batch{Pipelines: []fsm.Pipeline{{Calls: simcluster.Calls(c.T, line)}}}
+			if got := leader.reader.Serve(c.T.Context(), wire.ReadRequest{Ticket: index, Batch: read.Encode()}); (got != nil) != answered {
+				c.T.Errorf("%s: the leader sent %d bytes", line, len(got))
 			}
 		}
 		if got := c.do(follower, "KEYS k*"); len(got.Items) != 30_000 {
-			t.Errorf("the follower found %d keys: %s", len(got.Items), got.Text)
+			c.T.Errorf("the follower found %d keys: %s", len(got.Items), got.Text)
 		}
 	})
 }

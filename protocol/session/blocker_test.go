@@ -119,7 +119,7 @@ func (c testCluster) settle(n *Node) {
 }
 
 func TestWhatWakesTheReadersOfAStream(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		leader, home := c.roles()
 		const elsewhere = "SELECT 1; " + makeGroup + "; XADD x 1 f v; "
 		for _, fill := range []string{
@@ -131,7 +131,7 @@ func TestWhatWakesTheReadersOfAStream(t *testing.T) {
 			elsewhere + "SWAPDB 0 1",
 			"FLUSHALL; " + makeGroup + "; XADD x 1 f v",
 		} {
-			t.Log(fill)
+			c.T.Log(fill)
 			c.run(leader, "FLUSHALL; "+makeGroup)
 			clients := []blockedClient{c.block(home, tailing), c.block(home, tailing), c.block(home, consuming), c.block(leader, tailing)}
 			c.run(leader, fill)
@@ -140,28 +140,28 @@ func TestWhatWakesTheReadersOfAStream(t *testing.T) {
 			}
 		}
 
-		t.Log("a group that is set back")
+		c.T.Log("a group that is set back")
 		consumer := c.block(home, consuming)
 		c.run(leader, "XGROUP SETID x g 0")
 		consumer.expect(firstOfX)
 
-		t.Log("a restore")
+		c.T.Log("a restore")
 		source, backup := fsmtest.New(1), new(strings.Builder)
-		for _, call := range simcluster.Calls(t, makeGroup, "XADD x 2 f v") {
+		for _, call := range simcluster.Calls(c.T, makeGroup, "XADD x 2 f v") {
 			source.Run(call)
 		}
 		if err := source.Machine.WriteBackup(backup); err != nil {
-			t.Fatal(err)
+			c.T.Fatal(err)
 		}
 		reader, consumer := c.block(home, tailing), c.block(home, consuming)
-		restore := simcluster.Calls(t, "BACKUP LOAD id 0 bytes", "BACKUP COMMIT id FORCE")
+		restore := simcluster.Calls(c.T, "BACKUP LOAD id 0 bytes", "BACKUP COMMIT id FORCE")
 		restore[0].Args[4] = backup.String()
-		doAll(t, leader, restore...)
+		doAll(c.T, leader, restore...)
 		reader.expect("x 2-0 f v")
 		consumer.expect("x 2-0 f v")
 
-		t.Log("an expiry, in a feed")
-		c.expect(leader, "EXPIRY POLICY SET k FEED x", "OK")
+		c.T.Log("an expiry, in a feed")
+		c.expectOK(leader, "EXPIRY POLICY SET k FEED x")
 		reader, consumer = c.block(home, tailing), c.block(home, consuming)
 		c.run(leader, "SET k v PX 1")
 		c.Await("the key to be fed", func() bool { return c.do(leader, "XLEN x").Int == 2 })
@@ -172,14 +172,14 @@ func TestWhatWakesTheReadersOfAStream(t *testing.T) {
 }
 
 func TestLosingTheStreamEndsOnlyTheWaitsOfConsumers(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		leader, home := c.roles()
 		for loss, code := range map[string]string{
 			"XGROUP DESTROY x g": "NOGROUP", "DEL x": "NOGROUP", "PEXPIRE x 1": "NOGROUP", "RENAME x y": "NOGROUP",
 			"MOVE x 1": "NOGROUP", "FLUSHDB": "NOGROUP", "SWAPDB 0 1": "NOGROUP", "SUNIONSTORE x none": "NOGROUP",
 			"SET x v": "WRONGTYPE", "SADD y m; SUNIONSTORE x y": "WRONGTYPE", "RPUSH y v; RENAME y x": "WRONGTYPE",
 		} {
-			t.Log(loss)
+			c.T.Log(loss)
 			c.run(leader, "FLUSHALL; "+makeGroup)
 			reader, first, second := c.block(home, tailing), c.block(home, consuming), c.block(home, consuming)
 			c.run(leader, loss)
@@ -192,17 +192,17 @@ func TestLosingTheStreamEndsOnlyTheWaitsOfConsumers(t *testing.T) {
 }
 
 func TestTheQueuesAtAStream(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		leader, home := c.roles()
 
-		t.Log("a reader gets all that came after its first try")
+		c.T.Log("a reader gets all that came after its first try")
 		c.run(leader, "XADD x 1 f v")
 		reader, latest := c.block(home, "XREAD BLOCK 0 STREAMS y x $ $"), c.block(home, "XREAD BLOCK 0 STREAMS y +")
 		c.run(leader, "XADD x 2 f v; XADD x 3 f v; XADD y 1 f v; XADD y 2 f v")
 		reader.expect("y 1-0 f v 2-0 f v x 2-0 f v 3-0 f v")
 		latest.expect("y 1-0 f v 2-0 f v")
 
-		t.Log("each group is served in the order in which its consumers came, but for those that have gone")
+		c.T.Log("each group is served in the order in which its consumers came, but for those that have gone")
 		c.run(leader, "FLUSHALL; XGROUP CREATE x h 0 MKSTREAM; "+makeGroup)
 		var line []blockedClient
 		for range 5 {
@@ -221,10 +221,10 @@ func TestTheQueuesAtAStream(t *testing.T) {
 		c.run(home, "XADD x 3 f v; XADD x 4 f v")
 		line[4].expect("x 3-0 f v")
 		if got := c.run(home, "XPENDING x g"); got != "3 1-0 3-0 ada 3" || home.BlockedClients() != 0 {
-			t.Fatalf("%s is pending, and %d clients wait", got, home.BlockedClients())
+			c.T.Fatalf("%s is pending, and %d clients wait", got, home.BlockedClients())
 		}
 
-		t.Log("those who wait for other types at the same key are not in the way")
+		c.T.Log("those who wait for other types at the same key are not in the way")
 		c.run(leader, "FLUSHALL")
 		reader, popper, ranker := c.block(home, tailing), c.block(home, "BLPOP x 0"), c.block(home, "BZPOPMIN x 0")
 		c.run(leader, "RPUSH x v")
@@ -237,7 +237,7 @@ func TestTheQueuesAtAStream(t *testing.T) {
 }
 
 func TestReadersThatCannotBeServedWriteNothing(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		leader, home := c.roles()
 		c.run(leader, "XGROUP CREATE x g 9 MKSTREAM; XGROUP CREATE x other 0")
 		reader, consumer := c.block(home, "XREAD BLOCK 0 STREAMS x 9"), c.block(home, consuming)
@@ -246,7 +246,7 @@ func TestReadersThatCannotBeServedWriteNothing(t *testing.T) {
 			c.run(leader, write)
 			c.settle(home)
 			if leader.Progress().Index != before+1 {
-				t.Errorf("the waiters answered %s with a write", write)
+				c.T.Errorf("the waiters answered %s with a write", write)
 			}
 		}
 		c.run(leader, "XADD x 10 f v")
@@ -256,11 +256,11 @@ func TestReadersThatCannotBeServedWriteNothing(t *testing.T) {
 }
 
 func TestAWaitOnABusyStreamTimesOut(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		leader, _ := c.roles()
 		c.run(leader, makeGroup)
 		// The head of the queue never gets anything, and is woken again during each try.
-		wait := simcluster.Calls(t, consuming)[0].Waits(0)
+		wait := simcluster.Calls(c.T, consuming)[0].Waits(0)
 		head, grown := newWaiter(wait), events.Notices{Filled: wait.Keys}
 		leader.Blocker.queues.join(head)
 		leader.Blocker.queues.wake(grown)
@@ -276,10 +276,10 @@ func TestAWaitOnABusyStreamTimesOut(t *testing.T) {
 }
 
 func TestAWaitBehindAStalledQueueTimesOut(t *testing.T) {
-	simulate(t, func(cfg *raftnode.Config) { cfg.RequestTimeout = 3 * time.Second }, func(t *testing.T, c testCluster) {
+	simulate(t, func(cfg *raftnode.Config) { cfg.RequestTimeout = 3 * time.Second }, func(c testCluster) {
 		leader, _ := c.roles()
 		// The head stands for any number of tries that each wait out a partition.
-		wait := simcluster.Calls(t, "BLPOP x 0")[0].Waits(0)
+		wait := simcluster.Calls(c.T, "BLPOP x 0")[0].Waits(0)
 		leader.Blocker.queues.join(newWaiter(wait))
 		leader.Blocker.queues.wake(events.Notices{Filled: wait.Keys})
 		c.launch(leader, "BLPOP x 0.001").expect("nil")
@@ -287,10 +287,10 @@ func TestAWaitBehindAStalledQueueTimesOut(t *testing.T) {
 }
 
 func TestAWaiterWhoMayNotAskForTypesDoesNotHoldUpItsQueue(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		leader, _ := c.roles()
-		c.expect(leader, "SET taken v", "OK")
-		c.expect(leader, "ACL SETUSER ada on ~* +@list", "OK")
+		c.expectOK(leader, "SET taken v")
+		c.expectOK(leader, "ACL SETUSER ada on ~* +@list")
 		const ada = 2
 		mover := c.launchAs(ada, leader, "BLMOVE x taken LEFT LEFT 0")
 		c.Await("the mover to wait", func() bool { return leader.BlockedClients() == 1 })
@@ -302,7 +302,7 @@ func TestAWaiterWhoMayNotAskForTypesDoesNotHoldUpItsQueue(t *testing.T) {
 }
 
 func TestReadersOutlastCatchingUpByASnapshot(t *testing.T) {
-	simulate(t, func(cfg *raftnode.Config) { cfg.SnapshotBytes = 1 << 10 }, func(t *testing.T, c testCluster) {
+	simulate(t, func(cfg *raftnode.Config) { cfg.SnapshotBytes = 1 << 10 }, func(c testCluster) {
 		old, home := c.roles()
 		c.run(old, makeGroup+"; XGROUP CREATE x doomed 0")
 		reader, consumer := c.block(home, tailing), c.block(home, consuming)
@@ -321,10 +321,10 @@ func TestReadersOutlastCatchingUpByASnapshot(t *testing.T) {
 }
 
 func TestAWaiterDoesNotTimeOutWhileItsQueueIsBeingServed(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		leader, _ := c.roles()
 		const crowd = 100
-		pop := simcluster.Calls(t, "BLPOP q 0.001")[0]
+		pop := simcluster.Calls(c.T, "BLPOP q 0.001")[0]
 		wait := pop.Waits(0)
 		// The head of the queue has been woken, and is slow to take its turn.
 		head := newWaiter(wait)
@@ -334,12 +334,12 @@ func TestAWaiterDoesNotTimeOutWhileItsQueueIsBeingServed(t *testing.T) {
 		var clients sync.WaitGroup
 		for range crowd {
 			clients.Go(func() {
-				if got := leader.Block(t.Context(), new(Session), 0, pop, nil); len(got.Items) != 2 {
-					t.Errorf("got %+v, with elements in the list", got)
+				if got := leader.Block(c.T.Context(), new(Session), 0, pop, nil); len(got.Items) != 2 {
+					c.T.Errorf("got %+v, with elements in the list", got)
 				}
 			})
 		}
-		c.Await("all to wait", func() bool { return leader.BlockedClients() == crowd || t.Failed() })
+		c.Await("all to wait", func() bool { return leader.BlockedClients() == crowd || c.T.Failed() })
 		c.do(leader, "RPUSH q"+strings.Repeat(" x", crowd))
 		leader.Blocker.queues.leave(head, true)
 		clients.Wait()

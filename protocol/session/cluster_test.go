@@ -20,10 +20,10 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type testCluster struct{ *simcluster.Cluster[*Node] }
 
 // simulate runs a test on three nodes, in virtual time. Tune may be nil.
-func simulate(t *testing.T, tune func(*raftnode.Config), test func(*testing.T, testCluster)) {
+func simulate(t *testing.T, tune func(*raftnode.Config), test func(testCluster)) {
 	t.Helper()
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) { test(t, newCluster(t, lua.DefaultLimits(), tune)) })
+	synctest.Test(t, func(t *testing.T) { test(newCluster(t, lua.DefaultLimits(), tune)) })
 }
 
 func newCluster(t *testing.T, scripts lua.Limits, tune func(*raftnode.Config)) testCluster {
@@ -63,7 +63,7 @@ func (c testCluster) outrun(isolated *Node) {
 	const beyondAnyTrailingLog = 200
 	leader, other := c.roles()
 	c.Await("the others to compact their logs", func() bool {
-		c.expect(leader, "SET k new", "OK")
+		c.expectOK(leader, "SET k new")
 		return min(leader.Status().Snapshot.Index, other.Status().Snapshot.Index) > isolated.Progress().Index+beyondAnyTrailingLog
 	})
 }
@@ -80,10 +80,10 @@ func doAll(t *testing.T, n *Node, calls ...command.Call) (replies []reply.Value)
 	return replies
 }
 
-func (c testCluster) expect(n *Node, line, want string) {
+func (c testCluster) expectOK(n *Node, line string) {
 	c.T.Helper()
-	if got := c.do(n, line); got.Text != want {
-		c.T.Fatalf("%s: got %.200q, want %.200q", line, got.Text, want)
+	if got := c.do(n, line); got.Text != "OK" {
+		c.T.Fatalf("%s: got %.200q", line, got.Text)
 	}
 }
 

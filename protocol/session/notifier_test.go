@@ -18,9 +18,9 @@ func (f *flushCounter) Invalidate(_ uint64, changes events.Changes) {
 }
 
 func TestASnapshotFromTheLeaderInvalidatesEverything(t *testing.T) {
-	simulate(t, func(cfg *raftnode.Config) { cfg.SnapshotBytes = 1 << 10 }, func(t *testing.T, c testCluster) {
+	simulate(t, func(cfg *raftnode.Config) { cfg.SnapshotBytes = 1 << 10 }, func(c testCluster) {
 		_, laggard := c.roles()
-		c.expect(laggard, "SET k old", "OK")
+		c.expectOK(laggard, "SET k old")
 		var flushes flushCounter
 		laggard.SetTracker(&flushes)
 

@@ -35,28 +35,28 @@ func TestNextRoundTrip(t *testing.T) {
 
 // An answer would tell the client that its uncertain write can no longer land.
 func TestAStaleReadWaitsForTheFenceAfterUncertain(t *testing.T) {
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		_, follower := c.roles()
-		c.expect(follower, "SET k v", "OK")
+		c.expectOK(follower, "SET k v")
 		c.awaitEqualData()
-		s, get := &Session{Stale: true, needsFence: true}, simcluster.Calls(t, "GET k")
+		s, get := &Session{Stale: true, needsFence: true}, simcluster.Calls(c.T, "GET k")
 
 		c.Isolate(follower)
-		brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		brief, cancel := context.WithTimeout(c.T.Context(), 50*time.Millisecond)
 		defer cancel()
 		if got := follower.Do(brief, s, 0, get)[0]; !strings.HasPrefix(got.Text, "CLUSTERDOWN") {
-			t.Fatalf("while cut off, got %q", got.Text)
+			c.T.Fatalf("while cut off, got %q", got.Text)
 		}
 		c.Heal()
-		if got := follower.Do(t.Context(), s, 0, get)[0]; got.Text != "v" || s.needsFence {
-			t.Errorf("got %q, and needsFence is %t", got.Text, s.needsFence)
+		if got := follower.Do(c.T.Context(), s, 0, get)[0]; got.Text != "v" || s.needsFence {
+			c.T.Errorf("got %q, and needsFence is %t", got.Text, s.needsFence)
 		}
 	})
 }
 
 func TestCostlyPipelinesTakeTurnsInSmallEntries(t *testing.T) {
 	const calls, perEntry = 40, 16 // which copy 128 MB
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		leader, follower := c.roles()
 		c.expectInt(leader, "SETRANGE blob 7999999 x", 8_000_000)
 		before := leader.Progress().Index
@@ -64,17 +64,17 @@ func TestCostlyPipelinesTakeTurnsInSmallEntries(t *testing.T) {
 		for i, n := range []*Node{leader, leader, follower} {
 			lines := slices.Repeat([]string{"SETRANGE blob 0 y", fmt.Sprint("INCR n", i)}, calls)
 			clients.Go(func() {
-				replies := doAll(t, n, simcluster.Calls(t, lines...)...)
+				replies := doAll(c.T, n, simcluster.Calls(c.T, lines...)...)
 				for j := range calls {
 					if length, count := replies[2*j].Int, replies[2*j+1].Int; length != 8000000 || count != int64(j+1) {
-						t.Errorf("round %d of client %d got %v", j, i, replies[2*j:2*j+2])
+						c.T.Errorf("round %d of client %d got %v", j, i, replies[2*j:2*j+2])
 					}
 				}
 			})
 		}
 		clients.Wait()
 		if entries := leader.Progress().Index - before; entries < 3*calls/perEntry {
-			t.Errorf("they took only %d entries", entries)
+			c.T.Errorf("they took only %d entries", entries)
 		}
 	})
 }
@@ -82,19 +82,19 @@ func TestCostlyPipelinesTakeTurnsInSmallEntries(t *testing.T) {
 // State time stands still through an outage, while a backlog builds up.
 func TestACommandWaitsForDeleteEntriesToFeedABacklog(t *testing.T) {
 	const fields = 3 * 2048 // the budget of three delete entries
-	simulate(t, nil, func(t *testing.T, c testCluster) {
+	simulate(t, nil, func(c testCluster) {
 		leader, follower := c.roles()
-		c.expect(leader, "EXPIRY POLICY SET k FEED x", "OK")
+		c.expectOK(leader, "EXPIRY POLICY SET k FEED x")
 		leader.SetActiveExpire(false)
 		for i, line := range []string{"FLUSHDB", "DEL k", "EVAL return(redis.call('DEL','k')) 0"} {
 			c.expectInt(leader, fmt.Sprint("HSETEX k PX 1 FIELDS ", fields, simcluster.Numbered(fields, " %d v")), 1)
 			c.Await("the deadline", func() bool { return leader.Progress().Overdue(leader.Status().Time) })
 			before := leader.Status().DeleteEntries
 			if value := c.do(follower, line); value.IsError() {
-				t.Fatalf("%s: %s", line, value.Text)
+				c.T.Fatalf("%s: %s", line, value.Text)
 			}
 			if entries := leader.Status().DeleteEntries - before; entries < 2 {
-				t.Errorf("%s waited for %d delete entries", line, entries)
+				c.T.Errorf("%s waited for %d delete entries", line, entries)
 			}
 			c.expectInt(follower, "XLEN x", (i+1)*fields)
 		}

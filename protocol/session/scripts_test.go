@@ -34,15 +34,15 @@ func TestASlowScriptDoesNotSplitTheTransactionBehindIt(t *testing.T) {
 }
 
 func TestScriptsThatOverfillAnEntryRunInTheNextOnceAndInOrder(t *testing.T) {
-	simulate(t, func(cfg *raftnode.Config) { cfg.Limits.Command = 4 << 10 }, func(t *testing.T, c testCluster) {
+	simulate(t, func(cfg *raftnode.Config) { cfg.Limits.Command = 4 << 10 }, func(c testCluster) {
 		_, follower := c.roles()
-		pair := append(simcluster.Calls(t, "INCR n"), eval(t, "return {redis.call('INCR', 'n'), string.rep('x', 1000)}"))
-		for i, got := range doAll(t, follower, slices.Repeat(pair, 20)...) {
+		pair := append(simcluster.Calls(c.T, "INCR n"), eval(c.T, "return {redis.call('INCR', 'n'), string.rep('x', 1000)}"))
+		for i, got := range doAll(c.T, follower, slices.Repeat(pair, 20)...) {
 			if i%2 == 1 && len(got.Items) == 2 {
 				got = got.Items[0]
 			}
 			if got.Int != int64(i+1) {
-				t.Fatalf("reply %d is %.80v", i+1, fmt.Sprint(got))
+				c.T.Fatalf("reply %d is %.80v", i+1, fmt.Sprint(got))
 			}
 		}
 	})

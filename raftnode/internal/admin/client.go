@@ -34,10 +34,9 @@ func (c *Client) Do(ctx context.Context, command wire.AdminCommand) error {
 		return c.ClusterDown()
 	}
 	failure, err := members.AskLeader(ctx, c.Network, view, wire.Admin, c.Server.Do, command)
-	switch {
-	case err != nil && command == wire.StepDown && view.Ctx.Err() != nil:
-		return nil // the view ended, as asked, before the answer came
-	case err != nil:
+	// A leader that steps down ends the view, and may do so before its answer has come.
+	steppedDown := command == wire.StepDown && view.Ctx.Err() != nil
+	if err != nil && !steppedDown {
 		return errNoAnswer(err)
 	}
 	return failure.Err()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -39,7 +40,7 @@ func (l *testLeader) Send(ctx context.Context, _ members.View, b *fsm.Batch) Res
 	}
 }
 
-func run(t *testing.T, test func(*testing.T, *testLeader)) {
+func run(t *testing.T, test func(*testLeader)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		leadership := members.NewLeadership(t.Context(), "self", slog.New(slog.DiscardHandler))
@@ -47,7 +48,7 @@ func run(t *testing.T, test func(*testing.T, *testLeader)) {
 		l := &testLeader{t: t, attempts: make(chan *fsm.Batch, 100), results: make(chan Result)}
 		l.batcher = New(t.Context(), Env{Origin: fsm.BatchID{Node: "self", Boot: 1}, Leadership: leadership, Applied: new(notify.Value[fsm.Progress]), Sender: l})
 		go l.batcher.Run()
-		test(t, l)
+		test(l)
 	})
 }
 
@@ -71,11 +72,11 @@ func (l *testLeader) write(line string) (outcome <-chan string) {
 func (l *testLeader) expectAttempt(want string) {
 	l.t.Helper()
 	b := <-l.attempts
-	got := fmt.Sprint(b.ID.Seq, ":")
+	var keys []string
 	for _, p := range b.Pipelines {
-		got += p.Calls[0].Args[1]
+		keys = append(keys, p.Calls[0].Args[1])
 	}
-	expect(l.t, got, want)
+	expect(l.t, fmt.Sprint(b.ID.Seq, ":", strings.Join(keys, "")), want)
 }
 
 func answers(texts ...string) (all []fsm.Answer) {
@@ -97,46 +98,46 @@ func expect(t *testing.T, got, want string) {
 }
 
 func TestWritesThatWaitShareTheNextBatch(t *testing.T) {
-	run(t, func(t *testing.T, l *testLeader) {
+	run(t, func(l *testLeader) {
 		a, b, c := l.write("DEL a"), l.write("DEL b"), l.write("DEL c")
 		l.expectAttempt("1:a")
 		l.results <- applied("A")
 		l.expectAttempt("2:bc")
 		l.results <- applied("B", "C")
-		expect(t, <-a+<-b+<-c, "ABC")
+		expect(l.t, <-a+<-b+<-c, "ABC")
 	})
 }
 
 func TestABatchOfUnknownFateIsResentUnchanged(t *testing.T) {
-	run(t, func(t *testing.T, l *testLeader) {
+	run(t, func(l *testLeader) {
 		a, _ := l.write("DEL a"), l.write("DEL b")
 		// The refusal does not free its requests, as the first attempt may yet be applied.
 		for _, result := range []Result{{}, Refused("no"), applied("A")} {
 			l.expectAttempt("1:a")
 			l.results <- result
 		}
-		expect(t, <-a, "A")
+		expect(l.t, <-a, "A")
 	})
 }
 
 func TestTheRequestsOfARefusedBatchGoFirstInANewOne(t *testing.T) {
-	run(t, func(t *testing.T, l *testLeader) {
+	run(t, func(l *testLeader) {
 		l.write("DEL a")
 		l.write("DEL b")
 		l.expectAttempt("1:a")
 		l.results <- Refused("no")
 		l.expectAttempt("2:ab")
-		expect(t, l.batcher.Refusal(), "no")
+		expect(l.t, l.batcher.Refusal(), "no")
 	})
 }
 
 func TestOnlyAWriteThatWasSentIsUncertain(t *testing.T) {
-	run(t, func(t *testing.T, l *testLeader) {
+	run(t, func(l *testLeader) {
 		sent := l.write("DEL a")
 		l.down.Store(true)
 		queued := l.write("DEL b")
-		expect(t, <-sent, ErrUncertain.Error())
-		expect(t, <-queued, ErrNotSent.Error())
+		expect(l.t, <-sent, ErrUncertain.Error())
+		expect(l.t, <-queued, ErrNotSent.Error())
 
 		l.down.Store(false)
 		l.write("DEL c")
@@ -146,26 +147,26 @@ func TestOnlyAWriteThatWasSentIsUncertain(t *testing.T) {
 }
 
 func TestThisNodesOwnApplyAnswersWhenTheLeaderDoesNot(t *testing.T) {
-	run(t, func(t *testing.T, l *testLeader) {
+	run(t, func(l *testLeader) {
 		silent := l.write("DEL a")
 		l.batcher.Inflight().Complete(answers("A"))
-		expect(t, <-silent, "A")
+		expect(l.t, <-silent, "A")
 
 		duplicate := l.write("DEL b")
 		l.results <- applied()
 		synctest.Wait()
 		l.batcher.Inflight().Complete(answers("B"))
-		expect(t, <-duplicate, "B")
+		expect(l.t, <-duplicate, "B")
 
 		skippedBySnapshot := l.write("DEL c")
 		l.results <- applied()
 		l.batcher.Applied.Store(fsm.Progress{Index: 7})
-		expect(t, <-skippedBySnapshot, ErrUncertain.Error())
+		expect(l.t, <-skippedBySnapshot, ErrUncertain.Error())
 	})
 }
 
 func TestOutOfSpaceDeletesPassWritesThatWouldGrowTheData(t *testing.T) {
-	run(t, func(_ *testing.T, l *testLeader) {
+	run(t, func(l *testLeader) {
 		l.batcher.SetOutOfSpace(true)
 		l.write("SET a v")
 		l.write("DEL b")

@@ -77,7 +77,7 @@ func (n *testNode) change(f func()) {
 	f()
 }
 
-func lead(t *testing.T, test func(*testing.T, *testNode)) {
+func lead(t *testing.T, test func(*testNode)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		n := &testNode{t: t, ended: make(chan struct{})}
@@ -93,7 +93,7 @@ func lead(t *testing.T, test func(*testing.T, *testNode)) {
 			n.Lead(members.View{Term: 1, Local: true, Ctx: t.Context()})
 		}()
 		synctest.Wait()
-		test(t, n)
+		test(n)
 	})
 }
 
@@ -107,23 +107,23 @@ func (n *testNode) expectFate(line string, want wire.Fate) {
 }
 
 func TestAKeyIsDeletedAMillisecondAfterItsDeadlineAndAnIdleLeaderProposesNothing(t *testing.T) {
-	lead(t, func(t *testing.T, n *testNode) {
+	lead(t, func(n *testNode) {
 		n.expectFate("SET k v PX 1234", wire.Applied)
 		written, began := n.Applied.Load().Index, time.Now()
-		_, _ = n.Applied.Await(t.Context(), func(p fsm.Progress) bool { return p.Expired == 1 })
+		_, _ = n.Applied.Await(n.t.Context(), func(p fsm.Progress) bool { return p.Expired == 1 })
 		if took := time.Since(began); took != 1235*time.Millisecond {
-			t.Errorf("it was deleted after %v", took)
+			n.t.Errorf("it was deleted after %v", took)
 		}
 		time.Sleep(time.Minute)
 		if entries := n.Applied.Load().Index - written; entries != 1 {
-			t.Errorf("there were %d entries", entries)
+			n.t.Errorf("there were %d entries", entries)
 		}
 	})
 }
 
 func TestABatchIsRefusedOnlyIfItWasNotAppended(t *testing.T) {
 	for failure, want := range map[error]wire.Fate{raft.ErrNotLeader: wire.Refused, raft.ErrLeadershipLost: wire.Unknown} {
-		lead(t, func(_ *testing.T, n *testNode) {
+		lead(t, func(n *testNode) {
 			n.change(func() { n.failure = failure })
 			n.expectFate("SET k v", want)
 			<-n.ended
@@ -133,24 +133,24 @@ func TestABatchIsRefusedOnlyIfItWasNotAppended(t *testing.T) {
 }
 
 func TestALowDiskTakesOnlyDeletesUntilAnotherVoterIsReady(t *testing.T) {
-	lead(t, func(t *testing.T, n *testNode) {
+	lead(t, func(n *testNode) {
 		n.change(func() { n.lowDisk, n.other.Reachable = true, true })
 		time.Sleep(time.Second)
 		n.expectFate("SET k v", wire.Refused)
 		n.expectFate("DEL k", wire.Applied)
 		if !n.IsOutOfSpace() {
-			t.Error("it does not say that it is out of space")
+			n.t.Error("it does not say that it is out of space")
 		}
 		n.change(func() { n.other.Report.Ready = true })
 		<-n.ended
 		if n.transferTo != "other" || !errors.Is(n.Do((*Proposer).StepDown), ErrNotLeader) {
-			t.Errorf("it handed over to %q, or still takes tasks", n.transferTo)
+			n.t.Errorf("it handed over to %q, or still takes tasks", n.transferTo)
 		}
 	})
 }
 
 func TestTheClusterVersionRisesToWhatAllMembersSupport(t *testing.T) {
-	lead(t, func(t *testing.T, n *testNode) {
+	lead(t, func(n *testNode) {
 		for _, step := range []struct {
 			other members.Health
 			want  versions.Version
@@ -162,7 +162,7 @@ func TestTheClusterVersionRisesToWhatAllMembersSupport(t *testing.T) {
 			n.change(func() { n.other = step.other })
 			time.Sleep(time.Second)
 			if got := n.Applied.Load().ClusterVersion; got != step.want {
-				t.Errorf("with %+v, the version is %d", step.other, got)
+				n.t.Errorf("with %+v, the version is %d", step.other, got)
 			}
 		}
 	})

@@ -149,7 +149,7 @@ type ChangeRequest struct {
 	Lead   string        // the name of the member that is to lead; see also AnyoneBut
 }
 
-// AnyoneBut, before the name in [ChangeRequest.Lead], asks for the fittest other voter.
+// AnyoneBut comes before the name in [ChangeRequest.Lead] to ask for the fittest other voter.
 const AnyoneBut = "!"
 
 // AskAgain is the code with which a leader leaves a change to its successor.
