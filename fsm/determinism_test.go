@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/fsmtest"
 )
 
 // interruptions are what may happen to a node between two entries. Each returns the
@@ -111,7 +112,7 @@ func TestSnapshotsStreamWhileWritesGoOn(t *testing.T) {
 					r.apply(trial, everyone)
 				}
 				live.Digest()
-				live.Read(pipeline("HGETALL h", "KEYS *", "GET a", "LRANGE l 0 -1", "SMEMBERS s", "ZRANGE z 0 -1"), fsm.Moment{}, limits)
+				fsmtest.Read(live, pipeline("HGETALL h", "KEYS *", "GET a", "LRANGE l 0 -1", "SMEMBERS s", "ZRANGE z 0 -1"), fsm.Moment{}, limits)
 				return nil
 			})
 		}

@@ -23,3 +23,10 @@ func (m *Machine) Measure(e Entry) (answers []Answer, work, feeding command.Work
 	}
 	return answers, x.Meter.Spent + x.Meter.Feeding, x.Meter.Feeding
 }
+
+// LastBatch returns the ID of the last batch that was applied for a node.
+func (m *Machine) LastBatch(node string) BatchID {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.lastBatches[node]
+}

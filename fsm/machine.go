@@ -81,13 +81,6 @@ func (m *Machine) SetMembers(index uint64, nodes []string) {
 	m.index, m.lastBatches = index, last
 }
 
-// LastBatch returns the ID of the last batch that was applied for a node.
-func (m *Machine) LastBatch(node string) BatchID {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	return m.lastBatches[node]
-}
-
 // Progress is how far a machine has come.
 type Progress struct {
 	Index uint64 // of the last entry or change of membership

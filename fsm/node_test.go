@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -73,7 +74,7 @@ func (n *node) reap(time int64, budget fsm.Budget) {
 }
 
 func (n *node) read(time int64, lines ...string) string {
-	return text(n.Read(pipeline(lines...), fsm.Moment{Time: time, Era: n.Progress().Era}, limits))
+	return text(fsmtest.Read(n.Machine, pipeline(lines...), fsm.Moment{Time: time, Era: n.Progress().Era}, limits))
 }
 
 func text(values []reply.Value) string {

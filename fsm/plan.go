@@ -137,7 +137,7 @@ func (p *plan) measure(call command.Call, seed uint64, est estimate.Estimate, wh
 	quota := executor.Quota{Work: entryBudget, Feeding: entryBudget}
 	switch {
 	case whole && est.Largest > 0: // a transaction
-		quota.Work = TransactionWork + 2*est.Pass
+		quota.Work = transactionWork + 2*est.Pass
 	case whole:
 		quota.Work = command.Unlimited
 	}

@@ -36,13 +36,6 @@ type Query struct {
 	Cancelled func() error
 }
 
-// Read is [Machine.Answer] for a linearizable query of any length. It returns no replies in
-// place of an error.
-func (m *Machine) Read(p Pipeline, at Moment, limits command.Limits) []reply.Value {
-	replies, _ := m.Answer(Query{Pipeline: p, At: at, Limits: limits}, command.Unlimited)
-	return replies
-}
-
 // Answer runs a query on one view of the state. It answers the calls from the first on, until their
 // work together would pass the given work. Writes to this machine wait meanwhile.
 //

@@ -140,7 +140,7 @@ func TestReadStopsAfterAMegabyte(t *testing.T) {
 	n := newNode(t)
 	n.write(start, "SETRANGE big 3000000 x", "SETRANGE third 400000 x")
 	for line, want := range map[string]int{"GET big": 1, "GET third": 3, "STRLEN big": 10} {
-		got := n.Read(pipeline(slices.Repeat([]string{line}, 10)...), fsm.Moment{Time: start}, limits)
+		got := fsmtest.Read(n.Machine, pipeline(slices.Repeat([]string{line}, 10)...), fsm.Moment{Time: start}, limits)
 		expect(t, "replies to ten of "+line, len(got), want)
 	}
 }
@@ -152,5 +152,5 @@ func TestReadIgnoresAMomentFromBeforeARewind(t *testing.T) {
 	e.Rewind = true
 	n.apply(e)
 	n.write(start, "SET k v PX 100")
-	expect(t, "PTTL", text(n.Read(pipeline("PTTL k"), fsm.Moment{Time: 9000, Era: 0}, limits)), "100")
+	expect(t, "PTTL", text(fsmtest.Read(n.Machine, pipeline("PTTL k"), fsm.Moment{Time: 9000, Era: 0}, limits)), "100")
 }

@@ -18,9 +18,9 @@ const (
 	entryBudget command.Work = 10_000_000
 	// safeEstimate is the estimate up to which an entry is taken as it is.
 	safeEstimate = 5 * entryBudget / 2
-	// TransactionWork is the work that a transaction may take, besides two passes over each key that
+	// transactionWork is the work that a transaction may take, besides two passes over each key that
 	// it names. A transaction cannot be split, so one that takes more is refused.
-	TransactionWork command.Work = 1_000_000_000
+	transactionWork command.Work = 1_000_000_000
 	// safeTransaction is the estimate up to which a transaction, apart from its costliest call,
 	// needs no rehearsal: neither its work nor its replies can pass their limits.
 	safeTransaction = 5 * entryBudget

@@ -38,15 +38,9 @@ func (m *Machine) WriteSnapshot(w io.Writer) error {
 		b = m.lastBatches[node].append(b)
 	}
 	stream := wire.NewChunkWriter(w)
-	if err := stream.Record(b); err != nil {
-		return err
-	}
-	if err := m.shared.Encode(stream, m.clusterVersion); err != nil {
-		return err
-	}
-	if err := m.keys.Encode(stream); err != nil {
-		return err
-	}
+	stream.Record(b)
+	m.shared.Encode(stream, m.clusterVersion)
+	m.keys.Encode(stream)
 	return stream.Close()
 }
 

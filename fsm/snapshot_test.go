@@ -96,7 +96,8 @@ const magic = "TENURESS"
 func seal(records []byte) []byte {
 	b := bytes.NewBufferString(magic)
 	stream := wire.NewChunkWriter(b)
-	if err := errors.Join(stream.Record(records), stream.Close()); err != nil {
+	stream.Record(records)
+	if err := stream.Close(); err != nil {
 		panic(err)
 	}
 	return b.Bytes()

@@ -7,7 +7,7 @@ import (
 
 // Stats counts the data.
 type Stats struct {
-	Databases [command.Databases]keyspace.MemberStats
+	Databases [command.Databases]keyspace.DatabaseStats
 	Expired   keyspace.Expired
 	Bytes     int64
 	// HeldExpiries counts the expiries that wait for room in their feeds. HeldBytes is their part of
@@ -40,7 +40,7 @@ func (m *Machine) stats(now int64) Stats {
 		stats.Lateness = now - next.Millis()
 	}
 	for db := range stats.Databases {
-		stats.Databases[db] = m.keys.MemberStats(db, max(now, m.time))
+		stats.Databases[db] = m.keys.DatabaseStats(db, max(now, m.time))
 	}
 	return stats
 }

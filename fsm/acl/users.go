@@ -140,8 +140,8 @@ func (us *Users) Delete(names []string) (*Users, int, error) {
 }
 
 // Encode writes the users as snapshot records.
-func (us *Users) Encode(w *wire.ChunkWriter) error {
-	err := w.Record(wire.AppendSize(wire.AppendUint(nil, uint64(us.lastID)), len(us.byID)))
+func (us *Users) Encode(w *wire.ChunkWriter) {
+	w.Record(wire.AppendSize(wire.AppendUint(nil, uint64(us.lastID)), len(us.byID)))
 	for _, name := range us.Names() {
 		u := us.byName[name]
 		rules := u.Rules()
@@ -149,25 +149,15 @@ func (us *Users) Encode(w *wire.ChunkWriter) error {
 		for _, rule := range rules {
 			b = wire.AppendString(b, rule)
 		}
-		if err == nil {
-			err = w.Record(b)
-		}
+		w.Record(b)
 	}
-	return err
 }
 
 // Decode reads what Encode wrote.
 func Decode(stream *wire.ChunkReader, words Vocabulary) (*Users, error) {
-	r, err := stream.Expect()
-	if err != nil {
-		return nil, err
-	}
-	us := &Users{byID: map[ID]*User{}, byName: map[string]*User{}, lastID: ID(r.Uint())}
-	for range r.Size(math.MaxInt) {
-		r, err = stream.Expect()
-		if err != nil {
-			return nil, err
-		}
+	header := stream.Expect()
+	us := &Users{byID: map[ID]*User{}, byName: map[string]*User{}, lastID: ID(header.Uint())}
+	for r := range stream.Records(header.Size(math.MaxInt)) {
 		u, args := newUser(ID(r.Uint()), strings.Clone(r.Text())), make([]string, r.Count())
 		for i := range args {
 			args[i] = r.Text()
@@ -179,6 +169,9 @@ func Decode(stream *wire.ChunkReader, words Vocabulary) (*Users, error) {
 		if err != nil {
 			return nil, fmt.Errorf("user %.64q: %w", u.Name, err)
 		}
+	}
+	if err := stream.Err(); err != nil {
+		return nil, err
 	}
 	u := us.byID[Default]
 	if u == nil || u != us.byName[DefaultName] || len(us.byID) != len(us.byName) {

@@ -58,24 +58,15 @@ func (c *Contents) Write(w io.Writer) error {
 		return err
 	}
 	stream := wire.NewChunkWriter(w)
-	err := stream.Record(wire.AppendUint(c.Info.append([]byte{tagHeader}), uint64(c.Events)))
+	stream.Record(wire.AppendUint(c.Info.append([]byte{tagHeader}), uint64(c.Events)))
 	for _, source := range c.Scripts.All() {
-		if err == nil {
-			err = stream.Record(wire.AppendString([]byte{tagScript}, source))
-		}
+		stream.Record(wire.AppendString([]byte{tagScript}, source))
 	}
-	if err == nil && c.Info.Version.Has(versions.Policies) {
-		err = stream.Record(c.Policies.Append([]byte{tagPolicies}))
+	if c.Info.Version.Has(versions.Policies) {
+		stream.Record(c.Policies.Append([]byte{tagPolicies}))
 	}
-	if err == nil {
-		err = c.Held.Encode(stream)
-	}
-	if err == nil {
-		err = c.Keys.EncodePieces(stream, tagPiece)
-	}
-	if err != nil {
-		return err
-	}
+	c.Held.Encode(stream)
+	c.Keys.EncodePieces(stream, tagPiece)
 	return stream.Close()
 }
 

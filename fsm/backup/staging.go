@@ -34,29 +34,25 @@ func (s *Staging) Fork() *Staging {
 }
 
 // Encode writes the staging as the snapshot records of a cluster version.
-func (s *Staging) Encode(w *wire.ChunkWriter, version versions.Version) error {
+func (s *Staging) Encode(w *wire.ChunkWriter, version versions.Version) {
 	b := wire.AppendBool(nil, s != nil)
 	if s == nil {
-		return w.Record(b)
+		w.Record(b)
+		return
 	}
 	b = wire.AppendInt(wire.AppendInt(wire.AppendString(b, s.ID), s.LastLoad), s.Offset)
-	b = wire.AppendSize(s.chunks.Append(s.Info.append(b)), s.Keys.Len())
-	if err := w.Record(b); err != nil {
-		return err
-	}
-	if err := s.Settings.Encode(w, version); err != nil {
-		return err
-	}
-	return s.Keys.EncodeKeys(w)
+	w.Record(wire.AppendSize(s.chunks.Append(s.Info.append(b)), s.Keys.Len()))
+	s.Settings.Encode(w, version)
+	s.Keys.EncodeKeys(w)
 }
 
 // DecodeStaging reads what Encode wrote.
-func DecodeStaging(stream *wire.ChunkReader, version versions.Version) (*Staging, error) {
-	r, err := stream.Expect()
-	if err != nil || !r.Bool() {
-		return nil, err
+func DecodeStaging(stream *wire.ChunkReader, version versions.Version) (s *Staging, err error) {
+	r := stream.Expect()
+	if !r.Bool() {
+		return nil, r.Err()
 	}
-	s := &Staging{ID: strings.Clone(r.Text()), LastLoad: r.Int()}
+	s = &Staging{ID: strings.Clone(r.Text()), LastLoad: r.Int()}
 	s.Offset, s.Info, s.chunks = max(r.Int(), 0), readInfo(r), wire.ReadChunkFeeder(r)
 	count := r.Size(math.MaxInt)
 	s.Settings, err = settings.Decode(stream, version)

@@ -37,10 +37,6 @@ var backupCommands = []Spec{
 		Name: "backup|abort", Arity: 3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byArgs, run: backupAbort,
 		Syntax: "id", Summary: "Drops a staged backup.",
 	},
-	{
-		Name: "backup|help", Arity: 2, Flags: Loading | Stale, Group: GroupServer,
-		Summary: "Lists the subcommands of BACKUP.",
-	},
 }
 
 const maxStagingID = 64

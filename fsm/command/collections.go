@@ -1,6 +1,7 @@
 package command
 
 import (
+	"iter"
 	"math"
 
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -88,4 +89,34 @@ func firstOrNull(elements []string) reply.Value {
 		return reply.Null()
 	}
 	return reply.Bulk(elements[0])
+}
+
+// countTrue calls f for each item in order, and counts the calls that report true.
+func countTrue[T any](items []T, f func(T) bool) (count int) {
+	for _, item := range items {
+		if f(item) {
+			count++
+		}
+	}
+	return count
+}
+
+// countUpTo counts what a sequence yields, but stops at limit unless that is 0.
+func countUpTo[T any](items iter.Seq[T], limit int) (count int) {
+	for range items {
+		count++
+		if count == limit {
+			break
+		}
+	}
+	return count
+}
+
+// eachElement answers with one item for each name, in order.
+func eachElement(names []string, answer func(name string) reply.Value) reply.Value {
+	items := make([]reply.Value, len(names))
+	for i, name := range names {
+		items[i] = answer(name)
+	}
+	return reply.Array(items...)
 }

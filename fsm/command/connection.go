@@ -103,10 +103,6 @@ var connectionCommands = []Spec{
 		Name: "client|trackinginfo", Arity: 2, Flags: NoScript | Loading | Stale, Group: GroupConnection,
 		Summary: "Describes the connection's tracking.",
 	},
-	{
-		Name: "client|help", Arity: 2, Flags: Loading | Stale, Group: GroupConnection,
-		Summary: "Lists the subcommands of CLIENT.",
-	},
 }
 
 // The connection answers these three itself, except in a transaction or a script.

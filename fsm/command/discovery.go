@@ -71,8 +71,4 @@ var sentinelCommands = []Spec{
 		Name: "sentinel|failover", Arity: 3, Flags: Admin, Group: GroupSentinel,
 		Syntax: "master-name", Summary: "Makes the leader hand over to another node.",
 	},
-	{
-		Name: "sentinel|help", Arity: 2, Flags: Loading | Stale, Group: GroupSentinel,
-		Summary: "Lists the subcommands of SENTINEL.",
-	},
 }

@@ -127,8 +127,6 @@ func (c *clause) parseWithCondition(args Args) (names []string, cond keyspace.Co
 	return names, cond, nil
 }
 
-const elementTimeSyntax = "EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds"
-
 // An elementGrammar is what tells the options of HGETEX, HSETEX and SADDEX apart.
 type elementGrammar struct {
 	*clause

@@ -93,15 +93,6 @@ func onHash(run hashHandler) handler {
 	return onCollection((*Tx).Hash, func(tx *Tx, h keyspace.Hash, args Args) reply.Value { return run(tx, h, args[1:]) })
 }
 
-// eachElement answers with one item for each name, in order.
-func eachElement(names []string, answer func(name string) reply.Value) reply.Value {
-	items := make([]reply.Value, len(names))
-	for i, name := range names {
-		items[i] = answer(name)
-	}
-	return reply.Array(items...)
-}
-
 func hset(tx *Tx, args Args) reply.Value {
 	if len(args)%2 == 0 {
 		return reply.Err(tx.errArity())

@@ -9,11 +9,11 @@ import (
 var hashExpiryCommands = append(expiryFamily[keyspace.Hash]{elementKind: &hashFields, open: (*Tx).Hash}.specs(), []Spec{
 	{
 		Name: "hgetex", Arity: -5, Flags: Write | Fast, Keys: oneKey, Group: GroupHash, cost: byArgs, run: onHash(hgetex),
-		Syntax: "key [" + elementTimeSyntax + " | PERSIST] " + fieldsClause.syntax(), Summary: "Reads fields, and renews or clears their deadlines.",
+		Syntax: "key [" + timeOptionsSyntax + " | PERSIST] " + fieldsClause.syntax(), Summary: "Reads fields, and renews or clears their deadlines.",
 	},
 	{
 		Name: "hsetex", Arity: -6, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupHash, cost: byArgs, run: hsetex,
-		Syntax:  "key [FNX | FXX] [" + elementTimeSyntax + " | KEEPTTL] FIELDS numfields field value [field value ...]",
+		Syntax:  "key [FNX | FXX] [" + timeOptionsSyntax + " | KEEPTTL] FIELDS numfields field value [field value ...]",
 		Summary: "Stores fields along with a deadline, all of them or none.",
 	},
 }...)

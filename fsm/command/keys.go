@@ -88,25 +88,9 @@ const (
 	errSameKey   replyError = "ERR source and destination objects are the same"
 )
 
-func del(tx *Tx, args Args) reply.Value {
-	n := 0
-	for _, key := range args {
-		if tx.deleteKey(key) {
-			n++
-		}
-	}
-	return reply.Int(n)
-}
+func del(tx *Tx, keys Args) reply.Value { return reply.Int(countTrue(keys, tx.deleteKey)) }
 
-func exists(tx *Tx, args Args) reply.Value {
-	n := 0
-	for _, key := range args {
-		if tx.Has(key) {
-			n++
-		}
-	}
-	return reply.Int(n)
-}
+func exists(tx *Tx, keys Args) reply.Value { return reply.Int(countTrue(keys, tx.Has)) }
 
 func keyType(tx *Tx, args Args) reply.Value {
 	item, _ := tx.Lookup(args.Key())

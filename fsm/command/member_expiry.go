@@ -14,7 +14,7 @@ var memberExpiryCommands = slices.Concat(
 	[]Spec{{
 		Name: "saddex", Arity: -5, Flags: Write | DenyOOM | Fast | Own, Keys: oneKey, needs: writeOnly, Group: GroupSet, cost: byArgs, run: saddex,
 		Since:   versions.Lifetimes,
-		Syntax:  "key [MNX | MXX] [" + elementTimeSyntax + " | KEEPTTL] " + membersClause.syntax(),
+		Syntax:  "key [MNX | MXX] [" + timeOptionsSyntax + " | KEEPTTL] " + membersClause.syntax(),
 		Summary: "Stores members along with a deadline, all of them or none.",
 	}},
 )

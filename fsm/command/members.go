@@ -17,8 +17,4 @@ var memberCommands = []Spec{
 		Name: "member|lead", Arity: -2, Flags: Admin | NoScript, Group: GroupServer,
 		Syntax: "[name]", Summary: "Makes the leader hand over to the named voter, or to one of its choice, and returns the new leader's name.",
 	},
-	{
-		Name: "member|help", Arity: 2, Flags: Loading | Stale, Group: GroupServer,
-		Summary: "Lists the subcommands of MEMBER.",
-	},
 }

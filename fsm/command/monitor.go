@@ -21,8 +21,4 @@ var monitorCommands = []Spec{
 		Name: "slowlog|reset", Arity: 2, Flags: Admin | Loading | Stale, Group: GroupServer,
 		Summary: "Empties this node's slow log.",
 	},
-	{
-		Name: "slowlog|help", Arity: 2, Flags: Loading | Stale, Group: GroupServer,
-		Summary: "Lists the subcommands of SLOWLOG.",
-	},
 }

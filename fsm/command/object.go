@@ -29,10 +29,6 @@ var objectCommands = []Spec{
 		Syntax: "key", Summary: "Refuses, as OBJECT IDLETIME does.",
 	},
 	{
-		Name: "object|help", Arity: 2, Flags: Loading | Stale, Group: GroupGeneric,
-		Summary: "Lists the subcommands of OBJECT.",
-	},
-	{
 		Name: "memory", Arity: -2, Group: GroupServer,
 		Summary: "Commands about memory.",
 	},
@@ -40,10 +36,6 @@ var objectCommands = []Spec{
 		Name: "memory|usage", Arity: -3, Flags: ReadOnly, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupServer, cost: byArgs, run: memoryUsage,
 		Syntax:  "key [SAMPLES count]",
 		Summary: "Returns the bytes that a key counts for against maxmemory. SAMPLES is accepted and has no effect.",
-	},
-	{
-		Name: "memory|help", Arity: 2, Flags: Loading | Stale, Group: GroupServer,
-		Summary: "Lists the subcommands of MEMORY.",
 	},
 }
 

@@ -35,10 +35,6 @@ var policyCommands = []Spec{
 		Name: "expiry|next", Arity: -2, Flags: ReadOnly, everyKey: acl.Read, Group: GroupGeneric, Since: versions.Lifetimes, cost: byDatabase, run: listUpcoming,
 		Syntax: "[COUNT count]", Summary: "Lists the keys, fields and members that fall due next.",
 	},
-	{
-		Name: "expiry|help", Arity: 2, Flags: Loading | Stale, Group: GroupGeneric, Since: versions.Lifetimes,
-		Summary: "Lists the subcommands of EXPIRY.",
-	},
 }
 
 // parsePolicy reads "prefix [option ...]". The options may come in any order, each once.

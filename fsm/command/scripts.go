@@ -51,10 +51,6 @@ var scriptCommands = []Spec{
 		Name: "script|kill", Arity: 2, Flags: NoScript | AllowBusy, Group: GroupScripting,
 		Summary: "Stops the script that the leader is running. It changes nothing, even if it had written.",
 	},
-	{
-		Name: "script|help", Arity: 2, Flags: Loading | Stale, Group: GroupScripting,
-		Summary: "Lists the subcommands of SCRIPT.",
-	},
 }
 
 // ScriptSHA returns the name under which a script is cached.

@@ -41,10 +41,6 @@ var serverCommands = []Spec{
 		Syntax: "command [arg [arg ...]]", Summary: "Picks out the keys among a command's arguments, without running it.",
 	},
 	{
-		Name: "command|help", Arity: 2, Flags: Loading | Stale, Group: GroupServer, Categories: []string{"connection"},
-		Summary: "Lists the subcommands of COMMAND.",
-	},
-	{
 		Name: "config", Arity: -2, Group: GroupServer,
 		Summary: "Commands about settings.",
 	},
@@ -59,10 +55,6 @@ var serverCommands = []Spec{
 	{
 		Name: "config|resetstat", Arity: 2, Flags: Admin | NoScript | Loading | Stale, Group: GroupServer,
 		Summary: "Clears this node's INFO commandstats.",
-	},
-	{
-		Name: "config|help", Arity: 2, Flags: Loading | Stale, Group: GroupServer,
-		Summary: "Lists the subcommands of CONFIG.",
 	},
 	{
 		Name: "save", Arity: 1, Flags: Admin | NoScript | NoMulti, Group: GroupServer,
@@ -93,10 +85,6 @@ var serverCommands = []Spec{
 	{
 		Name: "clock|rewind", Arity: 2, Flags: Admin | NoScript | Loading, Group: GroupServer,
 		Summary: "Lowers cluster time to what the majority's wall clocks agree on.",
-	},
-	{
-		Name: "clock|help", Arity: 2, Flags: Loading | Stale, Group: GroupServer,
-		Summary: "Lists the subcommands of CLOCK.",
 	},
 }
 

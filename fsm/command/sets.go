@@ -84,18 +84,8 @@ func onSet(run setHandler) handler { return onCollection((*Tx).Set, run) }
 
 func membersReply(members []string) reply.Value { return reply.Set(reply.Bulks(members...).Items...) }
 
-// changeMembers applies change to each member, and counts those that it did change.
-func changeMembers(members []string, change func(member string) bool) (changed int) {
-	for _, member := range members {
-		if change(member) {
-			changed++
-		}
-	}
-	return changed
-}
-
 func sadd(tx *Tx, s keyspace.Set, args Args) reply.Value {
-	added := changeMembers(args[1:], s.Add)
+	added := countTrue(args[1:], s.Add)
 	if added > 0 {
 		tx.Notify(events.Set, "sadd", args.Key())
 	}
@@ -103,7 +93,7 @@ func sadd(tx *Tx, s keyspace.Set, args Args) reply.Value {
 }
 
 func srem(tx *Tx, s keyspace.Set, args Args) reply.Value {
-	removed := changeMembers(args[1:], s.Remove)
+	removed := countTrue(args[1:], s.Remove)
 	if removed > 0 {
 		tx.NotifyRemoval(events.Set, "srem", args.Key())
 	}
@@ -146,7 +136,7 @@ func spop(tx *Tx, args Args) reply.Value {
 	} else {
 		n, at := s.Ranked()
 		popped = sampleMembers(tx, tx.newRand(), n, at, int64(count))
-		changeMembers(popped, s.Remove)
+		countTrue(popped, s.Remove)
 	}
 	if len(popped) > 0 {
 		tx.NotifyRemoval(events.Set, "spop", args.Key())

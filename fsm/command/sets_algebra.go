@@ -102,7 +102,7 @@ func setStore(operation setOperation) handler {
 		members := slices.Collect(result)
 		return tx.storeResult(args.Key(), keyspace.TypeSet, events.Set, len(members), func() {
 			target, _ := tx.Set(args.Key()) // no key, so no wrong type
-			changeMembers(members, target.Add)
+			countTrue(members, target.Add)
 		})
 	}
 }
@@ -148,12 +148,5 @@ func sintercard(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	count := 0
-	for range result {
-		count++
-		if count == limit {
-			break
-		}
-	}
-	return reply.Int(count)
+	return reply.Int(countUpTo(result, limit))
 }

@@ -282,12 +282,5 @@ func zintercard(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	n := 0
-	for range op.intersection() {
-		n++
-		if n == op.limit {
-			break
-		}
-	}
-	return reply.Int(n)
+	return reply.Int(countUpTo(op.intersection(), op.limit))
 }

@@ -134,12 +134,7 @@ func onSortedSet(run func(*Tx, keyspace.SortedSet, Args) reply.Value) handler {
 }
 
 func zrem(tx *Tx, z keyspace.SortedSet, args Args) reply.Value {
-	removed := 0
-	for _, member := range args[1:] {
-		if z.Remove(member) {
-			removed++
-		}
-	}
+	removed := countTrue(args[1:], z.Remove)
 	if removed > 0 {
 		tx.NotifyRemoval(events.SortedSet, "zrem", args.Key())
 	}

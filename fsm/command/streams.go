@@ -99,10 +99,6 @@ var streamCommands = ofStreams([]Spec{
 		Syntax: "key group consumer", Summary: "Removes a consumer with its pending entries, and returns how many it had.",
 	},
 	{
-		Name: "xgroup|help", Arity: 2, Flags: Loading | Stale,
-		Summary: "Lists the subcommands of XGROUP.",
-	},
-	{
 		Name: "xinfo", Arity: -2,
 		Summary: "Commands that describe a stream.",
 	},
@@ -118,10 +114,6 @@ var streamCommands = ofStreams([]Spec{
 	{
 		Name: "xinfo|consumers", Arity: 4, Flags: ReadOnly, Keys: keyAfterSubcommand, cost: byDescribing, run: xinfoConsumers,
 		Syntax: "key group", Summary: "Lists a group's consumers, with how long each has been idle.",
-	},
-	{
-		Name: "xinfo|help", Arity: 2, Flags: Loading | Stale,
-		Summary: "Lists the subcommands of XINFO.",
 	},
 })
 
@@ -215,12 +207,7 @@ func xdel(tx *Tx, s keyspace.Stream, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	deleted := 0
-	for _, id := range ids {
-		if s.Delete(id) {
-			deleted++
-		}
-	}
+	deleted := countTrue(ids, s.Delete)
 	if deleted > 0 {
 		tx.Notify(events.Stream, "xdel", s.Key())
 	}

@@ -21,13 +21,7 @@ func xack(_ *Tx, s keyspace.Stream, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	acknowledged := 0
-	for _, id := range ids {
-		if g.Release(id) {
-			acknowledged++
-		}
-	}
-	return reply.Int(acknowledged)
+	return reply.Int(countTrue(ids, g.Release))
 }
 
 // A pendingQuery is "[IDLE min-idle-time] start end count [consumer]".

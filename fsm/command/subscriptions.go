@@ -57,8 +57,4 @@ var subscriptionCommands = []Spec{
 		Name: "pubsub|shardnumsub", Arity: -2, Flags: aboutSubscribers | ShardChannels, query: countSubscribers, Group: GroupPubSub,
 		Syntax: "[shardchannel [shardchannel ...]]", Summary: "Is PUBSUB NUMSUB for the channels of SSUBSCRIBE.",
 	},
-	{
-		Name: "pubsub|help", Arity: 2, Flags: Loading | Stale, Group: GroupPubSub,
-		Summary: "Lists the subcommands of PUBSUB.",
-	},
 }

@@ -52,25 +52,36 @@ func init() {
 // feature, or of its newest command.
 func LatestVersion() versions.Version { return latestVersion }
 
-// index joins the families of commands, and fills in what follows from their rows.
+// index joins the families of commands, and fills in what follows from their rows. A command
+// must come before its subcommands. Each that has any gets the subcommand HELP.
 func index(families ...[]Spec) map[string]*Spec {
-	specs := slices.Concat(families...)
-	byName := make(map[string]*Spec, len(specs))
-	for i := range specs {
-		spec := &specs[i]
+	byName := map[string]*Spec{}
+	var specs []*Spec
+	add := func(spec Spec) {
 		if spec.HasHandler() && spec.cost == nil {
 			panic("command: " + spec.Name + " states no cost; see cost.go")
 		}
-		byName[spec.Name] = spec
 		parentName, _, isSubcommand := strings.Cut(spec.Name, "|")
 		if isSubcommand {
 			spec.Parent = byName[parentName]
 			spec.Flags |= spec.Parent.Flags & inherited
-			spec.Parent.Subcommands = append(spec.Parent.Subcommands, spec)
+			spec.Parent.Subcommands = append(spec.Parent.Subcommands, &spec)
+		}
+		byName[spec.Name], specs = &spec, append(specs, &spec)
+	}
+	for _, spec := range slices.Concat(families...) {
+		add(spec)
+	}
+	for _, parent := range specs {
+		if len(parent.Subcommands) > 0 {
+			add(Spec{
+				Name: parent.Name + "|help", Arity: 2, Flags: Loading | Stale, Group: parent.Group, Categories: parent.Categories,
+				Since: parent.Since, Summary: "Lists the subcommands of " + strings.ToUpper(parent.Name) + ".",
+			})
 		}
 	}
-	for i := range specs {
-		specs[i].ACL, specs[i].Row = specs[i].categorize(), i
+	for row, spec := range specs {
+		spec.ACL, spec.Row = spec.categorize(), row
 	}
 	return byName
 }

@@ -63,10 +63,6 @@ var userCommands = []Spec{
 		Name: "acl|genpass", Arity: -2, Flags: aboutUsers, Group: GroupServer,
 		Syntax: "[bits]", Summary: "Returns a random password, in hex.",
 	},
-	{
-		Name: "acl|help", Arity: 2, Flags: Loading | Stale, Group: GroupServer,
-		Summary: "Lists the subcommands of ACL.",
-	},
 }
 
 // HashPasswords returns a call of ACL SETUSER that does the same, but has hashes in the place of

@@ -89,11 +89,11 @@ func (d *Driver) Run(call command.Call) reply.Value {
 		return answer.Replies[0]
 	}
 	at := fsm.Moment{Time: d.Now, Era: d.Machine.Progress().Era}
-	if replies := d.Machine.Read(p, at, d.Limits); len(replies) > 0 {
+	if replies := Read(d.Machine, p, at, d.Limits); len(replies) > 0 {
 		return replies[0]
 	}
 	d.Commit(fsm.Entry{})
-	return d.Machine.Read(p, at, d.Limits)[0]
+	return Read(d.Machine, p, at, d.Limits)[0]
 }
 
 // Commit stamps an entry with the term, the time and the limits, and applies it
@@ -122,4 +122,11 @@ func replay(m *fsm.Machine, log [][]byte, i int) fsm.Outcome {
 		panic(err)
 	}
 	return m.Apply(uint64(i)+2, 1, e, func(fsm.BatchID) bool { return true })
+}
+
+// Read answers a linearizable query of any length. It returns no replies if the query has to wait
+// for state time.
+func Read(m *fsm.Machine, p fsm.Pipeline, at fsm.Moment, limits command.Limits) []reply.Value {
+	replies, _ := m.Answer(fsm.Query{Pipeline: p, At: at, Limits: limits}, command.Unlimited)
+	return replies
 }

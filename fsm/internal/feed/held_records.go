@@ -128,13 +128,11 @@ func (h *Held) Records() (count int) {
 
 // Encode writes each feed, then its keys in order, and then its expiries, which name their
 // keys by rank.
-func (h *Held) Encode(w *wire.ChunkWriter) (err error) {
+func (h *Held) Encode(w *wire.ChunkWriter) {
 	var buf []byte
 	emit := func(record []byte) bool {
-		if err == nil {
-			buf, err = record[:0], w.Record(record)
-		}
-		return err == nil
+		buf = record[:0]
+		return w.Record(record)
 	}
 	for _, q := range h.queues {
 		emit(wire.AppendString(wire.AppendSize(append(buf, tagFeed), q.feed.DB), q.feed.Key))
@@ -147,7 +145,6 @@ func (h *Held) Encode(w *wire.ChunkWriter) (err error) {
 			return emit(wire.AppendString(wire.AppendSize(append(buf, tagExpiry), ranks[e.key]), e.packed))
 		})
 	}
-	return err
 }
 
 // Load adds a record that Encode wrote, whose tag has been read.

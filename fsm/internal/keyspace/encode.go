@@ -13,19 +13,16 @@ import (
 // loaded like any other: only an entry of the log may delete them.
 
 // Encode writes the keyspace as a series of records.
-func (ks *Keyspace) Encode(w *wire.ChunkWriter) error {
+func (ks *Keyspace) Encode(w *wire.ChunkWriter) {
 	e := &encoder{w: w}
 	counts := wire.AppendUint(wire.AppendUint(e.buf, ks.expired.Keys), ks.expired.Elements)
 	e.emit(wire.AppendSize(counts, ks.watches.byClient.Len()))
 	ks.watches.byClient.Scan(func(w watch) bool { return e.emit(w.append(e.buf)) })
-	if e.err != nil {
-		return e.err
-	}
-	return ks.EncodeKeys(w)
+	ks.EncodeKeys(w)
 }
 
 // EncodeKeys writes only the keys.
-func (ks *Keyspace) EncodeKeys(w *wire.ChunkWriter) error {
+func (ks *Keyspace) EncodeKeys(w *wire.ChunkWriter) {
 	e := &encoder{w: w}
 	for number, db := range ks.dbs {
 		db.keys.Scan(func(ent entry) bool {
@@ -33,17 +30,16 @@ func (ks *Keyspace) EncodeKeys(w *wire.ChunkWriter) error {
 			if len(e.queue) == PrefetchWidth {
 				e.emitQueue(number)
 			}
-			return e.err == nil
+			return !e.failed
 		})
 		e.emitQueue(number)
 	}
-	return e.err
 }
 
 type encoder struct {
-	w   *wire.ChunkWriter
-	buf []byte // empty; the next record is built on it
-	err error
+	w      *wire.ChunkWriter
+	buf    []byte // empty; the next record is built on it
+	failed bool
 
 	queue   []entry // keys wait here to be prefetched together
 	fetched uint64
@@ -65,11 +61,8 @@ func (e *encoder) emitQueue(db int) {
 
 // emit reports whether to go on.
 func (e *encoder) emit(record []byte) bool {
-	if e.err == nil {
-		e.err = e.w.Record(record)
-	}
-	e.buf = record[:0]
-	return e.err == nil
+	e.buf, e.failed = record[:0], !e.w.Record(record)
+	return !e.failed
 }
 
 func appendKey(b []byte, db int, ent entry) []byte {
@@ -129,17 +122,9 @@ func readDeadline(r *wire.Reader) Deadline {
 // Decode reads what Encode wrote, up to the end of the stream.
 func Decode(stream *wire.ChunkReader) (*Keyspace, error) {
 	ks := New()
-	r, err := stream.Expect()
-	if err != nil {
-		return nil, err
-	}
-	shared := sharedStrings{}
-	ks.expired = Expired{Keys: r.Uint(), Elements: r.Uint()}
-	for range r.Size(math.MaxInt) {
-		r, err = stream.Expect()
-		if err != nil {
-			return nil, err
-		}
+	header, shared := stream.Expect(), sharedStrings{}
+	ks.expired = Expired{Keys: header.Uint(), Elements: header.Uint()}
+	for r := range stream.Records(header.Size(math.MaxInt)) {
 		ks.watches.add(readWatch(r))
 	}
 	for {
@@ -159,16 +144,12 @@ func Decode(stream *wire.ChunkReader) (*Keyspace, error) {
 // DecodeKeys reads that many keys, as EncodeKeys wrote them.
 func DecodeKeys(stream *wire.ChunkReader, count int) (*Keyspace, error) {
 	ks, shared := New(), sharedStrings{}
-	for range count {
-		r, err := stream.Expect()
-		if err == nil {
-			err = ks.decodeKey(r, stream, shared)
-		}
-		if err != nil {
+	for r := range stream.Records(count) {
+		if err := ks.decodeKey(r, stream, shared); err != nil {
 			return nil, err
 		}
 	}
-	return ks, nil
+	return ks, stream.Err()
 }
 
 // sharedStrings has the long strings that were loaded so far, by their hashes. COPY makes keys
@@ -213,21 +194,17 @@ func (ks *Keyspace) decodeKey(r *wire.Reader, stream *wire.ChunkReader, shared s
 	return nil
 }
 
-func decodeCollection(kind Type, r *wire.Reader, stream *wire.ChunkReader) (c collection, err error) {
+func decodeCollection(kind Type, r *wire.Reader, stream *wire.ChunkReader) (collection, error) {
 	f, c := readForm(kind, r)
 	if c == nil {
 		return nil, errors.Join(r.Err(), fmt.Errorf("unknown type %d", kind))
 	}
 	count := r.Size(math.MaxInt)
-	for range count {
-		r, err = stream.Expect()
-		if err != nil {
-			return nil, err
-		}
+	for r := range stream.Records(count) {
 		c = f.load(c, r)
 	}
-	if r.Err() == nil && (count == 0 || c.len() != count) {
+	if stream.Err() == nil && (count == 0 || c.len() != count) {
 		return nil, fmt.Errorf("a %s of %d elements holds %d distinct ones", kind, count, c.len())
 	}
-	return c, r.Err()
+	return c, stream.Err()
 }

@@ -128,7 +128,7 @@ func TestIndexesFollowTheData(t *testing.T) {
 func (w *world) check(t *rapid.T) {
 	next := Never
 	for number, db := range w.ks.dbs {
-		var want MemberStats
+		var want DatabaseStats
 		ends, firstElements := map[string]Deadline{}, map[string]Deadline{}
 		for ent := range db.keys.Scan {
 			end, first := ent.deadline, Never
@@ -145,7 +145,7 @@ func (w *world) check(t *rapid.T) {
 		}
 		checkIndex(t, fmt.Sprint("ends of database ", number), db.keyEnds, ends)
 		checkIndex(t, fmt.Sprint("firstElements of database ", number), db.elementDeadlines, firstElements)
-		if got := w.ks.MemberStats(number, w.now); got != want {
+		if got := w.ks.DatabaseStats(number, w.now); got != want {
 			t.Fatalf("database %d counts %+v, and holds %+v", number, got, want)
 		}
 	}

@@ -53,8 +53,8 @@ func (ks *Keyspace) NextDeadline() Deadline {
 // Expired returns the counts of all deletions for expiry so far.
 func (ks *Keyspace) Expired() Expired { return ks.expired }
 
-// A MemberStats counts the keys of one database.
-type MemberStats struct {
+// A DatabaseStats counts the keys of one database.
+type DatabaseStats struct {
 	Keys         int // alive
 	Overdue      int // gone, but not yet deleted
 	Expiring     int // with a deadline, overdue or not
@@ -62,11 +62,11 @@ type MemberStats struct {
 	Unswept      int // with an element that is overdue
 }
 
-// MemberStats counts the keys of a database as they stand at now.
-func (ks *Keyspace) MemberStats(number int, now int64) MemberStats {
+// DatabaseStats counts the keys of a database as they stand at now.
+func (ks *Keyspace) DatabaseStats(number int, now int64) DatabaseStats {
 	db := ks.dbs[number]
 	overdue := db.keyEnds.overdue(now)
-	return MemberStats{
+	return DatabaseStats{
 		Keys: db.keys.Len() - overdue, Overdue: overdue, Expiring: db.expiring,
 		WithElements: db.elementDeadlines.Len(), Unswept: db.elementDeadlines.overdue(now),
 	}

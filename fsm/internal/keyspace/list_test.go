@@ -17,9 +17,7 @@ func throughSnapshot(t *testing.T, ks *Keyspace) *Keyspace {
 	t.Helper()
 	var snapshot bytes.Buffer
 	w := wire.NewChunkWriter(&snapshot)
-	if err := ks.Encode(w); err != nil {
-		t.Fatal(err)
-	}
+	ks.Encode(w)
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,7 @@ import (
 const pieceBytes = 64 << 10
 
 // EncodePieces writes every key, in records that begin with tag.
-func (ks *Keyspace) EncodePieces(w *wire.ChunkWriter, tag byte) error {
+func (ks *Keyspace) EncodePieces(w *wire.ChunkWriter, tag byte) {
 	e := &encoder{w: w}
 	for number, db := range ks.dbs {
 		db.keys.Scan(func(ent entry) bool {
@@ -26,7 +26,6 @@ func (ks *Keyspace) EncodePieces(w *wire.ChunkWriter, tag byte) error {
 			return e.emitRuns(append(appendKey([]byte{tag}, number, ent), byte(formOf(ent.coll()))), ent.coll())
 		})
 	}
-	return e.err
 }
 
 func (e *encoder) emitRuns(head []byte, c collection) bool {
@@ -41,7 +40,7 @@ func (e *encoder) emitRuns(head []byte, c collection) bool {
 		run, count = append(run, element...), count+1
 		return len(run) < max(pieceBytes, len(head)) || emit()
 	})
-	return e.err == nil && (count == 0 || emit())
+	return !e.failed && (count == 0 || emit())
 }
 
 // LoadPiece adds a piece, whose tag has been read. It refuses what is newer than the version of the

@@ -65,9 +65,7 @@ func (m *rankedModel) take(t *rapid.T) {
 func (m *rankedModel) reload(t *rapid.T) {
 	var file bytes.Buffer
 	w := wire.NewChunkWriter(&file)
-	if err := m.ks.Encode(w); err != nil {
-		t.Fatal(err)
-	}
+	m.ks.Encode(w)
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}

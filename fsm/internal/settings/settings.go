@@ -35,63 +35,35 @@ func (s *Settings) Fork() Settings {
 func (s *Settings) HasFeeds() bool { return s.Held.Len() > 0 || s.Policies.HasFeeds() }
 
 // Encode writes the settings as the snapshot records of a cluster version.
-func (s *Settings) Encode(w *wire.ChunkWriter, version versions.Version) error {
+func (s *Settings) Encode(w *wire.ChunkWriter, version versions.Version) {
 	scripts := s.Scripts.All()
-	err := w.Record(wire.AppendSize(wire.AppendUint(nil, uint64(s.Events)), len(scripts)))
+	w.Record(wire.AppendSize(wire.AppendUint(nil, uint64(s.Events)), len(scripts)))
 	for _, source := range scripts {
-		if err == nil {
-			err = w.Record(wire.AppendString(nil, source))
-		}
+		w.Record(wire.AppendString(nil, source))
 	}
-	if err != nil || !version.Has(versions.Policies) {
-		return err
+	if version.Has(versions.Policies) {
+		w.Record(s.Policies.Append(nil))
 	}
-	err = w.Record(s.Policies.Append(nil))
-	if err != nil || !version.Has(versions.HeldExpiries) {
-		return err
+	if version.Has(versions.HeldExpiries) {
+		w.Record(wire.AppendSize(nil, s.Held.Records()))
+		s.Held.Encode(w)
 	}
-	if err := w.Record(wire.AppendSize(nil, s.Held.Records())); err != nil {
-		return err
-	}
-	return s.Held.Encode(w)
 }
 
 // Decode reads what Encode wrote.
 func Decode(stream *wire.ChunkReader, version versions.Version) (Settings, error) {
-	s := New()
-	r, err := stream.Expect()
-	if err != nil {
-		return s, err
-	}
-	s.Events = events.Classes(r.Uint())
-	for range r.Size(math.MaxInt) {
-		r, err = stream.Expect()
-		if err != nil {
-			return s, err
-		}
+	s, header := New(), stream.Expect()
+	s.Events = events.Classes(header.Uint())
+	for r := range stream.Records(header.Size(math.MaxInt)) {
 		s.Scripts.Add(r.Text())
 	}
-	if !version.Has(versions.Policies) {
-		return s, nil
+	if version.Has(versions.Policies) {
+		s.Policies = policy.Read(stream.Expect())
 	}
-	r, err = stream.Expect()
-	if err != nil {
-		return s, err
-	}
-	s.Policies = policy.Read(r)
-	if r.Err() != nil || !version.Has(versions.HeldExpiries) {
-		return s, r.Err()
-	}
-	r, err = stream.Expect()
-	if err != nil {
-		return s, err
-	}
-	for range r.Size(math.MaxInt) {
-		r, err = stream.Expect()
-		if err != nil {
-			return s, err
+	if version.Has(versions.HeldExpiries) {
+		for r := range stream.Records(stream.Expect().Size(math.MaxInt)) {
+			s.Held.Load(r.Byte(), r)
 		}
-		s.Held.Load(r.Byte(), r)
 	}
-	return s, r.Err()
+	return s, stream.Err()
 }

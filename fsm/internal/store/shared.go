@@ -37,15 +37,14 @@ func (s *Shared) DropAbandoned(now int64) {
 }
 
 // Encode writes the state as the snapshot records of a cluster version.
-func (s *Shared) Encode(w *wire.ChunkWriter, version versions.Version) error {
-	err := s.Settings.Encode(w, version)
-	if err == nil && version.Has(versions.Users) {
-		err = s.Users.Encode(w)
+func (s *Shared) Encode(w *wire.ChunkWriter, version versions.Version) {
+	s.Settings.Encode(w, version)
+	if version.Has(versions.Users) {
+		s.Users.Encode(w)
 	}
-	if err == nil && version.Has(versions.Backups) {
-		err = s.Staging.Encode(w, version)
+	if version.Has(versions.Backups) {
+		s.Staging.Encode(w, version)
 	}
-	return err
 }
 
 // DecodeShared reads what Encode wrote. The users' rules may name the commands of the vocabulary.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"iter"
 )
 
 // A stream too long to hold in memory is cut into chunks:
@@ -22,11 +23,13 @@ const chunkTarget = 256 << 10
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// A ChunkWriter writes records as a checksummed stream.
+// A ChunkWriter writes records as a checksummed stream. After its first failure it writes nothing
+// more, so an encoder checks only the error of Close.
 type ChunkWriter struct {
 	w     io.Writer
 	chunk []byte // room for the length, then the payload so far
 	sum   uint32
+	err   error
 }
 
 // NewChunkWriter returns a ChunkWriter that writes to w.
@@ -34,41 +37,45 @@ func NewChunkWriter(w io.Writer) *ChunkWriter {
 	return &ChunkWriter{w: w, chunk: make([]byte, 4)}
 }
 
-// Record adds one record to the stream.
-func (c *ChunkWriter) Record(record []byte) error {
+// Record adds one record to the stream. It reports false once writing has failed, so that a long
+// encoder can stop early.
+func (c *ChunkWriter) Record(record []byte) bool {
 	if len(c.chunk)+len(record) >= chunkTarget {
-		return c.flush(record)
+		c.flush(record)
+	} else {
+		c.chunk = append(c.chunk, record...)
 	}
-	c.chunk = append(c.chunk, record...)
-	return nil
+	return c.err == nil
 }
 
-// Close writes the last records and the end of the stream.
+// Close writes the last records and the end of the stream, and returns the first failure.
 func (c *ChunkWriter) Close() error {
 	if len(c.chunk) > 4 {
-		if err := c.flush(nil); err != nil {
-			return err
-		}
+		c.flush(nil)
 	}
-	return c.flush(nil)
+	c.flush(nil)
+	return c.err
 }
 
 // flush writes a chunk of the payload so far and last, which is not copied whole: it may be long.
-func (c *ChunkWriter) flush(last []byte) error {
+func (c *ChunkWriter) flush(last []byte) {
 	binary.BigEndian.PutUint32(c.chunk, uint32(len(c.chunk)-4+len(last)))
 	for ; len(last) > copyStep; last = last[copyStep:] {
 		c.chunk = append(c.chunk, last[:copyStep]...)
 		c.sum = crc32.Update(c.sum, castagnoli, c.chunk)
-		if _, err := c.w.Write(c.chunk); err != nil {
-			return err
-		}
+		c.write(c.chunk)
 		c.chunk = c.chunk[:0]
 	}
 	c.chunk = append(c.chunk, last...)
 	c.sum = crc32.Update(c.sum, castagnoli, c.chunk)
-	_, err := c.w.Write(binary.BigEndian.AppendUint32(c.chunk, c.sum))
+	c.write(binary.BigEndian.AppendUint32(c.chunk, c.sum))
 	c.chunk = c.chunk[:4]
-	return err
+}
+
+func (c *ChunkWriter) write(b []byte) {
+	if c.err == nil {
+		_, c.err = c.w.Write(b)
+	}
 }
 
 // A ChunkReader reads what a ChunkWriter wrote.
@@ -111,14 +118,33 @@ func (c *ChunkReader) Next() (*Reader, error) {
 	return &c.chunk, nil
 }
 
-// Expect is Next for a record that must be there.
-func (c *ChunkReader) Expect() (*Reader, error) {
-	r, err := c.Next()
+// Expect is Next for a record that must be there. After a failure the Reader returns zero values,
+// so a decoder checks [ChunkReader.Err] once, at its end.
+func (c *ChunkReader) Expect() *Reader {
+	_, err := c.Next()
 	if errors.Is(err, io.EOF) {
-		return nil, ErrTruncated
+		err = ErrTruncated
 	}
-	return r, err
+	if err != nil {
+		c.chunk.Fail(err)
+	}
+	return &c.chunk
 }
+
+// Records yields the next count records. It stops at the first failure.
+func (c *ChunkReader) Records(count int) iter.Seq[*Reader] {
+	return func(yield func(*Reader) bool) {
+		for range count {
+			r := c.Expect()
+			if r.Err() != nil || !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+// Err returns the first failure of Expect, or of a record's Reader.
+func (c *ChunkReader) Err() error { return c.chunk.Err() }
 
 // fill grows the buffer only as input arrives: a damaged length allocates nothing.
 func (c *ChunkReader) fill(n int64) error {

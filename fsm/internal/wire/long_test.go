@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"errors"
 	"strings"
 	"testing"
 )
@@ -12,7 +11,9 @@ func TestLongStringsAreCopiedWhole(t *testing.T) {
 		s := strings.Repeat("0123456", n)[:n]
 		var stream bytes.Buffer
 		w := NewChunkWriter(&stream)
-		if err := errors.Join(w.Record([]byte{7}), w.Record(AppendString(nil, s)), w.Close()); err != nil {
+		w.Record([]byte{7})
+		w.Record(AppendString(nil, s))
+		if err := w.Close(); err != nil {
 			t.Fatal(err)
 		}
 		r, err := NewChunkReader(&stream).Next()

@@ -68,9 +68,7 @@ func TestChunksMustComeInOrder(t *testing.T) {
 	var chunks writes
 	w := NewChunkWriter(&chunks)
 	for _, record := range want {
-		if err := w.Record(AppendString(nil, record)); err != nil {
-			t.Fatal(err)
-		}
+		w.Record(AppendString(nil, record))
 	}
 	if err := w.Close(); err != nil || len(chunks) != 4 {
 		t.Fatalf("got %d chunks, %v; want three and the end", len(chunks), err)
@@ -86,5 +84,28 @@ func TestChunksMustComeInOrder(t *testing.T) {
 		if _, err := readAll(stream); err == nil {
 			t.Errorf("the chunks %v are accepted", order)
 		}
+	}
+}
+
+// failsOnce is a writer whose first write fails.
+type failsOnce struct{ writes int }
+
+func (w *failsOnce) Write(b []byte) (int, error) {
+	w.writes++
+	if w.writes == 1 {
+		return 0, io.ErrShortWrite
+	}
+	return len(b), nil
+}
+
+func TestAChunkWriterKeepsItsFirstFailure(t *testing.T) {
+	var out failsOnce
+	w := NewChunkWriter(&out)
+	if w.Record(make([]byte, chunkTarget)) || w.Record([]byte{1}) {
+		t.Error("Record says to go on")
+	}
+	err := w.Close()
+	if !errors.Is(err, io.ErrShortWrite) || out.writes != 1 {
+		t.Errorf("Close returns %v, after %d writes", err, out.writes)
 	}
 }
