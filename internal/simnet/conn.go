@@ -20,8 +20,9 @@ type conn struct {
 	inFlight []segment
 	cut      bool // inFlight is held back
 	received bytes.Buffer
-	ended    bool  // the peer's close has arrived
-	broken   error // why this end can no longer be used
+	ended    bool      // the peer's close has arrived
+	probeAt  time.Time // when a keep-alive will find that the peer has rebooted; zero if it has not
+	broken   error     // why this end can no longer be used
 	changed  signal
 
 	readDeadline, writeDeadline time.Time
@@ -45,6 +46,9 @@ func (c *conn) Read(p []byte) (int, error) {
 	defer mu.Unlock()
 	for {
 		c.receive()
+		if hasPassed(c.probeAt) {
+			c.reset()
+		}
 		switch {
 		case c.broken != nil:
 			return 0, opError("read", c.peer.addr, c.broken)
@@ -75,11 +79,11 @@ func (c *conn) receive() {
 	}
 }
 
-// alarm returns a channel for the next arrival or the read deadline, or nil if there is neither.
+// alarm returns a channel for the next arrival, keep-alive or read deadline, or nil if there is none.
 func (c *conn) alarm() <-chan time.Time {
-	at := c.readDeadline
-	if !c.cut && len(c.inFlight) > 0 && (at.IsZero() || c.inFlight[0].due.Before(at)) {
-		at = c.inFlight[0].due
+	at := earlier(c.readDeadline, c.probeAt)
+	if !c.cut && len(c.inFlight) > 0 {
+		at = earlier(at, c.inFlight[0].due)
 	}
 	if at.IsZero() {
 		return nil
@@ -110,11 +114,16 @@ func (c *conn) send(data []byte) {
 	}
 }
 
-// resetIfForgotten breaks a connection that sends to a host which has rebooted, and so does not know it.
+// resetIfForgotten breaks a connection whose peer has rebooted, and so does not know it: at once if
+// the connection has sent something, and otherwise at its next keep-alive.
 func (c *conn) resetIfForgotten() {
 	rebooted := c.peer.host.off && c.host.network.hosts[c.peer.host.name] != nil
-	if rebooted && len(c.peer.inFlight) > 0 {
+	switch {
+	case rebooted && len(c.peer.inFlight) > 0:
 		c.reset()
+	case rebooted && c.probeAt.IsZero():
+		c.probeAt = time.Now().Add(keepAlive)
+		c.changed.broadcast()
 	}
 }
 
@@ -180,3 +189,11 @@ func (c *conn) SetWriteDeadline(t time.Time) error {
 
 // hasPassed reports whether t is set, and is not in the future.
 func hasPassed(t time.Time) bool { return !t.IsZero() && !time.Now().Before(t) }
+
+// earlier returns the earlier of two times, of which it ignores any that is not set.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

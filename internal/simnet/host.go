@@ -55,7 +55,8 @@ func (h *Host) Kill() {
 }
 
 // PowerOff stops the host without a word to its peers. Its own calls fail from then on. A peer
-// hears nothing until the host has booted again, and then gets a reset for what it sends.
+// hears nothing until the host has booted again. Then it gets a reset when it sends, or else when
+// TCP's keep-alive probes the connection.
 func (h *Host) PowerOff() {
 	h.network.mu.Lock()
 	defer h.network.mu.Unlock()

@@ -17,6 +17,8 @@ import (
 const (
 	// Latency is how long bytes take over a healthy link.
 	Latency = 100 * time.Microsecond
+	// keepAlive is how long Go's TCP connections stay idle before they probe their peer.
+	keepAlive = 15 * time.Second
 	// maxRetransmitWait bounds how long a connection stays silent after a cut has ended.
 	maxRetransmitWait = 200 * time.Millisecond
 )

@@ -169,6 +169,17 @@ func TestHostWithoutPowerIsSilentUntilItBoots(t *testing.T) {
 	})
 }
 
+func TestKeepAliveFindsThatThePeerHasRebooted(t *testing.T) {
+	inBubble(t, func(p *pair) {
+		began := time.Now()
+		p.Boot("b")
+		p.wantRead(p.client, "", syscall.ECONNRESET)
+		if took := time.Since(began); took != keepAlive {
+			t.Errorf("the reset came after %v", took)
+		}
+	})
+}
+
 func TestKilledProcessHangsUpAndIsRefused(t *testing.T) {
 	inBubble(t, func(p *pair) {
 		p.send(p.server, "last words")
