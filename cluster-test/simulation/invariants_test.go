@@ -15,9 +15,12 @@ type invariant string
 
 const (
 	// These are checked after each healing.
+	progress  invariant = "a healed cluster makes progress"
+	equalData invariant = "the members end with equal data"
+
+	// These are checked at the end of a run.
 	legalHistory invariant = "the clients' history is legal"
-	progress     invariant = "a healed cluster makes progress"
-	equalData    invariant = "the members end with equal data"
+	noLeak       invariant = "closed nodes leave no goroutine"
 
 	// These are checked all the time.
 	noFatalError   invariant = "no node fails, except on a full disk"

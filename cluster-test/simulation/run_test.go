@@ -3,9 +3,9 @@ package simulation
 import (
 	"context"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 )
 
@@ -25,7 +25,7 @@ func simulate(t *testing.T, seed uint64, total *tally) {
 	var r run
 	var rep *report
 	dir := newEvidenceDir(t, seed)
-	synctest.Test(t, func(*testing.T) {
+	leaked := inBubble(t, func() {
 		rep, r.random = newReport(total), rand.New(rand.NewPCG(seed, 0))
 		r.cluster = newCluster(rep, fork(r.random))
 		r.nemesis = newNemesis(r.cluster, fork(r.random))
@@ -36,6 +36,9 @@ func simulate(t *testing.T, seed uint64, total *tally) {
 		r.cluster.shutDown()
 		total.addRun(time.Since(rep.began))
 	})
+	if len(leaked) > 0 {
+		rep.violate(noLeak, "these are left:\n%s", strings.Join(leaked, "\n\n"))
+	}
 	// The search for an order is bounded in real time, so it runs outside the bubble.
 	for round, workloads := range r.played {
 		for _, w := range workloads {
