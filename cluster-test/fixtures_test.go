@@ -30,7 +30,7 @@ func TestWriteFixture(t *testing.T) {
 	if !*writeFixture {
 		t.Skip("needs -write-fixture")
 	}
-	dir := filepath.Join("testdata", "formats", strconv.Itoa(int(versions.Latest)))
+	dir := filepath.Join("testdata", "formats", strconv.Itoa(int(versions.LatestFormat)))
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		t.Fatalf("a fixture is written once, and never again: %v", err)
 	}
@@ -110,7 +110,7 @@ func unzip(t *testing.T, path, into string) {
 func TestTheFilesOfEveryReleaseOpen(t *testing.T) {
 	t.Parallel()
 	dirs, _ := filepath.Glob("testdata/formats/*")
-	if current := filepath.Join("testdata", "formats", strconv.Itoa(int(versions.Latest))); !slices.Contains(dirs, current) {
+	if current := filepath.Join("testdata", "formats", strconv.Itoa(int(versions.LatestFormat))); !slices.Contains(dirs, current) {
 		t.Errorf("%s is missing: see TestWriteFixture", current)
 	}
 	for _, dir := range dirs {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
@@ -65,12 +66,12 @@ func TestRollingUpgrade(t *testing.T) {
 		throughout(time.Second, func() { u.expectVersion(oldVersion) })
 		u.cluster.StartAll()
 	})
-	u.step("upgrade n3", versions.Latest, func() {
+	u.step("upgrade n3", command.LatestVersion(), func() {
 		u.restartAs(u.new, n3)
-		waitField(u.nodes, "raft_cluster_version", fmt.Sprint(versions.Latest))
+		waitField(u.nodes, "raft_cluster_version", fmt.Sprint(command.LatestVersion()))
 		u.waitAllRolesSucceed()
 	})
-	u.step("restart all nodes", versions.Latest, func() {
+	u.step("restart all nodes", command.LatestVersion(), func() {
 		u.cluster.KillAll()
 		u.cluster.StartAll()
 	})

@@ -76,9 +76,9 @@ func differ(t *testing.T, redis server, length int, connect func(*testing.T, pro
 	if length < fullRun || *commands != "" || t.Failed() {
 		return
 	}
-	for _, name := range dataCommands() {
-		if !served[name] {
-			t.Errorf("no valid call of %s was generated", name)
+	for _, spec := range dataSpecs() {
+		if !served[spec.Name] {
+			t.Errorf("no valid call of %s was generated", spec.Name)
 		}
 	}
 }

@@ -73,7 +73,8 @@
 //
 //	go test ./cluster-test/conformance -run Differential/machine -seed 7 -rounds 500 -commands '^(set|getex)$'
 //
-// Every command that touches data has a generator, in its family's gen_*_test.go.
+// A command that touches data and has no generator is called with its required arguments alone.
+// To try its options, give it a generator in its family's gen_*_test.go.
 // It appends plausible arguments, with the methods of gen in gen_test.go:
 //
 //	"expire": {args: func(g *gen) { g.key(); g.time("EX"); g.maybe("NX", "XX", "GT", "LT") }},

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/fsmtest"
 )
 
 // A generator makes calls of one command, and judges their replies.
@@ -37,26 +38,56 @@ func allGenerators() generators {
 	for _, family := range []generators{stringGenerators, keyGenerators, hashGenerators, listGenerators, setGenerators, sortedSetGenerators, streamGenerators, scriptGenerators, objectGenerators} {
 		maps.Copy(all, family)
 	}
+	for _, spec := range dataSpecs() {
+		if _, ok := all[spec.Name]; !ok {
+			all[spec.Name] = generator{args: exampleArgs(spec)}
+		}
+	}
 	return all
 }
 
-// dataCommands names the commands and subcommands that touch data, and that Redis has too.
-func dataCommands() (names []string) {
+// dataSpecs returns the commands and subcommands that touch data, and that Redis has too.
+func dataSpecs() (specs []*command.Spec) {
 	for _, parent := range command.All() {
 		for _, spec := range append([]*command.Spec{parent}, parent.Subcommands...) {
 			if spec.TouchesData() && !spec.Is(command.Own) {
-				names = append(names, spec.Name)
+				specs = append(specs, spec)
 			}
 		}
 	}
-	return names
+	return specs
 }
 
-func TestEveryCommandHasAGenerator(t *testing.T) {
-	all := allGenerators()
-	for _, name := range dataCommands() {
-		if _, ok := all[name]; !ok {
-			t.Errorf("%s has no generator", name)
+// exampleArgs serves a command that has no generator of its own. It fills in the command's
+// fsmtest.Example, so it never tries the optional arguments.
+func exampleArgs(spec *command.Spec) func(*gen) {
+	placeholders := map[string]func(*gen){
+		"S": (*gen).key, "H": (*gen).hashKey, "L": listKey, "T": setKey, "Z": zsetKey, "X": streamKey,
+		"K": (*gen).anyKey, "D": (*gen).anyKey, "V": (*gen).value, "M": setMember,
+		"I": func(g *gen) { g.add("1-1") },
+	}
+	if spec.Group == "hash" {
+		placeholders["M"] = (*gen).field
+	}
+	nameWords := len(strings.Split(spec.Name, "|"))
+	words := strings.Fields(fsmtest.Fill(fsmtest.Example(spec), nil))[nameWords:]
+	return func(g *gen) {
+		for _, word := range words {
+			if add, ok := placeholders[word]; ok {
+				add(g)
+			} else {
+				g.add(word)
+			}
+		}
+	}
+}
+
+func TestExampleArgsFitEveryCommand(t *testing.T) {
+	for _, spec := range dataSpecs() {
+		g := &gen{Rand: rand.New(rand.NewPCG(1, 1)), args: strings.Split(spec.Name, "|")}
+		exampleArgs(spec)(g)
+		if count := len(g.args); count != spec.Arity && (spec.Arity > 0 || count < -spec.Arity) {
+			t.Errorf("%q does not fit the arity %d", g.args, spec.Arity)
 		}
 	}
 }

@@ -84,7 +84,8 @@ func (c *Cluster) Add(name string, joinThrough ...*Node) *Node {
 // it runs, the cluster's methods fail the subtest, whose end also closes the connections it dialled.
 func (c *Cluster) Run(t *testing.T, name string, scenario func(*testing.T, *Cluster)) {
 	t.Helper()
-	defer func(owner testing.TB) { c.tb = owner }(c.tb)
+	owner := c.tb
+	defer func() { c.tb = owner }()
 	t.Run(name, func(t *testing.T) {
 		c.tb = t
 		scenario(t, c)
