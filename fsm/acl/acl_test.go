@@ -8,12 +8,11 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // set gives rules to the user ada of a new cluster.
 func set(rules ...string) (*acl.User, error) {
-	parsed, err := acl.ParseRules(rules, command.Vocabulary(versions.Latest))
+	parsed, err := acl.ParseRules(rules, command.Vocabulary(command.LatestVersion()))
 	if err != nil {
 		return nil, err
 	}

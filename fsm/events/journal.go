@@ -67,7 +67,7 @@ func (j *Journal) Publish(m Message) {
 func (j *Journal) StreamGrew(db int, key string) {
 	stream, filled := WaitKey{db, key, keyspace.TypeStream}, j.notices.Filled
 	if len(filled) == 0 || filled[len(filled)-1] != stream {
-		j.notices.Filled = append(filled, stream)
+		j.notices.Filled = append(j.notices.Filled, stream)
 	}
 }
 
@@ -106,7 +106,7 @@ func (j *Journal) changed(c Change) {
 		keys[len(keys)-1] = c // strings that share their bytes compare at once, the next time
 		return
 	}
-	j.notices.Changes.Keys = append(keys, c)
+	j.notices.Changes.Keys = append(j.notices.Changes.Keys, c)
 }
 
 // Written implements [keyspace.Observer].
