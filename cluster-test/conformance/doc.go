@@ -75,7 +75,7 @@
 //
 // A command that touches data and has no generator is called with its required arguments alone.
 // To try its options, give it a generator in its family's gen_*_test.go.
-// It appends plausible arguments, with the methods of gen in gen_test.go:
+// A generator appends plausible arguments, with the methods of gen in gen_test.go:
 //
 //	"expire": {args: func(g *gen) { g.key(); g.time("EX"); g.maybe("NX", "XX", "GT", "LT") }},
 //	"ttl":    {args: (*gen).key, compare: remaining(time.Second)},
