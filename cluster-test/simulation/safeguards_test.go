@@ -43,7 +43,7 @@ var safeguards = []safeguard{
 		name: "a resent batch is filtered out", breaks: []invariant{legalHistory},
 		file:     "fsm/apply.go",
 		original: "if !id.After(last) {",
-		edited:   "if !id.After(last) && (!REMOVED || last.After(mark)) {",
+		edited:   "if !id.After(last) && (!REMOVED || last.After(id)) {",
 	},
 	{
 		name: "a read of an overdue item waits for the log", breaks: []invariant{legalHistory},
