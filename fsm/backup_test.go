@@ -17,6 +17,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 func backupOf(m *fsm.Machine) string {
@@ -96,7 +97,7 @@ func TestLargeCollectionsAreRestoredPieceByPiece(t *testing.T) {
 	expect(t, "forks taken meanwhile are unchanged", slices.Equal(snapshot(early), earlyState) && slices.Equal(snapshot(late), lateState), true)
 
 	info, err := backup.Verify(iotest.HalfReader(strings.NewReader(data)))
-	expect(t, "the description", info, backup.Info{Version: command.LatestVersion(), Time: start, Keys: 7})
+	expect(t, "the description", info, backup.Info{Version: versions.LatestFormat, Time: start, Keys: 7})
 	expect(t, "the error", err, nil)
 }
 
