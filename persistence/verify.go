@@ -22,7 +22,8 @@ type verifiedLog struct {
 
 func (v verifiedLog) isNew() bool { return v.identity.Format == 0 }
 
-// verifyDirectory checks that the named node may use the directory, before anything is written there.
+// verifyDirectory checks that the named node may use the directory, before the node writes there.
+// It removes a log file that a crash during the very first start has left incomplete.
 func verifyDirectory(dir dataDir, name string) (verifiedLog, error) {
 	files, err := os.ReadDir(dir.root)
 	if err != nil {
@@ -56,8 +57,8 @@ func verifyDirectory(dir dataDir, name string) (verifiedLog, error) {
 type verifier struct {
 	dir  dataDir
 	name string // of the node that the file must belong to, or "" for any node
-	// initialized says that a start has completed in the directory. If none has, a crash may have
-	// left the file incomplete, and that is not damage.
+	// initialized says that the directory has its last-index file, which a start creates once the log's
+	// file is whole. Before that, a crash may have left the file incomplete, and that is not damage.
 	initialized bool
 }
 

@@ -51,6 +51,10 @@ func TestTracking(t *testing.T) {
 			"b MSET a 1 b 1 c 1 d 1 e 1 f 1 h 1 i 1 g 1", "+OK",
 			"a", evict("a", "c", "d", "g"),
 		},
+		"CLIENT CACHING ends with its transaction": {
+			"a MULTI; CLIENT TRACKING ON OPTIN; CLIENT CACHING YES; EXEC; CLIENT TRACKINGINFO",
+			"+OK; +QUEUED; +QUEUED; *2 +OK +OK; %3 flags ~2 on optin redirect :0 prefixes *0",
+		},
 		"OPTOUT": {
 			"a CLIENT TRACKING ON OPTOUT NOLOOP; CLIENT CACHING NO; CLIENT TRACKINGINFO; GET a; GET b",
 			"+OK; +OK; %3 flags ~4 on optout caching-no noloop redirect :0 prefixes *0; _; _",

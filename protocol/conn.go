@@ -12,7 +12,7 @@ import (
 )
 
 // A conn is one client's connection. It wires the parts together, and passes each command to the
-// part that it concerns. A part uses only those that are listed above it.
+// part that it concerns.
 type conn struct {
 	server *Server
 	client *client

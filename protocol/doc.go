@@ -10,12 +10,13 @@
 //
 //  1. It reads a chunk of input, and parses the commands that the chunk completes.
 //  2. It checks each command against the command table and the user's permissions (dispatch.go).
-//  3. It adds a command that touches data to the pipeline. Any other command first flushes the
-//     pipeline, and is then answered by its handler (handlers.go).
+//  3. It adds a command that touches data to the pipeline. A command that this package answers
+//     first flushes the pipeline, and then goes to its handler (handlers.go).
 //  4. At the end of the chunk it flushes the pipeline, and sends the replies in one write.
 //
 // A flush gives the node all the calls of the pipeline together. So a pipeline of writes costs one
-// log entry. MULTI and most EXECs need no flush, so a pipeline of transactions costs one too.
+// log entry. MULTI, queued commands, most EXECs and most refusals need no flush, so a pipeline of
+// transactions costs one too.
 //
 // The loop ends when the client leaves, when a command such as QUIT or an error ends the output, or
 // when another goroutine drops the socket. Then conn.close ends each part and hangs up.
@@ -47,10 +48,11 @@
 //
 //   - While a command is blocked or is a long read, one reads ahead, to notice if the client leaves.
 //   - From its first SUBSCRIBE, MONITOR or CLIENT TRACKING on, a relay for each sends messages while
-//     the connection is idle or blocked.
+//     the connection is idle or blocked. Another client's REDIRECT starts such a relay too.
 //   - While the client is slow to read, one writes the output that has queued up.
+//   - While it reads a backup, one writes that. While it hangs up, one discards its input.
 //
-// The Server's own goroutines are all started in Serve. Shutdown waits for every goroutine.
+// Serve starts the Server's own goroutines, and BGSAVE one more. Shutdown waits for every goroutine.
 //
 // # Locks
 //

@@ -15,7 +15,7 @@ type lifecycle struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	// tasks counts Serve and the goroutines that it starts. Only a task may add another.
+	// tasks counts Serve, the goroutines that it starts, and those of BGSAVE. Only a task may add another.
 	tasks   sync.WaitGroup
 	stopped chan struct{} // is closed once Shutdown has begun and no task is left
 
