@@ -64,7 +64,7 @@ func (s *state) begin(e Entry, listChanges bool) *executor.Executor {
 	x.MaxMemory, x.OverMemory = e.MaxMemory, e.OverMemory
 	s.shared.DropAbandoned(s.time)
 	x.Journal.ListsChanges = listChanges
-	x.Reap(e.Reap.Items, e.Reap.Bytes)
+	x.DeleteOverdue(e.DeleteBudget.Items, e.DeleteBudget.Bytes)
 	return x
 }
 

@@ -28,7 +28,7 @@ func TestSkippedEntryRecordsNothing(t *testing.T) {
 			want.Index = max(want.Index, c.index)
 
 			e := n.entry(start+100, "INCR k")
-			e.Base, e.Reap = c.base, everything
+			e.Base, e.DeleteBudget = c.base, everything
 			out := n.Apply(c.index, c.term, e, everyone)
 			results, progress := out.Results, out.Progress
 			expect(t, "results", describe(results), describe([]fsm.Result{{ID: e.Batches[0].ID, Status: fsm.Refused}}))
@@ -225,7 +225,7 @@ func TestRewindWaitsUntilNothingIsOverdue(t *testing.T) {
 			era  uint64
 		}{{5000, 0}, {start, 1}} {
 			e := n.entry(start)
-			e.Rewind, e.Reap = true, fsm.Budget{Items: 1, Bytes: 1000}
+			e.Rewind, e.DeleteBudget = true, fsm.Budget{Items: 1, Bytes: 1000}
 			n.apply(e)
 			expect(t, "state time", n.Progress().Time, want.time)
 			expect(t, "era", n.Progress().Era, want.era)

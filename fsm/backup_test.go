@@ -170,6 +170,6 @@ func FuzzBackup(f *testing.F) {
 		d.Advance(1e6 * time.Hour)
 		before := restore(t, fsm.New(), snapshot(d.Machine))
 		sameState(t, "reloaded", before, d.Machine)
-		d.Reap()
+		d.DeleteOverdue()
 	})
 }

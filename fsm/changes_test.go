@@ -65,7 +65,7 @@ func TestOnlyThisBootsConnectionsAreAuthors(t *testing.T) {
 	n.ReportChanges(&fsm.BatchID{Node: "n1", Boot: 2})
 	n.Machine = restore(t, n.Machine, snapshot(n.Machine))
 	e := n.entry(start + 10)
-	e.Reap, e.Batches = everything, []fsm.Batch{
+	e.DeleteBudget, e.Batches = everything, []fsm.Batch{
 		batch(fsm.BatchID{Node: "n1", Boot: 1, Seq: 9}, "DEL h"),
 		batch(fsm.BatchID{Node: "n1", Boot: 2, Seq: 1}, "SET own v"),
 		batch(fsm.BatchID{Node: "n2", Boot: 2, Seq: 1}, "SET other v"),

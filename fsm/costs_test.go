@@ -231,7 +231,7 @@ type costCheck struct {
 func (c costCheck) atMost(what string, got, limit command.Work) {
 	c.t.Helper()
 	if got > limit {
-		c.t.Errorf("%s: %s is %d, past %d", c.name, what, got, limit)
+		c.t.Errorf("%s: %s is %d, past %d. Is the cost in its row too low? See fsm/command/cost.go", c.name, what, got, limit)
 	}
 }
 

@@ -35,9 +35,9 @@ type Entry struct {
 	// Without [versions.MaxMemory] the leader compares the two itself, and sets OverMemory.
 	MaxMemory  int64
 	OverMemory bool
-	// Reap is how much of what is overdue to delete, before the batches run.
-	Reap    Budget
-	Batches []Batch
+	// DeleteBudget is how much of what is overdue to delete, before the batches run.
+	DeleteBudget Budget
+	Batches      []Batch
 }
 
 // A Budget bounds the deletions of one entry. They stop when either part is spent.
@@ -108,7 +108,7 @@ func (e Entry) Encode() []byte {
 	b = wire.AppendBool(b, e.Rewind)
 	b = wire.AppendUint(b, uint64(e.ClusterVersion))
 	b = wire.AppendBool(b, e.OverMemory)
-	for _, n := range [...]int{e.Limits.String, e.Limits.Command, e.Limits.Args, e.Reap.Items, e.Reap.Bytes, len(e.Batches)} {
+	for _, n := range [...]int{e.Limits.String, e.Limits.Command, e.Limits.Args, e.DeleteBudget.Items, e.DeleteBudget.Bytes, len(e.Batches)} {
 		b = wire.AppendSize(b, n)
 	}
 	for _, batch := range e.Batches {
@@ -161,7 +161,7 @@ func DecodeEntry[T string | []byte](data T) (Entry, error) {
 		ClusterVersion: versions.Version(r.Uint()),
 		OverMemory:     r.Bool(),
 		Limits:         command.Limits{String: size(), Command: size(), Args: size()},
-		Reap:           Budget{Items: size(), Bytes: size()},
+		DeleteBudget:   Budget{Items: size(), Bytes: size()},
 	}
 	for n := r.Count(); n > 0 && r.Err() == nil; n-- {
 		e.Batches = append(e.Batches, readBatch(r))

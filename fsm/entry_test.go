@@ -16,7 +16,7 @@ import (
 func fullEntry() fsm.Entry {
 	return fsm.Entry{
 		Term: math.MaxUint64, Base: 2, Time: math.MaxInt64, Rewind: true, ClusterVersion: 1, OverMemory: true, MaxMemory: math.MaxInt64,
-		Limits: command.Limits{String: 3, Command: 4, Args: math.MaxInt32}, Reap: fsm.Budget{Items: 6, Bytes: 7},
+		Limits: command.Limits{String: 3, Command: 4, Args: math.MaxInt32}, DeleteBudget: fsm.Budget{Items: 6, Bytes: 7},
 		Batches: []fsm.Batch{
 			{ID: fsm.BatchID{Node: "n1", Boot: 8, Seq: 9}, Pipelines: []fsm.Pipeline{
 				{Conn: 13, DB: 15, Seed: 10, Calls: []command.Call{parse([]string{"set", "", "\x00\xff\r\n"})}},

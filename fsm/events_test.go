@@ -49,7 +49,7 @@ func TestExpiryIsAnnouncedOnceAndInOrder(t *testing.T) {
 			n.write(start, "HSETEX h PX 1 FIELDS 1 a 1", "HSETEX h PX 2 FIELDS 1 b 1", "HSET h z 1", "SET k 1 PX 3", "HSETEX i PX 4 FIELDS 1 c 1")
 			n.Machine = restore(t, fsm.New(), snapshot(n.Machine))
 			e := n.entry(start+10, c.lines...)
-			e.Reap = c.reap
+			e.DeleteBudget = c.reap
 			expect(t, "events", payloads(n.messages(e)), c.want)
 		})
 	}
@@ -75,7 +75,7 @@ func TestLongKeyIsNotRepeatedForEachField(t *testing.T) {
 	n := announcing(t, "AKESTIV")
 	write := n.entry(start, "HSETEX "+key+" PX 1 FIELDS "+strconv.Itoa(fields)+manyFields(), "HSET small a 1 b 2")
 	sweep := n.entry(start + 10)
-	sweep.Reap = everything
+	sweep.DeleteBudget = everything
 	for last, e := range []fsm.Entry{write, sweep} {
 		size, messages := 0, n.messages(e)
 		for _, m := range messages {

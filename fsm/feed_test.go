@@ -51,12 +51,12 @@ func TestTheFeedDoesNotDependOnWhoDeletes(t *testing.T) {
 				continue
 			}
 			both(func(d *fsmtest.Driver) { d.Now, d.DB = w.now, db })
-			if prompt.Reap(); w.oneIn(100) {
-				late.Commit(fsm.Entry{Reap: fsm.Budget{Items: 1 + w.IntN(5), Bytes: 1000}})
+			if prompt.DeleteOverdue(); w.oneIn(100) {
+				late.Commit(fsm.Entry{DeleteBudget: fsm.Budget{Items: 1 + w.IntN(5), Bytes: 1000}})
 			}
 			both(func(d *fsmtest.Driver) { d.Run(call) })
 		}
-		both(func(d *fsmtest.Driver) { d.DB = 0; d.Reap() })
+		both(func(d *fsmtest.Driver) { d.DB = 0; d.DeleteOverdue() })
 		want := unordered(t, fed(prompt))
 		if diff := cmp.Diff(want, unordered(t, fed(late))); diff != "" || len(want) < 20 {
 			t.Fatalf("seed %d gives %d entries (-prompt +late):\n%.3000s", seed, len(want), diff)
@@ -99,7 +99,7 @@ func TestTheValueOfACollectionIsBoundedJSON(t *testing.T) {
 		d.Do(append([]string{"RPUSH", "l"}, c.elements...)...)
 		do(d, "PEXPIRE l 1")
 		d.Advance(time.Second)
-		d.Reap()
+		d.DeleteOverdue()
 		if e := fed(d)[0]; e["value"] != c.value || e["encoding"]+e["truncated"] != c.remarked {
 			t.Errorf("%.20q gives %.40q, want %.40q with %q", c.elements, e, c.value, c.remarked)
 		}
@@ -110,7 +110,7 @@ func TestTheFeedCutsALongKeyOnlyForItsFields(t *testing.T) {
 	d, key := newFed(""), strings.Repeat("k", 5000)
 	do(d, "HSETEX "+key+" PX 1 FIELDS 1 f v", "HSET "+key+" g w", "PEXPIRE "+key+" 2")
 	d.Advance(time.Second)
-	d.Reap()
+	d.DeleteOverdue()
 	want := []map[string]string{
 		{"key": key[:4096], "key-length": "5000", "type": "hash", "deadline": "1001", "field": "f", "value": "v"},
 		{"key": key, "type": "hash", "deadline": "1002", "value": `{"g":"w"}`},
@@ -126,7 +126,7 @@ func TestADeleteEntryCountsWhatItFeeds(t *testing.T) {
 		do(d, "RPUSH "+key+" "+strings.Repeat("x", 600), "PEXPIRE "+key+" 1")
 	}
 	d.Advance(time.Second)
-	d.Commit(fsm.Entry{Reap: fsm.Budget{Items: 100, Bytes: 1000}})
+	d.Commit(fsm.Entry{DeleteBudget: fsm.Budget{Items: 100, Bytes: 1000}})
 	expect(t, "entries within a budget of 1000 bytes", len(fed(d)), 2)
 }
 
@@ -135,7 +135,7 @@ func TestTheFeedIgnoresMaxMemory(t *testing.T) {
 	do(d, "SET kept v", "SET k v PX 1")
 	d.MaxMemory = 1
 	d.Advance(time.Second)
-	d.Reap()
+	d.DeleteOverdue()
 	expect(t, "a write and the feed", do(d, "SET other v")[:3]+do(d, "XLEN out"), "OOM1")
 }
 
@@ -145,7 +145,7 @@ func TestARestoreBringsPoliciesAndFeedsWhatHasExpiredSince(t *testing.T) {
 	do(d, "EXPIRY POLICY SET other DEFAULT 5")
 	stage(d, backupOf(source.Machine), 7, func() { d.Machine = restore(t, fsm.New(), snapshot(d.Machine.Fork())) })
 	expect(t, "the restore", do(d, "BACKUP COMMIT id", "EXPIRY POLICY LIST"), "OK "+do(source, "EXPIRY POLICY LIST"))
-	d.Reap()
+	d.DeleteOverdue()
 	expect(t, "the feed", fmt.Sprint(fed(d)), "[map[deadline:1050 key:k type:string value:v]]")
 }
 
@@ -153,7 +153,7 @@ func TestAFeedMayPassTheLastIDThatAClientCanGiveIt(t *testing.T) {
 	source, d := newFed("k"), fsmtest.New(start+1000)
 	do(source, "XADD out 9223372036854775807-18446744073709551615 f v", "SET k v PX 1")
 	source.Advance(time.Second)
-	source.Reap()
+	source.DeleteOverdue()
 	expect(t, "another policy for it", do(source, "XLEN out", "EXPIRY POLICY SET l FEED out"), "2 OK")
 	stage(d, backupOf(source.Machine), 1000, func() {})
 	expect(t, "its restore", do(d, "BACKUP COMMIT id", "XLEN out"), "OK 2")
@@ -204,10 +204,10 @@ func TestWhatFallsDueNextIsWhatIsFedNext(t *testing.T) {
 
 		future := *d
 		future.Machine, future.Log = d.Machine.Fork(), slices.Clone(d.Log)
-		future.Reap()
+		future.DeleteOverdue()
 		do(&future, "DEL out")
 		future.Advance(24 * time.Hour)
-		future.Reap()
+		future.DeleteOverdue()
 		entries := fed(&future)
 		expect(t, "how many are listed", len(next), min(count, len(entries)))
 		for i, item := range next {

@@ -29,7 +29,7 @@ func addBallast(d *fsmtest.Driver) {
 // reapPastMaxMemory deletes what is overdue while a feed is full with a single entry.
 func reapPastMaxMemory(d *fsmtest.Driver) {
 	d.MaxMemory = 1
-	d.Reap()
+	d.DeleteOverdue()
 	d.MaxMemory = 0
 }
 
@@ -64,7 +64,7 @@ func TestAFullFeedNeitherGrowsNorLosesNorHoldsUpOthers(t *testing.T) {
 	d.Do(args...)
 	before := d.Machine.Progress().Bytes
 	d.Advance(time.Second)
-	d.Reap()
+	d.DeleteOverdue()
 
 	p := d.Machine.Progress()
 	if p.Bytes > before+limit+2*4096 || p.Held == 0 || p.HasDeadline || d.Machine.CanRelease(d.MaxMemory) {
@@ -82,7 +82,7 @@ func TestAFullFeedNeitherGrowsNorLosesNorHoldsUpOthers(t *testing.T) {
 		}
 		do(d, "XTRIM out MAXLEN 0")
 		expect(t, "room for held expiries", d.Machine.CanRelease(d.MaxMemory), len(seen) < fields)
-		d.Reap()
+		d.DeleteOverdue()
 	}
 	expect(t, "fields in the feed", len(seen), fields)
 	do(d, "DEL out second "+key)
@@ -105,7 +105,7 @@ func TestHeldExpiriesGiveTheSameEntries(t *testing.T) {
 			}
 			d.Advance(time.Second)
 		}
-		prompt.Reap()
+		prompt.DeleteOverdue()
 		want, before := fed(prompt), held.Machine.Progress().Bytes
 		reapPastMaxMemory(held)
 		if p := held.Machine.Progress(); p.Held != len(want)-1 || p.Bytes > before+1000 {
@@ -133,7 +133,7 @@ func TestHeldExpiriesGiveTheSameEntries(t *testing.T) {
 		expect(t, "progress after loading", held.Machine.Progress(), fork.Progress())
 
 		for _, d := range []*fsmtest.Driver{held, fromBackup} {
-			d.Reap()
+			d.DeleteOverdue()
 			if diff := cmp.Diff(want, fed(d)); diff != "" {
 				t.Errorf("with %q (-at once +held):\n%.3000s", options, diff)
 			}
@@ -147,7 +147,7 @@ func TestLaterExpiriesWaitBehindHeldOnes(t *testing.T) {
 	do(d, "SET k5 v PX 1")
 	d.Advance(time.Second)
 	do(d, "SET k5 again") // the feed has room, but this is no delete entry
-	d.Reap()
+	d.DeleteOverdue()
 	expect(t, "the feed", fedKeys(d), "k1 k2 k3 k4 k5")
 	expect(t, "held in a fork", fork.Progress().Held, 3)
 }
@@ -155,7 +155,7 @@ func TestLaterExpiriesWaitBehindHeldOnes(t *testing.T) {
 func TestMaxLenCountsHeldExpiries(t *testing.T) {
 	d := withHeld(t, "MAXLEN 3")
 	expect(t, "the feed while it is full", fedKeys(d), "k2")
-	d.Reap()
+	d.DeleteOverdue()
 	expect(t, "the feed", fedKeys(d), "k2 k3 k4")
 }
 
@@ -169,7 +169,7 @@ func TestHeldExpiriesGoOnlyWithTheirFeed(t *testing.T) {
 	} {
 		d := withHeld(t, "")
 		do(d, strings.Split(commands, ",")...)
-		d.Reap()
+		d.DeleteOverdue()
 		expect(t, "the feed after "+commands, fedKeys(d), want)
 		expect(t, "held after "+commands, d.Machine.Progress().Held, 0)
 	}

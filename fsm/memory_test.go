@@ -40,7 +40,7 @@ func TestPastMaxMemoryOnlyGrowthIsRefused(t *testing.T) {
 	expect(t, "a transaction", do(d, "EXEC DEL h | SET k v"), "EXECABORT Transaction discarded because of: "+oom)
 	expect(t, "the rest", do(d, "STRLEN big", "EXPIRE h 100", "HDEL h a", "EXEC HLEN h | PERSIST h"), "2001 1 1 [1 1]")
 	d.Advance(time.Second)
-	d.Reap()
+	d.DeleteOverdue()
 	expect(t, "keys, none evicted", do(d, "DBSIZE"), "2")
 	expect(t, "with room again", do(d, "DEL big", "SET k v"), "1 OK")
 }

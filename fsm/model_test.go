@@ -261,7 +261,7 @@ func (w *modelWorld) reapSome(t rapid.TB, items int) {
 		budget, items = fsm.Budget{Items: math.MaxInt32, Bytes: 1}, 1
 	}
 	before := w.Machine.Stats(w.Now).Expired
-	w.Commit(fsm.Entry{Reap: budget})
+	w.Commit(fsm.Entry{DeleteBudget: budget})
 	after := w.Machine.Stats(w.Now).Expired
 	deleted := int(after.Keys - before.Keys + after.Elements - before.Elements)
 	if deleted > items || deleted < items && w.Machine.Progress().Overdue(w.Now) {

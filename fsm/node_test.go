@@ -69,7 +69,7 @@ func (n *node) write(time int64, lines ...string) string {
 
 func (n *node) reap(time int64, budget fsm.Budget) {
 	e := n.entry(time)
-	e.Reap = budget
+	e.DeleteBudget = budget
 	n.apply(e)
 }
 

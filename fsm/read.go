@@ -19,8 +19,8 @@ var (
 
 // A Moment is a reading of the leader's clock.
 type Moment struct {
-	Time int64 // Unix milliseconds
-	Era  uint64
+	Time int64  // Unix milliseconds
+	Era  uint64 // how often an operator has set cluster time back; times of different eras do not compare
 }
 
 // A Query is a pipeline of commands that write nothing.

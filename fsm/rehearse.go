@@ -51,7 +51,7 @@ func (e Entry) AwaitsScripts() bool {
 func (m *Machine) Rehearse(e Entry, r command.Rehearsal) (Entry, error) {
 	estimates, feeds := m.estimate(e)
 	if feeds {
-		e.Reap.Bytes = min(e.Reap.Bytes, feedingBytes)
+		e.DeleteBudget.Bytes = min(e.DeleteBudget.Bytes, feedingBytes)
 	}
 	var total, loose, largestLoose command.Work
 	for _, est := range estimates {

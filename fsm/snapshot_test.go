@@ -169,7 +169,7 @@ func checkSound(t *testing.T, m *fsm.Machine) {
 	sameState(t, "saved and loaded", restore(t, fsm.New(), snapshot(m)), m)
 	const end = 1<<63 - 1
 	if index := m.Progress().Index + 1; index > 0 {
-		if p := m.Apply(index, 1, fsm.Entry{Term: 1, Time: end, Reap: everything}, nobody).Progress; p.Overdue(end) {
+		if p := m.Apply(index, 1, fsm.Entry{Term: 1, Time: end, DeleteBudget: everything}, nobody).Progress; p.Overdue(end) {
 			t.Fatalf("the deadline %d outlasts a full reap", p.NextDeadline)
 		}
 		sameState(t, "reaped, saved and loaded", restore(t, fsm.New(), snapshot(m)), m)

@@ -53,11 +53,11 @@ func TestOverdueElementsMakeNoDifference(t *testing.T) {
 	for _, elements := range []int{20, 600} {
 		s := shape{prefix: "overdue:", elements: elements, overdue: true, repeats: 2}
 		overdue, deleted := costlyData(s), costlyData(s)
-		deleted.Reap()
+		deleted.DeleteOverdue()
 		run := func(d fsmtest.Driver, call command.Call) string {
 			d.Machine = d.Machine.Fork()
 			value := d.Run(call)
-			d.Reap()
+			d.DeleteOverdue()
 			return text([]reply.Value{value}) + ", leaving " + d.Machine.Digest()
 		}
 		for example := range examples() {

@@ -164,7 +164,7 @@ func (w *workload) entry() fsm.Entry {
 		w.boot++
 	}
 	if w.oneIn(4) {
-		e.Reap = fsm.Budget{Items: 1 << w.IntN(10), Bytes: 1 << w.IntN(14)}
+		e.DeleteBudget = fsm.Budget{Items: 1 << w.IntN(10), Bytes: 1 << w.IntN(14)}
 	}
 	for range w.IntN(3) {
 		w.seq++

@@ -22,7 +22,7 @@ var ruleSamples = strings.Fields(`on off nopass resetpass reset clearselectors >
 
 // isOwn reports whether Redis lacks a command, or has it only as a sentinel.
 func isOwn(spec *command.Spec) bool {
-	return spec.Is(command.Own) || spec.Group == command.GroupSentinel
+	return spec.Is(command.TenureOnly) || spec.Group == command.GroupSentinel
 }
 
 // sampleCalls returns calls of every command. Their keys are "1" and "2", which also serve as counts.

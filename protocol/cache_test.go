@@ -218,7 +218,7 @@ func TestExpiryInvalidatesEvenWithNoLoop(t *testing.T) {
 	c.converseUpTo("SET k v PX 1; HSET h a 1; HSETEX h PX 2 FIELDS 1 b 1; GET k; HGETALL h")
 	node.drive(func(d *fsmtest.Driver) {
 		d.Advance(time.Second)
-		d.Reap()
+		d.DeleteOverdue()
 	})
 	c.expectInvalidation("k")
 	c.expectInvalidation("h")

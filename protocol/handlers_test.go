@@ -248,7 +248,7 @@ func TestInfoFollowsExpiry(t *testing.T) {
 	c.converse("SELECT 2", "+OK", "SET a 1 PX 5", "+OK", "HSET h f 1 g 2", ":2", "HPEXPIRE h 5 FIELDS 1 f", "*1 :1")
 	node.drive(func(d *fsmtest.Driver) { d.Advance(time.Second) })
 	wantFields(t, c, "", "db2:keys=2,expires=1,avg_ttl=0,subexpiry=1", "overdue_keys:1", "expired_keys:0")
-	node.drive((*fsmtest.Driver).Reap)
+	node.drive((*fsmtest.Driver).DeleteOverdue)
 	wantFields(t, c, "", "db2:keys=1,expires=0,avg_ttl=0,subexpiry=0", "overdue_keys:0", "expired_keys:1", "expired_subkeys:1")
 }
 

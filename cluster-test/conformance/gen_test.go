@@ -50,7 +50,7 @@ func allGenerators() generators {
 func dataSpecs() (specs []*command.Spec) {
 	for _, parent := range command.All() {
 		for _, spec := range append([]*command.Spec{parent}, parent.Subcommands...) {
-			if spec.TouchesData() && !spec.Is(command.Own) {
+			if spec.TouchesData() && !spec.Is(command.TenureOnly) {
 				specs = append(specs, spec)
 			}
 		}

@@ -139,7 +139,7 @@ func (s scenario) title(deleting bool) string {
 func virtualPlay(m *machine, deleting bool) play {
 	return play{target: m, deleting: deleting, lag: func() time.Duration { return 0 }, pass: func(d time.Duration) {
 		if m.Advance(d); deleting {
-			m.Reap()
+			m.DeleteOverdue()
 		}
 	}}
 }

@@ -14,7 +14,7 @@ const restoring = Write | Admin | NoScript
 
 var backupCommands = []Spec{
 	{
-		Name: "backup", Arity: -2, Flags: Own, Group: GroupServer,
+		Name: "backup", Arity: -2, Flags: TenureOnly, Group: GroupServer,
 		Summary: "What tenure backup and tenure restore send.",
 	},
 	{

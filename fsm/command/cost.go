@@ -24,7 +24,7 @@ type Cost struct {
 	OnKey func(args Args, key *KeyState) Work
 	// OnDatabase is set if the work can grow with all the keys or watches of a database.
 	OnDatabase bool
-	// Tight is set if the command takes about as much as OnKey says, and not often far less.
+	// Tight is set if OnKey is close to the command's typical work, and not only a bound on it.
 	Tight bool
 	// Resizes is set if the call may leave keys at sizes that do not follow from its arguments.
 	Resizes bool

@@ -18,7 +18,7 @@
 // # Adding a command
 //
 // Add a row and a handler to the family's file, and a case to its transcript in
-// cluster-test/conformance/testdata. The row needs a [Spec.Since], and the flag [Own] if Redis
+// cluster-test/conformance/testdata. The row needs a [Spec.Since], and the flag [TenureOnly] if Redis
 // lacks the command. The tests of package fsm take the command from the table: they hold it to its
 // cost, check that it cannot see what has expired, and replay it in random logs.
 package command

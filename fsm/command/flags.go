@@ -14,7 +14,7 @@ const (
 	NoScript                    // is refused in a script
 	Loading                     // is answered before the data is loaded
 	Stale                       // is answered without a leader
-	Fast                        // its work and its reply are in proportion to its arguments
+	Fast                        // is in Redis's @fast. Only such a read may share a log entry with the writes around it
 	NoAuth                      // is allowed before a login
 	AllowBusy                   // is answered while a script runs
 	Blocking                    // may make its client wait
@@ -22,11 +22,11 @@ const (
 
 	// These say how the cluster runs the command.
 
-	Logged   // goes through the log, although it changes no key by itself
-	Local    // has a handler, but the connection decides when to use it
-	Scripted // the leader runs it, and the log holds its outcome
-	Own      // Redis 8.8 lacks it; subcommands inherit this flag
-	Grows    // may grow the data, although Redis allows it past maxmemory
+	Logged     // goes through the log, although it changes no key by itself
+	Local      // has a handler, but the connection decides when to use it
+	Scripted   // the leader runs it, and the log holds its outcome
+	TenureOnly // Redis 8.8 lacks it; subcommands inherit this flag
+	Grows      // may grow the data, although Redis allows it past maxmemory
 
 	// These say what part the command has in transactions.
 
@@ -58,4 +58,4 @@ const (
 )
 
 // inherited are the flags that a subcommand takes from its parent.
-const inherited = Own | KeepsCaching
+const inherited = TenureOnly | KeepsCaching

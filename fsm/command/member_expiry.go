@@ -9,10 +9,10 @@ import (
 )
 
 var memberExpiryCommands = slices.Concat(
-	expiryFamily[keyspace.Set]{&setMembers, (*Tx).Set, Own, Grows, versions.Lifetimes}.specs(),
-	expiryFamily[keyspace.SortedSet]{&sortedSetMembers, (*Tx).SortedSet, Own, Grows, versions.Lifetimes}.specs(),
+	expiryFamily[keyspace.Set]{&setMembers, (*Tx).Set, TenureOnly, Grows, versions.Lifetimes}.specs(),
+	expiryFamily[keyspace.SortedSet]{&sortedSetMembers, (*Tx).SortedSet, TenureOnly, Grows, versions.Lifetimes}.specs(),
 	[]Spec{{
-		Name: "saddex", Arity: -5, Flags: Write | DenyOOM | Fast | Own, Keys: oneKey, needs: writeOnly, Group: GroupSet, cost: byArgs, run: saddex,
+		Name: "saddex", Arity: -5, Flags: Write | DenyOOM | Fast | TenureOnly, Keys: oneKey, needs: writeOnly, Group: GroupSet, cost: byArgs, run: saddex,
 		Since:   versions.Lifetimes,
 		Syntax:  "key [MNX | MXX] [" + timeOptionsSyntax + " | KEEPTTL] " + membersClause.syntax(),
 		Summary: "Stores members along with a deadline, all of them or none.",

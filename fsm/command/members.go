@@ -2,7 +2,7 @@ package command
 
 var memberCommands = []Spec{
 	{
-		Name: "member", Arity: -2, Flags: Own, Group: GroupServer,
+		Name: "member", Arity: -2, Flags: TenureOnly, Group: GroupServer,
 		Summary: "What tenure status, tenure member and tenure leader send.",
 	},
 	{

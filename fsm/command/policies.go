@@ -13,7 +13,7 @@ import (
 
 var policyCommands = []Spec{
 	{
-		Name: "expiry", Arity: -2, Flags: Own, Group: GroupGeneric, Since: versions.Lifetimes,
+		Name: "expiry", Arity: -2, Flags: TenureOnly, Group: GroupGeneric, Since: versions.Lifetimes,
 		Summary: "Commands about the lifetimes in the selected database.",
 	},
 	{

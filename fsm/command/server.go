@@ -75,7 +75,7 @@ var serverCommands = []Spec{
 		Summary: "Inspects or disturbs this node, for tests. Needs --enable-debug-command.",
 	},
 	{
-		Name: "clock", Arity: -2, Flags: Own, Group: GroupServer,
+		Name: "clock", Arity: -2, Flags: TenureOnly, Group: GroupServer,
 		Summary: "An operator's overrides of the cluster clock.",
 	},
 	{

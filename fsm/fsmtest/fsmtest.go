@@ -53,13 +53,13 @@ func NewAt(now int64, version versions.Version) *Driver {
 	return d
 }
 
-// Advance moves the clock. It deletes nothing: see Reap.
+// Advance moves the clock. It deletes nothing: see DeleteOverdue.
 func (d *Driver) Advance(by time.Duration) { d.Now += by.Milliseconds() }
 
-// Reap applies delete entries until nothing is overdue, and no feed has room for a held expiry.
-func (d *Driver) Reap() {
+// DeleteOverdue applies delete entries until nothing is overdue, and no feed has room for a held expiry.
+func (d *Driver) DeleteOverdue() {
 	for more := true; more; more = d.Machine.Progress().Overdue(d.Now) || d.Machine.CanRelease(d.MaxMemory) {
-		d.Commit(fsm.Entry{Reap: fsm.Budget{Items: math.MaxInt32, Bytes: math.MaxInt32}})
+		d.Commit(fsm.Entry{DeleteBudget: fsm.Budget{Items: math.MaxInt32, Bytes: math.MaxInt32}})
 	}
 }
 
@@ -83,7 +83,7 @@ func (d *Driver) Run(call command.Call) reply.Value {
 		batch := fsm.Batch{ID: fsm.BatchID{Node: Node, Boot: 1, Seq: d.seed}, Pipelines: []fsm.Pipeline{p}}
 		answer := d.Commit(fsm.Entry{Batches: []fsm.Batch{batch}})[0].Answers[0]
 		if answer.Deferred == command.UntilDeletes {
-			d.Reap()
+			d.DeleteOverdue()
 			return d.Run(call)
 		}
 		return answer.Replies[0]

@@ -50,7 +50,7 @@ const (
 	UserLimit
 	// GrowthLimit bounds how far past maxmemory any command can take the data.
 	GrowthLimit
-	// ShortCursors is the form of SCAN cursors that fits in 31 bits.
+	// ShortCursors is the form of SCAN cursors that fits in 32 bits.
 	ShortCursors
 	// EntryFiles is that a large log entry is stored in a file of its own.
 	EntryFiles

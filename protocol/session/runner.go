@@ -124,7 +124,8 @@ func (r *Runner) read(ctx context.Context, s *Session, req raftnode.Request) ([]
 	return r.cluster.Read(ctx, req)
 }
 
-// failure answers calls, of which so many were sent, after err. Only a write that was sent can be uncertain.
+// failure answers all the calls after err. Only calls[:sent] went to the cluster, so only the writes among
+// those can be uncertain.
 func (r *Runner) failure(calls []command.Call, sent int, err error) []reply.Value {
 	if reply.CodeOf(err) != reply.Uncertain {
 		return failAll(calls, err)

@@ -44,7 +44,7 @@ func skipEntry(store *persistence.Store, index uint64) error {
 	if err != nil {
 		return fmt.Errorf("reading entry %d: %w", index, err)
 	}
-	entry.Reap = fsm.Budget{}
+	entry.DeleteBudget = fsm.Budget{}
 	for i := range entry.Batches {
 		entry.Batches[i].Pipelines = nil
 	}

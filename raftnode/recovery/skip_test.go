@@ -36,7 +36,7 @@ func TestASkippedEntryKeepsAllButItsWork(t *testing.T) {
 	want := fsm.Entry{Term: 2, Time: 1000, ClusterVersion: command.LatestVersion(), Batches: []fsm.Batch{{ID: id}}}
 	fatal, calls := want, simcluster.Calls(t, "SET k v")
 	calls[0].Args[2] = string(make([]byte, 3<<20))
-	fatal.Reap = fsm.Budget{Items: 1, Bytes: 1}
+	fatal.DeleteBudget = fsm.Budget{Items: 1, Bytes: 1}
 	fatal.Batches = []fsm.Batch{{ID: id, Pipelines: []fsm.Pipeline{{Calls: calls}}}}
 	dir := dirWith(t, fatal, fsm.Entry{Term: 2})
 

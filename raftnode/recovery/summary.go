@@ -44,7 +44,7 @@ func summarize(log *raft.Log, entry fsm.Entry) EntrySummary {
 		}
 		parts = append(parts, part)
 	}
-	if entry.Reap.Items > 0 {
+	if entry.DeleteBudget.Items > 0 {
 		parts = append(parts, "the deletion of expired items")
 	}
 	return EntrySummary{log.Index, log.Term, len(log.Data), cmp.Or(strings.Join(parts, ", "), "no commands")}

@@ -6,13 +6,13 @@
 // All access goes through a [Tx], which stands at one moment and shows only what
 // is alive at that moment. No caller checks a deadline or maintains an index. A
 // reading Tx hides what is overdue and changes nothing. A writing Tx first deletes
-// the overdue items that it meets, and [Tx.Reap] deletes the rest in deadline order.
+// the overdue items that it meets, and [Tx.DeleteOverdue] deletes the rest in deadline order.
 //
 // Each database keeps two deadline indexes, with at most one item for a key in
 // each. keyEnds has the key's end, which is the moment when it stops existing: its own
 // deadline, or the deadline of its last element if every element has one. Counting the
 // overdue items of that index gives an exact DBSIZE. elementDeadlines has the earliest
-// deadline among the key's elements, and tells Reap where to look.
+// deadline among the key's elements, and tells DeleteOverdue where to look.
 //
 // # Types
 //

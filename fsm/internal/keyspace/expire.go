@@ -2,7 +2,7 @@ package keyspace
 
 import "math"
 
-// Whether a write meets an overdue item or Reap finds it, it leaves through
+// Whether a write meets an overdue item or DeleteOverdue finds it, it leaves through
 // expireKey or expireElement: once, and at the same log position on every node.
 
 // expireKey deletes a key whose end has passed. It visits the key's elements only if the policy hook
@@ -35,15 +35,15 @@ func (tx *Tx) expireElement(ent entry, name string) {
 	tx.observer.ElementExpired(tx.db, ent.name(), kind, name, last)
 }
 
-// Reap deletes overdue keys and elements of all databases, earliest first, until
+// DeleteOverdue deletes overdue keys and elements of all databases, earliest first, until
 // none is left or it has deleted that many items or bytes.
-func (tx *Tx) Reap(items, bytes int) { tx.reap(0, Databases, items, bytes) }
+func (tx *Tx) DeleteOverdue(items, bytes int) { tx.deleteOverdue(0, Databases, items, bytes) }
 
-// ReapSelected deletes all that is overdue in the selected database.
-func (tx *Tx) ReapSelected() { tx.reap(tx.db, tx.db+1, math.MaxInt, math.MaxInt) }
+// DeleteOverdueInDB deletes all that is overdue in the selected database.
+func (tx *Tx) DeleteOverdueInDB() { tx.deleteOverdue(tx.db, tx.db+1, math.MaxInt, math.MaxInt) }
 
-// reap works on the databases from one number up to, but not including, another.
-func (tx *Tx) reap(from, to, items, bytes int) {
+// deleteOverdue works on the databases from one number up to, but not including, another.
+func (tx *Tx) deleteOverdue(from, to, items, bytes int) {
 	defer tx.Select(tx.db)
 	var current collectionID
 	for tx.recorded = 0; items > 0 && bytes > tx.recorded; items-- {

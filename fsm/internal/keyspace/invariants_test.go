@@ -67,7 +67,7 @@ func (w *world) actions() map[string]func(*rapid.T) {
 	return map[string]func(*rapid.T){
 		"":             w.check,
 		"tick":         func(t *rapid.T) { w.now += rapid.Int64Range(1, 3).Draw(t, "ms") },
-		"reap":         func(t *rapid.T) { w.ks.Write(w.now).Reap(rapid.IntRange(1, 600).Draw(t, "items"), 1<<20) },
+		"reap":         func(t *rapid.T) { w.ks.Write(w.now).DeleteOverdue(rapid.IntRange(1, 600).Draw(t, "items"), 1<<20) },
 		"swap":         func(*rapid.T) { w.ks.Write(w.now).Swap(0, Databases-1) },
 		"set":          onKey(func(t *rapid.T, tx *Tx, key string) { tx.SetString(key, anyValue.Draw(t, "value"), w.deadline(t)) }),
 		"delete":       onKey(func(_ *rapid.T, tx *Tx, key string) { tx.Delete(key) }),
@@ -252,7 +252,7 @@ func TestScanKeepsCollidingNamesTogether(t *testing.T) {
 	}
 }
 
-// An index knows only positions, so of the names at one, Reap must pick those that are due.
+// An index knows only positions, so of the names at one, DeleteOverdue must pick those that are due.
 func TestReapTellsCollidingNamesApart(t *testing.T) {
 	ks := New()
 	for name, d := range map[string]Deadline{"a": Never, "b": 20, "c": 10, "d": 30, "e": 10} {
@@ -260,7 +260,7 @@ func TestReapTellsCollidingNamesApart(t *testing.T) {
 	}
 	for _, want := range []string{"abde", "abd", "ad", "ad"} {
 		tx := ks.Write(25)
-		tx.Reap(1, 100)
+		tx.DeleteOverdue(1, 100)
 		var left []string
 		for ent := range ks.dbs[0].keys.Scan {
 			left = append(left, ent.name())

@@ -10,7 +10,7 @@ type PolicyHook interface {
 	Written(db int, key string, fresh bool)
 	// Follows reports whether each expiry in a key is to be recorded. If so, the key's overdue
 	// elements expire before the key is deleted, overwritten or copied. Flush and Swap do not see to
-	// that, so their caller must call [Tx.ReapSelected] first. So must whoever changes the answer of
+	// that, so their caller must call [Tx.DeleteOverdueInDB] first. So must whoever changes the answer of
 	// Follows.
 	Follows(db int, key string) bool
 	// Record takes an expiry in a key that the hook follows, and returns the size of the record.
@@ -55,7 +55,7 @@ func (tx *Tx) record(e Expiry) {
 	tx.spendOnFeed(FeedWork + FeedByteWork.Times(bytes))
 }
 
-// expireElements expires the elements whose deadlines are before a limit, as Reap would have, and
+// expireElements expires the elements whose deadlines are before a limit, as DeleteOverdue would have, and
 // returns what is left of the key.
 func (tx *Tx) expireElements(ent entry, limit Deadline) entry {
 	for ent.exists() && ent.indexed().firstElement < limit {

@@ -65,7 +65,7 @@ func (tx *Tx) SetPolicies(list []policy.Policy) {
 	tx.Spend(keyspace.StepWork.Times(len(list)) + 10*keyspace.EditWork)
 	changed := tx.Shared.Policies.With(tx.Selected(), list)
 	if len(tx.Policies().Feeds)+len(changed[tx.Selected()].Feeds) > 0 {
-		tx.ReapSelected()
+		tx.DeleteOverdueInDB()
 	}
 	tx.Shared.Policies = changed
 	tx.installHook()

@@ -51,11 +51,11 @@ func (tx *Tx) Has(key string) bool {
 	return ok
 }
 
-// Reap deletes what is overdue, earliest first, up to that many items or bytes. It first passes
+// DeleteOverdue deletes what is overdue, earliest first, up to that many items or bytes. It first passes
 // up to as many held expiries to the feeds that have room.
-func (tx *Tx) Reap(items, bytes int) {
+func (tx *Tx) DeleteOverdue(items, bytes int) {
 	tx.releaseHeld(items, bytes)
-	tx.Tx.Reap(items, bytes)
+	tx.Tx.DeleteOverdue(items, bytes)
 	tx.EnforcePolicies()
 }
 
@@ -64,7 +64,7 @@ func (tx *Tx) Reap(items, bytes int) {
 func (tx *Tx) FlushSelected() {
 	feeds := tx.Policies().Feeds
 	if len(feeds) > 0 {
-		tx.ReapSelected()
+		tx.DeleteOverdueInDB()
 	}
 	tx.Flush(feeds...)
 	for _, id := range tx.Shared.Held.Feeds() {
@@ -82,7 +82,7 @@ func (tx *Tx) SwapDatabases(a, b int) {
 		defer tx.Select(tx.Selected())
 		for _, db := range []int{a, b} {
 			tx.Select(db)
-			tx.ReapSelected()
+			tx.DeleteOverdueInDB()
 		}
 	}
 	tx.Swap(a, b, feeds...)

@@ -88,7 +88,7 @@ func (p *Proposer) RewindClock() error {
 		if err != nil {
 			return err
 		}
-		entry := fsm.Entry{Time: target, Rewind: true, Reap: fsm.Budget{Items: DeleteItems, Bytes: deleteBytes}}
+		entry := fsm.Entry{Time: target, Rewind: true, DeleteBudget: fsm.Budget{Items: DeleteItems, Bytes: deleteBytes}}
 		if _, err := p.commit(entry); err != nil {
 			p.state.end()
 			return err

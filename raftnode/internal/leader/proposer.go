@@ -77,7 +77,7 @@ func (p *Proposer) proposeNext(deletesDue *time.Timer) {
 	}
 	proposals := p.state.queue.take()
 	entry := fsm.Entry{ClusterVersion: p.version}
-	// The clock is read after the queue, so that no tick gets a time from before it was asked for.
+	// The clock is read after the queue, so that no call of AdvanceTime gets a time from before it began.
 	entry.Time, _, _ = p.leader.Clock.Now()
 	written := 0
 	for _, proposal := range proposals {
@@ -87,8 +87,8 @@ func (p *Proposer) proposeNext(deletesDue *time.Timer) {
 		}
 	}
 	progress := p.leader.Applied.Load()
-	entry.Reap = p.deleteBudget(progress, entry.Time, written)
-	if len(proposals) > 0 || entry.Reap.Items > 0 || p.version > progress.ClusterVersion {
+	entry.DeleteBudget = p.deleteBudget(progress, entry.Time, written)
+	if len(proposals) > 0 || entry.DeleteBudget.Items > 0 || p.version > progress.ClusterVersion {
 		results, err := p.commit(entry)
 		p.answer(proposals, results, err)
 		if err != nil {

@@ -104,8 +104,8 @@ func (r ReadIndex) IsZero() bool { return r.Term == 0 }
 
 // A ReadRequest asks the leader to answer a follower's read.
 type ReadRequest struct {
-	Ticket ReadIndex
-	Batch  []byte // an encoded batch of one pipeline
+	Ticket ReadIndex // the one that the follower got for this read
+	Batch  []byte    // an encoded batch of one pipeline
 }
 
 // Fate is what the leader knows about a batch.
