@@ -108,7 +108,8 @@ type state struct {
 // next returns the states that can follow st by way of s.
 func (st state) next(s step) []state {
 	if s.turn != 0 {
-		if st.turns[s.client]++; st.turns[s.client] != s.turn {
+		st.turns[s.client]++
+		if st.turns[s.client] != s.turn {
 			return nil
 		}
 	}
