@@ -26,7 +26,7 @@ func TestAFollowerTakesAResendOfWhatItHasCompacted(t *testing.T) {
 		c.elect(leader)
 		c.expect(leader, "SET k "+strings.Repeat("x", snapshot.TightTrailingBytes+1), "OK")
 		var before, entry raft.Log
-		for index := leader.Progress().Index; len(entry.Data) <= snapshot.TightTrailingBytes; index-- {
+		for index := leader.raft.LastIndex(); len(entry.Data) <= snapshot.TightTrailingBytes; index-- {
 			if err := errors.Join(leader.store.GetLog(index-1, &before), leader.store.GetLog(index, &entry)); err != nil {
 				c.T.Fatal(err)
 			}

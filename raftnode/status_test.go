@@ -31,7 +31,7 @@ func TestALongApplyIsReportedAndHoldsUpNoReport(t *testing.T) {
 	leader, follower := c.roles()
 	c.expect(leader, "SET a v", "OK")
 	c.Await("the follower to have it", func() bool { return follower.Ready() && follower.Stats().Databases[0].Keys == 1 })
-	index := follower.Progress().Index + 1
+	index := leader.raft.LastIndex() + 1
 
 	release := holdMachine(follower)
 	defer release()

@@ -103,6 +103,7 @@ func (a *Applier) Apply(log *raft.Log) any {
 			own.Complete(result.Answers)
 		}
 	}
+	// This comes after Complete. A batcher that sees its entry applied, and has no answers, gives up on them.
 	a.publish(out.Progress)
 	a.Snapshots.Logged(size)
 	return Result{Term: log.Term, Batches: out.Results}

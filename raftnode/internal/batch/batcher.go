@@ -110,7 +110,8 @@ func (b *Batcher) SetOutOfSpace(out bool) {
 
 // Run sends batches, one after another.
 func (b *Batcher) Run() {
-	id := b.Origin
+	next := b.Origin
+	next.Seq = 1
 	for {
 		select {
 		case <-b.queue.wake:
@@ -128,8 +129,8 @@ func (b *Batcher) Run() {
 			b.queue.wake.Send()
 			continue
 		}
-		id.Seq++
-		if f := b.queue.take(b.ctx, id); f != nil {
+		if f := b.queue.take(b.ctx, next); f != nil {
+			next.Seq++
 			b.roundTrip(f, view)
 		}
 	}

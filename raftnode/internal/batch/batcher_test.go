@@ -170,9 +170,9 @@ func TestOutOfSpaceDeletesPassWritesThatWouldGrowTheData(t *testing.T) {
 		l.batcher.SetOutOfSpace(true)
 		l.write("SET a v")
 		l.write("DEL b")
-		l.expectAttempt("2:b")
+		l.expectAttempt("1:b")
 		l.batcher.SetOutOfSpace(false)
 		l.results <- applied("B")
-		l.expectAttempt("3:a")
+		l.expectAttempt("2:a")
 	})
 }
