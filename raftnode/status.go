@@ -55,7 +55,7 @@ func (n *Node) memberStatuses(cluster members.Cluster, clocks clock.Report) (sta
 	for _, m := range cluster.Members {
 		h := cluster.Health[m.ID]
 		if m.ID == cluster.Self {
-			h = members.Health{Reachable: true, Report: n.report()}
+			h = members.Health{Reachable: true, Report: n.ownFacts()}
 		}
 		statuses = append(statuses, MemberStatus{
 			ID:           string(m.ID),
@@ -75,21 +75,26 @@ func (n *Node) memberStatuses(cluster members.Cluster, clocks clock.Report) (sta
 	return statuses
 }
 
+// ownFacts returns the part of this node's report that a [MemberStatus] shows.
+func (n *Node) ownFacts() wire.Report {
+	return wire.Report{
+		Version:  command.LatestVersion(),
+		Applied:  n.applied.Load().Index,
+		Contact:  n.cfg.Contact,
+		LowDisk:  n.disk.Low(),
+		Settings: n.cfg.SharedSettings,
+	}
+}
+
 // report answers another member's poll.
 func (n *Node) report() wire.Report {
-	report := wire.Report{
-		Version:    command.LatestVersion(),
-		Clock:      n.clock.Read(),
-		Applied:    n.applied.Load().Index,
-		Ready:      n.Ready(),
-		Unfit:      n.leader.IsUnfit(),
-		Contact:    n.cfg.Contact,
-		Self:       n.greeter.Endpoint(),
-		LowDisk:    n.disk.Low(),
-		OutOfSpace: n.leader.IsOutOfSpace(),
-		WriteTime:  n.disk.WorstWriteTime(),
-		Settings:   n.cfg.SharedSettings,
-	}
+	report := n.ownFacts()
+	report.Clock = n.clock.Read()
+	report.Ready = n.Ready()
+	report.Unfit = n.leader.IsUnfit()
+	report.Self = n.greeter.Endpoint()
+	report.OutOfSpace = n.leader.IsOutOfSpace()
+	report.WriteTime = n.disk.WorstWriteTime()
 	if view, serving := n.leader.Serving(); serving {
 		report.Leads = view.Term
 		for _, m := range n.raft.Configuration() {
