@@ -3,7 +3,6 @@ package raftnode
 import (
 	"cmp"
 	"context"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -85,13 +84,6 @@ func (c testCluster) elect(n *Node) {
 			}
 		}
 		return n.raft.Role() == "leader"
-	})
-}
-
-func (c testCluster) awaitEqualData() {
-	c.T.Helper()
-	c.Await("equal digests", func() bool {
-		return !slices.ContainsFunc(c.Nodes, func(n *Node) bool { return n.Digest() != c.Nodes[0].Digest() })
 	})
 }
 

@@ -46,6 +46,6 @@ func TestAFollowerTakesAResendOfWhatItHasCompacted(t *testing.T) {
 			c.T.Fatalf("the follower answers %+v, %v", answer, err)
 		}
 		c.expect(follower, "SET after v", "OK")
-		c.awaitEqualData()
+		c.AwaitEqualData()
 	})
 }

@@ -54,7 +54,7 @@ func TestAFollowerWithAConflictingTailCatchesUpBySnapshot(t *testing.T) {
 			c.expect(leader, "SET k healed", "OK")
 			return old.Status().Ready
 		})
-		c.awaitEqualData()
+		c.AwaitEqualData()
 		// Writing past the tail would cure it too, after an install for every few entries.
 		// The node serves from the snapshot while Raft restarts.
 		c.Await("Raft to restart, and forget its tail", func() bool { return old.raft.Library() != before })
@@ -62,7 +62,7 @@ func TestAFollowerWithAConflictingTailCatchesUpBySnapshot(t *testing.T) {
 			c.T.Error("no snapshot was installed")
 		}
 		c.expect(leader, "SET k later", "OK")
-		c.awaitEqualData()
+		c.AwaitEqualData()
 	})
 }
 

@@ -59,5 +59,5 @@ func TestALargeEntryIsCopiedOnlyAFewTimes(t *testing.T) {
 	if copies := (after.TotalAlloc - before.TotalAlloc) / size; copies > most {
 		t.Errorf("the three nodes made %d copies, want at most %d", copies, most)
 	}
-	c.awaitEqualData()
+	c.AwaitEqualData()
 }

@@ -33,7 +33,7 @@ func TestAVoterThatAnswersButStoresNothingIsNotCountedOn(t *testing.T) {
 func TestANodeThatOnceStartedOnTheWrongVolumeReturns(t *testing.T) {
 	simulate(t, nil, func(c testCluster) {
 		c.expect(c.Nodes[2], "SET k v", "OK")
-		c.awaitEqualData()
+		c.AwaitEqualData()
 		for _, disk := range []*simdisk.Disk{simdisk.New("n3"), c.Disks[2]} {
 			c.Stop(2)
 			c.Disks[2] = disk
@@ -57,7 +57,7 @@ func TestRecoverRebuildsAClusterFromOneNode(t *testing.T) {
 	}
 	simulate(t, onRealDisk, func(c testCluster) {
 		c.expect(c.Nodes[2], "SET k kept", "OK")
-		c.awaitEqualData()
+		c.AwaitEqualData()
 		for i := range c.Nodes {
 			c.Stop(i)
 		}

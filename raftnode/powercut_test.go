@@ -42,7 +42,7 @@ func (c *listCluster) checkList() {
 			c.T.Fatalf("%s has %v, want %v", n.cfg.Name, got, c.want)
 		}
 	}
-	c.awaitEqualData()
+	c.AwaitEqualData()
 }
 
 // An unsyncedWrite is one that Raft counts as committed, while the leader's disk has yet to sync it.

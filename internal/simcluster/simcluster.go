@@ -41,6 +41,7 @@ type Machine struct {
 type Node interface {
 	comparable
 	io.Closer
+	Digest() string
 }
 
 // A Cluster is the nodes n1, n2 and so on. Its slices are in that order.
@@ -165,6 +166,14 @@ func (c *Cluster[N]) Await(what string, holds func() bool) {
 			c.T.Fatalf("gave up waiting for %s", what)
 		}
 	}
+}
+
+// AwaitEqualData waits until all nodes, which must be running, hold the same data.
+func (c *Cluster[N]) AwaitEqualData() {
+	c.T.Helper()
+	c.Await("equal digests", func() bool {
+		return !slices.ContainsFunc(c.Nodes, func(n N) bool { return n.Digest() != c.Nodes[0].Digest() })
+	})
 }
 
 // Calls parses commands whose arguments are separated by spaces.

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,13 +47,6 @@ func newCluster(t *testing.T, scripts lua.Limits, tune func(*raftnode.Config)) t
 func (c testCluster) roles() (leader, other *Node) {
 	c.T.Helper()
 	return c.Roles(func(n *Node) bool { return n.Ready() && n.Status().Role == "leader" })
-}
-
-func (c testCluster) awaitEqualData() {
-	c.T.Helper()
-	c.Await("equal digests", func() bool {
-		return !slices.ContainsFunc(c.Nodes, func(n *Node) bool { return n.Digest() != c.Nodes[0].Digest() })
-	})
 }
 
 // outrun writes until an isolated node can catch up only by a snapshot. The cluster must take snapshots often.

@@ -38,7 +38,7 @@ func TestAStaleReadWaitsForTheFenceAfterUncertain(t *testing.T) {
 	simulate(t, nil, func(c testCluster) {
 		_, follower := c.roles()
 		c.expectOK(follower, "SET k v")
-		c.awaitEqualData()
+		c.AwaitEqualData()
 		s, get := &Session{Stale: true, needsFence: true}, simcluster.Calls(c.T, "GET k")
 
 		c.Isolate(follower)
