@@ -20,6 +20,8 @@ import (
 
 var rounds = flag.Int("rounds", 3, "how often each server runs each load")
 
+var binaryFlag = flag.String("tenure", "", "the absolute path of an executable to measure in place of the working tree")
+
 func TestMain(m *testing.M) { harness.Main(m) }
 
 // A deployment is three servers, of which two are named.
@@ -50,7 +52,14 @@ func (s subject) with(b *testing.B, what string, f func(deployment)) {
 
 func startTenure(b *testing.B) deployment {
 	b.Helper()
-	return startBinary(b, harness.Binary(b))
+	return startBinary(b, *binaryFlag)
+}
+
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
 }
 
 func startBinary(b *testing.B, binary string) deployment {

@@ -3,9 +3,11 @@ package bench
 import (
 	"bytes"
 	"encoding/csv"
+	"flag"
 	"fmt"
 	"net"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,23 +18,39 @@ import (
 
 // A workload is a run of redis-benchmark.
 type workload struct {
-	name string
-	keys int // loaded first
-	args string
+	name     string
+	keys     int // loaded first
+	requests int
+	args     string
 }
+
+var loadsFlag = flag.String("loads", "", "run only the loads whose names match this regular expression")
+
+func chosenWorkloads(b *testing.B) []workload {
+	b.Helper()
+	pattern, err := regexp.Compile(*loadsFlag)
+	must(b, err)
+	chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !pattern.MatchString(w.name) })
+	if len(chosen) == 0 {
+		b.Fatalf("no load's name matches %q", pattern)
+	}
+	return chosen
+}
+
+func (w workload) arguments() string { return fmt.Sprintf("-n %d %s", w.requests, w.args) }
 
 var (
 	setEx  = " SET key:__rand_int__ " + value + " EX 300"
 	hsetEx = " HSETEX key:__rand_int__ EX 300 FIELDS 1 field:__rand_int__ " + value
 
 	workloads = []workload{
-		{"SET EX, lone client", 0, "-c 1 -n 2000 -r 1000000" + setEx},
-		{"SET EX, 50 clients", 0, "-c 50 -n 40000 -r 1000000" + setEx},
-		{"SET EX, pipeline 32", 0, "-c 50 -P 32 -n 800000 -r 1000000" + setEx},
-		{"GET, 50 clients", 100_000, "-c 50 -n 100000 -r 100000 GET key:__rand_int__"},
-		{"GET, pipeline 32", 100_000, "-c 50 -P 32 -n 1600000 -r 100000 GET key:__rand_int__"},
-		{"HSETEX, pipeline 32", 0, "-c 50 -P 32 -n 400000 -r 100000" + hsetEx},
-		{"EXPIRE GT, pipeline 32", 100_000, "-c 50 -P 32 -n 480000 -r 100000 EXPIRE key:__rand_int__ 7200 GT"},
+		{"SET EX, lone client", 0, 2_000, "-c 1 -r 1000000" + setEx},
+		{"SET EX, 50 clients", 0, 40_000, "-c 50 -r 1000000" + setEx},
+		{"SET EX, pipeline 32", 0, 800_000, "-c 50 -P 32 -r 1000000" + setEx},
+		{"GET, 50 clients", 100_000, 100_000, "-c 50 -r 100000 GET key:__rand_int__"},
+		{"GET, pipeline 32", 100_000, 1_600_000, "-c 50 -P 32 -r 100000 GET key:__rand_int__"},
+		{"HSETEX, pipeline 32", 0, 400_000, "-c 50 -P 32 -r 100000" + hsetEx},
+		{"EXPIRE GT, pipeline 32", 100_000, 480_000, "-c 50 -P 32 -r 100000 EXPIRE key:__rand_int__ 7200 GT"},
 	}
 )
 
@@ -72,7 +90,7 @@ func (w workload) turn(b *testing.B, s subject, addr func(deployment) string) (r
 	b.Helper()
 	s.with(b, w.name, func(d deployment) {
 		d.load(w.keys, longLived)
-		result = d.benchmark(addr(d), w.args)
+		result = d.benchmark(addr(d), w.arguments())
 	})
 	return result
 }
@@ -139,7 +157,7 @@ func reportRates(b *testing.B, results [][]round) {
 }
 
 // medianAndRange formats a ratio that is taken within each round.
-func medianAndRange(rs []round, ratio func(round) float64) string {
+func medianAndRange[R any](rs []R, ratio func(R) float64) string {
 	var ratios []float64
 	for _, r := range rs {
 		ratios = append(ratios, ratio(r))
