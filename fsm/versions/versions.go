@@ -16,10 +16,11 @@ const (
 	Operations Version = 2
 	Lifetimes  Version = 3
 	Bounds     Version = 4
+	Journaled  Version = 5
 
 	// LatestFormat is the highest version that brought a feature. Any later one that this release
 	// supports brought only commands, and needs no name here: see command.LatestVersion.
-	LatestFormat = Bounds
+	LatestFormat = Journaled
 )
 
 // A Feature is a format or a behaviour that a cluster may use only from some version on. Code asks
@@ -54,6 +55,9 @@ const (
 	ShortCursors
 	// EntryFiles is that a large log entry is stored in a file of its own.
 	EntryFiles
+
+	// Journal is that a node syncs new log entries to a journal, and writes them to raft.db later.
+	Journal
 )
 
 // introduced has the version that brought each feature.
@@ -72,6 +76,8 @@ var introduced = [...]Version{
 	GrowthLimit:  Bounds,
 	ShortCursors: Bounds,
 	EntryFiles:   Bounds,
+
+	Journal: Journaled,
 }
 
 // Since returns the version that brought the feature.
