@@ -1,17 +1,8 @@
 package keyspace
 
 import (
-	"strings"
-
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
-
-// An Item describes a key as it was when it was looked up.
-type Item struct {
-	Type     Type
-	Deadline Deadline
-	Value    string // of a string
-}
 
 // An entry is a key and its value, or a field of a large hash. The zero entry does not exist.
 type entry struct {
@@ -19,15 +10,6 @@ type entry struct {
 	deadline Deadline
 	data     pair // the name, and the value unless that is in the box
 	box      *box
-}
-
-// A box holds a value that is not a short string.
-type box struct {
-	gen uint64 // the generation that may change it in place; none if 0
-
-	text string
-	grow *strings.Builder // holds text with room to spare, once it has been appended to
-	coll collection       // nil for a string
 }
 
 // maxShort is the longest string that is stored with its key, and so is copied with it.
@@ -64,10 +46,6 @@ func (ent entry) kind() Type {
 		return c.kind()
 	}
 	return TypeString
-}
-
-func (ent entry) item() Item {
-	return Item{Type: ent.kind(), Deadline: ent.deadline, Value: ent.text()}
 }
 
 // indexed is what the indexes and counters of a database record about a key.

@@ -1,7 +1,6 @@
 package keyspace
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"sort"
@@ -62,23 +61,6 @@ func (l *earliest) admits(d Deadline) bool {
 func (l *earliest) add(e Expiry) {
 	at := sort.Search(len(l.items), func(i int) bool { return l.items[i].Deadline > e.Deadline })
 	l.items = slices.Insert(l.items[:min(len(l.items), l.limit-1)], at, e)
-}
-
-func (h *smallHash) dueFrom(now int64) iter.Seq[Element] {
-	due := slices.DeleteFunc(slices.Collect(h.elements()), func(e Element) bool { return e.Deadline == Never || e.Deadline.Passed(now) })
-	slices.SortStableFunc(due, func(a, b Element) int { return cmp.Compare(a.Deadline, b.Deadline) })
-	return slices.Values(due)
-}
-
-func (h *largeHash) dueFrom(now int64) iter.Seq[Element] {
-	return func(yield func(Element) bool) {
-		for rank := h.expiries.overdue(now); rank < h.expiries.Len(); rank++ {
-			next := h.expiries.at(rank)
-			if !yield(fieldIn(h.table.Find(next.pos, func(ent entry) bool { return ent.deadline == next.at })).element()) {
-				return
-			}
-		}
-	}
 }
 
 func (c *timedMembers) dueFrom(now int64) iter.Seq[Element] {

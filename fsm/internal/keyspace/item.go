@@ -1,0 +1,12 @@
+package keyspace
+
+// An Item describes a key as it was when it was looked up.
+type Item struct {
+	Type     Type
+	Deadline Deadline
+	Value    string // of a string
+}
+
+func (ent entry) item() Item {
+	return Item{Type: ent.kind(), Deadline: ent.deadline, Value: ent.text()}
+}
