@@ -77,7 +77,7 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 		Self:  self, Store: store, Raft: p.raft, Fatal: cfg.Fatal,
 	}
 	p.network = peer.New(cfg.Listener, peer.Config{
-		Host: p.greeter, Guard: cfg.Guard, Dial: cfg.Dial, Addrs: cfg.Peers.Addrs(), Timeout: cfg.peerTimeout(), Logger: log,
+		Host: p.greeter, Guard: cfg.Guard, Boot: identity.Boot, Dial: cfg.Dial, Addrs: cfg.Peers.Addrs(), Timeout: cfg.peerTimeout(), Logger: log,
 	})
 	p.leadership = members.NewLeadership(ctx, self.ID, log)
 	p.tracker = members.NewTracker(ctx, members.Env{

@@ -12,10 +12,9 @@ import (
 )
 
 const (
-	// patience is how much virtual time a healed cluster gets for anything. The longest that is needed is
-	// TCP's keep-alive of 15 s: if a follower reboots between two of the leader's polls, nothing else
-	// tells the leader that the answer to an append will never come.
-	patience = 20 * time.Second
+	// patience is how much virtual time a healed cluster gets for anything. It is less than TCP's
+	// keep-alive of 15 s, so a node that waits for that to find a dead connection fails the run.
+	patience = 10 * time.Second
 	// pollInterval is how often a condition is looked at.
 	pollInterval = 20 * time.Millisecond
 )

@@ -58,6 +58,16 @@ func (s *connSet) add(c *conn, peer ID, peerAddr string) error {
 	return nil
 }
 
+// setBoot records which of a peer's processes is at the other end of c, and closes the connections to
+// its earlier ones. A peer that lost power closed none, and a call that waits for its answer sends
+// nothing that would show that. It would wait for TCP's keep-alive.
+func (s *connSet) setBoot(c *conn, boot uint64) {
+	s.mu.Lock()
+	c.peerBoot = boot
+	s.mu.Unlock()
+	s.closeWhere(func(other *conn) bool { return other.peer == c.peer && other.peerBoot != 0 && other.peerBoot < boot })
+}
+
 func (s *connSet) removeLocked(c *conn) {
 	delete(s.proven, c)
 	s.unproven = slices.DeleteFunc(s.unproven, func(other *conn) bool { return other == c })
@@ -109,6 +119,7 @@ type conn struct {
 	// These are guarded by set.mu.
 	peer     ID
 	peerAddr string // where a pinned peer that dialled says that it listens
+	peerBoot uint64 // 0 until the handshake has given it
 }
 
 func (c *conn) Read(p []byte) (int, error) {

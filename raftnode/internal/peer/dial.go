@@ -60,7 +60,8 @@ type attempt struct {
 // start on the next, so a peer that is still where it is expected is found there.
 func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeting, error) {
 	self := n.cfg.Host.Greet()
-	h.Cluster, h.From, h.To, h.Listing = self.Cluster, self.ID, to.ID, n.cfg.Host.Listing(to.ID)
+	h.Cluster, h.From, h.Boot = self.Cluster, self.ID, n.cfg.Boot
+	h.To, h.Listing = to.ID, n.cfg.Host.Listing(to.ID)
 	if self.Pinned {
 		h.Addr = self.Addr
 	}
@@ -124,6 +125,7 @@ func (n *Network) dialAddr(ctx context.Context, addr string, h hello) (*conn, Gr
 		err = &RefusedError{By: w.Greeting, Addr: addr, Reason: w.Refusal}
 	default:
 		n.cfg.Host.CheckListing(w.Listing)
+		n.conns.setBoot(c, w.Boot)
 		return c, w.Greeting, nil
 	}
 	_ = c.Close()

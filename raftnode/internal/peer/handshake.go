@@ -34,6 +34,7 @@ type hello struct {
 	Addr    string  `json:"addr,omitempty"`   // the peer port of a node that joins, or is pinned
 	Upload  string  `json:"upload,omitempty"` // its name, on that channel
 	Listing Listing `json:"listing,omitzero"`
+	Boot    uint64  `json:"boot,omitempty"` // the sender's [Config.Boot], or 0 from an earlier release
 }
 
 // A Listing tells a member at which address the sender's log has it. It is zero if that log does not list the member.
@@ -46,6 +47,7 @@ type welcome struct {
 	Greeting
 	Refusal string  `json:"refusal,omitempty"`
 	Listing Listing `json:"listing,omitzero"`
+	Boot    uint64  `json:"boot,omitempty"` // as in hello
 }
 
 // A Greeting is what a node tells anyone who connects.

@@ -31,6 +31,8 @@ type Host interface {
 type Config struct {
 	Host  Host
 	Guard *Guard
+	// Boot counts this node's starts. A peer that sees it rise closes its connections to the earlier process.
+	Boot uint64
 	// Dial opens a connection. If it is nil, that is by TCP.
 	Dial func(ctx context.Context, addr string) (net.Conn, error)
 	// Addrs maps names to the addresses in this node's flags. They take precedence
@@ -156,8 +158,10 @@ func (n *Network) greet(c *conn) (hello, error) {
 	if err := n.conns.add(c, h.From, h.Addr); err != nil {
 		return h, err
 	}
+	n.conns.setBoot(c, h.Boot)
 	if h.Cluster != self.Cluster {
 		n.cfg.Host.Adopt(h.Cluster)
 	}
-	return h, errors.Join(send(c, welcome{Greeting: self, Listing: n.cfg.Host.Listing(h.From)}), c.SetDeadline(time.Time{}))
+	w := welcome{Greeting: self, Listing: n.cfg.Host.Listing(h.From), Boot: n.cfg.Boot}
+	return h, errors.Join(send(c, w), c.SetDeadline(time.Time{}))
 }
