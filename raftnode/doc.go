@@ -25,6 +25,7 @@
 // # The rest
 //
 //	members     who leads, and the health of each member
+//	election    notices a failed leader, and starts an election before Raft's timers would
 //	membership  founding, joining, promoting and removing
 //	admin       operators' requests to the leader
 //	snapshot    snapshots, the length of the log, and the space on the disk

@@ -76,6 +76,7 @@ func (n *Node) Start() error {
 	n.handlePeerCalls()
 	n.network.Serve()
 	n.running.Go(func() { n.supervisor.Run(n.ctx) }) // which is also the leader's proposer
+	n.running.Go(func() { n.campaigner.Run(n.ctx) })
 	n.running.Go(n.batcher.Run)
 	n.running.Go(n.readIndexes.Run)
 	n.running.Go(n.compactor.Run)

@@ -11,6 +11,7 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/batch"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
 	"github.com/tenuredb/tenure/raftnode/internal/consensus"
+	"github.com/tenuredb/tenure/raftnode/internal/election"
 	"github.com/tenuredb/tenure/raftnode/internal/leader"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/membership"
@@ -19,6 +20,7 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/readindex"
 	"github.com/tenuredb/tenure/raftnode/internal/readiness"
 	"github.com/tenuredb/tenure/raftnode/internal/snapshot"
+	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )
 
 // parts are what a node is made of. None of them refers to the Node.
@@ -37,6 +39,10 @@ type parts struct {
 	network    *peer.Network
 	leadership *members.Leadership
 	tracker    *members.Tracker
+
+	// Elections.
+	elections  *election.Recorder
+	campaigner *election.Campaigner
 
 	// Membership.
 	bootstrapper *membership.Bootstrapper
@@ -85,6 +91,12 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 		Configuration: p.raft.Configuration, PeerTimeout: cfg.peerTimeout(), ElectionTimeout: cfg.ElectionTimeout, Log: log,
 	})
 
+	detector := election.NewDetector(election.DetectorEnv{
+		Connections: p.network, Term: store.Term, AskLeads: wire.Leads.On(p.network), ElectionTimeout: cfg.ElectionTimeout,
+	})
+	p.elections = &election.Recorder{Log: log}
+	p.campaigner = &election.Campaigner{Self: self.ID, Raft: p.raft, Detector: detector, Recorder: p.elections, Ask: wire.Suspects.On(p.network)}
+
 	p.bootstrapper = &membership.Bootstrapper{Greeter: p.greeter, Network: p.network, RestartRaft: p.raft.Restart, Log: log}
 	p.foreign = &membership.ForeignFinder{Greeter: p.greeter, Network: p.network, PeerTimeout: cfg.peerTimeout()}
 	changer := &membership.Changer{Greeter: p.greeter, Configurer: p.raft, Network: p.network, Cluster: p.tracker.Cluster, Log: log}
@@ -108,7 +120,7 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 	}
 	p.supervisor = &consensus.Supervisor{
 		Raft: p.raft, Self: self, Network: p.network, Tracker: p.tracker, Leadership: p.leadership, Applier: p.applier,
-		Lead: p.leader.Lead, Fatal: cfg.Fatal, Log: log,
+		Detector: detector, Recorder: p.elections, Lead: p.leader.Lead, Fatal: cfg.Fatal, Log: log,
 	}
 
 	p.issuer = &readindex.Issuer{

@@ -14,6 +14,8 @@ import (
 func (n *Node) handlePeerCalls() {
 	wire.Poll.Handle(n.network, func(wire.Nothing) wire.Report { return n.report() })
 	wire.Term.Handle(n.network, func(wire.Nothing) uint64 { return n.store.Term() })
+	wire.Leads.Handle(n.network, n.raft.Leads)
+	wire.Suspects.Handle(n.network, func(term uint64) wire.Suspicion { return n.campaigner.Answer(n.ctx, term) })
 	wire.Holds.Handle(n.network, n.copies.holds)
 	wire.Count.Handle(n.network, func(wire.Nothing) MemberStats { return n.ownMemberStats() })
 	wire.Read.Handle(n.network, func(req wire.ReadRequest) []byte { return n.reader.Serve(n.ctx, req) })

@@ -36,6 +36,7 @@ func (n *Node) Status() Status {
 		Applying:       n.applier.Timer.Elapsed(),
 		Clock:          clocks.State,
 		DeleteEntries:  n.leader.DeleteEntries(),
+		Elections:      n.elections.Counts(),
 		LowDisk:        n.disk.Low(),
 		FreeDisk:       n.disk.Space().Available(),
 		WriteTime:      n.disk.WorstWriteTime(),

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
+	"github.com/tenuredb/tenure/raftnode/internal/election"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/membership"
 	"github.com/tenuredb/tenure/raftnode/internal/snapshot"
@@ -48,6 +49,8 @@ type Status struct {
 
 	// DeleteEntries counts the delete entries that this process has proposed.
 	DeleteEntries uint64
+	// Elections counts those that this process has begun, for every cause.
+	Elections map[ElectionCause]uint64
 
 	// LowDisk is set while there is less free space than MinFreeDisk.
 	LowDisk bool
@@ -81,6 +84,8 @@ type MemberStatus struct {
 type (
 	// ClockState says how cluster time relates to the members' wall clocks.
 	ClockState = clock.State
+	// An ElectionCause is why a node began an election.
+	ElectionCause = election.Cause
 	// SnapshotStatus describes a node's snapshots.
 	SnapshotStatus = snapshot.Status
 	// A ForeignNode is a node of another cluster that this node has met.

@@ -88,6 +88,9 @@ func (s scrape) node(status raftnode.Status) {
 	s.gauge("raft_commit_index", "Is the index of the last Raft log entry that this node knows to be committed.", float64(status.CommitIndex))
 	s.gauge("raft_applied_index", "Is the index of the last Raft log entry that this node has applied.", float64(status.AppliedIndex))
 	s.gauge("apply_seconds", "Measures how long this node has been applying the current Raft log entry, or is 0 between entries.", status.Applying.Seconds())
+	for cause, count := range status.Elections {
+		s.counter("elections", "Counts the elections in which this node has stood, by what made it stand.", float64(count), label{"cause", string(cause)})
+	}
 	s.counter("snapshots_taken", "Counts the snapshots that this node has taken.", float64(status.Snapshot.Count))
 	s.counter("snapshots_installed", "Counts the snapshots that this node has received from a leader.", float64(status.Snapshot.Installed))
 }

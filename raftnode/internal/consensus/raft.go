@@ -16,6 +16,7 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/overlap"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
+	"github.com/tenuredb/tenure/raftnode/internal/transport"
 )
 
 // A Raft is the current run of the library. It is safe for concurrent use.
@@ -29,7 +30,8 @@ type Raft struct {
 
 	store           persistence.Storage
 	electionTimeout time.Duration
-	current         atomic.Pointer[raft.Raft] // nil before the first run
+	current         atomic.Pointer[raft.Raft]           // nil before the first run
+	transport       atomic.Pointer[transport.Transport] // of that run
 	events          chan raft.Observation
 	restarts        chan func()
 	oldAddress      atomic.Pointer[peer.Endpoint] // of a member, while Readdress replaces it

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tenuredb/tenure/raftnode/internal/apply"
+	"github.com/tenuredb/tenure/raftnode/internal/election"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 	"github.com/tenuredb/tenure/raftnode/internal/transport"
@@ -27,12 +28,12 @@ type Supervisor struct {
 	Tracker    *members.Tracker
 	Leadership *members.Leadership
 	Applier    *apply.Applier
+	Detector   *election.Detector
+	Recorder   *election.Recorder
 	// Lead serves as the leader of a view. It returns when the view ends, or it has given up.
 	Lead  func(members.View)
 	Fatal func(error)
 	Log   *slog.Logger
-
-	transport *transport.Transport // of the current run
 }
 
 // Start begins a run of the library. Run or Stop must follow.
@@ -41,14 +42,16 @@ func (s *Supervisor) Start() error {
 		return err
 	}
 	cfg := s.libraryConfig()
-	s.transport = transport.New(s.Network.Stream(s.Self), transportNode{s.Raft.store, s.Raft, s.Network, s.Tracker}, cfg.Logger)
-	library, err := raft.NewRaft(cfg, s.Applier, s.Raft.Log, s.Raft.Log, s.Raft.store.Snapshots(), s.transport)
+	node := transportNode{s.Raft.store, s.Raft, s.Network, s.Tracker, s.Detector, s.Recorder}
+	carrier := transport.New(s.Network.Stream(s.Self), node, cfg.Logger)
+	library, err := raft.NewRaft(cfg, s.Applier, s.Raft.Log, s.Raft.Log, s.Raft.store.Snapshots(), carrier)
 	if err != nil {
-		_ = s.transport.Close()
+		_ = carrier.Close()
 		return fmt.Errorf("starting Raft: %w", err)
 	}
-	transport.LargeAppend.Handle(s.Network, s.transport.ServeLargeAppend)
+	transport.LargeAppend.Handle(s.Network, carrier.ServeLargeAppend)
 	library.RegisterObserver(raft.NewObserver(s.Raft.events, false, nil))
+	s.Raft.transport.Store(carrier)
 	s.Raft.current.Store(library)
 	return nil
 }
@@ -84,7 +87,7 @@ func libraryLogger(log *slog.Logger) hclog.Logger {
 // Stop ends the current run.
 func (s *Supervisor) Stop() {
 	done := s.Raft.Library().Shutdown()
-	_ = s.transport.Close() // the library would close it only after its calls to peers have returned
+	_ = s.Raft.transport.Load().Close() // the library would close it only after its calls to peers have returned
 	_ = done.Error()
 	_ = s.Raft.Log.Flush() // the store itself treats a failure as fatal
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tenuredb/tenure/persistence"
+	"github.com/tenuredb/tenure/raftnode/internal/election"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 	"github.com/tenuredb/tenure/raftnode/internal/transport"
@@ -15,9 +16,17 @@ import (
 // transportNode implements [transport.Node].
 type transportNode struct {
 	persistence.Storage
-	raft    *Raft
-	network *peer.Network
-	tracker *members.Tracker
+	raft     *Raft
+	network  *peer.Network
+	tracker  *members.Tracker
+	detector *election.Detector
+	recorder *election.Recorder
+}
+
+func (n transportNode) Heard(term uint64, leader []byte) { n.detector.Heard(term, leader) }
+
+func (n transportNode) Campaigning(term uint64, skippedPreVote bool) {
+	n.recorder.Campaigning(term, skippedPreVote)
 }
 
 func (n transportNode) DiskStalled() bool { return n.Stalled() > members.StalledDisk }
@@ -46,7 +55,7 @@ func (n transportNode) Readdressing(from raft.ServerAddress) bool {
 }
 
 func (n transportNode) Replicating(term uint64, to raft.ServerAddress) bool {
-	if !n.raft.isLeader() || n.raft.Library().CurrentTerm() != term {
+	if !n.raft.Leads(term) {
 		return false
 	}
 	return slices.ContainsFunc(n.raft.Configuration(), func(m members.Member) bool { return m.RaftAddress() == to })

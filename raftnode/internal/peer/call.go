@@ -64,6 +64,11 @@ func (m Method[A, R]) Call(ctx context.Context, n *Network, to Endpoint, args A)
 	}
 }
 
+// On returns Call for one Network.
+func (m Method[A, R]) On(n *Network) func(context.Context, Endpoint, A) (R, error) {
+	return func(ctx context.Context, to Endpoint, args A) (R, error) { return m.Call(ctx, n, to, args) }
+}
+
 // Connect makes sure that a lane to a peer is open.
 func (n *Network) Connect(ctx context.Context, to Endpoint, lane Lane) error {
 	_, _, err := n.connect(ctx, to, lane)

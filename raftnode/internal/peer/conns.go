@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 const (
@@ -18,7 +20,8 @@ const (
 
 // A connSet is the open connections of a Network.
 type connSet struct {
-	closed chan struct{}
+	closed     chan struct{}
+	raftClosed notify.Signal // sent when a connection that a peer's Raft opened has left the set
 
 	mu       sync.Mutex
 	proven   map[*conn]struct{}
@@ -26,7 +29,7 @@ type connSet struct {
 }
 
 func newConnSet() *connSet {
-	return &connSet{closed: make(chan struct{}), proven: map[*conn]struct{}{}}
+	return &connSet{closed: make(chan struct{}), raftClosed: notify.NewSignal(), proven: map[*conn]struct{}{}}
 }
 
 // addUnproven takes a connection that has just come in.
@@ -41,7 +44,7 @@ func (s *connSet) addUnproven(c *conn) {
 }
 
 // add counts a connection as one to or from a peer.
-func (s *connSet) add(c *conn, peer ID, peerAddr string) error {
+func (s *connSet) add(c *conn, purpose channel, peer ID, peerAddr string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	select {
@@ -53,7 +56,7 @@ func (s *connSet) add(c *conn, peer ID, peerAddr string) error {
 		return errors.New("too many peer connections")
 	}
 	s.removeLocked(c)
-	c.peer, c.peerAddr = peer, peerAddr
+	c.channel, c.peer, c.peerAddr = purpose, peer, peerAddr
 	s.proven[c] = struct{}{}
 	return nil
 }
@@ -71,6 +74,21 @@ func (s *connSet) setBoot(c *conn, boot uint64) {
 func (s *connSet) removeLocked(c *conn) {
 	delete(s.proven, c)
 	s.unproven = slices.DeleteFunc(s.unproven, func(other *conn) bool { return other == c })
+	if c.isInboundRaft() {
+		s.raftClosed.Send()
+	}
+}
+
+// hasRaftConnFrom reports whether a connection that a peer's Raft opened is still open.
+func (s *connSet) hasRaftConnFrom(peer ID) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := range s.proven {
+		if c.peer == peer && c.isInboundRaft() {
+			return true
+		}
+	}
+	return false
 }
 
 // announcedAddrs returns where a peer has said that it listens, on the connections that it dialled.
@@ -90,7 +108,7 @@ func (s *connSet) closeWhere(match func(*conn) bool) {
 	defer s.mu.Unlock()
 	for c := range s.proven {
 		if match(c) {
-			delete(s.proven, c)
+			s.removeLocked(c)
 			c.broken.Store(true)
 			_ = c.raw.Close()
 		}
@@ -117,10 +135,13 @@ type conn struct {
 	broken  atomic.Bool
 
 	// These are guarded by set.mu.
+	channel  channel
 	peer     ID
 	peerAddr string // where a pinned peer that dialled says that it listens
 	peerBoot uint64 // 0 until the handshake has given it
 }
+
+func (c *conn) isInboundRaft() bool { return c.inbound && c.channel == channelRaft }
 
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)

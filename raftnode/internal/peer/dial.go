@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -27,6 +28,13 @@ func (n *Network) RequestJoin(ctx context.Context, addr, own string) error {
 		return err
 	}
 	return c.Close()
+}
+
+// IsRefused reports whether a call failed because its peer is not at its address: the host there
+// refused the connection, or another node answered.
+func IsRefused(err error) bool {
+	_, other := errors.AsType[*RefusedError](err)
+	return other || errors.Is(err, syscall.ECONNREFUSED)
 }
 
 // Resolve returns the address at which this node expects a peer.
@@ -107,7 +115,7 @@ func (n *Network) dialAddr(ctx context.Context, addr string, h hello) (*conn, Gr
 		return nil, Greeting{}, err
 	}
 	c := &conn{Conn: n.cfg.Guard.dialled(raw, addr), raw: raw, set: n.conns}
-	if err := n.conns.add(c, h.To, ""); err != nil {
+	if err := n.conns.add(c, h.Channel, h.To, ""); err != nil {
 		return nil, Greeting{}, errors.Join(err, c.Close())
 	}
 	keep := context.AfterFunc(ctx, func() { _ = c.Close() })

@@ -85,6 +85,12 @@ func (n *Network) HangUp(id ID, inbound bool) {
 	n.conns.closeWhere(func(c *conn) bool { return c.peer == id && (inbound || !c.inbound) })
 }
 
+// HasRaftConnFrom reports whether a peer's Raft has a connection open to this node.
+func (n *Network) HasRaftConnFrom(id ID) bool { return n.conns.hasRaftConnFrom(id) }
+
+// RaftConnClosed receives an item when such a connection has closed. It is for one receiver.
+func (n *Network) RaftConnClosed() <-chan struct{} { return n.conns.raftClosed }
+
 // Close ends all connections, and waits for the calls that are being served.
 func (n *Network) Close() {
 	_ = n.listener.Close()
@@ -155,7 +161,7 @@ func (n *Network) greet(c *conn) (hello, error) {
 		return h, send(c, welcome{Greeting: self})
 	}
 	n.cfg.Host.CheckListing(h.Listing)
-	if err := n.conns.add(c, h.From, h.Addr); err != nil {
+	if err := n.conns.add(c, h.Channel, h.From, h.Addr); err != nil {
 		return h, err
 	}
 	n.conns.setBoot(c, h.Boot)

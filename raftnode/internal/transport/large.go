@@ -45,22 +45,9 @@ func (t *Transport) ServeLargeAppend(req raft.AppendEntriesRequest, data []byte)
 		return none, errors.New("a large append must have one entry")
 	}
 	req.Entries[0].Data = data
+	t.noteArrival(req.Term, req.RPCHeader)
 	t.skipSnapshotted(&req)
 	ctx, cancel := context.WithTimeout(t.ctx, ioTimeout)
 	defer cancel()
-	answers := make(chan raft.RPCResponse, 1)
-	select {
-	case t.inbox <- raft.RPC{Command: &req, RespChan: answers}:
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
-	select {
-	case answer := <-answers:
-		if answer.Error != nil {
-			return none, answer.Error
-		}
-		return *answer.Response.(*raft.AppendEntriesResponse), nil
-	case <-t.ctx.Done():
-		return none, raft.ErrTransportShutdown
-	}
+	return t.inbox.append(ctx, t.inbox.put, &req)
 }

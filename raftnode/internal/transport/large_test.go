@@ -13,7 +13,7 @@ func TestALargeAppendIsDroppedOnceItsSenderHasGivenUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		busy := &Transport{node: new(fakeNode), inbox: make(chan raft.RPC), ctx: ctx}
+		busy := &Transport{node: new(fakeNode), inbox: newInbox(t.Context().Done()), ctx: ctx}
 		failure := make(chan error, 1)
 		go func() {
 			_, err := busy.ServeLargeAppend(raft.AppendEntriesRequest{Entries: []*raft.Log{{}}}, []byte("data"))

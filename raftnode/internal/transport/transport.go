@@ -39,6 +39,10 @@ var (
 type Node interface {
 	// Term returns the node's current term.
 	Term() uint64
+	// Heard is told when a message arrives from the leader of that term, with the leader's address.
+	Heard(term uint64, leader []byte)
+	// Campaigning is told of each request for a vote that the node sends.
+	Campaigning(term uint64, skippedPreVote bool)
 	// Snapshot describes the node's latest.
 	Snapshot() persistence.SnapshotInfo
 	// Replicating reports whether the node still leads term, with a member at that address.
@@ -65,7 +69,7 @@ type Node interface {
 type Transport struct {
 	*raft.NetworkTransport
 	node       Node
-	inbox      chan raft.RPC
+	inbox      inbox
 	heartbeats chan raft.RPC   // the one that Raft has yet to see
 	ctx        context.Context // ends at Close
 	close      func() error
@@ -84,14 +88,14 @@ func New(stream raft.StreamLayer, node Node, logger hclog.Logger) *Transport {
 			MsgpackUseNewTimeFormat: true,
 		}),
 		node:       node,
-		inbox:      make(chan raft.RPC),
+		inbox:      newInbox(ctx.Done()),
 		heartbeats: make(chan raft.RPC, 1),
 		ctx:        ctx,
 	}
 	t.NetworkTransport.SetHeartbeatHandler(t.heartbeat)
 	var relays sync.WaitGroup
-	relays.Go(func() { t.relay(t.NetworkTransport.Consumer()) })
-	relays.Go(func() { t.relay(t.heartbeats) })
+	relays.Go(func() { t.relay(t.NetworkTransport.Consumer(), t.receive) })
+	relays.Go(func() { t.relay(t.heartbeats, t.deliver) })
 	t.close = sync.OnceValue(func() error {
 		cancel()
 		relays.Wait()
@@ -104,16 +108,35 @@ func New(stream raft.StreamLayer, node Node, logger hclog.Logger) *Transport {
 func (t *Transport) Close() error { return t.close() }
 
 // Consumer returns the requests for Raft's main loop.
-func (t *Transport) Consumer() <-chan raft.RPC { return t.inbox }
+func (t *Transport) Consumer() <-chan raft.RPC { return t.inbox.requests }
 
-func (t *Transport) relay(from <-chan raft.RPC) {
+func (t *Transport) relay(from <-chan raft.RPC, pass func(raft.RPC)) {
 	for {
 		select {
 		case rpc := <-from:
-			t.deliver(rpc)
+			pass(rpc)
 		case <-t.ctx.Done():
 			return
 		}
+	}
+}
+
+// receive passes on a request that has just come from the network.
+func (t *Transport) receive(rpc raft.RPC) {
+	switch req := rpc.Command.(type) {
+	case *raft.AppendEntriesRequest:
+		t.noteArrival(req.Term, req.RPCHeader)
+	case *raft.InstallSnapshotRequest:
+		t.noteArrival(req.Term, req.RPCHeader)
+	}
+	t.deliver(rpc)
+}
+
+// noteArrival tells the node of a message from a leader, if that leads the node's term. A leader of a later
+// term sends no more heartbeats until the node has stored that term, which must not count as silence.
+func (t *Transport) noteArrival(term uint64, from raft.RPCHeader) {
+	if term == t.node.Term() {
+		t.node.Heard(term, from.Addr)
 	}
 }
 
@@ -122,10 +145,7 @@ func (t *Transport) deliver(rpc raft.RPC) {
 	if req, ok := rpc.Command.(*raft.AppendEntriesRequest); ok {
 		t.skipSnapshotted(req)
 	}
-	select {
-	case t.inbox <- rpc:
-	case <-t.ctx.Done():
-	}
+	_ = t.inbox.put(t.ctx, rpc) // it fails only when the transport closes, and the connection with it
 }
 
 // skipSnapshotted drops from an append what this node's snapshot covers, which is committed and
@@ -152,6 +172,7 @@ func (t *Transport) heartbeat(rpc raft.RPC) {
 		t.deliver(rpc)
 		return
 	}
+	t.node.Heard(req.Term, req.Addr)
 	header := raft.RPCHeader{ProtocolVersion: req.ProtocolVersion}
 	rpc.Respond(&raft.AppendEntriesResponse{RPCHeader: header, Term: req.Term, Success: true}, nil)
 	select {

@@ -21,6 +21,7 @@ type fakeNode struct {
 	patience atomic.Int64
 	stalled  atomic.Bool
 	vacating atomic.Bool
+	heard    atomic.Int64
 }
 
 func (*fakeNode) Term() uint64                                  { return 5 }
@@ -32,6 +33,9 @@ func (n *fakeNode) Readdressing(raft.ServerAddress) bool        { return n.vacat
 func (n *fakeNode) Replicating(uint64, raft.ServerAddress) bool { return n.patience.Add(-1) > 0 }
 
 func (*fakeNode) Snapshot() (none persistence.SnapshotInfo) { return none }
+
+func (n *fakeNode) Heard(uint64, []byte)   { n.heard.Add(1) }
+func (*fakeNode) Campaigning(uint64, bool) {}
 
 func (*fakeNode) Load(entry *raft.Log) (*raft.Log, error) { return entry, nil }
 

@@ -4,6 +4,7 @@ import "github.com/hashicorp/raft"
 
 // RequestVote implements raft.Transport; see pastStaleConns.
 func (t *Transport) RequestVote(id raft.ServerID, to raft.ServerAddress, req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse) error {
+	t.node.Campaigning(req.Term, req.LeadershipTransfer)
 	return pastStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, req, resp) })
 }
 

@@ -22,6 +22,11 @@ var (
 	Poll = peer.Method[Nothing, Report]{Name: "Poll"}
 	// Term returns the member's current term.
 	Term = peer.Method[Nothing, uint64]{Name: "Term"}
+	// Leads reports whether the member leads a term.
+	Leads = peer.Method[uint64, bool]{Name: "Leads"}
+	// Suspects asks whether the member suspects that the leader of a term has failed. The member
+	// waits a while for a reason to, before it answers with the zero Suspicion.
+	Suspects = peer.Method[uint64, Suspicion]{Name: "Suspects"}
 	// Holds reports whether the member has synced the log up to a read index.
 	Holds = peer.Method[ReadIndex, bool]{Name: "Holds"}
 	// Count returns the size of the member's data. It is apart from Poll, because it may have to
@@ -68,6 +73,13 @@ type Report struct {
 	OutOfSpace bool              // it leads with a low disk, and nobody can take over
 	WriteTime  time.Duration     // how long its disk takes for a small write, or 0 if unknown
 	Settings   map[string]string // those that all members should share
+}
+
+// A Suspicion is a voter's report that the leader of Term seems to have failed.
+type Suspicion struct {
+	Term                uint64
+	LastIndex, LastTerm uint64 // of the voter's log
+	Campaigning         bool   // it has decided to stand
 }
 
 // MemberStats counts a member's data.
