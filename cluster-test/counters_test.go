@@ -99,13 +99,18 @@ func (l *counters) waitProgress(nodes ...*harness.Node) {
 	})
 }
 
+// stop returns when each client has had its last reply.
+func (l *counters) stop() {
+	l.stopping.Store(true)
+	l.running.Wait()
+}
+
 // finish stops the load, and returns the longest that a client waited. It fails the
 // test if a client saw an error, unless it is that a stopped node hung up, or if a key
 // differs from the last reply about it.
 func (l *counters) finish() (pause time.Duration) {
 	l.t.Helper()
-	l.stopping.Store(true)
-	l.running.Wait()
+	l.stop()
 	for _, client := range l.clients {
 		if client.err != nil && (client.node.Running() || !errors.Is(client.err, errHungUp)) {
 			l.t.Fatalf("%s on %s: %v", client.key, client.node, client.err)

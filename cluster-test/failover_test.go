@@ -9,22 +9,41 @@ import (
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 )
 
-// killLeaderUnderLoad returns the longest pause that a client of the other nodes saw.
-func killLeaderUnderLoad(t *testing.T, c *harness.Cluster) time.Duration {
+// A leaderFailure takes a leader away from its followers, until mend is called.
+type leaderFailure func(c *harness.Cluster, leader *harness.Node) (mend func())
+
+func killed(c *harness.Cluster, leader *harness.Node) (mend func()) {
+	leader.Kill()
+	return c.StartAll
+}
+
+func frozen(_ *harness.Cluster, leader *harness.Node) (mend func()) {
+	leader.Pause()
+	return leader.Resume
+}
+
+func cutOff(c *harness.Cluster, leader *harness.Node) (mend func()) {
+	c.Isolate(harness.Silent, leader)
+	return c.Heal
+}
+
+// failLeaderUnderLoad returns the longest pause that a client of the other nodes saw.
+func failLeaderUnderLoad(t *testing.T, c *harness.Cluster, fail leaderFailure) time.Duration {
 	t.Helper()
 	leader := c.Leader()
 	load := startCounters(t, c, 4, c.Others(leader)...)
-	leader.Kill()
+	mend := fail(c, leader)
 	load.waitProgress(c.Others(leader)...)
-	pause := load.finish()
-	c.StartAll()
-	return pause
+	load.stop()
+	mend()
+	c.WaitHealthy()
+	return load.finish()
 }
 
 func TestClientsOfOtherNodesDoNotNoticeAKilledLeader(t *testing.T) {
 	c := start(t)
 	for range 3 {
-		killLeaderUnderLoad(t, c)
+		failLeaderUnderLoad(t, c, killed)
 	}
 	c.WaitEqualDigests()
 }

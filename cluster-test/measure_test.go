@@ -3,6 +3,7 @@ package clustertest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -21,7 +22,7 @@ import (
 // These tests judge speed, with default settings. They run only when asked for, and
 // should have the machine to themselves.
 var (
-	failovers = flag.Int("failovers", 0, "how many leaders TestFailoverPause kills")
+	failovers = flag.Int("failovers", 0, "how often TestFailoverPause makes the leader fail in each way")
 	writeLoad = flag.Duration("write-load", 0, "how long TestWriteLoad writes")
 	largest   = flag.Int("largest", 0, "how often TestLargestCommands sends each")
 )
@@ -34,15 +35,59 @@ func TestFailoverPause(t *testing.T) {
 	if *failovers == 0 {
 		t.Skip("a measurement: ask for it with -failovers 15")
 	}
-	c := harness.Start(t, harness.Options{})
-	pauses := make([]time.Duration, *failovers)
-	for i := range pauses {
-		pauses[i] = killLeaderUnderLoad(t, c).Round(time.Millisecond)
+	for _, row := range []struct {
+		name    string
+		options harness.Options
+		failure leaderFailure
+		limit   time.Duration
+	}{
+		{"killed", harness.Options{}, killed, 80 * time.Millisecond},
+		{"frozen", harness.Options{}, frozen, 400 * time.Millisecond},
+		{"cut off", harness.Options{Proxied: true}, cutOff, 400 * time.Millisecond},
+	} {
+		t.Run(row.name, func(t *testing.T) {
+			c := harness.Start(t, row.options)
+			var writes, reads []time.Duration
+			for range *failovers {
+				reader := startReader(t, c.Followers()[0])
+				writes = append(writes, failLeaderUnderLoad(t, c, row.failure).Round(time.Millisecond))
+				reads = append(reads, reader().Round(time.Millisecond))
+			}
+			t.Logf("the longest wait of a writer, for each failover: %v", writes)
+			for who, pauses := range map[string][]time.Duration{"writers": writes, "a reader": reads} {
+				t.Logf("%s: min %v, median %v, max %v", who, slices.Min(pauses), median(pauses), slices.Max(pauses))
+				if median(pauses) > row.limit {
+					t.Errorf("the median for %s is above %v", who, row.limit)
+				}
+			}
+		})
 	}
-	t.Logf("the longest wait of a client, for each kill -9: %v", pauses)
-	t.Logf("min %v, median %v, max %v", slices.Min(pauses), median(pauses), slices.Max(pauses))
-	if limit := 500 * time.Millisecond; median(pauses) > limit {
-		t.Errorf("the median is above %v", limit)
+}
+
+// startReader reads from a node every millisecond, until stop returns the longest wait.
+func startReader(t *testing.T, n *harness.Node) (stop func() time.Duration) {
+	t.Helper()
+	conn := n.Dial()
+	ctx, cancel := context.WithCancel(t.Context())
+	var reading errgroup.Group
+	var longest time.Duration
+	reading.Go(func() error {
+		for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+			began := time.Now()
+			v, err := conn.Do("GET", "counter:1")
+			if err != nil || v.IsError() {
+				return errors.Join(err, errors.New(v.Text))
+			}
+			longest = max(longest, time.Since(began))
+		}
+		return nil
+	})
+	return func() time.Duration {
+		cancel()
+		if err := reading.Wait(); err != nil {
+			t.Fatalf("reading from %s: %v", n, err)
+		}
+		return longest
 	}
 }
 
