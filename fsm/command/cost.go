@@ -28,6 +28,8 @@ type Cost struct {
 	Tight bool
 	// Resizes is set if the call may leave keys at sizes that do not follow from its arguments.
 	Resizes bool
+	// Pads, unless it is nil, returns the most bytes that the call adds to a key besides its arguments.
+	Pads func(args Args) int
 
 	// These three say why the call may first have to pass what is overdue to a feed.
 	Moves           bool // it gives a value another name or database
@@ -43,13 +45,12 @@ type KeyState struct {
 	keyspace.Size
 	removal  Work // that has been counted for removing its elements
 	textRead bool // a removal has been counted as reading all its text
-	replaced bool // a string may be shorter than Bytes
 }
 
 // Grow allows for a write that may have added that many elements and bytes.
 func (k *KeyState) Grow(elements, bytes int) {
 	k.Elements, k.Bytes = k.Elements+elements, k.Bytes+bytes
-	k.Widest, k.replaced = max(k.Widest, elements), true
+	k.Widest = max(k.Widest, elements)
 }
 
 // remove returns the work of removing up to count elements, which can happen to each only once.
@@ -94,8 +95,9 @@ var (
 	byReading = &Cost{OnKey: func(_ Args, key *KeyState) Work { return keyspace.CopyWork(key.Bytes) }}
 	// byDigestOption is byReading for a command that has IFDEQ or IFDNE.
 	byDigestOption = &Cost{OnKey: byReading.OnKey, only: hasDigestOption}
-	byAppending    = &Cost{OnKey: appending, Tight: true}
-	byPatching     = &Cost{OnKey: patching, Tight: true}
+	byRange        = &Cost{OnKey: readingRange}
+	// byPatching is byArgs for SETRANGE.
+	byPatching = &Cost{Pads: patchOffset}
 )
 
 // The costs of lists, sets and sorted sets.
@@ -271,31 +273,19 @@ func hasDigestOption(args Args) bool {
 	return false
 }
 
-func appending(args Args, key *KeyState) Work {
-	return extending(key, len(args[1]))
-}
-
-// extending is for a string that grows at its end.
-func extending(key *KeyState, bytes int) Work {
-	copied := bytes
-	if !key.Appendable {
-		copied += key.Bytes
+// readingRange is for GETRANGE. The distance between two offsets is known if both count from one end.
+func readingRange(args Args, key *KeyState) Work {
+	first, _ := ParseInt(args[1])
+	last, _ := ParseInt(args[2])
+	bytes := int64(key.Bytes)
+	if (first < 0) == (last < 0) {
+		bytes = min(bytes, max(last-first, 0))
 	}
-	key.Bytes, key.Appendable = key.Bytes+bytes, true
-	return keyspace.CopyWork(copied)
+	return keyspace.CopyWork(int(bytes) + 1)
 }
 
-// patching is for SETRANGE, which may copy the string unless it writes just past the end.
-func patching(args Args, key *KeyState) Work {
+// patchOffset is the most zeros that SETRANGE adds.
+func patchOffset(args Args) int {
 	offset, _ := ParseInt(args[1])
-	start := int(min(max(offset, 0), MaxReply))
-	end := start + len(args[2])
-	if added := end - key.Bytes; start >= key.Bytes && added <= key.Bytes && !key.replaced {
-		return keyspace.CopyWork(2*added) + extending(key, added)
-	}
-	key.Bytes, key.Appendable = max(key.Bytes, end), false
-	if key.replaced { // it may have to be filled up to the offset
-		return keyspace.CopyWork(key.Bytes + 2*end)
-	}
-	return keyspace.CopyWork(key.Bytes)
+	return int(min(max(offset, 0), MaxReply))
 }

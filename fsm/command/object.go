@@ -62,7 +62,7 @@ func objectAccesses(keyspace.Usage) reply.Value { return reply.Err(errNoAccesses
 
 func objectEncoding(u keyspace.Usage) reply.Value {
 	if u.Type == keyspace.TypeString {
-		return reply.Bulk(stringEncoding(u.Value))
+		return reply.Bulk(stringEncoding(numberText(u.Value)))
 	}
 	return reply.Bulk(u.Encoding)
 }

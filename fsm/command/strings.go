@@ -106,15 +106,15 @@ var stringCommands = []Spec{
 		Syntax: "key", Summary: "Counts the bytes of a string.",
 	},
 	{
-		Name: "append", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupString, cost: byAppending, run: appendString,
+		Name: "append", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Group: GroupString, cost: byArgs, run: appendString,
 		Syntax: "key value", Summary: "Adds bytes to the end of a string, which starts empty.",
 	},
 	{
-		Name: "getrange", Arity: 4, Flags: ReadOnly, Keys: oneKey, Group: GroupString, cost: byReading, run: getrange,
+		Name: "getrange", Arity: 4, Flags: ReadOnly, Keys: oneKey, Group: GroupString, cost: byRange, run: getrange,
 		Syntax: "key start end", Summary: "Returns the bytes of a string between two offsets, both included.",
 	},
 	{
-		Name: "substr", Arity: 4, Flags: ReadOnly, Keys: oneKey, Group: GroupString, cost: byReading, run: getrange,
+		Name: "substr", Arity: 4, Flags: ReadOnly, Keys: oneKey, Group: GroupString, cost: byRange, run: getrange,
 		Syntax: "key start end", Summary: "Is the old name of GETRANGE.",
 	},
 	{
@@ -129,18 +129,26 @@ const (
 )
 
 func get(tx *Tx, args Args) reply.Value {
-	item, ok, err := tx.LookupString(args.Key())
+	item, _, err := tx.LookupString(args.Key())
 	if err != nil {
 		return reply.Err(err)
 	}
-	return reply.BulkOrNull(item.Value, ok)
+	return stringOrNull(item)
+}
+
+// stringOrNull answers with the value of a string, and with null for any other key or none.
+func stringOrNull(item keyspace.Item) reply.Value {
+	if item.Type != keyspace.TypeString {
+		return reply.Null()
+	}
+	return item.Value.Reply()
 }
 
 func mget(tx *Tx, args Args) reply.Value {
 	values := tx.newItems(len(args))[:len(args)]
 	for i, key := range args {
 		item, _ := tx.Lookup(key)
-		values[i] = reply.BulkOrNull(item.Value, item.Type == keyspace.TypeString)
+		values[i] = stringOrNull(item)
 	}
 	return reply.Array(values...)
 }
@@ -156,7 +164,7 @@ func getex(tx *Tx, args Args) reply.Value {
 	}
 	// Redis checks the time only if there is a string to give it to.
 	value := get(tx, args)
-	if value.Kind != reply.KindBulk || life.kind == lifetimeUnstated {
+	if !value.IsBulk() || life.kind == lifetimeUnstated {
 		return value
 	}
 	deadline, err := life.deadline(tx)
@@ -169,7 +177,7 @@ func getex(tx *Tx, args Args) reply.Value {
 
 func getdel(tx *Tx, args Args) reply.Value {
 	value := get(tx, args)
-	if value.Kind == reply.KindBulk {
+	if value.IsBulk() {
 		tx.deleteKey(args.Key())
 	}
 	return value
@@ -201,8 +209,8 @@ func delex(tx *Tx, args Args) reply.Value {
 
 func digest(tx *Tx, args Args) reply.Value {
 	value := get(tx, args)
-	if value.Kind != reply.KindBulk {
+	if !value.IsBulk() {
 		return value
 	}
-	return reply.Bulk(tx.valueDigest(value.Text))
+	return reply.Bulk(tx.valueDigest(value))
 }

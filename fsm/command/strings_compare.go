@@ -5,15 +5,21 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tenuredb/tenure/fsm/internal/chunked"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/reply"
 )
 
 const errDigestLength replyError = "ERR must be exactly 16 hexadecimal characters"
 
 // valueDigest is what DIGEST answers, and what IFDEQ and IFDNE compare with.
-func (tx *Tx) valueDigest(value string) string {
-	tx.Spend(keyspace.ReadWork(len(value)))
-	return fmt.Sprintf("%016x", xxh3.HashString(value))
+func (tx *Tx) valueDigest(value reply.Value) string {
+	tx.Spend(keyspace.ReadWork(value.TextLen()))
+	var hash xxh3.Hasher
+	for chunk := range value.Chunks() {
+		_, _ = hash.WriteString(chunk) // it cannot fail
+	}
+	return fmt.Sprintf("%016x", hash.Sum64())
 }
 
 // A valueTest is one of IFEQ, IFNE, IFDEQ and IFDNE. The zero valueTest is none.
@@ -45,11 +51,11 @@ func valueTestOption(keyword string) valueTest {
 func (t valueTest) wantsEqual() bool { return t == ifEqual || t == ifDigestEqual }
 
 // passes applies the test to the value of a key that exists.
-func (t valueTest) passes(tx *Tx, value, operand string) (bool, error) {
+func (t valueTest) passes(tx *Tx, value chunked.String, operand string) (bool, error) {
 	if t == ifEqual || t == ifNotEqual {
-		return (value == operand) == t.wantsEqual(), nil
+		return value.Equal(operand) == t.wantsEqual(), nil
 	}
-	actual := tx.valueDigest(value)
+	actual := tx.valueDigest(value.Reply())
 	if len(operand) != len(actual) {
 		return false, errDigestLength
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/tenuredb/tenure/fsm/events"
+	"github.com/tenuredb/tenure/fsm/internal/chunked"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/number"
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -16,13 +17,19 @@ const (
 	errNotFinite replyError = "ERR increment would produce NaN or Infinity"
 )
 
-// loadCounter looks up a key that should hold a number. A missing one holds 0.
-func (tx *Tx) loadCounter(key string) (keyspace.Item, error) {
+// loadCounter looks up a key that should hold a number, and returns its text. A missing key holds 0.
+func (tx *Tx) loadCounter(key string) (text string, deadline keyspace.Deadline, err error) {
 	item, ok, err := tx.LookupString(key)
 	if !ok {
-		item.Value = "0"
+		return "0", item.Deadline, err
 	}
-	return item, err
+	return numberText(item.Value), item.Deadline, nil
+}
+
+// numberText returns a string to be parsed as a number. Of one that is too long for that, it returns
+// only enough to be refused.
+func numberText(value chunked.String) string {
+	return value.Slice(0, min(value.Len(), number.MaxFloatText+1)).Joined()
 }
 
 // storeCounter stores a number and returns answer, unless its text is over the limit.
@@ -37,11 +44,11 @@ func (tx *Tx) storeCounter(event, key, text string, answer reply.Value) reply.Va
 }
 
 func addToCounter(tx *Tx, key string, by int64) reply.Value {
-	item, err := tx.loadCounter(key)
+	stored, _, err := tx.loadCounter(key)
 	if err != nil {
 		return reply.Err(err)
 	}
-	n, err := ParseInt(item.Value)
+	n, err := ParseInt(stored)
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -76,12 +83,12 @@ func decrby(tx *Tx, args Args) reply.Value {
 }
 
 func incrbyfloat(tx *Tx, args Args) reply.Value {
-	item, err := tx.loadCounter(args.Key())
+	stored, _, err := tx.loadCounter(args.Key())
 	if err != nil {
 		return reply.Err(err)
 	}
-	tx.Spend(2 * (numberWork(item.Value) + numberWork(args[1])))
-	n, isFloat := number.ParseLongDouble(item.Value)
+	tx.Spend(2 * (numberWork(stored) + numberWork(args[1])))
+	n, isFloat := number.ParseLongDouble(stored)
 	by, byIsFloat := number.ParseLongDouble(args[1])
 	if !isFloat || !byIsFloat {
 		return reply.Err(errNotFloat)

@@ -171,15 +171,15 @@ func increx(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	item, err := tx.loadCounter(args.Key())
+	stored, oldDeadline, err := tx.loadCounter(args.Key())
 	if err != nil {
 		return reply.Err(err)
 	}
 	kind := inc.kind
 	if kind == &floatKind {
-		tx.Spend(3 * numberWork(item.Value))
+		tx.Spend(3 * numberWork(stored))
 	}
-	old, err := kind.read("value", item.Value)
+	old, err := kind.read("value", stored)
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -196,7 +196,7 @@ func increx(tx *Tx, args Args) reply.Value {
 		return reply.Err(kind.errApplied)
 	}
 	answer := reply.Array(kind.reply(result), kind.reply(applied))
-	retimes := inc.lifetime.kind != lifetimeUnstated && (!inc.enx || item.Deadline == keyspace.Never)
+	retimes := inc.lifetime.kind != lifetimeUnstated && (!inc.enx || oldDeadline == keyspace.Never)
 	if retimes && tx.Elapsed(deadline) {
 		tx.deleteKey(args.Key())
 		return answer

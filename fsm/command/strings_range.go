@@ -8,11 +8,11 @@ import (
 const errOffset replyError = "ERR offset is out of range"
 
 func strlen(tx *Tx, args Args) reply.Value {
-	size, err := tx.StringLen(args.Key())
+	item, _, err := tx.LookupString(args.Key())
 	if err != nil {
 		return reply.Err(err)
 	}
-	return reply.Int(size)
+	return reply.Int(item.Value.Len())
 }
 
 func appendString(tx *Tx, args Args) reply.Value {
@@ -20,11 +20,11 @@ func appendString(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	size := len(item.Value) + len(args[1])
+	size := item.Value.Len() + len(args[1])
 	if size > tx.Limits.String {
 		return reply.Err(ErrTooLong)
 	}
-	tx.AppendString(args.Key(), args[1])
+	tx.PatchString(args.Key(), item.Value.Len(), args[1])
 	tx.Notify(events.String, "append", args.Key())
 	return reply.Int(size)
 }
@@ -36,12 +36,12 @@ func getrange(tx *Tx, args Args) reply.Value {
 	if errFirst != nil || errLast != nil {
 		return reply.Err(ErrNotInteger)
 	}
-	size, err := tx.StringLen(args.Key())
+	item, _, err := tx.LookupString(args.Key())
 	if err != nil {
 		return reply.Err(err)
 	}
-	start, end := byteRange(int64(size), first, last)
-	return reply.Bulk(tx.StringRange(args.Key(), int(start), int(end)))
+	start, end := byteRange(int64(item.Value.Len()), first, last)
+	return tx.StringRange(item.Value, int(start), int(end))
 }
 
 // byteRange turns two offsets, both included, into the bounds of a slice of a string. A negative
@@ -72,8 +72,8 @@ func setrange(tx *Tx, args Args) reply.Value {
 	if offset < 0 {
 		return reply.Err(errOffset)
 	}
-	size, err := tx.StringLen(args.Key())
-	patch := args[2]
+	item, _, err := tx.LookupString(args.Key())
+	size, patch := item.Value.Len(), args[2]
 	switch {
 	case err != nil:
 		return reply.Err(err)

@@ -95,7 +95,7 @@ func (o *setOptions) set(tx *Tx, key, value string) reply.Value {
 	}
 	switch {
 	case o.get:
-		return reply.BulkOrNull(old.Value, found)
+		return stringOrNull(old)
 	case allowed:
 		return reply.OK()
 	}

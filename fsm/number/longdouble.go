@@ -18,8 +18,10 @@ const (
 	floatMaxExponent = 16384
 	floatMinExponent = -16381 // of a normal number
 
-	maxFloatText  = 5119 // bytes that Redis will read as a float
-	floatDecimals = 17   // that it writes
+	// MaxFloatText is the most bytes that Redis will read as a float.
+	MaxFloatText = 5119
+
+	floatDecimals = 17 // that it writes
 )
 
 func newFloat() *big.Float { return new(big.Float).SetPrec(floatBits) }
@@ -111,7 +113,7 @@ func FormatSum(a, b LongDouble) (string, bool) {
 // ParseLongDouble reads a decimal or hexadecimal number or an infinity, as C's strtold
 // does. Like Redis it refuses spaces, NaN, and what overflows or underflows to zero.
 func ParseLongDouble(s string) (LongDouble, bool) {
-	if len(s) > maxFloatText {
+	if len(s) > MaxFloatText {
 		return LongDouble{}, false
 	}
 	s, negative := CutSign(s)

@@ -38,7 +38,7 @@ func TestAddFloat(t *testing.T) {
 		{"1", "0x1.1p-16446", "1"},
 		{"1", "0e99999999999999999999", "1"},
 		{"1" + strings.Repeat("0", 5100) + "e-5100", "0." + strings.Repeat("0", 5099) + "1e5100", "2"},
-		{strings.Repeat("0", maxFloatText-1) + "1", "0", "1"},
+		{strings.Repeat("0", MaxFloatText-1) + "1", "0", "1"},
 		{"1e4932", "-1e4932", "0"},
 		{"1e4932", "1e4932", notFinite},
 		{"1", "Infinity", notFinite},
@@ -57,7 +57,7 @@ func TestParseFloatRefuses(t *testing.T) {
 		"e1", "1e", "1e+", "1e1.5", "0e99999999999999999999x", "nan", "infin", "İnf",
 		"1.2e4932", "0x1p16384", "1e99999999999999999999", "0x1p2147483647",
 		"1.8e-4951", "0x1p-16446", "1e-99999999999999999999", "0x1p-2147483648",
-		strings.Repeat("0", maxFloatText) + "1",
+		strings.Repeat("0", MaxFloatText) + "1",
 	} {
 		if _, ok := ParseLongDouble(s); ok {
 			t.Errorf("%.40q is accepted", s)

@@ -18,6 +18,10 @@ const maxDepth = MaxDepth + 8
 func Append(b []byte, values []Value) []byte {
 	b = wire.AppendSize(b, len(values))
 	for _, v := range values {
+		if v.Kind == KindChunked {
+			b = wire.AppendChunks(append(b, byte(KindBulk)), v.TextLen(), v.Chunks())
+			continue
+		}
 		if v.Kind == KindPacked {
 			v = Array(slices.Collect(v.Unpack())...)
 		}
@@ -29,7 +33,7 @@ func Append(b []byte, values []Value) []byte {
 			b = wire.AppendString(b, v.Text)
 		case KindArray, KindSet, KindMap, KindPairs, KindPush, KindKeyed:
 			b = Append(b, v.Items)
-		case KindNull, KindNullArray, kindCount:
+		case KindNull, KindNullArray, KindPacked, KindChunked:
 		}
 	}
 	return b
@@ -69,7 +73,7 @@ func decode(r *wire.Reader, depth int) []Value {
 			v.Text = r.Text()
 		case KindArray, KindSet, KindMap, KindPairs, KindPush, KindKeyed:
 			v.Items = decode(r, depth-1)
-		case KindNull, KindNullArray, kindCount:
+		case KindNull, KindNullArray, KindPacked, KindChunked:
 		}
 	}
 	return values

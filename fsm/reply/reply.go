@@ -29,6 +29,8 @@ const (
 
 	// KindPacked is an array of bulk strings, in one Value. It travels as a KindArray.
 	KindPacked = kindCount
+	// KindChunked is a bulk string whose Items are its parts. It travels as a KindBulk.
+	KindChunked = kindCount + 1
 )
 
 // A Value is one reply. The zero Value is null.
@@ -135,6 +137,9 @@ func (v Value) Size() int {
 	if v.Kind == KindPacked {
 		return int(v.Int)
 	}
+	if v.Kind == KindChunked {
+		return framing + v.TextLen()
+	}
 	size := framing + len(v.Text)
 	for _, item := range v.Items {
 		size += item.Size()
@@ -156,7 +161,10 @@ type Footprint struct {
 
 // Add counts a reply, with all its items.
 func (f *Footprint) Add(v Value) {
-	f.Items, f.Text = f.Items+ItemMemory, f.Text+len(v.Text)
+	f.Items, f.Text = f.Items+ItemMemory, f.Text+v.TextLen()
+	if v.Kind == KindChunked { // its parts are shared, as its text is
+		return
+	}
 	for _, item := range v.Items {
 		f.Add(item)
 	}

@@ -25,7 +25,7 @@ type converter struct {
 
 // fromReply converts the reply of a command to a Lua value.
 func (c *converter) fromReply(l *glua.LState, r reply.Value) glua.LValue {
-	c.meter.Alloc(2*slotSize + len(r.Text))
+	c.meter.Alloc(2*slotSize + r.TextLen())
 	if c.resp3 {
 		if value, ok := c.fromRESP3(l, r); ok {
 			return value
@@ -44,6 +44,8 @@ func (c *converter) fromReply(l *glua.LState, r reply.Value) glua.LValue {
 		return t
 	case reply.KindBulk, reply.KindDouble, reply.KindVerbatim, reply.KindBigNumber:
 		return glua.LString(r.Text)
+	case reply.KindChunked:
+		return glua.LString(r.Joined())
 	case reply.KindKeyed:
 		return c.fromPairs(l, r.Items)
 	case reply.KindPacked:

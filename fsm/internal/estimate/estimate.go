@@ -157,7 +157,6 @@ func (e *Estimator) onKeys(call command.Call, c *command.Cost) (work, added keys
 		key := e.track(name)
 		alone := key.alone
 		onKey := min(c.OnKey(args, &alone), unknownWork)
-		key.alone.Bytes, key.alone.Appendable = alone.Bytes, alone.Appendable && key.alone.Appendable
 		e.notePass(name, onKey)
 		work = addWork(work, lookingUp+onKey)
 		added = addWork(added, lookingUp+min(c.OnKey(args, &key.inTurn), unknownWork))
@@ -194,11 +193,14 @@ func (e *Estimator) follow(call command.Call, c *command.Cost) {
 			e.Select(db)
 		}
 	}
-	if !call.Spec.Is(command.Write) || c.Tight || len(e.named) == 0 { // a tight cost follows its key itself
+	if !call.Spec.Is(command.Write) || len(e.named) == 0 {
 		return
 	}
 	keys, _ := call.Spec.Keys.In(call.Args)
 	elements, bytes := len(call.Args), call.Size()
+	if c.Pads != nil {
+		bytes += c.Pads(call.Args[1:])
+	}
 	for _, name := range keys {
 		if e.named[name] == nil {
 			continue

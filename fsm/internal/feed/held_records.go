@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenuredb/tenure/fsm/internal/chunked"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/internal/policy"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
@@ -38,7 +39,7 @@ func packExpiry(b []byte, e Expiry) []byte {
 	case !e.withValues:
 		return b
 	case e.Type == keyspace.TypeString:
-		return wire.AppendString(b, e.Value)
+		return e.Value.Encode(b)
 	}
 	// Each element follows the flag true. An element's JSON is longer than its text, so the elements
 	// beyond maxCollection bytes of text would be left out of the entry in any case.
@@ -87,7 +88,7 @@ func unpackExpiry(packed string) (e Expiry, err error) {
 		e.Element = &keyspace.Element{Name: r.Text()}
 	case !e.withValues:
 	case e.Type == keyspace.TypeString:
-		e.Value = r.Text()
+		e.Value = chunked.Of(r.Text())
 	default:
 		var elements []keyspace.Element
 		for r.Bool() && r.Err() == nil {

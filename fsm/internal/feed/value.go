@@ -21,7 +21,7 @@ func appendLastValue(fields []string, e Expiry) []string {
 	case e.Element != nil:
 		return append(fields, "value", e.Element.Value)
 	case e.Elements == nil:
-		return append(fields, "value", e.Value)
+		return append(fields, "value", e.Value.String())
 	}
 	w := jsonWriter{}
 	w.collection(e.Type, e.Elements)

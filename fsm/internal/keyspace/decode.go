@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/tenuredb/tenure/fsm/internal/chunked"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
@@ -56,8 +57,8 @@ func (shared sharedStrings) newString(name, value string, d Deadline) entry {
 	}
 	hash := position(value)
 	b := shared[hash]
-	if b == nil || b.text != value {
-		b = &box{text: wire.Clone(value)}
+	if b == nil || !b.text.Equal(value) {
+		b = newStringBox(chunked.Of(wire.Clone(value)))
 		shared[hash] = b
 	}
 	return entry{position(name), d, newPair(name, ""), b}

@@ -21,7 +21,10 @@ func (ks *Keyspace) Digest() (digest Digest) {
 		db.keys.Scan(func(ent entry) bool {
 			key = appendKey(key[:0], number, ent)
 			if ent.coll() == nil {
-				mix(append(key, ent.text()...))
+				for chunk := range ent.text().Chunks() {
+					key = append(key, chunk...)
+				}
+				mix(key)
 				return true
 			}
 			// The key is hashed once, however long it is and however many elements it has.

@@ -48,7 +48,7 @@ func (e *encoder) emitQueue(db int) {
 	for _, ent := range e.queue {
 		b := appendKey(e.buf, db, ent)
 		if ent.coll() == nil {
-			e.emit(wire.AppendString(b, ent.text()))
+			e.emit(ent.text().Encode(b))
 		} else {
 			e.emit(wire.AppendSize(append(b, byte(formOf(ent.coll()))), ent.coll().len()))
 			ent.coll().encode(e.buf, e.emit)

@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"github.com/tenuredb/tenure/fsm/internal/chunked"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
@@ -18,7 +19,7 @@ const maxShort = 1024
 // newString makes the entry of a key that holds a string. It copies both.
 func newString(pos uint64, name, value string, d Deadline) entry {
 	if len(value) > maxShort {
-		return entry{pos, d, newPair(name, ""), &box{text: wire.Clone(value)}}
+		return entry{pos, d, newPair(name, ""), newStringBox(chunked.Of(wire.Clone(value)))}
 	}
 	return entry{pos, d, newPair(name, value), nil}
 }
@@ -26,12 +27,13 @@ func newString(pos uint64, name, value string, d Deadline) entry {
 func (ent entry) exists() bool { return ent.data != "" }
 func (ent entry) name() string { return ent.data.name() }
 
-func (ent entry) text() string {
-	if ent.box != nil {
-		return ent.box.text
+// text returns the value of a string, and is empty for a collection.
+func (ent entry) text() chunked.String {
+	if ent.box != nil && ent.box.text != nil {
+		return *ent.box.text
 	}
 	_, value := ent.data.split()
-	return value
+	return chunked.Of(value)
 }
 
 func (ent entry) coll() collection {

@@ -64,7 +64,7 @@ func (tx *Tx) deleteOverdue(from, to, items, bytes int) {
 			current = collectionID{db, ent.data}
 		} else {
 			ent := tx.database().keys.Find(next.pos, func(ent entry) bool { return ent.end() == next.at })
-			bytes -= len(ent.name()) + len(ent.text())
+			bytes -= len(ent.name()) + ent.text().Len()
 			tx.expireKey(ent)
 			current = collectionID{}
 		}

@@ -97,8 +97,8 @@ func (w *world) actions() map[string]func(*rapid.T) {
 		"delete member": onMember(func(_ *rapid.T, k memberKey, name string) { k.Remove(name) }),
 		"expire member": onMember(func(t *rapid.T, k memberKey, name string) { k.SetDeadline(name, w.deadline(t)) }),
 		"append": onKey(func(_ *rapid.T, tx *Tx, key string) {
-			if _, _, err := tx.LookupString(key); err == nil {
-				tx.AppendString(key, "+")
+			if item, _, err := tx.LookupString(key); err == nil {
+				tx.PatchString(key, item.Value.Len(), "+")
 			}
 		}),
 		"fork": func(t *rapid.T) {

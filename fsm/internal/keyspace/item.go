@@ -1,10 +1,12 @@
 package keyspace
 
+import "github.com/tenuredb/tenure/fsm/internal/chunked"
+
 // An Item describes a key as it was when it was looked up.
 type Item struct {
 	Type     Type
 	Deadline Deadline
-	Value    string // of a string
+	Value    chunked.String // of a string
 }
 
 func (ent entry) item() Item {

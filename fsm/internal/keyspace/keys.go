@@ -127,7 +127,6 @@ func (tx *Tx) Keys() iter.Seq[string] {
 // Scan examines about count keys from cursor on, and passes the live ones to
 // visit. It returns the cursor to go on from, or 0 at the end.
 func (tx *Tx) Scan(cursor uint64, count int, visit func(key string, item Item)) uint64 {
-	tx.draft = draft{} // an Item has the text
 	return tx.database().keys.Page(cursor, count, func(ent entry) {
 		tx.Spend(StepWork)
 		if !tx.gone(ent.end()) {

@@ -21,7 +21,7 @@ func (ks *Keyspace) EncodePieces(w *wire.ChunkWriter, tag byte) {
 	for number, db := range ks.dbs {
 		db.keys.Scan(func(ent entry) bool {
 			if ent.coll() == nil {
-				return e.emit(wire.AppendString(appendKey(append(e.buf, tag), number, ent), ent.text()))
+				return e.emit(ent.text().Encode(appendKey(append(e.buf, tag), number, ent)))
 			}
 			return e.emitRuns(append(appendKey([]byte{tag}, number, ent), byte(formOf(ent.coll()))), ent.coll())
 		})

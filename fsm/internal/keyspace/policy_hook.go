@@ -1,6 +1,10 @@
 package keyspace
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/tenuredb/tenure/fsm/internal/chunked"
+)
 
 // A PolicyHook is told of the writes and expiries that expiry policies act on. It must not use the
 // transaction.
@@ -27,7 +31,7 @@ type Expiry struct {
 	// Element is nil if the key itself has expired. Value is then the text of a string, and Elements
 	// yields the elements of a collection.
 	Element  *Element
-	Value    string
+	Value    chunked.String
 	Elements iter.Seq[Element]
 }
 

@@ -69,7 +69,7 @@ func prefetchValues(entries []entry) (sum uint64) {
 	for _, ent := range entries {
 		sum += uint64(ent.data[0]) + uint64(ent.data[len(ent.data)-1])
 		if ent.box != nil {
-			sum += uint64(len(ent.box.text))
+			sum += ent.box.gen
 		}
 	}
 	hashes := make([][]packedField, 0, PrefetchWidth)

@@ -35,8 +35,6 @@ type Tx struct {
 	lastName string
 	last     entry
 
-	draft draft
-
 	// The latest key whose watches were broken, unless a watch has begun since.
 	touched    bool
 	touchedDB  int
@@ -99,9 +97,6 @@ func (tx *Tx) stored(key string) entry {
 		tx.lastDB, tx.last = db, db.keys.Get(position(key), key)
 	}
 	tx.lastName = key // even if equal: strings that share their bytes compare at once
-	if tx.last.box != nil && tx.last.box == tx.draft.box {
-		tx.draft = draft{} // the caller may keep its text
-	}
 	return tx.last
 }
 
@@ -138,22 +133,16 @@ func (tx *Tx) update(ent entry, was indexed) {
 	tx.lastDB = nil
 }
 
-// change lets edit alter the box of a key. A collection that is left empty takes its key with it.
+// change lets edit alter the box of a collection. A collection that is left empty takes its key with it.
 func (tx *Tx) change(ent entry, edit func(*box)) {
 	tx.beginEdit()
 	db, was := tx.database(), ent.indexed()
-	if ent.box == nil || ent.box.gen != tx.ks.gen {
-		own := &box{gen: tx.ks.gen, text: ent.text()}
-		if ent.box == nil {
-			ent.data = newPair(ent.name(), "")
-		} else if ent.box.coll != nil {
-			own.coll = ent.box.coll.clone()
-		}
-		ent.box, tx.lastDB = own, nil
+	if ent.box.gen != tx.ks.gen {
+		ent.box, tx.lastDB = &box{gen: tx.ks.gen, coll: ent.box.coll.clone()}, nil
 		db.keys.Set(ent)
 	}
 	edit(ent.box)
-	if ent.box.coll != nil && ent.box.coll.len() == 0 {
+	if ent.box.coll.len() == 0 {
 		db.remove(ent, was)
 		tx.lastDB = nil
 		return

@@ -14,7 +14,7 @@ func (ent entry) size() int {
 		return keyOverhead + len(ent.data) + collectionOverhead + c.text() + elementOverhead*c.len() + deadlineOverhead*countTimed(c)
 	}
 	if ent.box != nil {
-		return keyOverhead + len(ent.data) + len(ent.box.text)
+		return keyOverhead + len(ent.data) + ent.box.text.Len()
 	}
 	return keyOverhead + len(ent.data)
 }
@@ -60,8 +60,6 @@ type Size struct {
 	// Overdue counts the elements that await deletion, and Expired is set if the whole key does.
 	Overdue int
 	Expired bool
-	// Appendable is set if a string can be appended to without a copy.
-	Appendable bool
 }
 
 // Size measures a key in logarithmic time. It changes nothing.
@@ -73,7 +71,7 @@ func (tx *Tx) Size(key string) Size {
 	size := Size{Expired: ent.end().Passed(tx.now)}
 	c := ent.coll()
 	if c == nil {
-		size.Bytes, size.Appendable = len(ent.text()), tx.appendsInPlace(ent)
+		size.Bytes = ent.text().Len()
 		return size
 	}
 	size.Elements, size.Bytes = c.len(), c.text()

@@ -1,6 +1,9 @@
 package wire
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // Go cannot interrupt a copy, and a garbage collection that waits for a copy holds up the whole
 // process, heartbeats included. Copying megabytes into fresh memory takes long enough to cause an
@@ -10,12 +13,18 @@ import "strings"
 // copyStep is the most that is copied in one step.
 const copyStep = 1 << 20
 
+// reserve makes room for n more bytes.
+func reserve(b []byte, n int) []byte {
+	const slack = 64 // for the few numbers that follow them
+	if cap(b)-len(b) >= n {
+		return b
+	}
+	return append(make([]byte, 0, max(len(b)+n+slack, cap(b)+cap(b)/4)), b...)
+}
+
 // appendLong is append, for a string of any length.
 func appendLong(b []byte, s string) []byte {
-	const slack = 64 // for the few numbers that follow it
-	if cap(b)-len(b) < len(s) {
-		b = append(make([]byte, 0, max(len(b)+len(s)+slack, cap(b)+cap(b)/4)), b...)
-	}
+	b = reserve(b, len(s))
 	for ; len(s) > copyStep; s = s[copyStep:] {
 		b = appendStep(b, s[:copyStep])
 	}
@@ -47,5 +56,11 @@ func Write(b *strings.Builder, s string) {
 //go:noinline
 func writeStep(b *strings.Builder, s string) { b.WriteString(s) }
 
-// Copy is copy, for a string of any length. It must fit.
-func Copy(to []byte, s string) { appendLong(to[:0:len(to)], s) }
+// AppendChunks is AppendString for a string of that length that comes in parts.
+func AppendChunks(b []byte, length int, chunks iter.Seq[string]) []byte {
+	b = reserve(AppendSize(b, length), length)
+	for chunk := range chunks {
+		b = appendLong(b, chunk)
+	}
+	return b
+}

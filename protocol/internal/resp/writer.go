@@ -63,8 +63,9 @@ func (w *Writer) render(v reply.Value) {
 		return
 	}
 	switch {
-	case len(v.Text) > flushAt && v.Kind == reply.KindBulk:
-		w.renderLong(v.Text)
+	case len(v.Text) > flushAt && v.Kind == reply.KindBulk, v.Kind == reply.KindChunked:
+		w.renderLong(v)
+		return
 	case v.Kind == reply.KindPacked:
 		w.buf = redcon.AppendArray(w.buf, v.PackedLen())
 		for item := range v.Unpack() {
@@ -88,13 +89,15 @@ func (w *Writer) render(v reply.Value) {
 }
 
 // renderLong passes a bulk string on in pieces, so that the buffer never holds a copy of it.
-func (w *Writer) renderLong(text string) {
-	w.buf = append(strconv.AppendInt(append(w.buf, '$'), int64(len(text)), 10), "\r\n"...)
-	for text != "" && w.err == nil {
-		n := min(len(text), max(0, flushAt-len(w.buf)))
-		w.buf, text = append(w.buf, text[:n]...), text[n:]
-		if len(w.buf) >= flushAt {
-			w.spill()
+func (w *Writer) renderLong(v reply.Value) {
+	w.buf = append(strconv.AppendInt(append(w.buf, '$'), int64(v.TextLen()), 10), "\r\n"...)
+	for text := range v.Chunks() {
+		for text != "" && w.err == nil {
+			n := min(len(text), max(0, flushAt-len(w.buf)))
+			w.buf, text = append(w.buf, text[:n]...), text[n:]
+			if len(w.buf) >= flushAt {
+				w.spill()
+			}
 		}
 	}
 	w.buf = append(w.buf, "\r\n"...)
