@@ -20,13 +20,13 @@ func BenchmarkBystander(b *testing.B) {
 		if !strings.Contains(input.Name, *onlyInputs) {
 			continue
 		}
-		waits := map[string][]time.Duration{}
+		waits := map[system][]time.Duration{}
 		for range *rounds {
 			for _, s := range []subject{redis, tenure} {
-				s.with(b, input.Name, func(d deployment) { waits[s.name] = append(waits[s.name], d.worstWait(input)) })
+				s.with(b, input.Name, func(d deployment) { waits[s.system] = append(waits[s.system], d.worstWait(input)) })
 			}
 		}
-		onRedis, onTenure := percentile(waits[redis.name], 50), percentile(waits[tenure.name], 50)
+		onRedis, onTenure := percentile(waits[redis.system], 50), percentile(waits[tenure.system], 50)
 		rows = append(rows, fmt.Sprintf("%s | %d | %d | %.1f", input.Name, onRedis.Milliseconds(), onTenure.Milliseconds(), float64(onTenure)/float64(onRedis)))
 	}
 	printTable("Input | Redis, ms | Tenure, ms | Ratio", rows)

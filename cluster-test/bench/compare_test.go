@@ -2,18 +2,13 @@ package bench
 
 import (
 	"flag"
-	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/prometheus/procfs"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 )
-
-// compareShare is the part of each load that a turn of BenchmarkCompare runs.
-const compareShare = 0.25
 
 var viaFollower = flag.Bool("follower", false, "make BenchmarkCompare send its loads to a follower")
 
@@ -23,7 +18,7 @@ type cost struct {
 	leader, follower float64 // microseconds; the follower's is the mean of the two
 }
 
-// BenchmarkCompare runs two builds of Tenure in short turns, without Redis.
+// BenchmarkCompare runs two builds of Tenure in short turns, without the other systems.
 func BenchmarkCompare(b *testing.B) {
 	baseline := baselineSubject(b)
 	if baseline == nil {
@@ -31,51 +26,46 @@ func BenchmarkCompare(b *testing.B) {
 	}
 	var rows []string
 	for _, w := range chosenWorkloads(b) {
-		w.requests = int(float64(w.requests) * compareShare)
-		builds := [2]subject{*baseline, tenure}
-		results := make([][2]cost, *rounds)
-		for number := range results {
-			for _, i := range []int{number % 2, 1 - number%2} {
-				builds[i].with(b, w.name, func(d deployment) { results[number][i] = d.cost(w) })
+		w.requests /= 4
+		costs := map[system][]cost{}
+		for round := range *rounds {
+			for _, build := range slices.Insert([]subject{tenure}, round%2, *baseline) {
+				build.with(b, w.name, func(d deployment) { costs[build.system] = append(costs[build.system], w.cost(d)) })
 			}
 		}
-		both := func(format string, of func(cost) float64) string {
-			return fmt.Sprintf(format+" → "+format,
-				median(results, func(r [2]cost) float64 { return of(r[0]) }), median(results, func(r [2]cost) float64 { return of(r[1]) }))
-		}
-		rows = append(rows, fmt.Sprintf("%s | %s | %s | %s | %s | %s", w.name,
-			both("%.1f", func(c cost) float64 { return c.rate / 1000 }),
-			medianAndRange(results, func(r [2]cost) float64 { return r[1].rate / r[0].rate }),
-			both("%.2f", func(c cost) float64 { return c.p99 }),
-			both("%.2f", func(c cost) float64 { return c.leader }),
-			both("%.2f", func(c cost) float64 { return c.follower })))
+		before, after := costs[baselineSystem], costs[tenureSystem]
+		both := func(of func(cost) float64) string { return medianCell(before, of) + " → " + medianCell(after, of) }
+		rows = append(rows, cells(w.name, both(cost.thousands), ratioCell(each(after, cost.thousands), each(before, cost.thousands)),
+			both(func(c cost) float64 { return c.P99 }),
+			both(func(c cost) float64 { return c.leader }),
+			both(func(c cost) float64 { return c.follower })))
 	}
 	printTable("Baseline → Tenure | 1000/s | Tenure ÷ baseline | p99, ms | Leader's CPU, µs a command | A follower's", rows)
 }
 
-func (d deployment) cost(w workload) cost {
-	d.load(w.keys, longLived)
+func (w workload) cost(d deployment) cost {
 	addr := d.leader
 	if *viaFollower {
 		addr = d.follower
 	}
 	nodes := slices.Insert(d.cluster.Followers(), 0, d.cluster.Leader())
-	before := d.processorTimes(nodes)
-	result := d.benchmark(addr, w.arguments())
-	after := d.processorTimes(nodes)
-	each := func(node int) float64 {
-		return float64((after[node] - before[node]).Microseconds()) / float64(w.requests)
-	}
-	return cost{result, each(0), (each(1) + each(2)) / 2}
+	seconds := func(n *harness.Node) float64 { return processorSeconds(d.b, d.number(n.Addr, "process_id")) }
+	var before, after []float64
+	result := w.run(d, func() speed {
+		before = each(nodes, seconds)
+		result := w.send(d.b, addr)
+		after = each(nodes, seconds)
+		return result
+	})
+	perCommand := func(node int) float64 { return (after[node] - before[node]) * 1e6 / float64(w.requests) }
+	return cost{result, perCommand(0), (perCommand(1) + perCommand(2)) / 2}
 }
 
-func (d deployment) processorTimes(nodes []*harness.Node) (times []time.Duration) {
-	for _, n := range nodes {
-		process, err := procfs.NewProc(d.number(n.Addr, "process_id"))
-		must(d.b, err)
-		stat, err := process.Stat()
-		must(d.b, err)
-		times = append(times, time.Duration(stat.CPUTime()*float64(time.Second)))
-	}
-	return times
+func processorSeconds(b *testing.B, pid int) float64 {
+	b.Helper()
+	process, err := procfs.NewProc(pid)
+	must(b, err)
+	stat, err := process.Stat()
+	must(b, err)
+	return stat.CPUTime()
 }

@@ -2,11 +2,8 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -18,48 +15,6 @@ import (
 
 func expiring(name string, deadline time.Time) []string {
 	return []string{"SET", name, value, "PXAT", strconv.FormatInt(deadline.UnixMilli(), 10)}
-}
-
-func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
-
-// BenchmarkPunctuality lets 10,000 keys fall due over five seconds, among a million that live on.
-func BenchmarkPunctuality(b *testing.B) {
-	const due, period, listening = 10_000, 5 * time.Second, 20 * time.Second
-	var rows []string
-	for _, s := range []subject{redis, tenure} {
-		s.with(b, "events", func(d deployment) {
-			d.load(million, longLived)
-			d.do(d.leader, "CONFIG", "SET", "notify-keyspace-events", "Ex")
-			subscriber := d.dial(d.follower)
-			if _, err := subscriber.Do("SUBSCRIBE", "__keyevent@0__:expired"); err != nil {
-				d.b.Fatal(err)
-			}
-			first := time.Now().Add(settling)
-			deadline := func(i int) time.Time { return first.Add(period / due * time.Duration(i)).Truncate(time.Millisecond) }
-			d.load(due, func(i int) []string { return expiring(strconv.Itoa(i), deadline(i)) })
-
-			var late []time.Duration
-			for len(late) < due {
-				subscriber.Timeout = time.Until(first.Add(listening))
-				event, err := subscriber.Receive()
-				if errors.Is(err, os.ErrDeadlineExceeded) {
-					break
-				} else if err != nil {
-					d.b.Fatal(err)
-				}
-				i, _ := strconv.Atoi(event.Items[2].Text)
-				late = append(late, time.Since(deadline(i)))
-			}
-			cells := []string{s.name, strconv.Itoa(len(late))}
-			for _, p := range []int{0, 50, 99, 100} {
-				if len(late) > 0 {
-					cells = append(cells, fmt.Sprintf("%.1f", milliseconds(percentile(late, p))))
-				}
-			}
-			rows = append(rows, strings.Join(cells, " | "))
-		})
-	}
-	printTable(" | Events within 20 s | Least delay, ms | p50 | p99 | Greatest", rows)
 }
 
 // BenchmarkMassExpiry gives a million keys one deadline, while two clients read and write another.
@@ -86,13 +41,13 @@ func BenchmarkMassExpiry(b *testing.B) {
 			if got := d.do(d.follower, "GET", key(million/2)); got.Kind != reply.KindNull {
 				d.b.Fatalf("a key is still there: %s", resptest.Format(got))
 			}
-			d.await("the deletions", func() bool { return d.number(d.leader, "expired_keys") >= million })
+			await(d.b, "the deletions", func() bool { return d.number(d.leader, "expired_keys") >= million })
 			took := time.Since(deadline)
 			stop()
 			if err := others.Wait(); err != nil {
 				d.b.Fatal(err)
 			}
-			rows = append(rows, fmt.Sprintf("%s | %d | %.1f | %.1f | %.1f", s.name, visible, took.Seconds(),
+			rows = append(rows, fmt.Sprintf("%s | %d | %.1f | %.1f | %.1f", s.system, visible, took.Seconds(),
 				milliseconds(percentile(reads, 99)), milliseconds(percentile(writes, 99))))
 		})
 	}

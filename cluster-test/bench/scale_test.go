@@ -17,7 +17,7 @@ func BenchmarkScale(b *testing.B) {
 	for i, keys := range sizes {
 		both[i] = startTenure(b)
 		terms[i] = both[i].number(both[i].leader, "raft_term")
-		both[i].load(keys, longLived)
+		both[i].loadInBulk(keys)
 	}
 	var rows []string
 	compare := func(name string, turns int, measure func(d deployment, keys int) float64) {
@@ -32,13 +32,14 @@ func BenchmarkScale(b *testing.B) {
 	compare("Snapshot on all nodes at once, s", *rounds, func(d deployment, _ int) float64 { return saveAll(d).Seconds() })
 	time.Sleep(2 * settling)
 	compare("The leader's memory, GB", 1, func(d deployment, _ int) float64 { return float64(d.cluster.Leader().Memory()) / 1e9 })
-	perCommand := func(args string) func(deployment, int) float64 {
+	perCommand := func(command string, requests int) func(deployment, int) float64 {
 		return func(d deployment, keys int) float64 {
-			return 1e6 / d.benchmark(d.leader, fmt.Sprintf("-c 50 -P 32 -r %d %s", keys, args)).rate
+			w := workload{operation: operation{command: command}, clients: 50, pipeline: 32, requests: requests, keys: keys}
+			return 1e6 / w.send(b, d.leader).Rate
 		}
 	}
-	compare("GET, pipeline 32, µs", 3**rounds, perCommand("-n 640000 GET key:__rand_int__"))
-	compare("SET EX, pipeline 32, µs", 3**rounds, perCommand("-n 160000 SET key:__rand_int__ "+value+" EX 3600"))
+	compare("GET, pipeline 32, µs", 3**rounds, perCommand(get.command, 640_000))
+	compare("SET EX, pipeline 32, µs", 3**rounds, perCommand("SET key:__rand_int__ "+value+" EX 3600", 160_000))
 	for _, d := range both {
 		saveAll(d)
 	}
@@ -50,7 +51,7 @@ func BenchmarkScale(b *testing.B) {
 }
 
 func saveAll(d deployment) time.Duration {
-	d.await("earlier snapshots", func() bool {
+	await(d.b, "earlier snapshots", func() bool {
 		busy := 0
 		for _, n := range d.cluster.Nodes {
 			busy += d.number(n.Addr, "rdb_bgsave_in_progress")
@@ -60,11 +61,11 @@ func saveAll(d deployment) time.Duration {
 	d.load(1, longLived) // or there might be nothing new to save
 	index, began := d.number(d.leader, "raft_applied_index"), time.Now()
 	for _, n := range d.cluster.Nodes {
-		d.await("a follower", func() bool { return d.number(n.Addr, "raft_applied_index") >= index })
+		await(d.b, "a follower", func() bool { return d.number(n.Addr, "raft_applied_index") >= index })
 		d.do(n.Addr, "BGSAVE")
 	}
 	for _, n := range d.cluster.Nodes {
-		d.await("a snapshot", func() bool { return d.number(n.Addr, "raft_snapshot_index") >= index })
+		await(d.b, "a snapshot", func() bool { return d.number(n.Addr, "raft_snapshot_index") >= index })
 	}
 	return time.Since(began)
 }
