@@ -125,7 +125,7 @@ func (b *Batcher) Run() {
 			return
 		}
 		if !b.Sender.CanSend(view) {
-			notify.Sleep(view.Ctx, members.RetryPause)
+			view.Pause(b.ctx)
 			b.queue.wake.Send()
 			continue
 		}
@@ -140,7 +140,7 @@ func (b *Batcher) roundTrip(f *Inflight, view members.View) {
 	began := time.Now()
 	if refused := b.send(f, view); refused {
 		b.queue.putBack(f)
-		notify.Sleep(view.Ctx, members.RetryPause)
+		view.Pause(b.ctx)
 		return
 	}
 	b.pacer.Expect(len(f.requests), b.queue.len(), time.Since(began))
@@ -170,7 +170,8 @@ func (b *Batcher) send(f *Inflight, view members.View) (refused bool) {
 			// This node's own apply completes the batch, unless a snapshot takes the entry's place.
 			_, _ = b.Applied.Await(f.ctx, func(p fsm.Progress) bool { return p.Index >= result.Index })
 			return false
-		case notify.Sleep(f.ctx, members.RetryPause):
+		default:
+			view.Pause(f.ctx)
 			view, _ = b.Leadership.AwaitLeader(f.ctx)
 		}
 	}

@@ -9,8 +9,12 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
 
-// RetryPause is the wait before a leader that has just refused is asked again.
-const RetryPause = 5 * time.Millisecond
+const (
+	// RetryPause is the wait before a leader that has just refused is asked again.
+	RetryPause = 5 * time.Millisecond
+	// minRetryPause is that wait for a leader that has only just been elected; see [View.Pause].
+	minRetryPause = 250 * time.Microsecond
+)
 
 // A View is a node's belief about who leads.
 type View struct {
@@ -18,6 +22,18 @@ type View struct {
 	Local  bool          // the leader is this node
 	Term   uint64
 	Ctx    context.Context // ends when the belief changes
+
+	began time.Time
+}
+
+// Pause waits before the leader is asked again, or until the view or ctx ends. A new leader refuses until
+// it has committed its first entry, which takes only a few syncs. So the wait grows with the view's age.
+func (v View) Pause(ctx context.Context) {
+	select {
+	case <-time.After(min(max(time.Since(v.began)/8, minRetryPause), RetryPause)):
+	case <-v.Ctx.Done():
+	case <-ctx.Done():
+	}
 }
 
 // HasLeader reports whether a leader is known.
@@ -55,7 +71,7 @@ func (l *Leadership) Set(leader peer.Endpoint, term uint64) {
 	if leader == previous.Leader && term == previous.Term {
 		return
 	}
-	next := View{Leader: leader, Local: leader.ID == l.self, Term: term}
+	next := View{Leader: leader, Local: leader.ID == l.self, Term: term, began: time.Now()}
 	next.Ctx, l.endView = context.WithCancel(l.ctx)
 	l.view.Store(next)
 	endPrevious()

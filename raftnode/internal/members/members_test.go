@@ -120,3 +120,23 @@ func TestATrackerFollowsAMemberThroughAnOutageAndAnErasedDisk(t *testing.T) {
 		expect("removed", "reachable=false other= caughtUp=true leader=a:6379 up=false")
 	})
 }
+
+func TestThePauseBeforeARetryGrowsWithTheViewAndEndsWithIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := NewLeadership(t.Context(), "self", slog.New(slog.DiscardHandler))
+		expectPause := func(when string, want time.Duration) {
+			t.Helper()
+			began := time.Now()
+			l.View().Pause(t.Context())
+			if got := time.Since(began); got != want {
+				t.Errorf("%s: paused for %v, want %v", when, got, want)
+			}
+		}
+		l.Set(peer.Endpoint{ID: "first"}, 1)
+		expectPause("after an election", minRetryPause)
+		time.Sleep(time.Second)
+		expectPause("a second later", RetryPause)
+		time.AfterFunc(time.Millisecond, func() { l.Set(peer.Endpoint{ID: "second"}, 2) })
+		expectPause("until the next election", time.Millisecond)
+	})
+}

@@ -101,7 +101,7 @@ func (r *Rounds) Run() {
 			round.index = r.AskLeader(view, wire.TermAck{From: r.Self, Term: r.StoredTerm()})
 		}
 		if round.index.IsZero() {
-			notify.Sleep(view.Ctx, members.RetryPause)
+			view.Pause(r.ctx)
 		}
 		close(round.done)
 	}
