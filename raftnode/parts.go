@@ -132,7 +132,7 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 	})
 	p.reader = reader.New(reader.Env{
 		Machine: p.machine, Applied: p.applied, Clock: p.clock, Leadership: p.leadership, Network: p.network,
-		AwaitReadIndex: p.readIndexes.Await, SettleLocally: p.issuer.Settle, Limits: cfg.Limits, RequestTimeout: cfg.RequestTimeout,
+		AwaitReadIndex: p.readIndexes.AwaitUntil, SettleLocally: p.issuer.Settle, Limits: cfg.Limits, RequestTimeout: cfg.RequestTimeout,
 	})
 	p.copies = &copyCounter{ctx: ctx, tracker: p.tracker, log: p.raft.Log, awaitReadIndex: p.readIndexes.Await}
 

@@ -9,14 +9,16 @@ import (
 
 // Sync returns once this node has applied all that was committed before the call.
 func (r *Reader) Sync(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, r.RequestTimeout)
-	defer cancel()
-	index, err := r.AwaitReadIndex(ctx)
+	deadline := r.deadline()
+	index, err := r.AwaitReadIndex(ctx, deadline)
 	if err != nil {
 		return err
 	}
-	return r.awaitApplied(ctx, index)
+	return r.awaitApplied(ctx, deadline, index)
 }
+
+// deadline returns that of a request that begins now.
+func (r *Reader) deadline() time.Time { return time.Now().Add(r.RequestTimeout) }
 
 // deletesStalled is how long AwaitDeletes waits for the next deletion.
 const deletesStalled = 250 * time.Millisecond
@@ -26,9 +28,7 @@ const deletesStalled = 250 * time.Millisecond
 // It asks the leader for the time. State time would not do, because it stands still through an outage,
 // which is when overdue items pile up.
 func (r *Reader) AwaitDeletes(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(ctx, r.RequestTimeout)
-	defer cancel()
-	index, err := r.AwaitReadIndex(limited)
+	index, err := r.AwaitReadIndex(ctx, r.deadline())
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func TestTheWaitForABacklogLastsWhileItShrinks(t *testing.T) {
 			var applied notify.Value[fsm.Progress]
 			p := fsm.Progress{Time: 10, NextDeadline: 9, HasDeadline: true}
 			applied.Store(p)
-			r := New(Env{Applied: &applied, AwaitReadIndex: func(context.Context) (wire.ReadIndex, error) {
+			r := New(Env{Applied: &applied, AwaitReadIndex: func(context.Context, time.Time) (wire.ReadIndex, error) {
 				return wire.ReadIndex{Term: 1, At: fsm.Moment{Time: 10}}, nil
 			}})
 			began, waited := time.Now(), make(chan time.Duration)

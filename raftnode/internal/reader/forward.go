@@ -3,6 +3,7 @@ package reader
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
@@ -19,7 +20,7 @@ const (
 )
 
 // forward asks the leader to answer a pipeline. After any failure it returns no replies.
-func (r *Reader) forward(ctx context.Context, p fsm.Pipeline, index wire.ReadIndex) []reply.Value {
+func (r *Reader) forward(ctx context.Context, deadline time.Time, p fsm.Pipeline, index wire.ReadIndex) []reply.Value {
 	view := r.Leadership.View()
 	if view.Local || !view.HasLeader() || p.Size() > maxForwardedBytes {
 		return nil
@@ -30,6 +31,8 @@ func (r *Reader) forward(ctx context.Context, p fsm.Pipeline, index wire.ReadInd
 	default:
 		return nil
 	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
 	req := wire.ReadRequest{Ticket: index, Batch: fsm.Batch{Pipelines: []fsm.Pipeline{p}}.Encode()}
 	encoded, _ := members.AskLeader(ctx, r.Network, view, wire.Read, nil, req)
 	replies, _ := reply.Decode(encoded)
@@ -43,9 +46,7 @@ func (r *Reader) Serve(ctx context.Context, req wire.ReadRequest) []byte {
 	if err != nil || len(batch.Pipelines) != 1 || slices.ContainsFunc(batch.Pipelines[0].Calls, isWrite) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.RequestTimeout)
-	defer cancel()
-	replies, _ := r.readAt(ctx, batch.Pipelines[0], req.Ticket, r.lanes.answerShort)
+	replies, _ := r.readAt(ctx, r.deadline(), batch.Pipelines[0], req.Ticket, r.lanes.answerShort)
 	fitting, size := 0, 0
 	for _, value := range replies {
 		grown := size + value.Size()

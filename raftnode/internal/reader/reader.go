@@ -33,7 +33,7 @@ type Env struct {
 	Leadership *members.Leadership
 	Network    *peer.Network
 	// AwaitReadIndex returns one that was asked for after the call began.
-	AwaitReadIndex func(context.Context) (wire.ReadIndex, error)
+	AwaitReadIndex func(ctx context.Context, deadline time.Time) (wire.ReadIndex, error)
 	// SettleLocally serves [wire.Settle] while this node leads.
 	SettleLocally  func(context.Context, wire.ReadIndex) wire.ReadIndex
 	Limits         command.Limits
@@ -59,22 +59,25 @@ type LongReadHook func(call command.Call, stop context.CancelCauseFunc) (ended f
 // Read answers the first calls of a pipeline, at least one, linearizably. It waits for the cluster until
 // the deadline. A long read, and its wait for a turn, last until ctx ends. The hook may be nil.
 func (r *Reader) Read(ctx context.Context, deadline time.Time, p fsm.Pipeline, hook LongReadHook) ([]reply.Value, error) {
-	limited, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
+	answer := func(q fsm.Query) ([]reply.Value, error) { return r.answer(ctx, q, hook) }
 	for {
-		index, err := r.AwaitReadIndex(limited)
+		index, err := r.AwaitReadIndex(ctx, deadline)
 		if err != nil {
 			return nil, err
 		}
 		// A follower hears of a commit only with the next append. To ask the leader is quicker.
-		if r.Applied.Load().Index < index.Index {
-			if replies := r.forward(limited, p, index); len(replies) > 0 {
+		if !r.hasApplied(index) {
+			if replies := r.forward(ctx, deadline, p, index); len(replies) > 0 {
 				return replies, nil
 			}
 		}
-		replies, err := r.readAt(limited, p, index, func(q fsm.Query) ([]reply.Value, error) { return r.answer(ctx, q, hook) })
+		replies, err := r.readAt(ctx, deadline, p, index, answer)
 		if !errors.Is(err, errTermEnded) {
 			return replies, err
+		}
+		// Rounds may keep succeeding while no leader settles, and a round that succeeds looks at no deadline.
+		if ctx.Err() != nil || !time.Now().Before(deadline) {
+			return nil, err
 		}
 	}
 }
@@ -86,29 +89,38 @@ func (r *Reader) ReadStale(ctx context.Context, p fsm.Pipeline, hook LongReadHoo
 }
 
 // readAt calls answer once this node's state has reached a read index, and settles if it must.
-func (r *Reader) readAt(ctx context.Context, p fsm.Pipeline, index wire.ReadIndex, answer func(fsm.Query) ([]reply.Value, error)) ([]reply.Value, error) {
+func (r *Reader) readAt(ctx context.Context, deadline time.Time, p fsm.Pipeline, index wire.ReadIndex, answer func(fsm.Query) ([]reply.Value, error)) ([]reply.Value, error) {
 	for {
-		if err := r.awaitApplied(ctx, index); err != nil {
+		if err := r.awaitApplied(ctx, deadline, index); err != nil {
 			return nil, err
 		}
 		replies, err := answer(fsm.Query{Pipeline: p, At: index.At, Limits: r.Limits})
 		if !errors.Is(err, fsm.ErrUnsettled) {
 			return replies, err
 		}
-		index, err = r.settle(ctx, index)
+		index, err = r.settle(ctx, deadline, index)
 		if err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (r *Reader) awaitApplied(ctx context.Context, index wire.ReadIndex) error {
+func (r *Reader) hasApplied(index wire.ReadIndex) bool { return r.Applied.Load().Index >= index.Index }
+
+func (r *Reader) awaitApplied(ctx context.Context, deadline time.Time, index wire.ReadIndex) error {
+	if r.hasApplied(index) {
+		return nil
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
 	_, err := r.Applied.Await(ctx, func(p fsm.Progress) bool { return p.Index >= index.Index })
 	return err
 }
 
 // settle returns a read index of the same time, at which state time has reached that time.
-func (r *Reader) settle(ctx context.Context, index wire.ReadIndex) (wire.ReadIndex, error) {
+func (r *Reader) settle(ctx context.Context, deadline time.Time, index wire.ReadIndex) (wire.ReadIndex, error) {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
 	view, err := r.Leadership.AwaitLeader(ctx)
 	if err != nil {
 		return index, err

@@ -129,3 +129,26 @@ func TestSettlingCommitsAnEntryOnlyIfStateTimeIsBehind(t *testing.T) {
 		}
 	})
 }
+
+func TestASlowRoundServesItsReadsUntilTheirDeadlines(t *testing.T) {
+	const roundTrip = 5 * slowRound
+	synctest.Test(t, func(t *testing.T) {
+		leadership := members.NewLeadership(t.Context(), "self", slog.New(slog.DiscardHandler))
+		leadership.Set(peer.Endpoint{ID: "leader"}, 1)
+		rounds := NewRounds(t.Context(), Env{
+			Leadership: leadership, StoredTerm: func() uint64 { return 1 },
+			AskLeader: func(view members.View, _ wire.TermAck) wire.ReadIndex {
+				notify.Sleep(view.Ctx, roundTrip)
+				return wire.ReadIndex{Term: 1}
+			},
+		})
+		go rounds.Run()
+		for _, allowed := range []time.Duration{2 * roundTrip, roundTrip / 2} {
+			began := time.Now()
+			_, err := rounds.AwaitUntil(t.Context(), began.Add(allowed))
+			if took := time.Since(began); took != min(allowed, roundTrip) || (err == nil) != (allowed > roundTrip) {
+				t.Errorf("with a deadline in %v: got %v after %v", allowed, err, took)
+			}
+		}
+	})
+}

@@ -9,6 +9,7 @@ package readindex
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
@@ -39,9 +40,39 @@ type Rounds struct {
 	next *round // nil if no read waits for a round to begin
 }
 
+// slowRound is how long a read waits for its round before it watches its own deadline and context.
+// Nearly every round is over by then, so the reads of a round share one timer and one channel.
+const slowRound = 20 * time.Millisecond
+
 type round struct {
 	done  chan struct{}
 	index wire.ReadIndex // set before done is closed; zero if the round failed
+
+	doneOrSlow chan struct{} // is closed after done, or by slow if that is first
+	slow       *time.Timer
+}
+
+func newRound() *round {
+	r := &round{done: make(chan struct{}), doneOrSlow: make(chan struct{})}
+	r.slow = time.AfterFunc(slowRound, func() { close(r.doneOrSlow) })
+	return r
+}
+
+func (r *round) finish() {
+	close(r.done)
+	if r.slow.Stop() {
+		close(r.doneOrSlow)
+	}
+}
+
+// succeeded reports whether the round is done, and has a read index.
+func (r *round) succeeded() bool {
+	select {
+	case <-r.done:
+		return !r.index.IsZero()
+	default:
+		return false
+	}
 }
 
 // NewRounds returns Rounds that serve until ctx ends.
@@ -51,20 +82,37 @@ func NewRounds(ctx context.Context, env Env) *Rounds {
 
 // Await returns a read index that was asked for after the call began.
 func (r *Rounds) Await(ctx context.Context) (wire.ReadIndex, error) {
-	for {
-		if _, err := r.Leadership.AwaitLeader(ctx); err != nil {
-			return wire.ReadIndex{}, err
-		}
-		round := r.join()
+	return r.awaitFrom(ctx, r.join())
+}
+
+// AwaitUntil is Await with a deadline. It is much cheaper than a context with that deadline, but may
+// notice the deadline or the end of ctx up to [slowRound] late.
+func (r *Rounds) AwaitUntil(ctx context.Context, deadline time.Time) (wire.ReadIndex, error) {
+	round := r.join()
+	<-round.doneOrSlow
+	if round.succeeded() {
+		return round.index, nil
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	return r.awaitFrom(ctx, round)
+}
+
+// awaitFrom waits for a round that the caller has joined, and for further ones until one succeeds.
+func (r *Rounds) awaitFrom(ctx context.Context, round *round) (wire.ReadIndex, error) {
+	for ; ; round = r.join() {
 		select {
 		case <-round.done:
-			if !round.index.IsZero() {
-				return round.index, nil
-			}
 		case <-ctx.Done():
 			return wire.ReadIndex{}, ctx.Err()
 		case <-r.ctx.Done():
 			return wire.ReadIndex{}, r.ctx.Err()
+		}
+		if round.succeeded() {
+			return round.index, nil
+		}
+		if _, err := r.Leadership.AwaitLeader(ctx); err != nil {
+			return wire.ReadIndex{}, err
 		}
 	}
 }
@@ -73,7 +121,7 @@ func (r *Rounds) join() *round {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.next == nil {
-		r.next = &round{done: make(chan struct{})}
+		r.next = newRound()
 		r.wake.Send()
 	}
 	return r.next
@@ -103,7 +151,7 @@ func (r *Rounds) Run() {
 		if round.index.IsZero() {
 			view.Pause(r.ctx)
 		}
-		close(round.done)
+		round.finish()
 	}
 }
 
