@@ -2,8 +2,8 @@ package clientio
 
 import (
 	"errors"
-	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/tenuredb/tenure/protocol/internal/budget"
@@ -11,7 +11,7 @@ import (
 	"github.com/tenuredb/tenure/protocol/internal/spool"
 )
 
-// The read buffer bounds a chunk, and so what one round of consensus carries for a connection.
+// The size of a read bounds a chunk, and so what one round of consensus carries for a connection.
 // It doubles while reads fill it.
 const (
 	MinReadBuffer = 16 << 10
@@ -19,7 +19,7 @@ const (
 )
 
 const (
-	// maxIdleCommands is the longest slice of commands that is kept beside the smallest read buffer.
+	// maxIdleCommands is the longest slice of commands that is kept while reads have the smallest size.
 	maxIdleCommands = 1024
 	// sliceMemory is what each element of a slice of commands takes.
 	sliceMemory = 24
@@ -34,17 +34,18 @@ func CommandMemory(commands, args int) int { return callMemory*commands + resp.A
 // An Input is the receiving side of a connection. For each chunk, its user calls Read, then Parse
 // until the chunk is used up, then EndChunk. Only one goroutine at a time may use it.
 type Input struct {
-	socket *Socket
-	pool   *budget.Pool
-	framer *resp.Framer
+	socket   *Socket
+	receiver receiver
+	pool     *budget.Pool
+	framer   *resp.Framer
 
-	buf      []byte
-	filled   int        // how much of buf the latest Read used
+	readSize int
+	filled   int        // the length of the latest chunk
 	commands [][]string // is reused by each Parse
 	ahead    readAhead
 
 	commandMemory budget.Gauge // commands that are unfinished, queued or running
-	bufferMemory  budget.Gauge // buf beyond its smallest size, and the slice of commands
+	bufferMemory  budget.Gauge // the slice of commands
 }
 
 // readAhead is the input that arrived while the connection could not run it.
@@ -53,30 +54,28 @@ type readAhead struct {
 	memory budget.Gauge
 }
 
-func (a *readAhead) Write(p []byte) (int, error) {
-	a.keep(p)
-	return len(p), nil
-}
-
-func (a *readAhead) keep(p []byte) {
-	a.Put(p)
+func (a *readAhead) keep(input string) {
+	a.PutString(input)
 	a.memory.Set(a.Len())
 }
 
-func (a *readAhead) moveTo(buf []byte) (n int) {
-	for n < len(buf) && a.Len() > 0 {
-		n += copy(buf[n:], a.Take(len(buf)-n))
+// take removes and returns the first bytes, up to size.
+func (a *readAhead) take(size int) string {
+	var input strings.Builder
+	input.Grow(min(size, a.Len()))
+	for input.Len() < size && a.Len() > 0 {
+		input.Write(a.Take(size - input.Len()))
 	}
 	a.memory.Set(a.Len())
-	return n
+	return input.String()
 }
 
 // NewInput returns the Input of a socket whose account is in pool.
 func NewInput(socket *Socket, pool *budget.Pool, framer *resp.Framer) *Input {
 	account := socket.account
 	return &Input{
-		socket: socket, pool: pool, framer: framer,
-		buf:           make([]byte, MinReadBuffer),
+		socket: socket, receiver: newReceiver(socket.conn, account), pool: pool, framer: framer,
+		readSize:      MinReadBuffer,
 		ahead:         readAhead{memory: account.Gauge(budget.Input)},
 		commandMemory: account.Gauge(budget.Command),
 		bufferMemory:  account.Gauge(budget.State),
@@ -89,27 +88,28 @@ func (in *Input) Read() (chunk string, err error) {
 		in.socket.account.AwaitRoom()
 	}
 	if in.ahead.Len() > 0 {
-		in.filled = in.ahead.moveTo(in.buf[:in.ChunkSize(len(in.buf))])
+		chunk = in.ahead.take(in.ChunkSize(in.readSize))
 	} else {
-		in.filled, err = in.readSocket()
+		chunk, err = in.readSocket()
 	}
-	return string(in.buf[:in.filled]), err
+	in.filled = len(chunk)
+	return chunk, err
 }
 
-// readSocket fills buf with one chunk. It keeps for later what it has read beyond that.
-func (in *Input) readSocket() (int, error) {
+// readSocket waits for one chunk. It keeps for later what it has read beyond that.
+func (in *Input) readSocket() (string, error) {
 	s := in.socket
 	if in.commandMemory.Bytes() > 0 {
 		s.awaitsRest.Store(max(1, int64(time.Since(s.created))))
 		defer s.awaitsRest.Store(0)
 	}
-	n, err := s.conn.Read(in.buf)
-	size := in.ChunkSize(n)
-	if err != nil || size == n {
-		return n, err
+	input, err := in.receiver.receive(in.readSize)
+	size := in.ChunkSize(len(input))
+	if err != nil || size == len(input) {
+		return input, err
 	}
-	in.ahead.keep(in.buf[size:n])
-	return size, nil
+	in.ahead.keep(input[size:])
+	return strings.Clone(input[:size]), nil // a slice would keep the rest alive a second time
 }
 
 // ChunkSize returns how many of n bytes of input to run at once. That is fewer while memory is
@@ -140,24 +140,21 @@ func (in *Input) Parse(chunk string, unauthenticated bool, queued int) (commands
 	return in.commands, rest, err
 }
 
-// EndChunk stops counting the commands that have run, and sizes the buffer for the next Read.
+// EndChunk stops counting the commands that have run, and sizes the next Read.
 // Its arguments are as for Parse.
 func (in *Input) EndChunk(unauthenticated bool, queued int) {
 	in.commandMemory.Set(queued + in.framer.Held())
-	size := in.nextBufferSize(unauthenticated)
-	if size != len(in.buf) {
-		in.buf = make([]byte, size)
-	}
-	if size == MinReadBuffer && cap(in.commands) > maxIdleCommands {
+	in.readSize = in.nextReadSize(unauthenticated)
+	if in.readSize == MinReadBuffer && cap(in.commands) > maxIdleCommands {
 		in.commands = nil
 	}
-	in.bufferMemory.Set(size - MinReadBuffer + sliceMemory*cap(in.commands))
+	in.bufferMemory.Set(sliceMemory * cap(in.commands))
 }
 
-// nextBufferSize lets the buffer grow only while memory is plentiful, because a connection that
-// then falls idle keeps its buffer.
-func (in *Input) nextBufferSize(unauthenticated bool) int {
-	size := len(in.buf)
+// nextReadSize lets reads grow only while memory is plentiful, because many connections may then
+// send a chunk of that size at once.
+func (in *Input) nextReadSize(unauthenticated bool) int {
+	size := in.readSize
 	switch {
 	case in.filled == size && size < MaxReadBuffer && !unauthenticated && in.pool.Plentiful():
 		return 2 * size
@@ -171,17 +168,26 @@ func (in *Input) nextBufferSize(unauthenticated bool) int {
 // ReadAhead keeps input for later, until it holds limit bytes or [Socket.StopReading] is called.
 // It reports whether the client is still there.
 func (in *Input) ReadAhead(limit int) bool {
-	_, err := io.CopyN(&in.ahead, in.socket.conn, int64(limit-in.ahead.Len()))
+	var err error
+	for err == nil && in.ahead.Len() < limit {
+		err = in.keepInput(min(limit-in.ahead.Len(), MinReadBuffer))
+	}
 	return isOpen(err) && !in.socket.Dropped()
 }
 
+// keepInput waits for input, and keeps up to size bytes of it for later.
+func (in *Input) keepInput(size int) error {
+	input, err := in.receiver.receive(size)
+	in.ahead.keep(input)
+	return err
+}
+
 // readAheadOnce keeps what one read brings within a timeout. It reports whether more may come.
-func (in *Input) readAheadOnce(buf []byte, timeout time.Duration) bool {
+func (in *Input) readAheadOnce(timeout time.Duration) bool {
 	s := in.socket
 	_ = s.conn.SetReadDeadline(time.Now().Add(timeout))
-	n, err := s.conn.Read(buf)
+	err := in.keepInput(MinReadBuffer)
 	s.ResumeReading()
-	in.ahead.keep(buf[:n])
 	return isOpen(err) && !s.isStopping()
 }
 
@@ -190,7 +196,7 @@ func isOpen(err error) bool { return err == nil || errors.Is(err, os.ErrDeadline
 
 // Release frees all that the Input holds. The Input must not be used afterwards.
 func (in *Input) Release() {
-	in.framer, in.buf, in.commands, in.ahead.Spool = nil, nil, nil, spool.Spool{}
+	in.framer, in.commands, in.ahead.Spool = nil, nil, spool.Spool{}
 	in.commandMemory.Set(0)
 	in.bufferMemory.Set(0)
 	in.ahead.memory.Set(0)

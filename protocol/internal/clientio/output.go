@@ -162,15 +162,11 @@ func (o *Output) unsentLimit() int {
 // waits for it. So the node takes in that client's input, until the client reads or is evicted.
 func (o *Output) awaitClient(limit func() int) {
 	outbox := o.socket.outbox
-	var buf []byte
 	for maySend := true; outbox.Queued() > limit(); {
 		if !maySend || outbox.Stalled() < deadlockAfter {
 			outbox.Await(limit(), switchInterval)
 			continue
 		}
-		if buf == nil {
-			buf = make([]byte, MinReadBuffer)
-		}
-		maySend = o.in.readAheadOnce(buf, switchInterval)
+		maySend = o.in.readAheadOnce(switchInterval)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tenuredb/tenure/internal/nonblock"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/spool"
 )
@@ -34,7 +35,7 @@ type Outbox struct {
 
 // New returns an Outbox that charges its queue to account, whose pool is the queue's only limit.
 func New(conn net.Conn, account *budget.Account) *Outbox {
-	o := &Outbox{conn: conn, account: account, tryWrite: directWriter(conn), created: time.Now()}
+	o := &Outbox{conn: conn, account: account, tryWrite: nonblock.TryWriter(conn), created: time.Now()}
 	o.progress.L = &o.mu
 	return o
 }

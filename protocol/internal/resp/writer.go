@@ -3,6 +3,7 @@ package resp
 import (
 	"io"
 	"strconv"
+	"sync"
 
 	"github.com/tidwall/redcon"
 
@@ -13,9 +14,13 @@ const (
 	// flushAt is the size at which a Writer writes out its buffer without a Flush, even within
 	// a reply. An MGET can name one large value a million times.
 	flushAt = 64 << 10
-	// maxIdleBuffer is the largest buffer that a Writer keeps after a Flush.
-	maxIdleBuffer = 64 << 10
+	// maxPooledBuffer is the largest buffer that is used again after a Flush.
+	maxPooledBuffer = 2 * flushAt
 )
+
+// buffers holds those that no Writer is using, so that a connection needs one only from a reply to
+// the next Flush.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // A Writer renders replies and buffers them. After an error it writes nothing.
 type Writer struct {
@@ -24,9 +29,10 @@ type Writer struct {
 	// Muted drops the replies that follow, except pushes.
 	Muted bool
 
-	out io.Writer
-	buf []byte
-	err error
+	out      io.Writer
+	buf      []byte
+	borrowed *[]byte // where buf came from, and goes back to; nil while the Writer has no buffer
+	err      error
 }
 
 // NewWriter returns a Writer to out, in RESP2.
@@ -38,10 +44,19 @@ func (w *Writer) Err() error { return w.err }
 // Flush passes on what is buffered, in one write.
 func (w *Writer) Flush() error {
 	w.spill()
-	if cap(w.buf) > maxIdleBuffer {
-		w.buf = nil
+	if w.borrowed != nil && cap(w.buf) <= maxPooledBuffer {
+		*w.borrowed = w.buf
+		buffers.Put(w.borrowed)
 	}
+	w.buf, w.borrowed = nil, nil
 	return w.err
+}
+
+func (w *Writer) borrowBuffer() {
+	if w.borrowed == nil {
+		w.borrowed = buffers.Get().(*[]byte)
+		w.buf = *w.borrowed
+	}
 }
 
 func (w *Writer) spill() {
@@ -54,6 +69,7 @@ func (w *Writer) spill() {
 // Reply renders v. A CR or LF in a status or an error becomes a space.
 func (w *Writer) Reply(v reply.Value) {
 	if !w.Muted || v.Kind == reply.KindPush {
+		w.borrowBuffer()
 		w.render(v)
 	}
 }
@@ -106,6 +122,7 @@ func (w *Writer) renderLong(v reply.Value) {
 // BeginArray renders the head of an array. The next n replies are its items.
 func (w *Writer) BeginArray(n int) {
 	if !w.Muted {
+		w.borrowBuffer()
 		w.buf = redcon.AppendArray(w.buf, n)
 	}
 }

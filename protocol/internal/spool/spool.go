@@ -16,7 +16,12 @@ type Spool struct {
 func (s *Spool) Len() int { return s.length }
 
 // Put adds a copy of p.
-func (s *Spool) Put(p []byte) {
+func (s *Spool) Put(p []byte) { put(s, p) }
+
+// PutString adds a copy of p.
+func (s *Spool) PutString(p string) { put(s, p) }
+
+func put[T []byte | string](s *Spool, p T) {
 	s.length += len(p)
 	for len(p) > 0 {
 		if len(s.chunks) == 0 || len(s.chunks[len(s.chunks)-1]) == ChunkSize {
