@@ -125,7 +125,7 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 
 	p.issuer = &readindex.Issuer{
 		Self: self.ID, Leader: p.leader, Clock: p.clock, Applied: p.applied, CommitIndex: p.raft.CommitIndex, StoredTerm: store.Term,
-		Configuration: p.raft.Configuration, AskTerm: p.tracker.AskTerm, PeerTimeout: cfg.peerTimeout(),
+		Configuration: p.raft.Configuration, AskTerm: p.tracker.AskTerm, NewTermCaller: readindex.TermCallers(p.network), PeerTimeout: cfg.peerTimeout(),
 	}
 	p.readIndexes = readindex.NewRounds(ctx, readindex.Env{
 		Self: self.ID, Leadership: p.leadership, StoredTerm: store.Term, AskLeader: readindex.Asker(p.network, p.issuer),

@@ -31,14 +31,17 @@ type Issuer struct {
 	StoredTerm    func() uint64
 	Configuration func() members.Configuration
 	// AskTerm returns another member's current term.
-	AskTerm     func(context.Context, members.Member) (uint64, error)
-	PeerTimeout time.Duration
+	AskTerm func(context.Context, members.Member) (uint64, error)
+	// NewTermCaller returns a shortcut for AskTerm that lasts until the context ends, and counts its goroutines.
+	NewTermCaller func(context.Context, peer.Endpoint, *sync.WaitGroup) TermCaller
+	PeerTimeout   time.Duration
 
 	quorum quorum
-	asking sync.WaitGroup // the calls of AskTerm, which may outlast their quorum
+	direct termCallers
+	asking sync.WaitGroup // the calls of AskTerm, which may outlast their quorum, and the dials of direct calls
 }
 
-// Wait returns when all calls of AskTerm have.
+// Wait returns when all calls of AskTerm and all dials have.
 func (i *Issuer) Wait() { i.asking.Wait() }
 
 // Issue returns a read index, or the zero ReadIndex if this node cannot confirm that it leads.
@@ -73,7 +76,7 @@ func (i *Issuer) confirmQuorum(view members.View, ack wire.TermAck) bool {
 		return m.ID != i.Self && (m.ID != ack.From || ack.Term > view.Term)
 	})
 	missing := len(voters)/2 + 1 - (len(voters) - len(unconfirmed))
-	if missing <= 0 {
+	if missing <= 0 || i.confirmDirectly(view, unconfirmed, missing) {
 		return true
 	}
 	ctx, cancel := context.WithTimeout(view.Ctx, i.PeerTimeout)

@@ -29,6 +29,17 @@ type answer struct {
 	yes  bool
 }
 
+// quickestOf returns those of the voters that are known to be quick.
+func (q *quorum) quickestOf(voters members.Configuration, now time.Time) members.Configuration {
+	known := q.quickest.Load()
+	if !now.Before(known.until) {
+		return nil
+	}
+	return voters.Where(func(m members.Member) bool { return slices.Contains(known.ids, m.ID) })
+}
+
+func (q *quorum) forgetQuickest() { q.quickest.Store(quickest{}) }
+
 // gather reports whether so many of the voters say yes before ctx ends. It asks none twice.
 func (q *quorum) gather(ctx context.Context, voters members.Configuration, wanted int, ask func(members.Member, chan<- answer)) bool {
 	began, known := time.Now(), q.quickest.Load()
@@ -71,7 +82,7 @@ func (q *quorum) gather(ctx context.Context, voters members.Configuration, wante
 	}
 	switch {
 	case time.Since(began) >= hedgeAfter:
-		q.quickest.Store(quickest{})
+		q.forgetQuickest()
 	case len(unasked) == 0:
 		q.quickest.Store(quickest{agreed, began.Add(members.PollInterval)})
 	}

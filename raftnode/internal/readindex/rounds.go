@@ -154,11 +154,3 @@ func (r *Rounds) Run() {
 		round.finish()
 	}
 }
-
-// Asker returns the AskLeader of a real node, whose own Issuer is local.
-func Asker(network *peer.Network, local *Issuer) func(members.View, wire.TermAck) wire.ReadIndex {
-	return func(view members.View, ack wire.TermAck) wire.ReadIndex {
-		index, _ := members.AskLeader(view.Ctx, network, view, wire.Confirm, local.Issue, ack)
-		return index
-	}
-}
