@@ -8,6 +8,7 @@ package readindex
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -143,6 +144,9 @@ func (r *Rounds) Run() {
 		case <-r.ctx.Done():
 			return
 		}
+		// The first read woke this goroutine, and the scheduler runs it next. Connections whose input has
+		// arrived go first, so that their reads share this round.
+		runtime.Gosched()
 		round := r.begin()
 		view := r.Leadership.View()
 		if view.HasLeader() {
