@@ -49,6 +49,7 @@ func (w *waiter) block(spec *command.Spec, memory int, wait waitFunc) {
 	defer cancel()
 	w.client.beginWait()
 	waiting, release := context.WithCancel(context.Background())
+	w.in.PrepareToWait()
 	hasLeft := make(chan bool)
 	go func() { hasLeft <- w.watchBlocked(ctx, cancel, release) }()
 

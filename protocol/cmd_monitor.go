@@ -108,7 +108,7 @@ type monitor struct {
 
 	on    bool
 	box   *monitorBox // nil until the first MONITOR
-	relay clientio.Relay
+	relay *clientio.Relay
 }
 
 var monitorCommands = family(func(c *conn) *monitor { return &c.monitor }, methods[*monitor]{

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"errors"
 	"net"
 	"time"
 
@@ -71,19 +72,43 @@ func newConn(s *Server, netConn net.Conn, id int64) *conn {
 	return c
 }
 
-// serve runs the connection to its end.
-func (c *conn) serve() {
+// start sets up TLS, and then serves the connection.
+func (c *conn) start() {
 	err := c.client.socket.Handshake(c.server.ctx)
 	if err != nil {
 		c.server.cfg.Logger.Debug("a client's TLS handshake failed", "client", c.client.socket.RemoteAddr(), "error", err)
+		c.out.Lock()
+		c.out.End()
+		c.out.Unlock()
 	}
+	c.serve()
+}
+
+// serve runs the connection until it ends or falls idle.
+func (c *conn) serve() {
+	idle := false
 	c.out.Lock()
-	for err == nil && c.out.Flush() == nil && !c.out.Ended() && c.mayRead() {
-		c.serveChunk()
+	for c.out.Flush() == nil && !c.out.Ended() && c.mayRead() {
+		if idle {
+			c.out.Unlock()
+			c.serveLater()
+			return
+		}
+		idle = c.serveChunk()
 	}
 	c.out.End()
 	c.out.Unlock()
 	c.close()
+}
+
+// serveLater leaves an idle connection to a new goroutine. The caller's stack has grown to fit the
+// commands that it ran, and Go would keep most of it for as long as that goroutine lives.
+func (c *conn) serveLater() {
+	c.in.PrepareToWait()
+	c.server.tasks.Go(func() {
+		c.in.AwaitInput()
+		c.serve()
+	})
 }
 
 // mayRead makes a client that has not authenticated take its replies before it sends more, so
@@ -98,13 +123,17 @@ func (c *conn) mayRead() bool {
 	return false
 }
 
-// serveChunk waits for a chunk of input, and runs the commands that it completes.
-func (c *conn) serveChunk() {
+// serveChunk waits for a chunk of input, and runs the commands that it completes. It reports
+// whether it gave up because the connection is idle.
+func (c *conn) serveChunk() (idle bool) {
 	c.out.Unlock()
 	chunk, readErr := c.in.Read()
 	c.out.Lock()
+	if errors.Is(readErr, clientio.ErrIdle) {
+		return true
+	}
 
-	for more := true; more && !c.out.Ended(); more = chunk != "" {
+	for chunk != "" && !c.out.Ended() {
 		commands, rest, err := c.in.Parse(chunk, c.login.isRequired(), c.transaction.memory())
 		c.run(commands)
 		clear(commands)
@@ -117,6 +146,7 @@ func (c *conn) serveChunk() {
 	if readErr != nil || c.client.socket.Killed() {
 		c.out.End()
 	}
+	return false
 }
 
 // fail makes err the connection's last reply.
@@ -167,6 +197,7 @@ func (c *conn) close() {
 	c.transaction.watches.abandon(c.server.stopping)
 	socket.Account().Close()
 	c.logEviction()
+	c.server.clients.remove(c.client)
 }
 
 func (c *conn) logEviction() {

@@ -22,7 +22,7 @@ type inbox struct {
 
 	mu     sync.Mutex
 	box    *tracking.Inbox // nil until open sets it, once
-	relay  clientio.Relay
+	relay  *clientio.Relay
 	closed bool
 }
 

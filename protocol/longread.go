@@ -29,6 +29,7 @@ func (w *waiter) watchLongRead(call command.Call, stop context.CancelCauseFunc) 
 	}
 
 	reading, endReading := context.WithCancel(context.Background())
+	w.in.PrepareToWait()
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)

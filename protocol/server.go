@@ -139,11 +139,10 @@ func (s *Server) admit(netConn net.Conn) {
 		return
 	}
 	s.tasks.Go(func() {
-		defer s.clients.remove(c.client)
 		if how == refused {
 			c.fail(errMaxClients)
 		}
-		c.serve()
+		c.start()
 	})
 }
 

@@ -20,7 +20,7 @@ type subscriptions struct {
 	out    *clientio.Output
 
 	subscriber *pubsub.Subscriber // nil until start
-	relay      clientio.Relay
+	relay      *clientio.Relay
 	allowedBy  *acl.Users // the version of the users that last allowed all of the subscriptions
 }
 

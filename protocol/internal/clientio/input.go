@@ -27,6 +27,12 @@ const (
 	callMemory = 128
 )
 
+// IdleAfter is how long a connection goes without input before it may count as idle. It does after twice that.
+const IdleAfter = 50 * time.Millisecond
+
+// ErrIdle is what Read returns, with no chunk, when the client has been silent for a while. [Input.AwaitInput] must follow.
+var ErrIdle = errors.New("the connection is idle")
+
 // CommandMemory returns about how many bytes so many commands, with so many arguments in all, take
 // beside the text of those arguments.
 func CommandMemory(commands, args int) int { return callMemory*commands + resp.ArgMemory*args }
@@ -39,6 +45,7 @@ type Input struct {
 	pool     *budget.Pool
 	framer   *resp.Framer
 
+	deadline time.Time // of reads; zero if there is none
 	readSize int
 	filled   int        // the length of the latest chunk
 	commands [][]string // is reused by each Parse
@@ -74,7 +81,7 @@ func (a *readAhead) take(size int) string {
 func NewInput(socket *Socket, pool *budget.Pool, framer *resp.Framer) *Input {
 	account := socket.account
 	return &Input{
-		socket: socket, receiver: newReceiver(socket.conn, account), pool: pool, framer: framer,
+		socket: socket, receiver: newReceiver(socket), pool: pool, framer: framer,
 		readSize:      MinReadBuffer,
 		ahead:         readAhead{memory: account.Gauge(budget.Input)},
 		commandMemory: account.Gauge(budget.Command),
@@ -82,7 +89,8 @@ func NewInput(socket *Socket, pool *budget.Pool, framer *resp.Framer) *Input {
 	}
 }
 
-// Read waits for the next chunk of input. A chunk that comes with an error must still be run.
+// Read waits for the next chunk of input. A chunk that comes with an error must still be run. After
+// any error but [ErrIdle], no more input will come.
 func (in *Input) Read() (chunk string, err error) {
 	if in.commandMemory.Bytes() > budget.Allowance {
 		in.socket.account.AwaitRoom()
@@ -102,14 +110,46 @@ func (in *Input) readSocket() (string, error) {
 	if in.commandMemory.Bytes() > 0 {
 		s.awaitsRest.Store(max(1, int64(time.Since(s.created))))
 		defer s.awaitsRest.Store(0)
+		in.setDeadline(time.Time{}) // the client is not idle but stalled, which is timed without a break
+	} else if time.Until(in.deadline) < IdleAfter { // a busy connection seldom has to move its deadline
+		in.setDeadline(time.Now().Add(2 * IdleAfter))
 	}
 	input, err := in.receiver.receive(in.readSize)
+	if errors.Is(err, os.ErrDeadlineExceeded) && s.mayRead() {
+		if input == "" {
+			return "", ErrIdle
+		}
+		err = nil
+	}
 	size := in.ChunkSize(len(input))
 	if err != nil || size == len(input) {
 		return input, err
 	}
 	in.ahead.keep(input[size:])
 	return strings.Clone(input[:size]), nil // a slice would keep the rest alive a second time
+}
+
+func (in *Input) setDeadline(deadline time.Time) {
+	if !deadline.Equal(in.deadline) {
+		in.deadline = deadline
+		in.socket.setReadDeadline(deadline)
+	}
+}
+
+// PrepareToWait frees what only makes a busy connection faster, and lets reads wait for any time.
+// It comes before AwaitInput or ReadAhead, on the goroutine that has served the connection: its stack
+// has room for the work, and that of the goroutine that waits is to stay small.
+func (in *Input) PrepareToWait() {
+	in.setDeadline(time.Time{})
+	in.commands = nil
+	in.bufferMemory.Set(0)
+}
+
+// AwaitInput waits, without a buffer, until Read has something to return. That may be an error.
+func (in *Input) AwaitInput() {
+	if in.ahead.Len() == 0 {
+		_ = in.awaitAndKeep(in.ChunkSize(in.readSize)) // what fails this read fails the next too
+	}
 }
 
 // ChunkSize returns how many of n bytes of input to run at once. That is fewer while memory is
@@ -166,29 +206,29 @@ func (in *Input) nextReadSize(unauthenticated bool) int {
 }
 
 // ReadAhead keeps input for later, until it holds limit bytes or [Socket.StopReading] is called.
-// It reports whether the client is still there.
+// It reports whether the client is still there. PrepareToWait must come first.
 func (in *Input) ReadAhead(limit int) bool {
 	var err error
 	for err == nil && in.ahead.Len() < limit {
-		err = in.keepInput(min(limit-in.ahead.Len(), MinReadBuffer))
+		err = in.awaitAndKeep(min(limit-in.ahead.Len(), MinReadBuffer))
 	}
 	return isOpen(err) && !in.socket.Dropped()
 }
 
-// keepInput waits for input, and keeps up to size bytes of it for later.
-func (in *Input) keepInput(size int) error {
-	input, err := in.receiver.receive(size)
+// awaitAndKeep waits for input without a buffer, and keeps up to size bytes of it for later.
+func (in *Input) awaitAndKeep(size int) error {
+	input, err := in.receiver.receiveWhenIdle(size)
 	in.ahead.keep(input)
 	return err
 }
 
 // readAheadOnce keeps what one read brings within a timeout. It reports whether more may come.
 func (in *Input) readAheadOnce(timeout time.Duration) bool {
-	s := in.socket
-	_ = s.conn.SetReadDeadline(time.Now().Add(timeout))
-	err := in.keepInput(MinReadBuffer)
-	s.ResumeReading()
-	return isOpen(err) && !s.isStopping()
+	in.setDeadline(time.Now().Add(timeout))
+	input, err := in.receiver.receive(MinReadBuffer)
+	in.setDeadline(time.Time{})
+	in.ahead.keep(input)
+	return isOpen(err) && in.socket.mayRead()
 }
 
 // isOpen reports whether the client may send more after a read that returned err.

@@ -2,9 +2,9 @@ package clientio
 
 import (
 	"math/bits"
-	"net"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/tenuredb/tenure/internal/nonblock"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
@@ -29,12 +29,15 @@ type receiver interface {
 	// receive waits for input, and returns from 1 to size bytes of it, or an error, or both.
 	// The size is at most MaxReadBuffer.
 	receive(size int) (string, error)
+	// receiveWhenIdle is receive for a wait that may be long, and holds no buffer meanwhile. The socket
+	// must have no deadline.
+	receiveWhenIdle(size int) (string, error)
 }
 
-func newReceiver(conn net.Conn, account *budget.Account) receiver {
-	socket, ok := nonblock.Socket(conn)
+func newReceiver(s *Socket) receiver {
+	socket, ok := nonblock.Socket(s.conn)
 	if !ok {
-		return &streamReceiver{conn: conn, memory: account.Gauge(budget.State)}
+		return &streamReceiver{socket: s, memory: s.account.Gauge(budget.State)}
 	}
 	r := &socketReceiver{socket: socket}
 	r.attempt = r.read
@@ -61,6 +64,8 @@ func (r *socketReceiver) receive(size int) (string, error) {
 	return input, r.err
 }
 
+func (r *socketReceiver) receiveWhenIdle(size int) (string, error) { return r.receive(size) }
+
 func (r *socketReceiver) read(fd uintptr) (done bool) {
 	buf, pool := borrowBuffer(r.size)
 	n, err := nonblock.Read(fd, (*buf)[:r.size])
@@ -71,7 +76,7 @@ func (r *socketReceiver) read(fd uintptr) (done bool) {
 
 // A streamReceiver reads a connection such as one of TLS, which needs the buffer while it waits.
 type streamReceiver struct {
-	conn   net.Conn
+	socket *Socket
 	memory budget.Gauge // that buffer
 }
 
@@ -80,6 +85,22 @@ func (r *streamReceiver) receive(size int) (string, error) {
 	defer pool.Put(buf)
 	r.memory.Set(len(*buf))
 	defer r.memory.Set(0)
-	n, err := r.conn.Read((*buf)[:size])
+	n, err := r.socket.conn.Read((*buf)[:size])
 	return string((*buf)[:n]), err
+}
+
+// restWait bounds the wait for what came with a first byte. Only a client that sent that byte alone waits so long.
+const restWait = time.Millisecond
+
+// receiveWhenIdle waits for one byte. The rest of its TLS record is then there to be read.
+func (r *streamReceiver) receiveWhenIdle(size int) (string, error) {
+	var first [1]byte
+	n, err := r.socket.conn.Read(first[:])
+	if err != nil || size == 1 {
+		return string(first[:n]), err
+	}
+	r.socket.setReadDeadline(time.Now().Add(restWait))
+	rest, _ := r.receive(size - 1) // an error other than this deadline fails the next read too
+	r.socket.setReadDeadline(time.Time{})
+	return string(first[:n]) + rest, nil
 }

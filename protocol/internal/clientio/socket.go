@@ -39,6 +39,7 @@ type Socket struct {
 	stopping context.Context // ends when the server begins to shut down
 
 	killed  atomic.Bool
+	stopped atomic.Bool // between StopReading and ResumeReading
 	dropped context.Context
 	drop    context.CancelCauseFunc
 	// awaitsRest is since when the connection has waited for the rest of a large command or
@@ -154,15 +155,26 @@ func (s *Socket) AwaitDrop(ctx context.Context) bool {
 }
 
 // StopReading fails the read that is under way, or else the next one.
-func (s *Socket) StopReading() { _ = s.conn.SetReadDeadline(longAgo) }
+func (s *Socket) StopReading() {
+	s.stopped.Store(true)
+	_ = s.conn.SetReadDeadline(longAgo)
+}
 
 // ResumeReading undoes StopReading, unless the connection is dropped or the server is stopping.
 func (s *Socket) ResumeReading() {
-	_ = s.conn.SetReadDeadline(time.Time{})
+	s.stopped.Store(false)
+	s.setReadDeadline(time.Time{})
+}
+
+// setReadDeadline has no effect while reads are meant to fail.
+func (s *Socket) setReadDeadline(deadline time.Time) {
+	_ = s.conn.SetReadDeadline(deadline)
 	// The check comes second, because the line above may have undone another goroutine's deadline.
-	if s.isStopping() || s.Dropped() {
-		s.StopReading()
+	if !s.mayRead() {
+		_ = s.conn.SetReadDeadline(longAgo)
 	}
 }
+
+func (s *Socket) mayRead() bool { return !s.stopped.Load() && !s.isStopping() && !s.Dropped() }
 
 func (s *Socket) isStopping() bool { return s.stopping.Err() != nil }
