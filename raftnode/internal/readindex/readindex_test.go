@@ -3,7 +3,10 @@ package readindex
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"os"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -63,6 +66,22 @@ func (l *testLeader) AdvanceTime(context.Context, uint64) bool {
 	return true
 }
 
+// A testCaller answers from the terms as they are then.
+type testCaller struct {
+	terms map[peer.ID]uint64
+	to    peer.ID
+}
+
+func (testCaller) Send(wire.Nothing) bool { return true }
+
+func (c testCaller) Receive(deadline time.Time) (uint64, error) {
+	if term, answers := c.terms[c.to]; answers {
+		return term, nil
+	}
+	time.Sleep(time.Until(deadline))
+	return 0, os.ErrDeadlineExceeded
+}
+
 // newIssuer returns that of "self", among the voters a and b and the non-voter c. A member that is not in terms is silent.
 func newIssuer(t *testing.T, terms map[peer.ID]uint64) (*Issuer, *testLeader) {
 	t.Helper()
@@ -77,6 +96,9 @@ func newIssuer(t *testing.T, terms map[peer.ID]uint64) (*Issuer, *testLeader) {
 		Self: "self", Leader: leader, Clock: c, Applied: new(notify.Value[fsm.Progress]), PeerTimeout: time.Second,
 		CommitIndex: func() uint64 { return 9 }, StoredTerm: func() uint64 { return terms["self"] },
 		Configuration: func() members.Configuration { return config },
+		NewTermCaller: func(_ context.Context, to peer.Endpoint, _ *sync.WaitGroup) TermCaller {
+			return testCaller{terms, to.ID}
+		},
 		AskTerm: func(ctx context.Context, m members.Member) (uint64, error) {
 			if term, answers := terms[m.ID]; answers {
 				return term, nil
@@ -108,6 +130,41 @@ func TestAReadIndexNeedsAMajorityOfVotersInNoLaterTerm(t *testing.T) {
 			defer issuer.Wait()
 			if got := issuer.Issue(test.ack); (got.Index == 9) != test.issued {
 				t.Errorf("when %s, it issued %+v", name, got)
+			}
+		})
+	}
+}
+
+func TestTheQuickestVoterIsAskedDirectlyUntilItFails(t *testing.T) {
+	type terms = map[peer.ID]uint64
+	for name, test := range map[string]struct {
+		later          terms
+		issued, direct bool
+	}{
+		"it confirms":                   {terms{"a": 5}, true, true},
+		"it has moved on":               {terms{"a": 6}, false, false},
+		"it has, but the other has not": {terms{"a": 6, "b": 5}, true, false},
+		"it is silent":                  {terms{}, false, false},
+		"it is, but the other is not":   {terms{"b": 5}, true, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			now := terms{"self": 5, "a": 5}
+			issuer, _ := newIssuer(t, now)
+			issuer.Issue(wire.TermAck{})
+			issuer.Wait()
+
+			delete(now, "a")
+			maps.Copy(now, test.later)
+			var asked atomic.Bool
+			askTerm := issuer.AskTerm
+			issuer.AskTerm = func(ctx context.Context, m members.Member) (uint64, error) {
+				asked.Store(true)
+				return askTerm(ctx, m)
+			}
+			got := issuer.Issue(wire.TermAck{})
+			issuer.Wait()
+			if got.IsZero() == test.issued || asked.Load() == test.direct {
+				t.Errorf("when %s, it issued %+v, and made other calls: %t", name, got, asked.Load())
 			}
 		})
 	}
