@@ -26,8 +26,10 @@ const (
 	pooledConns = 2
 	// ioTimeout is a last resort. A dead link is hung up on much sooner.
 	ioTimeout = 30 * time.Second
-	// retryPause separates attempts to reach a peer that is away.
-	retryPause = 25 * time.Millisecond
+	// retryPause separates attempts to reach a peer that is away. An append begins with firstRetryPause,
+	// and doubles it: a follower that this leader has no connection to may suspect it.
+	retryPause      = 25 * time.Millisecond
+	firstRetryPause = time.Millisecond
 )
 
 var (
@@ -209,14 +211,14 @@ func (t *Transport) appendPiece(id raft.ServerID, to raft.ServerAddress, piece r
 			return err
 		}
 	}
-	for {
+	for wait := firstRetryPause; ; wait = min(2*wait, retryPause) {
 		// Heartbeats come from their own goroutine, and would keep a node leading
 		// that cannot append.
 		err = errStalled
 		if !t.node.DiskStalled() {
 			err = t.send(id, to, &piece, resp)
 		}
-		if err == nil || !t.pause(piece.Term, to) {
+		if err == nil || !t.pause(wait, piece.Term, to) {
 			return err
 		}
 	}
@@ -263,15 +265,15 @@ func (t *Transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req
 		return t.unlessReaddressing(to)
 	}
 	for waiting := err != nil; waiting; {
-		waiting = t.pause(req.Term, to) && !t.node.Reachable(id)
+		waiting = t.pause(retryPause, req.Term, to) && !t.node.Reachable(id)
 	}
 	return err
 }
 
 // pause waits a moment, and reports whether there is still a reason to try again.
-func (t *Transport) pause(term uint64, to raft.ServerAddress) bool {
+func (t *Transport) pause(wait time.Duration, term uint64, to raft.ServerAddress) bool {
 	select {
-	case <-time.After(retryPause):
+	case <-time.After(wait):
 		return t.node.Replicating(term, to)
 	case <-t.ctx.Done():
 		return false
