@@ -55,9 +55,6 @@ type report struct {
 
 // goesBefore orders the voters that suspect the leader. The first has a log for which all the others can vote.
 func (r report) goesBefore(other report) bool {
-	if r.Campaigning != other.Campaigning {
-		return r.Campaigning
-	}
 	return cmp.Or(cmp.Compare(r.LastTerm, other.LastTerm), cmp.Compare(r.LastIndex, other.LastIndex), cmp.Compare(other.voter, r.voter)) > 0
 }
 
@@ -91,8 +88,6 @@ func (c *Campaigner) round(ctx context.Context, s suspicion) {
 	if !c.canvass(ctx, s, own, voters, ends) {
 		return
 	}
-	own.Campaigning = true
-	c.own.Store(standing{own.Suspicion, s.ctx})
 	c.Recorder.expect(s)
 	limited, cancel := context.WithTimeout(s.ctx, c.roundTime())
 	defer cancel()

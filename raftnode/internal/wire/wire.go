@@ -79,7 +79,6 @@ type Report struct {
 type Suspicion struct {
 	Term                uint64
 	LastIndex, LastTerm uint64 // of the voter's log
-	Campaigning         bool   // it has decided to stand
 }
 
 // MemberStats counts a member's data.

@@ -18,7 +18,7 @@ func TestNoFieldChangesItsName(t *testing.T) {
 		reflect.TypeFor[peer.Endpoint](): "ID Addr Pinned",
 		reflect.TypeFor[Contact]():       "Clients Sentinel",
 		reflect.TypeFor[MemberStats]():   "Applied Keys Overdue Bytes",
-		reflect.TypeFor[Suspicion]():     "Term LastIndex LastTerm Campaigning",
+		reflect.TypeFor[Suspicion]():     "Term LastIndex LastTerm",
 		reflect.TypeFor[TermAck]():       "From Term",
 		reflect.TypeFor[ReadIndex]():     "Term Index At",
 		reflect.TypeFor[fsm.Moment]():    "Time Era",
