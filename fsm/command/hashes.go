@@ -120,7 +120,7 @@ func hmset(tx *Tx, args Args) reply.Value {
 }
 
 func hsetnx(tx *Tx, h keyspace.Hash, args Args) reply.Value {
-	_, exists := h.Get(args[0])
+	_, exists := h.Deadline(args[0])
 	if !exists {
 		h.Set(args[0], args[1], keyspace.Never)
 		tx.Notify(events.Hash, "hset", h.Key(), args[0])
@@ -226,7 +226,7 @@ func hmget(_ *Tx, h keyspace.Hash, names Args) reply.Value {
 }
 
 func hexists(_ *Tx, h keyspace.Hash, args Args) reply.Value {
-	_, ok := h.Get(args[0])
+	_, ok := h.Deadline(args[0])
 	return reply.Bit(ok)
 }
 

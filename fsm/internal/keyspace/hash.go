@@ -3,6 +3,7 @@ package keyspace
 import (
 	"iter"
 	"math/rand/v2"
+	"slices"
 )
 
 var hashType = dataType{
@@ -24,7 +25,7 @@ func (tx *Tx) Hash(key string) (Hash, error) {
 }
 
 // noFields stands in for the storage of a missing key. It is never changed.
-var noFields = &smallHash{}
+var noFields = new(packedHash)
 
 func (h Hash) open() (entry, fields) {
 	ent := h.tx.live(h.key)
@@ -45,29 +46,41 @@ func (h Hash) Len() int {
 
 // Get returns a field. One that does not exist has the deadline Never.
 func (h Hash) Get(name string) (Field, bool) {
-	if f, ok := h.get(name); ok {
-		return f.unpack(), true
+	ent, stored := h.open()
+	h.tx.spendOnSeek(name)
+	f, ok := stored.get(name)
+	if !ok || h.hides(ent, name, f.Deadline) {
+		return Field{Deadline: Never}, false
 	}
-	return Field{Deadline: Never}, false
+	h.countCopy(stored, len(f.Value))
+	return f, true
 }
 
 // Deadline returns the deadline of a field, and whether the field exists.
 func (h Hash) Deadline(name string) (Deadline, bool) {
-	f, ok := h.get(name)
-	return f.deadline, ok
-}
-
-func (h Hash) get(name string) (packedField, bool) {
 	ent, stored := h.open()
 	h.tx.spendOnSeek(name)
-	f, ok := stored.get(name)
-	if ok && !h.tx.gone(f.deadline) {
-		return f, true
+	d, ok := stored.deadline(name)
+	if !ok || h.hides(ent, name, d) {
+		return Never, false
 	}
-	if ok && h.tx.writing {
-		h.tx.expireElement(ent, f.data.name())
+	return d, true
+}
+
+// hides reports whether a stored field with deadline d is overdue. If so, a writing transaction deletes it.
+func (h Hash) hides(ent entry, name string, d Deadline) bool {
+	gone := h.tx.gone(d)
+	if gone && h.tx.writing {
+		h.tx.expireElement(ent, name)
 	}
-	return packedField{deadline: Never}, false
+	return gone
+}
+
+// countCopy counts text that was read, if the storage returns copies.
+func (h Hash) countCopy(stored fields, bytes int) {
+	if _, copies := stored.(*packedHash); copies {
+		h.tx.spendOnCopy(bytes)
+	}
 }
 
 // Set gives a field its value and deadline, and reports whether the field is new.
@@ -76,16 +89,16 @@ func (h Hash) Set(name, value string, d Deadline) (added bool) {
 	if h.tx.Elapsed(d) {
 		return !h.Delete(name)
 	}
-	_, exists := h.get(name)
-	h.put(packedField{newPair(name, value), d})
+	_, exists := h.Deadline(name)
+	h.put(Field{name, value, d})
 	return !exists
 }
 
 // SetValue is like Set, but the field keeps its deadline, even in its last
 // millisecond. A new field has none.
 func (h Hash) SetValue(name, value string) {
-	f, _ := h.get(name)
-	h.put(packedField{newPair(name, value), f.deadline})
+	d, _ := h.Deadline(name)
+	h.put(Field{name, value, d})
 }
 
 // SetDeadline changes the deadline of a field, if it exists. A deadline that has
@@ -93,18 +106,18 @@ func (h Hash) SetValue(name, value string) {
 func (h Hash) SetDeadline(name string, d Deadline) {
 	if h.tx.Elapsed(d) {
 		h.Delete(name)
-	} else if f, ok := h.get(name); ok {
-		h.put(packedField{f.data, d})
+	} else if _, ok := h.Deadline(name); ok {
+		edit(h.tx, h.key, TypeHash, func(stored fields) fields { return stored.setDeadline(name, d) })
 	}
 }
 
-func (h Hash) put(f packedField) {
+func (h Hash) put(f Field) {
 	edit(h.tx, h.key, TypeHash, func(stored fields) fields { return stored.put(f) })
 }
 
 // Delete removes a field, and reports whether it existed.
 func (h Hash) Delete(name string) bool {
-	_, ok := h.get(name)
+	_, ok := h.Deadline(name)
 	if ok {
 		edit(h.tx, h.key, TypeHash, func(stored fields) fields {
 			stored.drop(name)
@@ -119,6 +132,7 @@ func (h Hash) Delete(name string) bool {
 func (h Hash) All() iter.Seq[Field] {
 	_, stored := h.open()
 	return func(yield func(Field) bool) {
+		h.countCopy(stored, stored.text())
 		for f := range stored.all() {
 			h.tx.Spend(StepWork)
 			if !h.tx.gone(f.Deadline) && !yield(f) {
@@ -131,6 +145,7 @@ func (h Hash) All() iter.Seq[Field] {
 // Scan is like [Tx.Scan]. A small hash is visited whole, whatever the cursor.
 func (h Hash) Scan(cursor uint64, count int, visit func(Field)) uint64 {
 	_, stored := h.open()
+	h.countCopy(stored, stored.text())
 	return stored.scan(cursor, count, func(f Field) {
 		h.tx.Spend(StepWork)
 		if !h.tx.gone(f.Deadline) {
@@ -143,6 +158,11 @@ func (h Hash) Scan(cursor uint64, count int, visit func(Field)) uint64 {
 func (h Hash) Sampler(rng *rand.Rand, picks int) (int, Sampler[Field]) {
 	_, stored := h.open()
 	p := population[Field]{stored: stored.len(), live: h.Len(), at: stored.at, all: h.All()}
+	if _, copies := stored.(*packedHash); copies && picks > 1 { // repeated picks share one copy
+		h.countCopy(stored, stored.text())
+		listed := slices.Collect(stored.all())
+		p.at = func(rank int) Field { return listed[rank] }
+	}
 	p.isGone = func(f Field) bool { return h.tx.gone(f.Deadline) }
 	return p.live, p.sampler(h.tx, rng, picks)
 }

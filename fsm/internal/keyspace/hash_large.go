@@ -13,7 +13,10 @@ type largeHash struct {
 	textBytes
 }
 
-func fieldIn(ent entry) Field { return packedField{ent.data, ent.deadline}.unpack() }
+func fieldIn(ent entry) Field {
+	name, value := ent.data.split()
+	return Field{name, value, ent.deadline}
+}
 
 func (h *largeHash) kind() Type           { return TypeHash }
 func (h *largeHash) len() int             { return h.table.Len() }
@@ -30,20 +33,35 @@ func (h *largeHash) clone() collection {
 	return &largeHash{table{h.table.root, h.table.gen + 1}, deadlineIndex{h.expiries.root, h.expiries.gen + 1}, h.textBytes}
 }
 
-func (h *largeHash) get(name string) (packedField, bool) {
-	ent := h.table.Get(position(name), name)
-	return packedField{ent.data, ent.deadline}, ent.exists()
+func (h *largeHash) get(name string) (Field, bool) {
+	if ent := h.table.Get(position(name), name); ent.exists() {
+		return fieldIn(ent), true
+	}
+	return Field{}, false
 }
 
-func (h *largeHash) put(f packedField) fields {
-	pos, was := position(f.data.name()), Never
-	if old := h.table.Get(pos, f.data.name()); old.exists() {
+func (h *largeHash) deadline(name string) (Deadline, bool) {
+	f, found := h.get(name)
+	return f.Deadline, found
+}
+
+func (h *largeHash) put(f Field) fields {
+	ent, was := entry{pos: position(f.Name), deadline: f.Deadline, data: newPair(f.Name, f.Value)}, Never
+	if old := h.table.Get(ent.pos, f.Name); old.exists() {
 		was = old.deadline
 		h.addBytes(-len(old.data))
 	}
-	h.addBytes(len(f.data))
-	h.table.Set(entry{pos: pos, deadline: f.deadline, data: f.data})
-	h.expiries.move(pos, was, f.deadline)
+	h.addBytes(len(ent.data))
+	h.table.Set(ent)
+	h.expiries.move(ent.pos, was, f.Deadline)
+	return h
+}
+
+func (h *largeHash) setDeadline(name string, d Deadline) fields {
+	ent := h.table.Get(position(name), name)
+	h.expiries.move(ent.pos, ent.deadline, d)
+	ent.deadline = d
+	h.table.Set(ent)
 	return h
 }
 

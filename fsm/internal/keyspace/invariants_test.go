@@ -220,9 +220,9 @@ func one(b bool) int {
 // The two must agree, so that the threshold between them can change without changing
 // what a delete entry does.
 func TestBothStoragesExpireFieldsInOneOrder(t *testing.T) {
-	small, large := fields(&smallHash{}), fields(&largeHash{})
+	small, large := fields(&packedHash{}), fields(&largeHash{})
 	for i := range 100 {
-		f := packedField{newPair(strconv.Itoa(i), "v"), Deadline(i % 3)}
+		f := Field{strconv.Itoa(i), "v", Deadline(i % 3)}
 		small, large = small.put(f), large.put(f)
 	}
 	for small.len() > 0 {

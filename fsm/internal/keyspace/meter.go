@@ -39,7 +39,7 @@ type Meter struct {
 	// Feeding is the work of passing overdue items to a feed before a command could go on. Delete
 	// entries would have done this work, had the transaction come later.
 	Feeding Work
-	// Copied is the bytes of the strings that were stored.
+	// Copied is the bytes of the strings that were stored, and of the text that was copied for a caller.
 	Copied int
 }
 

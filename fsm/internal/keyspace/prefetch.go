@@ -3,9 +3,6 @@ package keyspace
 // PrefetchWidth is the most keys that Prefetch takes.
 const PrefetchWidth = 16
 
-// prefetchedFields is how much of a small hash is prefetched.
-const prefetchedFields = 16
-
 // Prefetch brings what commands on some keys will read into the processor's cache. It
 // changes nothing. One command waits for memory many times in a row; here the keys take
 // each step together, so their waits overlap.
@@ -72,21 +69,14 @@ func prefetchValues(entries []entry) (sum uint64) {
 			sum += ent.box.gen
 		}
 	}
-	hashes := make([][]packedField, 0, PrefetchWidth)
+	hashes := make([]packedHash, 0, PrefetchWidth)
 	for _, ent := range entries {
-		if h, ok := ent.coll().(*smallHash); ok {
-			hashes = append(hashes, h.list[:min(len(h.list), prefetchedFields)])
+		if h, ok := ent.coll().(*packedHash); ok {
+			hashes = append(hashes, *h)
 		}
 	}
-	for _, fields := range hashes {
-		for i := 0; i < len(fields); i += 2 {
-			sum += uint64(fields[i].deadline)
-		}
-	}
-	for _, fields := range hashes {
-		for _, f := range fields {
-			sum += uint64(f.data[0])
-		}
+	for i := range hashes {
+		sum += hashes[i].prefetch()
 	}
 	return sum
 }
