@@ -35,6 +35,7 @@ type Raft struct {
 	events          chan raft.Observation
 	restarts        chan func()
 	oldAddress      atomic.Pointer[peer.Endpoint] // of a member, while Readdress replaces it
+	committed       struct{ term, index uint64 }  // Apply's latest entry; only the leader's goroutine uses it
 }
 
 // New returns a Raft on store. It does nothing until a Supervisor starts it.
@@ -126,7 +127,15 @@ func (r *Raft) Apply(entry []byte) (apply.Result, error) {
 		return apply.Result{}, err
 	}
 	result := future.Response().(apply.Result)
+	if result.Err == nil {
+		r.committed.term, r.committed.index = result.Term, future.Index()
+	}
 	return result, result.Err
+}
+
+// AnnounceCommit tells the followers of the latest entry that Apply has committed. It does not wait.
+func (r *Raft) AnnounceCommit() {
+	r.transport.Load().AnnounceCommit(r.committed.term, r.committed.index)
 }
 
 // TransferLeadership makes another voter the leader.

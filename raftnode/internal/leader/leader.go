@@ -28,6 +28,8 @@ import (
 // Raft is the consensus library, as the proposer uses it.
 type Raft interface {
 	Apply(entry []byte) (apply.Result, error)
+	// AnnounceCommit tells the followers of the latest entry that Apply has committed.
+	AnnounceCommit()
 	TransferLeadership(to peer.Endpoint) error
 	Restart(between func()) bool
 }

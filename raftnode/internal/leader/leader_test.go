@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -35,6 +36,7 @@ type testNode struct {
 	lowDisk    bool
 	other      members.Health
 	transferTo peer.ID
+	announced  []announcement
 }
 
 func (n *testNode) Apply(data []byte) (apply.Result, error) {
@@ -47,6 +49,16 @@ func (n *testNode) Apply(data []byte) (apply.Result, error) {
 	out := n.Machine.Apply(n.Machine.Progress().Index+1, 1, entry, func(fsm.BatchID) bool { return true })
 	n.Applied.Store(out.Progress)
 	return apply.Result{Term: 1, Batches: out.Results}, nil
+}
+
+// An announcement is the index that the followers were told of, and when.
+type announcement struct {
+	index uint64
+	at    time.Time
+}
+
+func (n *testNode) AnnounceCommit() {
+	n.change(func() { n.announced = append(n.announced, announcement{n.Applied.Load().Index, time.Now()}) })
 }
 
 func (n *testNode) TransferLeadership(to peer.Endpoint) error {
@@ -118,6 +130,26 @@ func TestAKeyIsDeletedAMillisecondAfterItsDeadlineAndAnIdleLeaderProposesNothing
 		if entries := n.Applied.Load().Index - written; entries != 1 {
 			n.t.Errorf("there were %d entries", entries)
 		}
+	})
+}
+
+func TestFollowersAreToldOfACommitThatNoWriteFollows(t *testing.T) {
+	lead(t, func(n *testNode) {
+		time.Sleep(time.Second)
+		n.change(func() { n.announced = nil })
+		for range 5 {
+			time.Sleep(announceAfter / 2)
+			n.expectFate("SET k v PX 100", wire.Applied)
+		}
+		written, writtenAt := n.Applied.Load().Index, time.Now()
+		_, _ = n.Applied.Await(n.t.Context(), func(p fsm.Progress) bool { return p.Expired == 1 })
+		want := []announcement{{written, writtenAt.Add(announceAfter)}, {written + 1, time.Now()}}
+		time.Sleep(time.Minute)
+		n.change(func() {
+			if !slices.Equal(n.announced, want) {
+				n.t.Errorf("the announcements were %v, want %v", n.announced, want)
+			}
+		})
 	})
 }
 

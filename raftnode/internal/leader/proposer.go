@@ -17,6 +17,10 @@ import (
 
 var errTermEnded = errors.New("the term ended before the entry was appended")
 
+// announceAfter is how long the proposer waits for another write before it tells the followers of a commit.
+// That write's entry would tell them at no cost.
+const announceAfter = time.Millisecond
+
 // A Proposer makes the entries of one term. Only its own goroutine may use it; see [Leader.Do].
 type Proposer struct {
 	leader *Leader
@@ -52,12 +56,16 @@ func (p *Proposer) run() {
 	defer maintenance.Stop()
 	deletesDue := time.NewTimer(0)
 	defer deletesDue.Stop()
+	announcementDue := time.NewTimer(announceAfter) // of the term's first entry
+	defer announcementDue.Stop()
 	for ctx := p.state.view.Ctx; ctx.Err() == nil; {
 		select {
 		case <-p.state.queue.wake:
-			p.proposeNext(deletesDue)
+			p.proposeNext(deletesDue, announcementDue)
 		case <-deletesDue.C:
-			p.proposeNext(deletesDue)
+			p.proposeNext(deletesDue, announcementDue)
+		case <-announcementDue.C:
+			p.leader.Raft.AnnounceCommit()
 		case <-maintenance.C:
 			p.maintain()
 			p.state.queue.wake.Send() // the clock may have started, or jumped
@@ -68,8 +76,8 @@ func (p *Proposer) run() {
 	}
 }
 
-// proposeNext commits one entry, if there is a reason for one, and sets the timer for the next deletes.
-func (p *Proposer) proposeNext(deletesDue *time.Timer) {
+// proposeNext commits one entry, if there is a reason for one, and sets the timers for what follows it.
+func (p *Proposer) proposeNext(deletesDue, announcementDue *time.Timer) {
 	_, _, hasTime := p.leader.Clock.Now()
 	p.state.serving.Store(hasTime)
 	if !hasTime {
@@ -97,6 +105,11 @@ func (p *Proposer) proposeNext(deletesDue *time.Timer) {
 		}
 		if slices.ContainsFunc(results, awaitsDeletes) {
 			p.deletesAwaitedAt = entry.Time
+		}
+		if len(entry.Batches) == 0 {
+			p.leader.Raft.AnnounceCommit() // no client was answered, so none is about to write again
+		} else {
+			announcementDue.Reset(announceAfter)
 		}
 	}
 	p.scheduleDeletes(deletesDue)

@@ -22,8 +22,8 @@ const (
 	// maxAppendBytes bounds one append, unless a single entry is larger, and with it
 	// the time for which a follower's disk keeps it from everything else.
 	maxAppendBytes = 2 << 20
-	// pooledConns is one connection for appends and one for heartbeats.
-	pooledConns = 2
+	// pooledConns is one connection each for appends, heartbeats and announcements of commits.
+	pooledConns = 3
 	// ioTimeout is a last resort. A dead link is hung up on much sooner.
 	ioTimeout = 30 * time.Second
 	// retryPause separates attempts to reach a peer that is away. An append begins with firstRetryPause,
@@ -72,7 +72,8 @@ type Transport struct {
 	*raft.NetworkTransport
 	node       Node
 	inbox      inbox
-	heartbeats chan raft.RPC   // the one that Raft has yet to see
+	heartbeats chan raft.RPC // the one that Raft has yet to see
+	announcer  announcer
 	ctx        context.Context // ends at Close
 	close      func() error
 }
@@ -94,6 +95,9 @@ func New(stream raft.StreamLayer, node Node, logger hclog.Logger) *Transport {
 		heartbeats: make(chan raft.RPC, 1),
 		ctx:        ctx,
 	}
+	t.announcer.send = func(id raft.ServerID, to raft.ServerAddress, req *raft.AppendEntriesRequest) {
+		_ = t.send(id, to, req, new(raft.AppendEntriesResponse)) // Raft's next append finds out about a failure
+	}
 	t.NetworkTransport.SetHeartbeatHandler(t.heartbeat)
 	var relays sync.WaitGroup
 	relays.Go(func() { t.relay(t.NetworkTransport.Consumer(), t.receive) })
@@ -101,6 +105,7 @@ func New(stream raft.StreamLayer, node Node, logger hclog.Logger) *Transport {
 	t.close = sync.OnceValue(func() error {
 		cancel()
 		relays.Wait()
+		defer t.announcer.close()
 		return t.NetworkTransport.Close()
 	})
 	return t
@@ -195,12 +200,17 @@ func (t *Transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, req *
 		if !resp.Success {
 			break
 		}
+		t.announcer.acknowledged(id, to, piece)
 	}
 	if len(req.Entries) > 0 || resp.Term > req.Term {
 		return t.unlessReaddressing(to)
 	}
 	return nil
 }
+
+// AnnounceCommit tells the followers that the entry at index is committed, which this node has applied as
+// the leader of that term. It does not wait.
+func (t *Transport) AnnounceCommit(term, index uint64) { t.announcer.announce(term, index) }
 
 // appendPiece loads the entries of a piece, and sends it until the peer answers.
 func (t *Transport) appendPiece(id raft.ServerID, to raft.ServerAddress, piece raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) (err error) {
