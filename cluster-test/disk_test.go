@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 )
 
 // flipAfter flips a bit in the byte that follows each copy of a text.
@@ -21,6 +23,11 @@ func flipAfter(text string) func([]byte) []byte {
 
 func halve(data []byte) []byte { return data[:len(data)/2] }
 
+// waitJournalEmpty waits until the node has written all its entries to raft.db.
+func waitJournalEmpty(n *harness.Node) {
+	n.WaitInfo("to empty its journal", func(i harness.Info) bool { return i["raft_journal_bytes"] == "0" })
+}
+
 func TestDamagedFileStopsItsNodeOnly(t *testing.T) {
 	c := start(t)
 	f := writeFacts(t, c)
@@ -31,6 +38,7 @@ func TestDamagedFileStopsItsNodeOnly(t *testing.T) {
 		{"flipped log entry", "raft.db", flipAfter("only-in-log")},
 		{"truncated log", "raft.db", func(data []byte) []byte { return data[:3*os.Getpagesize()] }},
 		{"emptied log", "raft.db", func([]byte) []byte { return nil }},
+		{"truncated journal", "journal", halve},
 		{"flipped snapshot", "snapshots/*/state.bin", flipAfter("in-snapshot")},
 		{"truncated snapshot", "snapshots/*/state.bin", halve},
 		{"flipped snapshot index", "snapshots/*/meta.json", flipAfter(`"Index":`)},
@@ -42,6 +50,9 @@ func TestDamagedFileStopsItsNodeOnly(t *testing.T) {
 		victim.Expect("SAVE", "OK")
 		victim.Expect(fmt.Sprint("SET b only-in-log.", i), "OK")
 		c.WaitEqualDigests()
+		if damage.name == "flipped log entry" {
+			waitJournalEmpty(victim)
+		}
 		victim.Kill()
 		rewrite(t, filepath.Join(victim.Dir, damage.file), damage.change)
 

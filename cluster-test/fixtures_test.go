@@ -46,7 +46,11 @@ func TestWriteFixture(t *testing.T) {
 	backup, _ := filepath.Abs(filepath.Join(dir, "backup"))
 	succeed(t, "backup", backup, "--addr", n.Addr)
 	listed := listing(t, n.Addr)
-	n.Terminate()
+	// The node is killed, so that the journal has a part of the log.
+	if n.Info().Int("raft_journal_bytes") == 0 {
+		t.Fatalf("the journal was emptied too soon. Remove %s, and try again", dir)
+	}
+	n.Kill()
 
 	file, err := os.Create(filepath.Join(dir, "node.zip"))
 	if err != nil {

@@ -11,7 +11,10 @@ import (
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 )
 
-const mebibyte = 1 << 20
+const (
+	mebibyte    = 1 << 20
+	journalSize = 3 * mebibyte
+)
 
 // onDisks prepares a cluster whose nodes have disks of that size.
 func onDisks(t *testing.T, size uint64, options harness.Options) *harness.Cluster {
@@ -89,13 +92,13 @@ func TestSpaceIsGivenBackAfterABurst(t *testing.T) {
 	c.StartAll()
 	setLarge(t, n, 150, 150)
 	n.Expect("SAVE", "OK")
-	waitUsedBelow(c, 20*mebibyte) // the snapshot, and little log
+	waitUsedBelow(c, journalSize+20*mebibyte) // the snapshot, and little log
 
 	// Without SAVE, it waits for the log to be idle.
 	setLarge(t, n, 100, 10)
 	n.Expect("FLUSHALL", "OK")
 	n.Expect("SET kept v", "OK")
-	waitUsedBelow(c, 4*mebibyte)
+	waitUsedBelow(c, journalSize+4*mebibyte)
 	n.Restart()
 	n.Expect("KEYS *", "[kept]")
 }
@@ -133,6 +136,7 @@ func TestAFailedSnapshotLeavesNothingBehind(t *testing.T) {
 	n := c.Nodes[0]
 	c.StartAll()
 	setLarge(t, n, 5, 5)
+	waitJournalEmpty(n) // or else the bulk write would find the disk full, and stop the node
 	for _, free := range []uint64{0, 200_000} {
 		n.Disk.Fill(free)
 		before := n.Disk.Used()

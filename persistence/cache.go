@@ -14,7 +14,7 @@ const (
 	maxCachedBytes = 2 << 20
 )
 
-// A cachedLog is the top layer of the log. It keeps in memory the latest entries, and the term and
+// A cachedLog is the top layer of the log in raft.db. It keeps in memory the latest entries, and the term and
 // size of every large entry. raft.LogCache is not used, because it keeps entries of any size.
 type cachedLog struct {
 	checksummedLog

@@ -14,6 +14,7 @@ import (
 // The contents of a data directory.
 const (
 	logFile       = "raft.db"
+	journalFile   = "journal"
 	highWaterFile = "last-index"
 	applyingFile  = "applying"
 	snapshotsDir  = "snapshots"
@@ -30,7 +31,7 @@ var (
 // Owns reports whether path names one of the files at the top of a data directory.
 func Owns(path string) bool {
 	_, err := os.Stat(filepath.Join(filepath.Dir(path), logFile))
-	return err == nil && slices.Contains([]string{logFile, highWaterFile, applyingFile}, filepath.Base(path))
+	return err == nil && slices.Contains([]string{logFile, journalFile, highWaterFile, applyingFile}, filepath.Base(path))
 }
 
 // A dataDir is the location of a data directory. It turns failures there into errors that tell

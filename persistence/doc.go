@@ -10,14 +10,15 @@
 // A [Store] is made of five parts, each with its own state:
 //
 //	identityStore  which node and cluster the directory belongs to, in raft.db
-//	voteStore      the current term and vote, in raft.db; this is Raft's StableStore
-//	logStore       the log, in raft.db and entries/, and its high-water mark, in last-index
+//	voteStore      the current term and vote, in the journal or raft.db; this is Raft's StableStore
+//	logStore       the log, in journal, raft.db and entries/, and its high-water mark, in last-index
 //	snapshotStore  the latest snapshot, in snapshots/
 //	applyFile      which entry is being applied, in applying
 //
 // An entry passes through these layers on its way from the logStore to the disk. Each layer is a
 // raft.LogStore that wraps the next, and makes up for one shortcoming of raft-boltdb or bbolt:
 //
+//	journal.Log     syncs an append once, and passes many on in one bulk write
 //	cachedLog       keeps the latest entries in memory
 //	checksummedLog  adds a checksum
 //	entryFileLog    moves the data of the largest entries into files of their own

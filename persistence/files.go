@@ -25,14 +25,18 @@ func makeDirs(path string) error {
 	return syncDir(parent)
 }
 
-// writeSynced creates or replaces a file, and syncs it and its directory.
-func writeSynced(path string, data []byte) error {
+// writeSynced creates or replaces a file, with one write for each piece, and syncs it and its directory.
+func writeSynced(path string, pieces ...[]byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close(), syncDir(filepath.Dir(path)))
+	for _, piece := range pieces {
+		if _, err := file.Write(piece); err != nil {
+			return errors.Join(err, file.Close())
+		}
+	}
+	return errors.Join(file.Sync(), file.Close(), syncDir(filepath.Dir(path)))
 }
 
 // syncDir syncs a directory. It skips one that this user may not read, which Tenure cannot have created.

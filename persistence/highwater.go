@@ -17,7 +17,8 @@ const highWaterSize = 8 + crc32.Size
 
 // A highWaterMark records how far the log has reached, in a file apart from the log. Checksums show
 // that the entries that are present are right. Only the mark shows that the last entries have gone
-// missing, which happens when a bit flips in the element count of a bbolt page.
+// missing, which happens when a bit flips in the element count of a bbolt page, or in the
+// journal's last record.
 //
 // The mark is raised after an append, without a sync. It is lowered before a truncation, with a
 // sync. So it may lag behind the log, but it is never ahead of an undamaged log.

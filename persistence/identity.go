@@ -12,6 +12,7 @@ import (
 const (
 	formatPlain      = 1 // all entries are in raft.db
 	formatEntryFiles = 2 // the largest entries have files of their own
+	formatJournal    = 3 // the latest entries and the vote are in the journal
 )
 
 // Identity says which node a data directory belongs to. It is stored in the same file as the log,

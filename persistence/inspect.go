@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tenuredb/tenure/persistence/journal"
 )
 
 // An Inspector receives the contents of a directory from [Inspect], which calls its functions in
@@ -33,7 +35,12 @@ func Inspect(path string, inspector Inspector) (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
-	snapshots, err := openSnapshotStore(dir)
+	log := journal.New(newCachedLog(dir, db, found.stubs, nil), nil)
+	_, err = loadJournal(dir, log, found)
+	if err != nil {
+		return Identity{}, err
+	}
+	snapshots, err := openSnapshotStore(dir, nil)
 	if err != nil {
 		return Identity{}, err
 	}
@@ -43,7 +50,6 @@ func Inspect(path string, inspector Inspector) (Identity, error) {
 	}
 
 	inspector.Record(applied.ApplyRecord)
-	log := newCachedLog(dir, db, found.stubs, nil)
 	if err := inspector.visit(log, snapshots, highWater); err != nil {
 		return Identity{}, dir.damaged(err)
 	}

@@ -7,17 +7,20 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tenuredb/tenure/persistence/journal"
 )
 
-// compactionStep is how many entries one transaction of Compact deletes. It bounds how long an
-// append has to wait.
+// compactionStep is how many entries one transaction of Compact deletes. It bounds how long any
+// other write to raft.db has to wait.
 const compactionStep = 1024
 
 // A logStore is the log as Raft sees it. It keeps the entries consistent with the high-water mark
 // and with the latest snapshot, and stops the node if the disk fails.
 type logStore struct {
 	dir        dataDir
-	entries    *cachedLog
+	entries    *journal.Log
+	stored     *cachedLog // the layer below entries
 	highWater  *highWaterMark
 	snapshot   func() SnapshotInfo // describes the latest snapshot
 	writeTimes *writeTimes
@@ -26,7 +29,7 @@ type logStore struct {
 }
 
 // openLogStore opens the high-water mark, and checks that no entry up to it has been lost.
-func openLogStore(dir dataDir, entries *cachedLog, snapshot func() SnapshotInfo, times *writeTimes) (*logStore, error) {
+func openLogStore(dir dataDir, entries *journal.Log, stored *cachedLog, snapshot func() SnapshotInfo, times *writeTimes) (*logStore, error) {
 	highWater, err := openHighWaterMark(dir.path(highWaterFile))
 	if err != nil {
 		return nil, dir.unwritable(err)
@@ -37,7 +40,7 @@ func openLogStore(dir dataDir, entries *cachedLog, snapshot func() SnapshotInfo,
 		return nil, dir.damaged(err)
 	}
 	highWater.index.Store(max(last, snapshot().Index)) // the file may lag behind the log
-	return &logStore{dir: dir, entries: entries, highWater: highWater, snapshot: snapshot, writeTimes: times}, nil
+	return &logStore{dir: dir, entries: entries, stored: stored, highWater: highWater, snapshot: snapshot, writeTimes: times}, nil
 }
 
 // FirstIndex implements raft.LogStore.
@@ -74,12 +77,21 @@ func (l *logStore) GetLog(index uint64, entry *raft.Log) error {
 // GetLogOrStub is like GetLog, but gives a stub for a large entry. It does so even if the entry is
 // cached, because Raft's queue would keep the data in memory long after the cache had dropped it.
 func (l *logStore) GetLogOrStub(index uint64, entry *raft.Log) error {
-	_, stub := l.entries.lookUp(index)
+	stub := l.stubInfo(index)
 	if stub.size == 0 {
 		return l.GetLog(index, entry)
 	}
 	*entry = raft.Log{Index: index, Term: stub.term, Type: raft.LogCommand, Extensions: stubExtensions(stub.size)}
 	return nil
+}
+
+// stubInfo returns the zero value unless the entry at index is large.
+func (l *logStore) stubInfo(index uint64) stubInfo {
+	if entry := l.entries.Unstored(index); entry != nil {
+		return stubInfoOf(entry)
+	}
+	_, stub := l.stored.lookUp(index)
+	return stub
 }
 
 // Load returns the whole entry that a stub stands for. It returns any other entry unchanged. It
@@ -126,7 +138,7 @@ func (l *logStore) Stalled() time.Duration {
 // Replace overwrites the entry that has the same index, in one transaction.
 func (l *logStore) Replace(entry *raft.Log) {
 	l.dir.mustWrite(l.entries.StoreLog(entry))
-	l.dir.mustWrite(l.entries.removeOrphanedFiles())
+	l.dir.mustWrite(l.stored.removeOrphanedFiles())
 }
 
 // DeleteRange implements raft.LogStore, in one transaction. Raft uses it to drop a tail that

@@ -22,13 +22,14 @@ type SnapshotInfo struct {
 // A snapshotStore is a raft.SnapshotStore that keeps only the latest snapshot. An older one would be
 // of no use, because the log is compacted past it.
 type snapshotStore struct {
-	dir    dataDir
-	latest atomic.Pointer[raft.SnapshotMeta] // its ID is "" if there is no snapshot
+	dir          dataDir
+	flushJournal func() error
+	latest       atomic.Pointer[raft.SnapshotMeta] // its ID is "" if there is no snapshot
 }
 
 // openSnapshotStore finds and verifies the latest snapshot. It writes nothing.
-func openSnapshotStore(dir dataDir) (*snapshotStore, error) {
-	s := &snapshotStore{dir: dir}
+func openSnapshotStore(dir dataDir, flushJournal func() error) (*snapshotStore, error) {
+	s := &snapshotStore{dir: dir, flushJournal: flushJournal}
 	s.latest.Store(new(raft.SnapshotMeta))
 	id, err := findLatestSnapshot(dir)
 	if err != nil {
@@ -143,10 +144,12 @@ func (s *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, erro
 	return meta, contents, err
 }
 
-// Create implements raft.SnapshotStore.
+// Create implements raft.SnapshotStore. It first moves the journal's entries to raft.db, so that the node's
+// own snapshot is never ahead of that file, and does not take the space that those entries need.
 func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
 	members raft.Configuration, membersIndex uint64, _ raft.Transport,
 ) (raft.SnapshotSink, error) {
+	s.dir.mustWrite(s.flushJournal())
 	sink, err := newSnapshotSink(s.dir, s.setLatest, raft.SnapshotMeta{
 		Version: version, Index: index, Term: term, Configuration: members, ConfigurationIndex: membersIndex,
 	})

@@ -9,7 +9,7 @@ import (
 const (
 	// minShrinkGain is the least that Shrink must free for a rewrite to be worthwhile.
 	minShrinkGain = 8 << 20
-	// maxShrinkCopy is the most that Shrink copies. Appends wait during the copy.
+	// maxShrinkCopy is the most that Shrink copies. Other writes to raft.db wait during the copy.
 	maxShrinkCopy = 8 << 20
 )
 
@@ -19,16 +19,18 @@ type Space struct {
 	Free int64
 	// Used is the size of the pages of raft.db that are in use, and Reusable that of its free pages.
 	Used, Reusable int64
+	// Journaled is the size of the entries that are in the journal, and have yet to be written to raft.db.
+	Journaled int64
 }
 
 // Available returns the space for further entries in raft.db.
-func (s Space) Available() int64 { return s.Free + s.Reusable }
+func (s Space) Available() int64 { return max(0, s.Free+s.Reusable-s.Journaled) }
 
 // After returns the space that would be left after storing an entry of the given size. An entry that
 // gets a file of its own cannot use the free pages of raft.db.
 func (s Space) After(size int) int64 {
 	if size >= minEntryFileBytes {
-		return s.Free - int64(size)
+		return min(s.Free, s.Available()) - int64(size)
 	}
 	return s.Available() - int64(size)
 }
@@ -43,8 +45,11 @@ func (s *Store) Space() (Space, error) {
 	allocated := file.Blocks * blockSize
 	reusable := min(s.bolt.freeBytes(), allocated)
 	free := int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the field types differ between systems
-	return Space{Free: free, Used: allocated - reusable, Reusable: reusable}, err
+	return Space{Free: free, Used: allocated - reusable, Reusable: reusable, Journaled: s.Journaled()}, err
 }
+
+// Journaled returns the current value of [Space.Journaled].
+func (s *Store) Journaled() int64 { return s.journal.UnstoredBytes() }
 
 // Shrink returns the free pages of raft.db to the file system, if there are many of them and the log
 // is short. If it fails, the file is unchanged.

@@ -26,6 +26,7 @@ type Storage interface {
 	GetLogOrStub(index uint64, entry *raft.Log) error
 	Load(entry *raft.Log) (*raft.Log, error)
 	AllowEntryFiles()
+	AllowJournal()
 	Compact(index uint64)
 	Shrink() error
 
@@ -43,6 +44,7 @@ type Storage interface {
 
 	// The health of the disk.
 	Space() (Space, error)
+	Journaled() int64
 	Stalled() time.Duration
 	WriteTime() time.Duration
 	Damaged(cause error) error

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tenuredb/tenure/persistence/journal"
 )
 
 // A Store is an open data directory. It implements [Storage], mostly through the parts that it embeds.
@@ -18,9 +20,11 @@ type Store struct {
 	*applyFile
 	snapshots *snapshotStore
 
-	dir        dataDir
-	bolt       *boltFile
-	writeTimes writeTimes
+	dir         dataDir
+	bolt        *boltFile
+	journal     *journal.Log
+	journalFile *os.File // nil until the journal has started
+	writeTimes  writeTimes
 }
 
 // Open opens the data directory of the named node, creating it if need be, and counts a new boot.
@@ -66,9 +70,15 @@ func (s *Store) openParts(name string, found verifiedLog) error {
 	found.identity.Boot++
 	s.identityStore = &identityStore{dir: s.dir, records: records}
 	s.identityStore.current.Store(&found.identity)
-	s.voteStore = &voteStore{dir: s.dir, records: records}
-	s.voteStore.current.Store(&found.vote)
-	err := records.write(found.identity)
+	stored := newCachedLog(s.dir, s.bolt, found.stubs, s.allowsEntryFiles)
+	s.journal = journal.New(stored, s.dir.mustWrite)
+	latestVote, err := loadJournal(s.dir, s.journal, found)
+	if err != nil {
+		return err
+	}
+	s.voteStore = &voteStore{dir: s.dir, records: records, journal: s.journal}
+	s.voteStore.current.Store(&latestVote)
+	err = records.write(found.identity)
 	if err != nil {
 		return s.dir.unwritable(err)
 	}
@@ -76,21 +86,25 @@ func (s *Store) openParts(name string, found verifiedLog) error {
 	if err != nil {
 		return s.dir.unwritable(err)
 	}
-	s.snapshots, err = openSnapshotStore(s.dir)
+	s.snapshots, err = openSnapshotStore(s.dir, s.journal.Flush)
 	if err != nil {
 		return err
 	}
-	entries := newCachedLog(s.dir, s.bolt, found.stubs, s.allowsEntryFiles)
-	s.logStore, err = openLogStore(s.dir, entries, s.snapshots.latestInfo, &s.writeTimes)
+	s.logStore, err = openLogStore(s.dir, s.journal, stored, s.snapshots.latestInfo, &s.writeTimes)
 	return err
 }
 
 // finishInterruptedWork removes what a crash may have left half done, and syncs the directory.
 func (s *Store) finishInterruptedWork() error {
+	if s.Identity().Format >= formatJournal {
+		if err := s.startJournal(); err != nil {
+			return s.dir.unwritable(err)
+		}
+	}
 	err := errors.Join(
 		s.snapshots.prepareDirectory(),
 		os.RemoveAll(s.dir.path(logFile+copySuffix)),
-		s.entries.removeOrphanedFiles(),
+		s.stored.removeOrphanedFiles(),
 		s.dropConflictingLog(),
 	)
 	if err == nil {
@@ -104,10 +118,11 @@ func (s *Store) finishInterruptedWork() error {
 }
 
 // Close releases the directory.
-func (s *Store) Close() (err error) {
+func (s *Store) Close() error {
+	err := s.closeJournal()
 	// A part is nil if Open failed before reaching it.
 	if s.logStore != nil {
-		err = s.highWater.close()
+		err = errors.Join(err, s.highWater.close())
 	}
 	if s.applyFile != nil {
 		err = errors.Join(err, s.applyFile.close())
@@ -127,7 +142,7 @@ func (s *Store) LoadSnapshot(restore func(io.Reader) error) error {
 }
 
 // WriteTime returns how long it has lately taken to store a small entry, a term or a vote. Each of
-// those takes two syncs.
+// those takes one sync with a journal, and two without.
 func (s *Store) WriteTime() time.Duration { return s.writeTimes.median() }
 
 // Damaged wraps cause in ErrDamaged, with advice for the operator. It is for a caller that has found

@@ -154,7 +154,7 @@ func TestDirectoriesThatAreNotOurs(t *testing.T) {
 func TestANewerFormatIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
-	must(t, errors.Join(s.identityStore.records.write(Identity{Format: formatEntryFiles + 1, Name: "n1"}), s.Close()))
+	must(t, errors.Join(s.identityStore.records.write(Identity{Format: formatJournal + 1, Name: "n1"}), s.Close()))
 	if _, err := tryOpen(dir); err == nil || !strings.Contains(err.Error(), "newer release") {
 		t.Errorf("got %v, want advice to run a newer release", err)
 	}

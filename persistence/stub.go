@@ -23,13 +23,21 @@ type stubInfo struct {
 	size int
 }
 
+// stubInfoOf returns the zero value for an entry that is given whole.
+func stubInfoOf(entry *raft.Log) stubInfo {
+	if entry.Type != raft.LogCommand || len(entry.Data) < minStubbedBytes {
+		return stubInfo{}
+	}
+	return stubInfo{entry.Term, len(entry.Data)}
+}
+
 // A stubTable has a stubInfo for each large command in the log, by index.
 type stubTable map[uint64]stubInfo
 
 // update brings the table up to date with an entry that is new, or that replaces another.
 func (t stubTable) update(entry *raft.Log) {
-	if entry.Type == raft.LogCommand && len(entry.Data) >= minStubbedBytes {
-		t[entry.Index] = stubInfo{entry.Term, len(entry.Data)}
+	if stub := stubInfoOf(entry); stub.size > 0 {
+		t[entry.Index] = stub
 	} else {
 		delete(t, entry.Index)
 	}

@@ -137,9 +137,9 @@ func (v verifier) verifyIdentity(db *raftboltdb.BoltStore) (Identity, error) {
 		return id, v.dir.foreign(logFile + " belongs to another program")
 	case err != nil:
 		return id, v.dir.damaged(err)
-	case id.Format != formatPlain && id.Format != formatEntryFiles:
+	case id.Format < formatPlain || id.Format > formatJournal:
 		return id, fmt.Errorf("data directory %s has format %d, and this release reads up to format %d: run a newer release",
-			v.dir.root, id.Format, formatEntryFiles)
+			v.dir.root, id.Format, formatJournal)
 	case id.Name != v.name && v.name != "":
 		return id, v.dir.foreign(fmt.Sprintf("it belongs to node %q, not %q", id.Name, v.name))
 	}

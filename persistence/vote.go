@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/tenuredb/tenure/persistence/journal"
 )
 
 // A vote is everything that Raft keeps in its stable store. It is stored as one record.
@@ -15,10 +18,12 @@ type vote struct {
 
 func (vote) key() string { return "vote" }
 
-// A voteStore is a raft.StableStore that keeps the vote in raft.db, with a copy in memory.
+// A voteStore is a raft.StableStore that keeps the vote in the journal, or in raft.db while there is no
+// journal. It has a copy in memory.
 type voteStore struct {
 	dir     dataDir
 	records recordWriter
+	journal *journal.Log
 	current atomic.Pointer[vote]
 
 	mu           sync.Mutex // orders changes, and guards nextVoteTerm
@@ -46,9 +51,17 @@ func (s *voteStore) changeVote(change func(*vote)) {
 	v := *s.current.Load()
 	change(&v)
 	if v != *s.current.Load() {
-		s.dir.mustWrite(s.records.write(v))
+		s.dir.mustWrite(s.save(v))
 		s.current.Store(&v)
 	}
+}
+
+func (s *voteStore) save(v vote) error {
+	if !s.journal.Started() {
+		return s.records.write(v)
+	}
+	defer s.records.times.add(time.Now(), journal.SectorSize)
+	return s.journal.SaveVote(journal.Vote(v))
 }
 
 // SetUint64 implements raft.StableStore.

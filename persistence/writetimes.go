@@ -13,7 +13,7 @@ const (
 	syncBytes = 1 << 20
 )
 
-// writeTimes holds the durations of the latest writes to raft.db.
+// writeTimes holds the durations of the latest appends and records.
 type writeTimes struct {
 	mu     sync.Mutex
 	latest []time.Duration

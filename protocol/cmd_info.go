@@ -266,6 +266,7 @@ func (r *report) raftSection() {
 	r.field("raft_clock", s.Clock)
 	r.field("raft_stray_clocks", strings.Join(s.StrayClocks, ","))
 	r.field("raft_delete_entries", s.DeleteEntries)
+	r.field("raft_journal_bytes", s.JournalBytes)
 	r.field("raft_snapshot_index", s.Snapshot.Index)
 	r.field("raft_snapshots_taken", s.Snapshot.Count)
 	r.field("raft_snapshots_installed", s.Snapshot.Installed)

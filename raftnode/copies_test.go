@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/raft"
@@ -32,18 +33,20 @@ func TestCopiesThatAMajorityGuarantees(t *testing.T) {
 func TestAnEntryCountsAsACopyOnlyOnceItsSyncHasReturned(t *testing.T) {
 	simulate(t, nil, func(c testCluster) {
 		leader, follower := c.roles()
-		for _, n := range []*Node{follower, leader} {
+		// A long entry bypasses the journal, and can then be read before its sync returns.
+		long := strings.Repeat("v", 100_000)
+		for i, n := range []*Node{follower, leader, follower, leader} {
+			value := []string{"v", long}[i/2]
 			c.expect(n, "SET k before", "OK")
 			c.Await("the node to have that", func() bool { return n.Progress().Index == leader.raft.LastIndex() })
 			held := c.Disks[c.Index(n)].HoldNextAppend()
-			answer := c.launch(leader, "SET k v")
+			answer := c.launch(leader, "SET k "+value)
 			<-held.Reached()
 
-			var entry raft.Log
-			if err := n.store.GetLog(held.Index(), &entry); err != nil {
+			if err := n.store.GetLog(held.Index(), new(raft.Log)); err != nil && value == long {
 				c.T.Fatal(err)
 			}
-			index := wire.ReadIndex{Term: entry.Term, Index: entry.Index}
+			index := wire.ReadIndex{Term: n.store.Term(), Index: held.Index()}
 			if n.copies.holds(index) {
 				c.T.Errorf("%s counts an entry that it is still syncing", n.cfg.Name)
 			}

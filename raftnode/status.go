@@ -39,6 +39,7 @@ func (n *Node) Status() Status {
 		Elections:      n.elections.Counts(),
 		LowDisk:        n.disk.Low(),
 		FreeDisk:       n.disk.Space().Available(),
+		JournalBytes:   n.store.Journaled(),
 		WriteTime:      n.disk.WorstWriteTime(),
 		Snapshot:       n.compactor.Status(),
 	}

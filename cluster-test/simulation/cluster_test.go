@@ -176,7 +176,7 @@ func (c *cluster) start(machines ...*machine) {
 
 func (c *cluster) startWith(m *machine, disk *simdisk.Disk, cfg raftnode.Config) {
 	p := newProcess(c.report, c.network, m.name, disk)
-	cfg.Storage = c.auditor.watch(p, disk.Open(p.exitOnFullDisk))
+	cfg.Storage = c.auditor.watch(p, disk.Open(p.exitOnDiskError))
 	m.mu.Lock()
 	m.process = p
 	m.mu.Unlock()

@@ -14,6 +14,7 @@ var processFaults = []fault{
 		a.crash(cutPower, a.members()...)
 	}},
 	{name: "power-cut-leader-mid-sync", first: true, inject: cutLeadersPowerMidSync},
+	{name: "power-cut-after-conflict", first: true, inject: cutPowerAfterConflict},
 	{name: "clean-restart", inject: func(a *attack) { a.crash(stop, a.target) }},
 }
 
@@ -36,4 +37,27 @@ func cutLeadersPowerMidSync(a *attack) {
 	a.partition(informed...)
 	a.start(a.target)
 	a.sleep(3*electionTimeout, 5*electionTimeout)
+}
+
+// cutPowerAfterConflict leaves the leader with an entry that the others replace. It cuts that node's power
+// once it has dropped the entry, while its journal's file still has the record.
+func cutPowerAfterConflict(a *attack) {
+	a.aimAtLeader()
+	deposed := a.target.running()
+	if deposed == nil {
+		return
+	}
+	select {
+	case <-deposed.truncated: // by an earlier conflict
+	default:
+	}
+	a.partition(a.target)
+	a.sleep(4*electionTimeout, 6*electionTimeout)
+	a.undo()
+	select {
+	case <-deposed.truncated:
+	case <-time.After(10 * electionTimeout):
+	}
+	time.Sleep(pick(a.random, a.syncTime/2, a.syncTime/2, 2*a.syncTime)) // in the next append, or after it
+	a.crash(cutPower, a.target)
 }

@@ -26,6 +26,7 @@ const (
 	noFatalError   invariant = "no node fails, except on a full disk"
 	oneCluster     invariant = "there is one cluster ID"
 	oneLog         invariant = "an applied entry is never replaced"
+	keepsSynced    invariant = "a restarted node has what it had synced, and nothing that it had dropped"
 	termAfterSync  invariant = "a node stores no term while an append is unsynced"
 	votesWhenReady invariant = "a new voter holds what was applied before it began"
 )
@@ -53,9 +54,10 @@ type appliedEntry struct {
 
 // An incarnation is a node with one particular disk.
 type incarnation struct {
-	disk  *simdisk.Disk
-	owes  uint64 // the last entry that any node had applied when this one first started
-	votes bool
+	disk   *simdisk.Disk
+	owes   uint64 // the last entry that any node had applied when this one first started
+	votes  bool
+	synced *syncedState // of its latest process
 }
 
 func newAuditor(rep *report) *auditor {
@@ -67,10 +69,16 @@ func (a *auditor) watch(p *process, store *simdisk.Store) persistence.Storage {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	identity := store.Identity()
-	if id := raft.ServerID(identity.Name + "/" + identity.Incarnation); a.incarnations[id] == nil {
-		a.incarnations[id] = &incarnation{disk: p.disk, owes: a.lastApplied}
+	id := raft.ServerID(identity.Name + "/" + identity.Incarnation)
+	if a.incarnations[id] == nil {
+		a.incarnations[id] = &incarnation{disk: p.disk, owes: a.lastApplied, synced: newSyncedState(store)}
 	}
-	return &watchedStore{Store: store, auditor: a, process: p}
+	node, synced := a.incarnations[id], newSyncedState(store)
+	if p.alive() { // or else the store has failed to open
+		node.synced.check(p, store)
+		node.synced = synced
+	}
+	return &watchedStore{Store: store, auditor: a, process: p, synced: synced}
 }
 
 func (a *auditor) checkCluster(node, cluster string) {
@@ -139,6 +147,7 @@ type watchedStore struct {
 	*simdisk.Store
 	auditor   *auditor
 	process   *process
+	synced    *syncedState
 	appending atomic.Uint64 // the first index of the append that is under way, or 0
 }
 
@@ -146,11 +155,13 @@ func (s *watchedStore) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*r
 
 func (s *watchedStore) StoreLogs(entries []*raft.Log) error {
 	s.appending.Store(entries[0].Index)
+	s.synced.beginAppend(entries)
 	err := s.Store.StoreLogs(entries)
 	s.appending.Store(0)
 	if !s.process.alive() {
 		return err
 	}
+	s.synced.endAppend(entries)
 	s.auditor.checkCluster(s.process.name, s.Identity().Cluster)
 	for _, entry := range entries {
 		s.auditor.checkAppended(s.process.name, entry)
@@ -167,7 +178,35 @@ func (s *watchedStore) SetUint64(key []byte, term uint64) error {
 		s.auditor.violate(termAfterSync, "%s stores term %d with entry %d unsynced", s.process.name, term, index)
 	}
 	s.auditor.noteTerm(term)
-	return s.Store.SetUint64(key, term)
+	err := s.Store.SetUint64(key, term)
+	if s.process.alive() {
+		s.synced.setTerm(s.Term())
+	}
+	return err
+}
+
+// DeleteRange drops a tail that conflicts with the leader's log.
+func (s *watchedStore) DeleteRange(from, to uint64) error {
+	journaled := s.IsJournaled(to)
+	s.synced.forget(from)
+	err := s.Store.DeleteRange(from, to)
+	if !s.process.alive() {
+		return err
+	}
+	s.synced.endTruncation(from, to)
+	s.process.truncated.Send()
+	if journaled {
+		s.auditor.tally.addEffect(journalConflict)
+	}
+	return err
+}
+
+// Reconcile may drop the whole log.
+func (s *watchedStore) Reconcile() {
+	s.Store.Reconcile()
+	if last, _ := s.LastIndex(); s.process.alive() {
+		s.synced.forget(last + 1)
+	}
 }
 
 func (s *watchedStore) EndApply(index uint64) (cleared bool) {

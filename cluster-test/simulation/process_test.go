@@ -2,12 +2,15 @@ package simulation
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/tenuredb/tenure/internal/lua"
+	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/internal/simdisk"
 	"github.com/tenuredb/tenure/internal/simnet"
 	"github.com/tenuredb/tenure/protocol/session"
@@ -28,8 +31,9 @@ type process struct {
 	host    *simnet.Host
 	disk    *simdisk.Disk
 
-	node     atomic.Pointer[session.Node] // nil until it has opened, and once it begins to close
-	stopping chan struct{}                // closed to ask for a clean stop
+	node      atomic.Pointer[session.Node] // nil until it has opened, and once it begins to close
+	truncated notify.Signal                // is sent when the node has dropped a conflicting tail of its log
+	stopping  chan struct{}                // closed to ask for a clean stop
 
 	mu     sync.Mutex      // guards skew, and makes the end one step
 	ctx    context.Context // ends with the process
@@ -38,7 +42,7 @@ type process struct {
 }
 
 func newProcess(rep *report, network *simnet.Network, name string, disk *simdisk.Disk) *process {
-	p := &process{report: rep, name: name, network: network, host: network.Boot(name), disk: disk, stopping: make(chan struct{})}
+	p := &process{report: rep, name: name, network: network, host: network.Boot(name), disk: disk, stopping: make(chan struct{}), truncated: notify.NewSignal()}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }
@@ -119,9 +123,19 @@ func (p *process) kill() {
 func (p *process) cutPower() {
 	p.end(func() {
 		p.host.PowerOff()
-		if lost := p.disk.CutPower().Entries; len(lost) > 0 {
-			p.note("  %s loses the entries %v", p.name, lost)
+		loss := p.disk.CutPower()
+		if len(loss.Entries) > 0 {
+			p.note("  %s loses the entries %v", p.name, loss.Entries)
 			p.tally.addEffect(lostEntry)
+		}
+		if loss.Tear != simdisk.NotWritten {
+			p.tally.addEffect(tornRecord)
+		}
+		if loss.Tear == simdisk.TornOverRecord {
+			p.tally.addEffect(tornOverRecycled)
+		}
+		if loss.Journaled > 0 {
+			p.tally.addEffect(journalReplayed)
 		}
 	})
 }
@@ -136,10 +150,15 @@ func (p *process) stop() {
 	p.kill()
 }
 
-func (p *process) exitOnFullDisk(err error) {
+// exitOnDiskError is what the node's disk calls when it cannot go on.
+func (p *process) exitOnDiskError(err error) {
+	defer p.kill()
+	if !errors.Is(err, syscall.ENOSPC) {
+		p.violate(noFatalError, "%s: %v", p.name, err)
+		return
+	}
 	p.note("  %s exits: %v", p.name, err)
 	p.tally.addEffect(fullDiskExit)
-	p.kill()
 }
 
 // fatal is the node's Config.Fatal.

@@ -98,6 +98,42 @@ var safeguards = []safeguard{
 		original: "h.Report.Ready",
 		edited:   "(h.Report.Ready || REMOVED)",
 	},
+	{
+		name: "a start replays the journal", breaks: []invariant{keepsSynced},
+		file:     "persistence/journal/log.go",
+		original: "l.backlog.recover(entries)",
+		edited:   "if !REMOVED { l.backlog.recover(entries) }",
+	},
+	{
+		name: "a torn record is dropped", breaks: []invariant{keepsSynced, noFatalError},
+		file:     "persistence/journal/record.go",
+		original: "if binary.BigEndian.Uint32(blocks[checksumAt:]) != ",
+		edited:   "if !REMOVED && binary.BigEndian.Uint32(blocks[checksumAt:]) != ",
+	},
+	{
+		name: "a record of an earlier lap is ignored", breaks: []invariant{keepsSynced, noFatalError},
+		file:     "persistence/journal/record.go",
+		original: "return entry.Index <= stored",
+		edited:   "return entry.Index <= stored && !REMOVED",
+	},
+	{
+		name: "a record is overwritten only once it is stored", breaks: []invariant{keepsSynced, noFatalError},
+		file:     "persistence/journal/ring.go",
+		original: "return BlockSize + position%r.capacity",
+		edited:   "if REMOVED { return BlockSize }; return BlockSize + position%r.capacity",
+	},
+	{
+		name: "a conflict begins a new generation of the journal", breaks: []invariant{keepsSynced, noFatalError},
+		file:     "persistence/journal/log.go",
+		original: "if l.Started() {",
+		edited:   "if l.Started() && !REMOVED {",
+	},
+	{
+		name: "a start finds the vote in the journal", breaks: []invariant{keepsSynced},
+		file:     "persistence/journal/log.go",
+		original: "return found.vote, nil",
+		edited:   "if REMOVED { return Vote{}, nil }; return found.vote, nil",
+	},
 }
 
 // removedVariable names the safeguard that a binary from buildEdited goes without. Each edited file

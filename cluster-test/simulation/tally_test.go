@@ -18,6 +18,11 @@ type effect string
 
 const (
 	lostEntry         effect = "unsynced entry lost"
+	tornRecord        effect = "journal record torn"
+	tornOverRecycled  effect = "journal record torn over a recycled one"
+	journalReplayed   effect = "power cut between journal and store"
+	journalConflict   effect = "conflict in the journal"
+	conflictRestart   effect = "restart before a conflict's entries were all replaced"
 	fullDiskExit      effect = "exit on a full disk"
 	lowDiskNoticed    effect = "low disk noticed"
 	strayClockNoticed effect = "wrong clock noticed"
@@ -32,6 +37,7 @@ const (
 var allEffects = []effect{
 	lostEntry, fullDiskExit, lowDiskNoticed, strayClockNoticed, handedOver,
 	snapshotTaken, snapshotInstalled, newTerm, newVoter, memberRemoved,
+	tornRecord, tornOverRecycled, journalReplayed, journalConflict, conflictRestart,
 }
 
 var allOutcomes = []history.Outcome{history.Done, history.Refused, history.Uncertain, history.Lost}

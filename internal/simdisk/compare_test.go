@@ -166,6 +166,7 @@ func castVote(r *rand.Rand, before observation) func(persistence.Storage) error 
 
 func changeIdentity(r *rand.Rand, _ observation) func(persistence.Storage) error {
 	cluster, addrs, raise := fmt.Sprint("c", r.IntN(9)), r.Perm(2 * maxAddrs)[:3], r.IntN(8) == 0
+	journaled := r.IntN(4) == 0
 	return func(s persistence.Storage) error {
 		s.SetCluster(cluster)
 		for _, addr := range addrs {
@@ -173,6 +174,9 @@ func changeIdentity(r *rand.Rand, _ observation) func(persistence.Storage) error
 		}
 		if raise {
 			s.AllowEntryFiles()
+		}
+		if journaled {
+			s.AllowJournal()
 		}
 		return nil
 	}

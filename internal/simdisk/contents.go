@@ -5,6 +5,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/tenuredb/tenure/persistence"
+	"github.com/tenuredb/tenure/persistence/journal"
 )
 
 // entryOverhead is the space that an entry takes besides its data.
@@ -13,15 +14,11 @@ const entryOverhead = 128
 // contents is what a data directory holds. A Disk has those that are synced, and a Store those that can be read.
 type contents struct {
 	identity persistence.Identity
-	vote     vote
+	vote     journal.Vote
 	snapshot snapshot
 	log      btree.Map[uint64, *raft.Log]
 	logBytes int64
-}
-
-type vote struct {
-	term, voteTerm uint64
-	votedFor       string
+	journal  []byte // the file, which a process reads only at its start
 }
 
 // A snapshot is a finished one. The zero value stands for none.
@@ -63,12 +60,4 @@ func (c *contents) deleteRange(from, to uint64) {
 			c.logBytes -= entrySize(entry)
 		}
 	}
-}
-
-// logFitsSnapshot reports whether the log leads up to the snapshot, or on from it.
-func (c *contents) logFitsSnapshot() bool {
-	first, _ := c.extent()
-	base := c.snapshot.meta
-	entry, ok := c.log.Get(base.Index)
-	return first > base.Index || ok && entry.Term == base.Term
 }

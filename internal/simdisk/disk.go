@@ -2,10 +2,11 @@
 //
 // A [Disk] outlives the processes of its node. Each process opens a [Store] on it, which stands in
 // for a [persistence.Store]. A write takes virtual time to sync, and only then survives a power cut.
-// As in bbolt, an appended entry can be read before its sync returns. A term or a vote may overtake
-// an append, as it does in the real store while a large entry is being written to a file of its own.
+// As in bbolt, an entry that bypasses the journal can be read before its sync returns. A term or a vote
+// may overtake an append, as it does in the real store.
 //
-// The package starts no goroutine, and holds no mutex while it waits.
+// The journal is the real one, on a file in memory, and a power cut tears the record that it is writing.
+// Its bulk writes are the only goroutines that the package starts. No mutex is held during a wait.
 package simdisk
 
 import (
@@ -112,6 +113,10 @@ type Loss struct {
 	Writes int
 	// Entries are the indexes of the entries that were being appended.
 	Entries []uint64
+	// Tear is what is left of their record in the journal.
+	Tear Tear
+	// Journaled counts the synced entries that the next process will find only in the journal.
+	Journaled int
 }
 
 // CutPower ends the process that has the disk open, and loses the writes that it has not synced.
@@ -131,7 +136,14 @@ func (d *Disk) CutPower() Loss {
 		for _, entry := range w.entries {
 			loss.Entries = append(loss.Entries, entry.Index)
 		}
+		if w.tear != nil {
+			loss.Tear = w.tear(&d.synced)
+		}
 	}
+	log, _ := d.synced.afterRestart()
+	_, stored := d.synced.extent()
+	last, _ := log.LastIndex()
+	loss.Journaled = int(last - stored)
 	d.detach()
 	return loss
 }
@@ -163,13 +175,15 @@ func (d *Disk) detach() {
 func (d *Disk) SyncedTerm() uint64 {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.synced.vote.term
+	_, vote := d.synced.afterRestart()
+	return vote.Term
 }
 
-// HasSynced reports whether a power cut would leave the entry at index, in the log or in the snapshot.
+// HasSynced reports whether a power cut would leave the entry at index, in the log, the journal or the snapshot.
 func (d *Disk) HasSynced(index uint64) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_, inLog := d.synced.log.Get(index)
-	return inLog || index <= d.synced.snapshot.meta.Index
+	log, _ := d.synced.afterRestart()
+	return inLog || log.Unstored(index) != nil || index <= d.synced.snapshot.meta.Index
 }

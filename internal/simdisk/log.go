@@ -11,35 +11,30 @@ import (
 // minStubbedBytes is the size from which the real store gives a stub in place of a command.
 const minStubbedBytes = 64 << 10
 
+// FirstIndex implements raft.LogStore.
+func (s *Store) FirstIndex() (uint64, error) { return s.journal.FirstIndex() }
+
+// LastIndex implements raft.LogStore.
+func (s *Store) LastIndex() (uint64, error) { return s.journal.LastIndex() }
+
 func (s *Store) extent() (first, last uint64) {
-	s.locked(func() { first, last = s.visible.extent() })
+	first, _ = s.FirstIndex()
+	last, _ = s.LastIndex()
 	return first, last
 }
 
-// FirstIndex implements raft.LogStore.
-func (s *Store) FirstIndex() (uint64, error) {
-	first, _ := s.extent()
-	return first, nil
-}
-
-// LastIndex implements raft.LogStore.
-func (s *Store) LastIndex() (uint64, error) {
-	_, last := s.extent()
-	return last, nil
-}
+// IsJournaled reports whether the entry at index is in the journal, and not yet in the model of raft.db.
+func (s *Store) IsJournaled(index uint64) bool { return s.journal.Unstored(index) != nil }
 
 // Empty reports whether the node has never held an entry or a snapshot.
 func (s *Store) Empty() bool { return read(s, func() bool { return s.reached == 0 }) }
 
 // GetLog implements raft.LogStore. The entry at which the snapshot ends is always found, if only as a stub.
 func (s *Store) GetLog(index uint64, entry *raft.Log) error {
-	s.disk.mu.Lock()
-	defer s.disk.mu.Unlock()
-	if stored, ok := s.visible.log.Get(index); ok {
-		*entry = *stored
+	if s.journal.GetLog(index, entry) == nil {
 		return nil
 	}
-	if base := s.visible.snapshot.meta; index == base.Index && index > 1 {
+	if base := s.Snapshot(); index == base.Index && index > 1 {
 		*entry = stub(index, base.Term, raft.LogNoop, 0)
 		return nil
 	}
@@ -75,27 +70,16 @@ func (s *Store) Load(entry *raft.Log) (*raft.Log, error) {
 // StoreLog implements raft.LogStore.
 func (s *Store) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
 
-// StoreLogs implements raft.LogStore. The entries can be read at once, and are synced when it returns.
+// StoreLogs implements raft.LogStore. The entries are synced when it returns.
 func (s *Store) StoreLogs(entries []*raft.Log) error {
 	began := time.Now()
 	s.locked(func() { s.appendingSince = began })
-	defer s.logTurn.take()()
+	defer s.appendTurn.take()()
 
-	w := new(write)
-	var size int64
-	for _, entry := range entries {
-		w.entries = append(w.entries, new(*entry))
-		size += entrySize(entry)
-	}
-	w.change = func(c *contents) { c.put(w.entries) }
-	if err := s.checkSpace(size); err != nil {
-		_ = s.Close()
-		s.fatal(err)
-	}
-	s.locked(func() { w.change(s.visible) })
-	s.sync(w)
+	s.locked(func() { s.appending = entries })
+	s.must(s.journal.StoreLogs(entries))
 	s.noteWriteTime(began)
-	s.locked(func() { s.reached, s.appendingSince = entries[len(entries)-1].Index, time.Time{} })
+	s.locked(func() { s.reached, s.appending, s.appendingSince = entries[len(entries)-1].Index, nil, time.Time{} })
 	return nil
 }
 
@@ -106,30 +90,28 @@ func (s *Store) DeleteRange(from, to uint64) error {
 			s.reached = max(from, 1) - 1
 		}
 	})
-	s.deleteRange(from, to)
+	s.must(s.journal.DeleteRange(from, to))
 	return nil
-}
-
-func (s *Store) deleteRange(from, to uint64) {
-	defer s.logTurn.take()()
-	s.commit(func(c *contents) { c.deleteRange(from, to) })
 }
 
 // Compact deletes the entries up to index, as far as the snapshot covers them.
 func (s *Store) Compact(index uint64) {
 	index = min(index, s.Snapshot().Index)
 	if first, _ := s.extent(); first != 0 && first <= index {
-		s.deleteRange(first, index)
+		s.must(s.journal.DeleteRange(first, index))
 	}
 }
 
 // Reconcile drops the log, unless that leads up to the snapshot or on from it.
 func (s *Store) Reconcile() {
-	if read(s, s.visible.logFitsSnapshot) {
+	first, last := s.extent()
+	base := s.Snapshot()
+	var entry raft.Log
+	if first > base.Index || s.journal.GetLog(base.Index, &entry) == nil && entry.Term == base.Term {
 		return
 	}
-	s.locked(func() { s.reached = s.visible.snapshot.meta.Index })
-	if first, last := s.extent(); last != 0 {
-		s.deleteRange(first, last)
+	s.locked(func() { s.reached = base.Index })
+	if last != 0 {
+		s.must(s.journal.DeleteRange(first, last))
 	}
 }

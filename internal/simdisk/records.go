@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/persistence"
+	"github.com/tenuredb/tenure/persistence/journal"
 )
 
 // The keys that Raft uses in its stable store.
@@ -20,6 +21,8 @@ const (
 	maxAddrs = 16
 	// entryFilesFormat is the format of a directory whose largest entries have files of their own.
 	entryFilesFormat = 2
+	// journalFormat is that of one which has a journal too.
+	journalFormat = 3
 )
 
 // Identity returns the node's identity.
@@ -54,30 +57,37 @@ func (s *Store) changeIdentity(change func(*persistence.Identity)) {
 	s.commit(func(c *contents) { change(&c.identity) })
 }
 
-func (s *Store) vote() vote { return read(s, func() vote { return s.visible.vote }) }
+func (s *Store) vote() journal.Vote { return read(s, func() journal.Vote { return s.visible.vote }) }
 
-func (s *Store) changeVote(change func(*vote)) {
+func (s *Store) changeVote(change func(*journal.Vote)) {
 	began, next := time.Now(), s.vote()
 	change(&next)
 	if next == s.vote() {
 		return
 	}
+	defer s.noteWriteTime(began)
 	defer s.recordTurn.take()()
-	s.commit(func(c *contents) { change(&c.vote) })
-	s.noteWriteTime(began)
+	if !s.journal.Started() {
+		s.commit(func(c *contents) { c.vote = next })
+		return
+	}
+	s.must(s.journal.SaveVote(next))
+	s.locked(func() { s.visible.vote = next })
 }
 
 // Term returns the node's current term.
-func (s *Store) Term() uint64 { return s.vote().term }
+func (s *Store) Term() uint64 { return s.vote().Term }
 
 // RaiseTerm makes the current term at least term.
-func (s *Store) RaiseTerm(term uint64) { s.changeVote(func(v *vote) { v.term = max(v.term, term) }) }
+func (s *Store) RaiseTerm(term uint64) {
+	s.changeVote(func(v *journal.Vote) { v.Term = max(v.Term, term) })
+}
 
 // SetUint64 implements raft.StableStore. The term of a vote is written together with its candidate.
 func (s *Store) SetUint64(key []byte, n uint64) error {
 	switch string(key) {
 	case keyTerm:
-		s.changeVote(func(v *vote) { v.term = n })
+		s.changeVote(func(v *journal.Vote) { v.Term = n })
 	case keyVoteTerm:
 		s.locked(func() { s.nextVoteTerm = n })
 	default:
@@ -90,9 +100,9 @@ func (s *Store) SetUint64(key []byte, n uint64) error {
 func (s *Store) GetUint64(key []byte) (uint64, error) {
 	switch string(key) {
 	case keyTerm:
-		return s.vote().term, nil
+		return s.vote().Term, nil
 	case keyVoteTerm:
-		return s.vote().voteTerm, nil
+		return s.vote().VoteTerm, nil
 	}
 	return 0, errUnknownKey(key)
 }
@@ -103,7 +113,7 @@ func (s *Store) Set(key, value []byte) error {
 		return errUnknownKey(key)
 	}
 	term := read(s, func() uint64 { return s.nextVoteTerm })
-	s.changeVote(func(v *vote) { v.voteTerm, v.votedFor = term, string(value) })
+	s.changeVote(func(v *journal.Vote) { v.VoteTerm, v.VotedFor = term, string(value) })
 	return nil
 }
 
@@ -112,7 +122,7 @@ func (s *Store) Get(key []byte) ([]byte, error) {
 	if string(key) != keyVotedFor {
 		return nil, errUnknownKey(key)
 	}
-	if votedFor := s.vote().votedFor; votedFor != "" {
+	if votedFor := s.vote().VotedFor; votedFor != "" {
 		return []byte(votedFor), nil
 	}
 	return nil, nil

@@ -50,6 +50,7 @@ func (ss snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, erro
 func (ss snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
 	members raft.Configuration, membersIndex uint64, _ raft.Transport,
 ) (raft.SnapshotSink, error) {
+	ss.store.must(ss.store.journal.Flush())
 	meta := raft.SnapshotMeta{
 		ID:      fmt.Sprintf("%d-%d-%s", term, index, persistence.NewID()),
 		Version: version, Index: index, Term: term, Configuration: members, ConfigurationIndex: membersIndex,

@@ -2,7 +2,6 @@ package simdisk
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"syscall"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tenuredb/tenure/persistence"
+	"github.com/tenuredb/tenure/persistence/journal"
 )
 
 // timedWrites is how many of the latest writes decide [Store.WriteTime].
@@ -21,58 +21,83 @@ type Store struct {
 	fatal    func(error)
 	detached chan struct{} // closed when the process has ended
 
-	logTurn, recordTurn turn
+	journal                *journal.Log
+	appendTurn, recordTurn turn
 
 	// The disk's mutex guards the rest.
+	opened         bool
 	visible        *contents
 	unsynced       []*write
 	reached        uint64 // the log's last index, or else the snapshot's
 	nextVoteTerm   uint64
 	applying       applyState
+	appending      []*raft.Log // what StoreLogs was given
 	appendingSince time.Time
 	writeTimes     []time.Duration
 }
 
 var _ persistence.Storage = (*Store)(nil)
 
-// A write is one atomic change to the disk.
+// A write is one change to the disk.
 type write struct {
 	change  func(*contents)
-	entries []*raft.Log // those that it appends
+	entries []*raft.Log          // those that it appends
+	tear    func(*contents) Tear // does a part of the change; nil if the change is atomic
 }
 
-// Open counts a boot, and returns the store for it. It panics if the previous one is still in use.
+// Open counts a boot, and returns the store for it. It takes no time, and panics if the previous store
+// is still in use.
 //
-// If an append finds no space, the store calls fatal, and the process has ended as by [Disk.Kill].
-// Unlike a real store's, this fatal may return.
+// If the log finds no space, or the journal is damaged, the store calls fatal, and the process has ended
+// as by [Disk.Kill]. Unlike a real store's, this fatal may return.
 func (d *Disk) Open(fatal func(error)) *Store {
+	s := d.attach(fatal)
+	if s.Identity().Format >= journalFormat {
+		s.startJournal(s.visible.journal)
+	}
+	s.Reconcile()
+	_, last := s.extent()
+	s.locked(func() { s.reached, s.opened = max(last, s.visible.snapshot.meta.Index), true })
+	return s
+}
+
+func (d *Disk) attach(fatal func(error)) *Store {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.store != nil {
 		panic("simdisk: the disk of " + d.synced.identity.Name + " is open already")
 	}
 	d.synced.identity.Boot++
-	if !d.synced.logFitsSnapshot() {
-		d.synced.deleteRange(0, math.MaxUint64)
-	}
 	d.applying.countCrash()
-	_, last := d.synced.extent()
-	d.store = &Store{
-		disk: d, fatal: fatal, detached: make(chan struct{}), logTurn: make(turn, 1), recordTurn: make(turn, 1),
-		visible: d.synced.clone(), reached: max(last, d.synced.snapshot.meta.Index),
-		applying: d.applying, writeTimes: []time.Duration{d.syncTime},
+	s := &Store{
+		disk: d, fatal: fatal, detached: make(chan struct{}), appendTurn: make(turn, 1), recordTurn: make(turn, 1),
+		visible: d.synced.clone(), applying: d.applying, writeTimes: []time.Duration{d.syncTime},
 	}
-	return d.store
+	s.journal = journal.New(boltLog{s}, s.must)
+	d.store = s
+	return s
 }
 
-// Close releases the disk.
+// Close moves the journal's entries to the model of raft.db, and releases the disk.
 func (s *Store) Close() error {
+	defer s.release()
+	return s.journal.Flush()
+}
+
+func (s *Store) release() {
 	s.locked(func() {
 		if s.attached() {
 			s.disk.kill()
 		}
 	})
-	return nil
+}
+
+// must ends the process if err is not nil.
+func (s *Store) must(err error) {
+	if err != nil {
+		defer s.release()
+		s.fatal(err)
+	}
 }
 
 func (s *Store) locked(f func()) {
@@ -108,6 +133,11 @@ func (s *Store) commit(change func(*contents)) {
 func (s *Store) sync(w *write) {
 	d := s.disk
 	d.mu.Lock()
+	if !s.opened && s.attached() {
+		defer d.mu.Unlock()
+		w.change(&d.synced)
+		return
+	}
 	s.unsynced = append(s.unsynced, w)
 	var hold *Hold
 	if len(w.entries) > 0 && s.attached() {
@@ -167,10 +197,14 @@ func (s *Store) Stalled() time.Duration {
 
 // Space measures the disk. The model frees space at once, so none is merely reusable.
 func (s *Store) Space() (persistence.Space, error) {
+	journaled := s.Journaled()
 	return read(s, func() persistence.Space {
-		return persistence.Space{Free: max(0, s.disk.capacity-s.visible.size()), Used: s.visible.logBytes}
+		return persistence.Space{Free: max(0, s.disk.capacity-s.visible.size()), Used: s.visible.logBytes, Journaled: journaled}
 	}), nil
 }
+
+// Journaled returns how much of the journal holds entries that are not yet in the model of raft.db.
+func (s *Store) Journaled() int64 { return s.journal.UnstoredBytes() }
 
 // Shrink has nothing to give back; see [Store.Space].
 func (s *Store) Shrink() error { return nil }

@@ -129,6 +129,9 @@ func (a *Applier) publish(progress fsm.Progress) {
 	if progress.ClusterVersion.Has(versions.EntryFiles) {
 		a.Store.AllowEntryFiles()
 	}
+	if progress.ClusterVersion.Has(versions.Journal) {
+		a.Store.AllowJournal()
+	}
 }
 
 // StoreConfiguration implements raft.ConfigurationStore.
