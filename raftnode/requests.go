@@ -20,6 +20,8 @@ const MaxRequestBytes = batch.MaxBytes
 type (
 	// An Arrival is a place in the queue of this node's writes.
 	Arrival = batch.Arrival
+	// A Seat is a place in a group of writes; see [Node.NewGroup].
+	Seat = batch.Seat
 	// Written is the outcome of a write.
 	Written = batch.Written
 	// A LongReadHook is told of a read that proves long, and can stop it.
@@ -34,6 +36,8 @@ type Request struct {
 	Deadline time.Time
 	// Arrival orders a write among those that wait; see [Node.NextArrival].
 	Arrival Arrival
+	// Seat, unless it is nil, orders a write in place of Arrival.
+	Seat *Seat
 	// OnLongRead may be nil.
 	OnLongRead LongReadHook
 }
@@ -42,11 +46,19 @@ type Request struct {
 // again with the same Arrival, and so keeps its place.
 func (n *Node) NextArrival() Arrival { return n.batcher.NextArrival() }
 
+// NewGroup returns so many seats, whose writes are applied in that order, in one log entry and with no other
+// write between them. Their calls are to fit in MaxRequestBytes together. Each seat must be left soon.
+func (n *Node) NewGroup(size int) []Seat { return n.batcher.NewGroup(size) }
+
 // Write commits a request. Its error is a [reply.Error], with the code CLUSTERDOWN or UNCERTAIN. After
 // UNCERTAIN, the request may still be applied, but only until a later Write on this node has succeeded.
 func (n *Node) Write(ctx context.Context, r Request) (Written, error) {
 	ctx, cancel := context.WithDeadline(ctx, r.Deadline)
 	defer cancel()
+	if r.Seat != nil {
+		written, err := r.Seat.Write(ctx, r.Pipeline)
+		return written, n.readiness.Explain(err)
+	}
 	written, err := n.batcher.Write(ctx, r.Pipeline, r.Arrival)
 	return written, n.readiness.Explain(err)
 }

@@ -10,15 +10,16 @@ import (
 	"github.com/tenuredb/tenure/raftnode"
 )
 
-// maxYield is how long a new client lets those ahead of it go first. A queue may be busy for good.
+// maxYield is how long a new client lets those ahead of it take what was pushed after it came. A queue may
+// be busy for good.
 const maxYield = 100 * time.Millisecond
 
 // A Blocker serves blocking commands, such as BLPOP.
 //
 // Blocked clients are local to their node, and the log knows nothing of them. Each waits in a queue at each
-// of its keys. When an entry fills a key, the first client in the queue tries its command again, without
-// blocking. If it takes something, it wakes the next. So a dead node's clients take nothing, and a failover
-// disturbs nobody.
+// of its keys. When an entry fills a key, the first clients in its queue get a turn: they try their commands
+// again, without blocking, in order and in one log entry. Turns go on until a try finds nothing. So a dead
+// node's clients take nothing, and a failover disturbs nobody.
 type Blocker struct {
 	runner *Runner
 	state  raftnode.LocalState
@@ -42,7 +43,7 @@ func (b *Blocker) Block(ctx context.Context, s *Session, db int, call command.Ca
 		return b.try(ctx, s, db, call)
 	}
 	timeout := timeoutOf(wait)
-	w := newWaiter(wait)
+	w := newWaiter(wait, call.Size())
 	if err := b.yieldToEarlier(ctx, w); err != nil {
 		return reply.Err(err)
 	}
@@ -50,21 +51,19 @@ func (b *Blocker) Block(ctx context.Context, s *Session, db int, call command.Ca
 	served := false
 	defer func() { b.queues.leave(w, served) }()
 	for woken, timedOut := false, false; ctx.Err() == nil; woken = true {
-		b.queues.beginTry(w)
-		// What woke the waiter is in this node's state, and whatever changes that wakes it again. So if the
-		// state shows that a try would find nothing, the cluster need not be asked.
-		if !woken || !b.state.FindsNothing(db, call) {
-			value := b.try(ctx, s, db, call)
-			if woken && value.Code() == reply.WrongType && wait.Mode != command.Consuming {
-				value = b.tryPastOtherTypes(ctx, s, db, call, value)
-			}
-			next, waits := call.Retry(value)
-			if !waits {
-				served = true
-				return value
-			}
-			call = next
+		var value reply.Value
+		part := b.queues.beginTry(w)
+		if woken {
+			value = b.tryAgain(ctx, s, db, call, w.kind.mode, part)
+		} else {
+			value = b.try(ctx, s, db, call)
 		}
+		next, waits := call.Retry(value)
+		if !waits {
+			served = value.Code() != reply.ClusterDown && value.Code() != reply.Uncertain
+			return value
+		}
+		call = next
 		b.queues.sleep(w)
 		if timedOut {
 			break
@@ -108,6 +107,22 @@ func (b *Blocker) try(ctx context.Context, s *Session, db int, call command.Call
 	return b.runner.Do(ctx, s, db, []command.Call{call})[0]
 }
 
+// tryAgain is the try of a waiter that has been woken. A plain reader has no part in a turn.
+func (b *Blocker) tryAgain(ctx context.Context, s *Session, db int, call command.Call, mode command.WaitMode, part turnPart) reply.Value {
+	// What woke the waiter is in this node's state, and whatever changes that wakes it again. So if the state
+	// shows that a try would find nothing, the cluster need not be asked. But a waiter that is followed in its
+	// turn must ask, or the next one could take what has been added meanwhile.
+	if !part.followed && b.state.FindsNothing(db, call) {
+		part.seat.Leave()
+		return reply.NullArray()
+	}
+	value := b.runner.doFrom(ctx, s, db, []command.Call{call}, part.seat)[0]
+	if value.Code() == reply.WrongType && mode != command.Consuming {
+		return b.tryPastOtherTypes(ctx, s, db, call, value)
+	}
+	return value
+}
+
 // tryPastOtherTypes follows a try that was refused with WRONGTYPE. It tries again, and answers null if no key
 // has the type that the call waits for. As in Redis, a key that has meanwhile taken another type does not end
 // a wait by itself. The exception is a stream's consumer, whose group went with the stream.
@@ -136,16 +151,14 @@ func (b *Blocker) tryPastOtherTypes(ctx context.Context, s *Session, db int, cal
 
 // yieldToEarlier keeps a new client from taking what was pushed for those who waited before it.
 func (b *Blocker) yieldToEarlier(ctx context.Context, newcomer *waiter) error {
-	if !b.queues.anyAhead(newcomer, func(w *waiter) bool { return w.asleep }) {
+	if !b.queues.anyAsleepAhead(newcomer) {
 		return nil
 	}
 	if err := b.runner.cluster.Sync(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, maxYield)
-	defer cancel()
-	b.queues.await(ctx, func() bool {
-		return !b.queues.anyAhead(newcomer, func(w *waiter) bool { return w.asleep && w.pending() != 0 })
-	})
+	cutoff := b.queues.latestWakeup()
+	b.queues.await(ctx, maxYield, func() bool { return !b.queues.anyReady(newcomer, anyWakeup) })
+	b.queues.await(ctx, b.runner.requestTimeout, func() bool { return !b.queues.anyReady(newcomer, cutoff) })
 	return nil
 }

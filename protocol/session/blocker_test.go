@@ -107,14 +107,15 @@ func (c testCluster) settle(n *Node) {
 		c.T.Fatal(err)
 	}
 	c.Await("the waiters to answer their wakeups", func() bool {
-		n.Blocker.queues.mu.Lock()
-		defer n.Blocker.queues.mu.Unlock()
-		for w := range n.Blocker.queues.waiters {
-			if w.pending() != 0 {
+		q := n.Blocker.queues
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		for w := range q.waiters {
+			if w.trying || q.anyQueue(w, (*queue).isReady) {
 				return false
 			}
 		}
-		return true
+		return q.sweep.since == 0
 	})
 }
 
@@ -261,7 +262,7 @@ func TestAWaitOnABusyStreamTimesOut(t *testing.T) {
 		c.run(leader, makeGroup)
 		// The head of the queue never gets anything, and is woken again during each try.
 		wait := simcluster.Calls(c.T, consuming)[0].Waits(0)
-		head, grown := newWaiter(wait), events.Notices{Filled: wait.Keys}
+		head, grown := newWaiter(wait, 0), events.Notices{Filled: wait.Keys}
 		leader.Blocker.queues.join(head)
 		leader.Blocker.queues.wake(grown)
 		behind := c.launch(leader, "XREADGROUP GROUP g bob BLOCK 1 STREAMS x >")
@@ -280,9 +281,11 @@ func TestAWaitBehindAStalledQueueTimesOut(t *testing.T) {
 		leader, _ := c.roles()
 		// The head stands for any number of tries that each wait out a partition.
 		wait := simcluster.Calls(c.T, "BLPOP x 0")[0].Waits(0)
-		leader.Blocker.queues.join(newWaiter(wait))
+		leader.Blocker.queues.join(newWaiter(wait, 0))
+		behind := c.launch(leader, "BLPOP x 1")
+		c.Await("it to wait", func() bool { return leader.BlockedClients() == 1 })
 		leader.Blocker.queues.wake(events.Notices{Filled: wait.Keys})
-		c.launch(leader, "BLPOP x 0.001").expect("nil")
+		behind.expect("nil")
 	})
 }
 
@@ -324,12 +327,10 @@ func TestAWaiterDoesNotTimeOutWhileItsQueueIsBeingServed(t *testing.T) {
 	simulate(t, nil, func(c testCluster) {
 		leader, _ := c.roles()
 		const crowd = 100
-		pop := simcluster.Calls(c.T, "BLPOP q 0.001")[0]
-		wait := pop.Waits(0)
-		// The head of the queue has been woken, and is slow to take its turn.
-		head := newWaiter(wait)
+		pop := simcluster.Calls(c.T, "BLPOP q 1")[0]
+		// The head of the queue is slow to finish its try.
+		head := newWaiter(pop.Waits(0), 0)
 		leader.Blocker.queues.join(head)
-		leader.Blocker.queues.wake(events.Notices{Filled: wait.Keys})
 
 		var clients sync.WaitGroup
 		for range crowd {
@@ -341,6 +342,7 @@ func TestAWaiterDoesNotTimeOutWhileItsQueueIsBeingServed(t *testing.T) {
 		}
 		c.Await("all to wait", func() bool { return leader.BlockedClients() == crowd || c.T.Failed() })
 		c.do(leader, "RPUSH q"+strings.Repeat(" x", crowd))
+		time.Sleep(2 * time.Second)
 		leader.Blocker.queues.leave(head, true)
 		clients.Wait()
 	})

@@ -40,7 +40,7 @@ var subscriptions = raftnode.PeerCall[directory.Request, directory.Update]{Name:
 
 // Open loads a node's data and starts it. It does not wait for a leader.
 func Open(cfg raftnode.Config, limits lua.Limits) (*Node, error) {
-	queues := new(waitQueues)
+	queues := newWaitQueues()
 	notifier := &Notifier{queues: queues}
 	scripts := &scripts{engine: lua.New(limits, cfg.Logger), timeLimit: limits.Time}
 	node, err := raftnode.New(cfg, service{notifier, scripts})
@@ -67,6 +67,7 @@ func Open(cfg raftnode.Config, limits lua.Limits) (*Node, error) {
 		stop()
 		return nil, err
 	}
+	n.running.Go(func() { (&scheduler{queues: queues, newGroup: node.NewGroup}).run(ctx) })
 	n.running.Go(func() { n.directory.Run(ctx) })
 	return n, nil
 }

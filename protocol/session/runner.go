@@ -48,13 +48,23 @@ func (r *Runner) Identify(s *Session) uint64 {
 //
 // The node may go on reading the calls after Do has returned.
 func (r *Runner) Do(ctx context.Context, s *Session, db int, calls []command.Call) []reply.Value {
-	req := raftnode.Request{Arrival: r.cluster.NextArrival(), OnLongRead: s.OnLongRead}
+	return r.doFrom(ctx, s, db, calls, nil)
+}
+
+// doFrom is Do for writes that have a seat in a group, which it leaves. The seat may be nil.
+func (r *Runner) doFrom(ctx context.Context, s *Session, db int, calls []command.Call, seat *raftnode.Seat) []reply.Value {
+	defer seat.Leave()
+	req := raftnode.Request{Arrival: r.cluster.NextArrival(), Seat: seat, OnLongRead: s.OnLongRead}
 	req.Conn, req.DB = r.Identify(s), db
 	for {
 		answer := r.roundTrip(ctx, s, req, calls)
 		s.adjustWindow(answer, len(calls))
 		if len(answer.Replies) > 0 {
 			return answer.Replies
+		}
+		if answer.Deferred == command.UntilDeletes {
+			seat.Leave() // the others must not wait for a backlog that is not theirs
+			req.Seat = nil
 		}
 		// The leader deferred them all. The cluster works, so the next round trip has a new deadline.
 		if answer.Deferred == command.UntilDeletes && r.cluster.AwaitDeletes(ctx) != nil || ctx.Err() != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // memoryPerKey is about what a waiter takes for each of its keys, if it is alone in those queues.
-const memoryPerKey = 128
+const memoryPerKey = 160
 
 // A digest stands for a key that is waited for, or for the name of a consumer group. It has a fixed size, keeps
 // no command's memory alive, and is computed before a lock is taken. Its seeds are secret, so two values share
@@ -39,10 +39,51 @@ type queueKind struct {
 	group digest
 }
 
-// A queue is the waiters of one kind at one key, oldest first. It is never empty.
+// A queue is the waiters of one kind at one key, oldest first. It is empty only once it has been removed.
+//
+// A queue is ready from when its key is filled until a try finds nothing there. Its waiters are then
+// given turns. The queues of plain readers are never ready, because those are all woken at once.
 type queue struct {
 	waiters []*waiter
 	next    *queue // at the same key; only a stream has several
+
+	// These are the earliest and the latest wakeup that no try has answered. Both are 0 unless it is ready.
+	readySince, latest wakeup
+	served             int32 // how many waiters it has served since a try last found nothing
+	listed             bool  // in waitQueues.ready
+}
+
+func (q *queue) isReady() bool { return q.readySince != 0 && len(q.waiters) > 0 }
+
+// window returns how many of its waiters try at once. The number of elements is unknown, so the
+// window doubles while all are served. No more tries are then wasted than have succeeded, but for one.
+func (q *queue) window() int { return max(1, int(q.served)) }
+
+// foundEmpty follows a try that found nothing, and that began after a wakeup.
+func (q *queue) foundEmpty(after wakeup) {
+	q.served = 0
+	if q.latest <= after {
+		q.readySince, q.latest = 0, 0
+	} else {
+		q.readySince = max(q.readySince, after+1)
+	}
+}
+
+// placeOf returns the index that w has, or would have.
+func (q *queue) placeOf(w *waiter) int {
+	at, _ := slices.BinarySearchFunc(q.waiters, w.number, func(other *waiter, number uint64) int { return cmp.Compare(other.number, number) })
+	return at
+}
+
+// delete moves the fewer of the waiters before and behind w.
+func (q *queue) delete(w *waiter) {
+	at := q.placeOf(w)
+	if at >= len(q.waiters)/2 {
+		q.waiters = slices.Delete(q.waiters, at, at+1)
+		return
+	}
+	copy(q.waiters[1:], q.waiters[:at])
+	q.waiters[0], q.waiters = nil, q.waiters[1:]
 }
 
 // queuesByKey has the first queue at each key. One waiter may be in a million queues, so they are kept small.
@@ -55,35 +96,21 @@ func (qs queuesByKey) find(key digest, kind queueKind) (found, before *queue) {
 	return found, before
 }
 
-func (qs queuesByKey) waitersOf(key digest, kind queueKind) []*waiter {
-	q, _ := qs.find(key, kind)
-	if q == nil {
-		return nil
-	}
-	return q.waiters
-}
-
 func (qs queuesByKey) add(key digest, w *waiter) {
 	q, _ := qs.find(key, w.kind)
 	if q == nil {
 		q = &queue{next: qs[key]}
 		qs[key] = q
-		w.firstIn++
 	}
-	q.waiters = append(q.waiters, w)
+	q.waiters = slices.Insert(q.waiters, q.placeOf(w), w)
 }
 
-// remove returns the waiter that is then first in the queue, if there is one.
-func (qs queuesByKey) remove(key digest, w *waiter) (first *waiter) {
+// remove returns the queue that w was in.
+func (qs queuesByKey) remove(key digest, w *waiter) *queue {
 	q, before := qs.find(key, w.kind)
-	at := slices.Index(q.waiters, w)
-	q.waiters = slices.Delete(q.waiters, at, at+1)
+	q.delete(w)
 	switch {
 	case len(q.waiters) > 0:
-		if at == 0 {
-			q.waiters[0].firstIn++
-		}
-		return q.waiters[0]
 	case before != nil:
 		before.next = q.next
 	case q.next != nil:
@@ -91,5 +118,5 @@ func (qs queuesByKey) remove(key digest, w *waiter) (first *waiter) {
 	default:
 		delete(qs, key)
 	}
-	return nil
+	return q
 }

@@ -3,9 +3,9 @@ package session
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
@@ -13,182 +13,229 @@ import (
 	"github.com/tenuredb/tenure/internal/notify"
 )
 
-// keysPerLock is how many of its keys a waiter visits before it lets go of the lock, for which the goroutine
+// stepsPerLock is how many keys or waiters are visited before the lock is let go, for which the goroutine
 // that applies the log may be waiting.
-const keysPerLock = 256
+const stepsPerLock = 256
 
-// waitQueues holds the blocked clients of a node. The zero value is ready for use.
+// waitQueues holds the blocked clients of a node. The [scheduler] gives them their turns.
 //
 // A stream has several queues: one for each consumer group, and one for its plain readers. Plain readers take
 // nothing away, so all of them are woken at once.
 type waitQueues struct {
+	changed   notify.Signal        // tells the scheduler that a ready queue has
+	scheduled notify.Value[uint64] // counts the scheduler's passes
+
 	mu         sync.Mutex
 	waiters    map[*waiter]struct{}
 	queues     queuesByKey
+	ready      []*queue // has every ready queue that the scheduler is not looking at, and some that were ready
+	sweep      sweep
+	joined     uint64
 	asleep     int
 	lastWakeup wakeup
-
-	turns      atomic.Uint64        // counts the tries that have ended, and the waiters that have left
-	turnsEnded notify.Value[uint64] // a recent value of turns
 }
 
-// A wakeup numbers a reason to wake waiters, from 1. It keeps its number as it is passed down a queue, so a
-// waiter that has timed out can tell which wakeups began before that.
+func newWaitQueues() *waitQueues { return &waitQueues{changed: notify.NewSignal()} }
+
+// A wakeup numbers a log entry that may concern waiters, from 1.
 type wakeup uint64
 
-// A waiter is one blocked client. Apart from the first three, its fields are guarded by waitQueues.mu.
+const anyWakeup wakeup = math.MaxUint64
+
+// A sweep stands for entries that may have changed any key, until the scheduler has visited every queue.
+type sweep struct {
+	since, latest wakeup // 0 if there are none
+	filled        bool   // keys may have gained something, and not only lost
+}
+
+// A waiter is one blocked client. Apart from the first four, its fields are guarded by waitQueues.mu.
 type waiter struct {
 	keys []digest
 	kind queueKind
+	size int // of its call
 	wake notify.Signal
 
-	asleep  bool // its first try found nothing
-	firstIn int  // how many of its queues it is first in
-	// trying is the earliest wakeup that the try under way answers, and woken the earliest since that began.
-	trying, woken wakeup
+	number uint64 // in the order of joining
+	asleep bool   // its first try found nothing
+	left   bool
+	woken  bool // it is to begin a try
+	trying bool // it has been woken, or has joined, and has yet to find nothing
+
+	after wakeup   // the latest before its try began
+	part  turnPart // in the turn that woke it
+	pass  uint64   // the scheduler's latest in which it was a candidate
 }
 
-func newWaiter(wait command.Wait) *waiter {
-	return &waiter{keys: digestsOf(wait.Keys), kind: queueKind{wait.Mode, digestOf(wait.Group)}, wake: notify.NewSignal()}
+func newWaiter(wait command.Wait, size int) *waiter {
+	return &waiter{keys: digestsOf(wait.Keys), kind: queueKind{wait.Mode, digestOf(wait.Group)}, size: size, wake: notify.NewSignal()}
 }
 
 // competes reports whether the waiter takes something away, so that the order of its queues matters.
 func (w *waiter) competes() bool { return w.kind.mode != command.Reading }
 
-// pending returns the earliest wakeup for which w has yet to finish a try, or 0.
-func (w *waiter) pending() wakeup { return cmp.Or(w.trying, w.woken) }
+// caresAbout reports whether a change to one of its keys matters to the waiter. If the key has only lost
+// something, that matters only to a stream's consumer, whose group may be gone.
+func (w *waiter) caresAbout(filled bool) bool { return filled || w.kind.mode == command.Consuming }
 
-func (w *waiter) wakeFor(reason wakeup) {
-	w.woken = min(reason, cmp.Or(w.woken, reason))
+func (w *waiter) wakeUp() {
+	w.woken, w.trying = true, true
 	w.wake.Send()
 }
 
-// eachKey calls visit for each key of w, with the lock held, until it returns false.
-func (q *waitQueues) eachKey(w *waiter, visit func(key digest) bool) {
+// letOthersIn is called with the lock held, before each step of a long loop.
+func (q *waitQueues) letOthersIn(step int) {
+	if step > 0 && step%stepsPerLock == 0 {
+		q.mu.Unlock()
+		q.mu.Lock()
+	}
+}
+
+// anyQueue reports whether match holds for a queue that w is in, or would join. The caller holds the
+// lock, which is let go now and then.
+func (q *waitQueues) anyQueue(w *waiter, match func(*queue) bool) bool {
+	for i, key := range w.keys {
+		q.letOthersIn(i)
+		at, _ := q.queues.find(key, w.kind)
+		if at != nil && match(at) {
+			return true
+		}
+	}
+	return false
+}
+
+// eachReadyQueue is like anyQueue, and visits all that are ready.
+func (q *waitQueues) eachReadyQueue(w *waiter, visit func(*queue)) {
+	q.anyQueue(w, func(at *queue) bool {
+		if at.isReady() {
+			visit(at)
+		}
+		return false
+	})
+}
+
+// anyAsleepAhead reports whether a waiter that has yet to join would compete with one that sleeps.
+func (q *waitQueues) anyAsleepAhead(w *waiter) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for i, key := range w.keys {
-		if i > 0 && i%keysPerLock == 0 {
-			q.mu.Unlock()
-			q.mu.Lock()
-		}
-		if !visit(key) {
-			return
-		}
-	}
+	isAsleep := func(other *waiter) bool { return other.asleep }
+	return w.competes() && q.anyQueue(w, func(at *queue) bool { return slices.ContainsFunc(at.waiters, isAsleep) })
 }
 
-// anyAhead reports whether a waiter ahead of w, in any of its queues, satisfies match. Before w joins, all are ahead.
-func (q *waitQueues) anyAhead(w *waiter, match func(*waiter) bool) (found bool) {
-	if !w.competes() {
-		return false
+// anyReady reports whether a queue of w may have been ready since a wakeup up to cutoff.
+func (q *waitQueues) anyReady(w *waiter, cutoff wakeup) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.sweep.since != 0 && q.sweep.since <= cutoff {
+		return true
 	}
-	q.eachKey(w, func(key digest) bool {
-		waiters := q.queues.waitersOf(key, w.kind)
-		at := slices.IndexFunc(waiters, func(other *waiter) bool { return other == w || match(other) })
-		found = at >= 0 && waiters[at] != w
-		return !found
-	})
-	return found
+	return q.anyQueue(w, func(at *queue) bool { return at.isReady() && at.readySince <= cutoff })
 }
 
-// await returns once done is true, or ctx has ended. It calls done again whenever a waiter has had its turn.
-// That may take long, so no lock is held meanwhile.
-func (q *waitQueues) await(ctx context.Context, done func() bool) {
+func (q *waitQueues) latestWakeup() wakeup {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.lastWakeup
+}
+
+func (q *waitQueues) isWoken(w *waiter) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return w.woken
+}
+
+// await returns once done is true, or limit has passed, or ctx has ended. It calls done again after each pass
+// of the scheduler. That call may take long, so no lock is held meanwhile.
+func (q *waitQueues) await(ctx context.Context, limit time.Duration, done func() bool) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	for ctx.Err() == nil {
-		before := q.turnsEnded.Load()
+		before := q.scheduled.Load()
 		if done() {
 			return
 		}
-		_, _ = q.turnsEnded.Await(ctx, func(now uint64) bool { return now != before })
+		_, _ = q.scheduled.Await(ctx, func(now uint64) bool { return now != before })
 	}
 }
 
-func (q *waitQueues) endTurn() { q.turnsEnded.Store(q.turns.Add(1)) }
-
-// awaitLastTurn is for a waiter that has timed out. It reports whether a wakeup that is being passed down its
-// queues reaches it. A queue is served one waiter at a time, and what was pushed before the timeout is still theirs.
+// awaitLastTurn is for a waiter that has timed out. It reports whether the turns that are under way in its
+// queues reach it, because what was pushed before the timeout is still theirs.
 //
 // It waits for no later wakeup, because a busy stream never runs out of them. Nor does it wait beyond limit:
 // without a leader, each try ahead takes a request timeout.
 func (q *waitQueues) awaitLastTurn(ctx context.Context, w *waiter, limit time.Duration) (reached bool) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	q.mu.Lock()
-	cutoff := q.lastWakeup
-	q.mu.Unlock()
-	q.await(ctx, func() bool {
-		underWay := q.anyAhead(w, func(other *waiter) bool { return other.pending() != 0 && other.pending() <= cutoff })
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		reached = w.woken != 0
-		return reached || !underWay
-	})
-	return reached
+	cutoff := q.latestWakeup()
+	q.await(ctx, limit, func() bool { return q.isWoken(w) || !q.anyReady(w, cutoff) })
+	return q.isWoken(w)
 }
 
 // join comes before the first try, so that no push can fall between the two.
 func (q *waitQueues) join(w *waiter) {
 	q.mu.Lock()
+	defer q.mu.Unlock()
 	if q.queues == nil {
 		q.waiters, q.queues = map[*waiter]struct{}{}, queuesByKey{}
 	}
-	q.waiters[w] = struct{}{}
-	q.mu.Unlock()
-	q.eachKey(w, func(key digest) bool {
+	q.joined++
+	q.waiters[w], w.number, w.trying = struct{}{}, q.joined, true
+	for i, key := range w.keys {
+		q.letOthersIn(i)
 		q.queues.add(key, w)
-		return true
-	})
+	}
 }
 
 // beginTry comes before a try, which answers all the wakeups so far.
-func (q *waitQueues) beginTry(w *waiter) {
+func (q *waitQueues) beginTry(w *waiter) turnPart {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	w.trying, w.woken = w.woken, 0
+	w.woken, w.after = false, q.lastWakeup
 	select {
 	case <-w.wake:
 	default:
 	}
+	return w.part
 }
 
-// sleep follows a try that found nothing.
+// sleep follows a try that found nothing. Nor would any other waiter in its queues have.
 func (q *waitQueues) sleep(w *waiter) {
-	defer q.endTurn()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	w.trying = 0
+	q.eachReadyQueue(w, func(at *queue) { at.foundEmpty(w.after) })
+	w.trying = w.woken
 	if !w.asleep {
 		w.asleep = true
 		q.asleep++
 	}
+	q.endTry(w)
 }
 
-// leave takes w out of its queues, and wakes the next in each if there may be something left for them.
+// leave takes w out of its queues. Served says whether it has had an answer from the cluster.
 func (q *waitQueues) leave(w *waiter, served bool) {
-	defer q.endTurn()
-	q.mu.Lock()
-	if served && w.pending() == 0 {
-		q.lastWakeup++
-		w.trying = q.lastWakeup
-	}
-	q.mu.Unlock()
-	q.eachKey(w, func(key digest) bool {
-		next := q.queues.remove(key, w)
-		if next != nil && w.competes() && w.pending() != 0 {
-			next.wakeFor(w.pending())
-		}
-		return true
-	})
-
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	w.left, w.trying = true, true // it holds up the queues that it is still in
+	for i, key := range w.keys {
+		q.letOthersIn(i)
+		at := q.queues.remove(key, w)
+		if served && at.isReady() {
+			at.served = min(at.served+1, maxTurn)
+		}
+	}
 	if w.asleep {
 		q.asleep--
 	}
 	delete(q.waiters, w)
-	if len(q.waiters) == 0 && len(w.keys) > keysPerLock {
+	if len(q.waiters) == 0 && len(w.keys) > stepsPerLock {
 		q.waiters, q.queues = nil, nil // a map keeps the memory of its largest size
+	}
+	q.endTry(w)
+}
+
+// endTry lets the scheduler go on with the queues that w has held up. The caller holds the lock.
+func (q *waitQueues) endTry(w *waiter) {
+	w.part.end()
+	w.part = turnPart{}
+	if w.competes() {
+		q.changed.Send()
 	}
 }
 
@@ -202,9 +249,13 @@ func (q *waitQueues) wake(notices events.Notices) {
 		return
 	}
 	if notices.Swapped || notices.Emptied {
+		q.sweep = sweep{cmp.Or(q.sweep.since, q.lastWakeup), q.lastWakeup, q.sweep.filled || notices.Swapped}
+		q.changed.Send()
+	}
+	if notices.Swapped {
 		for w := range q.waiters {
-			if w.firstIn > 0 || !w.competes() {
-				q.wakeIfAffected(w, notices.Swapped)
+			if !w.competes() {
+				w.wakeUp()
 			}
 		}
 	}
@@ -212,29 +263,33 @@ func (q *waitQueues) wake(notices events.Notices) {
 	q.wakeAt(notices.Filled, true)
 }
 
-// wakeAt wakes the first in each queue at the keys, and all plain readers.
+// wakeAt makes the queues at the keys ready, and wakes their plain readers.
 func (q *waitQueues) wakeAt(keys []events.WaitKey, filled bool) {
-	// An entry may name a key thousands of times, and a key may have thousands of waiters.
+	// An entry may name a key thousands of times, and a key may have thousands of readers.
 	done := map[*queue]bool{}
 	for _, key := range keys {
 		for at := q.queues[digestOf(key)]; at != nil && !done[at]; at = at.next {
 			done[at] = true
-			waiters := at.waiters
-			if waiters[0].competes() {
-				waiters = waiters[:1]
-			}
-			for _, w := range waiters {
-				q.wakeIfAffected(w, filled)
+			switch first := at.waiters[0]; {
+			case !first.caresAbout(filled):
+			case first.competes():
+				q.makeReady(at, q.lastWakeup, q.lastWakeup)
+				q.changed.Send()
+			default:
+				for _, w := range at.waiters {
+					w.wakeUp()
+				}
 			}
 		}
 	}
 }
 
-// wakeIfAffected follows a change to one of a waiter's keys. If the key has only lost something, that matters
-// only to a stream's consumer, whose group may be gone.
-func (q *waitQueues) wakeIfAffected(w *waiter, filled bool) {
-	if filled || w.kind.mode == command.Consuming {
-		w.wakeFor(q.lastWakeup)
+// makeReady needs the lock.
+func (q *waitQueues) makeReady(at *queue, since, latest wakeup) {
+	at.readySince, at.latest = min(since, cmp.Or(at.readySince, since)), max(at.latest, latest)
+	if !at.listed {
+		at.listed = true
+		q.ready = append(q.ready, at)
 	}
 }
 

@@ -79,10 +79,16 @@ type Written struct {
 
 // Write commits a pipeline, or gives up when ctx ends.
 func (b *Batcher) Write(ctx context.Context, p fsm.Pipeline, arrival Arrival) (Written, error) {
-	req := &request{pipeline: p, arrival: arrival, done: make(chan struct{})}
-	b.queue.add(req)
+	return b.write(ctx, &request{pipeline: p, arrival: arrival})
+}
+
+func (b *Batcher) write(ctx context.Context, req *request) (Written, error) {
+	req.done = make(chan struct{})
+	sendable := b.queue.add(req)
 	b.pacer.Arrive()
-	b.queue.wake.Send()
+	if sendable {
+		b.queue.wake.Send()
+	}
 	select {
 	case <-req.done:
 		return req.written, req.err

@@ -41,6 +41,7 @@ func callMayGrowData(call command.Call) bool {
 type request struct {
 	pipeline fsm.Pipeline
 	arrival  Arrival
+	group    *group // may be nil
 
 	// These are set before done is closed.
 	done    chan struct{}
@@ -61,7 +62,8 @@ type queue struct {
 	requests []*request // in the order of their arrivals
 }
 
-func (q *queue) add(req *request) {
+// add reports whether the request can be sent, or waits for the rest of its group.
+func (q *queue) add(req *request) (sendable bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	at := len(q.requests)
@@ -69,6 +71,8 @@ func (q *queue) add(req *request) {
 		at--
 	}
 	q.requests = slices.Insert(q.requests, at, req)
+	req.group.noteQueued()
+	return req.group.isComplete()
 }
 
 func (q *queue) len() int {
@@ -84,6 +88,7 @@ func (q *queue) abandon(req *request) error {
 	req.abandoned = true
 	if req.inflight == nil {
 		q.requests = slices.DeleteFunc(q.requests, func(r *request) bool { return r == req })
+		req.group.noteUnqueued()
 		return ErrNotSent
 	}
 	req.inflight.waiting--
@@ -100,15 +105,17 @@ func (q *queue) abandon(req *request) error {
 func (q *queue) take(ctx context.Context, id fsm.BatchID) *Inflight {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	eligible := q.requests
-	if q.outOfSpace.Load() {
-		eligible = slices.DeleteFunc(slices.Clone(eligible), func(r *request) bool { return MayGrowData(r.pipeline) })
-	}
-	count := Fitting(eligible, func(r *request) int { return r.pipeline.Size() })
+	outOfSpace := q.outOfSpace.Load()
+	mustWait := func(r *request) bool { return !r.group.isComplete() || outOfSpace && MayGrowData(r.pipeline) }
+	eligible := slices.DeleteFunc(slices.Clone(q.requests), mustWait)
+	count := wholeGroups(eligible, Fitting(eligible, func(r *request) int { return r.pipeline.Size() }))
 	if count == 0 {
 		return nil
 	}
-	f := newInflight(ctx, id, slices.Clone(eligible[:count]))
+	f := newInflight(ctx, id, eligible[:count])
+	for _, req := range f.requests {
+		req.group.noteUnqueued()
+	}
 	q.requests = slices.DeleteFunc(q.requests, func(r *request) bool { return r.inflight == f })
 	if len(q.requests) > 0 {
 		q.wake.Send()
@@ -123,6 +130,7 @@ func (q *queue) putBack(f *Inflight) {
 	waiting := slices.DeleteFunc(f.requests, func(r *request) bool { return r.abandoned })
 	for _, req := range waiting {
 		req.inflight = nil
+		req.group.noteQueued()
 	}
 	q.requests = slices.Concat(waiting, q.requests)
 	slices.SortStableFunc(q.requests, func(a, b *request) int { return cmp.Compare(a.arrival, b.arrival) })
