@@ -55,18 +55,18 @@ func TestAStaleReadWaitsForTheFenceAfterUncertain(t *testing.T) {
 }
 
 func TestCostlyPipelinesTakeTurnsInSmallEntries(t *testing.T) {
-	const calls, perEntry = 40, 16 // which copy 128 MB
+	const calls, perEntry = 40, 16 // which hash 256 MB
 	simulate(t, nil, func(c testCluster) {
 		leader, follower := c.roles()
-		c.expectInt(leader, "SETRANGE blob 7999999 x", 8_000_000)
+		c.expectInt(leader, "SETRANGE blob 15999999 x", 16_000_000)
 		before := leader.Progress().Index
 		var clients sync.WaitGroup
 		for i, n := range []*Node{leader, leader, follower} {
-			lines := slices.Repeat([]string{"SETRANGE blob 0 y", fmt.Sprint("INCR n", i)}, calls)
+			lines := slices.Repeat([]string{"DELEX blob IFDEQ 0000000000000000", fmt.Sprint("INCR n", i)}, calls)
 			clients.Go(func() {
 				replies := doAll(c.T, n, simcluster.Calls(c.T, lines...)...)
 				for j := range calls {
-					if length, count := replies[2*j].Int, replies[2*j+1].Int; length != 8000000 || count != int64(j+1) {
+					if deleted, count := replies[2*j].Int, replies[2*j+1].Int; replies[2*j].IsError() || deleted != 0 || count != int64(j+1) {
 						c.T.Errorf("round %d of client %d got %v", j, i, replies[2*j:2*j+2])
 					}
 				}
