@@ -46,6 +46,7 @@ for measure; do
     rates | compare) ;;
     memory | failover | punctuality | restart | massexpiry | bystander | scale)
       [[ -z ${BASELINE:-}${LOADS:-}${RTT:-} ]] || usage "BASELINE, LOADS and RTT are for rates and compare, and not for $measure." ;;
+    help | -h | --help) usage ;;
     *) usage "There is no measure $measure." ;;
   esac
   measures+=${measures:+|}$measure

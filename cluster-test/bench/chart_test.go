@@ -27,11 +27,13 @@ const (
 	chartMargin = 18
 	panelWidth  = 404
 	nameWidth   = 112
-	longestBar  = 196
+	longestBar  = 184
 	titleHeight = 40
 	barPitch    = 19
 	panelGap    = 18
 )
+
+var unitsInWords = map[string]string{"1000/s": "thousands a second", "bytes": "bytes", "ms": "milliseconds", "s": "seconds"}
 
 func (r summaryRow) measuredSystems() []system {
 	return slices.DeleteFunc(slices.Clone(systems), func(s system) bool { return len(r.samples[s]) == 0 })
@@ -62,7 +64,7 @@ func (s summary) chart() []byte {
 // describe gives a panel in words, for a screen reader.
 func (r summaryRow) describe() string {
 	figures := each(r.measuredSystems(), func(s system) string { return fmt.Sprintf("%s %s", s, r.cell(s)) })
-	return fmt.Sprintf("%s, %s: %s.", r.name, r.unit, strings.Join(figures, "; "))
+	return fmt.Sprintf("%s, %s: %s.", r.name, unitsInWords[r.unit], strings.Join(figures, "; "))
 }
 
 func (r summaryRow) drawPanel(svg *bytes.Buffer, left, top int) {
@@ -73,7 +75,7 @@ func (r summaryRow) drawPanel(svg *bytes.Buffer, left, top int) {
 	fmt.Fprintf(svg, `<g transform="translate(%d %d)">
 <text class="title" y="13">%s</text>
 <text class="note" y="30">%s, %s</text>
-`, left, top, html.EscapeString(r.name), html.EscapeString(r.unit), better)
+`, left, top, html.EscapeString(r.name), unitsInWords[r.unit], better)
 	measured := r.measuredSystems()
 	values := each(measured, func(s system) float64 { return percentile(r.samples[s], 50) })
 	for i, s := range measured {
@@ -105,7 +107,7 @@ func TestChartDrawsBarsInProportion(t *testing.T) {
 	if len(chart.Bars) != 2 || chart.Bars[0].Width != longestBar || chart.Bars[1].Width != longestBar/4 {
 		t.Errorf("the bars are %v", chart.Bars)
 	}
-	if want := "SET & GET, 1000/s: Redis 40.0; Tenure 10.0."; chart.Description != want {
+	if want := "SET & GET, thousands a second: Redis 40.0; Tenure 10.0."; chart.Description != want {
 		t.Errorf("the description is %q, want %q", chart.Description, want)
 	}
 }

@@ -14,9 +14,11 @@ import (
 
 // So many keys fall due over duePeriod. The subscriber gives up after listening from the first deadline.
 const (
-	dueKeys   = 10_000
-	duePeriod = 5 * time.Second
-	listening = 20 * time.Second
+	dueKeys = 10_000
+	// sparseKeys are so few that no entry follows the one that deletes each.
+	sparseKeys = 200
+	duePeriod  = 5 * time.Second
+	listening  = 20 * time.Second
 )
 
 var expiryDelay = measure{expiryGroup, "Delay of an expiry event at p99", "ms", true}
@@ -39,8 +41,15 @@ func BenchmarkPunctuality(b *testing.B) {
 			results.row(expiryDelay).isLowerBound[of] = true
 		}
 	}
+	var sparse []lateness
 	for _, s := range append([]subject{redis}, slices.Repeat([]subject{tenure}, *rounds)...) {
-		s.with(b, "events", func(d deployment) { add(s.system, d.lateness()) })
+		s.with(b, "events", func(d deployment) {
+			d.loadInBulk(*keyCount)
+			add(s.system, d.lateness(dueKeys, settling))
+			if s.system == tenureSystem {
+				sparse = append(sparse, d.lateness(sparseKeys, time.Second))
+			}
+		})
 	}
 	withEtcd(b, "events", func(c etcdCluster) {
 		c.fill(*keyCount)
@@ -48,34 +57,39 @@ func BenchmarkPunctuality(b *testing.B) {
 		add(etcdSystem, lateness{delays: delays})
 	})
 	var rows []string
-	for _, of := range systems {
-		heard := slices.DeleteFunc(runs[of], func(l lateness) bool { return len(l.delays) == 0 })
-		if len(heard) == 0 {
-			continue
+	addRow := func(name string, runs []lateness) {
+		runs = slices.DeleteFunc(runs, func(l lateness) bool { return len(l.delays) == 0 })
+		if len(runs) == 0 {
+			return
 		}
 		delay := func(p int) string {
-			return medianCell(heard, func(l lateness) float64 { return milliseconds(percentile(l.delays, p)) })
+			return medianCell(runs, func(l lateness) float64 { return milliseconds(percentile(l.delays, p)) })
 		}
-		count := median(heard, func(l lateness) int { return len(l.delays) })
-		rows = append(rows, cells(string(of), humanize.Comma(int64(count)), delay(0), delay(50), delay(100)))
+		count := median(runs, func(l lateness) int { return len(l.delays) })
+		rows = append(rows, cells(name, humanize.Comma(int64(count)), delay(0), delay(50), delay(100)))
 	}
+	for _, of := range systems {
+		addRow(string(of), runs[of])
+	}
+	addRow(fmt.Sprintf("Tenure, one key in %d ms", (duePeriod/sparseKeys).Milliseconds()), sparse)
 	printTable(" | Events that came | Their least delay, ms | p50 | Greatest", rows)
 }
 
-func (d deployment) lateness() (l lateness) {
-	d.loadInBulk(*keyCount)
+// lateness lets so many keys fall due over duePeriod, which begins after the lead time.
+func (d deployment) lateness(due int, lead time.Duration) (l lateness) {
 	d.do(d.leader, "CONFIG", "SET", "notify-keyspace-events", "Ex")
 	subscriber := d.dial(d.follower)
+	defer subscriber.Close()
 	_, err := subscriber.Do("SUBSCRIBE", "__keyevent@0__:expired")
 	must(d.b, err)
-	first := time.Now().Add(settling)
+	first := time.Now().Add(lead)
 	deadline := func(i int) time.Time {
-		return first.Add(duePeriod / dueKeys * time.Duration(i)).Truncate(time.Millisecond)
+		return first.Add(duePeriod * time.Duration(i) / time.Duration(due)).Truncate(time.Millisecond)
 	}
-	d.load(dueKeys, func(i int) []string { return expiring(strconv.Itoa(i), deadline(i)) })
+	d.load(due, func(i int) []string { return expiring(strconv.Itoa(i), deadline(i)) })
 
-	var heard [dueKeys]bool
-	for len(l.delays) < dueKeys {
+	heard := make([]bool, due)
+	for len(l.delays) < due {
 		subscriber.Timeout = time.Until(first.Add(listening))
 		event, err := subscriber.Receive()
 		if errors.Is(err, os.ErrDeadlineExceeded) {
