@@ -20,11 +20,23 @@ import (
 // the rest.
 const snapshotMagic = "TENURESS"
 
-// WriteSnapshot writes the whole state. It holds up writes to this machine, so
-// call it on a Fork.
-func (m *Machine) WriteSnapshot(w io.Writer) error {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
+// A Snapshot is the whole state at one log index, to be written once.
+type Snapshot struct{ state }
+
+// Snapshot takes one, at a cost that does not depend on the amount of data.
+func (m *Machine) Snapshot() *Snapshot { return &Snapshot{m.Fork().state} }
+
+// WriteSnapshot takes a snapshot and writes it.
+func (m *Machine) WriteSnapshot(w io.Writer) error { return m.Snapshot().Write(w) }
+
+// Write writes the snapshot, and uses it up. It lets go of the keys as it writes them, so that those
+// which the machine has since overwritten need not stay in memory until the end.
+func (s *Snapshot) Write(w io.Writer) error {
+	m := s.state
+	s.state = state{} // so that a second Write cannot give a snapshot without keys
+	if m.keys == nil {
+		return errors.New("the snapshot has been written already")
+	}
 	if _, err := io.WriteString(w, snapshotMagic); err != nil {
 		return err
 	}

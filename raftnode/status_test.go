@@ -12,11 +12,11 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/batch"
 )
 
-// holdMachine keeps entries from being applied on n, by a snapshot that nobody reads.
+// holdMachine keeps entries from being applied on n, by a backup that nobody reads.
 func holdMachine(n *Node) (release func()) {
 	r, w := io.Pipe()
 	var writing sync.WaitGroup
-	writing.Go(func() { _ = n.machine.WriteSnapshot(w) })
+	writing.Go(func() { _ = n.machine.WriteBackup(w) })
 	_, _ = r.Read(make([]byte, 1))
 	return func() {
 		_ = r.Close()

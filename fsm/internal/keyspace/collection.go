@@ -100,6 +100,6 @@ func edit[C collection](tx *Tx, key string, t Type, change func(C) C) {
 		tx.touch(ent.name())
 		tx.change(ent, func(r *box) { r.coll = change(r.coll.(C)) })
 	} else if c := change(newCollection(t, false).(C)); c.len() > 0 {
-		tx.create(entry{ent.pos, Never, newPair(key, ""), &box{gen: tx.ks.gen, coll: c}})
+		tx.create(newBoxed(ent.pos, key, &box{gen: tx.ks.gen, coll: c}, Never))
 	}
 }

@@ -12,19 +12,18 @@ import (
 
 // Decode reads what Encode wrote, up to the end of the stream.
 func Decode(stream *wire.ChunkReader) (*Keyspace, error) {
-	ks := New()
-	header, shared := stream.Expect(), sharedStrings{}
-	ks.expired = Expired{Keys: header.Uint(), Elements: header.Uint()}
+	d, header := newDecoder(stream), stream.Expect()
+	d.ks.expired = Expired{Keys: header.Uint(), Elements: header.Uint()}
 	for r := range stream.Records(header.Size(math.MaxInt)) {
-		ks.watches.add(readWatch(r))
+		d.ks.watches.add(readWatch(r))
 	}
 	for {
 		r, err := stream.Next()
 		if errors.Is(err, io.EOF) {
-			return ks, nil
+			return d.finish()
 		}
 		if err == nil {
-			err = ks.decodeKey(r, stream, shared)
+			err = d.decodeKey(r)
 		}
 		if err != nil {
 			return nil, err
@@ -34,18 +33,59 @@ func Decode(stream *wire.ChunkReader) (*Keyspace, error) {
 
 // DecodeKeys reads that many keys, as EncodeKeys wrote them.
 func DecodeKeys(stream *wire.ChunkReader, count int) (*Keyspace, error) {
-	ks, shared := New(), sharedStrings{}
+	d := newDecoder(stream)
 	for r := range stream.Records(count) {
-		if err := ks.decodeKey(r, stream, shared); err != nil {
+		if err := d.decodeKey(r); err != nil {
 			return nil, err
 		}
 	}
-	return ks, stream.Err()
+	if stream.Err() != nil {
+		return nil, stream.Err()
+	}
+	return d.finish()
 }
 
-// sharedStrings has the long strings that were loaded so far, by their hashes. COPY makes keys
+// A decoder reads the records of keys, and leaves it to loaders to build the tables on other cores.
+type decoder struct {
+	stream  *wire.ChunkReader
+	ks      *Keyspace
+	loaders [Databases]loader
+	shared  sharedStrings
+}
+
+func newDecoder(stream *wire.ChunkReader) *decoder {
+	return &decoder{stream: stream, ks: New(), shared: sharedStrings{}}
+}
+
+func (d *decoder) decodeKey(r *wire.Reader) (err error) {
+	db, kind := r.Size(Databases-1), Type(r.Byte())
+	name, deadline := r.Text(), readDeadline(r)
+	var ent entry
+	if kind == TypeString {
+		ent, err = d.shared.newString(name, r.Text(), deadline), r.Err()
+	} else {
+		ent = newBoxed(position(name), name, &box{gen: d.ks.gen}, deadline)
+		ent.box.coll, err = decodeCollection(kind, r, d.stream)
+	}
+	if err != nil {
+		return fmt.Errorf("key %.64q: %w", name, err)
+	}
+	return d.loaders[db].add(ent, d.stream.Offset())
+}
+
+func (d *decoder) finish() (_ *Keyspace, err error) {
+	for i := range d.loaders {
+		d.ks.dbs[i], err = d.loaders[i].finish()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return d.ks, nil
+}
+
+// sharedStrings has the long strings that were loaded so far. COPY makes keys
 // share a string, and they must do so again after a restart, or need many times the memory.
-type sharedStrings map[uint64]*box
+type sharedStrings map[string]*box
 
 // minShared is the length from which a string is worth its place among them.
 const minShared = 16 << 10
@@ -55,34 +95,13 @@ func (shared sharedStrings) newString(name, value string, d Deadline) entry {
 	if len(value) < minShared {
 		return newString(position(name), name, value, d)
 	}
-	hash := position(value)
-	b := shared[hash]
-	if b == nil || !b.text.Equal(value) {
-		b = newStringBox(chunked.Of(wire.Clone(value)))
-		shared[hash] = b
+	b := shared[value]
+	if b == nil {
+		own := wire.Clone(value)
+		b = newStringBox(chunked.Of(own))
+		shared[own] = b
 	}
-	return entry{position(name), d, newPair(name, ""), b}
-}
-
-func (ks *Keyspace) decodeKey(r *wire.Reader, stream *wire.ChunkReader, shared sharedStrings) (err error) {
-	db, kind := ks.dbs[r.Size(Databases-1)], Type(r.Byte())
-	name, deadline := r.Text(), readDeadline(r)
-	var ent entry
-	if kind == TypeString {
-		ent, err = shared.newString(name, r.Text(), deadline), r.Err()
-	} else {
-		ent = entry{position(name), deadline, newPair(name, ""), &box{gen: ks.gen}}
-		ent.box.coll, err = decodeCollection(kind, r, stream)
-	}
-	if err != nil {
-		return fmt.Errorf("key %.64q: %w", ent.name(), err)
-	}
-	before := db.keys.Len()
-	db.insert(ent)
-	if db.keys.Len() == before {
-		return fmt.Errorf("key %.64q occurs twice", ent.name())
-	}
-	return nil
+	return newBoxed(position(name), name, b, d)
 }
 
 func decodeCollection(kind Type, r *wire.Reader, stream *wire.ChunkReader) (collection, error) {

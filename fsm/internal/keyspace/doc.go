@@ -8,11 +8,10 @@
 // reading Tx hides what is overdue and changes nothing. A writing Tx first deletes
 // the overdue items that it meets, and [Tx.DeleteOverdue] deletes the rest in deadline order.
 //
-// Each database keeps two deadline indexes, with at most one item for a key in
-// each. keyEnds has the key's end, which is the moment when it stops existing: its own
-// deadline, or the deadline of its last element if every element has one. Counting the
-// overdue items of that index gives an exact DBSIZE. elementDeadlines has the earliest
-// deadline among the key's elements, and tells DeleteOverdue where to look.
+// A database's [table] indexes each key by two deadlines. One is the key's end, which is the moment when
+// it stops existing: its own deadline, or the deadline of its last element if every element has one.
+// Counting the overdue ends gives an exact DBSIZE. The other is the earliest deadline among the key's
+// elements, and tells DeleteOverdue where to look.
 //
 // # Types
 //
@@ -30,8 +29,12 @@
 //
 // # Memory
 //
-// The garbage collector's work grows with the number of pointers. So a key with a
-// short string is one allocation, as is a field, and the deadline indexes hold none.
+// The garbage collector's work grows with the number of objects and pointers. So the keys with short
+// strings are packed, some thirty to a [page], into arrays without pointers. A write changes its page in
+// place, and a deletion closes its gap for the next key to use. What a Tx returns from a page is a copy.
+//
+// A slot in a page has three spare bytes, and a packed entry's text can be followed by more. Data that
+// only some keys have belongs there, behind a flag, so that other keys do not pay for it.
 //
 // # Work
 //
@@ -42,5 +45,7 @@
 //
 // Keys, and the elements of large collections, are ordered by position: the XXH3
 // hash of the name. A position is the same on every node, so it serves as a SCAN
-// cursor, and it breaks ties between equal deadlines. It is part of the format.
+// cursor, and it breaks ties between equal deadlines. It is part of the format. Names with one
+// position are ordered by name, in the same tree, so they cost no more than a few comparisons each.
+// A cursor also lets work on all keys, such as dropping those of some slots, go in bounded steps.
 package keyspace

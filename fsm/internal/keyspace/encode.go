@@ -10,7 +10,8 @@ import (
 // The records are described in docs/storage.md. Overdue items are written and
 // loaded like any other: only an entry of the log may delete them.
 
-// Encode writes the keyspace as a series of records.
+// Encode writes the keyspace as a series of records. It uses the keyspace up, so call it on a fork: it
+// lets go of the keys that it has written.
 func (ks *Keyspace) Encode(w *wire.ChunkWriter) {
 	e := &encoder{w: w}
 	counts := wire.AppendUint(wire.AppendUint(e.buf, ks.expired.Keys), ks.expired.Elements)
@@ -19,42 +20,49 @@ func (ks *Keyspace) Encode(w *wire.ChunkWriter) {
 	ks.EncodeKeys(w)
 }
 
-// EncodeKeys writes only the keys.
+// EncodeKeys is like Encode, but writes only the keys.
 func (ks *Keyspace) EncodeKeys(w *wire.ChunkWriter) {
 	e := &encoder{w: w}
 	for number, db := range ks.dbs {
-		db.keys.Scan(func(ent entry) bool {
-			e.queue = append(e.queue, ent)
-			if len(e.queue) == PrefetchWidth {
-				e.emitQueue(number)
-			}
-			return !e.failed
-		})
-		e.emitQueue(number)
+		db.keys.Drain(func(p *page) bool { return e.emitPage(number, p) })
 	}
 }
 
 type encoder struct {
-	w      *wire.ChunkWriter
-	buf    []byte // empty; the next record is built on it
-	failed bool
-
-	queue   []entry // keys wait here to be prefetched together
-	fetched uint64
+	w       *wire.ChunkWriter
+	buf     []byte // empty; the next record is built on it
+	failed  bool
+	fetched uint64 // see Prefetch
 }
 
-func (e *encoder) emitQueue(db int) {
-	e.fetched += prefetchValues(e.queue)
-	for _, ent := range e.queue {
-		b := appendKey(e.buf, db, ent)
-		if ent.coll() == nil {
-			e.emit(ent.text().Encode(b))
+// emitPage reports whether to go on.
+func (e *encoder) emitPage(db int, p *page) bool {
+	e.fetched += p.prefetch()
+	for i := 0; i < len(p.slots) && !e.failed; i++ {
+		if s := &p.slots[i]; s.isOutside {
+			e.emitKey(db, p.entry(i))
 		} else {
-			e.emit(wire.AppendSize(append(b, byte(formOf(ent.coll()))), ent.coll().len()))
-			ent.coll().encode(e.buf, e.emit)
+			e.emit(appendPacked(e.buf, db, p, s))
 		}
 	}
-	e.queue = e.queue[:0]
+	return !e.failed
+}
+
+// appendPacked gives the record that emitKey would, without a copy of the entry.
+func appendPacked(b []byte, db int, p *page, s *slot) []byte {
+	text := p.packed(s)
+	b = append(wire.AppendSize(append(b, byte(db), byte(TypeString)), int(s.nameLen)), text[:s.nameLen]...)
+	return append(wire.AppendSize(appendDeadline(b, s.end), int(s.valueLen)), text[s.nameLen:]...)
+}
+
+func (e *encoder) emitKey(db int, ent entry) {
+	b := appendKey(e.buf, db, ent)
+	if ent.coll() == nil {
+		e.emit(ent.text().Encode(b))
+		return
+	}
+	e.emit(wire.AppendSize(append(b, byte(formOf(ent.coll()))), ent.coll().len()))
+	ent.coll().encode(e.buf, e.emit)
 }
 
 // emit reports whether to go on.

@@ -5,35 +5,43 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
-// An entry is a key and its value, or a field of a large hash. The zero entry does not exist.
+// An entry is a key and its value, or a field of a large hash. It is a copy: storing it, or changing
+// its table, leaves it as it is. The zero entry does not exist.
 type entry struct {
 	pos      uint64
 	deadline Deadline
-	data     pair // the name, and the value unless that is in the box
+	key      string
+	short    string // the value, unless that is in the box
 	box      *box
+	found    bool
 }
 
 // maxShort is the longest string that is stored with its key, and so is copied with it.
 const maxShort = 1024
 
-// newString makes the entry of a key that holds a string. It copies both.
+// newString makes the entry of a key that holds a string. A short value is copied when the entry is
+// stored, and a long one at once.
 func newString(pos uint64, name, value string, d Deadline) entry {
 	if len(value) > maxShort {
-		return entry{pos, d, newPair(name, ""), newStringBox(chunked.Of(wire.Clone(value)))}
+		return newBoxed(pos, name, newStringBox(chunked.Of(wire.Clone(value))), d)
 	}
-	return entry{pos, d, newPair(name, value), nil}
+	return entry{pos: pos, deadline: d, key: name, short: value, found: true}
 }
 
-func (ent entry) exists() bool { return ent.data != "" }
-func (ent entry) name() string { return ent.data.name() }
+// newBoxed makes the entry of a key whose value is in a box.
+func newBoxed(pos uint64, name string, b *box, d Deadline) entry {
+	return entry{pos: pos, deadline: d, key: name, box: b, found: true}
+}
+
+func (ent entry) exists() bool { return ent.found }
+func (ent entry) name() string { return ent.key }
 
 // text returns the value of a string, and is empty for a collection.
 func (ent entry) text() chunked.String {
 	if ent.box != nil && ent.box.text != nil {
 		return *ent.box.text
 	}
-	_, value := ent.data.split()
-	return chunked.Of(value)
+	return chunked.Of(ent.short)
 }
 
 func (ent entry) coll() collection {
@@ -50,29 +58,19 @@ func (ent entry) kind() Type {
 	return TypeString
 }
 
-// indexed is what the indexes and counters of a database record about a key.
-type indexed struct {
-	own          Deadline // the key's deadline
-	end          Deadline // when the key stops existing
-	firstElement Deadline // when its first element does
-	bytes        int      // what it counts for; see size
-}
-
-var notIndexed = indexed{Never, Never, Never, 0}
-
-func (ent entry) indexed() indexed {
+func (ent entry) dues() dues {
 	elements, ok := ent.coll().(expiring)
 	if !ok {
-		return indexed{own: ent.deadline, end: ent.deadline, firstElement: Never, bytes: ent.size()}
+		return dues{byEnd: ent.deadline, byFirstElement: Never}
 	}
 	first, last := elements.deadlines()
-	return indexed{own: ent.deadline, end: min(ent.deadline, last), firstElement: first, bytes: ent.size()}
+	return dues{byEnd: min(ent.deadline, last), byFirstElement: first}
 }
 
-// end returns when the key stops existing. It is quicker than indexed.
+// end returns when the key stops existing.
 func (ent entry) end() Deadline {
 	if ent.box == nil {
 		return ent.deadline
 	}
-	return ent.indexed().end
+	return ent.dues()[byEnd]
 }

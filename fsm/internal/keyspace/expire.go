@@ -47,23 +47,22 @@ func (tx *Tx) deleteOverdue(from, to, items, bytes int) {
 	defer tx.Select(tx.db)
 	var current collectionID
 	for tx.recorded = 0; items > 0 && bytes > tx.recorded; items-- {
-		db, next, isElement := tx.ks.firstDue(from, to)
-		if !next.at.Passed(tx.now) {
+		db, at, kind := tx.ks.firstDue(from, to)
+		if !at.Passed(tx.now) {
 			return
 		}
 		tx.Select(db)
 		tx.spendOnFeed(ExpireWork)
-		if isElement {
-			ent := tx.database().keys.Find(next.pos, func(ent entry) bool { return ent.indexed().firstElement == next.at })
+		ent := tx.database().keys.FirstDue(kind)
+		if kind == byFirstElement {
 			name, size := ent.coll().(expiring).firstDue()
 			bytes -= size
-			if current != (collectionID{db, ent.data}) {
+			if current != (collectionID{db, ent.name()}) {
 				bytes -= len(ent.name()) // an event names the key once for a run of its elements
 			}
 			tx.expireElement(ent, name)
-			current = collectionID{db, ent.data}
+			current = collectionID{db, ent.name()}
 		} else {
-			ent := tx.database().keys.Find(next.pos, func(ent entry) bool { return ent.end() == next.at })
 			bytes -= len(ent.name()) + ent.text().Len()
 			tx.expireKey(ent)
 			current = collectionID{}
@@ -71,24 +70,22 @@ func (tx *Tx) deleteOverdue(from, to, items, bytes int) {
 	}
 }
 
-// A collectionID identifies a collection.
+// A collectionID identifies a collection. Its zero value is that of an empty name, which takes no bytes anyway.
 type collectionID struct {
 	db   int
-	name pair
+	name string
 }
 
 // firstDue finds the earliest deadline. On a tie an element goes before a key, so a collection that
 // ends with its last element is deleted one element at a time.
-func (ks *Keyspace) firstDue(from, to int) (db int, next deadlineItem, isElement bool) {
-	next.at = Never
+func (ks *Keyspace) firstDue(from, to int) (db int, at Deadline, kind dueKind) {
+	at = Never
 	for i := from; i < to; i++ {
-		d := ks.dbs[i]
-		if first := d.elementDeadlines.first(); first.at < next.at {
-			db, next, isElement = i, first, true
-		}
-		if first := d.keyEnds.first(); first.at < next.at {
-			db, next, isElement = i, first, false
+		for _, k := range [...]dueKind{byFirstElement, byEnd} {
+			if next := ks.dbs[i].keys.NextDue(k); next < at {
+				db, at, kind = i, next, k
+			}
 		}
 	}
-	return db, next, isElement
+	return db, at, kind
 }

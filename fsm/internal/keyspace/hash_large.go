@@ -6,22 +6,18 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
-// largeHash keeps its fields by position, and indexes their deadlines.
+// largeHash keeps its fields in a table.
 type largeHash struct {
-	table    table
-	expiries deadlineIndex
+	table table
 	textBytes
 }
 
-func fieldIn(ent entry) Field {
-	name, value := ent.data.split()
-	return Field{name, value, ent.deadline}
-}
+func fieldIn(ent entry) Field { return Field{ent.key, ent.short, ent.deadline} }
 
 func (h *largeHash) kind() Type           { return TypeHash }
 func (h *largeHash) len() int             { return h.table.Len() }
 func (h *largeHash) at(i int) Field       { return fieldIn(h.table.At(i)) }
-func (h *largeHash) countGone(tx *Tx) int { return tx.countGone(&h.expiries) }
+func (h *largeHash) countGone(tx *Tx) int { return tx.countGone(&h.table.counts[byEnd]) }
 func (h *largeHash) large() bool          { return true }
 
 func (h *largeHash) encode(buf []byte, visit func([]byte) bool) { encodeFields(h, buf, visit) }
@@ -30,14 +26,14 @@ func (h *largeHash) element(name string) Element                { return fieldEl
 func (h *largeHash) load(r *wire.Reader) collection             { return h.put(readField(r)) }
 
 func (h *largeHash) clone() collection {
-	return &largeHash{table{h.table.root, h.table.gen + 1}, deadlineIndex{h.expiries.root, h.expiries.gen + 1}, h.textBytes}
+	own := *h
+	own.table.gen++
+	return &own
 }
 
 func (h *largeHash) get(name string) (Field, bool) {
-	if ent := h.table.Get(position(name), name); ent.exists() {
-		return fieldIn(ent), true
-	}
-	return Field{}, false
+	ent := h.table.Get(position(name), name)
+	return fieldIn(ent), ent.exists()
 }
 
 func (h *largeHash) deadline(name string) (Deadline, bool) {
@@ -46,30 +42,26 @@ func (h *largeHash) deadline(name string) (Deadline, bool) {
 }
 
 func (h *largeHash) put(f Field) fields {
-	ent, was := entry{pos: position(f.Name), deadline: f.Deadline, data: newPair(f.Name, f.Value)}, Never
-	if old := h.table.Get(ent.pos, f.Name); old.exists() {
-		was = old.deadline
-		h.addBytes(-len(old.data))
+	old := h.table.Get(position(f.Name), f.Name)
+	if old.exists() {
+		h.addBytes(-pairSize(old.key, old.short))
 	}
-	h.addBytes(len(ent.data))
-	h.table.Set(ent)
-	h.expiries.move(ent.pos, was, f.Deadline)
+	h.addBytes(pairSize(f.Name, f.Value))
+	h.table.Set(entry{pos: old.pos, deadline: f.Deadline, key: f.Name, short: f.Value}, dues{f.Deadline, Never})
 	return h
 }
 
 func (h *largeHash) setDeadline(name string, d Deadline) fields {
 	ent := h.table.Get(position(name), name)
-	h.expiries.move(ent.pos, ent.deadline, d)
 	ent.deadline = d
-	h.table.Set(ent)
+	h.table.Set(ent, dues{d, Never})
 	return h
 }
 
 func (h *largeHash) drop(name string) {
 	old := h.table.Get(position(name), name)
 	h.table.Delete(old)
-	h.addBytes(-len(old.data))
-	h.expiries.move(old.pos, old.deadline, Never)
+	h.addBytes(-pairSize(old.key, old.short))
 }
 
 func (h *largeHash) all() iter.Seq[Field] {
@@ -79,28 +71,27 @@ func (h *largeHash) all() iter.Seq[Field] {
 }
 
 func (h *largeHash) scan(cursor uint64, count int, visit func(Field)) uint64 {
-	return h.table.Page(cursor, count, func(ent entry) { visit(fieldIn(ent)) })
+	return h.table.Page(cursor, count, func(p place) { visit(fieldIn(p.entry())) })
 }
 
 func (h *largeHash) deadlines() (first, last Deadline) {
-	return h.expiries.first().at, h.expiries.at(h.table.Len() - 1).at
+	return h.table.NextDue(byEnd), h.table.counts[byEnd].at(h.table.Len() - 1)
 }
 
 func (h *largeHash) nextDeadline(now int64) Deadline {
-	return h.expiries.at(h.expiries.overdue(now)).at
+	counts := &h.table.counts[byEnd]
+	return counts.at(counts.overdue(now))
 }
 
 func (h *largeHash) firstDue() (string, int) {
-	next := h.expiries.first()
-	f := fieldIn(h.table.Find(next.pos, func(ent entry) bool { return ent.deadline == next.at }))
-	return f.Name, len(f.Name) + len(f.Value)
+	ent := h.table.FirstDue(byEnd)
+	return ent.key, len(ent.key) + len(ent.short)
 }
 
 func (h *largeHash) dueFrom(now int64) iter.Seq[Element] {
 	return func(yield func(Element) bool) {
-		for rank := h.expiries.overdue(now); rank < h.expiries.Len(); rank++ {
-			next := h.expiries.at(rank)
-			if !yield(fieldIn(h.table.Find(next.pos, func(ent entry) bool { return ent.deadline == next.at })).element()) {
+		for _, ent := range h.table.DueFrom(byEnd, At(now)) {
+			if !yield(fieldIn(ent).element()) {
 				return
 			}
 		}

@@ -3,7 +3,6 @@ package keyspace
 import (
 	"cmp"
 	"flag"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -129,22 +128,21 @@ func (w *world) check(t *rapid.T) {
 	next := Never
 	for number, db := range w.ks.dbs {
 		var want DatabaseStats
-		ends, firstElements := map[string]Deadline{}, map[string]Deadline{}
+		var entries []dueEntry
 		for ent := range db.keys.Scan {
 			end, first := ent.deadline, Never
 			if ent.coll() != nil {
 				deadlines := w.checkElements(t, ent.coll())
 				end, first = min(end, slices.Max(deadlines)), slices.Min(deadlines)
 			}
-			ends[ent.name()], firstElements[ent.name()], next = end, first, min(next, end, first)
+			entries, next = append(entries, dueEntry{ent, dues{end, first}}), min(next, end, first)
 			want.Keys += one(!end.Passed(w.now))
 			want.Overdue += one(end.Passed(w.now))
 			want.Expiring += one(ent.deadline != Never)
 			want.WithElements += one(first != Never)
 			want.Unswept += one(first.Passed(w.now))
 		}
-		checkIndex(t, fmt.Sprint("ends of database ", number), db.keyEnds, ends)
-		checkIndex(t, fmt.Sprint("firstElements of database ", number), db.elementDeadlines, firstElements)
+		checkTable(t, &db.keys, entries, 0)
 		if got := w.ks.DatabaseStats(number, w.now); got != want {
 			t.Fatalf("database %d counts %+v, and holds %+v", number, got, want)
 		}
@@ -193,21 +191,13 @@ func (w *world) checkFields(t *rapid.T, h fields) []Deadline {
 		t.Fatalf("a hash counts %d fields with %d overdue, and holds %d with %d", h.len(), counted, len(deadlines), gone)
 	}
 	if large, ok := h.(*largeHash); ok {
-		checkIndex(t, "index of a hash", large.expiries, deadlines)
+		var entries []dueEntry
+		for ent := range large.table.Scan {
+			entries = append(entries, dueEntry{ent, dues{ent.deadline, Never}})
+		}
+		checkDues(t, &large.table, byEnd, entries)
 	}
 	return slices.Collect(maps.Values(deadlines))
-}
-
-func checkIndex(t *rapid.T, what string, x deadlineIndex, deadlines map[string]Deadline) {
-	var want []deadlineItem
-	for name, at := range deadlines {
-		if at != Never {
-			want = append(want, deadlineItem{at, position(name)})
-		}
-	}
-	if got := x.root.flatten(); x.Len() != len(want) || !slices.Equal(got, sortDues(want)) {
-		t.Fatalf("the %s counts %d and has %v, want %v", what, x.Len(), got, want)
-	}
 }
 
 func one(b bool) int {
@@ -239,12 +229,12 @@ func TestBothStoragesExpireFieldsInOneOrder(t *testing.T) {
 func TestScanKeepsCollidingNamesTogether(t *testing.T) {
 	tree := new(table)
 	for name, pos := range map[string]uint64{"a": 0, "b": 0, "c": 5 << 32, "d": 5<<32 + 1, "e": 6<<32 - 1, "f": 6 << 32} {
-		tree.Set(newString(pos, name, "", Never))
+		tree.Set(newString(pos, name, "", Never), neverDue)
 	}
 	var pages []string
 	for cursor := uint64(0); len(pages) == 0 || cursor != 0 && len(pages) < 9; {
 		page := ""
-		cursor = tree.Page(cursor, 1, func(ent entry) { page += ent.name() })
+		cursor = tree.Page(cursor, 1, func(p place) { page += p.name() })
 		pages = append(pages, page)
 	}
 	if want := []string{"ab", "cde", "f"}; !slices.Equal(pages, want) {
@@ -252,7 +242,7 @@ func TestScanKeepsCollidingNamesTogether(t *testing.T) {
 	}
 }
 
-// An index knows only positions, so of the names at one, DeleteOverdue must pick those that are due.
+// Of the names at one position, DeleteOverdue must pick those that are due, in order of name.
 func TestReapTellsCollidingNamesApart(t *testing.T) {
 	ks := New()
 	for name, d := range map[string]Deadline{"a": Never, "b": 20, "c": 10, "d": 30, "e": 10} {

@@ -58,8 +58,8 @@ func (tx *Tx) Copy(key string, toDB int, toKey string) {
 	defer tx.Select(tx.db)
 	tx.Select(toDB)
 	tx.Delete(toKey)
-	_, short := from.data.split()
-	tx.create(entry{position(toKey), from.deadline, newPair(toKey, short), from.box})
+	from.pos, from.key = position(toKey), toKey
+	tx.create(from)
 }
 
 // Flush empties the selected database, but for the keys that are to stay.
@@ -111,15 +111,15 @@ func (tx *Tx) putBack(number int, aside []entry) {
 // Len counts the keys of the selected database.
 func (tx *Tx) Len() int {
 	db := tx.database()
-	return db.keys.Len() - tx.countGone(&db.keyEnds)
+	return db.keys.Len() - tx.countGone(&db.keys.counts[byEnd])
 }
 
 // Keys yields the keys of the selected database, which must not change meanwhile.
 func (tx *Tx) Keys() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		tx.database().keys.Scan(func(ent entry) bool {
+		tx.database().keys.Ascend(0, func(p place) bool {
 			tx.Spend(StepWork)
-			return tx.gone(ent.end()) || yield(ent.name())
+			return tx.gone(p.end()) || yield(p.name())
 		})
 	}
 }
@@ -127,9 +127,10 @@ func (tx *Tx) Keys() iter.Seq[string] {
 // Scan examines about count keys from cursor on, and passes the live ones to
 // visit. It returns the cursor to go on from, or 0 at the end.
 func (tx *Tx) Scan(cursor uint64, count int, visit func(key string, item Item)) uint64 {
-	return tx.database().keys.Page(cursor, count, func(ent entry) {
+	return tx.database().keys.Page(cursor, count, func(p place) {
 		tx.Spend(StepWork)
-		if !tx.gone(ent.end()) {
+		if !tx.gone(p.end()) {
+			ent := p.entry()
 			visit(ent.name(), ent.item())
 		}
 	})
@@ -141,14 +142,16 @@ func (tx *Tx) RandomKey(rng *rand.Rand) (key string, ok bool) {
 		return "", false
 	}
 	keys := &tx.database().keys
-	take := func(ent entry) bool {
+	take := func(p place) bool {
 		tx.Spend(StepWork)
-		key, ok = ent.name(), !tx.gone(ent.end())
+		if !tx.gone(p.end()) {
+			key, ok = p.name(), true
+		}
 		return !ok
 	}
-	keys.Ascend(keys.At(rng.IntN(keys.Len())), take)
+	keys.Ascend(keys.At(rng.IntN(keys.Len())).pos, take)
 	if !ok {
-		keys.Scan(take)
+		keys.Ascend(0, take)
 	}
 	return key, ok
 }

@@ -34,8 +34,6 @@ func (ks *Keyspace) Fork() *Keyspace {
 	fork.watches = watches{ks.watches.byClient.Copy(), ks.watches.byKey.Copy(), ks.watches.bytes}
 	for i, db := range ks.dbs {
 		db.keys.gen++
-		db.keyEnds.gen++
-		db.elementDeadlines.gen++
 		fork.dbs[i] = new(*db)
 	}
 	return &fork
@@ -45,7 +43,7 @@ func (ks *Keyspace) Fork() *Keyspace {
 func (ks *Keyspace) NextDeadline() Deadline {
 	next := Never
 	for _, db := range ks.dbs {
-		next = min(next, db.keyEnds.first().at, db.elementDeadlines.first().at)
+		next = min(next, db.keys.NextDue(byEnd), db.keys.NextDue(byFirstElement))
 	}
 	return next
 }
@@ -65,39 +63,9 @@ type DatabaseStats struct {
 // DatabaseStats counts the keys of a database as they stand at now.
 func (ks *Keyspace) DatabaseStats(number int, now int64) DatabaseStats {
 	db := ks.dbs[number]
-	overdue := db.keyEnds.overdue(now)
+	overdue, elements := db.keys.counts[byEnd].overdue(now), &db.keys.counts[byFirstElement]
 	return DatabaseStats{
 		Keys: db.keys.Len() - overdue, Overdue: overdue, Expiring: db.expiring,
-		WithElements: db.elementDeadlines.Len(), Unswept: db.elementDeadlines.overdue(now),
-	}
-}
-
-type database struct {
-	keys             table
-	keyEnds          deadlineIndex
-	elementDeadlines deadlineIndex
-	expiring         int // keys with a deadline of their own
-	bytes            int
-}
-
-func (db *database) insert(ent entry) {
-	db.keys.Set(ent)
-	db.reindex(ent, notIndexed, ent.indexed())
-}
-
-func (db *database) remove(ent entry, was indexed) {
-	db.keys.Delete(ent)
-	db.reindex(ent, was, notIndexed)
-}
-
-func (db *database) reindex(ent entry, from, to indexed) {
-	db.keyEnds.move(ent.pos, from.end, to.end)
-	db.elementDeadlines.move(ent.pos, from.firstElement, to.firstElement)
-	db.bytes += to.bytes - from.bytes
-	if from.own != Never {
-		db.expiring--
-	}
-	if to.own != Never {
-		db.expiring++
+		WithElements: elements.Len(), Unswept: elements.overdue(now),
 	}
 }

@@ -17,7 +17,7 @@ func throughSnapshot(t *testing.T, ks *Keyspace) *Keyspace {
 	t.Helper()
 	var snapshot bytes.Buffer
 	w := wire.NewChunkWriter(&snapshot)
-	ks.Encode(w)
+	ks.Fork().Encode(w)
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}

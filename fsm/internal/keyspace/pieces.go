@@ -84,7 +84,7 @@ func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reade
 	} else {
 		b := &box{gen: tx.ks.gen, coll: fresh}
 		load(b)
-		tx.create(entry{ent.pos, deadline, newPair(name, ""), b})
+		tx.create(newBoxed(ent.pos, name, b, deadline))
 	}
 	if r.Err() == nil && added != count {
 		return errors.New("an element occurs twice")
@@ -122,7 +122,7 @@ func (ks *Keyspace) Len() (keys int) {
 // IsEmpty reports whether no database has a key.
 func (tx *Tx) IsEmpty() bool {
 	for _, db := range tx.ks.dbs {
-		if db.keys.Len() > tx.countGone(&db.keyEnds) {
+		if db.keys.Len() > tx.countGone(&db.keys.counts[byEnd]) {
 			return false
 		}
 	}

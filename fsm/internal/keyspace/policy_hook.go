@@ -62,7 +62,7 @@ func (tx *Tx) record(e Expiry) {
 // expireElements expires the elements whose deadlines are before a limit, as DeleteOverdue would have, and
 // returns what is left of the key.
 func (tx *Tx) expireElements(ent entry, limit Deadline) entry {
-	for ent.exists() && ent.indexed().firstElement < limit {
+	for ent.exists() && ent.dues()[byFirstElement] < limit {
 		tx.spendOnFeed(ExpireWork)
 		name, _ := ent.coll().(expiring).firstDue()
 		tx.expireElement(ent, name)

@@ -9,96 +9,99 @@ const PrefetchWidth = 16
 //
 // The functions below return a sum of what they read, so that the compiler keeps the reads.
 func (tx *Tx) Prefetch(keys []string) {
-	db := tx.database()
-	found, sum := db.keys.prefetch(keys, make([]entry, 0, PrefetchWidth))
-	tx.fetched += sum + prefetchValues(found)
-	if !tx.writable {
-		return
+	places, sum := tx.database().keys.prefetch(keys, make([]place, 0, PrefetchWidth))
+	boxes := make([]*box, 0, PrefetchWidth)
+	for _, p := range places {
+		sum += p.prefetch()
 	}
-	ends, firstElements := make([]deadlineItem, 0, PrefetchWidth), make([]deadlineItem, 0, PrefetchWidth)
-	for _, ent := range found {
-		at := ent.indexed()
-		if at.end != Never {
-			ends = append(ends, deadlineItem{at.end, ent.pos})
-		}
-		if at.firstElement != Never {
-			firstElements = append(firstElements, deadlineItem{at.firstElement, ent.pos})
-		}
-	}
-	tx.fetched += db.keyEnds.prefetch(ends) + db.elementDeadlines.prefetch(firstElements)
-}
-
-// prefetch appends the entries at the positions of keys to found.
-func (t *table) prefetch(keys []string, found []entry) (_ []entry, sum uint64) {
-	var lookups [PrefetchWidth]struct {
-		pos     uint64
-		reached *tableNode
-		depth   int
-	}
-	steps := lookups[:len(keys)]
-	for i, key := range keys {
-		steps[i].pos, steps[i].reached = position(key), &t.root
-	}
-	for deeper := true; deeper; {
-		deeper = false
-		for i := range steps {
-			if l := &steps[i]; l.reached.children != nil {
-				l.reached, deeper = &l.reached.children[digit(l.pos, l.depth)], true
-				l.depth++
+	for _, p := range places {
+		if s := &p.page.slots[p.i]; s.isOutside {
+			o := &p.page.outside[s.offset]
+			sum += uint64(o.data[0])
+			if o.box != nil {
+				boxes = append(boxes, o.box)
 			}
 		}
 	}
-	for _, l := range steps {
-		entries, guess := l.reached.entries, l.reached.guess(l.pos, l.depth)
-		for j := max(guess-3, 0); j < min(guess+3, len(entries)); j++ {
-			sum += entries[j].pos
+	tx.fetched += sum + prefetchBoxes(boxes)
+}
+
+// prefetch appends to found the places of the entries at the positions of keys.
+func (t *table) prefetch(keys []string, found []place) (_ []place, sum uint64) {
+	var lookups [PrefetchWidth]struct {
+		pos, limit uint64
+		reached    *tableNode
+		guess      int
+	}
+	steps := lookups[:len(keys)]
+	for i, key := range keys {
+		steps[i].pos, steps[i].limit, steps[i].reached = position(key), noLimit, &t.root
+	}
+	for len(steps) > 0 && steps[0].reached.children != nil { // all leaves are equally deep
+		for i := range steps {
+			l := &steps[i]
+			children := l.reached.children
+			guess := l.reached.guess(l.pos, l.limit, len(children))
+			sum += children[max(guess-1, 0)].first + children[guess].first + children[min(guess+1, len(children)-1)].first
+		}
+		for i := range steps {
+			l := &steps[i]
+			child := l.reached.lastChildFrom(l.pos, l.limit)
+			l.reached, l.limit = &l.reached.children[child], l.reached.limitOf(child, l.limit)
+		}
+	}
+	for i := range steps {
+		l := &steps[i]
+		slots := l.reached.page.slots
+		l.guess = l.reached.guess(l.pos, l.limit, len(slots))
+		for j := max(l.guess-3, 0); j < min(l.guess+4, len(slots)); j += 2 {
+			sum += slots[j].pos
 		}
 	}
 	for _, l := range steps {
-		if j := l.reached.seek(l.pos, l.depth); j < len(l.reached.entries) && l.reached.entries[j].pos == l.pos {
-			found = append(found, l.reached.entries[j])
+		p := &l.reached.page
+		if i := p.seek(l.pos, l.guess); i < len(p.slots) && p.slots[i].pos == l.pos {
+			found = append(found, place{p, i})
 		}
 	}
 	return found, sum
 }
 
-func prefetchValues(entries []entry) (sum uint64) {
-	for _, ent := range entries {
-		sum += uint64(ent.data[0]) + uint64(ent.data[len(ent.data)-1])
-		if ent.box != nil {
-			sum += ent.box.gen
-		}
+func (p place) prefetch() (sum uint64) {
+	s := &p.page.slots[p.i]
+	if s.isOutside {
+		return uint64(p.page.outside[s.offset].deadline)
 	}
-	hashes := make([]packedHash, 0, PrefetchWidth)
-	for _, ent := range entries {
-		if h, ok := ent.coll().(*packedHash); ok {
-			hashes = append(hashes, *h)
-		}
-	}
-	for i := range hashes {
-		sum += hashes[i].prefetch()
+	if text := p.page.packed(s); len(text) > 0 {
+		sum = uint64(text[0]) + uint64(text[len(text)-1])
 	}
 	return sum
 }
 
-func (x *deadlineIndex) prefetch(items []deadlineItem) (sum uint64) {
-	const perCacheLine = 4
-	var subs [PrefetchWidth]*indexNode
-	reached := subs[:len(items)]
-	for i := range reached {
-		reached[i] = &x.root
+// prefetch reads all of a page, and the beginnings of what it points to.
+func (p *page) prefetch() (sum uint64) {
+	const cacheLine = 64
+	for i := 0; i < len(p.text); i += cacheLine {
+		sum += uint64(p.text[i])
 	}
-	for len(reached) > 0 && reached[0].children != nil { // all leaves are equally deep
-		for i, sub := range reached {
-			reached[i] = &sub.children[sub.search(items[i])]
+	boxes := make([]*box, 0, maxPageSlots)
+	for i := range p.outside {
+		o := &p.outside[i]
+		sum += uint64(o.data[0])
+		if o.box != nil {
+			boxes = append(boxes, o.box)
 		}
-		for _, sub := range reached {
-			sum += uint64(len(sub.items))
-		}
-		for _, sub := range reached {
-			for j := 0; j < len(sub.items); j += perCacheLine {
-				sum += sub.items[j].pos
-			}
+	}
+	return sum + prefetchBoxes(boxes)
+}
+
+func prefetchBoxes(boxes []*box) (sum uint64) {
+	for _, b := range boxes {
+		sum += b.gen
+	}
+	for _, b := range boxes {
+		if h, ok := b.coll.(*packedHash); ok {
+			sum += h.prefetch()
 		}
 	}
 	return sum

@@ -65,7 +65,7 @@ func (m *rankedModel) take(t *rapid.T) {
 func (m *rankedModel) reload(t *rapid.T) {
 	var file bytes.Buffer
 	w := wire.NewChunkWriter(&file)
-	m.ks.Encode(w)
+	m.ks.Fork().Encode(w)
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}

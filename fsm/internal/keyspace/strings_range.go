@@ -32,7 +32,7 @@ func (tx *Tx) PatchString(key string, offset int, patch string) {
 		return
 	}
 	tx.spendOnCopy(text.PatchBytes(offset, len(patch)))
-	ent := entry{old.pos, Never, newPair(key, ""), newStringBox(text.Patch(offset, patch))}
+	ent := newBoxed(old.pos, key, newStringBox(text.Patch(offset, patch)), Never)
 	if !old.exists() {
 		tx.create(ent)
 		return

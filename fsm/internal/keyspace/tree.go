@@ -1,6 +1,8 @@
 package keyspace
 
 import (
+	"iter"
+
 	"github.com/tidwall/btree"
 	"github.com/zeebo/xxh3"
 )
@@ -18,29 +20,28 @@ func cloneFrozen[T any](tree *btree.BTreeG[T]) *btree.BTreeG[T] {
 	return header.Copy()
 }
 
-type ascender[T any] interface {
-	Ascend(pivot T, visit func(T) bool)
-}
-
 // CursorShift is how many low bits are zero in the position at which a page of a scan ends.
 // That lets a client's cursor be short.
 const CursorShift = 32
 
-// scanTree visits about count items from the position of pivot on, and returns the position
+// scanTree is scanFrom for a B-tree, from the position of pivot on.
+func scanTree[T any](tree *btree.BTreeG[T], pivot T, count int, pos func(T) uint64, visit func(T)) (next uint64) {
+	return scanFrom(pos(pivot), count, func(yield func(T) bool) { tree.Ascend(pivot, yield) }, pos, visit)
+}
+
+// scanFrom visits about count of the items, which begin at a cursor, and returns the position
 // to resume from, or 0 at the end. Items whose positions differ only below CursorShift are
 // visited together, as no cursor could point between them.
-func scanTree[T any](tree ascender[T], pivot T, count int, pos func(T) uint64, visit func(T)) (next uint64) {
-	last := pos(pivot) >> CursorShift
-	tree.Ascend(pivot, func(item T) bool {
+func scanFrom[T any](cursor uint64, count int, items iter.Seq[T], pos func(T) uint64, visit func(T)) (next uint64) {
+	last := cursor >> CursorShift
+	for item := range items {
 		group := pos(item) >> CursorShift
 		if count <= 0 && group != last {
-			next = group << CursorShift
-			return false
+			return group << CursorShift
 		}
 		count--
 		last = group
 		visit(item)
-		return true
-	})
-	return next
+	}
+	return 0
 }

@@ -83,8 +83,8 @@ func (tx *Tx) gone(d Deadline) bool {
 	return true
 }
 
-// countGone returns how many items of x must be hidden.
-func (tx *Tx) countGone(x *deadlineIndex) int {
+// countGone returns how many of the entries that x counts must be hidden.
+func (tx *Tx) countGone(x *deadlineCounts) int {
 	n := x.overdue(tx.now)
 	tx.unsettled = tx.unsettled || n > 0 && n != x.overdue(tx.settledAt)
 	return n
@@ -127,9 +127,7 @@ func (tx *Tx) create(ent entry) {
 // update replaces the entry of a key, and brings the indexes up to date.
 func (tx *Tx) update(ent entry, was indexed) {
 	tx.beginEdit()
-	db := tx.database()
-	db.keys.Set(ent)
-	db.reindex(ent, was, ent.indexed())
+	tx.database().put(ent, was)
 	tx.lastDB = nil
 }
 
@@ -139,7 +137,7 @@ func (tx *Tx) change(ent entry, edit func(*box)) {
 	db, was := tx.database(), ent.indexed()
 	if ent.box.gen != tx.ks.gen {
 		ent.box, tx.lastDB = &box{gen: tx.ks.gen, coll: ent.box.coll.clone()}, nil
-		db.keys.Set(ent)
+		db.keys.Set(ent, was.dues)
 	}
 	edit(ent.box)
 	if ent.box.coll.len() == 0 {
@@ -147,7 +145,7 @@ func (tx *Tx) change(ent entry, edit func(*box)) {
 		tx.lastDB = nil
 		return
 	}
-	db.reindex(ent, was, ent.indexed())
+	db.reindex(ent, was)
 }
 
 func (tx *Tx) remove(ent entry) {

@@ -10,16 +10,15 @@ import (
 // their values, as they will happen unless something is written. So it has no element that
 // its key will take with it, and no key that will go with its last element.
 func (tx *Tx) Upcoming(count int) []Expiry {
-	db, soonest := tx.database(), earliest{limit: count}
+	keys, soonest := &tx.database().keys, earliest{limit: count}
 	// A collection is indexed under its first deadline. If that has passed, it says nothing about the
 	// next one, so all such collections are visited.
-	for rank, stale := 0, tx.countGone(&db.elementDeadlines); rank < db.elementDeadlines.Len(); rank++ {
-		next := db.elementDeadlines.at(rank)
-		if rank >= stale && !soonest.admits(next.at) {
+	tx.countGone(&keys.counts[byFirstElement]) // notes whether any of them is unsettled
+	for first, ent := range keys.DueFrom(byFirstElement, 0) {
+		if !first.Passed(tx.now) && !soonest.admits(first) {
 			break
 		}
-		tx.Spend(2 * SeekWork)
-		ent := db.keys.Find(next.pos, func(ent entry) bool { return ent.indexed().firstElement == next.at })
+		tx.Spend(2*SeekWork + SkipWork.Times(ent.coll().(expiring).countGone(tx)))
 		tx.Spend(StepWork.Times(min(ent.coll().len(), smallHashFields))) // a small hash has to be sorted
 		for e := range ent.coll().(expiring).dueFrom(tx.now) {
 			tx.Spend(SeekWork + SkipWork.Times(count))
@@ -29,10 +28,13 @@ func (tx *Tx) Upcoming(count int) []Expiry {
 			soonest.add(Expiry{DB: tx.db, Key: ent.name(), Type: ent.kind(), Deadline: e.Deadline, Element: &e})
 		}
 	}
-	for rank := tx.countGone(&db.keyEnds); soonest.admits(db.keyEnds.at(rank).at); rank++ {
+	tx.Spend(SkipWork.Times(tx.countGone(&keys.counts[byEnd])))
+	for end, ent := range keys.DueFrom(byEnd, At(tx.now)) {
+		if !soonest.admits(end) {
+			break
+		}
 		tx.Spend(2 * SeekWork)
-		next := db.keyEnds.at(rank)
-		if ent := db.keys.Find(next.pos, func(ent entry) bool { return ent.end() == next.at }); !ent.endsByElement() {
+		if !ent.endsByElement() {
 			soonest.add(Expiry{DB: tx.db, Key: ent.name(), Type: ent.kind(), Deadline: ent.deadline})
 		}
 	}

@@ -1,5 +1,7 @@
 package keyspace
 
+import "math/bits"
+
 // These are the bytes that a key, a collection and an element count for beyond their text: about what
 // they take in their trees. Whether a command is refused for memory depends on them, so they are part
 // of the format, and must not change with the storage.
@@ -8,15 +10,20 @@ const keyOverhead, collectionOverhead, elementOverhead = 96, 96, 48
 // deadlineOverhead is what a member counts for in addition, if it has a deadline.
 const deadlineOverhead = 96
 
+// pairSize is the bytes that a name and a value count for: their own, and those of the name's length as a varint.
+func pairSize(name, value string) int {
+	return (bits.Len(uint(len(name)|1))+6)/7 + len(name) + len(value)
+}
+
 // size is the bytes that a key counts for, overdue elements included.
 func (ent entry) size() int {
 	if c := ent.coll(); c != nil {
-		return keyOverhead + len(ent.data) + collectionOverhead + c.text() + elementOverhead*c.len() + deadlineOverhead*countTimed(c)
+		return keyOverhead + pairSize(ent.key, ent.short) + collectionOverhead + c.text() + elementOverhead*c.len() + deadlineOverhead*countTimed(c)
 	}
 	if ent.box != nil {
-		return keyOverhead + len(ent.data) + ent.box.text.Len()
+		return keyOverhead + pairSize(ent.key, ent.short) + ent.box.text.Len()
 	}
-	return keyOverhead + len(ent.data)
+	return keyOverhead + pairSize(ent.key, ent.short)
 }
 
 // Bytes adds up what all the keys count for, overdue or not.

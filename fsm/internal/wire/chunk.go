@@ -85,6 +85,7 @@ type ChunkReader struct {
 	chunk Reader
 	sum   uint32
 	count int
+	read  int64 // bytes
 }
 
 // NewChunkReader returns a ChunkReader that reads from r.
@@ -146,9 +147,13 @@ func (c *ChunkReader) Records(count int) iter.Seq[*Reader] {
 // Err returns the first failure of Expect, or of a record's Reader.
 func (c *ChunkReader) Err() error { return c.chunk.Err() }
 
+// Offset returns how many bytes of the stream have been read, up to the end of the current chunk.
+func (c *ChunkReader) Offset() int64 { return c.read }
+
 // fill grows the buffer only as input arrives: a damaged length allocates nothing.
 func (c *ChunkReader) fill(n int64) error {
-	_, err := io.CopyN(&c.buf, c.r, n)
+	copied, err := io.CopyN(&c.buf, c.r, n)
+	c.read += copied
 	if errors.Is(err, io.EOF) {
 		return fmt.Errorf("chunk %d: %w", c.count, ErrTruncated)
 	}

@@ -43,7 +43,7 @@ type Snapshots interface {
 	// Loaded follows a snapshot of so much data. Installed says whether it came from the leader just now.
 	Loaded(dataBytes int64, installed bool)
 	// Writer returns what saves a fork of the state machine.
-	Writer(fork *fsm.Machine) raft.FSMSnapshot
+	Writer(*fsm.Snapshot) raft.FSMSnapshot
 }
 
 // An Applier is the raft.FSM of a node.
@@ -146,7 +146,7 @@ func (a *Applier) Snapshot() (raft.FSMSnapshot, error) {
 	if err := a.RaftLog.Flush(); err != nil {
 		return nil, err
 	}
-	return a.Snapshots.Writer(a.Machine.Fork()), nil
+	return a.Snapshots.Writer(a.Machine.Snapshot()), nil
 }
 
 // Restore implements raft.FSM. Raft calls it only for a snapshot from the leader.

@@ -94,9 +94,9 @@ func (c *Compactor) Loaded(dataBytes int64, installed bool) {
 	}
 }
 
-// Writer returns what saves a fork of the state machine as a snapshot.
-func (c *Compactor) Writer(fork *fsm.Machine) raft.FSMSnapshot {
-	return &writer{ctx: c.ctx, disk: c.Disk, fork: fork}
+// Writer returns what saves a snapshot of the state machine.
+func (c *Compactor) Writer(snapshot *fsm.Snapshot) raft.FSMSnapshot {
+	return &writer{ctx: c.ctx, disk: c.Disk, snapshot: snapshot}
 }
 
 // Status describes the snapshots so far.

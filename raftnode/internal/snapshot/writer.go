@@ -15,12 +15,12 @@ const measureEvery = 1 << 20
 
 var errNoSpace = errors.New("the disk has no space for it beside the previous one. Free some space, or delete keys")
 
-// A writer saves a fork of the state machine, while the machine itself goes on. It gives up rather than
+// A writer saves a snapshot of the state machine, while the machine itself goes on. It gives up rather than
 // fill the disk, or hold up the node's shutdown.
 type writer struct {
-	ctx  context.Context
-	disk *Disk
-	fork *fsm.Machine
+	ctx      context.Context
+	disk     *Disk
+	snapshot *fsm.Snapshot
 
 	sink       io.Writer
 	unmeasured int64
@@ -29,7 +29,7 @@ type writer struct {
 // Persist implements raft.FSMSnapshot.
 func (w *writer) Persist(sink raft.SnapshotSink) error {
 	w.sink = sink
-	return w.fork.WriteSnapshot(w)
+	return w.snapshot.Write(w)
 }
 
 // Release implements raft.FSMSnapshot.

@@ -1,0 +1,226 @@
+package keyspace
+
+import (
+	"slices"
+	"sort"
+	"strings"
+)
+
+// A page holds the entries of one leaf of a table. Short entries are packed into two arrays without
+// pointers, which the garbage collector does not scan. They are changed in place, so what is read from
+// them is copied.
+type page struct {
+	slots   []slot    // one for each entry, in order
+	text    []byte    // the name and the value of each packed entry, in no order, and without gaps
+	outside []outside // the other entries, in no order
+}
+
+// A slot finds an entry in its page.
+type slot struct {
+	pos uint64
+	end Deadline // see dues; in a packed entry, it is also the deadline
+	// offset is where a packed entry begins in text, or else the entry's index in outside.
+	offset            uint16
+	nameLen, valueLen uint8
+	isOutside         bool
+}
+
+// An outside is an entry that has a box, or is too long to be packed.
+type outside struct {
+	data                   pair
+	box                    *box
+	deadline, firstElement Deadline
+}
+
+const (
+	// maxPacked is the most bytes of name and value that an entry may have to be packed.
+	maxPacked = 255
+	// A page is full with this many slots, or bytes of text. Larger pages need fewer nodes
+	// above them, but take longer to copy after a fork.
+	maxPageSlots, maxPageText = 64, 3 << 10
+)
+
+func (ent *entry) fitsInPage() bool {
+	return ent.box == nil && len(ent.key)+len(ent.short) <= maxPacked
+}
+
+// fill returns how full the page is, in percent.
+func (p *page) fill() int { return max(100*len(p.slots)/maxPageSlots, 100*len(p.text)/maxPageText) }
+
+func (p *page) clone() page {
+	return page{slices.Clone(p.slots), slices.Clone(p.text), slices.Clone(p.outside)}
+}
+
+// packed returns the name and the value of a packed entry, until the page next changes.
+func (p *page) packed(s *slot) []byte {
+	return p.text[s.offset:][:int(s.nameLen)+int(s.valueLen)]
+}
+
+// entry returns a copy of entry i.
+func (p *page) entry(i int) entry {
+	s := &p.slots[i]
+	if s.isOutside {
+		o := &p.outside[s.offset]
+		name, value := o.data.split()
+		return entry{pos: s.pos, deadline: o.deadline, key: name, short: value, box: o.box, found: true}
+	}
+	text := string(p.packed(s))
+	return entry{pos: s.pos, deadline: s.end, key: text[:s.nameLen], short: text[s.nameLen:], found: true}
+}
+
+// entryNamed is entry for a caller that has the name, which then need not be copied.
+func (p *page) entryNamed(i int, name string) entry {
+	s := &p.slots[i]
+	if s.isOutside {
+		return p.entry(i)
+	}
+	return entry{pos: s.pos, deadline: s.end, key: name, short: string(p.packed(s)[s.nameLen:]), found: true}
+}
+
+// name returns a copy of the name of entry i.
+func (p *page) name(i int) string {
+	s := &p.slots[i]
+	if s.isOutside {
+		return p.outside[s.offset].data.name()
+	}
+	return string(p.packed(s)[:s.nameLen])
+}
+
+func (p *page) dues(i int) dues {
+	s := &p.slots[i]
+	if s.isOutside {
+		return dues{s.end, p.outside[s.offset].firstElement}
+	}
+	return dues{s.end, Never}
+}
+
+// compareName compares the name of entry i with another, as strings.Compare does.
+func (p *page) compareName(i int, name string) int {
+	s := &p.slots[i]
+	if s.isOutside {
+		return strings.Compare(p.outside[s.offset].data.name(), name)
+	}
+	switch held := p.packed(s)[:s.nameLen]; {
+	case string(held) == name:
+		return 0
+	case string(held) < name:
+		return -1
+	}
+	return 1
+}
+
+// seek counts the entries that come before a position. It starts from a guess.
+func (p *page) seek(pos uint64, i int) int {
+	for i > 0 && p.slots[i-1].pos >= pos {
+		i--
+	}
+	for i < len(p.slots) && p.slots[i].pos < pos {
+		i++
+	}
+	return i
+}
+
+// search finds a name at its position, or where it belongs. It starts from a guess.
+func (p *page) search(pos uint64, name string, guess int) (i int, found bool) {
+	i = p.seek(pos, guess)
+	if i == len(p.slots) || p.slots[i].pos != pos {
+		return i, false
+	}
+	if order := p.compareName(i, name); order >= 0 {
+		return i, order == 0
+	}
+	// Other names have this position too.
+	next := i + 1
+	i, found = sort.Find(len(p.slots)-next, func(j int) int {
+		if p.slots[next+j].pos != pos {
+			return -1
+		}
+		return -p.compareName(next+j, name)
+	})
+	return next + i, found
+}
+
+// insert adds an entry at index i. It copies the name and the short value.
+func (p *page) insert(i int, ent *entry, due dues) {
+	s := slot{pos: ent.pos, end: due[byEnd]}
+	if ent.fitsInPage() {
+		s.offset, s.nameLen, s.valueLen = uint16(len(p.text)), uint8(len(ent.key)), uint8(len(ent.short))
+		p.text = append(append(withRoom(p.text, len(ent.key)+len(ent.short)), ent.key...), ent.short...)
+	} else {
+		s.offset, s.isOutside = uint16(len(p.outside)), true
+		p.outside = append(withRoom(p.outside, 1), outside{newPair(ent.key, ent.short), ent.box, ent.deadline, due[byFirstElement]})
+	}
+	p.slots = insertCompact(p.slots, i, s)
+}
+
+// replace overwrites entry i with another of the same name.
+func (p *page) replace(i int, ent *entry, due dues) {
+	s := &p.slots[i]
+	switch fits := ent.fitsInPage(); {
+	case fits && !s.isOutside && int(s.valueLen) == len(ent.short):
+		s.end = due[byEnd]
+		copy(p.packed(s)[s.nameLen:], ent.short)
+	case !fits && s.isOutside:
+		o := &p.outside[s.offset]
+		if _, value := o.data.split(); value != ent.short {
+			o.data = newPair(ent.key, ent.short)
+		}
+		s.end, o.box, o.deadline, o.firstElement = due[byEnd], ent.box, ent.deadline, due[byFirstElement]
+	default:
+		p.remove(i)
+		p.insert(i, ent, due)
+	}
+}
+
+// remove deletes entry i, and closes the gap that it leaves.
+func (p *page) remove(i int) {
+	gone, size := p.slots[i], 1
+	if gone.isOutside {
+		p.outside = deleteCompact(p.outside, int(gone.offset), int(gone.offset)+size)
+	} else {
+		size = len(p.packed(&gone))
+		p.text = deleteCompact(p.text, int(gone.offset), int(gone.offset)+size)
+	}
+	p.slots = deleteCompact(p.slots, i, i+1)
+	for j := range p.slots {
+		if s := &p.slots[j]; s.isOutside == gone.isOutside && s.offset > gone.offset {
+			s.offset -= uint16(size)
+		}
+	}
+}
+
+// A run is some consecutive entries of a page.
+type run struct {
+	page     *page
+	from, to int
+}
+
+func (p *page) whole() run { return run{p, 0, len(p.slots)} }
+
+// joinRuns copies entries into a new page.
+func joinRuns(runs ...run) page {
+	var slots, text, outsides int
+	for _, r := range runs {
+		slots += r.to - r.from
+		for _, s := range r.page.slots[r.from:r.to] {
+			text += int(s.nameLen) + int(s.valueLen)
+			if s.isOutside {
+				outsides++
+			}
+		}
+	}
+	p := page{slices.Grow([]slot(nil), slots), slices.Grow([]byte(nil), text), slices.Grow([]outside(nil), outsides)}
+	for _, r := range runs {
+		for _, s := range r.page.slots[r.from:r.to] {
+			offset := len(p.text)
+			if s.isOutside {
+				offset, p.outside = len(p.outside), append(p.outside, r.page.outside[s.offset])
+			} else {
+				p.text = append(p.text, r.page.packed(&s)...)
+			}
+			s.offset = uint16(offset)
+			p.slots = append(p.slots, s)
+		}
+	}
+	return p
+}
