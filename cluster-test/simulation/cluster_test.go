@@ -82,13 +82,23 @@ func (m *machine) status() raftnode.Status {
 	return raftnode.Status{}
 }
 
+// settings are what differs between clusters.
+type settings struct {
+	requestTimeout, syncTime time.Duration
+	founders                 int
+}
+
 func newCluster(rep *report, random *rand.Rand) *cluster {
-	c := &cluster{
-		report: rep, network: simnet.New(random.Uint64()), auditor: newAuditor(rep),
+	return newClusterOf(rep, random.Uint64(), settings{
 		requestTimeout: pick(random, 250*time.Millisecond, time.Second),
 		syncTime:       between(random, 200*time.Microsecond, 5*time.Millisecond),
-	}
-	size := pick(random, 3, 3, 3, 5)
+		founders:       pick(random, 3, 3, 3, 5),
+	})
+}
+
+func newClusterOf(rep *report, networkSeed uint64, s settings) *cluster {
+	c := &cluster{report: rep, network: simnet.New(networkSeed), auditor: newAuditor(rep), requestTimeout: s.requestTimeout, syncTime: s.syncTime}
+	size := s.founders
 	for i := range size + 1 {
 		m := &machine{name: fmt.Sprint("n", i+1), port: firstPort}
 		m.disk = c.newDisk(m)

@@ -23,6 +23,11 @@
 //
 // The last removes one safeguard after another from the source, and shows that the simulation fails.
 //
+// # Elections
+//
+// TestElections plays scripted scenarios, each on a healthy cluster. A failed leader must be replaced by one
+// election within a bound in virtual time, and a false alarm must cause none. Its -seed moves the moment of the fault.
+//
 // # Adding to it
 //
 //   - A fault is a function and a line in the table of one of the faults_*_test.go files.

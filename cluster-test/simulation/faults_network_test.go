@@ -37,6 +37,12 @@ var networkFaults = []fault{
 			a.network.Reset(a.target.name, m.name)
 		}
 	}},
+	{name: "firewall", inject: func(a *attack) {
+		for _, m := range pick(a.random, []*machine{a.peer}, a.others(a.target)) {
+			a.impair(m, a.target, simnet.Fault{Refuse: true})
+			a.network.Reset(a.target.name, m.name)
+		}
+	}},
 	{name: "delay", inject: func(a *attack) {
 		slow := simnet.Fault{Delay: between(a.random, 2*time.Millisecond, 200*time.Millisecond)}
 		for from, to := range a.links {

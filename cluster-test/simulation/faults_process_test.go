@@ -6,6 +6,10 @@ import (
 
 var processFaults = []fault{
 	{name: "kill", inject: func(a *attack) { a.crash(kill, a.target) }},
+	{name: "kill-and-restart", inject: func(a *attack) {
+		kill(a.target)
+		a.start(a.target)
+	}},
 	{name: "power-cut", inject: func(a *attack) { a.crash(cutPower, a.target) }},
 	{name: "power-cut-all", inject: func(a *attack) { a.crash(cutPower, a.members()...) }},
 	{name: "power-cut-all-mid-sync", inject: func(a *attack) {

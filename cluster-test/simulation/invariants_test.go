@@ -29,6 +29,10 @@ const (
 	keepsSynced    invariant = "a restarted node has what it had synced, and nothing that it had dropped"
 	termAfterSync  invariant = "a node stores no term while an append is unsynced"
 	votesWhenReady invariant = "a new voter holds what was applied before it began"
+
+	// These are checked by the scenarios of TestElections.
+	quickFailover invariant = "one prompt election replaces a failed leader"
+	steadyLeader  invariant = "a false alarm changes no term"
 )
 
 // headline begins the message of a violation.

@@ -70,11 +70,22 @@ func (p *process) run(cfg raftnode.Config, port int) {
 		node.Leave(p.ctx)
 	}
 	p.node.Store(nil)
-	if node.Status().Snapshot.Installed > 0 {
-		p.tally.addEffect(snapshotInstalled)
-	}
+	p.countEffects(node.Status())
 	if err := node.Close(); err != nil {
 		p.violate(noFatalError, "%s cannot close: %v", p.name, err)
+	}
+}
+
+// countEffects adds what shows in a node's last status to the tally.
+func (p *process) countEffects(s raftnode.Status) {
+	if s.Snapshot.Installed > 0 {
+		p.tally.addEffect(snapshotInstalled)
+	}
+	for range s.Elections["refused"] {
+		p.tally.addEffect(refusalElection)
+	}
+	for range s.Elections["silent"] {
+		p.tally.addEffect(silenceElection)
 	}
 }
 

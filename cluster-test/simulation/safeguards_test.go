@@ -30,9 +30,13 @@ type safeguard struct {
 	file, original, edited string
 	// breaks lists the invariants whose violation counts as catching the removal.
 	breaks []invariant
+	// test is the one that must catch it, if that is not TestSimulation.
+	test string
 }
 
-var safeguards = []safeguard{
+var safeguards = slices.Concat(simulationSafeguards, electionSafeguards)
+
+var simulationSafeguards = []safeguard{
 	{
 		name: "a read is confirmed by a majority", breaks: []invariant{legalHistory},
 		file:     "raftnode/internal/readindex/issuer.go",
@@ -181,7 +185,7 @@ func TestEveryRemovedSafeguardIsCaught(t *testing.T) {
 		t.Skip("set -safeguards")
 	}
 	binary := buildEdited(t)
-	if failure, _ := runSeed(t, binary, "", 1); failure != "" {
+	if failure, _ := runSeed(t, binary, safeguard{test: "TestSimulation|TestElections"}, 1); failure != "" {
 		t.Fatalf("the edited source fails with nothing removed: %s", failure)
 	}
 	for _, s := range safeguards {
@@ -189,7 +193,7 @@ func TestEveryRemovedSafeguardIsCaught(t *testing.T) {
 			t.Parallel()
 			var cpuTime time.Duration
 			for seed := 1; seed <= seedsPerSafeguard; seed++ {
-				failure, took := runSeed(t, binary, s.name, seed)
+				failure, took := runSeed(t, binary, s, seed)
 				cpuTime += took
 				if slices.ContainsFunc(s.breaks, func(i invariant) bool { return strings.HasPrefix(failure, i.headline()) }) {
 					t.Logf("caught by seed %d, after %v of CPU time: %s", seed, cpuTime.Round(time.Second/10), failure)
@@ -234,10 +238,11 @@ func buildEdited(t *testing.T) (binary string) {
 var failureLine = regexp.MustCompile(`(violated|panic): .*`)
 
 // runSeed runs one seed without a safeguard. It returns "" if that passes, and otherwise the line that says why not.
-func runSeed(t *testing.T, binary, removed string, seed int) (failure string, cpuTime time.Duration) {
+func runSeed(t *testing.T, binary string, removed safeguard, seed int) (failure string, cpuTime time.Duration) {
 	t.Helper()
-	run := exec.CommandContext(t.Context(), binary, "-test.run=^TestSimulation$", "-test.timeout=1m", fmt.Sprint("-seed=", seed))
-	run.Env = append(os.Environ(), removedVariable+"="+removed, "TMPDIR="+filepath.Dir(binary))
+	tests := fmt.Sprintf("-test.run=^(%s)$", cmp.Or(removed.test, "TestSimulation"))
+	run := exec.CommandContext(t.Context(), binary, tests, "-test.timeout=1m", fmt.Sprint("-seed=", seed))
+	run.Env = append(os.Environ(), removedVariable+"="+removed.name, "TMPDIR="+filepath.Dir(binary))
 	out, err := run.CombinedOutput()
 	if run.ProcessState == nil {
 		t.Fatal(err)

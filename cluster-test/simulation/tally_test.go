@@ -30,13 +30,15 @@ const (
 	snapshotTaken     effect = "snapshot taken on request"
 	snapshotInstalled effect = "process caught up by snapshot"
 	newTerm           effect = "new term"
+	refusalElection   effect = "election after a refused dial"
+	silenceElection   effect = "election after silence"
 	newVoter          effect = "new voter"
 	memberRemoved     effect = "member removed"
 )
 
 var allEffects = []effect{
 	lostEntry, fullDiskExit, lowDiskNoticed, strayClockNoticed, handedOver,
-	snapshotTaken, snapshotInstalled, newTerm, newVoter, memberRemoved,
+	snapshotTaken, snapshotInstalled, newTerm, refusalElection, silenceElection, newVoter, memberRemoved,
 	tornRecord, tornOverRecycled, journalReplayed, journalConflict, conflictRestart,
 }
 
