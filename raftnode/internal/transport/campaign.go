@@ -28,6 +28,7 @@ func (t *Transport) LastIndex(ctx context.Context) (uint64, error) {
 // goes first, which shows the term, and makes a candidate a follower. No other request can come between
 // the two.
 func (t *Transport) Campaign(ctx context.Context, term uint64) error {
+	t.standingIn.Store(term + 1)
 	if err := t.inbox.takeTurn(ctx); err != nil {
 		return err
 	}
@@ -40,4 +41,12 @@ func (t *Transport) Campaign(ctx context.Context, term uint64) error {
 		return ErrTermOver
 	}
 	return t.inbox.putInTurn(ctx, raft.RPC{Command: &raft.TimeoutNowRequest{RPCHeader: ownHeader}, RespChan: make(chan raft.RPCResponse, 1)})
+}
+
+// refuseRival makes Raft refuse a pre-vote for the term in which this node stands. Raft would grant it, and
+// a voter whose timer fired while this node stored its term would split the vote.
+func (t *Transport) refuseRival(rpc raft.RPC) {
+	if req, ok := rpc.Command.(*raft.RequestPreVoteRequest); ok && req.Term == t.standingIn.Load() {
+		req.Term = 0
+	}
 }

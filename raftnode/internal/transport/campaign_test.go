@@ -42,3 +42,26 @@ func TestOnlyTheTermsLeaderIsHeardAndOnlyOnArrival(t *testing.T) {
 		t.Errorf("%d were heard", heard)
 	}
 }
+
+func TestACandidateRefusesARivalsPreVoteUntilItsOwnTimerFires(t *testing.T) {
+	transport, _ := start(t, 0)
+	go func() { _ = transport.Campaign(t.Context(), 5) }()
+	(<-transport.Consumer()).RespChan <- raft.RPCResponse{Response: &raft.AppendEntriesResponse{Term: 5}}
+	<-transport.Consumer()
+	expectTermSeen := func(sent, want uint64) {
+		t.Helper()
+		go transport.deliver(raft.RPC{Command: &raft.RequestPreVoteRequest{Term: sent}})
+		if got := (<-transport.Consumer()).Command.(*raft.RequestPreVoteRequest).Term; got != want {
+			t.Errorf("Raft sees a pre-vote for term %d as one for term %d, want %d", sent, got, want)
+		}
+	}
+	expectTermSeen(6, 0)
+	expectTermSeen(7, 7)
+
+	voter, _ := start(t, 0)
+	go func() { (<-voter.Consumer()).RespChan <- raft.RPCResponse{Response: new(raft.RequestPreVoteResponse)} }()
+	if err := transport.RequestPreVote("voter", voter.LocalAddr(), &raft.RequestPreVoteRequest{Term: 7}, new(raft.RequestPreVoteResponse)); err != nil {
+		t.Fatal(err)
+	}
+	expectTermSeen(6, 6)
+}

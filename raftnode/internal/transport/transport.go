@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -76,6 +77,7 @@ type Transport struct {
 	announcer  announcer
 	ctx        context.Context // ends at Close
 	close      func() error
+	standingIn atomic.Uint64 // the term for which Campaign was called, until Raft's own timer fires
 }
 
 // New starts a transport on stream.
@@ -149,6 +151,7 @@ func (t *Transport) noteArrival(term uint64, from raft.RPCHeader) {
 
 func (t *Transport) deliver(rpc raft.RPC) {
 	t.admitCandidate(rpc)
+	t.refuseRival(rpc)
 	if req, ok := rpc.Command.(*raft.AppendEntriesRequest); ok {
 		t.skipSnapshotted(req)
 	}

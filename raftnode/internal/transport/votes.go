@@ -10,6 +10,7 @@ func (t *Transport) RequestVote(id raft.ServerID, to raft.ServerAddress, req *ra
 
 // RequestPreVote implements raft.WithPreVote; see pastStaleConns.
 func (t *Transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
+	t.standingIn.Store(0) // that election is over, and a rival may be the only one who can win the next
 	return pastStaleConns(func() error { return t.NetworkTransport.RequestPreVote(id, to, req, resp) })
 }
 
