@@ -3,6 +3,9 @@ package clustertest
 import (
 	"flag"
 	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,6 +45,7 @@ func TestRollingUpgrade(t *testing.T) {
 	n1, n2, n3 := u.nodes[0], u.nodes[1], u.nodes[2]
 	kill, erase := (*harness.Node).Kill, func(n *harness.Node) { killAndErase(n) }
 
+	u.tryAndGoBack()
 	u.step("upgrade n1 while it leads", oldVersion, func() {
 		elect(u.cluster, n1)
 		u.restartAs(u.new, n1)
@@ -76,6 +80,71 @@ func TestRollingUpgrade(t *testing.T) {
 		u.cluster.StartAll()
 	})
 	u.expectOnlyStoredData()
+	u.expectOldReleaseToRefuse(n1)
+}
+
+// tryAndGoBack runs the new build on all nodes under --hold-version, and then the old one again.
+func (u *upgrade) tryAndGoBack() {
+	u.step("upgrade all nodes under --hold-version", oldVersion, func() {
+		for _, n := range u.nodes {
+			n.Env = []string{fmt.Sprint("TENURE_HOLD_VERSION=", oldVersion)}
+			u.restartAs(u.new, n)
+		}
+		u.waitAllRolesSucceed()
+		throughout(time.Second, func() { u.expectVersion(oldVersion) })
+	})
+
+	written, keys := facts{}, ""
+	write := func(n *harness.Node, key string, size int) {
+		n.Expect(fmt.Sprintf("SET %s %s EX 9999", key, strings.Repeat("v", size)), "OK")
+		written["STRLEN "+key], written["PEXPIRETIME "+key] = fmt.Sprint(size), fmt.Sprint(n.Int("PEXPIRETIME "+key))
+		keys += " " + key
+	}
+	for _, n := range u.nodes {
+		write(n, "in-snapshot:"+n.Name, 10)
+		saveSnapshot(n)
+	}
+	backup := filepath.Join(u.t.TempDir(), "backup")
+	succeed(u.t, "backup", backup, "--addr", u.nodes[0].Addr)
+	write(u.nodes[0], "large", 2<<20) // which a later version would give a file of its own
+	write(u.nodes[0], "in-log", 10)
+
+	// All go back at once, so that no node can mend another's loss.
+	u.cluster.KillAll()
+	for _, n := range u.nodes {
+		n.Binary = u.old.binary
+	}
+	u.cluster.StartAll()
+	written.verify(u.t, u.cluster)
+	if out, err := exec.Command(u.old.binary, "verify", backup).CombinedOutput(); err != nil {
+		u.t.Fatalf("the old release refuses the backup: %s", out)
+	}
+	u.nodes[0].Expect("DEL"+keys, fmt.Sprint(len(written)/2))
+
+	u.step("upgrade all nodes under --hold-version again, and go back one at a time", oldVersion, func() {
+		for _, n := range u.nodes {
+			u.restartAs(u.new, n)
+		}
+		u.waitAllRolesSucceed()
+		for _, n := range u.nodes {
+			saveSnapshot(n)
+			n.Env = nil
+			u.restartAs(u.old, n)
+		}
+		u.waitAllRolesSucceed()
+	})
+}
+
+// expectOldReleaseToRefuse checks that the old build does not start on a directory that has a journal, of
+// which it would know nothing.
+func (u *upgrade) expectOldReleaseToRefuse(n *harness.Node) {
+	n.Kill()
+	n.Binary = u.old.binary
+	n.Launch()
+	if status := n.Wait(); status <= 0 {
+		u.t.Errorf("%s exited with status %d", u.describe(n), status)
+	}
+	expectPhrases(u.t, n.Log(), "has format 3", "run a newer release")
 }
 
 func startOldCluster(t *testing.T) *upgrade {

@@ -261,6 +261,7 @@ func (r *report) raftSection() {
 	r.field("raft_cluster_id", s.ClusterID)
 	r.field("raft_foreign_nodes", len(s.Foreign))
 	r.field("raft_cluster_version", s.ClusterVersion)
+	r.field("raft_hold_version", s.HoldVersion)
 	r.field("raft_ready", bit(s.Ready))
 	r.field("raft_waiting", s.Waiting)
 	r.field("raft_clock", s.Clock)

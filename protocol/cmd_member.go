@@ -41,9 +41,10 @@ type MemberReport struct {
 	Applied       uint64 `json:"applied_index"`
 	Lag           uint64 `json:"lag"`
 	ClockOffsetMS int64  `json:"clock_offset_ms"`
-	// LowDisk and Settings are also as this node last heard them.
-	LowDisk  bool              `json:"low_disk,omitempty"`
-	Settings map[string]string `json:"settings,omitempty"`
+	// LowDisk, HoldVersion and Settings are also as this node last heard them.
+	LowDisk     bool              `json:"low_disk,omitempty"`
+	HoldVersion versions.Version  `json:"hold_version,omitempty"`
+	Settings    map[string]string `json:"settings,omitempty"`
 	// MemberStats is nil if the member did not answer.
 	*raftnode.MemberStats
 }
@@ -90,7 +91,8 @@ func newClusterReport(s raftnode.Status, answers map[string]raftnode.MemberStats
 	for i, m := range s.Members {
 		r := MemberReport{
 			Name: m.Name, Role: "follower", Addr: m.Contact.Clients, PeerAddr: m.Addr, Reachable: m.Reachable,
-			Applied: m.AppliedIndex, ClockOffsetMS: m.ClockOffset.Milliseconds(), LowDisk: m.LowDisk, Settings: m.Settings,
+			Applied: m.AppliedIndex, ClockOffsetMS: m.ClockOffset.Milliseconds(),
+			LowDisk: m.LowDisk, HoldVersion: m.HoldVersion, Settings: m.Settings,
 		}
 		if answer, ok := answers[m.ID]; ok {
 			r.MemberStats, r.Applied = &answer, answer.Applied

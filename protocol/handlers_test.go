@@ -219,14 +219,14 @@ func TestInfoRaft(t *testing.T) {
 	node := newFakeNode()
 	node.status = raftnode.Status{
 		Name: "n2", Incarnation: "i", ClusterID: "c", Role: "candidate", Term: 1, CommitIndex: 2, AppliedIndex: 3,
-		ClusterVersion: 4, Voter: true, Voters: 5, Waiting: "a\nleader", Time: 6, Clock: raftnode.ClockUnsteered,
+		ClusterVersion: 4, HoldVersion: 12, Voter: true, Voters: 5, Waiting: "a\nleader", Time: 6, Clock: raftnode.ClockUnsteered,
 		StrayClocks: []string{"n1", "n3"}, DeleteEntries: 7, JournalBytes: 11, Snapshot: raftnode.SnapshotStatus{Index: 8, Count: 9, Installed: 10},
 		Members: []raftnode.MemberStatus{{Name: "n1", Addr: "h:1", Reachable: true, ClockOffset: -time.Second}},
 	}
 	wantFields(t, start(t, Config{}, node).dial(t), "raft",
 		"raft_node_id:n2", "raft_role:candidate", "raft_leader_id:", "raft_term:1", "raft_commit_index:2",
 		"raft_applied_index:3", "raft_time_ms:6", "raft_voter:1", "raft_voters:5", "raft_incarnation:i",
-		"raft_cluster_id:c", "raft_cluster_version:4", "raft_ready:0", "raft_waiting:a leader", "raft_clock:unsteered",
+		"raft_cluster_id:c", "raft_cluster_version:4", "raft_hold_version:12", "raft_ready:0", "raft_waiting:a leader", "raft_clock:unsteered",
 		"raft_stray_clocks:n1,n3", "raft_delete_entries:7", "raft_journal_bytes:11", "raft_snapshot_index:8", "raft_snapshots_taken:9",
 		"raft_snapshots_installed:10", "raft_member0:name=n1,addr=h:1,voter=0,reachable=1,clock_offset_ms=-1000")
 	if got := node.pipelines(); got != nil {

@@ -1,12 +1,14 @@
 package raftnode
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/membership"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
@@ -49,6 +51,9 @@ type Config struct {
 	MinFreeDisk int64
 	// MaxMemory is the size past which the data may not grow while this node leads, or 0 for no limit.
 	MaxMemory int64
+	// HoldVersion, unless it is 0, is the highest cluster version that this node agrees to. The node still
+	// serves in a cluster that is past it.
+	HoldVersion versions.Version
 	// SharedSettings are those that all members should have alike, by name. A difference is reported.
 	SharedSettings map[string]string
 
@@ -62,6 +67,9 @@ type Config struct {
 	// Dial, unless it is nil, takes the place of TCP for connections to other nodes.
 	Dial func(ctx context.Context, addr string) (net.Conn, error)
 }
+
+// maxVersion is the highest cluster version that the node tells the others it supports.
+func (c Config) maxVersion() versions.Version { return cmp.Or(c.HoldVersion, command.LatestVersion()) }
 
 // peerTimeout is the silence after which a link to another node is taken for dead.
 func (c Config) peerTimeout() time.Duration { return max(time.Second, 5*c.ElectionTimeout) }

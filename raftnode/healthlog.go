@@ -25,6 +25,7 @@ type healthLog struct {
 	clock        ClockState
 	waiting      string
 	waitingSince time.Time
+	pastHold     bool
 	differences  map[string][]string // the values of each setting
 
 	feedFull, memoryFull, foreign everyMinute
@@ -65,6 +66,11 @@ func (h *healthLog) log(status Status, progress fsm.Progress) {
 		for _, node := range status.Foreign {
 			h.logger.Error(node.String()+". Both may be taking writes: see \"Two clusters\" in docs/operations.md", "cluster", status.ClusterID)
 		}
+	}
+	if status.HoldVersion != 0 && status.ClusterVersion > status.HoldVersion && !h.pastHold {
+		h.pastHold = true
+		h.logger.Warn("the cluster is past --hold-version, and cannot go back to a release that has only that version",
+			"hold_version", status.HoldVersion, "cluster_version", status.ClusterVersion)
 	}
 	h.logDifferences(status.Differences)
 	h.logWaiting(status)

@@ -80,7 +80,7 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 	p.raft = consensus.New(store, cfg.ElectionTimeout)
 	p.greeter = &membership.Greeter{
 		Flags: membership.Flags{Name: cfg.Name, Dir: cfg.Dir, Peers: cfg.Peers, Join: cfg.Join, JoinOnly: cfg.JoinOnly, FoundingDelay: cfg.FoundingDelay},
-		Self:  self, Store: store, Raft: p.raft, Fatal: cfg.Fatal,
+		Self:  self, MaxVersion: cfg.maxVersion(), Store: store, Raft: p.raft, Fatal: cfg.Fatal,
 	}
 	p.network = peer.New(cfg.Listener, peer.Config{
 		Host: p.greeter, Guard: cfg.Guard, Boot: identity.Boot, Dial: cfg.Dial, Addrs: cfg.Peers.Addrs(), Timeout: cfg.peerTimeout(), Logger: log,
@@ -104,7 +104,7 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 	p.leader = leader.New(leader.Env{
 		Raft: p.raft, Disk: p.disk, Machine: p.machine, Applied: p.applied, Clock: p.clock, Cluster: p.tracker.Cluster,
 		RepairMembers: changer.Repair, Rehearsal: service.Rehearsal,
-		Limits: cfg.Limits, MaxMemory: cfg.MaxMemory, PeerTimeout: cfg.peerTimeout(), Log: log,
+		Limits: cfg.Limits, MaxMemory: cfg.MaxMemory, MaxVersion: cfg.maxVersion(), PeerTimeout: cfg.peerTimeout(), Log: log,
 	})
 	p.forwarder = batch.Forwarder{Local: p.leader, Network: p.network, Tracker: p.tracker}
 	p.batcher = batch.New(ctx, batch.Env{

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/tenuredb/tenure/fsm"
-	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
@@ -28,6 +27,7 @@ func (n *Node) Status() Status {
 		CommitIndex:    max(n.raft.CommitIndex(), progress.Index),
 		AppliedIndex:   progress.Index,
 		ClusterVersion: progress.ClusterVersion,
+		HoldVersion:    n.cfg.HoldVersion,
 		Voter:          self.Voter,
 		Voters:         len(cluster.Members.Voters()),
 		Members:        n.memberStatuses(cluster, clocks),
@@ -71,6 +71,7 @@ func (n *Node) memberStatuses(cluster members.Cluster, clocks clock.Report) (sta
 			LowDisk:      h.Report.LowDisk,
 			Settings:     h.Report.Settings,
 			Version:      h.Report.Version,
+			HoldVersion:  h.Report.HoldVersion,
 			ClockOffset:  clocks.Offsets[string(m.ID)],
 		})
 	}
@@ -80,11 +81,12 @@ func (n *Node) memberStatuses(cluster members.Cluster, clocks clock.Report) (sta
 // ownFacts returns the part of this node's report that a [MemberStatus] shows.
 func (n *Node) ownFacts() wire.Report {
 	return wire.Report{
-		Version:  command.LatestVersion(),
-		Applied:  n.applied.Load().Index,
-		Contact:  n.cfg.Contact,
-		LowDisk:  n.disk.Low(),
-		Settings: n.cfg.SharedSettings,
+		Version:     n.cfg.maxVersion(),
+		HoldVersion: n.cfg.HoldVersion,
+		Applied:     n.applied.Load().Index,
+		Contact:     n.cfg.Contact,
+		LowDisk:     n.disk.Low(),
+		Settings:    n.cfg.SharedSettings,
 	}
 }
 

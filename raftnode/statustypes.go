@@ -25,6 +25,7 @@ type Status struct {
 	CommitIndex    uint64
 	AppliedIndex   uint64
 	ClusterVersion versions.Version
+	HoldVersion    versions.Version // as in Config
 
 	Voter   bool // whether this incarnation votes
 	Voters  int
@@ -76,7 +77,8 @@ type MemberStatus struct {
 	// Contact and AppliedIndex are as it last reported them; zero if it never has.
 	Contact      Contact
 	AppliedIndex uint64
-	Version      versions.Version // the highest cluster version that it supports
+	Version      versions.Version // the highest cluster version that it supports and agrees to
+	HoldVersion  versions.Version // as in its Config
 	LowDisk      bool
 	Settings     map[string]string
 	// ClockOffset is how far its wall clock is ahead of cluster time, if Reachable.

@@ -28,6 +28,8 @@ type nodeFlags struct {
 	MaxScriptTime   time.Duration `group:"Limits" default:"2s" help:"Longest run of a Lua script. Writes wait meanwhile."`
 	MaxScriptMemory byteSize      `group:"Limits" default:"256MiB" help:"Most memory for one Lua script."`
 
+	HoldVersion int `placeholder:"N" help:"Keep the cluster version from rising above N, so that an upgrade can be undone. Give the version that tenure status shows before the upgrade."`
+
 	SlowlogThreshold   time.Duration `default:"100ms" help:"The wait from which a command goes into SLOWLOG."`
 	LogFormat          string        `default:"text" enum:"text,json" help:"text or json."`
 	MasterName         word          `default:"tenure" help:"The name by which Sentinel clients ask for this cluster."`
@@ -75,6 +77,7 @@ func (f *nodeFlags) check() error {
 		checkRange("slowlog-threshold", f.SlowlogThreshold, time.Microsecond, time.Hour),
 		checkRange("max-script-time", f.MaxScriptTime, time.Millisecond, time.Hour),
 		checkRange("max-script-memory", f.MaxScriptMemory, 1<<20, 1<<40),
+		checkRange("hold-version", f.HoldVersion, 0, int(command.LatestVersion())),
 	)
 }
 
@@ -120,6 +123,7 @@ func (f *nodeFlags) settings() map[string]string {
 		"max-command-size":  number(int64(f.limits().Command)),
 		"max-script-time":   f.MaxScriptTime.String(),
 		"max-script-memory": number(int64(f.MaxScriptMemory)),
+		"hold-version":      number(int64(f.HoldVersion)),
 		"max-args":          number(int64(f.MaxArgs)),
 		"max-inline-size":   number(int64(f.MaxInlineSize)),
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/internal/lua"
 	"github.com/tenuredb/tenure/internal/web"
 	"github.com/tenuredb/tenure/protocol"
@@ -69,6 +70,7 @@ func (f *nodeFlags) start(setup nodeSetup, log *slog.Logger) (*instance, error) 
 		Addr:            setup.peerAddr,
 		Guard:           setup.guard,
 		MaxMemory:       int64(f.Maxmemory),
+		HoldVersion:     versions.Version(f.HoldVersion),
 		Contact:         setup.contact,
 		Limits:          f.limits(),
 		RequestTimeout:  f.RequestTimeout,

@@ -6,13 +6,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/protocol"
 )
 
@@ -81,10 +84,28 @@ func printStatus(r protocol.ClusterReport) error {
 			fmt.Printf("\nThe disk of %s is nearly full.\n", m.Name)
 		}
 	}
+	printHolds(r)
 	for _, difference := range r.Differences {
 		fmt.Printf("\nThe members differ: %s.\n", difference)
 	}
 	return nil
+}
+
+// printHolds names the members that have --hold-version, and says what it does now.
+func printHolds(r protocol.ClusterReport) {
+	holders := map[versions.Version][]string{}
+	for _, m := range r.Members {
+		if m.HoldVersion != 0 {
+			holders[m.HoldVersion] = append(holders[m.HoldVersion], m.Name)
+		}
+	}
+	for _, hold := range slices.Sorted(maps.Keys(holders)) {
+		effect := "so the version rises no higher"
+		if r.Version > hold {
+			effect = "but the cluster is past that version, and cannot go back"
+		}
+		fmt.Printf("\n--hold-version is %d on %s, %s.\n", hold, strings.Join(holders[hold], ", "), effect)
+	}
 }
 
 // problems returns the conditions that make status exit with an error, or nil.

@@ -16,6 +16,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/raftnode/internal/apply"
 	"github.com/tenuredb/tenure/raftnode/internal/batch"
@@ -58,6 +59,7 @@ type Env struct {
 
 	Limits      command.Limits
 	MaxMemory   int64
+	MaxVersion  versions.Version // the highest cluster version that this node supports and agrees to
 	PeerTimeout time.Duration
 	Log         *slog.Logger
 }

@@ -96,7 +96,8 @@ func lead(t *testing.T, test func(*testNode)) {
 		n.Leader = New(Env{
 			Raft: n, Disk: n, Machine: fsm.New(), Applied: new(notify.Value[fsm.Progress]), Clock: clock.New("self", clock.System()),
 			Cluster: n.cluster, RepairMembers: func() error { return nil }, Limits: command.DefaultLimits(), Log: slog.New(slog.DiscardHandler),
-			Rehearsal: func(context.Context) command.Rehearsal { return command.Rehearsal{} },
+			MaxVersion: command.LatestVersion(),
+			Rehearsal:  func(context.Context) command.Rehearsal { return command.Rehearsal{} },
 		})
 		n.Machine.SetMembers(1, []string{"self"})
 		n.Clock.Steer([]string{"self"})

@@ -20,7 +20,7 @@ var (
 // maintain hands over if that is due, and otherwise repairs the membership.
 func (p *Proposer) maintain() {
 	cluster := p.leader.Cluster()
-	p.version = cluster.SupportedVersion()
+	p.version = min(cluster.SupportedVersion(), p.leader.MaxVersion)
 	successor, ok := cluster.Successor()
 	if ok && p.shouldHandOver(cluster, cluster.Health[successor.ID].Report) {
 		_ = p.HandOver(successor) // after a failure, this node leads again and tries again

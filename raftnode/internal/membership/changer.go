@@ -100,7 +100,7 @@ func (c *Changer) ProbeJoiner(ctx context.Context, joiner peer.Endpoint, version
 	case g.ID != joiner.ID:
 		return false, fmt.Errorf("at %s the leader finds %s, not this node. See --peer-advertise", joiner.Addr, g.ID.Name())
 	case g.Version < version:
-		return false, fmt.Errorf("the cluster is at version %d, and this node supports only %d. Upgrade it", version, g.Version)
+		return false, fmt.Errorf("the cluster is at version %d, and this node supports only %d. Upgrade it, or start it without --hold-version", version, g.Version)
 	}
 	return g.Empty, nil
 }

@@ -14,7 +14,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
@@ -53,6 +53,8 @@ type Greeter struct {
 	Store persistence.Storage
 	Raft  Log
 	Fatal func(error)
+	// MaxVersion is the highest cluster version that this node supports and agrees to.
+	MaxVersion versions.Version
 
 	// These are set by Start.
 	moved     bool // the node runs at another address than its log has
@@ -74,7 +76,7 @@ func (g *Greeter) Endpoint() peer.Endpoint {
 func (g *Greeter) Greet() peer.Greeting {
 	greeting := peer.Greeting{
 		ID: g.Self.ID, Addr: g.Self.Addr, Pinned: g.Endpoint().Pinned, Cluster: g.Store.Identity().Cluster, Empty: g.Store.Empty(),
-		Names: g.Peers.Names(), Joining: g.joining.Load(), Version: command.LatestVersion(),
+		Names: g.Peers.Names(), Joining: g.joining.Load(), Version: g.MaxVersion,
 	}
 	if greeting.Empty {
 		greeting.Objection = g.objectionToFounding()

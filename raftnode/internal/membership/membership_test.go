@@ -51,7 +51,7 @@ func newGreeter(t *testing.T, c *testCluster) *Greeter {
 	fatal := func(err error) { t.Error(err) }
 	return &Greeter{
 		Flags: Flags{Name: "n1", Peers: Peers{{"n1", "h1:1"}, {"n2", "h2:1"}}, FoundingDelay: time.Second},
-		Self:  peer.Endpoint{ID: "n1/a", Addr: "h1:1"}, Store: simdisk.New("n1").Open(fatal), Raft: c, Fatal: fatal,
+		Self:  peer.Endpoint{ID: "n1/a", Addr: "h1:1"}, Store: simdisk.New("n1").Open(fatal), Raft: c, Fatal: fatal, MaxVersion: command.LatestVersion(),
 	}
 }
 

@@ -19,7 +19,7 @@ type Peers []Peer
 
 var (
 	validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
-	validHost = regexp.MustCompile(`^[A-Za-z0-9._:%-]+$`)
+	validHost = regexp.MustCompile(`^[A-Za-z0-9._:%-]{1,254}$`) // the longest name in DNS, with a final dot
 )
 
 // CheckName says what is wrong with a node's name, if anything.

@@ -59,7 +59,7 @@ type Nothing struct{}
 
 // A Report is a member's answer to a poll.
 type Report struct {
-	Version versions.Version // the highest that it supports
+	Version versions.Version // the highest that it supports and agrees to
 	Clock   clock.Reading
 	Applied uint64
 	Leads   uint64 // the term in which it serves as leader, or 0
@@ -73,6 +73,8 @@ type Report struct {
 	OutOfSpace bool              // it leads with a low disk, and nobody can take over
 	WriteTime  time.Duration     // how long its disk takes for a small write, or 0 if unknown
 	Settings   map[string]string // those that all members should share
+
+	HoldVersion versions.Version // its --hold-version, or 0
 }
 
 // A Suspicion is a voter's report that the leader of Term seems to have failed.

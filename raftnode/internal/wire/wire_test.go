@@ -13,7 +13,7 @@ import (
 // Gob drops a field that the other end knows by another name, and reports no error.
 func TestNoFieldChangesItsName(t *testing.T) {
 	for message, fields := range map[reflect.Type]string{
-		reflect.TypeFor[Report]():        "Version Clock Applied Leads Ready Unfit Contact Self Members LowDisk OutOfSpace WriteTime Settings",
+		reflect.TypeFor[Report]():        "Version Clock Applied Leads Ready Unfit Contact Self Members LowDisk OutOfSpace WriteTime Settings HoldVersion",
 		reflect.TypeFor[clock.Reading](): "Wall Time Known Era Term Leading",
 		reflect.TypeFor[peer.Endpoint](): "ID Addr Pinned",
 		reflect.TypeFor[Contact]():       "Clients Sentinel",
