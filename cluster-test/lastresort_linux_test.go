@@ -13,16 +13,19 @@ import (
 
 const (
 	// fatalCap is too little for fatalTransaction.
-	fatalCap = 384 << 20
+	fatalCap = 256 << 20
 	diedNote = "died while it applied"
 )
 
-// fatalTransaction makes strings of 420 and 100 MB, and leaves only a small one. It needs longStrings.
+// fatalTransaction fills two strings of 130 MB, and leaves only a small one. It needs longStrings.
 //
-// Linux lets Go pass the cap once, so the second string is the one that fails. If that were as long
-// as the first, the leader would rehearse the transaction, and end before it is in the log.
+// A string takes memory only for the chunks of 2 KiB that were written, and each patch touches two.
 func fatalTransaction() []string {
-	return []string{"MULTI", "SET skipped secret-value", "SETRANGE big 420000000 x", "SETRANGE more 100000000 x", "DEL big more", "EXEC"}
+	lines := []string{"MULTI", "SET skipped secret-value"}
+	for i := range 32_000 {
+		lines = append(lines, fmt.Sprintf("SETRANGE big %d xx", i*4096+2047), fmt.Sprintf("SETRANGE more %d xx", i*4096+2047))
+	}
+	return append(lines, "DEL big more", "EXEC")
 }
 
 func longStrings() []string {
@@ -56,7 +59,7 @@ func waitDeaths(c *harness.Cluster, count int) (dead []*harness.Node) {
 // namedEntry returns the index of the entry that a node named at its latest start.
 func namedEntry(t *testing.T, n *harness.Node) string {
 	t.Helper()
-	n.WaitLog(diedNote, "term=", "bytes=", `commands="SETRANGE x2, DEL, EXEC, SET"`)
+	n.WaitLog(diedNote, "term=", "bytes=", `commands="SETRANGE x64000, DEL, EXEC, SET"`)
 	if strings.Contains(n.Log(), "secret-value") {
 		t.Errorf("%s logs a value", n)
 	}
@@ -91,7 +94,7 @@ func TestAnEntryThatEndsEveryNodeIsNamedAndCanBeSkipped(t *testing.T) {
 	fail(t, "a member has applied it", "recover", "--dir", n.Dir, "--skip-entry", acknowledged, "--yes")
 	fail(t, "ends at entry", "recover", "--dir", n.Dir, "--skip-entry", "999", "--yes")
 	fail(t, "1 or more", "recover", "--dir", n.Dir, "--skip-entry", "0", "--yes")
-	expectPhrases(t, fail(t, "add --yes", "recover", "--dir", n.Dir, "--skip-entry", index), "What will be skipped: entry "+index, "SETRANGE x2")
+	expectPhrases(t, fail(t, "add --yes", "recover", "--dir", n.Dir, "--skip-entry", index), "What will be skipped: entry "+index, "SETRANGE x64000")
 	succeed(t, "recover", "--dir", n.Dir, "--skip-entry", index, "--yes")
 	for _, other := range c.Others(n) {
 		other.Erase()

@@ -85,6 +85,8 @@ func text(values []reply.Value) string {
 			words[i] = "nil"
 		case v.Kind == reply.KindInt:
 			words[i] = strconv.FormatInt(v.Int, 10)
+		case v.Kind == reply.KindChunked:
+			words[i] = v.Joined()
 		case v.Kind >= reply.KindArray:
 			words[i] = "[" + text(v.Items) + "]"
 		default:

@@ -44,7 +44,7 @@ func isKept(call command.Call) bool { return !call.IsStandIn() }
 func withLargeKeys() *fsmtest.Driver {
 	d := fsmtest.New(start)
 	d.Runner = plainRunner{}
-	do(d, "SETRANGE blob 8000000 x")
+	d.Do("SET", "blob", string(make([]byte, 8_000_000))+"x")
 	d.Do(append([]string{"RPUSH", "list"}, repeated(100_000, "#")...)...)
 	d.Do(append([]string{"ZADD", "zset"}, repeated(20_000, "#", "#")...)...)
 	return d
@@ -58,17 +58,15 @@ func TestACostlyPipelineTakesOnlyItsTurn(t *testing.T) {
 	bystander := []string{"INCR n", "RPUSH queue a b", "LPOP queue 2", "APPEND log line"}
 	moves := regexp.MustCompile("^(RENAME|COPY|ZUNIONSTORE)")
 	for name, costly := range map[string][]string{
-		"copies of a string":         repeated(1000, "SETRANGE blob # y"),
-		"of one that it makes":       append([]string{"SETRANGE new 8000000 x"}, repeated(1000, "SETRANGE new # y")...),
-		"of one that it renames":     append([]string{"RENAME blob new"}, repeated(1000, "SETRANGE new # y", "GETEX new")...),
-		"of one that it makes again": repeated(1000, "DEL new", "SETRANGE new 8000# y"),
-		"appends to copies":          repeated(1000, "COPY blob new REPLACE", "APPEND new y"),
-		"searches of a list":         repeated(1000, "LREM list 0 none"),
-		"of one that it fills":       append([]string{"RPUSH new " + strings.Repeat("a ", 100_000)}, repeated(1000, "LREM new 0 none")...),
-		"removals":                   repeated(1000, "ZPOPMIN zset 20"),
-		"one call that is long":      repeated(3, "ZUNIONSTORE new 1 zset"),
-		"transactions":               repeated(1000, "EXEC SETRANGE blob # y | GET n"),
-		"long numbers":               repeated(1000, "INCRBYFLOAT float 1e4900"),
+		"copies of a string":          repeated(1000, "EXEC INCR m | GETRANGE blob 0 3000000"),
+		"hashes of one that it makes": append([]string{"SETRANGE new 8000000 x"}, repeated(1000, "DELEX new IFDEQ 0123456789abcdef")...),
+		"of one that it renames":      append([]string{"RENAME blob new"}, repeated(1000, "DELEX new IFDEQ 0123456789abcdef", "GETEX new")...),
+		"searches of a list":          repeated(1000, "LREM list 0 none"),
+		"of one that it fills":        append([]string{"RPUSH new " + strings.Repeat("a ", 100_000)}, repeated(1000, "LREM new 0 none")...),
+		"removals":                    repeated(1000, "ZPOPMIN zset 20"),
+		"one call that is long":       repeated(3, "ZUNIONSTORE new 1 zset"),
+		"transactions":                repeated(1000, "EXEC LREM list 0 none | GET n"),
+		"long numbers":                repeated(1000, "INCRBYFLOAT float 1e4900"),
 	} {
 		e := proposed(d, costly, costly, bystander)
 		answers, work, _ := d.Machine.Measure(e)
@@ -91,6 +89,8 @@ func TestCheapCallsOnLargeKeysAreNotDeferred(t *testing.T) {
 	d := withLargeKeys()
 	for _, lines := range [][]string{
 		repeated(1000, "APPEND blob y", "EXPIRE blob 100"),
+		repeated(1000, "SETRANGE blob 1#000 y", "GETEX blob EX 100"),
+		repeated(1000, "COPY blob new REPLACE", "APPEND new y"),
 		repeated(1000, "SETRANGE new #000 "+strings.Repeat("y", 1000))[1:],
 		repeated(1000, "LPUSH list a", "LTRIM list 0 99999"),
 		repeated(1000, "LREM list 1 #"),
@@ -112,7 +112,8 @@ func TestEntriesOfSmallKeysNeedNoRehearsal(t *testing.T) {
 		repeated(10_000, "SET k# v EX 10", "HSET h f# v", "RPOP list", "XADD x * f v"),
 		repeated(100, "EXEC ZREMRANGEBYSCORE window# -inf 1 | ZADD window# 2 a | ZCARD window# | EXPIRE window# 10"),
 		repeated(1000, "XADD x MAXLEN ~ 100 * f v"),
-		repeated(1000, "SETRANGE blob # y"), // it is cut by its estimates
+		repeated(10_000, "SETRANGE blob # y", "APPEND blob y"),
+		repeated(1000, "ACL SETUSER u# on"), // it is cut by its estimates
 		{"ZUNIONSTORE new 1 zset"},
 	} {
 		expect(t, lines[0]+": the base of a rehearsal", proposed(d, lines).Base, 0)
@@ -124,7 +125,7 @@ func TestDeferredCallsRunOnceAndInOrder(t *testing.T) {
 	if testing.Short() {
 		t.Skip("long, and on one goroutine")
 	}
-	lines := repeated(12, "SETRANGE blob # #", "INCR n", "EXPIRE blob 100", "EVAL INCR,n;SETRANGE,blob,#,s;STOP 0", "EVAL INCR,n;GETRANGE,blob,0,15 0", "LREM list 0 #")
+	lines := repeated(12, "SETRANGE blob # #", transaction(repeated(8, "DIGEST blob")), "INCR n", "EXPIRE blob 100", "EVAL INCR,n;SETRANGE,blob,#,s;STOP 0", "EVAL INCR,n;GETRANGE,blob,0,15 0", "LREM list 0 #")
 	whole, split := withLargeKeys(), withLargeKeys()
 	want := do(whole, lines...)
 	var got []reply.Value
@@ -148,7 +149,7 @@ func TestATransactionThatCannotBeBoundedIsRefusedWhole(t *testing.T) {
 		lines []string
 		why   string
 	}{
-		{repeated(300, "SETRANGE blob # y", "GETEX blob EX 1000"), large},
+		{repeated(100, "SETRANGE blob # y", "GETRANGE blob 0 3900000"), large},
 		{repeated(100, "LRANGE list 0 -1"), large},
 		{repeated(100, "GETRANGE blob 0 -1", "DIGEST blob"), large}, // they share their text, but are too long to send
 		{repeated(10_000, "DIGEST blob", "LPOS list none"), slow},
@@ -181,28 +182,29 @@ func TestAnUnplannedTransactionKeepsFewReplies(t *testing.T) {
 		t.Skip("long, and on one goroutine")
 	}
 	d := withLargeKeys()
-	e := entryOf(d, pipeline(transaction(repeated(40, "SETRANGE blob # y", "GETEX blob EX 1000"))).Calls...)
+	e := entryOf(d, pipeline(transaction(repeated(80, "SETRANGE blob # y", "GETRANGE blob 0 3900000"))).Calls...)
 	heard, unheard := d.Machine.Fork(), d.Machine.Fork()
 	got := text(repliesOf(record{entry: e.Encode()}.apply(heard, everyone)[0]))
 	expect(t, "the reply", got, "ERR the command ran, but its reply takes more memory than the limit of 256 MiB")
 	record{entry: e.Encode()}.apply(unheard, nobody)
 	expect(t, "the states are equal", bytes.Equal(snapshot(heard), snapshot(unheard)), true)
 	d.Machine = heard
-	expect(t, "the writes", do(d, "GETRANGE blob 38 40"), "yy\x00")
+	expect(t, "the writes", do(d, "GETRANGE blob 78 80"), "yy\x00")
 }
 
 func TestAShortReplyDoesNotKeepALongString(t *testing.T) {
-	d := withLargeKeys()
+	n, long := newNode(t), "SET blob "+strings.Repeat("y", 2<<20)
 	var kept []reply.Value
+	n.write(start, long)
 	before := liveHeap()
 	for range 10 {
-		kept = append(kept, d.Do("SETRANGE", "blob", "0", "y"), d.Do("GETRANGE", "blob", "0", "0"))
+		kept = append(kept, repliesOf(n.apply(n.entry(start, "GETRANGE blob 0 0", "SETRANGE blob 0 z", "GETRANGE blob 9000 9001", long))[0])...)
 	}
-	if grown := liveHeap() - before; grown > 4<<20 {
-		t.Errorf("replies of one byte keep %d bytes", grown)
+	if grown := liveHeap() - before; grown > 1<<20 {
+		t.Errorf("replies of a few bytes keep %d bytes", grown)
 	}
 	runtime.KeepAlive(kept)
-	runtime.KeepAlive(d)
+	runtime.KeepAlive(n)
 }
 
 func TestCopiesShareTheirStringAfterARestart(t *testing.T) {

@@ -176,6 +176,9 @@ func (c *machineConn) run(call command.Call) reply.Value {
 
 // wire returns what a client would read if v were sent to it.
 func (p protocol) wire(v reply.Value) reply.Value {
+	if v.Kind == reply.KindChunked {
+		v = reply.Bulk(v.Joined())
+	}
 	items := make([]reply.Value, len(v.Items))
 	for i, item := range v.Items {
 		items[i] = p.wire(item)

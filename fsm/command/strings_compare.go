@@ -15,6 +15,9 @@ const errDigestLength replyError = "ERR must be exactly 16 hexadecimal character
 // valueDigest is what DIGEST answers, and what IFDEQ and IFDNE compare with.
 func (tx *Tx) valueDigest(value reply.Value) string {
 	tx.Spend(keyspace.ReadWork(value.TextLen()))
+	if value.Kind == reply.KindBulk {
+		return fmt.Sprintf("%016x", xxh3.HashString(value.Text))
+	}
 	var hash xxh3.Hasher
 	for chunk := range value.Chunks() {
 		_, _ = hash.WriteString(chunk) // it cannot fail

@@ -148,7 +148,7 @@ func (s String) PatchBytes(offset, size int) int {
 		paths++
 	}
 	if wholeChunks(length) > s.Len() {
-		paths += 3 // two to pad the tree, and one to move the tail into it
+		paths += 4 // three to pad the tree, and one to move the tail into it
 	}
 	return paths*path + size + size/32
 }
