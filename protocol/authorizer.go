@@ -37,7 +37,10 @@ func (a *authorizer) authorize(call command.Call) error {
 		a.users.catchUp()
 	}
 	u := a.login.user()
-	if u != nil && call.Denial(u) != nil && a.catchUpBeforeDenial() {
+	if u != nil && call.Denial(u) == nil {
+		return nil
+	}
+	if u != nil && a.catchUpBeforeDenial() {
 		u = a.login.user()
 	}
 	if u == nil {

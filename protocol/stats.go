@@ -64,9 +64,8 @@ type recorder struct {
 
 // record counts calls that were answered together, and shares the time out among them.
 func (r *recorder) record(calls []command.Call, replies []reply.Value, took time.Duration) {
-	share := took / time.Duration(len(calls))
+	r.stats.usage.countAll(calls, replies, took/time.Duration(len(calls)))
 	for i, call := range calls {
-		r.stats.usage.count(call.Spec, replies[i], share)
 		if call.IsTransaction() {
 			for j, value := range replies[i].Items {
 				r.stats.usage.count(call.Body.Calls[j].Spec, value, 0)

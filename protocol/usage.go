@@ -71,6 +71,24 @@ func (u usage) count(spec *command.Spec, value reply.Value, took time.Duration) 
 	}
 }
 
+// countAll is count for calls that took a time each. A run of one command is added up first, because all
+// connections share the counters.
+func (u usage) countAll(calls []command.Call, replies []reply.Value, each time.Duration) {
+	run := int64(0)
+	for i := range calls {
+		c := &u[calls[i].Spec.Row]
+		if replies[i].IsError() {
+			c.failed.Add(1)
+		}
+		run++
+		if i+1 == len(calls) || calls[i+1].Spec != calls[i].Spec {
+			c.calls.Add(run)
+			c.nanos.Add(run * int64(each))
+			run = 0
+		}
+	}
+}
+
 // reject counts a call that was not allowed to run.
 func (u usage) reject(spec *command.Spec) { u[spec.Row].rejected.Add(1) }
 

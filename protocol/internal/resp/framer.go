@@ -114,7 +114,9 @@ func (f *Framer) feed(commands [][]string, chunk string) (_ [][]string, rest str
 	f.input = chunk
 	before := len(commands)
 	for err == nil && f.input != "" && (!f.beforeAuth || len(commands) == before) {
-		err = f.step()
+		if f.state != wantCommand || f.skip || f.beforeAuth || !f.readWhole() {
+			err = f.step()
+		}
 		if err == nil && f.state == wantCommand && len(f.args) > 0 {
 			commands = append(commands, slices.Clip(f.args))
 			f.args = f.args[len(f.args):]
@@ -230,8 +232,7 @@ func (f *Framer) readBulk() error {
 	}
 	arg := f.take(rest)[:f.length]
 	if len(f.args) == cap(f.args) {
-		const shortest = len("$0\r\n\r\n")
-		f.args = slices.Grow(f.args, 1+min(strings.Count(f.input, "$"), len(f.input)/shortest))
+		f.args = slices.Grow(f.args, 1+argsIn(f.input))
 	}
 	f.args = append(f.args, arg)
 	f.state = wantLength

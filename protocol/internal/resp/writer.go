@@ -68,10 +68,15 @@ func (w *Writer) spill() {
 
 // Reply renders v. A CR or LF in a status or an error becomes a space.
 func (w *Writer) Reply(v reply.Value) {
-	if !w.Muted || v.Kind == reply.KindPush {
-		w.borrowBuffer()
-		w.render(v)
+	if w.Muted && v.Kind != reply.KindPush {
+		return
 	}
+	w.borrowBuffer()
+	if v.Kind == reply.KindBulk && len(w.buf)+len(v.Text) < flushAt { // the usual reply to a read
+		w.buf = redcon.AppendBulkString(w.buf, v.Text)
+		return
+	}
+	w.render(v)
 }
 
 func (w *Writer) render(v reply.Value) {
