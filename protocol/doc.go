@@ -21,6 +21,10 @@
 // The loop ends when the client leaves, when a command such as QUIT or an error ends the output, or
 // when another goroutine drops the socket. Then conn.close ends each part and hangs up.
 //
+// If no input comes for a moment, the goroutine ends too, and a new one waits for input and then
+// runs conn.serve. So an idle connection has a small stack. It has no buffers either: those are
+// borrowed for one read, or until one write.
+//
 // # The parts of a connection
 //
 // A conn only wires its parts together and dispatches to them. Each part owns one kind of state:
@@ -44,7 +48,7 @@
 //
 // # Goroutines
 //
-// A connection has one goroutine, and others only in these states:
+// A connection has one goroutine at a time, and others only in these states:
 //
 //   - While a command is blocked or is a long read, one reads ahead, to notice if the client leaves.
 //   - From its first SUBSCRIBE, MONITOR or CLIENT TRACKING on, a relay for each sends messages while

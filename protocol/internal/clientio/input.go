@@ -21,6 +21,8 @@ const (
 const (
 	// maxIdleCommands is the longest slice of commands that is kept while reads have the smallest size.
 	maxIdleCommands = 1024
+	// fewCommands is the longest that is kept for a chunk with far fewer.
+	fewCommands = 32
 	// sliceMemory is what each element of a slice of commands takes.
 	sliceMemory = 24
 	// callMemory is about what a command takes beside its arguments, from parsing to its reply.
@@ -167,6 +169,9 @@ func (in *Input) ChunkSize(n int) int {
 // For a client that has yet to authenticate, Parse stops after one command and returns the rest
 // of the chunk. An error is the reply to a broken frame that follows the commands.
 func (in *Input) Parse(chunk string, unauthenticated bool, queued int) (commands [][]string, rest string, err error) {
+	if cap(in.commands) > max(len(chunk), fewCommands) {
+		in.commands = nil // a command of this chunk may block, and would keep the room of a long pipeline
+	}
 	bytes := queued + in.framer.Held() + len(chunk)
 	if unauthenticated {
 		in.commands, rest, err = in.framer.FeedUnauthenticated(in.commands[:0], chunk)
