@@ -93,7 +93,7 @@ func (h *indexedHash) deadline(name string) (Deadline, bool) {
 func (h *indexedHash) put(f Field) fields {
 	rank, old := h.search(f.Name)
 	if old == nil && len(h.list) == smallHashFields {
-		return h.enlarged().put(f)
+		return enlarge(h).put(f)
 	}
 	data := newPair(f.Name, f.Value)
 	if old != nil {
@@ -171,12 +171,4 @@ func (h *indexedHash) firstDue() (name string, size int) {
 	rank := slices.IndexFunc(h.order, func(number uint16) bool { return h.list[number].deadline == h.first })
 	f := h.at(int(h.order[rank]))
 	return f.Name, len(f.Name) + len(f.Value)
-}
-
-func (h *indexedHash) enlarged() fields {
-	large := newFields(true)
-	for f := range h.all() {
-		large = large.put(f)
-	}
-	return large
 }

@@ -12,6 +12,19 @@ type largeHash struct {
 	textBytes
 }
 
+// enlarge copies the fields of a smaller storage.
+func enlarge(small fields) *largeHash {
+	entries := make([]entry, 0, small.len())
+	for f := range small.all() {
+		entries = append(entries, newField(position(f.Name), f))
+	}
+	return &largeHash{tableOf(entries), textBytes(small.text())}
+}
+
+func newField(pos uint64, f Field) entry {
+	return entry{pos: pos, deadline: f.Deadline, key: f.Name, short: f.Value, found: true}
+}
+
 func fieldIn(ent entry) Field { return Field{ent.key, ent.short, ent.deadline} }
 
 func (h *largeHash) kind() Type           { return TypeHash }
@@ -47,7 +60,7 @@ func (h *largeHash) put(f Field) fields {
 		h.addBytes(-pairSize(old.key, old.short))
 	}
 	h.addBytes(pairSize(f.Name, f.Value))
-	h.table.Set(entry{pos: old.pos, deadline: f.Deadline, key: f.Name, short: f.Value}, dues{f.Deadline, Never})
+	h.table.Set(newField(old.pos, f), dues{f.Deadline, Never})
 	return h
 }
 

@@ -1,9 +1,10 @@
 package keyspace
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"sync"
+	"strings"
 )
 
 // A loader builds a database from the keys of a snapshot, which Tenure writes in the table's order. It
@@ -37,9 +38,13 @@ type loadBatch struct {
 	totals totals
 }
 
+func newLoadBatch(entries []entry) *loadBatch {
+	return &loadBatch{entries: entries, done: make(chan struct{})}
+}
+
 // add takes the next key, which ends at an offset in the input.
 func (l *loader) add(ent entry, offset int64) error {
-	if l.last.exists() && (ent.pos < l.last.pos || ent.pos == l.last.pos && ent.key <= l.last.key) {
+	if l.last.exists() && compareEntries(ent, l.last) <= 0 {
 		return l.strays.insertNew(ent)
 	}
 	l.last = ent
@@ -52,7 +57,7 @@ func (l *loader) add(ent entry, offset int64) error {
 }
 
 func (l *loader) startBatch() {
-	b := &loadBatch{entries: l.waiting, done: make(chan struct{})}
+	b := newLoadBatch(l.waiting)
 	go b.pack()
 	l.batches, l.waiting = append(l.batches, b), nil
 	if len(l.batches) > maxLoading {
@@ -66,10 +71,22 @@ func (l *loader) finish() (*database, error) {
 	if len(l.waiting) > 0 {
 		l.startBatch()
 	}
+	db := assemble(l.batches)
+	l.batches = nil
+	for ent := range l.strays.keys.Scan {
+		if err := db.insertNew(ent); err != nil {
+			return nil, err
+		}
+	}
+	return db, nil
+}
+
+// assemble joins batches into one database, once they are packed.
+func assemble(batches []*loadBatch) *database {
 	db := new(database)
 	var leaves []tableNode
 	var counts [dueKinds][][]deadlineCount
-	for _, b := range l.batches {
+	for _, b := range batches {
 		<-b.done
 		leaves = append(leaves, b.leaves...)
 		db.add(b.totals)
@@ -77,17 +94,26 @@ func (l *loader) finish() (*database, error) {
 			counts[kind] = append(counts[kind], b.counts[kind])
 		}
 	}
-	l.batches = nil
 	db.keys.root = rootOver(leaves, maxChildren, branch)
 	for kind := range dueKinds {
 		db.keys.counts[kind] = loadCounts(mergeCounts(counts[kind]))
 	}
-	for ent := range l.strays.keys.Scan {
-		if err := db.insertNew(ent); err != nil {
-			return nil, err
-		}
+	return db
+}
+
+// tableOf makes a table of a few entries with distinct names. It takes less work than to set each.
+func tableOf(entries []entry) table {
+	slices.SortFunc(entries, compareEntries)
+	b := newLoadBatch(entries)
+	b.pack()
+	return assemble([]*loadBatch{b}).keys
+}
+
+func compareEntries(a, b entry) int {
+	if a.pos != b.pos {
+		return cmp.Compare(a.pos, b.pos)
 	}
-	return db, nil
+	return strings.Compare(a.key, b.key)
 }
 
 func (db *database) insertNew(ent entry) error {
@@ -137,63 +163,4 @@ func rootOver[N any](level []N, maxWidth int, newBranch func(children []N, gen u
 		root = level[0]
 	}
 	return root
-}
-
-// A deadlineCount is how many entries have one deadline. A list of them is in order, without repeats.
-type deadlineCount struct {
-	at    Deadline
-	count uint32
-}
-
-func appendCount(list []deadlineCount, c deadlineCount) []deadlineCount {
-	if last := len(list) - 1; last >= 0 && list[last].at == c.at {
-		list[last].count += c.count
-		return list
-	}
-	return append(list, c)
-}
-
-func countDeadlines(deadlines []Deadline) (list []deadlineCount) {
-	slices.Sort(deadlines)
-	for _, d := range deadlines {
-		list = appendCount(list, deadlineCount{d, 1})
-	}
-	return list
-}
-
-// mergeCounts adds lists together, and lets go of them. It is a merge sort whose halves run at once.
-func mergeCounts(lists [][]deadlineCount) (merged []deadlineCount) {
-	switch len(lists) {
-	case 0:
-		return nil
-	case 1:
-		merged, lists[0] = lists[0], nil
-		return merged
-	}
-	var a, b []deadlineCount
-	var halves sync.WaitGroup
-	halves.Go(func() { a = mergeCounts(lists[:len(lists)/2]) })
-	b = mergeCounts(lists[len(lists)/2:])
-	halves.Wait()
-	merged = make([]deadlineCount, 0, len(a)+len(b))
-	for len(a) > 0 || len(b) > 0 {
-		if len(b) == 0 || len(a) > 0 && a[0].at <= b[0].at {
-			merged, a = appendCount(merged, a[0]), a[1:]
-		} else {
-			merged, b = appendCount(merged, b[0]), b[1:]
-		}
-	}
-	return merged
-}
-
-func loadCounts(list []deadlineCount) deadlineCounts {
-	var leaves []countsNode
-	for part := range slices.Chunk(list, maxCountsWidth*loadedFill/100) {
-		deadlines, counts := make([]Deadline, len(part)), make([]uint32, len(part))
-		for i, c := range part {
-			deadlines[i], counts[i] = c.at, c.count
-		}
-		leaves = append(leaves, countsLeaf(deadlines, counts, 0))
-	}
-	return deadlineCounts{rootOver(leaves, maxCountsWidth, countsBranch)}
 }
