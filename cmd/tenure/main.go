@@ -43,6 +43,7 @@ func main() {
 		os.Args = append(os.Args, "--help")
 	}
 	setMemoryLimit()
+	go paceCollector()
 	go releaseMemoryAfterBursts()
 	tidyEnvironment()
 	ctx := untilStopped()
