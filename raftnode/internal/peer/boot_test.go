@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"context"
 	"log/slog"
 	"testing"
 	"testing/synctest"
@@ -38,12 +39,12 @@ func bootNode(t *testing.T, network *simnet.Network, id ID, boot uint64) simNode
 }
 
 func TestACallToAPeerThatLostPowerEndsAtItsNextHandshake(t *testing.T) {
-	for name, connect := range map[string]func(t *testing.T, caller, rebooted simNode) error{
-		"it dials": func(t *testing.T, caller, rebooted simNode) error {
-			return rebooted.Connect(t.Context(), caller.at, Bulk)
+	for name, connect := range map[string]func(ctx context.Context, caller, rebooted simNode) error{
+		"it dials": func(ctx context.Context, caller, rebooted simNode) error {
+			return rebooted.Connect(ctx, caller.at, Bulk)
 		},
-		"it is dialled": func(t *testing.T, caller, rebooted simNode) error {
-			return caller.Connect(t.Context(), rebooted.at, Bulk)
+		"it is dialled": func(ctx context.Context, caller, rebooted simNode) error {
+			return caller.Connect(ctx, rebooted.at, Bulk)
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -65,7 +66,7 @@ func TestACallToAPeerThatLostPowerEndsAtItsNextHandshake(t *testing.T) {
 				t.Fatalf("%s: the call ended before any new process had connected: %v", name, <-ended)
 			}
 
-			if err := connect(t, caller, rebooted); err != nil {
+			if err := connect(t.Context(), caller, rebooted); err != nil {
 				t.Fatal(err)
 			}
 			synctest.Wait()
