@@ -37,13 +37,14 @@ func (p *Proposer) deleteBudget(progress fsm.Progress, now int64, written int) f
 // maintenance would wake it anyway.
 func (p *Proposer) scheduleDeletes(due *time.Timer) {
 	progress := p.leader.Applied.Load()
-	now, _, _ := p.leader.Clock.Now()
-	wait := progress.NextDeadline - now
+	now := p.leader.Clock.Read().Time
+	wait := progress.NextDeadline - now.Milliseconds()
 	switch {
 	case p.canReleaseHeld(progress):
 		due.Reset(0)
 	case p.mayDelete(progress) && progress.HasDeadline && wait < members.PollInterval.Milliseconds():
-		due.Reset(time.Duration(wait+1) * time.Millisecond) // an item is overdue only after its deadline
+		// An item is overdue from the start of the millisecond after its deadline.
+		due.Reset(time.Duration(wait+1)*time.Millisecond - now%time.Millisecond)
 	}
 }
 

@@ -134,6 +134,18 @@ func TestAKeyIsDeletedAMillisecondAfterItsDeadlineAndAnIdleLeaderProposesNothing
 	})
 }
 
+func TestAKeyIsDeletedAsSoonAsTheMillisecondOfItsDeadlineEnds(t *testing.T) {
+	lead(t, func(n *testNode) {
+		began := time.Now()
+		time.Sleep(700 * time.Microsecond)
+		n.expectFate("SET k v PX 3", wire.Applied)
+		_, _ = n.Applied.Await(n.t.Context(), func(p fsm.Progress) bool { return p.Expired == 1 })
+		if took := time.Since(began); took != 4*time.Millisecond {
+			n.t.Errorf("it was deleted after %v", took)
+		}
+	})
+}
+
 func TestFollowersAreToldOfACommitThatNoWriteFollows(t *testing.T) {
 	lead(t, func(n *testNode) {
 		time.Sleep(time.Second)
