@@ -20,6 +20,8 @@ By default it runs these five (with BASELINE, LOADS or RTT, only the first), and
 The others run only when they are named:
   massexpiry   a million keys with one deadline
   bystander    how long costly inputs keep another client waiting
+  idle         memory for 9,000 idle connections
+  waking       the time to serve 9,000 blocked clients
   scale        a million keys against ten million; needs 14 GB of memory
   compare      BASELINE against Tenure in short turns, with processor time for a command
 
@@ -33,7 +35,7 @@ The others run only when they are named:
   KEYS=1000000              the keys for memory and punctuality, and a tenth of those for restart
 
 It needs Go, which builds etcd too, and the redis-server and redis-benchmark of Redis 8.8 on the PATH.
-The measures memory, scale and compare need Linux.
+The measures memory, idle, scale and compare need Linux; idle and waking need `ulimit -n` above 10,000.
 END
   exit 2
 }
@@ -44,7 +46,7 @@ measures=
 for measure; do
   case $measure in
     rates | compare) ;;
-    memory | failover | punctuality | restart | massexpiry | bystander | scale)
+    memory | failover | punctuality | restart | massexpiry | bystander | idle | waking | scale)
       [[ -z ${BASELINE:-}${LOADS:-}${RTT:-} ]] || usage "BASELINE, LOADS and RTT are for rates and compare, and not for $measure." ;;
     help | -h | --help) usage ;;
     *) usage "There is no measure $measure." ;;
