@@ -156,7 +156,7 @@ func (r *relay) accept(route route) error {
 	defer caller.Close()
 	target, err := net.Dial("tcp", route.target)
 	if err != nil {
-		return nil //nolint:nilerr // a server that is not up yet is called again
+		return nil // a server that is not up yet is called again
 	}
 	defer target.Close()
 	near, nearErr := socketOf(caller.(*net.TCPConn))
