@@ -132,10 +132,13 @@ func (s *stage) expectLeader(want *machine) {
 // expectNoElection watches for long enough that any timer would fire. The leader must still serve then.
 func (s *stage) expectNoElection() {
 	time.Sleep(5 * electionTimeout)
+	_, err := s.client(s.old).read("INCR", "n") // on slow disks, this also gives a new term the time to be stored
 	for _, m := range s.members() {
 		if term := m.status().Term; term != s.term {
 			s.violate(steadyLeader, "%s is in term %d, and not %d", m, term, s.term)
 		}
 	}
-	s.command(s.old, "INCR", "n")
+	if err != nil {
+		s.violate(progress, "%v", err)
+	}
 }
