@@ -68,7 +68,7 @@ func (w *waiter) block(spec *command.Spec, memory int, wait waitFunc) {
 		w.out.End() // the wait was cut short, and took nothing
 		return
 	}
-	w.usage.count(spec, value, 0)
+	w.usage.count(spec, value)
 	w.out.Answer(value)
 	if left && value.Code() == reply.Uncertain {
 		w.out.End()

@@ -117,7 +117,7 @@ func (c *conn) runQueued(call command.Call) reply.Value {
 		return reply.Err(err)
 	}
 	value := handlers[call.Spec.Name](c, call)
-	c.server.stats.usage.count(call.Spec, value, 0)
+	c.server.stats.usage.count(call.Spec, value)
 	c.countRegistered()
 	return value
 }

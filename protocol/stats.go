@@ -68,7 +68,7 @@ func (r *recorder) record(calls []command.Call, replies []reply.Value, took time
 	for i, call := range calls {
 		if call.IsTransaction() {
 			for j, value := range replies[i].Items {
-				r.stats.usage.count(call.Body.Calls[j].Spec, value, 0)
+				r.stats.usage.count(call.Body.Calls[j].Spec, value)
 			}
 		}
 	}

@@ -60,7 +60,7 @@ func (t *transaction) begin(call command.Call, usage usage) {
 		return
 	}
 	t.queue = &queue{}
-	usage.count(call.Spec, reply.OK(), 0)
+	usage.count(call.Spec, reply.OK())
 	t.pipeline.answer(reply.OK())
 }
 

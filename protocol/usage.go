@@ -61,11 +61,10 @@ type commandCounters struct {
 
 func newUsage() usage { return make(usage, command.Rows()) }
 
-// count counts a call that has run.
-func (u usage) count(spec *command.Spec, value reply.Value, took time.Duration) {
+// count counts a call that has run, without a time.
+func (u usage) count(spec *command.Spec, value reply.Value) {
 	c := &u[spec.Row]
 	c.calls.Add(1)
-	c.nanos.Add(int64(took))
 	if value.IsError() {
 		c.failed.Add(1)
 	}
