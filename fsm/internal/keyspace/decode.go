@@ -57,21 +57,32 @@ func newDecoder(stream *wire.ChunkReader) *decoder {
 	return &decoder{stream: stream, ks: New(), shared: sharedStrings{}}
 }
 
-func (d *decoder) decodeKey(r *wire.Reader) (err error) {
-	db, kind := r.Size(Databases-1), Type(r.Byte())
+func (d *decoder) decodeKey(r *wire.Reader) error {
+	loader, kind := &d.loaders[r.Size(Databases-1)], Type(r.Byte())
 	name, deadline := r.Text(), readDeadline(r)
-	var ent entry
 	if kind == TypeString {
-		ent, err = d.shared.newString(name, r.Text(), deadline), r.Err()
-	} else {
-		ent = newBoxed(position(name), name, &box{gen: d.ks.gen}, deadline)
-		ent.box.coll, err = decodeCollection(kind, r, d.stream)
+		ent := d.shared.newString(name, r.Text(), deadline)
+		if r.Err() != nil {
+			return inKey(name, r.Err())
+		}
+		return loader.add(ent, nil, d.stream.Offset())
 	}
-	if err != nil {
-		return fmt.Errorf("key %.64q: %w", name, err)
+	f, empty := readForm(kind, r)
+	if empty == nil {
+		return inKey(name, errors.Join(r.Err(), fmt.Errorf("unknown type %d", kind)))
 	}
-	return d.loaders[db].add(ent, d.stream.Offset())
+	ent := newBoxed(position(name), name, &box{gen: d.ks.gen, coll: empty}, deadline)
+	elements := &encodedElements{key: name, box: ent.box, form: f, count: r.Size(math.MaxInt)}
+	if elements.cutFrom(r) {
+		return loader.add(ent, elements, d.stream.Offset())
+	}
+	if err := elements.loadFrom(d.stream); err != nil {
+		return err
+	}
+	return loader.add(ent, nil, d.stream.Offset())
 }
+
+func inKey(name string, err error) error { return fmt.Errorf("key %.64q: %w", name, err) }
 
 func (d *decoder) finish() (_ *Keyspace, err error) {
 	for i := range d.loaders {
@@ -102,19 +113,4 @@ func (shared sharedStrings) newString(name, value string, d Deadline) entry {
 		shared[own] = b
 	}
 	return newBoxed(position(name), name, b, d)
-}
-
-func decodeCollection(kind Type, r *wire.Reader, stream *wire.ChunkReader) (collection, error) {
-	f, c := readForm(kind, r)
-	if c == nil {
-		return nil, errors.Join(r.Err(), fmt.Errorf("unknown type %d", kind))
-	}
-	count := r.Size(math.MaxInt)
-	for r := range stream.Records(count) {
-		c = f.load(c, r)
-	}
-	if stream.Err() == nil && (count == 0 || c.len() != count) {
-		return nil, fmt.Errorf("a %s of %d elements holds %d distinct ones", kind, count, c.len())
-	}
-	return c, stream.Err()
 }

@@ -4,12 +4,15 @@ import (
 	"iter"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
 var hashType = dataType{
 	name: "hash", smallEncoding: "listpack", largeEncoding: "hashtable", payload: ValuePayload,
 	expiredEvent: "hexpired", eventClass: 'h',
 	create: func(large bool) collection { return newFields(large) },
+	skip:   func(r *wire.Reader) { readField(r) },
 }
 
 // A Hash is the hash at one key, as its transaction sees it. A key that does not

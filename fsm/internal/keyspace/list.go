@@ -10,6 +10,7 @@ import (
 var listType = dataType{
 	name: "list", smallEncoding: "listpack", largeEncoding: "quicklist", sequence: true, awaited: true,
 	create: func(large bool) collection { return newList(large) },
+	skip:   func(r *wire.Reader) { r.Text() },
 }
 
 // An End is one of the two ends of a list.

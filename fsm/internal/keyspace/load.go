@@ -12,9 +12,9 @@ import (
 // result does not depend on how the goroutines are scheduled.
 type loader struct {
 	batches []*loadBatch
-	waiting []entry // for the next batch
-	from    int64   // the offset in the input at which they began
-	last    entry   // the latest that came in order
+	next    loadBatch // has not started
+	from    int64     // the offset in the input at which next began
+	last    entry     // the latest that came in order
 	// strays are the keys that came out of order, which the format allows. They are inserted at the end.
 	strays database
 }
@@ -28,48 +28,65 @@ const (
 	loadedFill = 85
 )
 
-// A loadBatch is a run of entries. Its other fields are set once done is closed.
+// A loadBatch is a run of entries in order.
 type loadBatch struct {
-	entries []entry
-	done    chan struct{}
+	entries  []entry
+	elements []*encodedElements // of those entries whose boxes are still empty
 
+	// These are set once done is closed.
+	done   chan struct{}
+	err    error
 	leaves []tableNode
 	counts [dueKinds][]deadlineCount
 	totals totals
 }
 
-func newLoadBatch(entries []entry) *loadBatch {
-	return &loadBatch{entries: entries, done: make(chan struct{})}
-}
-
-// add takes the next key, which ends at an offset in the input.
-func (l *loader) add(ent entry, offset int64) error {
+// add takes the next key, which ends at an offset in the input. If the key's elements are yet to be loaded, they come with it.
+func (l *loader) add(ent entry, elements *encodedElements, offset int64) error {
 	if l.last.exists() && compareEntries(ent, l.last) <= 0 {
-		return l.strays.insertNew(ent)
+		return l.addStray(ent, elements)
 	}
-	l.last = ent
-	l.waiting = append(l.waiting, ent)
-	if len(l.waiting) == batchEntries || offset-l.from >= batchBytes {
+	l.last, l.next.entries = ent, append(l.next.entries, ent)
+	if elements != nil {
+		l.next.elements = append(l.next.elements, elements)
+	}
+	if len(l.next.entries) == batchEntries || offset-l.from >= batchBytes {
 		l.startBatch()
 		l.from = offset
 	}
 	return nil
 }
 
+func (l *loader) addStray(ent entry, elements *encodedElements) error {
+	if elements != nil {
+		if err := elements.load(); err != nil {
+			return err
+		}
+	}
+	return l.strays.insertNew(ent)
+}
+
 func (l *loader) startBatch() {
-	b := newLoadBatch(l.waiting)
-	go b.pack()
-	l.batches, l.waiting = append(l.batches, b), nil
+	b := &loadBatch{entries: l.next.entries, elements: l.next.elements, done: make(chan struct{})}
+	go b.run()
+	l.batches, l.next = append(l.batches, b), loadBatch{}
 	if len(l.batches) > maxLoading {
 		oldest := l.batches[len(l.batches)-1-maxLoading]
 		<-oldest.done
-		l.waiting, oldest.entries = oldest.entries[:0], nil
+		l.next.entries, oldest.entries = oldest.entries[:0], nil
 	}
 }
 
+// finish waits for the batches. If several have failed, it returns the error of the first.
 func (l *loader) finish() (*database, error) {
-	if len(l.waiting) > 0 {
+	if len(l.next.entries) > 0 {
 		l.startBatch()
+	}
+	for _, b := range l.batches {
+		<-b.done
+		if b.err != nil {
+			return nil, b.err
+		}
 	}
 	db := assemble(l.batches)
 	l.batches = nil
@@ -81,13 +98,12 @@ func (l *loader) finish() (*database, error) {
 	return db, nil
 }
 
-// assemble joins batches into one database, once they are packed.
+// assemble joins packed batches into one database.
 func assemble(batches []*loadBatch) *database {
 	db := new(database)
 	var leaves []tableNode
 	var counts [dueKinds][][]deadlineCount
 	for _, b := range batches {
-		<-b.done
 		leaves = append(leaves, b.leaves...)
 		db.add(b.totals)
 		for kind := range dueKinds {
@@ -104,7 +120,7 @@ func assemble(batches []*loadBatch) *database {
 // tableOf makes a table of a few entries with distinct names. It takes less work than to set each.
 func tableOf(entries []entry) table {
 	slices.SortFunc(entries, compareEntries)
-	b := newLoadBatch(entries)
+	b := &loadBatch{entries: entries}
 	b.pack()
 	return assemble([]*loadBatch{b}).keys
 }
@@ -124,8 +140,21 @@ func (db *database) insertNew(ent entry) error {
 	return nil
 }
 
-func (b *loadBatch) pack() {
+func (b *loadBatch) run() {
 	defer close(b.done)
+	for _, elements := range b.elements {
+		b.err = elements.load()
+		if b.err != nil {
+			return
+		}
+	}
+	b.pack()
+	// They share the input's memory.
+	clear(b.entries)
+	b.elements = nil
+}
+
+func (b *loadBatch) pack() {
 	var next page // its arrays are used again for every leaf
 	var deadlines [dueKinds][]Deadline
 	deadlines[byEnd] = make([]Deadline, 0, len(b.entries))
@@ -144,7 +173,6 @@ func (b *loadBatch) pack() {
 			next = page{next.slots[:0], next.text[:0], next.outside[:0]}
 		}
 	}
-	clear(b.entries) // they share the input's memory
 	for kind := range dueKinds {
 		b.counts[kind] = countDeadlines(deadlines[kind])
 	}

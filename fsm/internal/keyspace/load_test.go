@@ -12,7 +12,7 @@ import (
 func load(entries []dueEntry, perBatch int) (*database, error) {
 	var l loader
 	for i, ent := range entries {
-		if err := l.add(ent.entry, int64((i+1)/perBatch*batchBytes)); err != nil {
+		if err := l.add(ent.entry, nil, int64((i+1)/perBatch*batchBytes)); err != nil {
 			return nil, err
 		}
 	}

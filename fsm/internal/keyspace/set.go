@@ -5,12 +5,15 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
 var setType = dataType{
 	name: "set", smallEncoding: "listpack", largeEncoding: "hashtable",
 	wrapsDeadlines: true, expiredEvent: "sexpired", eventClass: 's',
 	create: func(large bool) collection { return newSet(large) },
+	skip:   func(r *wire.Reader) { r.Text() },
 }
 
 // A Set is the set at one key, as its transaction sees it. A key that does not

@@ -5,12 +5,15 @@ import (
 	"iter"
 	"math/rand/v2"
 	"strings"
+
+	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
 var sortedSetType = dataType{
 	name: "zset", smallEncoding: "listpack", largeEncoding: "skiplist", payload: ScorePayload, awaited: true,
 	wrapsDeadlines: true, expiredEvent: "zexpired", eventClass: 'z',
 	create: func(large bool) collection { return newSortedSet(large) },
+	skip:   func(r *wire.Reader) { _, _ = r.Text(), r.Uint() },
 }
 
 // A Scored is one element of a sorted set. Its score is never NaN.

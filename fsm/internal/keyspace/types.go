@@ -1,6 +1,9 @@
 package keyspace
 
-import "github.com/tenuredb/tenure/fsm/versions"
+import (
+	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
+)
 
 // Type is the kind of value that a key holds. The zero Type is that of a missing key.
 type Type uint8
@@ -37,6 +40,8 @@ type dataType struct {
 	// create returns empty storage: the kind for few elements, or for many.
 	create  func(large bool) collection
 	payload Payload
+	// skip reads past one encoded element, so that another core can load it. A type may leave it nil.
+	skip func(*wire.Reader)
 
 	// sequence is set if equal elements in another order make another value, as in a list.
 	sequence bool
