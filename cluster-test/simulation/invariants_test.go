@@ -197,7 +197,7 @@ func (s *watchedStore) DeleteRange(from, to uint64) error {
 	if !s.process.alive() {
 		return err
 	}
-	s.synced.endTruncation(from, to)
+	s.synced.endTruncation(to)
 	s.process.truncated.Send()
 	if journaled {
 		s.auditor.tally.addEffect(journalConflict)

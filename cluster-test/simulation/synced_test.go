@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"maps"
 	"sync"
 
 	"github.com/hashicorp/raft"
@@ -15,14 +14,16 @@ type syncedState struct {
 	mu      sync.Mutex
 	term    uint64
 	entries map[uint64]uint64 // the term of each, by index
-	end     uint64            // the last index that the log may have
+	unsure  map[entryID]bool  // the entries that are being appended or dropped
 	dropped uint64            // the last index that the latest conflict dropped
 }
+
+type entryID struct{ index, term uint64 }
 
 func newSyncedState(store *simdisk.Store) *syncedState {
 	first, _ := store.FirstIndex()
 	last, _ := store.LastIndex()
-	s := &syncedState{term: store.Term(), entries: map[uint64]uint64{}, end: last}
+	s := &syncedState{term: store.Term(), entries: map[uint64]uint64{}, unsure: map[entryID]bool{}}
 	for index := max(first, 1); index <= last; index++ {
 		var entry raft.Log
 		_ = store.GetLog(index, &entry)
@@ -40,7 +41,9 @@ func (s *syncedState) setTerm(term uint64) {
 func (s *syncedState) beginAppend(entries []*raft.Log) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.end = max(s.end, entries[len(entries)-1].Index)
+	for _, entry := range entries {
+		s.unsure[entryID{entry.Index, entry.Term}] = true
+	}
 }
 
 func (s *syncedState) endAppend(entries []*raft.Log) {
@@ -55,14 +58,20 @@ func (s *syncedState) endAppend(entries []*raft.Log) {
 func (s *syncedState) forget(from uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.entries, func(index, _ uint64) bool { return index >= from })
+	for index, term := range s.entries {
+		if index >= from {
+			s.unsure[entryID{index, term}] = true
+			delete(s.entries, index)
+		}
+	}
 }
 
 // endTruncation requires the entries to be gone.
-func (s *syncedState) endTruncation(from, to uint64) {
+func (s *syncedState) endTruncation(to uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.end, s.dropped = from-1, to
+	clear(s.unsure)
+	s.dropped = to
 }
 
 // check compares the store that the next process has opened.
@@ -73,13 +82,17 @@ func (s *syncedState) check(p *process, store *simdisk.Store) {
 		p.violate(keepsSynced, "%s is back in term %d, from term %d", p.name, store.Term(), s.term)
 	}
 	last, _ := store.LastIndex()
-	if last > s.end {
-		p.violate(keepsSynced, "the log of %s ends at entry %d, after it ended at entry %d", p.name, last, s.end)
-	}
 	if last < s.dropped {
 		p.tally.addEffect(conflictRestart)
 	}
 	snapshot := store.Snapshot()
+	for index := snapshot.Index + 1; index <= last; index++ {
+		var entry raft.Log
+		_ = store.GetLog(index, &entry)
+		if entry.Term != s.entries[index] && !s.unsure[entryID{index, entry.Term}] {
+			p.violate(keepsSynced, "%s has an entry %d of term %d, which it had dropped or never had", p.name, index, entry.Term)
+		}
+	}
 	if term, ok := s.entries[snapshot.Index]; ok && term != snapshot.Term {
 		return // the leader's snapshot has taken the place of the whole log
 	}
