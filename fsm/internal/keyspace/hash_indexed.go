@@ -104,17 +104,9 @@ func (h *indexedHash) put(f Field) fields {
 	}
 	h.addBytes(len(data))
 	h.order = slices.Insert(h.order, rank, uint16(len(h.list)))
-	h.list = appendCompact(h.list, indexedField{position(f.Name), data, f.Deadline})
+	h.list = insertCompact(h.list, len(h.list), indexedField{position(f.Name), data, f.Deadline})
 	h.first, h.last = min(h.first, f.Deadline), max(h.last, f.Deadline)
 	return h
-}
-
-// appendCompact is append, but a full slice grows by a quarter instead of doubling.
-func appendCompact[T any](items []T, item T) []T {
-	if len(items) == cap(items) {
-		items = append(slices.Grow([]T(nil), len(items)+len(items)/4+1), items...)
-	}
-	return append(items, item)
 }
 
 func (h *indexedHash) setDeadline(name string, d Deadline) fields {

@@ -10,7 +10,7 @@ import (
 // A memberStore is the storage of a set or a sorted set. It knows nothing of deadlines.
 type memberStore interface {
 	collection
-	// lookup finds a member. The name that it returns is the stored one.
+	// lookup finds a member. The name that it returns may be kept.
 	lookup(name string) (Element, bool)
 	// drop takes a name that is a member.
 	drop(name string)

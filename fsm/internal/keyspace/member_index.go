@@ -41,7 +41,7 @@ func (a memberItem) dueBy(b memberItem) bool {
 }
 
 // A memberIndex lists the members of one collection that have a deadline, in two orders. It shares the
-// bytes of their names with the collection.
+// bytes of their names with the collection, unless that is a small set.
 type memberIndex struct {
 	bySortKey, byDeadline rope[memberItem]
 }

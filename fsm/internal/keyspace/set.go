@@ -4,7 +4,6 @@ import (
 	"iter"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
@@ -60,7 +59,7 @@ func (s Set) AddUntil(member string, d Deadline) bool {
 	if _, exists := s.access(member); exists {
 		return false
 	}
-	editMembers(s.memberKey, TypeSet, func(stored members, _ *memberIndex) members { return stored.add(strings.Clone(member)) })
+	editMembers(s.memberKey, TypeSet, func(stored members, _ *memberIndex) members { return stored.add(member) })
 	if d != Never {
 		s.edit(func(c memberStore) memberStore { return withDeadline(c, member, d) })
 	}
@@ -86,6 +85,7 @@ func (s Set) All() iter.Seq[string] {
 	stored, expiries := s.open()
 	if !expiries.hasOverdue(s.tx) {
 		return func(yield func(string) bool) {
+			s.countCopy(stored)
 			stored.all()(func(member string) bool {
 				s.tx.spendOnStep(member)
 				return yield(member)
@@ -94,6 +94,7 @@ func (s Set) All() iter.Seq[string] {
 	}
 	elements := s.tx.live(s.key).coll().elements()
 	return func(yield func(string) bool) {
+		s.countCopy(stored)
 		elements(func(e Element) bool {
 			s.tx.spendOnStep(e.Name)
 			return s.tx.gone(e.Deadline) || yield(e.Name)
@@ -101,9 +102,17 @@ func (s Set) All() iter.Seq[string] {
 	}
 }
 
+// countCopy counts the text of all members, if the storage returns copies.
+func (s Set) countCopy(stored members) {
+	if !stored.large() {
+		s.tx.spendOnCopy(stored.text())
+	}
+}
+
 // Scan is like [Tx.Scan]. A small set is visited whole, whatever the cursor.
 func (s Set) Scan(cursor uint64, count int, visit func(member string)) uint64 {
 	stored, expiries := s.open()
+	s.countCopy(stored)
 	return stored.scan(cursor, count, func(member string) {
 		s.tx.Spend(StepWork)
 		if !s.hides(expiries, member) {
@@ -116,6 +125,10 @@ func (s Set) Scan(cursor uint64, count int, visit func(member string)) uint64 {
 func (s Set) Sampler(rng *rand.Rand, picks int) (int, Sampler[string]) {
 	stored, expiries := s.open()
 	p := population[string]{stored: stored.len(), live: s.Len(), at: stored.at, all: s.All()}
+	if !stored.large() && picks > stored.len() { // repeated picks share one copy
+		listed := slices.Collect(stored.all())
+		p.at = func(rank int) string { return listed[rank] }
+	}
 	p.isGone = func(member string) bool { return s.hides(expiries, member) }
 	return p.live, p.sampler(s.tx, rng, picks)
 }
@@ -132,8 +145,12 @@ func (s Set) Ranked() (n int, at func(int) string) {
 		return stored.len(), stored.ranked()
 	}
 	if !stored.large() {
-		alive := smallSet{list: slices.Collect(s.All())}
-		return alive.len(), alive.ranked()
+		var alive []placedMember
+		for member := range s.All() {
+			alive = append(alive, placeMember(member))
+		}
+		slices.SortFunc(alive, placedMember.compare)
+		return len(alive), func(rank int) string { return alive[rank].name }
 	}
 	gaps := expiries.gaps(s.tx)
 	sortKeyAt := func(rank int) sortKey {

@@ -3,8 +3,6 @@ package keyspace
 import (
 	"cmp"
 	"iter"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/btree"
@@ -12,19 +10,11 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
-// The bounds of a small set are Redis's defaults for set-max-intset-entries,
-// set-max-listpack-entries and set-max-listpack-value.
-const (
-	smallSetIntegers    = 512
-	smallSetMembers     = 128
-	smallSetMemberBytes = 64
-)
-
 // members is the storage of a set.
 type members interface {
 	memberStore
 	has(name string) bool
-	// add takes a name that is not a member. It returns the storage to use from then on.
+	// add takes a name that is not a member, and copies it. It returns the storage to use from then on.
 	add(name string) members
 	all() iter.Seq[string]
 	// at numbers the members in the order of all, and ranked does so by position.
@@ -48,118 +38,6 @@ func encodeTexts(elements iter.Seq[string], buf []byte, visit func([]byte) bool)
 			return
 		}
 	}
-}
-
-// smallSet keeps its members in a slice, and searches them one by one. While they are
-// ascending integers, a new integer takes its place among them. All else goes last.
-type smallSet struct {
-	list []string
-	// mixed is false if list is ascending integers. It follows from list alone, so a node
-	// that loaded the set from a snapshot goes on to order it as the others do.
-	mixed bool
-	textBytes
-}
-
-func (s *smallSet) kind() Type            { return TypeSet }
-func (s *smallSet) len() int              { return len(s.list) }
-func (s *smallSet) large() bool           { return false }
-func (s *smallSet) clone() collection     { return &smallSet{slices.Clone(s.list), s.mixed, s.textBytes} }
-func (s *smallSet) has(name string) bool  { return slices.Contains(s.list, name) }
-func (s *smallSet) at(i int) string       { return s.list[i] }
-func (s *smallSet) all() iter.Seq[string] { return slices.Values(s.list) }
-
-func (s *smallSet) elements() iter.Seq[Element]                { return asElements(s.all(), plainElement) }
-func (s *smallSet) encode(buf []byte, visit func([]byte) bool) { encodeTexts(s.all(), buf, visit) }
-
-func (s *smallSet) lookup(name string) (Element, bool) {
-	if i := slices.Index(s.list, name); i >= 0 {
-		return plainElement(s.list[i]), true
-	}
-	return Element{}, false
-}
-
-func (s *smallSet) load(r *wire.Reader) collection {
-	name := strings.Clone(r.Text())
-	if s.has(name) {
-		return s
-	}
-	return s.insert(len(s.list), name)
-}
-
-func (s *smallSet) add(name string) members {
-	i := len(s.list)
-	if !s.mixed && isIntegerText(name) {
-		i, _ = slices.BinarySearchFunc(s.list, name, compareIntegerTexts)
-	}
-	return s.insert(i, name)
-}
-
-func (s *smallSet) insert(i int, name string) members {
-	s.addBytes(len(name))
-	s.list = slices.Insert(s.list, i, name)
-	s.mixed = s.mixed || !ascendingIntegers(s.list[max(i-1, 0):i+1])
-	n := len(s.list)
-	if len(name) <= smallSetMemberBytes && (n <= smallSetMembers || !s.mixed && n <= smallSetIntegers) {
-		return s
-	}
-	large := newSet(true)
-	for _, name := range s.list {
-		large.add(name)
-	}
-	return large
-}
-
-func (s *smallSet) drop(name string) {
-	i := slices.Index(s.list, name)
-	s.addBytes(-len(name))
-	s.list = slices.Delete(s.list, i, i+1)
-	s.mixed = s.mixed && !ascendingIntegers(s.list)
-}
-
-func (s *smallSet) ranked() func(int) string {
-	placed := make([]placedMember, len(s.list))
-	for i, name := range s.list {
-		placed[i] = placeMember(name)
-	}
-	slices.SortFunc(placed, placedMember.compare)
-	return func(i int) string { return placed[i].name }
-}
-
-func (s *smallSet) scan(_ uint64, _ int, visit func(string)) uint64 {
-	for _, name := range s.list {
-		visit(name)
-	}
-	return 0
-}
-
-// isIntegerText reports whether text is the one way to write a 64-bit integer.
-func isIntegerText(text string) bool {
-	var canonical [len("-9223372036854775808")]byte
-	if len(text) > len(canonical) {
-		return false
-	}
-	n, err := strconv.ParseInt(text, 10, 64)
-	return err == nil && string(strconv.AppendInt(canonical[:0], n, 10)) == text
-}
-
-// compareIntegerTexts orders texts that pass isIntegerText by their values.
-func compareIntegerTexts(a, b string) int {
-	switch {
-	case (a[0] == '-') != (b[0] == '-'):
-		return cmp.Compare(a[0], b[0]) // the minus sign sorts before the digits
-	case a[0] == '-':
-		a, b = b, a
-	}
-	return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
-}
-
-func ascendingIntegers(texts []string) bool {
-	for i, text := range texts {
-		if !isIntegerText(text) || i > 0 && compareIntegerTexts(texts[i-1], text) > 0 {
-			return false
-		}
-	}
-	return true
 }
 
 // largeSet keeps its members by position.
@@ -192,7 +70,7 @@ func (s *largeSet) ranked() func(int) string { return s.at }
 
 func (s *largeSet) elements() iter.Seq[Element]                { return asElements(s.all(), plainElement) }
 func (s *largeSet) encode(buf []byte, visit func([]byte) bool) { encodeTexts(s.all(), buf, visit) }
-func (s *largeSet) load(r *wire.Reader) collection             { return s.add(strings.Clone(r.Text())) }
+func (s *largeSet) load(r *wire.Reader) collection             { return s.add(r.Text()) }
 
 func (s *largeSet) has(name string) bool {
 	_, ok := s.tree.Get(placeMember(name))
@@ -205,7 +83,7 @@ func (s *largeSet) lookup(name string) (Element, bool) {
 }
 
 func (s *largeSet) add(name string) members {
-	if _, again := s.tree.Set(placeMember(name)); !again {
+	if _, again := s.tree.Set(placeMember(strings.Clone(name))); !again {
 		s.addBytes(len(name))
 	}
 	return s
