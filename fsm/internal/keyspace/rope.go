@@ -175,9 +175,12 @@ func (r *rope[T]) insert(i int, element T) {
 // insertIn may leave s too wide, for its caller to split.
 func (r *rope[T]) insertIn(s *subtree[T], i int, element T, keep int) {
 	r.own(s)
-	if s.isLeaf() {
+	switch {
+	case s.isLeaf() && s == &r.root: // there may be millions of short ropes
+		s.elements = insertCompact(s.elements, i, element)
+	case s.isLeaf():
 		s.elements = slices.Insert(s.elements, i, element)
-	} else {
+	default:
 		child, within := s.locate(i)
 		r.insertIn(&s.children[child], within, element, keep)
 		if s.children[child].width() > ropeWidth {

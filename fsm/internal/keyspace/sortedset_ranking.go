@@ -121,7 +121,7 @@ func (r *smallRanking) put(m Scored) ranking {
 	r.drop(m.Member)
 	if len(r.list) < smallRankingMembers {
 		r.addBytes(len(m.Member))
-		r.list = slices.Insert(r.list, r.rank(m), m)
+		r.list = insertCompact(r.list, r.rank(m), m)
 		return r
 	}
 	large := newLargeRanking()
