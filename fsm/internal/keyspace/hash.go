@@ -3,7 +3,6 @@ package keyspace
 import (
 	"iter"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
@@ -55,7 +54,7 @@ func (h Hash) Get(name string) (Field, bool) {
 	if !ok || h.hides(ent, name, f.Deadline) {
 		return Field{Deadline: Never}, false
 	}
-	h.countCopy(stored, len(f.Value))
+	h.countCopy(stored, f)
 	return f, true
 }
 
@@ -79,10 +78,11 @@ func (h Hash) hides(ent entry, name string, d Deadline) bool {
 	return gone
 }
 
-// countCopy counts text that was read, if the storage returns copies.
-func (h Hash) countCopy(stored fields, bytes int) {
-	if _, copies := stored.(*packedHash); copies {
-		h.tx.spendOnCopy(bytes)
+// countCopy counts a field that was read, unless the storage shares its text with the caller.
+func (h Hash) countCopy(stored fields, f Field) {
+	size := len(f.Name) + len(f.Value)
+	if _, packed := stored.(*packedHash); packed || stored.large() && size <= maxPacked {
+		h.tx.spendOnCopy(size)
 	}
 }
 
@@ -135,8 +135,8 @@ func (h Hash) Delete(name string) bool {
 func (h Hash) All() iter.Seq[Field] {
 	_, stored := h.open()
 	return func(yield func(Field) bool) {
-		h.countCopy(stored, stored.text())
 		for f := range stored.all() {
+			h.countCopy(stored, f)
 			h.tx.Spend(StepWork)
 			if !h.tx.gone(f.Deadline) && !yield(f) {
 				return
@@ -148,8 +148,8 @@ func (h Hash) All() iter.Seq[Field] {
 // Scan is like [Tx.Scan]. A small hash is visited whole, whatever the cursor.
 func (h Hash) Scan(cursor uint64, count int, visit func(Field)) uint64 {
 	_, stored := h.open()
-	h.countCopy(stored, stored.text())
 	return stored.scan(cursor, count, func(f Field) {
+		h.countCopy(stored, f)
 		h.tx.Spend(StepWork)
 		if !h.tx.gone(f.Deadline) {
 			visit(f)
@@ -160,10 +160,18 @@ func (h Hash) Scan(cursor uint64, count int, visit func(Field)) uint64 {
 // Sampler returns how many fields there are, and a [Sampler] for about that many picks.
 func (h Hash) Sampler(rng *rand.Rand, picks int) (int, Sampler[Field]) {
 	_, stored := h.open()
-	p := population[Field]{stored: stored.len(), live: h.Len(), at: stored.at, all: h.All()}
-	if _, copies := stored.(*packedHash); copies && picks > 1 { // repeated picks share one copy
-		h.countCopy(stored, stored.text())
-		listed := slices.Collect(stored.all())
+	p := population[Field]{stored: stored.len(), live: h.Len(), all: h.All()}
+	p.at = func(rank int) Field {
+		f := stored.at(rank)
+		h.countCopy(stored, f)
+		return f
+	}
+	if picks > stored.len() { // repeated picks share one copy
+		listed := make([]Field, stored.len())
+		for rank := range listed {
+			h.tx.Spend(SeekWork)
+			listed[rank] = p.at(rank)
+		}
 		p.at = func(rank int) Field { return listed[rank] }
 	}
 	p.isGone = func(f Field) bool { return h.tx.gone(f.Deadline) }
