@@ -183,7 +183,8 @@ func (f *Framer) readInline() error {
 			return err
 		}
 	}
-	f.state, f.args = wantCommand, words
+	// The spare capacity must stay, or the next array would allocate again for all the rest of the chunk.
+	f.state, f.args = wantCommand, append(f.args, words...)
 	return nil
 }
 

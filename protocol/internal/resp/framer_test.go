@@ -169,6 +169,8 @@ func TestMemoryFollowsTheBytesThatArrive(t *testing.T) {
 		"a large argument":       {string(encode(nil, strings.Repeat("$", 8<<20))), 100, 5},
 		"many arguments":         {string(encode(nil, make([]string, 400_000)...)), 100, 20},
 		"a line, byte by byte":   {strings.Repeat(`"a" `, 16_000) + "\n", 1, 40},
+		"blank lines between":    {strings.Repeat("*1\r\n$4\r\nPING\r\n\r\n", 4000), 16 << 10, 20},
+		"inline ones between":    {strings.Repeat("*1\r\n$4\r\nPING\r\nPING\r\n", 4000), 16 << 10, 20},
 	} {
 		f := NewFramer(command.DefaultLimits(), 64<<10)
 		var before, after runtime.MemStats
