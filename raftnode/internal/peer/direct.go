@@ -29,7 +29,7 @@ var errNoCall = errors.New("no call is waiting for its answer")
 // It has a connection to itself, on which one goroutine at each end both writes and reads. A Method passes
 // through three more goroutines. A Direct is only ever a shortcut: an earlier release does not know it.
 //
-// A message is a zero byte and the value. Answers come in the order of the calls.
+// A message is a zero byte and the value, which may be empty. Answers come in the order of the calls.
 type Direct[A, R any] struct {
 	Name string
 }
@@ -39,7 +39,8 @@ func (d Direct[A, R]) Handle(n *Network, serve func(from ID, args A) R) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.uploads[d.Name] = func(c *conn) error {
-		for link := newDirectLink[R, A](c); ; {
+		link := newDirectLink[R, A](c)
+		for {
 			args, err := link.receive()
 			if err != nil {
 				return err
@@ -126,7 +127,7 @@ func (c *DirectCaller[A, R]) Send(args A) bool {
 		return false
 	}
 	if c.unanswered == maxUnanswered || c.link.send(args) != nil {
-		c.hangUp()
+		c.HangUp()
 		return false
 	}
 	c.unanswered++
@@ -147,7 +148,7 @@ func (c *DirectCaller[A, R]) Receive(deadline time.Time) (result R, err error) {
 		}
 	}
 	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-		c.hangUp()
+		c.HangUp()
 	}
 	return result, err
 }
@@ -171,7 +172,11 @@ func (c *DirectCaller[A, R]) connect() (connected bool) {
 	return false
 }
 
-func (c *DirectCaller[A, R]) hangUp() {
+// HangUp closes the connection, if there is one. A later Send dials another.
+func (c *DirectCaller[A, R]) HangUp() {
+	if c.link == nil {
+		return
+	}
 	c.disown()
 	_ = c.link.conn.Close()
 	c.link, c.unanswered = nil, 0

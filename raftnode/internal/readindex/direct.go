@@ -81,10 +81,12 @@ func Asker(network *peer.Network, local *Issuer) func(members.View, wire.TermAck
 			direct, directIn = wire.DirectConfirm.Caller(view.Ctx, network, view.Leader, &local.asking), view
 		}
 		if direct.Send(ack.Term) {
-			index, err := direct.Receive(time.Time{})
+			index, err := direct.Receive(time.Now().Add(local.PeerTimeout))
 			if err == nil {
 				return index.ReadIndex()
 			}
+			// No poll uses this connection, so nothing else would notice if it alone went silent.
+			direct.HangUp()
 		}
 		index, _ := wire.Confirm.Call(view.Ctx, network, view.Leader, ack)
 		return index
