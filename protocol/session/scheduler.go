@@ -25,7 +25,7 @@ const (
 type scheduler struct {
 	queues   *waitQueues
 	newGroup func(seats int) []raftnode.Seat
-	pass     uint64
+	pass     uint64 // counts the times that it has looked for waiters
 }
 
 // A turn counts its waiters that are still trying. It is guarded by waitQueues.mu.
@@ -158,9 +158,10 @@ func (s *scheduler) candidates() (found []*waiter) {
 	return found
 }
 
+// A choice is a waiter that is to have a part in the next turn.
 type choice struct {
 	*waiter
-	followed bool
+	followed bool // as in turnPart
 }
 
 // choose takes candidates, oldest first, and returns those that fit in a turn and overtake nobody.
@@ -179,7 +180,8 @@ func (s *scheduler) choose(candidates []*waiter) (chosen []choice) {
 		if len(chosen) == maxTurn || len(chosen) > 0 && size+w.size > raftnode.MaxRequestBytes {
 			break
 		}
-		var nextIn []*queue // those with further waiters
+		var nextIn []*queue // the ready queues in which w is next, and has others behind it
+		// These are the earliest readySince of the queues in which w is next, and of those in which it is not.
 		nextSince, behindSince, followed := anyWakeup, anyWakeup, false
 		q.eachReadyQueue(w, func(at *queue) {
 			place := at.placeOf(w)

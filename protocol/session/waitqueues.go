@@ -22,7 +22,7 @@ const stepsPerLock = 256
 // A stream has several queues: one for each consumer group, and one for its plain readers. Plain readers take
 // nothing away, so all of them are woken at once.
 type waitQueues struct {
-	changed   notify.Signal        // tells the scheduler that a ready queue has
+	changed   notify.Signal        // wakes the scheduler when it may have a turn to give
 	scheduled notify.Value[uint64] // counts the scheduler's passes
 
 	mu         sync.Mutex
@@ -59,7 +59,7 @@ type waiter struct {
 	asleep bool   // its first try found nothing
 	left   bool
 	woken  bool // it is to begin a try
-	trying bool // it has been woken, or has joined, and has yet to find nothing
+	trying bool // from when it joins or is woken until its try has found nothing; it gets no turn meanwhile
 
 	after wakeup   // the latest before its try began
 	part  turnPart // in the turn that woke it
