@@ -150,7 +150,10 @@ func (h *indexedHash) forget(d Deadline) {
 }
 
 func (h *indexedHash) allDeadlines(yield func(Deadline) bool) {
-	for i := 0; i < len(h.list) && yield(h.list[i].deadline); i++ {
+	for i := range h.list {
+		if !yield(h.list[i].deadline) {
+			return
+		}
 	}
 }
 

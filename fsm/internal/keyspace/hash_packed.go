@@ -235,7 +235,10 @@ func (h *packedHash) deadlines() (first, last Deadline) {
 }
 
 func (h *packedHash) allDeadlines(yield func(Deadline) bool) {
-	for i := 0; i < h.len() && yield(h.slot(i).deadline()); i++ {
+	for i := range h.len() {
+		if !yield(h.slot(i).deadline()) {
+			return
+		}
 	}
 }
 
