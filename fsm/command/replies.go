@@ -7,8 +7,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// The memory of replies is bounded. A reply takes a reply.Value for each item. It shares its text with
-// the keyspace, so the text costs nothing unless a later write replaces it.
+// The memory of replies is bounded. A reply takes a reply.Value for each item. Short text is mostly
+// copied out of the keyspace. Any other is shared with it, and costs nothing unless a later write replaces it.
 //
 // One command has a few items for each element or argument, so the data bounds them. But a transaction
 // or an entry can repeat a command any number of times.

@@ -12,9 +12,9 @@ type replyMeter struct {
 	copiedBefore int // the keyspace's count of copied bytes, before the first of the replies
 }
 
-// fits reports whether the replies are within the limit of memory. Their text is shared with the
-// keyspace, and costs memory only once a write has replaced it there. So beyond what the keyspace
-// had at first, they can keep no more text alive than has been copied meanwhile.
+// fits reports whether the replies are within the limit of memory. Their text was either copied out of
+// the keyspace, or is shared with it and costs memory only once a write has replaced it there. So beyond
+// what the keyspace had at first, they can keep no more text alive than has been copied meanwhile.
 func (x *Executor) fits(m *replyMeter) bool {
 	memory := m.Items + min(m.Text, x.Meter.Copied-m.copiedBefore)
 	return memory <= command.LeastReplyMemory || memory <= x.ReplyMemory()

@@ -119,7 +119,12 @@ func (tx *Tx) Keys() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		tx.database().keys.Ascend(0, func(p place) bool {
 			tx.Spend(StepWork)
-			return tx.gone(p.end()) || yield(p.name())
+			if tx.gone(p.end()) {
+				return true
+			}
+			name := p.name()
+			tx.countIfPacked(entry{key: name}, len(name))
+			return yield(name)
 		})
 	}
 }
@@ -131,6 +136,7 @@ func (tx *Tx) Scan(cursor uint64, count int, visit func(key string, item Item)) 
 		tx.Spend(StepWork)
 		if !tx.gone(p.end()) {
 			ent := p.entry()
+			tx.countIfPacked(ent, len(ent.key)+len(ent.short))
 			visit(ent.name(), ent.item())
 		}
 	})

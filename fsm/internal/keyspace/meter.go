@@ -83,6 +83,14 @@ func (tx *Tx) spendOnCopy(bytes int) {
 	tx.Spend(CopyWork(bytes))
 }
 
+// countIfPacked counts bytes that were read from an entry of a table, if the entry is packed: they are
+// then a copy. The work of finding the entry allows for so short a copy.
+func (tx *Tx) countIfPacked(ent entry, bytes int) {
+	if ent.fitsInPage() {
+		tx.Meter.Copied += bytes
+	}
+}
+
 // spendOnSeek is for a search by name.
 func (tx *Tx) spendOnSeek(name string) { tx.Spend(SeekWork + ReadWork(len(name))) }
 

@@ -95,6 +95,7 @@ func (tx *Tx) stored(key string) entry {
 	if db := tx.database(); db != tx.lastDB || key != tx.lastName {
 		tx.spendOnSeek(key)
 		tx.lastDB, tx.last = db, db.keys.Get(position(key), key)
+		tx.countIfPacked(tx.last, len(tx.last.short))
 	}
 	tx.lastName = key // even if equal: strings that share their bytes compare at once
 	return tx.last
