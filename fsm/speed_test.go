@@ -1,6 +1,7 @@
 package fsm_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/fsmtest"
 )
 
 // BenchmarkApply is a follower's work for pipelined writes over a million keys or fields.
@@ -49,4 +51,31 @@ func benchmarkApply(b *testing.B, next func() []string, setup ...string) {
 		m.Apply(i, 1, e, nobody)
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*perEntry), "ns/command")
+}
+
+// BenchmarkRestore loads a snapshot of half a million keys, or fields in hashes of ten. Each has a
+// deadline of its own. Run it with -cpu 1,2 to see what a second core brings.
+func BenchmarkRestore(b *testing.B) {
+	const items = 500_000
+	value := strings.Repeat("x", 64)
+	for name, write := range map[string]func(i int) []string{
+		"strings": func(i int) []string { return []string{"SET", fmt.Sprint("key:", i), value, "PX", fmt.Sprint(1000 + i)} },
+		"hashes": func(i int) []string {
+			return []string{"HSETEX", fmt.Sprint("key:", i/10), "PX", fmt.Sprint(1000 + i), "FIELDS", "1", fmt.Sprint("field:", i%10), value}
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			d := fsmtest.New(1)
+			for i := range items {
+				d.Do(write(i)...)
+			}
+			data := snapshot(d.Machine)
+			for b.Loop() {
+				if err := fsm.New().Restore(bytes.NewReader(data)); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*items), "ns/item")
+		})
+	}
 }
