@@ -5,13 +5,13 @@ import "slices"
 // The slices in the trees are most of a node's memory. Go's append would leave up to half of each
 // unused, and never gives any back. These functions keep a slice's capacity close to its length.
 
-// withRoom returns items, or a copy of them, with room for n more. A copy has a sixteenth to spare,
+// withRoom returns items, or a copy of them, with room for n more. A copy has an eighth to spare,
 // besides what Go adds by rounding it up to a size class.
 func withRoom[T any](items []T, n int) []T {
 	if len(items)+n <= cap(items) {
 		return items
 	}
-	return append(slices.Grow([]T(nil), len(items)+len(items)/16+n), items...)
+	return append(slices.Grow([]T(nil), len(items)+len(items)/8+n), items...)
 }
 
 // insertCompact is slices.Insert for one item.

@@ -9,100 +9,152 @@ const PrefetchWidth = 16
 //
 // The functions below return a sum of what they read, so that the compiler keeps the reads.
 func (tx *Tx) Prefetch(keys []string) {
-	places, sum := tx.database().keys.prefetch(keys, make([]place, 0, PrefetchWidth))
-	boxes := make([]*box, 0, PrefetchWidth)
-	for _, p := range places {
-		sum += p.prefetch()
+	var room [PrefetchWidth]descent
+	var reads readList
+	descents := room[:len(keys)]
+	root := &tx.database().keys.root
+	if root.count == 0 || len(keys) == 0 {
+		return
 	}
-	for _, p := range places {
-		if s := &p.page.slots[p.i]; s.isOutside {
-			o := &p.page.outside[s.offset]
-			sum += uint64(o.data[0])
-			if o.box != nil {
-				boxes = append(boxes, o.box)
-			}
-		}
-	}
-	tx.fetched += sum + prefetchBoxes(boxes)
-}
-
-// prefetch appends to found the places of the entries at the positions of keys.
-func (t *table) prefetch(keys []string, found []place) (_ []place, sum uint64) {
-	var lookups [PrefetchWidth]struct {
-		pos, limit uint64
-		reached    *tableNode
-		guess      int
-	}
-	steps := lookups[:len(keys)]
 	for i, key := range keys {
-		steps[i].pos, steps[i].limit, steps[i].reached = position(key), noLimit, &t.root
+		descents[i] = descent{pos: position(key), limit: noLimit, node: root}
 	}
-	for len(steps) > 0 && steps[0].reached.children != nil { // all leaves are equally deep
-		for i := range steps {
-			l := &steps[i]
-			children := l.reached.children
-			guess := l.reached.guess(l.pos, l.limit, len(children))
-			sum += children[max(guess-1, 0)].first + children[guess].first + children[min(guess+1, len(children)-1)].first
+	for descents[0].node.children != nil { // all leaves are equally deep
+		for i := range descents {
+			descents[i].planBranch(&reads)
 		}
-		for i := range steps {
-			l := &steps[i]
-			child := l.reached.lastChildFrom(l.pos, l.limit)
-			l.reached, l.limit = &l.reached.children[child], l.reached.limitOf(child, l.limit)
+		reads.run()
+		for i := range descents {
+			descents[i].stepDown()
 		}
 	}
-	for i := range steps {
-		l := &steps[i]
-		slots := l.reached.page.slots
-		l.guess = l.reached.guess(l.pos, l.limit, len(slots))
-		for j := max(l.guess-3, 0); j < min(l.guess+4, len(slots)); j += 2 {
-			sum += slots[j].pos
+	for i := range descents {
+		descents[i].planSlots(&reads, tx.writable)
+	}
+	reads.run()
+	outsides := make([]*outside, 0, PrefetchWidth)
+	for i := range descents {
+		if o := descents[i].planEntry(&reads, tx.writable); o != nil {
+			outsides = append(outsides, o)
 		}
 	}
-	for _, l := range steps {
-		p := &l.reached.page
-		if i := p.seek(l.pos, l.guess); i < len(p.slots) && p.slots[i].pos == l.pos {
-			found = append(found, place{p, i})
-		}
-	}
-	return found, sum
+	reads.run()
+	tx.fetched += reads.sum + prefetchOutsides(outsides)
 }
 
-func (p place) prefetch() (sum uint64) {
-	s := &p.page.slots[p.i]
-	if s.isOutside {
-		return uint64(p.page.outside[s.offset].deadline)
-	}
-	if text := p.page.packed(s); len(text) > 0 {
-		sum = uint64(text[0]) + uint64(text[len(text)-1])
-	}
-	return sum
+// A readList has addresses that are to be read. The loop that reads them does nothing else, so the
+// processor can have many of the reads under way at once.
+type readList struct {
+	words          [6 * PrefetchWidth]*uint64
+	bytes          [2 * PrefetchWidth]*byte
+	nWords, nBytes int
+	sum            uint64
 }
+
+func (l *readList) addWord(w *uint64) { l.words[l.nWords], l.nWords = w, l.nWords+1 }
+func (l *readList) addByte(b *byte)   { l.bytes[l.nBytes] = b; l.nBytes++ }
+
+func (l *readList) run() {
+	var sum uint64
+	for _, w := range l.words[:l.nWords] {
+		sum += *w
+	}
+	for _, b := range l.bytes[:l.nBytes] {
+		sum += uint64(*b)
+	}
+	l.sum, l.nWords, l.nBytes = l.sum+sum, 0, 0
+}
+
+// A descent is the search for one position, on its way from the root to a leaf.
+type descent struct {
+	pos, limit uint64
+	node       *tableNode
+	guess      int // among the node's children or slots
+}
+
+func (d *descent) planBranch(reads *readList) {
+	children := d.node.children
+	d.guess = d.node.guess(d.pos, d.limit, len(children))
+	reads.addWord(&children[max(d.guess-1, 0)].first)
+	reads.addWord(&children[d.guess].first)
+	reads.addWord(&children[d.guess].gen)
+	reads.addWord(&children[min(d.guess+1, len(children)-1)].first)
+}
+
+func (d *descent) stepDown() {
+	i := d.node.lastChildFrom(d.pos, d.guess)
+	d.node, d.limit = &d.node.children[i], d.node.limitOf(i, d.limit)
+}
+
+func (d *descent) planSlots(reads *readList, writing bool) {
+	slots := d.node.page.slots
+	d.guess = d.node.guess(d.pos, d.limit, len(slots))
+	reads.addWord(&slots[max(d.guess-3, 0)].pos)
+	reads.addWord(&slots[d.guess].pos)
+	reads.addWord(&slots[min(d.guess+3, len(slots)-1)].pos)
+	if writing { // a new entry moves the later slots
+		reads.addWord(&d.node.gen)
+		reads.addWord(&slots[len(slots)-1].pos)
+	}
+}
+
+// planEntry returns the entry if it is outside the packed text.
+func (d *descent) planEntry(reads *readList, writing bool) *outside {
+	p := &d.node.page
+	i := p.seek(d.pos, d.guess)
+	var text []byte
+	switch {
+	case i == len(p.slots) || p.slots[i].pos != d.pos:
+		if writing { // a new entry goes after the others
+			text = p.text[len(p.text):min(len(p.text)+cacheLine, cap(p.text))]
+		}
+	case p.slots[i].isOutside:
+		return &p.outside[p.slots[i].offset]
+	default:
+		text = p.packed(&p.slots[i])
+	}
+	if len(text) > 0 {
+		reads.addByte(&text[0])
+		reads.addByte(&text[len(text)-1])
+	}
+	return nil
+}
+
+const cacheLine = 64
 
 // prefetch reads all of a page, and the beginnings of what it points to.
 func (p *page) prefetch() (sum uint64) {
-	const cacheLine = 64
 	for i := 0; i < len(p.text); i += cacheLine {
 		sum += uint64(p.text[i])
 	}
-	boxes := make([]*box, 0, maxPageSlots)
+	outsides := make([]*outside, 0, maxPageSlots)
 	for i := range p.outside {
-		o := &p.outside[i]
-		sum += uint64(o.data[0])
-		if o.box != nil {
-			boxes = append(boxes, o.box)
-		}
+		outsides = append(outsides, &p.outside[i])
 	}
-	return sum + prefetchBoxes(boxes)
+	return sum + prefetchOutsides(outsides)
 }
 
-func prefetchBoxes(boxes []*box) (sum uint64) {
-	for _, b := range boxes {
-		sum += b.gen
+func prefetchOutsides(outsides []*outside) (sum uint64) {
+	for _, o := range outsides {
+		sum += uint64(o.deadline)
 	}
-	for _, b := range boxes {
-		if h, ok := b.coll.(*packedHash); ok {
-			sum += h.prefetch()
+	for _, o := range outsides {
+		sum += uint64(o.data[0])
+		if o.box != nil {
+			sum += o.box.gen
 		}
+	}
+	hashes := make([]packedHash, 0, PrefetchWidth)
+	for _, o := range outsides {
+		if o.box == nil || len(hashes) == cap(hashes) {
+			continue
+		}
+		if h, ok := o.box.coll.(*packedHash); ok {
+			hashes = append(hashes, *h)
+		}
+	}
+	for i := range hashes {
+		sum += hashes[i].prefetch()
 	}
 	return sum
 }

@@ -2,6 +2,7 @@ package keyspace
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	"sort"
 )
@@ -89,18 +90,19 @@ func (n *tableNode) own(gen uint64) {
 
 // guess says about where a position belongs among the node's width slots or children. Positions are
 // hashes, and so are evenly spread. A search from the guess waits for memory less often than a binary
-// search does. The result of that search does not depend on the guess, nor so on how it was rounded.
+// search does.
 func (n *tableNode) guess(pos, limit uint64, width int) int {
 	if pos <= n.first {
 		return 0
 	}
-	share := float64(int64((pos-n.first)/2)) / float64(int64((limit-n.first)/2)|1)
-	return min(int(min(share, 1)*float64(width)), max(width-1, 0))
+	span := limit - n.first
+	shift := max(bits.Len64(span)-16, 0) // a short division is quicker
+	return int(uint32(min(pos-n.first, span)>>shift) * uint32(width) / (uint32(span>>shift) + 1))
 }
 
 // lastChildFrom returns the last child of a branch that begins at or before a position, or else the first.
-func (n *tableNode) lastChildFrom(pos, limit uint64) int {
-	i := n.guess(pos, limit, len(n.children))
+// It starts from a guess.
+func (n *tableNode) lastChildFrom(pos uint64, i int) int {
 	for i+1 < len(n.children) && n.children[i+1].first <= pos {
 		i++
 	}
@@ -120,7 +122,7 @@ func (n *tableNode) limitOf(i int, limit uint64) uint64 {
 
 // childFor returns the child of a branch that holds a name, or would, and its limit.
 func (n *tableNode) childFor(pos uint64, name string, limit uint64) (int, uint64) {
-	i := n.lastChildFrom(pos, limit)
+	i := n.lastChildFrom(pos, n.guess(pos, limit, len(n.children)))
 	if i > 0 && n.children[i].beginsAfter(pos, name) { // other names have this position too
 		i = sort.Search(i-1, func(j int) bool { return n.children[j+1].beginsAfter(pos, name) })
 	}
