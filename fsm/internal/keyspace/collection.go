@@ -83,7 +83,7 @@ func (tx *Tx) checkType(key string, t Type) error {
 
 // peek returns the collection at key, to read only. It reports false if there is none.
 func peek[C collection](tx *Tx, key string) (c C, ok bool) {
-	if ent := tx.live(key); ent.exists() {
+	if ent := tx.recallLive(key); ent.exists() {
 		c, ok = ent.coll().(C)
 	}
 	return c, ok
@@ -100,6 +100,6 @@ func edit[C collection](tx *Tx, key string, t Type, change func(C) C) {
 		tx.touch(ent.name())
 		tx.change(ent, func(r *box) { r.coll = change(r.coll.(C)) })
 	} else if c := change(newCollection(t, false).(C)); c.len() > 0 {
-		tx.create(newBoxed(ent.pos, key, &box{gen: tx.ks.gen, coll: c}, Never))
+		tx.create(new(newBoxed(ent.spot, key, &box{gen: tx.ks.gen, coll: c}, Never)))
 	}
 }

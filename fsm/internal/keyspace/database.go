@@ -25,7 +25,7 @@ type indexed struct {
 
 var notIndexed = indexed{dues: neverDue}
 
-func (ent entry) indexed() indexed {
+func (ent *entry) indexed() indexed {
 	is := indexed{ent.dues(), totals{bytes: ent.size()}}
 	if ent.deadline != Never {
 		is.expiring = 1
@@ -34,22 +34,22 @@ func (ent entry) indexed() indexed {
 }
 
 // put stores an entry in the place of what its key was.
-func (db *database) put(ent entry, was indexed) {
+func (db *database) put(ent *entry, was indexed) {
 	is := ent.indexed()
 	db.keys.Set(ent, is.dues)
 	db.subtract(was.totals)
 	db.add(is.totals)
 }
 
-func (db *database) insert(ent entry) { db.put(ent, notIndexed) }
+func (db *database) insert(ent *entry) { db.put(ent, notIndexed) }
 
-func (db *database) remove(ent entry, was indexed) {
+func (db *database) remove(ent *entry, was indexed) {
 	db.keys.Delete(ent)
 	db.subtract(was.totals)
 }
 
 // reindex catches up with a collection that was changed in place.
-func (db *database) reindex(ent entry, was indexed) {
+func (db *database) reindex(ent *entry, was indexed) {
 	is := ent.indexed()
 	if is.dues != was.dues {
 		db.keys.Set(ent, is.dues)

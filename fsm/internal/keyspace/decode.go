@@ -71,7 +71,7 @@ func (d *decoder) decodeKey(r *wire.Reader) error {
 	if empty == nil {
 		return inKey(name, errors.Join(r.Err(), fmt.Errorf("unknown type %d", kind)))
 	}
-	ent := newBoxed(position(name), name, &box{gen: d.ks.gen, coll: empty}, deadline)
+	ent := newBoxed(spot{pos: position(name)}, name, &box{gen: d.ks.gen, coll: empty}, deadline)
 	elements := &encodedElements{key: name, box: ent.box, form: f, count: r.Size(math.MaxInt)}
 	if elements.cutFrom(r) {
 		return loader.add(ent, elements, d.stream.Offset())
@@ -104,7 +104,7 @@ const minShared = 16 << 10
 // newString is like the function of that name, but shares a long value with any equal one.
 func (shared sharedStrings) newString(name, value string, d Deadline) entry {
 	if len(value) < minShared {
-		return newString(position(name), name, value, d)
+		return newString(spot{pos: position(name)}, name, value, d)
 	}
 	b := shared[value]
 	if b == nil {
@@ -112,5 +112,5 @@ func (shared sharedStrings) newString(name, value string, d Deadline) entry {
 		b = newStringBox(chunked.Of(own))
 		shared[own] = b
 	}
-	return newBoxed(position(name), name, b, d)
+	return newBoxed(spot{pos: position(name)}, name, b, d)
 }

@@ -16,13 +16,13 @@ type largeHash struct {
 func enlarge(small fields) *largeHash {
 	entries := make([]entry, 0, small.len())
 	for f := range small.all() {
-		entries = append(entries, newField(position(f.Name), f))
+		entries = append(entries, newField(spot{pos: position(f.Name)}, f))
 	}
 	return &largeHash{tableOf(entries), textBytes(small.text())}
 }
 
-func newField(pos uint64, f Field) entry {
-	return entry{pos: pos, deadline: f.Deadline, key: f.Name, short: f.Value, found: true}
+func newField(at spot, f Field) entry {
+	return entry{spot: at, deadline: f.Deadline, key: f.Name, short: f.Value, found: true}
 }
 
 func fieldIn(ent entry) Field { return Field{ent.key, ent.short, ent.deadline} }
@@ -38,6 +38,7 @@ func (h *largeHash) elements() iter.Seq[Element]                { return asEleme
 func (h *largeHash) element(name string) Element                { return fieldElement(h, name) }
 func (h *largeHash) load(r *wire.Reader) collection             { return h.put(readField(r)) }
 
+// clone shares all nodes. They are of earlier generations than the copy's, and the receiver makes no more.
 func (h *largeHash) clone() collection {
 	own := *h
 	own.table.gen++
@@ -45,7 +46,7 @@ func (h *largeHash) clone() collection {
 }
 
 func (h *largeHash) get(name string) (Field, bool) {
-	ent := h.table.Get(position(name), name)
+	ent := h.table.Get(name)
 	return fieldIn(ent), ent.exists()
 }
 
@@ -55,25 +56,25 @@ func (h *largeHash) deadline(name string) (Deadline, bool) {
 }
 
 func (h *largeHash) put(f Field) fields {
-	old := h.table.Get(position(f.Name), f.Name)
+	old := h.table.Get(f.Name)
 	if old.exists() {
 		h.addBytes(-pairSize(old.key, old.short))
 	}
 	h.addBytes(pairSize(f.Name, f.Value))
-	h.table.Set(newField(old.pos, f), dues{f.Deadline, Never})
+	h.table.Set(new(newField(old.spot, f)), dues{f.Deadline, Never})
 	return h
 }
 
 func (h *largeHash) setDeadline(name string, d Deadline) fields {
-	ent := h.table.Get(position(name), name)
+	ent := h.table.Get(name)
 	ent.deadline = d
-	h.table.Set(ent, dues{d, Never})
+	h.table.Set(&ent, dues{d, Never})
 	return h
 }
 
 func (h *largeHash) drop(name string) {
-	old := h.table.Get(position(name), name)
-	h.table.Delete(old)
+	old := h.table.Get(name)
+	h.table.Delete(&old)
 	h.addBytes(-pairSize(old.key, old.short))
 }
 

@@ -58,7 +58,7 @@ func (w *world) actions() map[string]func(*rapid.T) {
 	}
 	onMember := func(act func(*rapid.T, memberKey, string)) func(*rapid.T) {
 		return onKey(func(t *rapid.T, tx *Tx, key string) {
-			if _, ok := tx.live(key).coll().(memberStore); ok {
+			if _, ok := tx.recallLive(key).coll().(memberStore); ok {
 				act(t, memberKey{tx, key}, anyField.Draw(t, "member"))
 			}
 		})
@@ -229,7 +229,7 @@ func TestBothStoragesExpireFieldsInOneOrder(t *testing.T) {
 func TestScanKeepsCollidingNamesTogether(t *testing.T) {
 	tree := new(table)
 	for name, pos := range map[string]uint64{"a": 0, "b": 0, "c": 5 << 32, "d": 5<<32 + 1, "e": 6<<32 - 1, "f": 6 << 32} {
-		tree.Set(newString(pos, name, "", Never), neverDue)
+		tree.Set(new(newString(spot{pos: pos}, name, "", Never)), neverDue)
 	}
 	var pages []string
 	for cursor := uint64(0); len(pages) == 0 || cursor != 0 && len(pages) < 9; {
@@ -246,7 +246,7 @@ func TestScanKeepsCollidingNamesTogether(t *testing.T) {
 func TestReapTellsCollidingNamesApart(t *testing.T) {
 	ks := New()
 	for name, d := range map[string]Deadline{"a": Never, "b": 20, "c": 10, "d": 30, "e": 10} {
-		ks.dbs[0].insert(newString(7, name, "", d))
+		ks.dbs[0].insert(new(newString(spot{pos: 7}, name, "", d)))
 	}
 	for _, want := range []string{"abde", "abd", "ad", "ad"} {
 		tx := ks.Write(25)

@@ -9,6 +9,6 @@ type Item struct {
 	Value    chunked.String // of a string
 }
 
-func (ent entry) item() Item {
+func (ent *entry) item() Item {
 	return Item{Type: ent.kind(), Deadline: ent.deadline, Value: ent.text()}
 }

@@ -7,7 +7,7 @@ import (
 
 // Lookup describes a key, if it exists.
 func (tx *Tx) Lookup(key string) (Item, bool) {
-	ent := tx.live(key)
+	ent := tx.recallLive(key)
 	if !ent.exists() {
 		return Item{Deadline: Never}, false
 	}
@@ -36,7 +36,7 @@ func (tx *Tx) SetDeadline(key string, d Deadline) {
 		tx.touch(key)
 		was := ent.indexed()
 		ent.deadline = d
-		tx.update(ent, was)
+		tx.update(&ent, was)
 	}
 }
 
@@ -58,8 +58,8 @@ func (tx *Tx) Copy(key string, toDB int, toKey string) {
 	defer tx.Select(tx.db)
 	tx.Select(toDB)
 	tx.Delete(toKey)
-	from.pos, from.key = position(toKey), toKey
-	tx.create(from)
+	from.spot, from.key = tx.locate(toKey), toKey
+	tx.create(&from)
 }
 
 // Flush empties the selected database, but for the keys that are to stay.
@@ -92,8 +92,8 @@ func (tx *Tx) Swap(a, b int, staying ...string) {
 func (tx *Tx) setAside(number int, keys []string) (aside []entry) {
 	db := tx.ks.dbs[number]
 	for _, key := range keys {
-		if ent := db.keys.Get(position(key), key); ent.exists() {
-			db.remove(ent, ent.indexed())
+		if ent := db.keys.Get(key); ent.exists() {
+			db.remove(&ent, ent.indexed())
 			aside = append(aside, ent)
 		}
 	}
@@ -103,7 +103,7 @@ func (tx *Tx) setAside(number int, keys []string) (aside []entry) {
 
 func (tx *Tx) putBack(number int, aside []entry) {
 	for _, ent := range aside {
-		tx.ks.dbs[number].insert(ent)
+		tx.ks.dbs[number].insert(&ent)
 	}
 	tx.lastDB = nil
 }
@@ -123,7 +123,7 @@ func (tx *Tx) Keys() iter.Seq[string] {
 				return true
 			}
 			name := p.name()
-			tx.countIfPacked(entry{key: name}, len(name))
+			tx.countIfPacked(&entry{key: name}, len(name))
 			return yield(name)
 		})
 	}
@@ -136,7 +136,7 @@ func (tx *Tx) Scan(cursor uint64, count int, visit func(key string, item Item)) 
 		tx.Spend(StepWork)
 		if !tx.gone(p.end()) {
 			ent := p.entry()
-			tx.countIfPacked(ent, len(ent.key)+len(ent.short))
+			tx.countIfPacked(&ent, len(ent.key)+len(ent.short))
 			visit(ent.name(), ent.item())
 		}
 	})

@@ -133,10 +133,12 @@ func compareEntries(a, b entry) int {
 }
 
 func (db *database) insertNew(ent entry) error {
-	if db.keys.Get(ent.pos, ent.key).exists() {
+	old := db.keys.Get(ent.key)
+	if old.exists() {
 		return fmt.Errorf("key %.64q occurs twice", ent.key)
 	}
-	db.insert(ent)
+	ent.spot = old.spot
+	db.insert(&ent)
 	return nil
 }
 

@@ -36,7 +36,7 @@ func TestALoadedTableIsLikeOneThatWasFilled(t *testing.T) {
 		want := sortedStrings(c.count)
 		var filled database
 		for _, ent := range want {
-			filled.insert(ent.entry)
+			filled.insert(&ent.entry)
 		}
 		loaded, err := load(want, c.perBatch)
 		if err != nil || loaded.totals != filled.totals {
@@ -44,7 +44,7 @@ func TestALoadedTableIsLikeOneThatWasFilled(t *testing.T) {
 		}
 		checkTable(t, &loaded.keys, want, 1<<63)
 		for _, ent := range want[:len(want)*3/4] {
-			loaded.keys.Delete(ent.entry)
+			loaded.keys.Delete(&ent.entry)
 		}
 		checkTable(t, &loaded.keys, want[len(want)*3/4:], 0)
 	}

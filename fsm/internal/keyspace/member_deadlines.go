@@ -154,7 +154,7 @@ type memberKey struct {
 // openMembers returns the storage at a key, or none if the key is missing. It also returns the index
 // of the members' deadlines, or nil.
 func openMembers[R memberStore](k memberKey, none R) (R, *memberIndex) {
-	switch c := k.tx.live(k.key).coll().(type) {
+	switch c := k.tx.recallLive(k.key).coll().(type) {
 	case *timedMembers:
 		return c.memberStore.(R), &c.expiries
 	case R:
@@ -226,7 +226,7 @@ func (k memberKey) Remove(member string) bool {
 
 // edit changes a key that exists.
 func (k memberKey) edit(change func(memberStore) memberStore) {
-	edit(k.tx, k.key, k.tx.live(k.key).kind(), change)
+	edit(k.tx, k.key, k.tx.recallLive(k.key).kind(), change)
 }
 
 // The most overdue members, and about the most bytes of them, that a write deletes before it

@@ -85,7 +85,7 @@ func (tx *Tx) spendOnCopy(bytes int) {
 
 // countIfPacked counts bytes that were read from an entry of a table, if the entry is packed: they are
 // then a copy. The work of finding the entry allows for so short a copy.
-func (tx *Tx) countIfPacked(ent entry, bytes int) {
+func (tx *Tx) countIfPacked(ent *entry, bytes int) {
 	if ent.fitsInPage() {
 		tx.Meter.Copied += bytes
 	}

@@ -56,25 +56,32 @@ func (p *page) packed(s *slot) []byte {
 	return p.text[s.offset:][:int(s.nameLen)+int(s.valueLen)]
 }
 
-// entry returns a copy of entry i.
+// entry returns a copy of entry i, without a route.
 func (p *page) entry(i int) entry {
 	s := &p.slots[i]
+	ent := entry{spot: spot{pos: s.pos}}
 	if s.isOutside {
-		o := &p.outside[s.offset]
-		name, value := o.data.split()
-		return entry{pos: s.pos, deadline: o.deadline, key: name, short: value, box: o.box, found: true}
+		p.outside[s.offset].read(&ent)
+		return ent
 	}
 	text := string(p.packed(s))
-	return entry{pos: s.pos, deadline: s.end, key: text[:s.nameLen], short: text[s.nameLen:], found: true}
+	ent.deadline, ent.key, ent.short, ent.found = s.end, text[:s.nameLen], text[s.nameLen:], true
+	return ent
 }
 
-// entryNamed is entry for a caller that has the name, which then need not be copied.
-func (p *page) entryNamed(i int, name string) entry {
+// readNamed fills in entry i for a caller that has its spot and its name, which then need not be copied.
+func (p *page) readNamed(i int, name string, ent *entry) {
 	s := &p.slots[i]
 	if s.isOutside {
-		return p.entry(i)
+		p.outside[s.offset].read(ent)
+		return
 	}
-	return entry{pos: s.pos, deadline: s.end, key: name, short: string(p.packed(s)[s.nameLen:]), found: true}
+	ent.deadline, ent.key, ent.short, ent.found = s.end, name, string(p.packed(s)[s.nameLen:]), true
+}
+
+func (o *outside) read(ent *entry) {
+	ent.key, ent.short = o.data.split()
+	ent.deadline, ent.box, ent.found = o.deadline, o.box, true
 }
 
 // name returns a copy of the name of entry i.

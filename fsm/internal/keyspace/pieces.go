@@ -61,7 +61,7 @@ func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reade
 		return errors.New("it occurs twice")
 	}
 	if kind == TypeString {
-		tx.create(newString(ent.pos, name, r.Text(), deadline))
+		tx.create(new(newString(ent.spot, name, r.Text(), deadline)))
 		return r.Err()
 	}
 	f, fresh := readForm(kind, r)
@@ -84,7 +84,7 @@ func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reade
 	} else {
 		b := &box{gen: tx.ks.gen, coll: fresh}
 		load(b)
-		tx.create(newBoxed(ent.pos, name, b, deadline))
+		tx.create(new(newBoxed(ent.spot, name, b, deadline)))
 	}
 	if r.Err() == nil && added != count {
 		return errors.New("an element occurs twice")
@@ -106,7 +106,7 @@ func (ks *Keyspace) Outline() *Keyspace {
 	outline := New()
 	if l, ok := last.coll().(*streamLog); ok {
 		l.dropEntriesAndPending()
-		outline.dbs[lastDB].insert(last)
+		outline.dbs[lastDB].insert(&last)
 	}
 	return outline
 }

@@ -66,7 +66,7 @@ func (tx *Tx) expireElements(ent entry, limit Deadline) entry {
 		tx.spendOnFeed(ExpireWork)
 		name, _ := ent.coll().(expiring).firstDue()
 		tx.expireElement(ent, name)
-		ent = tx.database().keys.Get(ent.pos, ent.name())
+		ent = tx.database().keys.Get(ent.name())
 	}
 	return ent
 }

@@ -12,12 +12,12 @@ func (tx *Tx) Prefetch(keys []string) {
 	var room [PrefetchWidth]descent
 	var reads readList
 	descents := room[:len(keys)]
-	root := &tx.database().keys.root
-	if root.count == 0 || len(keys) == 0 {
+	table := &tx.database().keys
+	if table.Len() == 0 || len(keys) == 0 {
 		return
 	}
 	for i, key := range keys {
-		descents[i] = descent{pos: position(key), limit: noLimit, node: root}
+		descents[i] = table.descend(position(key))
 	}
 	for descents[0].node.children != nil { // all leaves are equally deep
 		for i := range descents {
@@ -39,7 +39,30 @@ func (tx *Tx) Prefetch(keys []string) {
 		}
 	}
 	reads.run()
-	tx.fetched += reads.sum + prefetchOutsides(outsides)
+	tx.prefetched.sum += reads.sum + prefetchOutsides(outsides)
+	for i := range descents {
+		tx.prefetched.spots[i] = descents[i].spot
+	}
+	tx.prefetched.next, tx.prefetched.count = 0, len(descents)
+}
+
+// prefetched is what is left of a transaction's latest Prefetch.
+type prefetched struct {
+	spots       [PrefetchWidth]spot
+	next, count int    // of spots; those before next have been used
+	sum         uint64 // of what was read
+}
+
+// locate is [table.Locate] in the selected database. It takes no search if the key was prefetched.
+func (tx *Tx) locate(key string) spot {
+	pos, p := position(key), &tx.prefetched
+	for i := p.next; i < p.count; i++ {
+		if p.spots[i].pos == pos {
+			p.next = i
+			return p.spots[i]
+		}
+	}
+	return tx.database().keys.Locate(pos)
 }
 
 // A readList has addresses that are to be read. The loop that reads them does nothing else, so the
@@ -65,30 +88,18 @@ func (l *readList) run() {
 	l.sum, l.nWords, l.nBytes = l.sum+sum, 0, 0
 }
 
-// A descent is the search for one position, on its way from the root to a leaf.
-type descent struct {
-	pos, limit uint64
-	node       *tableNode
-	guess      int // among the node's children or slots
-}
-
 func (d *descent) planBranch(reads *readList) {
 	children := d.node.children
-	d.guess = d.node.guess(d.pos, d.limit, len(children))
+	d.guessAmong(len(children))
 	reads.addWord(&children[max(d.guess-1, 0)].first)
 	reads.addWord(&children[d.guess].first)
 	reads.addWord(&children[d.guess].gen)
 	reads.addWord(&children[min(d.guess+1, len(children)-1)].first)
 }
 
-func (d *descent) stepDown() {
-	i := d.node.lastChildFrom(d.pos, d.guess)
-	d.node, d.limit = &d.node.children[i], d.node.limitOf(i, d.limit)
-}
-
 func (d *descent) planSlots(reads *readList, writing bool) {
 	slots := d.node.page.slots
-	d.guess = d.node.guess(d.pos, d.limit, len(slots))
+	d.guessAmong(len(slots))
 	reads.addWord(&slots[max(d.guess-3, 0)].pos)
 	reads.addWord(&slots[d.guess].pos)
 	reads.addWord(&slots[min(d.guess+3, len(slots)-1)].pos)
@@ -101,7 +112,7 @@ func (d *descent) planSlots(reads *readList, writing bool) {
 // planEntry returns the entry if it is outside the packed text.
 func (d *descent) planEntry(reads *readList, writing bool) *outside {
 	p := &d.node.page
-	i := p.seek(d.pos, d.guess)
+	i := d.stepToSlot()
 	var text []byte
 	switch {
 	case i == len(p.slots) || p.slots[i].pos != d.pos:

@@ -92,7 +92,7 @@ func (s Set) All() iter.Seq[string] {
 			})
 		}
 	}
-	elements := s.tx.live(s.key).coll().elements()
+	elements := s.tx.recallLive(s.key).coll().elements()
 	return func(yield func(string) bool) {
 		s.countCopy(stored)
 		elements(func(e Element) bool {

@@ -100,7 +100,7 @@ func (s Stream) editMetadata(change func(*streamLog)) {
 }
 
 // reportIfStream tells the observer if a value that is about to leave its key is a stream.
-func (tx *Tx) reportIfStream(ent entry) {
+func (tx *Tx) reportIfStream(ent *entry) {
 	if _, ok := ent.coll().(*streamLog); ok {
 		tx.observer.StreamDropped(tx.db, ent.name())
 	}

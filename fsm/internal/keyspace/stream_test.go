@@ -333,7 +333,7 @@ func TestAnOutlineIsSmallAndTakesTheRecordsThatFollow(t *testing.T) {
 		if record[0] != entryRecord && record[0] != pendingRecord {
 			kept++
 		}
-		if ks = ks.Outline(); ks.Write(1).stored("k").coll().len() != kept {
+		if ks = ks.Outline(); ks.Write(1).recall("k").coll().len() != kept {
 			t.Fatalf("after a record of kind %d, the outline does not hold just %d", record[0], kept)
 		}
 		return true

@@ -28,12 +28,12 @@ func (tx *Tx) SetValue(key, value string) {
 func (tx *Tx) putString(key, value string, d Deadline, fresh bool) {
 	old := tx.liveForRemoval(key)
 	tx.spendOnCopy(len(value))
-	ent := newString(old.pos, key, value, d)
+	ent := newString(old.spot, key, value, d)
 	if old.exists() {
 		tx.written(key, fresh)
-		tx.reportIfStream(old)
-		tx.update(ent, old.indexed())
+		tx.reportIfStream(&old)
+		tx.update(&ent, old.indexed())
 	} else {
-		tx.create(ent)
+		tx.create(&ent)
 	}
 }

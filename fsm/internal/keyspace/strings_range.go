@@ -32,12 +32,12 @@ func (tx *Tx) PatchString(key string, offset int, patch string) {
 		return
 	}
 	tx.spendOnCopy(text.PatchBytes(offset, len(patch)))
-	ent := newBoxed(old.pos, key, newStringBox(text.Patch(offset, patch)), Never)
+	ent := newBoxed(old.spot, key, newStringBox(text.Patch(offset, patch)), Never)
 	if !old.exists() {
-		tx.create(ent)
+		tx.create(&ent)
 		return
 	}
 	ent.deadline = old.deadline
 	tx.touch(key)
-	tx.update(ent, old.indexed())
+	tx.update(&ent, old.indexed())
 }

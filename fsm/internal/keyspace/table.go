@@ -31,26 +31,32 @@ var neverDue = dues{Never, Never}
 // Len counts the entries.
 func (t *table) Len() int { return t.root.count }
 
-// Get returns the entry of a name at its position. If there is none, only its position is set.
-func (t *table) Get(pos uint64, name string) entry {
-	n, limit := &t.root, noLimit
+// Get returns the entry of a name. If there is none, only its spot is set.
+func (t *table) Get(name string) (ent entry) {
+	t.read(t.Locate(position(name)), name, &ent)
+	return ent
+}
+
+// read is Get for a caller that has the spot. It fills ent in place, as an entry is slow to return.
+func (t *table) read(at spot, name string, ent *entry) {
+	n, r := &t.root, at.route
 	for n.children != nil {
 		var i int
-		i, limit = n.childFor(pos, name, limit)
+		i, r = n.childFor(at.pos, name, r)
 		n = &n.children[i]
 	}
-	if i, found := n.search(pos, name, limit); found {
-		return n.page.entryNamed(i, name)
+	*ent = entry{spot: at}
+	if i, found := n.search(at.pos, name, r); found {
+		n.page.readNamed(i, name, ent)
 	}
-	return entry{pos: pos}
 }
 
 // Set adds or replaces an entry, whose deadlines are due. It copies the name and the short value.
-func (t *table) Set(ent entry, due dues) {
+func (t *table) Set(ent *entry, due dues) {
 	if t.Len() == 0 {
 		t.root = leaf(page{}, t.gen)
 	}
-	was, _ := t.root.set(&ent, due, noLimit, t.gen)
+	was, _ := t.root.set(ent, due, ent.route, t.gen)
 	t.recount(was, due)
 	if t.root.fill() > 100 {
 		t.root = branch([]tableNode{t.root}, t.gen)
@@ -59,8 +65,8 @@ func (t *table) Set(ent entry, due dues) {
 }
 
 // Delete removes an entry, which must be there.
-func (t *table) Delete(ent entry) {
-	t.recount(t.root.delete(&ent, noLimit, t.gen), neverDue)
+func (t *table) Delete(ent *entry) {
+	t.recount(t.root.delete(ent, ent.route, t.gen), neverDue)
 	for len(t.root.children) == 1 {
 		t.root = t.root.children[0]
 	}

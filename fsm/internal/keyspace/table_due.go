@@ -19,18 +19,22 @@ func (t *table) NextDue(kind dueKind) Deadline {
 // FirstDue returns the entry that has the deadline of NextDue, which must not be Never.
 func (t *table) FirstDue(kind dueKind) entry {
 	n, d := &t.root, t.NextDue(kind)
-	for n.children != nil {
+	var r route
+	depth := 0
+	for ; n.children != nil; depth++ {
 		i := 0
 		for n.children[i].earliest[kind] != d {
 			i++
 		}
-		n = &n.children[i]
+		n, r = &n.children[i], r.with(depth, i)
 	}
 	i := 0
 	for n.page.dues(i)[kind] != d {
 		i++
 	}
-	return n.page.entry(i)
+	ent := n.page.entry(i)
+	ent.route = r.with(depth, i)
+	return ent
 }
 
 // DueFrom yields the entries whose deadline of a kind is from or later, but not Never, with that

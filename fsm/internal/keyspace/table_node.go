@@ -2,7 +2,6 @@ package keyspace
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 	"sort"
 )
@@ -19,9 +18,6 @@ type tableNode struct {
 
 // maxChildren is the most children that a branch has.
 const maxChildren = 32
-
-// A descent carries a limit, which is at least the position of every entry in the node. This is the root's.
-const noLimit uint64 = math.MaxUint64
 
 func leaf(p page, gen uint64) tableNode {
 	n := tableNode{page: p, count: len(p.slots), gen: gen}
@@ -52,7 +48,7 @@ func (n *tableNode) findFirst() {
 	case len(n.page.slots) > 0:
 		n.first = n.page.slots[0].pos
 	default:
-		n.first = noLimit
+		n.first = math.MaxUint64
 	}
 }
 
@@ -88,18 +84,6 @@ func (n *tableNode) own(gen uint64) {
 	}
 }
 
-// guess says about where a position belongs among the node's width slots or children. Positions are
-// hashes, and so are evenly spread. A search from the guess waits for memory less often than a binary
-// search does.
-func (n *tableNode) guess(pos, limit uint64, width int) int {
-	if pos <= n.first {
-		return 0
-	}
-	span := limit - n.first
-	shift := max(bits.Len64(span)-16, 0) // a short division is quicker
-	return int(uint32(min(pos-n.first, span)>>shift) * uint32(width) / (uint32(span>>shift) + 1))
-}
-
 // lastChildFrom returns the last child of a branch that begins at or before a position, or else the first.
 // It starts from a guess.
 func (n *tableNode) lastChildFrom(pos uint64, i int) int {
@@ -112,21 +96,14 @@ func (n *tableNode) lastChildFrom(pos uint64, i int) int {
 	return i
 }
 
-// limitOf returns the limit of child i, given the branch's own.
-func (n *tableNode) limitOf(i int, limit uint64) uint64 {
-	if i+1 < len(n.children) {
-		return n.children[i+1].first
-	}
-	return limit
-}
-
-// childFor returns the child of a branch that holds a name, or would, and its limit.
-func (n *tableNode) childFor(pos uint64, name string, limit uint64) (int, uint64) {
-	i := n.lastChildFrom(pos, n.guess(pos, limit, len(n.children)))
-	if i > 0 && n.children[i].beginsAfter(pos, name) { // other names have this position too
+// childFor returns the child of a branch that holds a name, or would, and the rest of the route.
+func (n *tableNode) childFor(pos uint64, name string, r route) (int, route) {
+	i, rest := r.next(len(n.children))
+	i = n.lastChildFrom(pos, i)
+	if i > 0 && n.children[i].first == pos && n.children[i].beginsAfter(pos, name) { // other names have this position too
 		i = sort.Search(i-1, func(j int) bool { return n.children[j+1].beginsAfter(pos, name) })
 	}
-	return i, n.limitOf(i, limit)
+	return i, rest
 }
 
 func (n *tableNode) beginsAfter(pos uint64, name string) bool {
@@ -140,20 +117,21 @@ func (n *tableNode) beginsAfter(pos uint64, name string) bool {
 }
 
 // search finds a name in a leaf, or where it belongs.
-func (n *tableNode) search(pos uint64, name string, limit uint64) (i int, found bool) {
-	return n.page.search(pos, name, n.guess(pos, limit, len(n.page.slots)))
+func (n *tableNode) search(pos uint64, name string, r route) (i int, found bool) {
+	guess, _ := r.next(len(n.page.slots))
+	return n.page.search(pos, name, guess)
 }
 
 // set returns the deadlines of the entry that it replaced, or reports that it added one.
-func (n *tableNode) set(ent *entry, due dues, limit, gen uint64) (was dues, added bool) {
+func (n *tableNode) set(ent *entry, due dues, r route, gen uint64) (was dues, added bool) {
 	n.own(gen)
 	if n.children != nil {
-		i, childLimit := n.childFor(ent.pos, ent.key, limit)
-		was, added = n.children[i].set(ent, due, childLimit, gen)
+		i, rest := n.childFor(ent.pos, ent.key, r)
+		was, added = n.children[i].set(ent, due, rest, gen)
 		if n.children[i].fill() > 100 {
 			n.split(i)
 		}
-	} else if i, found := n.search(ent.pos, ent.key, limit); found {
+	} else if i, found := n.search(ent.pos, ent.key, r); found {
 		was = n.page.dues(i)
 		n.page.replace(i, ent, due)
 	} else {
@@ -183,14 +161,14 @@ func (n *tableNode) split(i int) {
 }
 
 // delete returns the deadlines of the entry that it removed.
-func (n *tableNode) delete(ent *entry, limit, gen uint64) (was dues) {
+func (n *tableNode) delete(ent *entry, r route, gen uint64) (was dues) {
 	n.own(gen)
 	if n.children != nil {
-		i, childLimit := n.childFor(ent.pos, ent.key, limit)
-		was = n.children[i].delete(ent, childLimit, gen)
+		i, rest := n.childFor(ent.pos, ent.key, r)
+		was = n.children[i].delete(ent, rest, gen)
 		n.rebalance(i)
 	} else {
-		i, _ := n.search(ent.pos, ent.key, limit)
+		i, _ := n.search(ent.pos, ent.key, r)
 		was = n.page.dues(i)
 		n.page.remove(i)
 	}
@@ -230,7 +208,8 @@ func (n *tableNode) ascend(from uint64, visit func(place) bool) bool {
 		}
 	}
 	for i := range n.children {
-		if n.limitOf(i, noLimit) >= from && !n.children[i].ascend(from, visit) {
+		isPassed := i+1 < len(n.children) && n.children[i+1].first < from
+		if !isPassed && !n.children[i].ascend(from, visit) {
 			return false
 		}
 	}

@@ -29,10 +29,10 @@ func inTableOrder(a, b dueEntry) int {
 func randomEntry(rng *rand.Rand, pos uint64, name string) dueEntry {
 	deadline := func() Deadline { return [...]Deadline{Never, 5, Deadline(rng.IntN(3000))}[rng.IntN(3)] }
 	if rng.IntN(8) == 0 {
-		return dueEntry{newBoxed(pos, name, new(box), deadline()), dues{deadline(), deadline()}}
+		return dueEntry{newBoxed(spot{pos: pos}, name, new(box), deadline()), dues{deadline(), deadline()}}
 	}
 	length := [...]int{0, 8, 8, 8, rng.IntN(100), maxPacked - 5 + rng.IntN(5)}[rng.IntN(6)]
-	ent := newString(pos, name, strings.Repeat(string(rune('a'+rng.IntN(26))), length), deadline())
+	ent := newString(spot{pos: pos}, name, strings.Repeat(string(rune('a'+rng.IntN(26))), length), deadline())
 	return dueEntry{ent, dues{ent.deadline, Never}}
 }
 
@@ -50,7 +50,12 @@ func TestTableAgreesWithAMapThroughForks(t *testing.T) {
 			name := strconv.Itoa(rng.IntN(3000))
 			ent := randomEntry(rng, position(name)&mask, name)
 			old, present := v.want[name]
-			if got := v.table.Get(ent.pos, name); got.exists() != present || present && got != old.entry {
+			// Half of the routes are right, and the others are anything.
+			routed := ent.entry
+			routed.spot = [...]spot{v.table.Locate(ent.pos), {ent.pos, route(rng.Uint64())}}[step%2]
+			var got entry
+			v.table.read(routed.spot, name, &got)
+			if got.exists() != present || present && withoutRoute(got) != old.entry {
 				t.Fatalf("mask %x, step %d: the lookup of %s gives %+v, want %+v", mask, step, name, got, old)
 			}
 			switch {
@@ -58,15 +63,36 @@ func TestTableAgreesWithAMapThroughForks(t *testing.T) {
 				v.table.gen++
 				versions = append(versions, version{new(*v.table), maps.Clone(v.want)})
 			case step%24_000 < 8000:
-				v.table.Set(ent.entry, ent.due)
+				v.table.Set(&routed, ent.due)
 				v.want[name] = ent
 			case present:
-				v.table.Delete(ent.entry)
+				v.table.Delete(&routed)
 				delete(v.want, name)
 			}
 		}
 		for _, v := range versions {
 			checkTable(t, v.table, slices.SortedFunc(maps.Values(v.want), inTableOrder), rng.Uint64()&mask)
+		}
+	}
+}
+
+func withoutRoute(ent entry) entry {
+	ent.route = 0
+	return ent
+}
+
+func TestARouteLeadsStraightToItsEntry(t *testing.T) {
+	db := new(database)
+	for _, ent := range sortedStrings(5000) {
+		db.insert(&ent.entry)
+	}
+	for ent := range db.keys.Scan {
+		n, r := &db.keys.root, db.keys.Locate(ent.pos).route
+		for ; n.children != nil; r >>= 8 {
+			n = &n.children[r&0xff]
+		}
+		if found := n.page.name(int(r)); found != ent.key {
+			t.Fatalf("the route to %q leads to %q", ent.key, found)
 		}
 	}
 }
@@ -111,7 +137,7 @@ func checkDues(t failer, table *table, kind dueKind, all []dueEntry) {
 	if len(want) == 0 {
 		return
 	}
-	if table.NextDue(kind) != want[0].due[kind] || table.FirstDue(kind) != want[0].entry {
+	if table.NextDue(kind) != want[0].due[kind] || withoutRoute(table.FirstDue(kind)) != want[0].entry {
 		t.Fatalf("the first due is %+v, want %+v", table.FirstDue(kind), want[0])
 	}
 	for _, from := range []Deadline{0, want[len(want)/2].due[kind]} {

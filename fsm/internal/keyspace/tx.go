@@ -28,12 +28,13 @@ type Tx struct {
 	supervisor Supervisor
 	untilCheck Work
 
-	fetched uint64 // a sum of what Prefetch read, so that the compiler keeps the reads
+	prefetched prefetched
 
 	// The latest lookup. A command mostly changes the key that it has just read.
 	lastDB   *database
 	lastName string
 	last     entry
+	missing  entry // stands in for last if that is overdue
 
 	// The latest key whose watches were broken, unless a watch has begun since.
 	touched    bool
@@ -90,34 +91,42 @@ func (tx *Tx) countGone(x *deadlineCounts) int {
 	return n
 }
 
-// stored returns the entry of a key, overdue or not. If there is none, it has only a position.
-func (tx *Tx) stored(key string) entry {
+// recall makes tx.last the entry of a key, overdue or not, and returns it until the next lookup. If there
+// is none, it has only a spot.
+func (tx *Tx) recall(key string) *entry {
 	if db := tx.database(); db != tx.lastDB || key != tx.lastName {
 		tx.spendOnSeek(key)
-		tx.lastDB, tx.last = db, db.keys.Get(position(key), key)
-		tx.countIfPacked(tx.last, len(tx.last.short))
+		tx.lastDB = db
+		db.keys.read(tx.locate(key), key, &tx.last)
+		tx.countIfPacked(&tx.last, len(tx.last.short))
 	}
 	tx.lastName = key // even if equal: strings that share their bytes compare at once
-	return tx.last
+	return &tx.last
 }
 
-// live is like stored, but an overdue key does not exist.
-func (tx *Tx) live(key string) entry {
-	ent := tx.stored(key)
+// recallLive is like recall, but an overdue key does not exist.
+func (tx *Tx) recallLive(key string) *entry {
+	ent := tx.recall(key)
 	if !ent.exists() || !tx.gone(ent.end()) {
 		return ent
 	}
+	at := ent.spot
 	if tx.writing {
-		tx.expireKey(ent)
+		tx.expireKey(*ent)
 	}
-	return entry{pos: ent.pos}
+	tx.missing = entry{spot: at}
+	return &tx.missing
 }
+
+// stored and live return copies of what recall and recallLive do.
+func (tx *Tx) stored(key string) entry { return *tx.recall(key) }
+func (tx *Tx) live(key string) entry   { return *tx.recallLive(key) }
 
 // Every change to a key goes through create, update, change or remove. Unless the change is an expiry,
 // the caller also calls touch, which breaks the watches on the key.
 
 // create stores the entry of a key that has none.
-func (tx *Tx) create(ent entry) {
+func (tx *Tx) create(ent *entry) {
 	tx.beginEdit()
 	tx.database().insert(ent)
 	tx.lastDB = nil
@@ -126,7 +135,7 @@ func (tx *Tx) create(ent entry) {
 }
 
 // update replaces the entry of a key, and brings the indexes up to date.
-func (tx *Tx) update(ent entry, was indexed) {
+func (tx *Tx) update(ent *entry, was indexed) {
 	tx.beginEdit()
 	tx.database().put(ent, was)
 	tx.lastDB = nil
@@ -138,21 +147,21 @@ func (tx *Tx) change(ent entry, edit func(*box)) {
 	db, was := tx.database(), ent.indexed()
 	if ent.box.gen != tx.ks.gen {
 		ent.box, tx.lastDB = &box{gen: tx.ks.gen, coll: ent.box.coll.clone()}, nil
-		db.keys.Set(ent, was.dues)
+		db.keys.Set(&ent, was.dues)
 	}
 	edit(ent.box)
 	if ent.box.coll.len() == 0 {
-		db.remove(ent, was)
+		db.remove(&ent, was)
 		tx.lastDB = nil
 		return
 	}
-	db.reindex(ent, was)
+	db.reindex(&ent, was)
 }
 
 func (tx *Tx) remove(ent entry) {
 	tx.beginEdit()
-	tx.reportIfStream(ent)
-	tx.database().remove(ent, ent.indexed())
+	tx.reportIfStream(&ent)
+	tx.database().remove(&ent, ent.indexed())
 	tx.lastDB = nil
 }
 

@@ -41,7 +41,7 @@ func (tx *Tx) Upcoming(count int) []Expiry {
 	return soonest.items
 }
 
-func (ent entry) endsByElement() bool {
+func (ent *entry) endsByElement() bool {
 	elements, ok := ent.coll().(expiring)
 	if !ok {
 		return false

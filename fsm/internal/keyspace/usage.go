@@ -16,7 +16,7 @@ func pairSize(name, value string) int {
 }
 
 // size is the bytes that a key counts for, overdue elements included.
-func (ent entry) size() int {
+func (ent *entry) size() int {
 	if c := ent.coll(); c != nil {
 		return keyOverhead + pairSize(ent.key, ent.short) + collectionOverhead + c.text() + elementOverhead*c.len() + deadlineOverhead*countTimed(c)
 	}
