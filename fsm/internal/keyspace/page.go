@@ -48,7 +48,7 @@ func (ent *entry) fitsInPage() bool {
 func (p *page) fill() int { return max(100*len(p.slots)/maxPageSlots, 100*len(p.text)/maxPageText) }
 
 func (p *page) clone() page {
-	return page{slices.Clone(p.slots), slices.Clone(p.text), slices.Clone(p.outside)}
+	return page{slices.Clone(p.slots), append(newText(len(p.text)), p.text...), slices.Clone(p.outside)}
 }
 
 // packed returns the name and the value of a packed entry, until the page next changes.
@@ -152,7 +152,7 @@ func (p *page) insert(i int, ent *entry, due dues) {
 	s := slot{pos: ent.pos, end: due[byEnd]}
 	if ent.fitsInPage() {
 		s.offset, s.nameLen, s.valueLen = uint16(len(p.text)), uint8(len(ent.key)), uint8(len(ent.short))
-		p.text = append(append(withRoom(p.text, len(ent.key)+len(ent.short)), ent.key...), ent.short...)
+		p.appendText(ent.key, ent.short)
 	} else {
 		s.offset, s.isOutside = uint16(len(p.outside)), true
 		p.outside = append(withRoom(p.outside, 1), outside{newPair(ent.key, ent.short), ent.box, ent.deadline, due[byFirstElement]})
@@ -186,7 +186,7 @@ func (p *page) remove(i int) {
 		p.outside = deleteCompact(p.outside, int(gone.offset), int(gone.offset)+size)
 	} else {
 		size = len(p.packed(&gone))
-		p.text = deleteCompact(p.text, int(gone.offset), int(gone.offset)+size)
+		p.deleteText(int(gone.offset), int(gone.offset)+size)
 	}
 	p.slots = deleteCompact(p.slots, i, i+1)
 	for j := range p.slots {
@@ -216,7 +216,7 @@ func joinRuns(runs ...run) page {
 			}
 		}
 	}
-	p := page{slices.Grow([]slot(nil), slots), slices.Grow([]byte(nil), text), slices.Grow([]outside(nil), outsides)}
+	p := page{slices.Grow([]slot(nil), slots), newText(text), slices.Grow([]outside(nil), outsides)}
 	for _, r := range runs {
 		for _, s := range r.page.slots[r.from:r.to] {
 			offset := len(p.text)

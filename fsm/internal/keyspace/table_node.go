@@ -146,12 +146,13 @@ func (n *tableNode) set(ent *entry, due dues, r route, gen uint64) (was dues, ad
 	return was, added
 }
 
-// split halves child i of an owned branch.
+// split halves child i, which is owned, as is the branch.
 func (n *tableNode) split(i int) {
 	var early, late tableNode
 	if whole := &n.children[i]; whole.children == nil {
 		half := whole.count / 2
 		early, late = leaf(joinRuns(run{&whole.page, 0, half}), n.gen), leaf(joinRuns(run{&whole.page, half, whole.count}), n.gen)
+		whole.page.recycleText()
 	} else {
 		half := len(whole.children) / 2
 		early, late = branch(slices.Clone(whole.children[:half]), n.gen), branch(slices.Clone(whole.children[half:]), n.gen)
