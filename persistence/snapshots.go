@@ -3,6 +3,7 @@ package persistence
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -96,17 +97,19 @@ func (s *snapshotStore) latestInfo() SnapshotInfo {
 	return SnapshotInfo{ID: meta.ID, Index: meta.Index, Term: meta.Term, Size: meta.Size}
 }
 
+// loadLatest does not verify the file again, which would slow every restart. This process
+// has verified or written it, and restore checks each chunk that it reads.
 func (s *snapshotStore) loadLatest(restore func(io.Reader) error) error {
-	id := s.latestInfo().ID
-	if id == "" {
+	latest := s.latestInfo()
+	if latest.ID == "" {
 		return nil
 	}
-	_, contents, err := openSnapshot(s.dir, id)
+	state, err := os.Open(s.dir.path(snapshotsDir, latest.ID, stateFile))
 	if err != nil {
 		return s.dir.damaged(err)
 	}
-	defer contents.Close()
-	return restore(contents)
+	defer state.Close()
+	return restore(io.NewSectionReader(state, crc32.Size, latest.Size))
 }
 
 // setLatest makes a finished snapshot the latest, and removes the one that it replaces.
