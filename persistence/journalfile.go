@@ -21,14 +21,35 @@ const (
 )
 
 // A diskJournal is the journal's file, open for writing. It is a [journal.File].
-type diskJournal struct{ *os.File }
+//
+// The header and an append can be synced at the same time, and Linux reports a failed write only once for
+// each open file. So each has its own, and neither can take the other's error.
+type diskJournal struct{ header, ring *os.File }
 
-func (f diskJournal) WriteAndSync(data []byte, offset int64) error {
-	if _, err := f.WriteAt(data, offset); err != nil {
+func openDiskJournal(path string) (*diskJournal, error) {
+	header, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	ring, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, errors.Join(err, header.Close())
+	}
+	return &diskJournal{header, ring}, nil
+}
+
+func (f *diskJournal) WriteAndSync(data []byte, offset int64) error {
+	file := f.ring
+	if offset == 0 {
+		file = f.header
+	}
+	if _, err := file.WriteAt(data, offset); err != nil {
 		return err
 	}
-	return syncData(f.File)
+	return syncData(file)
 }
+
+func (f *diskJournal) Close() error { return errors.Join(f.header.Close(), f.ring.Close()) }
 
 // loadJournal gives log the contents of the journal, if the directory's format has one, and returns the
 // node's vote. That is the one in raft.db, until one has been saved in the journal.
@@ -79,12 +100,12 @@ func (s *Store) createJournal() error {
 }
 
 func (s *Store) startJournal() error {
-	file, err := os.OpenFile(s.dir.path(journalFile), os.O_WRONLY, 0)
+	file, err := openDiskJournal(s.dir.path(journalFile))
 	if err != nil {
 		return err
 	}
 	s.journalFile = file
-	return s.journal.Start(diskJournal{file})
+	return s.journal.Start(file)
 }
 
 // closeJournal leaves the whole log in raft.db.

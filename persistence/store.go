@@ -23,7 +23,7 @@ type Store struct {
 	dir         dataDir
 	bolt        *boltFile
 	journal     *journal.Log
-	journalFile *os.File // nil until the journal has started
+	journalFile *diskJournal // nil until the journal has started
 	writeTimes  writeTimes
 }
 
