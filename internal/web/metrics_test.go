@@ -20,7 +20,7 @@ func (everyMetric) Describe(chan<- *prometheus.Desc) {}
 
 func (everyMetric) Collect(out chan<- prometheus.Metric) {
 	s := scrape(out)
-	status := raftnode.Status{ClusterID: "c", Members: make([]raftnode.MemberStatus, 1)}
+	status := raftnode.Status{ClusterID: "c", Members: make([]raftnode.MemberStatus, 1), Elections: map[raftnode.ElectionCause]uint64{"silent": 1}}
 	s.process("1.2.3", 0)
 	s.node(status)
 	s.cluster(status)

@@ -19,7 +19,8 @@ type page struct {
 type slot struct {
 	pos uint64
 	end Deadline // see dues; in a packed entry, it is also the deadline
-	// offset is where a packed entry begins in text, or else the entry's index in outside.
+	// If the entry is packed, its name and then its value are in text, from offset on. If it
+	// isOutside, offset is its index in outside, and the lengths are 0.
 	offset            uint16
 	nameLen, valueLen uint8
 	isOutside         bool

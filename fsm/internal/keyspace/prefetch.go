@@ -5,9 +5,10 @@ const PrefetchWidth = 16
 
 // Prefetch brings what commands on some keys will read into the processor's cache. It
 // changes nothing. One command waits for memory many times in a row; here the keys take
-// each step together, so their waits overlap.
+// each step together, so their waits overlap. It leaves their routes for the lookups to follow.
 //
-// The functions below return a sum of what they read, so that the compiler keeps the reads.
+// Go has no instruction for this, so the functions below read the memory. They sum what they read, or the
+// compiler would drop the reads.
 func (tx *Tx) Prefetch(keys []string) {
 	var room [PrefetchWidth]descent
 	var reads readList

@@ -13,7 +13,7 @@ func (tx *Tx) Upcoming(count int) []Expiry {
 	keys, soonest := &tx.database().keys, earliest{limit: count}
 	// A collection is indexed under its first deadline. If that has passed, it says nothing about the
 	// next one, so all such collections are visited.
-	tx.countGone(&keys.counts[byFirstElement]) // notes whether any of them is unsettled
+	tx.Spend(SkipWork.Times(tx.countGone(&keys.counts[byFirstElement])))
 	for first, ent := range keys.DueFrom(byFirstElement, 0) {
 		if !first.Passed(tx.now) && !soonest.admits(first) {
 			break
