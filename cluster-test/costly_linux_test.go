@@ -14,7 +14,7 @@ var runCostly = flag.Bool("costly", false, "send costly inputs to clusters under
 
 const costlyClientMemory = 64 * costly.MiB
 
-// peakMemory is the formula of docs/operations.md.
+// peakMemory is the formula of docs/operations.md, with its factor for data that is read all at once.
 func peakMemory(maxMemory, clientMemory int64) int64 {
 	return 6*maxMemory + 2*clientMemory + 512*costly.MiB
 }

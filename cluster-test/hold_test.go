@@ -42,7 +42,7 @@ func TestOneMemberHoldsTheVersionUntilItLetsGo(t *testing.T) {
 	expectField(t, holder, "raft_hold_version", "3")
 	expectPhrases(t, succeed(t, "status", "--addr", founder.Addr), "--hold-version is 3 on n2, so the version rises no higher", "0 on n1, 3 on n2")
 	newer, _ := filepath.Abs("testdata/formats/4/backup")
-	fail(t, "needs cluster version 4, not 3", "restore", "--force", newer, "--addr", founder.Addr)
+	fail(t, "needs cluster version 4, not 3: written by a newer release of Tenure, or one without --hold-version", "restore", "--force", newer, "--addr", founder.Addr)
 
 	restartWith := func(flags ...string) {
 		holder.Terminate()

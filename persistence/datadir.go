@@ -80,7 +80,7 @@ func (d dataDir) unwritable(cause error) error {
 func (d dataDir) unopenable(cause error, otherwise func(error) error) error {
 	switch {
 	case errors.Is(cause, bolterrors.ErrTimeout):
-		return fmt.Errorf("data directory %s is locked, %w. Stop that one first, or check --dir", d.root, ErrLocked)
+		return fmt.Errorf("data directory %s is locked, %w. Stop that one first, or check the path", d.root, ErrLocked)
 	case errors.Is(cause, fs.ErrPermission):
 		return fmt.Errorf("opening the data directory: %w", cause)
 	}

@@ -28,7 +28,7 @@ type nodeFlags struct {
 	MaxScriptTime   time.Duration `group:"Limits" default:"2s" help:"Longest run of a Lua script. Writes wait meanwhile."`
 	MaxScriptMemory byteSize      `group:"Limits" default:"256MiB" help:"Most memory for one Lua script."`
 
-	HoldVersion int `placeholder:"N" help:"Keep the cluster version from rising above N, so that an upgrade can be undone. Give the version that tenure status shows before the upgrade."`
+	HoldVersion int `placeholder:"N" help:"Keep the cluster version from rising above N, so that an upgrade can be undone. Give the version that tenure status shows before the upgrade. 0 holds nothing."`
 
 	SlowlogThreshold   time.Duration `default:"100ms" help:"The wait from which a command goes into SLOWLOG."`
 	LogFormat          string        `default:"text" enum:"text,json" help:"text or json."`

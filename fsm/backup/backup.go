@@ -101,7 +101,7 @@ func (l *Loader) loadRecord(r *wire.Reader, version versions.Version) error {
 	case tag == tagHeader:
 		l.Info = readInfo(r)
 		if l.Info.Version > version {
-			return fmt.Errorf("it needs cluster version %d, not %d: %w", l.Info.Version, version, versions.ErrNewerRelease)
+			return fmt.Errorf("it needs cluster version %d, not %d: %w", l.Info.Version, version, whyTooNew(l.Info.Version))
 		}
 		l.Events = events.Classes(r.Uint())
 	case tag == tagScript:
@@ -146,4 +146,12 @@ func Verify(from io.Reader) (Info, error) {
 			return l.Info, readErr
 		}
 	}
+}
+
+// whyTooNew explains a backup whose version is above the one that may load it.
+func whyTooNew(version versions.Version) error {
+	if version > versions.LatestFormat {
+		return versions.ErrNewerRelease
+	}
+	return fmt.Errorf("%w, or one without --hold-version. Upgrade every node, and remove any such hold", versions.ErrNewerRelease)
 }

@@ -125,6 +125,9 @@ func (a *Applier) decode(stub *raft.Log) (entry fsm.Entry, size int) {
 
 // publish announces progress, and lets the format of the data directory follow the cluster version.
 func (a *Applier) publish(progress fsm.Progress) {
+	if progress.ClusterVersion > a.Applied.Load().ClusterVersion {
+		a.Log.Info("reached a cluster version, which releases that lack it cannot run", "cluster_version", progress.ClusterVersion, "index", progress.Index)
+	}
 	a.Applied.Store(progress)
 	if progress.ClusterVersion.Has(versions.EntryFiles) {
 		a.Store.AllowEntryFiles()
