@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"pgregory.net/rapid"
 )
@@ -274,5 +275,26 @@ func TestPairsKeepNamesOfAnyLength(t *testing.T) {
 func TestPositionsAreStable(t *testing.T) {
 	if got, want := position(""), uint64(0x2d06800538d394c2); got != want {
 		t.Errorf("got %#x, want XXH3's %#x", got, want)
+	}
+}
+
+// A nameObserver notes where in memory the names of the written keys are.
+type nameObserver struct {
+	noObserver
+	places map[*byte]bool
+}
+
+func (o nameObserver) Written(key string) { o.places[unsafe.StringData(key)] = true }
+
+// Observers compare each name with the previous one, for every element. That must not read a long name.
+func TestEveryEditOfACollectionReportsTheSameBytesAsItsName(t *testing.T) {
+	tx, names := New().Write(1), nameObserver{places: map[*byte]bool{}}
+	tx.Observe(names)
+	set, _ := tx.Set(strings.Repeat("k", 1000))
+	for i := range 3 {
+		set.AddUntil(strconv.Itoa(i), Deadline(100+i))
+	}
+	if len(names.places) != 1 {
+		t.Errorf("the name was reported from %d places in memory, want 1", len(names.places))
 	}
 }

@@ -148,7 +148,8 @@ func (p *page) search(pos uint64, name string, guess int) (i int, found bool) {
 	return next + i, found
 }
 
-// insert adds an entry at index i. It copies the name and the short value.
+// insert adds an entry at index i. It copies the name and the short value. If it does not pack them, it gives
+// ent the stored name, which later lookups return: strings that share their bytes compare at once.
 func (p *page) insert(i int, ent *entry, due dues) {
 	s := slot{pos: ent.pos, end: due[byEnd]}
 	if ent.fitsInPage() {
@@ -157,6 +158,7 @@ func (p *page) insert(i int, ent *entry, due dues) {
 	} else {
 		s.offset, s.isOutside = uint16(len(p.outside)), true
 		p.outside = append(withRoom(p.outside, 1), outside{newPair(ent.key, ent.short), ent.box, ent.deadline, due[byFirstElement]})
+		ent.key = p.outside[s.offset].data.name()
 	}
 	p.slots = insertCompact(p.slots, i, s)
 }
