@@ -266,7 +266,7 @@ func (h *packedHash) firstDue() (name string, size int) {
 
 // prefetch reads the start of the data into the processor's cache; see [Tx.Prefetch].
 func (h *packedHash) prefetch() (sum uint64) {
-	const cacheLine, most = 64, 1024
+	const most = 1024
 	for i := 0; i < min(len(h.data), most); i += cacheLine {
 		sum += uint64(h.data[i])
 	}
