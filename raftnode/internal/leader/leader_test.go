@@ -156,8 +156,24 @@ func TestFollowersAreToldOfACommitThatNoWriteFollows(t *testing.T) {
 		}
 		written, writtenAt := n.Applied.Load().Index, time.Now()
 		_, _ = n.Applied.Await(n.t.Context(), func(p fsm.Progress) bool { return p.Expired == 1 })
-		want := []announcement{{written, writtenAt.Add(announceAfter)}, {written + 1, time.Now()}}
+		want := []announcement{{written, writtenAt.Add(announceAfter + announcePerClient)}, {written + 1, time.Now()}}
 		time.Sleep(time.Minute)
+		n.change(func() {
+			if !slices.Equal(n.announced, want) {
+				n.t.Errorf("the announcements were %v, want %v", n.announced, want)
+			}
+		})
+	})
+}
+
+func TestAnAnnouncementWaitsForAllTheClientsOfAnEntryToWriteAgain(t *testing.T) {
+	lead(t, func(n *testNode) {
+		time.Sleep(time.Second)
+		n.change(func() { n.announced = nil })
+		clients := slices.Repeat([]fsm.Pipeline{{Calls: simcluster.Calls(n.t, "SET k v")}}, 50)
+		n.Propose(n.t.Context(), &fsm.Batch{ID: fsm.BatchID{Node: "self", Boot: 1, Seq: 1}, Pipelines: clients})
+		want := []announcement{{n.Applied.Load().Index, time.Now().Add(6 * time.Millisecond)}}
+		time.Sleep(time.Second)
 		n.change(func() {
 			if !slices.Equal(n.announced, want) {
 				n.t.Errorf("the announcements were %v, want %v", n.announced, want)

@@ -17,9 +17,12 @@ import (
 
 var errTermEnded = errors.New("the term ended before the entry was appended")
 
-// announceAfter is how long the proposer waits for another write before it tells the followers of a commit.
-// That write's entry would tell them at no cost.
-const announceAfter = time.Millisecond
+// The proposer waits for another write before it tells the followers of a commit, because that write's entry
+// would tell them at no cost. The more clients the commit answers, the later their next writes come.
+const (
+	announceAfter     = time.Millisecond
+	announcePerClient = 100 * time.Microsecond
+)
 
 // A Proposer makes the entries of one term. Only its own goroutine may use it; see [Leader.Do].
 type Proposer struct {
@@ -109,10 +112,19 @@ func (p *Proposer) proposeNext(deletesDue, announcementDue *time.Timer) {
 		if len(entry.Batches) == 0 {
 			p.leader.Raft.AnnounceCommit() // no client was answered, so none is about to write again
 		} else {
-			announcementDue.Reset(announceAfter)
+			announcementDue.Reset(announcementDelay(entry))
 		}
 	}
 	p.scheduleDeletes(deletesDue)
+}
+
+// announcementDelay returns how long after its commit an entry is announced. Raft's own CommitTimeout may be sooner.
+func announcementDelay(e fsm.Entry) time.Duration {
+	delay := announceAfter
+	for _, b := range e.Batches {
+		delay += time.Duration(len(b.Pipelines)) * announcePerClient
+	}
+	return delay
 }
 
 // commit stamps an entry with the term and the limits, and waits until it is applied.
