@@ -30,8 +30,8 @@ func sampleHeap() heapSample {
 // So the heap grows by what there is to scan, by an eighth, or by minGrowth, whichever is most.
 func (h heapSample) gcPercent() int {
 	const (
-		minGrowth  = 24 << 20
-		maxPercent = 400 // a small heap that suddenly grows must not take the same percentage with it
+		minGrowth  = 48 << 20 // with half as much, collections delay more than 1% of expiry events
+		maxPercent = 400      // a small heap that suddenly grows must not take the same percentage with it
 	)
 	growth := max(h.scannable, h.live/8, minGrowth)
 	return int(min(100*growth/max(h.live, 1), maxPercent))
