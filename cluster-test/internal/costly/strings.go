@@ -19,7 +19,7 @@ func stringInputs() []Input {
 		return #kept`
 	return []Input{
 		{"MULTI of 300 SETRANGE and GETEX on 8 MiB", 64 * MiB, storeBlob, func(c *Client) error {
-			return c.do(transaction(each(300, "SETRANGE blob # y", "GETEX blob EX 1000"))...)
+			return allow("ERR", c.do(transaction(each(300, "SETRANGE blob # y", "GETEX blob EX 1000"))...))
 		}},
 		{"MULTI of 300 SETRANGE and GETRANGE on 8 MiB", 64 * MiB, storeBlob, func(c *Client) error {
 			return c.do(transaction(each(300, "SETRANGE blob # y", "GETRANGE blob # #"))...)

@@ -42,7 +42,7 @@ type Snapshots interface {
 	Logged(size int)
 	// Loaded follows a snapshot of so much data. Installed says whether it came from the leader just now.
 	Loaded(dataBytes int64, installed bool)
-	// Writer returns what saves a fork of the state machine.
+	// Writer returns what saves a snapshot of the state machine.
 	Writer(*fsm.Snapshot) raft.FSMSnapshot
 }
 
@@ -183,7 +183,7 @@ func (a *Applier) Restore(r io.ReadCloser) error {
 // applied. Even within a process, the previous run may have stopped between storing and applying one.
 func (a *Applier) LoadSnapshot() error {
 	if a.Store.Snapshot().Index > a.Machine.Progress().Index {
-		if err := a.Store.LoadSnapshot(a.Machine.Restore); err != nil {
+		if err := a.Store.LoadSnapshot(a.restoreStored); err != nil {
 			return err
 		}
 		a.Store.Reconcile()
@@ -192,4 +192,12 @@ func (a *Applier) LoadSnapshot() error {
 	}
 	a.Applied.Store(a.Machine.Progress())
 	return nil
+}
+
+func (a *Applier) restoreStored(snapshot io.Reader) error {
+	err := a.Machine.Restore(snapshot)
+	if err != nil && !errors.Is(err, fsm.ErrNewerRelease) {
+		return a.Store.Damaged(err)
+	}
+	return err
 }

@@ -57,6 +57,26 @@ func TestAnEntryOfANewerReleaseIsNotTakenForACrash(t *testing.T) {
 	}
 }
 
+func TestAStoredSnapshotThatCannotBeLoadedIsReportedAsDamage(t *testing.T) {
+	store, err := persistence.Open(t.TempDir(), "n1", func(err error) { t.Error(err) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	sink, err := store.Snapshots().Create(raft.SnapshotVersionMax, 5, 1, raft.Configuration{}, 1, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = sink.Write([]byte("this is no snapshot"))
+	if err := errors.Join(err, sink.Close()); err != nil {
+		t.Fatal(err)
+	}
+	a := &Applier{Store: store, Machine: fsm.New()}
+	if err := a.LoadSnapshot(); !errors.Is(err, persistence.ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+}
+
 // failedLog is a log whose latest append could not be synced.
 type failedLog struct{ err error }
 
