@@ -27,13 +27,13 @@ func sampleHeap() heapSample {
 //
 // Go's default lets the heap double, because it assumes that a collection's work is in proportion to
 // the live bytes. Most of a node's bytes are in pages without pointers, which cost a collection little.
-// So the heap grows by what there is to scan, by an eighth, or by minGrowth, whichever is most.
+// So the heap grows by what there is to scan, by a quarter, or by minGrowth, whichever is most.
 func (h heapSample) gcPercent() int {
 	const (
 		minGrowth  = 48 << 20 // with half as much, collections delay more than 1% of expiry events
 		maxPercent = 400      // a small heap that suddenly grows must not take the same percentage with it
 	)
-	growth := max(h.scannable, h.live/8, minGrowth)
+	growth := max(h.scannable, h.live/4, minGrowth)
 	return int(min(100*growth/max(h.live, 1), maxPercent))
 }
 

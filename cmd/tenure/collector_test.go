@@ -11,7 +11,7 @@ func TestTheHeapGrowsWithWhatThereIsToScan(t *testing.T) {
 	}{
 		{"before the first collection", heapSample{}, 400},
 		{"little data", heapSample{live: 96 * mib, scannable: 4 * mib}, 50},
-		{"pages of keys", heapSample{live: 1024 * mib, scannable: 50 * mib}, 12},
+		{"pages of keys", heapSample{live: 1024 * mib, scannable: 50 * mib}, 25},
 		{"large collections", heapSample{live: 1024 * mib, scannable: 512 * mib}, 50},
 	} {
 		if got := c.heap.gcPercent(); got != c.want {
