@@ -1,6 +1,7 @@
 package chunked
 
 import (
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"strings"
@@ -33,20 +34,28 @@ func TestPatchesFollowAModel(t *testing.T) {
 	}
 }
 
+// allocatedBy returns the bytes that f allocates. The count includes the runtime's own, such as
+// several kilobytes when it starts a thread, so this takes the least of a few calls.
+func allocatedBy(f func()) int {
+	least := math.MaxInt
+	for range 5 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		f()
+		runtime.ReadMemStats(&after)
+		least = min(least, int(after.TotalAlloc-before.TotalAlloc))
+	}
+	return least
+}
+
 // The limit on the memory of a transaction's replies rests on PatchBytes.
 func TestPatchBytesIsCloseToWhatPatchAllocates(t *testing.T) {
-	const runs = 20
 	long := strings.Repeat("x", 1<<20)
 	for _, s := range []String{{}, Of(long[:3000]), Of(long), Of(long).Patch(1<<20, "y")} {
 		for _, offset := range []int{0, chunkSize - 1, s.Len(), s.Len() + chunkSize, 400 << 20} {
 			for _, size := range []int{1, 2, chunkSize, 200_000} {
-				var before, after runtime.MemStats
-				runtime.ReadMemStats(&before)
-				for range runs {
-					runtime.KeepAlive(s.Patch(offset, long[:size]))
-				}
-				runtime.ReadMemStats(&after)
-				got, stated := int(after.TotalAlloc-before.TotalAlloc)/runs, s.PatchBytes(offset, size)
+				got := allocatedBy(func() { runtime.KeepAlive(s.Patch(offset, long[:size])) })
+				stated := s.PatchBytes(offset, size)
 				if got > stated+stated/4+128 {
 					t.Errorf("%d bytes at %d of %d allocate %d, but %d are stated", size, offset, s.Len(), got, stated)
 				}
