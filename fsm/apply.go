@@ -7,6 +7,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/executor"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/internal/waitlist"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
@@ -83,6 +84,7 @@ func (s *state) apply(e Entry, wanted func(BatchID) bool, reportTo *BatchID) Out
 	// A rewind waits until nothing is overdue, or it would bring overdue items back to life.
 	if e.Rewind && !s.keys.NextDeadline().Passed(s.time) {
 		s.keys.BreakExpiredWatches(s.time)
+		s.shared.Waiting = waitlist.New() // its times are of the old era
 		s.time = e.Time
 		s.era++
 	}
@@ -147,5 +149,6 @@ func (p Pipeline) run(x *executor.Executor, room []reply.Value) Answer {
 func (p Pipeline) enter(x *executor.Executor, node string) {
 	x.Select(p.DB)
 	x.ActAs(p.User)
+	x.Touches = p.Touch
 	x.Client = keyspace.Client{Node: node, Conn: p.Conn}
 }

@@ -14,7 +14,7 @@ func (m *Machine) WriteBackup(w io.Writer) error {
 	defer m.mu.RUnlock()
 	// A version that brought only commands is not needed for a restore.
 	version := min(max(m.clusterVersion, versions.Backups.Since()), versions.LatestFormat)
-	info := backup.Info{Version: version, Time: m.time, Keys: m.keys.Len()}
+	info := backup.Info{Version: version, Time: m.time, Keys: m.keys.Len() - m.keys.Leases()}
 	contents := backup.Contents{Info: info, Settings: m.shared.Settings, Keys: m.keys}
 	return contents.Write(w)
 }

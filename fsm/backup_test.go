@@ -50,6 +50,7 @@ func TestARestoreGivesTheSameData(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		source := replay(newLog(rapid.Uint64().Draw(t, "log"), 100))
 		data, d := backupOf(source), fsmtest.New(source.Progress().Time)
+		source.DropLeases()
 		stage(d, data, 1+len(data)/rapid.IntRange(1, 6).Draw(t, "slices"), func() {
 			if rapid.Bool().Draw(t, "restart") {
 				d.Machine = restore(t, fsm.New(), snapshot(d.Machine.Fork()))

@@ -9,28 +9,42 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// appendCalls encodes each call as its arguments. EXEC's are followed by its queued
-// calls. A script that has run has no arguments, but its outcome.
 func appendCalls(b []byte, calls []command.Call) []byte {
 	b = wire.AppendSize(b, len(calls))
 	for _, call := range calls {
-		if call.Ran() {
-			outcome := call.Body.Reply
-			if call.IsStandIn() {
-				outcome = deferralMarker(call.Deferral())
-			}
-			b = wire.AppendBool(wire.AppendSize(b, 0), call.Body.Caches)
-			b = reply.Append(wire.AppendString(b, call.Body.Source), []reply.Value{outcome})
-			b = appendCalls(b, call.Body.Calls)
-			continue
+		b = appendCall(b, call)
+	}
+	return b
+}
+
+// appendCall encodes a call as its arguments, after its guards. EXEC's are followed by its queued
+// calls. A script that has run has no arguments, but its outcome.
+func appendCall(b []byte, call command.Call) []byte {
+	for g := call.Guard; g != nil; g = g.Next {
+		wraps := g.Next != nil || !call.IsBareGuard()
+		b = wire.AppendBool(wire.AppendString(appendArgs(b, g.Args), g.Digest), wraps)
+	}
+	switch {
+	case call.IsBareGuard():
+		return b
+	case call.Ran():
+		outcome := call.Body.Reply
+		if call.IsStandIn() {
+			outcome = deferralMarker(call.Deferral())
 		}
-		b = wire.AppendSize(b, len(call.Args))
-		for _, arg := range call.Args {
-			b = wire.AppendString(b, arg)
-		}
-		if call.Spec.Is(command.RunsTransaction) {
-			b = appendCalls(b, call.Body.Calls)
-		}
+		b = wire.AppendBool(wire.AppendSize(b, 0), call.Body.Caches)
+		b = reply.Append(wire.AppendString(b, call.Body.Source), []reply.Value{outcome})
+		return appendCalls(b, call.Body.Calls)
+	case call.Spec.Is(command.RunsTransaction):
+		return appendCalls(appendArgs(b, call.Args), call.Body.Calls)
+	}
+	return appendArgs(b, call.Args)
+}
+
+func appendArgs(b []byte, args []string) []byte {
+	b = wire.AppendSize(b, len(args))
+	for _, arg := range args {
+		b = wire.AppendString(b, arg)
 	}
 	return b
 }
@@ -53,13 +67,42 @@ type callReader struct {
 func (r *callReader) calls(within int) []command.Call {
 	calls := make([]command.Call, r.Count())
 	for i := 0; i < len(calls) && r.Err() == nil; i++ {
-		if args := r.args(); len(args) > 0 {
-			calls[i] = r.call(args, within)
-		} else {
-			calls[i] = r.outcome(within)
-		}
+		calls[i] = r.next(within, 0)
 	}
 	return calls
+}
+
+// next reads a call that so many guards wrap.
+func (r *callReader) next(within, guards int) command.Call {
+	args := r.args()
+	if len(args) == 0 {
+		return r.outcome(within)
+	}
+	call := r.call(args, within)
+	if call.Guard == nil {
+		return call
+	}
+	return r.guarded(call, within, guards)
+}
+
+// guarded reads what follows the arguments of a guard.
+func (r *callReader) guarded(bare command.Call, within, guards int) command.Call {
+	g := bare.Guard
+	g.Digest = r.Text()
+	if g.Next != nil || !bare.IsBareGuard() || guards == command.MaxGuards {
+		r.Fail(fmt.Errorf("a call of %s is malformed", g.Spec.Name))
+	}
+	if wraps := r.Bool(); !wraps || r.Err() != nil {
+		return bare
+	}
+	call := r.next(within, guards+1)
+	if r.Err() == nil && !call.IsBareGuard() {
+		if err := call.CheckGuardable(); err != nil {
+			r.Fail(err)
+		}
+	}
+	g.Next, call.Guard = call.Guard, g
+	return call
 }
 
 func (r *callReader) args() []string {

@@ -36,6 +36,7 @@ var shapes = []shape{
 	{name: "repeated arguments", prefix: "small:", elements: 512, repeats: 300},
 	{name: "large values", prefix: "large:", elements: 4, padding: 64 << 10, repeats: 2},
 	{name: "a long name under MAX", prefix: "max:" + strings.Repeat("k", 64<<10), elements: 200, repeats: 3},
+	{name: "a long name under IDLE", prefix: "idle:" + strings.Repeat("k", 64<<10), elements: 20, repeats: 3},
 	{name: "much that is overdue", prefix: "overdue:", elements: 2000, overdue: true, repeats: 2},
 	{name: "much to feed", prefix: "fed:", elements: 3000, overdue: true, repeats: 2},
 }
@@ -83,7 +84,7 @@ func (s shape) fill(d *fsmtest.Driver) {
 func costlyData(s shape) *fsmtest.Driver {
 	d := fsmtest.New(start)
 	if !s.overdue || s.prefix == "fed:" {
-		do(d, "EXPIRY POLICY SET max: MAX 99999999", "EXPIRY POLICY SET fed: FEED out WITHVALUES")
+		do(d, "EXPIRY POLICY SET idle: IDLE 50000 LIFETIME 99999", "EXPIRY POLICY SET max: MAX 99999999", "EXPIRY POLICY SET fed: FEED out WITHVALUES")
 	}
 	s.fill(d)
 	others, watched := []string{"MSETEX", "500"}, []string{"WATCH"}
@@ -96,6 +97,7 @@ func costlyData(s shape) *fsmtest.Driver {
 	d.Do(others...)
 	d.Conn = 9
 	d.Do(watched...)
+	d.Do("LEASE", "ACQUIRE", "lease", "owner", "99999")
 	d.Advance(time.Second)
 	d.Commit(fsm.Entry{})
 	return d
@@ -200,7 +202,10 @@ func TestEveryCommandKeepsToItsCost(t *testing.T) {
 				c := costCheck{t, d, call, fmt.Sprintf("%s with %s (%.12s)", strings.TrimSpace(example), s.name, call.Args[len(call.Args)/2])}
 				value, work := c.alone()
 				succeeded[call.Spec] = succeeded[call.Spec] || !value.IsError()
-				if !call.Spec.IsLogged() {
+				for g := range call.Guard.All() {
+					succeeded[g.Spec] = succeeded[g.Spec] || !value.IsError()
+				}
+				if !call.IsLogged() {
 					c.stoppedRead()
 				}
 				if !call.Spec.Is(command.NoScript) {
@@ -285,7 +290,7 @@ var errTimeIsUp = errors.New("ERR time is up")
 func (c costCheck) fromLua(workAlone command.Work) {
 	c.t.Helper()
 	const long = 200_000
-	script := parse(append([]string{"EVAL", "return redis.pcall(unpack(ARGV))", "0"}, c.call.Args...))
+	script := parse(append([]string{"EVAL", "return redis.pcall(unpack(ARGV))", "0"}, c.call.Redacted()...))
 	answers, work, _ := c.d.Machine.Measure(c.plan(entryOf(c.d, script), func() error {
 		if workAlone > long {
 			return errTimeIsUp

@@ -69,6 +69,8 @@ type Pipeline struct {
 	DB   int
 	// User must be Anonymous unless the cluster has [versions.Users].
 	User acl.ID
+	// Touch must be TouchAll unless the cluster has [versions.KeyTimers].
+	Touch command.Touch
 	// Seed is the random seed of the first call. Each later one has the next number.
 	Seed  uint64
 	Calls []command.Call
@@ -117,8 +119,12 @@ func (e Entry) Encode() []byte {
 	return b
 }
 
-// userFollows is added to the database of a pipeline that names its user.
-const userFollows = command.Databases
+// One number holds the database of a pipeline, plus userFollows if it names its user, plus its Touch
+// times touchUnit.
+const (
+	userFollows = command.Databases
+	touchUnit   = 2 * userFollows
+)
 
 // Encode returns the batch as it travels to the leader.
 func (b Batch) Encode() []byte { return b.append(make([]byte, 0, b.Size())) }
@@ -127,10 +133,11 @@ func (b Batch) append(out []byte) []byte {
 	out = wire.AppendSize(b.ID.append(out), len(b.Pipelines))
 	for _, p := range b.Pipelines {
 		out = wire.AppendUint(out, p.Conn)
+		settings := p.DB + touchUnit*int(p.Touch)
 		if p.User == acl.Anonymous {
-			out = wire.AppendSize(out, p.DB)
+			out = wire.AppendSize(out, settings)
 		} else {
-			out = wire.AppendUint(wire.AppendSize(out, userFollows|p.DB), uint64(p.User))
+			out = wire.AppendUint(wire.AppendSize(out, settings+userFollows), uint64(p.User))
 		}
 		out = appendCalls(wire.AppendUint(out, p.Seed), p.Calls)
 	}
@@ -197,9 +204,10 @@ func readBatch(r *wire.Reader) Batch {
 	batch := Batch{ID: readBatchID(r)}
 	calls := callReader{Reader: r}
 	for n := r.Count(); n > 0 && r.Err() == nil; n-- {
-		p := Pipeline{Conn: r.Uint(), DB: r.Size(2*userFollows - 1)}
-		if p.DB >= userFollows {
-			p.DB, p.User = p.DB-userFollows, acl.ID(r.Uint())
+		conn, settings := r.Uint(), r.Size(touchUnit*int(command.TouchNone+1)-1)
+		p := Pipeline{Conn: conn, DB: settings % command.Databases, Touch: command.Touch(settings / touchUnit)}
+		if settings&userFollows != 0 {
+			p.User = acl.ID(r.Uint())
 		}
 		p.Seed, p.Calls = r.Uint(), calls.calls(inPipeline)
 		batch.Pipelines = append(batch.Pipelines, p)

@@ -71,7 +71,7 @@ func TestEntryThatCannotBeAppliedIsRefused(t *testing.T) {
 		"a connection's command":  {calling("HELLO 3"), true},
 		"a nested transaction":    {func(e *fsm.Entry) { e.Batches[0].Pipelines[0] = pipeline("EXEC EXEC") }, false},
 		"a call without a name":   {calling(""), false},
-		"database 32":             {func(e *fsm.Entry) { e.Batches[0].Pipelines[0].DB = 32 }, false},
+		"an unknown Touch":        {func(e *fsm.Entry) { e.Batches[0].Pipelines[0].Touch = command.TouchNone + 1 }, false},
 		"a time before 1970":      {func(e *fsm.Entry) { e.Time = -1 }, false},
 	} {
 		e := fullEntry()

@@ -1,6 +1,11 @@
 package fsm
 
-import "github.com/tenuredb/tenure/fsm/command"
+import (
+	"slices"
+
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+)
 
 // EntryBudget is the leader's bound on an entry.
 const EntryBudget = entryBudget
@@ -30,3 +35,19 @@ func (m *Machine) LastBatch(node string) BatchID {
 	defer m.mu.RUnlock()
 	return m.lastBatches[node]
 }
+
+// DropLeases deletes the leases, overdue or not, and nothing else.
+func (m *Machine) DropLeases() {
+	tx := m.keys.Write(0)
+	for db := range keyspace.Databases {
+		tx.Select(db)
+		for _, key := range slices.Collect(tx.Keys()) {
+			if tx.PeekType(key) == keyspace.TypeLease {
+				tx.Delete(key)
+			}
+		}
+	}
+}
+
+// WaitingLists counts the leases that have one.
+func (m *Machine) WaitingLists() int { return m.shared.Waiting.Len() }

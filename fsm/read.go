@@ -13,8 +13,9 @@ const readBudget = 1 << 20
 
 // Why [Machine.Answer] may give no reply.
 var (
-	ErrLong      = keyspace.ErrLong
-	ErrUnsettled = keyspace.ErrUnsettled
+	ErrLong       = keyspace.ErrLong
+	ErrUnsettled  = keyspace.ErrUnsettled
+	ErrRenewalDue = executor.ErrRenewalDue
 )
 
 // A Moment is a reading of the leader's clock.
@@ -45,6 +46,9 @@ type Query struct {
 // query's time. The item looks expired, but a renewal may be on its way through the log, or the next
 // leader's clock may be behind. The caller must try again once state time has caught up; nothing can
 // then bring the item back.
+//
+// It fails with [ErrRenewalDue] if the first call must renew a key, unless the query is stale. The caller must
+// send that call through the log.
 func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
@@ -58,6 +62,7 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	x.Limits, x.ClusterVersion = q.Limits, m.clusterVersion
 	x.Select(q.DB)
 	x.ActAs(q.User)
+	x.Touches, x.SkipRenewals = q.Touch, q.Stale
 
 	replies := make([]reply.Value, 0, len(q.Calls))
 	for i, size := 0, 0; i < len(q.Calls) && size < readBudget && x.Meter.Spent < work; i++ {
@@ -73,6 +78,16 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 		size += value.Size()
 	}
 	return replies, nil
+}
+
+// IsRenewalDue reports whether a query of the pipeline, at now, would fail with [ErrRenewalDue].
+func (m *Machine) IsRenewalDue(p Pipeline, now int64) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	x := executor.New(m.keys.Read(m.time, now), m.shared)
+	x.Select(p.DB)
+	x.Touches = p.Touch
+	return x.IsRenewalDue(p.Calls[0])
 }
 
 // FindsNothing is [command.Call.FindsNothing] in database db, at state time.

@@ -15,7 +15,7 @@ import (
 // Reads that meet the string k, the field f of the hash h, or the collection k.
 var (
 	keyReads = []string{
-		"GET k", "MGET other k", "STRLEN k", "GETRANGE k 0 -1", "SUBSTR k 0 -1", "DIGEST k", "EXISTS k", "TOUCH k", "TYPE k",
+		"LEASE GET k", "GET k", "MGET other k", "STRLEN k", "GETRANGE k 0 -1", "SUBSTR k 0 -1", "DIGEST k", "EXISTS k", "TOUCH k", "TYPE k",
 		"TTL k", "PTTL k", "EXPIRETIME k", "PEXPIRETIME k", "KEYS *", "SCAN 0", "DBSIZE", "RANDOMKEY", "HGET k f",
 		"OBJECT ENCODING k", "MEMORY USAGE k",
 	}

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 
 // templates has every write command, and reads that show order and randomness. See
 // workload.expand for the words in lower case.
-var templates = withEveryWrite(slices.Concat(streamTemplates, memberTemplates, policyTemplates, []string{
+var templates = withEveryWrite(slices.Concat(streamTemplates, memberTemplates, policyTemplates, leaseTemplates, []string{
 	"SET key value", "SET key value expiry", "SET key value PX ms GET", "SET key value KEEPTTL", "SETNX key value",
 	"SETEX key seconds value", "PSETEX key ms value", "GETSET key value", "MSET key value key value", "MSETNX key value key value",
 	"MSETEX 2 key value key value expiry", "GETEX key expiry", "GETDEL key", "DELEX key IFNE value", "APPEND key value",
@@ -84,7 +84,7 @@ func withEveryWrite(templates []string) []string {
 // moreWords has the words that only one family of templates uses.
 var moreWords = func() vocabulary {
 	all := vocabulary{}
-	for _, words := range []vocabulary{streamWords, memberWords, policyWords} {
+	for _, words := range []vocabulary{streamWords, memberWords, policyWords, leaseWords} {
 		maps.Copy(all, words)
 	}
 	return all
@@ -108,10 +108,12 @@ type workload struct {
 	boot  uint64
 	// restored is how much of smallBackup has been sent.
 	restored int
+	// token is that of a lease which was held lately.
+	token string
 }
 
 func newWorkload(seed uint64) *workload {
-	return &workload{Rand: rand.New(rand.NewPCG(seed, 0)), boot: 1, now: 1_800_000_000_990}
+	return &workload{Rand: rand.New(rand.NewPCG(seed, 0)), boot: 1, now: 1_800_000_000_990, token: "1"}
 }
 
 // newLog returns the log that a seed gives.
@@ -127,6 +129,7 @@ func newLog(seed uint64, length int) []record {
 			log[i].entry = rehearsed(leader, w.entry()).Encode()
 		}
 		log[i].apply(leader, nobody)
+		w.noteToken(leader)
 	}
 	return log
 }
@@ -176,6 +179,9 @@ func (w *workload) entry() fsm.Entry {
 			p := fsm.Pipeline{Conn: w.Uint64N(2), DB: []int{0, 0, 0, 1, 15}[w.IntN(5)], Seed: w.Uint64()}
 			for range 1 + w.IntN(4) {
 				p.Calls = append(p.Calls, w.call())
+			}
+			if w.index > 20 && w.oneIn(6) {
+				p.Touch = command.Touch(w.IntN(3))
 			}
 			if w.index > 20 && w.oneIn(8) {
 				p.User = acl.ID(w.IntN(5))
@@ -244,6 +250,8 @@ func (w *workload) expand(template string) (args []string) {
 			args = append(args, w.pick("", "KEA", "AnocKSTIV"))
 		case "command":
 			args = append(args, w.plain()...)
+		case "guardable":
+			args = append(args, w.guardable()...)
 		case "script":
 			args = append(args, w.script())
 		case "field", "member":
@@ -281,7 +289,7 @@ func (w *workload) expand(template string) (args []string) {
 func (w *workload) plain() []string {
 	for {
 		template := w.pick(templates...)
-		if spec := command.Lookup(strings.Fields(template)[0]); spec.TouchesData() && !spec.Is(command.NoScript) && !strings.Contains(template, "FLUSH") {
+		if spec := command.Lookup(strings.Fields(template)[0]); spec.TouchesData() && !spec.Is(command.NoScript) && !strings.Contains(template, "FLUSH") && !strings.Contains(template, "EVAL") {
 			return w.expand(template)
 		}
 	}
@@ -347,6 +355,9 @@ func succeeded(log []record) map[string]bool {
 			}
 			for j, value := range repliesOf(result) {
 				names[calls[j].Spec.Name] = names[calls[j].Spec.Name] || !value.IsError()
+				for g := range calls[j].Guard.All() {
+					names[g.Spec.Name] = names[g.Spec.Name] || !value.IsError()
+				}
 			}
 		}
 	}

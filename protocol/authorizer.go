@@ -107,7 +107,7 @@ func needsLeader(call command.Call, staleReads bool) bool {
 	case spec.Is(command.AboutSettings):
 		return spec.IsLogged() && isAboutEventsAlone(call)
 	default:
-		return spec.HasHandler() && (spec.IsLogged() || spec.TouchesData() && !staleReads)
+		return spec.HasHandler() && (call.IsLogged() || spec.TouchesData() && !staleReads)
 	}
 }
 

@@ -62,10 +62,9 @@ func (t *trackingState) note(call command.Call) {
 		t.reads = append(t.reads, keysRead(call)...)
 	}
 	// Redirected invalidations are not ordered with the replies, so waiting for them gains nothing.
-	writes := spec.Is(command.Write) || spec.Is(command.Scripted) && !spec.Is(command.ReadOnly)
+	writes := call.Any(command.Write) || spec.Is(command.Scripted) && !spec.Is(command.ReadOnly)
 	if writes && !t.noLoop && t.redirect == 0 {
-		keys, _ := spec.Keys.In(call.Args)
-		t.writes = append(t.writes, keys...)
+		t.writes = append(t.writes, call.Keys()...)
 		t.writesAnyKey = t.writesAnyKey || spec.Keys == command.Keys{} && spec.Is(command.Write)
 	}
 }

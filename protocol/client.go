@@ -43,7 +43,8 @@ type profile struct {
 	unverified *acl.Hash // as in login
 
 	db                         int
-	resp3, stale, monitoring   bool
+	resp3, monitoring          bool
+	stale, noTouch             bool
 	channels, patterns, shards int
 	queued, queuedBytes        int // queued is -1 outside MULTI
 	tracker                    *tracking.Client

@@ -92,10 +92,11 @@ func (catalogCmd) getKeys(call command.Call) reply.Value {
 	if spec.Keys == (command.Keys{}) || spec.Is(command.PubSub) {
 		return reply.Errorf("ERR The command has no key arguments")
 	}
-	if _, err := command.Parse(args); err != nil {
+	call, err := command.Parse(args)
+	if err != nil {
 		return reply.Errorf("ERR Invalid number of arguments specified for command")
 	}
-	keys, _ := spec.Keys.In(args)
+	keys := call.Keys()
 	if len(keys) == 0 && !spec.Is(command.Scripted) {
 		return reply.Errorf("ERR Invalid arguments specified for command")
 	}

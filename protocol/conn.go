@@ -161,7 +161,7 @@ func (c *conn) publish(last *command.Spec) {
 	p := profile{
 		settings: c.settings, last: last, active: time.Since(c.client.opened),
 		user: c.session.User, userName: c.login.name, unverified: c.login.unverified,
-		db: c.session.db, stale: c.session.Stale, resp3: c.out.RESP3, monitoring: c.monitor.on,
+		db: c.session.db, stale: c.session.Stale, noTouch: c.session.NoTouch, resp3: c.out.RESP3, monitoring: c.monitor.on,
 	}
 	c.subscriptions.describe(&p)
 	c.transaction.describe(&p)

@@ -55,6 +55,8 @@ var sessionCommands = family(func(c *conn) *nodeSession { return &c.session }, m
 	"select":    (*nodeSession).selectDB,
 	"readonly":  (*nodeSession).readOnly,
 	"readwrite": (*nodeSession).readWrite,
+
+	"client|no-touch": (*nodeSession).setNoTouch,
 })
 
 func (s *nodeSession) selectDB(call command.Call) reply.Value {
@@ -76,6 +78,10 @@ func (s *nodeSession) readWrite(command.Call) reply.Value {
 	return reply.OK()
 }
 
+func (s *nodeSession) setNoTouch(call command.Call) reply.Value {
+	return setSwitch(&s.NoTouch, call.Args[2])
+}
+
 // reset is the session's part in RESET. The rest of the Session stays, because a write whose
 // outcome is uncertain must still be fenced.
-func (s *nodeSession) reset() { s.db, s.Stale = 0, false }
+func (s *nodeSession) reset() { s.db, s.Stale, s.NoTouch = 0, false, false }

@@ -132,6 +132,8 @@ func reference(t *testing.T) string {
 	}{
 		{command.GroupString, "Strings"},
 		{command.GroupGeneric, "Keys and their deadlines"},
+		{command.GroupLease, "Leases"},
+		{command.GroupOnce, "Exactly once"},
 		{command.GroupHash, "Hashes"},
 		{command.GroupList, "Lists"},
 		{command.GroupSet, "Sets"},

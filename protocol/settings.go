@@ -16,7 +16,6 @@ type settings struct {
 	name                string
 	libName, libVersion string
 	noEvict             bool // it is the last to be closed for MaxClientMemory
-	noTouch             bool // only shows in CLIENT LIST, as Tenure evicts no keys
 }
 
 // reset is the settings' part in RESET, which keeps what the client has said about its library.
@@ -27,7 +26,6 @@ var settingCommands = family(func(c *conn) *settings { return &c.settings }, met
 	"client|getname":  (*settings).getName,
 	"client|setinfo":  (*settings).setInfo,
 	"client|no-evict": (*settings).setNoEvict,
-	"client|no-touch": (*settings).setNoTouch,
 })
 
 func (s *settings) setName(call command.Call) reply.Value {
@@ -50,10 +48,6 @@ func (s *settings) setInfo(call command.Call) reply.Value {
 
 func (s *settings) setNoEvict(call command.Call) reply.Value {
 	return setSwitch(&s.noEvict, call.Args[2])
-}
-
-func (s *settings) setNoTouch(call command.Call) reply.Value {
-	return setSwitch(&s.noTouch, call.Args[2])
 }
 
 // setLabel stores value if it is one word of printable ASCII, or empty. An error calls the label what.

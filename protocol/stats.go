@@ -66,9 +66,11 @@ type recorder struct {
 func (r *recorder) record(calls []command.Call, replies []reply.Value, took time.Duration) {
 	r.stats.usage.countAll(calls, replies, took/time.Duration(len(calls)))
 	for i, call := range calls {
+		r.stats.usage.countGuards(call, replies[i])
 		if call.IsTransaction() {
 			for j, value := range replies[i].Items {
 				r.stats.usage.count(call.Body.Calls[j].Spec, value)
+				r.stats.usage.countGuards(call.Body.Calls[j], value)
 			}
 		}
 	}
@@ -83,7 +85,7 @@ func (r *recorder) record(calls []command.Call, replies []reply.Value, took time
 func (r *recorder) recordRoundTrip(calls []command.Call, replies []reply.Value, took time.Duration) {
 	r.record(calls, replies, took)
 	if r.stats.onRoundTrip != nil {
-		wrote := slices.ContainsFunc(calls, func(call command.Call) bool { return call.Spec.IsLogged() })
+		wrote := slices.ContainsFunc(calls, command.Call.IsLogged)
 		r.stats.onRoundTrip(wrote, took)
 	}
 	code := replies[len(replies)-1].Code()

@@ -3,7 +3,6 @@ package protocol
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tenuredb/tenure/fsm/command"
@@ -39,7 +38,7 @@ func (q *queue) add(call command.Call, limits command.Limits) error {
 		return nil
 	}
 	q.size += call.Size()
-	q.args += len(call.Args)
+	q.args += call.ArgCount()
 	if q.size > limits.Command {
 		return fmt.Errorf("ERR a transaction may have at most %d bytes (--max-command-size)", limits.Command)
 	}
@@ -116,11 +115,7 @@ func (t *transaction) abort(value reply.Value) {
 func (t *transaction) endChunk() {
 	q := t.queue
 	for ; q != nil && q.copied < len(q.calls); q.copied++ {
-		args := slices.Clone(q.calls[q.copied].Args)
-		for i, arg := range args {
-			args[i] = strings.Clone(arg)
-		}
-		q.calls[q.copied].Args = args
+		q.calls[q.copied] = q.calls[q.copied].WithOwnMemory()
 	}
 }
 

@@ -70,6 +70,13 @@ func (u usage) count(spec *command.Spec, value reply.Value) {
 	}
 }
 
+// countGuards is count for the ONCE and FENCED that wrap a command.
+func (u usage) countGuards(call command.Call, value reply.Value) {
+	for g := call.Guard; g != nil && (g.Next != nil || !call.IsBareGuard()); g = g.Next {
+		u.count(g.Spec, value)
+	}
+}
+
 // countAll is count for calls that took a time each. A run of one command is added up first, because all
 // connections share the counters.
 func (u usage) countAll(calls []command.Call, replies []reply.Value, each time.Duration) {

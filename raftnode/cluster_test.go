@@ -92,7 +92,7 @@ func send(ctx context.Context, n *Node, call command.Call) reply.Value {
 	req := Request{Pipeline: fsm.Pipeline{Calls: []command.Call{call}}, Deadline: time.Now().Add(n.cfg.RequestTimeout)}
 	var written Written
 	var err error
-	if call.Spec.IsLogged() {
+	if call.IsLogged() {
 		written, err = n.Write(ctx, req)
 	} else {
 		written.Replies, err = n.Read(ctx, req)

@@ -2,6 +2,7 @@ package raftnode
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -64,9 +65,13 @@ func (n *Node) Write(ctx context.Context, r Request) (Written, error) {
 }
 
 // Read answers the first calls of a request, at least one, linearizably. None may be a write.
-// Its error has the code CLUSTERDOWN, as have those of the methods below.
+// It fails with [fsm.ErrRenewalDue] if the first must go through the log. Any other error has the code
+// CLUSTERDOWN, as have those of the methods below.
 func (n *Node) Read(ctx context.Context, r Request) ([]reply.Value, error) {
 	replies, err := n.reader.Read(ctx, r.Deadline, r.Pipeline, r.OnLongRead)
+	if errors.Is(err, fsm.ErrRenewalDue) {
+		return nil, err
+	}
 	return replies, n.readiness.Explain(err)
 }
 

@@ -116,7 +116,7 @@ func (r *round) anyCall() error {
 func (r *round) call(name string, args []string, way wrapping) error {
 	var keys []string
 	call, err := command.Parse(args)
-	logged := err == nil && call.Spec.IsLogged()
+	logged := err == nil && call.IsLogged()
 	if logged {
 		keys, _ = call.Spec.Keys.In(args)
 	}

@@ -58,7 +58,7 @@ type scouted struct {
 
 func (s scouted) do(args ...string) reply.Value {
 	call, err := command.Parse(args)
-	if s.double.queuing || err == nil && (call.Spec.IsLogged() || call.Spec.Name == "multi") {
+	if s.double.queuing || err == nil && (call.IsLogged() || call.Spec.Name == "multi") {
 		s.double.do(args...)
 		s.scout.history = append(s.scout.history, s.prompt+showCommand(args))
 		s.scout.unheard = true

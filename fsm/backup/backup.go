@@ -58,12 +58,16 @@ func (c *Contents) Write(w io.Writer) error {
 		return err
 	}
 	stream := wire.NewChunkWriter(w)
-	stream.Record(wire.AppendUint(c.Info.append([]byte{tagHeader}), uint64(c.Events)))
+	header := wire.AppendUint(c.Info.append([]byte{tagHeader}), uint64(c.Events))
+	if c.Info.Version.Has(versions.LeaseTypes) {
+		header = wire.AppendSize(header, int(c.LastToken))
+	}
+	stream.Record(header)
 	for _, source := range c.Scripts.All() {
 		stream.Record(wire.AppendString([]byte{tagScript}, source))
 	}
 	if c.Info.Version.Has(versions.Policies) {
-		stream.Record(c.Policies.Append([]byte{tagPolicies}))
+		stream.Record(c.Policies.Append([]byte{tagPolicies}, c.Info.Version))
 	}
 	c.Held.Encode(stream)
 	c.Keys.EncodePieces(stream, tagPiece)
@@ -104,10 +108,13 @@ func (l *Loader) loadRecord(r *wire.Reader, version versions.Version) error {
 			return fmt.Errorf("it needs cluster version %d, not %d: %w", l.Info.Version, version, whyTooNew(l.Info.Version))
 		}
 		l.Events = events.Classes(r.Uint())
+		if l.Info.Version.Has(versions.LeaseTypes) {
+			l.LastToken = int64(r.Size(math.MaxInt))
+		}
 	case tag == tagScript:
 		l.Scripts.Add(r.Text())
 	case tag == tagPolicies && l.Info.Version.Has(versions.Policies):
-		l.Policies = policy.Read(r)
+		l.Policies = policy.Read(r, l.Info.Version)
 	case feed.IsRecordTag(tag) && l.Info.Version.Has(versions.HeldExpiries):
 		l.Held.Load(tag, r)
 	case tag == tagPiece:

@@ -87,6 +87,14 @@ func (c Call) Denial(u *acl.User) *acl.Denial {
 	if u.Unrestricted() || c.Spec.Is(NoAuth) {
 		return nil
 	}
+	for g := range c.Guard.All() {
+		if denial := g.Call().Denial(u); denial != nil {
+			return denial
+		}
+	}
+	if c.Ran() {
+		return nil // it passed at its rehearsal
+	}
 	req := acl.Request{Command: c.Spec.Name, Categories: c.Spec.ACL, EveryKey: c.Spec.everyKey}
 	if len(c.Args) > 1 {
 		req.FirstArg = c.Args[1]

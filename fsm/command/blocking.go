@@ -3,6 +3,7 @@ package command
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tenuredb/tenure/fsm/events"
@@ -34,7 +35,6 @@ type Wait struct {
 	Timeout int64            // in milliseconds; 0 is for ever
 	Mode    WaitMode
 	Group   string // of a Consuming call
-
 }
 
 // A WaitMode says with whom a waiting call competes.
@@ -45,18 +45,22 @@ const (
 	Popping   WaitMode = iota // what it takes, nobody else gets
 	Consuming                 // what it takes, nobody else of its group gets
 	Reading                   // it takes nothing away
+	Acquiring                 // it waits for its key to be gone, and then nobody else gets that
 )
 
 // MayWait reports whether a call of a command with a handler may make its client wait. A read of a
-// stream may only if it has the option BLOCK.
+// stream, or a request for a lease, may only if it has the option BLOCK.
 func (c Call) MayWait() bool {
-	return c.Spec.Is(Blocking) && (c.Spec.Group != GroupStream || len(c.Waits(0).Keys) > 0)
+	return c.Spec.Is(Blocking) && (c.Spec.waits != nil || len(c.Waits(0).Keys) > 0)
 }
 
 // Waits describes the wait of a call of a Blocking command in database db.
 func (c Call) Waits(db int) Wait {
 	if c.Spec.Group == GroupStream {
 		return streamWait(c.Args[1:], c.Spec.Is(Write), db)
+	}
+	if c.Spec.Group == GroupLease {
+		return leaseWait(c.Args[1:], db)
 	}
 	keys, text := c.Spec.waits(c.Args[1:])
 	timeout, err := parseTimeout(text, 0)
@@ -68,6 +72,14 @@ func (c Call) Waits(db int) Wait {
 		kind = keyspace.TypeSortedSet
 	}
 	return Wait{Keys: waitKeys(db, keys, kind), Timeout: timeout}
+}
+
+func leaseWait(args Args, db int) Wait {
+	r, err := parseAcquire(args)
+	if err != nil || !r.blocks {
+		return Wait{}
+	}
+	return Wait{Keys: waitKeys(db, Args{r.key}, keyspace.TypeLease), Timeout: r.timeout, Mode: Acquiring}
 }
 
 func streamWait(args Args, inGroup bool, db int) Wait {
@@ -97,9 +109,26 @@ func (c Call) Retry(answer reply.Value) (next Call, ok bool) {
 	if answer.Kind != reply.KindNotYet {
 		return c, answer.Kind == reply.KindNull || answer.Kind == reply.KindNullArray
 	}
+	if c.Spec.Group == GroupLease {
+		return c, true
+	}
 	ids := strings.Fields(answer.Text)
 	c.Args = slices.Concat(c.Args[:len(c.Args)-len(ids)], ids)
 	return c, true
+}
+
+// RetryWithin returns after how many milliseconds an Acquiring call must try again, even if nothing wakes it.
+// answer is that of its latest try.
+func RetryWithin(answer reply.Value) int64 {
+	ms, _ := ParseInt(answer.Text)
+	return ms
+}
+
+// WithTimeout returns an Acquiring call that waits for that many milliseconds. The cluster keeps a node's place
+// among those that wait for a lease, and so must know at each try how much of the wait is left.
+func (c Call) WithTimeout(ms int64) Call {
+	c.Args = append(slices.Clip(c.Args[:len(c.Args)-1]), strconv.FormatInt(max(ms, 1), 10))
+	return c
 }
 
 // FindsNothing reports whether a stream's reader, whose first try said to wait, would have

@@ -2,6 +2,8 @@ package command
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
@@ -12,11 +14,56 @@ type Call struct {
 	Spec *Spec
 	Args []string // as sent, beginning with the name
 	Body *Body    // of a transaction or a script
+	// Guard is the outermost ONCE or FENCED that wraps the command, or nil. The other fields are those of
+	// the innermost command.
+	Guard *Guard
+}
+
+// IsLogged reports whether the call goes through the log.
+func (c Call) IsLogged() bool { return c.Spec.IsLogged() || c.Guard != nil }
+
+// Keys returns the keys that the call names, with those of its guards.
+func (c Call) Keys() []string {
+	var guards, own []string
+	for g := c.Guard; g != nil; g = g.Next {
+		guards = append(guards, g.Key())
+	}
+	if !c.IsBareGuard() && !c.Ran() { // the log does not keep the arguments of a script
+		own, _ = c.Spec.Keys.In(c.Args)
+	}
+	if guards == nil {
+		return own
+	}
+	return append(guards, own...)
+}
+
+// Renews reports whether the call renews the keys that it names, for a client with that setting.
+func (c Call) Renews(touch Touch) bool {
+	switch {
+	case c.Spec.Is(Inspects) || c.Spec.Is(Scripted): // a script's calls renew the keys that they use
+		return false
+	case c.Spec.Is(Touches):
+		return touch != TouchWrites
+	}
+	return touch == TouchAll || touch == TouchWrites && c.Spec.IsLogged()
+}
+
+// WithOwnMemory returns a copy of a client's call that shares no memory with the input.
+func (c Call) WithOwnMemory() Call {
+	c.Args = slices.Clone(c.Args)
+	for i, arg := range c.Args {
+		c.Args[i] = strings.Clone(arg)
+	}
+	if g := c.Guard; g != nil {
+		own := Call{Args: g.Args, Guard: g.Next}.WithOwnMemory()
+		c.Guard = &Guard{Spec: g.Spec, Args: own.Args, Digest: g.Digest, Next: own.Guard}
+	}
+	return c
 }
 
 // A Body holds the calls within a transaction or a script.
 type Body struct {
-	// Calls are those that MULTI queued, or the writes that a script made.
+	// Calls are those that MULTI queued, or else the writes of a script, with its reads that renewed keys.
 	Calls []Call
 
 	// Ran is set once the leader has run the script. Calls, Reply, Caches and Source are then its
@@ -33,7 +80,7 @@ type Body struct {
 
 // Transaction returns the EXEC of queued calls, all of which have a handler.
 func Transaction(queued []Call) Call {
-	return Call{Spec: Lookup("exec"), Args: []string{"EXEC"}, Body: &Body{Calls: queued}}
+	return Call{Spec: Lookup("exec"), Args: []string{"EXEC"}, Body: &Body{Calls: withDigest(queued)}}
 }
 
 // Unwatch returns a call of UNWATCH.
@@ -76,9 +123,12 @@ func (c Call) AwaitsScript() bool {
 	return false
 }
 
-// Size is the total length of the call's arguments, and of the arguments of the calls in its body.
+// Size is the total length of the call's arguments, with those of its guards and of the calls in its body.
 func (c Call) Size() int {
 	n := Args(c.Args).Size()
+	for g := c.Guard; g != nil; g = g.Next {
+		n += Args(g.Args).Size()
+	}
 	if c.Body != nil {
 		for _, inner := range c.Body.Calls {
 			n += inner.Size()
@@ -90,6 +140,11 @@ func (c Call) Size() int {
 // CheckVersion fails if the call, or a call within it, is newer than a cluster version. Such a call
 // must stay out of the log, as an older node would stop at it. The error is the reply.
 func (c Call) CheckVersion(version versions.Version) error {
+	for g := c.Guard; g != nil; g = g.Next {
+		if err := g.Call().CheckVersion(version); err != nil {
+			return err
+		}
+	}
 	if c.Spec.Since > version {
 		return fmt.Errorf("ERR '%s' needs cluster version %d: upgrade every node first", c.Spec.Name, c.Spec.Since)
 	}
@@ -101,4 +156,19 @@ func (c Call) CheckVersion(version versions.Version) error {
 		}
 	}
 	return nil
+}
+
+// Any reports whether the command or one of its guards has all of the flags f.
+func (c Call) Any(f Flags) bool {
+	for g := c.Guard; g != nil; g = g.Next {
+		if g.Spec.Is(f) {
+			return true
+		}
+	}
+	return c.Spec.Is(f)
+}
+
+// AddsNothing reports whether a DenyOOM call is known not to grow the data.
+func (c Call) AddsNothing(tx *Tx) bool {
+	return c.Spec.existing != 0 && tx.PeekType(c.Args[c.Spec.Keys.First]) == c.Spec.existing
 }

@@ -83,7 +83,7 @@ var connectionCommands = []Spec{
 	{
 		Name: "client|no-touch", Arity: 3, Flags: NoScript | Loading | Stale, Group: GroupConnection,
 		Syntax:  "<ON | OFF>",
-		Summary: "Only sets a flag in CLIENT LIST: reads leave no trace on keys.",
+		Summary: "Keeps the connection's commands, except TOUCH, from renewing keys under a policy with IDLE.",
 	},
 	{
 		Name: "client|tracking", Arity: -3, Flags: NoScript | Loading | Stale | SetsTracking, Group: GroupConnection,

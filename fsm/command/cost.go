@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/glob"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/reply"
 )
 
 // Work is a count of steps, each about a nanosecond; see [keyspace.Work].
@@ -66,6 +67,11 @@ func PassWork(size keyspace.Size) Work { return combining(nil, &KeyState{Size: s
 // The costs that many commands share.
 var (
 	byArgs = &Cost{}
+	// byRecord is for ONCE, which may store a reply or decode a stored one.
+	byRecord = &Cost{
+		OnKey: func(_ Args, key *KeyState) Work { return decodingWork(key.Bytes) },
+		Pads:  func(Args) int { return maxStoredReply },
+	}
 	// byMoving is byArgs for a command that gives a value another name or database.
 	byMoving = &Cost{Resizes: true, Moves: true}
 	// byWalking is for a read that may go through a whole collection.
@@ -89,6 +95,11 @@ var (
 	// byUsers is for a change of the users, which copies the list of them all.
 	byUsers = &Cost{OnKey: func(Args, *KeyState) Work { return usersWork }, Tight: true}
 )
+
+// StoringReply is what ONCE adds to the cost of each command that it wraps.
+var StoringReply = &Cost{OnKey: func(_ Args, key *KeyState) Work {
+	return keyspace.CopyWork(3 * min(key.Bytes+reply.Framing*key.Elements, maxStoredReply))
+}}
 
 // The costs of strings.
 var (
@@ -159,6 +170,11 @@ func (c *Cost) DependsOnData() bool { return c.OnKey != nil || c.OnDatabase }
 // IsLight reports whether the call's work is in proportion to its arguments, whatever the data. A
 // transaction is light if all its calls are.
 func (c Call) IsLight() bool {
+	for g := c.Guard; g != nil; g = g.Next {
+		if !g.Call().IsLight() {
+			return false
+		}
+	}
 	if !c.IsTransaction() {
 		return !c.Cost().DependsOnData()
 	}

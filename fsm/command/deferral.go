@@ -12,6 +12,10 @@ func Outcome(body *Body) Call {
 	return Call{Spec: Lookup("eval"), Body: body}
 }
 
+// Renewal returns the call that renews the keys of some reads, without running them. It has the form of a
+// script that made those reads.
+func Renewal(reads []Call) Call { return Outcome(&Body{Calls: reads}) }
+
 // Aborted stands for a transaction that is refused whole. Like any EXEC, it ends the watches.
 func Aborted(why string) Call {
 	return Outcome(&Body{Reply: reply.Errorf("EXECABORT Transaction discarded because %s", why), Calls: []Call{Unwatch()}})

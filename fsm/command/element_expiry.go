@@ -58,10 +58,10 @@ func (f expiryFamily[C]) specs() []Spec {
 		spec("pexpire", -6, Write|f.timing, f.setDeadlines(inMillis), "milliseconds"+conditions, "Gives "+them+" a deadline, in milliseconds from now."),
 		spec("expireat", -6, Write|f.timing, f.setDeadlines(atSeconds), "unix-time-seconds"+conditions, "Gives "+them+" a deadline, in Unix seconds."),
 		spec("pexpireat", -6, Write|f.timing, f.setDeadlines(atMillis), "unix-time-milliseconds"+conditions, "Gives "+them+" a deadline, in Unix milliseconds."),
-		spec("ttl", -5, ReadOnly, f.tellDeadlines(inSeconds), "", "Tells how many seconds "+them+" have left, rounded up."),
-		spec("pttl", -5, ReadOnly, f.tellDeadlines(inMillis), "", "Tells how many milliseconds "+them+" have left."),
-		spec("expiretime", -5, ReadOnly, f.tellDeadlines(atSeconds), "", "Returns the deadlines of "+them+" in Unix seconds, rounded up."),
-		spec("pexpiretime", -5, ReadOnly, f.tellDeadlines(atMillis), "", "Returns the deadlines of "+them+" in Unix milliseconds."),
+		spec("ttl", -5, ReadOnly|Inspects, f.tellDeadlines(inSeconds), "", "Tells how many seconds "+them+" have left, rounded up."),
+		spec("pttl", -5, ReadOnly|Inspects, f.tellDeadlines(inMillis), "", "Tells how many milliseconds "+them+" have left."),
+		spec("expiretime", -5, ReadOnly|Inspects, f.tellDeadlines(atSeconds), "", "Returns the deadlines of "+them+" in Unix seconds, rounded up."),
+		spec("pexpiretime", -5, ReadOnly|Inspects, f.tellDeadlines(atMillis), "", "Returns the deadlines of "+them+" in Unix milliseconds."),
 		spec("persist", -5, Write, f.clearDeadlines, "", "Takes away the deadlines of "+them+"."),
 	}
 }

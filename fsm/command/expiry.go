@@ -25,19 +25,19 @@ var expiryCommands = []Spec{
 		Summary: "Gives a key a deadline in Unix milliseconds.",
 	},
 	{
-		Name: "ttl", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(inSeconds),
+		Name: "ttl", Arity: 2, Flags: ReadOnly | Fast | Inspects, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(inSeconds),
 		Syntax: "key", Summary: "Tells how many seconds a key has left, to the nearest.",
 	},
 	{
-		Name: "pttl", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(inMillis),
+		Name: "pttl", Arity: 2, Flags: ReadOnly | Fast | Inspects, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(inMillis),
 		Syntax: "key", Summary: "Tells how many milliseconds a key has left.",
 	},
 	{
-		Name: "expiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(atSeconds),
+		Name: "expiretime", Arity: 2, Flags: ReadOnly | Fast | Inspects, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(atSeconds),
 		Syntax: "key", Summary: "Tells a key's deadline in Unix seconds, to the nearest.",
 	},
 	{
-		Name: "pexpiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(atMillis),
+		Name: "pexpiretime", Arity: 2, Flags: ReadOnly | Fast | Inspects, Keys: oneKey, Group: GroupGeneric, cost: byArgs, run: keyDeadline(atMillis),
 		Syntax: "key", Summary: "Tells a key's deadline in Unix milliseconds.",
 	},
 	{
@@ -78,8 +78,7 @@ func persist(tx *Tx, args Args) reply.Value {
 }
 
 func changeKeyDeadline(tx *Tx, key string, deadline keyspace.Deadline, cond keyspace.Condition) reply.Value {
-	item, ok := tx.Lookup(key)
-	if !ok || !cond.Allows(item.Deadline, tx.Policies().Of(key).Clamp(deadline, tx.Now())) {
+	if !tx.Has(key) || !cond.Allows(tx.StatedDeadline(key), tx.Policies().Of(key).Clamp(deadline, tx.Now())) {
 		return reply.Int(0)
 	}
 	return reply.Bit(tx.SetKeyDeadline(key, deadline))

@@ -27,6 +27,13 @@ const (
 	Scripted   // the leader runs it, and the log holds its outcome
 	TenureOnly // Redis 8.8 lacks it; subcommands inherit this flag
 	Grows      // may grow the data, although Redis allows it past maxmemory
+	IsGuard    // decides whether another command, or a transaction, runs; see [Guard]
+
+	// These say how the command treats the keys that it names.
+
+	Inspects       // it does not use their values, and so does not renew them
+	Touches        // it renews them even after CLIENT NO-TOUCH ON
+	TakesProtected // it is a write that may name a lease or a ONCE record
 
 	// These say what part the command has in transactions.
 

@@ -9,23 +9,23 @@ import (
 
 var keyCommands = []Spec{
 	{
-		Name: "del", Arity: -2, Flags: Write, Keys: allKeys, needs: writeOnly, Group: GroupGeneric, cost: byArgs, run: del,
+		Name: "del", Arity: -2, Flags: Write | TakesProtected, Keys: allKeys, needs: writeOnly, Group: GroupGeneric, cost: byArgs, run: del,
 		Syntax: "key [key ...]", Summary: "Removes keys, and counts those that existed.",
 	},
 	{
-		Name: "unlink", Arity: -2, Flags: Write | Fast, Keys: allKeys, needs: writeOnly, Group: GroupGeneric, cost: byArgs, run: del,
+		Name: "unlink", Arity: -2, Flags: Write | Fast | TakesProtected, Keys: allKeys, needs: writeOnly, Group: GroupGeneric, cost: byArgs, run: del,
 		Syntax: "key [key ...]", Summary: "Is the same as DEL, which never waits for memory to be freed.",
 	},
 	{
-		Name: "exists", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: exists,
+		Name: "exists", Arity: -2, Flags: ReadOnly | Fast | Inspects, Keys: allKeys, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: exists,
 		Syntax: "key [key ...]", Summary: "Counts how many of the keys exist.",
 	},
 	{
-		Name: "touch", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: exists,
-		Syntax: "key [key ...]", Summary: "Is the same as EXISTS, since no access times are kept.",
+		Name: "touch", Arity: -2, Flags: ReadOnly | Fast | Touches, Keys: allKeys, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: exists,
+		Syntax: "key [key ...]", Summary: "Counts how many of the keys exist, and renews those under a policy with IDLE.",
 	},
 	{
-		Name: "type", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: keyType,
+		Name: "type", Arity: 2, Flags: ReadOnly | Fast | Inspects, Keys: oneKey, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: keyType,
 		Syntax: "key", Summary: "Names the type of the value at a key.",
 	},
 	{
@@ -37,7 +37,7 @@ var keyCommands = []Spec{
 		Syntax: "key newkey", Summary: "Moves a value and its deadlines to another key, unless that is taken.",
 	},
 	{
-		Name: "copy", Arity: -3, Flags: Write | DenyOOM, Keys: twoKeys, needs: copies, Group: GroupGeneric, cost: byMoving, run: copyKey,
+		Name: "copy", Arity: -3, Flags: Write | DenyOOM | TakesProtected, Keys: twoKeys, needs: copies, Group: GroupGeneric, cost: byMoving, run: copyKey,
 		Syntax:  "source destination [DB destination-db] [REPLACE]",
 		Summary: "Copies a value and its deadlines to another key, in any database.",
 	},
@@ -146,6 +146,9 @@ func copyKey(tx *Tx, args Args) reply.Value {
 	if from == to && db == tx.Selected() {
 		return reply.Err(errSameKey)
 	}
+	if kind := tx.PeekType(from); kind.IsProtected() {
+		return reply.Err(ErrProtected(kind))
+	}
 	if !tx.Has(from) || !replace && tx.typeIn(db, to) != 0 {
 		return reply.Int(0)
 	}
@@ -153,6 +156,9 @@ func copyKey(tx *Tx, args Args) reply.Value {
 		return reply.Err(store.ErrFeedReplaced)
 	}
 	was, is := tx.typeIn(db, to), tx.typeIn(tx.Selected(), from)
+	if was.IsProtected() {
+		return reply.Err(ErrProtected(was))
+	}
 	tx.Copy(from, db, to)
 	tx.Journal.Event(events.Generic, "copy_to", db, to, nil)
 	tx.Journal.Overwritten(db, to, was, is)

@@ -13,19 +13,19 @@ var objectCommands = []Spec{
 		Summary: "Commands about how a key is stored.",
 	},
 	{
-		Name: "object|encoding", Arity: 3, Flags: ReadOnly, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onObject(objectEncoding),
+		Name: "object|encoding", Arity: 3, Flags: ReadOnly | Inspects, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onObject(objectEncoding),
 		Syntax: "key", Summary: "Names the Redis encoding that is nearest to how a key is stored.",
 	},
 	{
-		Name: "object|refcount", Arity: 3, Flags: ReadOnly, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onObject(objectRefcount),
+		Name: "object|refcount", Arity: 3, Flags: ReadOnly | Inspects, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onObject(objectRefcount),
 		Syntax: "key", Summary: "Answers 1 for any key that exists.",
 	},
 	{
-		Name: "object|idletime", Arity: 3, Flags: ReadOnly, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onObject(objectAccesses),
+		Name: "object|idletime", Arity: 3, Flags: ReadOnly | Inspects, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onObject(objectAccesses),
 		Syntax: "key", Summary: "Refuses for a key that exists: accesses are not recorded.",
 	},
 	{
-		Name: "object|freq", Arity: 3, Flags: ReadOnly, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onObject(objectAccesses),
+		Name: "object|freq", Arity: 3, Flags: ReadOnly | Inspects, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onObject(objectAccesses),
 		Syntax: "key", Summary: "Refuses, as OBJECT IDLETIME does.",
 	},
 	{
@@ -33,7 +33,7 @@ var objectCommands = []Spec{
 		Summary: "Commands about memory.",
 	},
 	{
-		Name: "memory|usage", Arity: -3, Flags: ReadOnly, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupServer, cost: byArgs, run: memoryUsage,
+		Name: "memory|usage", Arity: -3, Flags: ReadOnly | Inspects, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupServer, cost: byArgs, run: memoryUsage,
 		Syntax:  "key [SAMPLES count]",
 		Summary: "Returns the bytes that a key counts for against maxmemory. SAMPLES is accepted and has no effect.",
 	},

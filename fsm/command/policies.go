@@ -19,8 +19,8 @@ var policyCommands = []Spec{
 	{
 		Name: "expiry|policy|set", Arity: -4, Flags: Write | Admin | NoScript, everyKey: acl.Read | acl.Write,
 		Group: GroupGeneric, Since: versions.Lifetimes, cost: byReconfiguring, run: setPolicy,
-		Syntax:  "prefix [DEFAULT milliseconds] [MAX milliseconds] [FEED stream [WITHVALUES] [MAXLEN count]]",
-		Summary: "Gives the keys with a prefix a default TTL, a longest TTL, or a stream that records each expiry.",
+		Syntax:  "prefix [DEFAULT milliseconds] [MAX milliseconds] [IDLE milliseconds] [LIFETIME milliseconds] [FEED stream [WITHVALUES] [MAXLEN count]]",
+		Summary: "Gives the keys with a prefix a default TTL, a longest TTL, an idle timeout, a lifetime, or a stream that records each expiry.",
 	},
 	{
 		Name: "expiry|policy|del", Arity: 4, Flags: Write | Admin | NoScript, everyKey: acl.Write,
@@ -30,6 +30,10 @@ var policyCommands = []Spec{
 	{
 		Name: "expiry|policy|list", Arity: 3, Flags: ReadOnly, Group: GroupGeneric, Since: versions.Lifetimes, cost: byDatabase, run: listPolicies,
 		Summary: "Describes the policies, in the order of their prefixes.",
+	},
+	{
+		Name: "expiry|explain", Arity: 3, Flags: ReadOnly | Inspects, Keys: keyAfterSubcommand, Group: GroupGeneric, Since: versions.Leases, cost: byArgs, run: explain,
+		Syntax: "key", Summary: "Tells which policy governs a key, when the key ends, and why.",
 	},
 	{
 		Name: "expiry|next", Arity: -2, Flags: ReadOnly, everyKey: acl.Read, Group: GroupGeneric, Since: versions.Lifetimes, cost: byDatabase, run: listUpcoming,
@@ -55,6 +59,10 @@ func parsePolicy(args Args) (p policy.Policy, err error) {
 			p.DefaultTTL, err = parsePositive(args[0], "ERR DEFAULT takes a number of milliseconds above 0")
 		case keyword == "MAX" && p.MaxTTL == 0:
 			p.MaxTTL, err = parsePositive(args[0], "ERR MAX takes a number of milliseconds above 0")
+		case keyword == "IDLE" && p.Idle == 0:
+			p.Idle, err = parsePositive(args[0], "ERR IDLE takes a number of milliseconds above 0")
+		case keyword == "LIFETIME" && p.Lifetime == 0:
+			p.Lifetime, err = parsePositive(args[0], "ERR LIFETIME takes a number of milliseconds above 0")
 		case keyword == "MAXLEN" && p.MaxLen == 0:
 			p.MaxLen, err = parsePositive(args[0], "ERR MAXLEN takes a number of entries above 0")
 		case keyword == "FEED" && !p.HasFeed:
@@ -81,6 +89,9 @@ func setPolicy(tx *Tx, args Args) reply.Value {
 	}
 	if err := p.Check(); err != nil {
 		return reply.Errorf("ERR %v", err)
+	}
+	if p.HasTimers() && !tx.ClusterVersion.Has(versions.KeyTimers) {
+		return reply.Errorf("ERR IDLE and LIFETIME need cluster version %d: upgrade every node first", versions.KeyTimers.Since())
 	}
 	if p.HasFeed {
 		if err := tx.CheckNewFeed(p.Feed); err != nil {
@@ -122,14 +133,18 @@ func listPolicies(tx *Tx, _ Args) reply.Value {
 	var described []reply.Value
 	for _, p := range tx.Policies().List {
 		tx.Spend(keyspace.EditWork)
-		described = append(described, reply.Map(
+		about := reply.Map(
 			reply.Bulk("prefix"), reply.Bulk(p.Prefix),
 			reply.Bulk("default"), orNull(p.DefaultTTL),
 			reply.Bulk("max"), orNull(p.MaxTTL),
 			reply.Bulk("feed"), reply.BulkOrNull(p.Feed, p.HasFeed),
 			reply.Bulk("withvalues"), reply.Bit(p.WithValues),
 			reply.Bulk("maxlen"), orNull(p.MaxLen),
-		))
+		)
+		if p.HasTimers() { // any other policy is listed as by the releases that had no timers
+			about.Items = append(about.Items, reply.Bulk("idle"), orNull(p.Idle), reply.Bulk("lifetime"), orNull(p.Lifetime))
+		}
+		described = append(described, about)
 	}
 	return reply.Array(described...)
 }

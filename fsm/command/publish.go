@@ -15,7 +15,7 @@ var publishCommands = []Spec{
 		Syntax: "channel message", Summary: "Sends a message to a channel's subscribers on every node, and counts them.",
 	},
 	{
-		Name: "spublish", Arity: 3, Flags: publishing | ShardChannels, Keys: oneKey, Group: GroupPubSub, cost: byArgs, run: publish(true),
+		Name: "spublish", Arity: 3, Flags: publishing | ShardChannels | Inspects, Keys: oneKey, Group: GroupPubSub, cost: byArgs, run: publish(true),
 		Syntax: "shardchannel message", Summary: "Is PUBLISH for the channels of SSUBSCRIBE.",
 	},
 }

@@ -16,19 +16,19 @@ var scriptKeys = Keys{CountAt: 2, Step: 1}
 
 var scriptCommands = []Spec{
 	{
-		Name: "eval", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(false),
+		Name: "eval", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(false), scriptSHA: ScriptSHA,
 		Syntax: "script" + evalSyntax, Summary: "Runs a Lua script as one unit, at one moment, and caches it.",
 	},
 	{
-		Name: "evalsha", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: evalSHA(false),
+		Name: "evalsha", Arity: -3, Flags: scripting, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: evalSHA(false), scriptSHA: lowerSHA,
 		Syntax: "sha1" + evalSyntax, Summary: "Runs a cached script.",
 	},
 	{
-		Name: "eval_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(true),
+		Name: "eval_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: eval(true), scriptSHA: ScriptSHA,
 		Syntax: "script" + evalSyntax, Summary: "Runs a Lua script that may not write.",
 	},
 	{
-		Name: "evalsha_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: evalSHA(true),
+		Name: "evalsha_ro", Arity: -3, Flags: scripting | ReadOnly, Keys: scriptKeys, Group: GroupScripting, cost: byScript, run: evalSHA(true), scriptSHA: lowerSHA,
 		Syntax: "sha1" + evalSyntax, Summary: "Runs a cached script that may not write.",
 	},
 	{
@@ -76,8 +76,11 @@ func bySource(tx *Tx, source string) (string, string, error) {
 	return source, sha, nil
 }
 
+// lowerSHA returns a SHA-1 in lower case. Of text that is too long for one, it keeps only enough to be refused.
+func lowerSHA(sha string) string { return strings.ToLower(sha[:min(len(sha), shaLength+1)]) }
+
 func bySHA(tx *Tx, sha string) (string, string, error) {
-	sha = strings.ToLower(sha[:min(len(sha), shaLength+1)])
+	sha = lowerSHA(sha)
 	if source, cached := tx.Shared.Scripts.Get(sha); cached {
 		return source, sha, nil
 	}

@@ -20,6 +20,9 @@ func afterAuth(args []string) int {
 
 // Redacted returns the arguments as MONITOR and SLOWLOG may show them.
 func (c Call) Redacted() []string {
+	if c.Guard != nil { // nothing that can be guarded has secrets
+		return c.guardedArgs()
+	}
 	if c.Spec.secrets == nil {
 		return c.Args
 	}

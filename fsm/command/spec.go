@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -44,6 +45,12 @@ type Spec struct {
 	waits   waitFinder   // of a Blocking command that pops
 	query   pubSubQuery  // of a subcommand of PUBSUB
 	secrets secretFinder // nil if all arguments may be shown
+	guard   guardFunc    // of a command with the flag IsGuard
+	// scriptSHA returns the SHA-1 of the script that a command runs, from its first argument.
+	scriptSHA func(arg string) string
+	// existing, if not 0, is a type. A DenyOOM command adds nothing to a key of that type, and so
+	// is allowed on one past maxmemory.
+	existing keyspace.Type
 }
 
 type handler func(tx *Tx, args Args) reply.Value
@@ -74,6 +81,8 @@ const (
 	GroupSet          Group = "set"
 	GroupSortedSet    Group = "sorted-set"
 	GroupStream       Group = "stream"
+	GroupLease        Group = "lease"
+	GroupOnce         Group = "once"
 	GroupTransactions Group = "transactions"
 	GroupScripting    Group = "scripting"
 	GroupPubSub       Group = "pubsub"

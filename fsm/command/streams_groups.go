@@ -143,7 +143,7 @@ func xgroupDestroy(tx *Tx, args Args) reply.Value {
 	if found {
 		g.Destroy()
 		tx.Notify(events.Stream, "xgroup-destroy", s.Key())
-		tx.Journal.StreamDropped(tx.Selected(), s.Key())
+		tx.Journal.Dropped(tx.Selected(), s.Key(), keyspace.TypeStream)
 	}
 	return reply.Bit(found)
 }

@@ -31,7 +31,7 @@ var stringCommands = []Spec{
 		Syntax: "key", Summary: "Removes a string and returns it.",
 	},
 	{
-		Name: "delex", Arity: -2, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Group: GroupString, cost: byDigestOption, run: delex,
+		Name: "delex", Arity: -2, Flags: Write | Fast | TakesProtected, Keys: oneKey, needs: writeOnly, Group: GroupString, cost: byDigestOption, run: delex,
 		Syntax: "key [" + valueTestsSyntax + "]", Summary: "Removes a key, if its value or digest passes a test.",
 	},
 	{

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/chunked"
-	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/number"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -18,12 +17,12 @@ const (
 )
 
 // loadCounter looks up a key that should hold a number, and returns its text. A missing key holds 0.
-func (tx *Tx) loadCounter(key string) (text string, deadline keyspace.Deadline, err error) {
+func (tx *Tx) loadCounter(key string) (text string, err error) {
 	item, ok, err := tx.LookupString(key)
 	if !ok {
-		return "0", item.Deadline, err
+		return "0", err
 	}
-	return numberText(item.Value), item.Deadline, nil
+	return numberText(item.Value), nil
 }
 
 // numberText returns a string to be parsed as a number. Of one that is too long for that, it returns
@@ -44,7 +43,7 @@ func (tx *Tx) storeCounter(event, key, text string, answer reply.Value) reply.Va
 }
 
 func addToCounter(tx *Tx, key string, by int64) reply.Value {
-	stored, _, err := tx.loadCounter(key)
+	stored, err := tx.loadCounter(key)
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -83,7 +82,7 @@ func decrby(tx *Tx, args Args) reply.Value {
 }
 
 func incrbyfloat(tx *Tx, args Args) reply.Value {
-	stored, _, err := tx.loadCounter(args.Key())
+	stored, err := tx.loadCounter(args.Key())
 	if err != nil {
 		return reply.Err(err)
 	}

@@ -171,7 +171,7 @@ func increx(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	stored, oldDeadline, err := tx.loadCounter(args.Key())
+	stored, err := tx.loadCounter(args.Key())
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -196,7 +196,7 @@ func increx(tx *Tx, args Args) reply.Value {
 		return reply.Err(kind.errApplied)
 	}
 	answer := reply.Array(kind.reply(result), kind.reply(applied))
-	retimes := inc.lifetime.kind != lifetimeUnstated && (!inc.enx || oldDeadline == keyspace.Never)
+	retimes := inc.lifetime.kind != lifetimeUnstated && (!inc.enx || tx.StatedDeadline(args.Key()) == keyspace.Never)
 	if retimes && tx.Elapsed(deadline) {
 		tx.deleteKey(args.Key())
 		return answer

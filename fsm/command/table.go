@@ -29,6 +29,9 @@ func init() {
 		memberExpiryCommands,
 		streamCommands,
 		policyCommands,
+		leaseCommands,
+		guardCommands,
+		throttleCommands,
 		objectCommands,
 		transactionCommands,
 		scriptCommands,
@@ -141,8 +144,17 @@ func (s *Spec) errSubcommand(words []string) error {
 }
 
 // Parse identifies the command in args, which must not be empty. Its errors are Redis's replies:
-// an [ArityError], or else one that says that the command or subcommand is unknown.
+// an [ArityError], or else one that says that the command or subcommand is unknown, or cannot be guarded.
 func Parse(args []string) (Call, error) {
+	call, err := parseOne(args)
+	if err == nil && call.Spec.Is(IsGuard) {
+		return parseGuarded(call)
+	}
+	return call, err
+}
+
+// parseOne is Parse, but takes all that follows a guard for its arguments.
+func parseOne(args []string) (Call, error) {
 	spec := Lookup(args[0])
 	if spec == nil || spec.Parent != nil {
 		return Call{}, ErrUnknownCommand(args)

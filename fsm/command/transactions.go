@@ -27,7 +27,7 @@ var transactionCommands = []Spec{
 		Summary: "Runs the queued commands as one, at one moment, unless a watched key has changed.",
 	},
 	{
-		Name: "watch", Arity: -2, Flags: transactional | Logged | Local | NotQueued | BeginsWatch, Keys: allKeys, needs: metadataOnly, Group: GroupTransactions, cost: byArgs, run: watch,
+		Name: "watch", Arity: -2, Flags: transactional | Logged | Local | NotQueued | BeginsWatch | Inspects, Keys: allKeys, needs: metadataOnly, Group: GroupTransactions, cost: byArgs, run: watch,
 		Syntax: "key [key ...]", Summary: "Makes the next EXEC fail if one of the keys is written to, expires, or loses a field or member to expiry.",
 	},
 	{
@@ -57,8 +57,5 @@ func unwatch(tx *Tx, _ Args) reply.Value {
 
 func exec(tx *Tx, _ Args) reply.Value {
 	unchanged := tx.Unwatch(tx.Client)
-	if !unchanged {
-		return reply.NullArray()
-	}
-	return tx.Executor.RunTransaction(tx.body.Calls, tx.seed)
+	return tx.Executor.RunTransaction(tx.body.Calls, unchanged, tx.seed)
 }

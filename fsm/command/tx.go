@@ -11,6 +11,16 @@ import (
 // Databases is the number of databases. They are numbered from 0.
 const Databases = keyspace.Databases
 
+// A Touch says which of a client's commands renew the keys that they use, under a policy with IDLE.
+type Touch = store.Touch
+
+// The settings of Touch.
+const (
+	TouchAll    = store.TouchAll
+	TouchWrites = store.TouchWrites
+	TouchNone   = store.TouchNone
+)
+
 // A Tx is all that a handler may depend on, besides its arguments. Most of its methods are those
 // of the keyspace, which hold the data, and of the store, which announce events.
 type Tx struct {
@@ -19,6 +29,8 @@ type Tx struct {
 	// Client sent the running command.
 	Client   keyspace.Client
 	Executor Executor
+	// Nested is set within a transaction, a script or a guard, where no command makes its client wait.
+	Nested bool
 	// ReplyTooLarge is set by [Tx.RefuseLargeReply], so that a transaction can refuse its own reply too.
 	ReplyTooLarge bool
 
@@ -33,8 +45,9 @@ type Tx struct {
 // An Executor is what calls the handlers. The few commands that run other commands, or change who
 // may run them, call back into it.
 type Executor interface {
-	// RunTransaction runs the calls that MULTI queued, and returns the reply to EXEC.
-	RunTransaction(queued []Call, seed uint64) reply.Value
+	// RunTransaction runs the calls that MULTI queued if the watched keys are unchanged, and returns the
+	// reply to EXEC.
+	RunTransaction(queued []Call, unchanged bool, seed uint64) reply.Value
 	// CompileScript checks a script. It is called only in a rehearsal.
 	CompileScript(sha, source string) error
 	// RunScript runs a script, and records its writes in body. It is called only in a rehearsal.

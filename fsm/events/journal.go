@@ -115,9 +115,9 @@ func (j *Journal) Written(key string) { j.changed(Change{key, j.Author}) }
 // Flushed implements [keyspace.Observer].
 func (j *Journal) Flushed() { j.notices.Emptied, j.notices.Changes.All = true, j.ListsChanges }
 
-// StreamDropped implements [keyspace.Observer].
-func (j *Journal) StreamDropped(db int, key string) {
-	j.notices.Dropped = append(j.notices.Dropped, WaitKey{db, key, keyspace.TypeStream})
+// Dropped implements [keyspace.Observer].
+func (j *Journal) Dropped(db int, key string, t keyspace.Type) {
+	j.notices.Dropped = append(j.notices.Dropped, WaitKey{db, key, t})
 }
 
 // Created implements [keyspace.Observer].

@@ -13,8 +13,8 @@ type Notices struct {
 	// Filled are the collections that came to exist and the streams that grew. Blocked clients
 	// may be waiting for them.
 	Filled []WaitKey
-	// Dropped are the streams that are gone or have lost a group. Emptied is set if a whole
-	// database was emptied. Either may end the wait of a group's reader.
+	// Dropped are the leases that are gone, and the streams that are gone or have lost a group. Emptied is
+	// set if a whole database was emptied. Either may end the wait for a lease, or that of a group's reader.
 	Dropped []WaitKey
 	Emptied bool
 	// Swapped is set if databases were given other contents, which may have filled any key.

@@ -31,9 +31,10 @@ type Driver struct {
 	Log [][]byte
 	// Runner runs scripts. It may be nil if there are none.
 	Runner command.ScriptRunner
-	// Conn and User are whom Do and Run speak for.
-	Conn uint64
-	User acl.ID
+	// Conn, User and Touch describe the client for whom Do and Run speak.
+	Conn  uint64
+	User  acl.ID
+	Touch command.Touch
 	// Messages collects what has been published, keyspace events included.
 	Messages []events.Message
 	// Applied, if not nil, is given the outcome of each entry.
@@ -78,8 +79,8 @@ func (d *Driver) Do(args ...string) reply.Value {
 // Run is Do for a parsed call, such as a [command.Transaction].
 func (d *Driver) Run(call command.Call) reply.Value {
 	d.seed++
-	p := fsm.Pipeline{Conn: d.Conn, DB: d.DB, User: d.User, Seed: d.seed, Calls: []command.Call{call}}
-	if call.Spec.IsLogged() {
+	p := fsm.Pipeline{Conn: d.Conn, DB: d.DB, User: d.User, Touch: d.Touch, Seed: d.seed, Calls: []command.Call{call}}
+	if call.IsLogged() || d.Machine.IsRenewalDue(p, d.Now) {
 		batch := fsm.Batch{ID: fsm.BatchID{Node: Node, Boot: 1, Seq: d.seed}, Pipelines: []fsm.Pipeline{p}}
 		answer := d.Commit(fsm.Entry{Batches: []fsm.Batch{batch}})[0].Answers[0]
 		if answer.Deferred == command.UntilDeletes {

@@ -16,6 +16,7 @@ const (
 	Uncertain   Code = "UNCERTAIN"   // the command may have been applied
 	NoAuth      Code = "NOAUTH"
 	NoPerm      Code = "NOPERM"
+	Stale       Code = "STALE" // FENCED was given a token that does not hold the lease
 	WrongType   Code = "WRONGTYPE"
 )
 

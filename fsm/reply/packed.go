@@ -9,7 +9,7 @@ import (
 // Packed is an array of bulk strings that are given in one string, each after its length as a varint.
 // It shares their memory, whereas [Bulks] takes a Value for each.
 func Packed(strings string) Value {
-	v := Value{Kind: KindPacked, Text: strings, Int: framing} // Int holds its Size
+	v := Value{Kind: KindPacked, Text: strings, Int: Framing} // Int holds its Size
 	for item := range v.Unpack() {
 		v.Int += int64(item.Size())
 	}

@@ -119,8 +119,8 @@ func Pairs(items ...Value) Value { return Value{Kind: KindPairs, Items: items} }
 // Keyed takes keys and values in turn. It is a map that keeps its pairs apart in RESP2.
 func Keyed(items ...Value) Value { return Value{Kind: KindKeyed, Items: items} }
 
-// NotYet is the reply of an XREAD that has to wait. Clients see a [NullArray]. The note tells the node
-// that waits on the client's behalf where to read from.
+// NotYet is the reply of an XREAD or a LEASE ACQUIRE that has to wait. Clients see a [NullArray]. The note tells
+// the node that waits on the client's behalf where to read from, or when to try again.
 func NotYet(note string) Value { return Value{Kind: KindNotYet, Text: note} }
 
 // Push is a message that answers no request.
@@ -129,18 +129,19 @@ func Push(items ...Value) Value { return Value{Kind: KindPush, Items: items} }
 // IsError reports whether v is an error reply.
 func (v Value) IsError() bool { return v.Kind == KindError }
 
-// framing is about the bytes of a value on the wire, without its text.
-const framing = 16
+// Framing is about the bytes of a value on the wire, without its text.
+const Framing = 16
 
-// Size estimates the bytes that v takes on the wire.
+// Size estimates the bytes that v takes on the wire. It is the same for a packed or a chunked value as for the
+// plain one. ONCE stores a reply or not by its Size, so that is part of the format.
 func (v Value) Size() int {
 	if v.Kind == KindPacked {
 		return int(v.Int)
 	}
 	if v.Kind == KindChunked {
-		return framing + v.TextLen()
+		return Framing + v.TextLen()
 	}
-	size := framing + len(v.Text)
+	size := Framing + len(v.Text)
 	for _, item := range v.Items {
 		size += item.Size()
 	}

@@ -17,10 +17,11 @@ const (
 	Lifetimes  Version = 3
 	Bounds     Version = 4
 	Journaled  Version = 5
+	Leases     Version = 6
 
 	// LatestFormat is the highest version that brought a feature. Any later one that this release
 	// supports brought only commands, and needs no name here: see command.LatestVersion.
-	LatestFormat = Journaled
+	LatestFormat = Leases
 )
 
 // A Feature is a format or a behaviour that a cluster may use only from some version on. Code asks
@@ -58,6 +59,12 @@ const (
 
 	// Journal is that a node syncs new log entries to a journal, and writes them to raft.db later.
 	Journal
+
+	// KeyTimers is the policy options IDLE and LIFETIME, the deadlines that they give, and that pipelines say
+	// which of their calls renew keys.
+	KeyTimers
+	// LeaseTypes is leases, their counter and their waiting lists, and the records of ONCE.
+	LeaseTypes
 )
 
 // introduced has the version that brought each feature.
@@ -78,6 +85,9 @@ var introduced = [...]Version{
 	EntryFiles:   Bounds,
 
 	Journal: Journaled,
+
+	KeyTimers:  Leases,
+	LeaseTypes: Leases,
 }
 
 // Since returns the version that brought the feature.

@@ -42,7 +42,7 @@ func (b *Blocker) Block(ctx context.Context, s *Session, db int, call command.Ca
 	if len(wait.Keys) == 0 {
 		return b.try(ctx, s, db, call)
 	}
-	timeout := timeoutOf(wait)
+	timeout, began := timeoutOf(wait), time.Now()
 	w := newWaiter(wait, call.Size())
 	if err := b.yieldToEarlier(ctx, w); err != nil {
 		return reply.Err(err)
@@ -53,6 +53,9 @@ func (b *Blocker) Block(ctx context.Context, s *Session, db int, call command.Ca
 	for woken, timedOut := false, false; ctx.Err() == nil; woken = true {
 		var value reply.Value
 		part := b.queues.beginTry(w)
+		if wait.Mode == command.Acquiring && wait.Timeout > 0 {
+			call = call.WithTimeout(wait.Timeout - time.Since(began).Milliseconds())
+		}
 		if woken {
 			value = b.tryAgain(ctx, s, db, call, w.kind.mode, part)
 		} else {
@@ -65,6 +68,9 @@ func (b *Blocker) Block(ctx context.Context, s *Session, db int, call command.Ca
 		}
 		call = next
 		b.queues.sleep(w)
+		if wait.Mode == command.Acquiring {
+			b.queues.remind(w, time.Duration(command.RetryWithin(value))*time.Millisecond)
+		}
 		if timedOut {
 			break
 		}
@@ -117,7 +123,7 @@ func (b *Blocker) tryAgain(ctx context.Context, s *Session, db int, call command
 		return reply.NullArray()
 	}
 	value := b.runner.doFrom(ctx, s, db, []command.Call{call}, part.seat)[0]
-	if value.Code() == reply.WrongType && mode != command.Consuming {
+	if value.Code() == reply.WrongType && (mode == command.Popping || mode == command.Reading) {
 		return b.tryPastOtherTypes(ctx, s, db, call, value)
 	}
 	return value

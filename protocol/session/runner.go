@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -89,6 +90,9 @@ func (r *Runner) roundTrip(ctx context.Context, s *Session, req raftnode.Request
 	if version.Has(versions.Users) {
 		req.User = s.User
 	}
+	if version.Has(versions.KeyTimers) {
+		req.Touch = s.touch()
+	}
 
 	var answer fsm.Answer
 	stale := !writes && s.Stale && !s.needsFence && r.cluster.Progress().Index >= s.lastWrite
@@ -99,6 +103,9 @@ func (r *Runner) roundTrip(ctx context.Context, s *Session, req raftnode.Request
 		answer.Replies, err = r.cluster.ReadStale(ctx, req)
 	default:
 		answer.Replies, err = r.read(ctx, s, req)
+	}
+	if errors.Is(err, fsm.ErrRenewalDue) {
+		answer, err = r.renewAndRead(ctx, s, req)
 	}
 	if err != nil {
 		return fsm.Answer{Replies: r.failure(calls, len(req.Calls), err)}
@@ -134,6 +141,27 @@ func (r *Runner) read(ctx context.Context, s *Session, req raftnode.Request) ([]
 	return r.cluster.Read(ctx, req)
 }
 
+// renewAndRead answers reads of which the first must renew a key. Fast reads run in the log entry that renews
+// their keys. Any other may be long, and so follows that entry.
+func (r *Runner) renewAndRead(ctx context.Context, s *Session, req raftnode.Request) (fsm.Answer, error) {
+	if req.Touch != s.touch() {
+		return fsm.Answer{}, nil // the cluster's version has just risen, and the next round trip knows
+	}
+	if isFast(req.Calls[0]) {
+		req.Calls = takeWhile(req.Calls, isFast)
+		return r.write(ctx, s, req)
+	}
+	renewal := req
+	renewal.Calls = []command.Call{command.Renewal(req.Calls)}
+	answer, err := r.write(ctx, s, renewal)
+	if err != nil || answer.Deferred != command.NotDeferred {
+		return answer, err
+	}
+	req.Touch = command.TouchNone // or an IDLE of a few milliseconds would have it renew for ever
+	replies, err := r.read(ctx, s, req)
+	return fsm.Answer{Replies: replies}, err
+}
+
 // failure answers all the calls after err. Only calls[:sent] went to the cluster, so only the writes among
 // those can be uncertain.
 func (r *Runner) failure(calls []command.Call, sent int, err error) []reply.Value {
@@ -161,8 +189,9 @@ func (r *Runner) clusterVersion(ctx context.Context, s *Session, calls []command
 		return version, nil
 	}
 	tooNew := slices.ContainsFunc(calls, func(call command.Call) bool { return call.CheckVersion(version) != nil })
-	losesUser := !version.Has(versions.Users) && s.User != acl.Anonymous && !s.Stale && !r.cluster.Ready()
-	if !tooNew && !losesUser {
+	losesUser := !version.Has(versions.Users) && s.User != acl.Anonymous
+	losesTouch := !version.Has(versions.KeyTimers) && s.NoTouch
+	if !tooNew && (!losesUser && !losesTouch || s.Stale || r.cluster.Ready()) {
 		return version, nil
 	}
 	err := r.cluster.Sync(ctx)

@@ -13,6 +13,8 @@ type Session struct {
 	// Stale lets reads be answered from this node's own state, without the leader. They still see the
 	// session's own writes.
 	Stale bool
+	// NoTouch keeps the session's commands from renewing keys.
+	NoTouch bool
 	// User is whom the connection acts as. Anonymous becomes Default once the cluster, and not just this
 	// node's copy of the users, has let it in without a password.
 	User acl.ID
@@ -59,14 +61,27 @@ func (s *Session) nextRoundTrip(calls []command.Call) (next []command.Call, writ
 		return first || size <= raftnode.MaxRequestBytes
 	})
 	reads := takeWhile(calls, isRead)
-	loggable := takeWhile(calls, func(call command.Call) bool { return !isRead(call) || call.Spec.Is(command.Fast) })
+	loggable := takeWhile(calls, func(call command.Call) bool { return !isRead(call) || isFast(call) })
 	if len(loggable) > len(reads) {
 		return loggable, true
 	}
 	return reads, false
 }
 
-func isRead(call command.Call) bool { return !call.Spec.IsLogged() }
+func isRead(call command.Call) bool { return !call.IsLogged() }
+
+func isFast(call command.Call) bool { return call.Spec.Is(command.Fast) }
+
+// touch returns which of the session's calls renew keys.
+func (s *Session) touch() command.Touch {
+	switch {
+	case s.NoTouch:
+		return command.TouchNone
+	case s.Stale:
+		return command.TouchWrites
+	}
+	return command.TouchAll
+}
 
 func takeWhile(calls []command.Call, ok func(command.Call) bool) []command.Call {
 	for i, call := range calls {

@@ -30,6 +30,7 @@ type waitQueues struct {
 	queues     queuesByKey
 	ready      []*queue // has every ready queue that the scheduler is not looking at, and some that were ready
 	sweep      sweep
+	reminders  map[*queue]reminder
 	joined     uint64
 	asleep     int
 	lastWakeup wakeup
@@ -74,8 +75,10 @@ func newWaiter(wait command.Wait, size int) *waiter {
 func (w *waiter) competes() bool { return w.kind.mode != command.Reading }
 
 // caresAbout reports whether a change to one of its keys matters to the waiter. If the key has only lost
-// something, that matters only to a stream's consumer, whose group may be gone.
-func (w *waiter) caresAbout(filled bool) bool { return filled || w.kind.mode == command.Consuming }
+// something, that matters only to those who wait for a lease, and to a stream's consumer, whose group may be gone.
+func (w *waiter) caresAbout(filled bool) bool {
+	return filled || w.kind.mode == command.Consuming || w.kind.mode == command.Acquiring
+}
 
 func (w *waiter) wakeUp() {
 	w.woken, w.trying = true, true
@@ -218,6 +221,9 @@ func (q *waitQueues) leave(w *waiter, served bool) {
 		at := q.queues.remove(key, w)
 		if served && at.isReady() {
 			at.served = min(at.served+1, maxTurn)
+		}
+		if len(at.waiters) == 0 {
+			q.cancelReminder(at)
 		}
 	}
 	if w.asleep {

@@ -57,7 +57,12 @@ func countCommands(counts map[string]int, calls []command.Call) {
 		if call.IsStandIn() {
 			continue
 		}
-		counts[call.Spec.Name]++
+		for g := range call.Guard.All() {
+			counts[g.Spec.Name]++
+		}
+		if !call.IsBareGuard() {
+			counts[call.Spec.Name]++
+		}
 		if call.Body != nil {
 			countCommands(counts, call.Body.Calls)
 		}

@@ -62,19 +62,26 @@ func New(keys *keyspace.Tx, shared *store.Shared) *Estimator {
 }
 
 // Prepare must be given every call of the entry before the first is estimated.
-func (e *Estimator) Prepare(call command.Call) {
+func (e *Estimator) Prepare(call command.Call) { e.prepare(call, call.StoresReply()) }
+
+// prepare is Prepare for a call whose reply ONCE may store.
+func (e *Estimator) prepare(call command.Call, stored bool) {
+	for g := call.Guard; g != nil; g = g.Next {
+		e.Prepare(g.Call())
+	}
 	c := call.Cost()
 	switch {
+	case call.Ran():
 	case call.IsTransaction():
 		for _, queued := range call.Body.Calls {
-			e.Prepare(queued)
+			e.prepare(queued, stored || queued.StoresReply())
 		}
-	case c.DependsOnData():
+	case c.DependsOnData() || stored:
 		if e.named == nil {
 			e.named = map[string]*trackedKey{}
 		}
 		for _, key := range keysOrNone(call) {
-			if c.OnKey != nil && e.named[key] == nil {
+			if (c.OnKey != nil || stored) && e.named[key] == nil {
 				e.named[key] = new(trackedKey)
 			}
 		}
@@ -89,15 +96,16 @@ func (e *Estimator) Select(db int) { e.keys.Select(db) }
 
 // Estimate returns the estimate of a call. It must be given the calls in the order of the entry.
 func (e *Estimator) Estimate(call command.Call) (total Estimate) {
+	stored := call.StoresReply()
 	if !call.IsTransaction() {
-		return e.estimate(call)
+		return e.estimateGuarded(call, stored)
 	}
 	defer e.Select(e.keys.Selected())
 	e.passes = map[string]keyspace.Work{}
 	for _, queued := range call.Body.Calls {
-		one := e.estimate(queued)
-		total.Work, total.Added, total.Feeding = addWork(total.Work, one.Work), addWork(total.Added, one.Added), addWork(total.Feeding, one.Feeding)
-		total.Loose, total.Largest = total.Loose || one.Loose, max(total.Largest, one.Work)
+		one := e.estimateGuarded(queued, stored || queued.StoresReply())
+		total.add(one)
+		total.Largest = max(total.Largest, one.Work)
 	}
 	for _, pass := range e.passes {
 		total.Pass = addWork(total.Pass, pass)
@@ -106,13 +114,31 @@ func (e *Estimator) Estimate(call command.Call) (total Estimate) {
 	return total
 }
 
+// estimateGuarded is estimate for a command with its guards, whose reply ONCE may store.
+func (e *Estimator) estimateGuarded(call command.Call, stored bool) (total Estimate) {
+	for g := call.Guard; g != nil; g = g.Next {
+		total.add(e.estimate(g.Call()))
+	}
+	if call.IsBareGuard() || call.Ran() {
+		return total
+	}
+	total.add(e.estimate(call))
+	if stored {
+		work, added := e.onKeys(call, command.StoringReply)
+		total.add(Estimate{Work: work, Added: added, Loose: true})
+	}
+	return total
+}
+
+func (est *Estimate) add(other Estimate) {
+	est.Work, est.Added, est.Feeding = addWork(est.Work, other.Work), addWork(est.Added, other.Added), addWork(est.Feeding, other.Feeding)
+	est.Loose = est.Loose || other.Loose
+}
+
 // addWork adds without overflowing. A sum of several unknowns stays larger than a single one.
 func addWork(a, b keyspace.Work) keyspace.Work { return min(a+b, 4*unknownWork) }
 
 func (e *Estimator) estimate(call command.Call) (est Estimate) {
-	if call.Ran() {
-		return est
-	}
 	c := call.Cost()
 	switch {
 	case c.OnDatabase:

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,7 +33,7 @@ func (x *Executor) check(call command.Call) error {
 		return call.CheckVersion(x.ClusterVersion)
 	case !spec.IsLogged():
 		return nil
-	case spec.Is(command.DenyOOM) && x.isFull():
+	case spec.Is(command.DenyOOM) && x.isFull() && !call.AddsNothing(&x.Tx):
 		return errOOM
 	case spec.Is(command.Grows) && x.ClusterVersion.Has(versions.GrowthLimit) && x.Excess() > growthCeiling:
 		return errOOM
@@ -46,7 +47,7 @@ func (x *Executor) check(call command.Call) error {
 			return command.ErrTooLong
 		}
 	}
-	return x.checkFeeds(call)
+	return cmp.Or(x.checkFeeds(call), x.checkProtected(call))
 }
 
 func (x *Executor) authorize(call command.Call) error {
@@ -82,6 +83,19 @@ func (x *Executor) checkFeeds(call command.Call) error {
 	keys, _ := spec.Keys.In(call.Args)
 	if slices.ContainsFunc(keys, policies.IsFeed) {
 		return store.ErrFeedType
+	}
+	return nil
+}
+
+// checkProtected refuses a write that names a lease or a record of ONCE, unless its row allows that.
+func (x *Executor) checkProtected(call command.Call) error {
+	if !x.HasProtected() || !call.Spec.Is(command.Write) || call.Spec.Is(command.TakesProtected) {
+		return nil
+	}
+	for _, key := range call.Keys() {
+		if kind := x.PeekType(key); kind.IsProtected() {
+			return command.ErrProtected(kind)
+		}
 	}
 	return nil
 }

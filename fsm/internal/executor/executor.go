@@ -1,6 +1,6 @@
 // Package executor runs calls: it checks each one against users and limits, calls its handler, and
-// enforces the expiry policies afterwards. It also runs the calls within transactions and scripts,
-// and stops a call that passes its quota.
+// enforces the expiry policies afterwards. It also runs the calls within transactions, scripts and guards,
+// renews the keys that calls use, and stops a call that passes its quota.
 package executor
 
 import (
@@ -19,6 +19,8 @@ type Executor struct {
 	OverMemory bool
 	// SkipReads is set if nobody on this node will see the replies.
 	SkipReads bool
+	// SkipRenewals is set for a read that does not wait for the cluster.
+	SkipRenewals bool
 	// Rehearsal is set only on the leader's throw-away copy of the state, where scripts run.
 	Rehearsal *Rehearsal
 
@@ -28,6 +30,7 @@ type Executor struct {
 
 	quota       activeQuota
 	keptReplies replyMeter
+	tally       tally
 }
 
 // New returns an Executor on the two halves of the state.
@@ -48,20 +51,27 @@ func (x *Executor) UsersChanged() { x.ActAs(max(x.userID, acl.Default)) }
 
 // Run runs one call of a command that has a handler.
 func (x *Executor) Run(call command.Call, seed uint64) reply.Value {
-	x.wrote = false
+	x.wrote, x.Nested = false, call.Body != nil || call.Guard != nil
 	return x.run(call, seed)
 }
 
-// run is also for the calls within a transaction or a script.
+// run is also for the calls within a transaction, a script or a guard.
 func (x *Executor) run(call command.Call, seed uint64) reply.Value {
+	if call.Guard != nil && !call.IsBareGuard() {
+		return x.runGuarded(call, seed)
+	}
 	logged := call.Spec.IsLogged()
 	if !logged && x.SkipReads {
+		x.skipRead(call)
 		return reply.Null()
 	}
 	if err := x.check(call); err != nil {
-		return reply.Err(err)
+		return x.refuse(err)
 	}
 	x.wrote = x.wrote || call.Spec.Is(command.Write)
+	if call.Spec.Is(command.Write) || call.Spec.Is(command.PubSub) {
+		x.tally.effects++
+	}
 	// Most nodes skip a read, so it must not delete what it finds overdue.
 	x.AllowWrites(logged)
 	if x.Rehearsal != nil && !call.IsTransaction() && (call.Spec.Is(command.Scripted) || call.IsLight()) {
@@ -75,8 +85,15 @@ func (x *Executor) runChecked(call command.Call, seed uint64) reply.Value {
 	if call.Spec.Is(command.Scripted) {
 		return x.runScripted(call, seed)
 	}
+	logged := call.Spec.IsLogged()
+	if !logged {
+		x.renew(call)
+	}
 	value := x.Handle(call, seed)
 	x.EnforcePolicies()
+	if logged {
+		x.renew(call) // the keys that it has left as they were
+	}
 	if value.Items != nil && value.Size() > command.MaxReply {
 		return x.RefuseLargeReply()
 	}
@@ -91,8 +108,9 @@ func (x *Executor) Prefetch(calls []command.Call, i int) {
 	}
 	keys := make([]string, 0, keyspace.PrefetchWidth)
 	for _, call := range calls[i:min(len(calls), i+keyspace.PrefetchWidth)] {
-		if call.Spec.Keys.First == 1 && len(call.Args) > 1 && (!x.SkipReads || call.Spec.IsLogged()) {
-			keys = append(keys, call.Args[1])
+		first := call.Spec.Keys.First
+		if first > 0 && len(call.Args) > first && (!x.SkipReads || call.IsLogged() || x.MayRenew()) {
+			keys = append(keys, call.Args[first])
 		}
 	}
 	x.Tx.Prefetch(keys)

@@ -12,7 +12,7 @@ import (
 // An entry that is being applied is never stopped. Stopping is a panic, so that no handler needs
 // code for it.
 
-// Why a call was stopped, besides [keyspace.ErrLong] and [keyspace.ErrUnsettled].
+// Why a call was stopped, besides [keyspace.ErrLong], [keyspace.ErrUnsettled] and [ErrRenewalDue].
 var (
 	ErrBacklog = errors.New("the call would have to feed a backlog of expiries")
 	ErrReplies = errors.New("the transaction's replies take more memory than they may")

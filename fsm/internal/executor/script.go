@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -32,15 +33,13 @@ func (r *Rehearsal) AdmitScripts(limits command.Limits) bool {
 
 // runScripted rehearses a call, or repeats what it did at its rehearsal.
 func (x *Executor) runScripted(call command.Call, seed uint64) reply.Value {
-	body, r := call.Body, x.Rehearsal
+	body, r, refusals := call.Body, x.Rehearsal, x.tally.refusals
 	defer x.Select(x.Selected())
 	switch {
 	case body.Ran:
-		for i, write := range body.Calls {
-			x.run(write, command.InnerSeed(seed, i))
-		}
+		x.runWrites(body.Calls, seed, 0)
 	case r == nil || r.Spoiled:
-		return reply.Errorf("ERR the leader did not run the script")
+		return x.refuse(errors.New("ERR the leader did not run the script"))
 	case r.callBytes > x.Limits.Command:
 		*body = command.Body{Ran: true, Reply: reply.Errorf("BUSY the transaction's earlier scripts wrote or answered too much: this one did not run")}
 	default:
@@ -55,7 +54,11 @@ func (x *Executor) runScripted(call command.Call, seed uint64) reply.Value {
 	if body.Caches {
 		x.Shared.Scripts.Add(body.Source)
 	}
-	x.ReplyTooLarge = false // what its calls answered was for the script to deal with
+	// What its calls answered was for the script to deal with.
+	x.ReplyTooLarge, x.tally.refusals = false, refusals
+	if body.Reply.IsError() {
+		x.tally.refusals++
+	}
 	return body.Reply
 }
 
@@ -87,7 +90,7 @@ func (x *Executor) RunScript(script command.Script, body *command.Body, seed uin
 // A scriptRun serves the calls that one run of a script makes.
 type scriptRun struct {
 	x           *Executor
-	body        *command.Body // collects the writes
+	body        *command.Body // collects the writes, and the reads that renew keys
 	seed        uint64
 	subscribers scriptSubscribers
 	reads       int
@@ -111,17 +114,35 @@ func (s *scriptRun) call(args []string, readOnly bool) (value reply.Value, stopp
 	if call.Spec.IsPubSubQuery() {
 		return s.subscribers.answer(call), nil
 	}
-	if !call.Spec.IsLogged() {
-		s.reads++
-		return x.runInScript(call, command.InnerSeed(s.seed, -s.reads))
+	if !call.IsLogged() {
+		return s.read(call)
 	}
-	s.writeBytes += call.Size() + len(args)
-	if s.writeBytes > x.Limits.Command {
-		return reply.Value{}, errScriptTooLarge("writes are", x.Limits.Command)
+	if err := s.log(call); err != nil {
+		return reply.Value{}, err
 	}
-	s.body.Calls = append(s.body.Calls, call)
 	value, stopped = x.runInScript(call, command.InnerSeed(s.seed, len(s.body.Calls)-1))
 	return s.subscribers.withReceivers(call, value), stopped
+}
+
+// read runs a read, and logs it if it has renewed a key.
+func (s *scriptRun) read(call command.Call) (value reply.Value, stopped error) {
+	s.reads++
+	renewals := s.x.tally.renewals
+	value, stopped = s.x.runInScript(call, command.InnerSeed(s.seed, -s.reads))
+	if s.x.tally.renewals > renewals {
+		stopped = cmp.Or(stopped, s.log(call))
+	}
+	return value, stopped
+}
+
+// log adds a call to those that every node repeats. It fails if they have become too large.
+func (s *scriptRun) log(call command.Call) error {
+	s.body.Calls = append(s.body.Calls, call)
+	s.writeBytes += call.Size() + len(call.Args)
+	if s.writeBytes > s.x.Limits.Command {
+		return errScriptTooLarge("writes are", s.x.Limits.Command)
+	}
+	return nil
 }
 
 // runInScript returns an error if the call was stopped, as the panic of a stop must not pass
@@ -163,16 +184,23 @@ func parseFromScript(args []string, readOnly bool) (command.Call, error) {
 	call, err := command.Parse(args)
 	spec := call.Spec
 	switch {
+	case err != nil && isGuard(args[0]):
+		return command.Call{}, err
 	case err != nil && isUnknown(args):
 		return command.Call{}, errors.New("ERR Unknown Redis command called from script")
 	case err != nil:
 		return command.Call{}, errors.New("ERR Wrong number of args calling Redis command from script")
 	case spec.Is(command.NoScript) || !spec.HasHandler() && !spec.IsPubSubQuery():
 		return command.Call{}, errors.New("ERR This Redis command is not allowed from script")
-	case readOnly && spec.IsLogged() && !spec.Is(command.SelectsDB):
+	case readOnly && call.IsLogged() && !spec.Is(command.SelectsDB):
 		return command.Call{}, errors.New("ERR Write commands are not allowed from read-only scripts.")
 	}
 	return call, call.CheckChannel()
+}
+
+func isGuard(name string) bool {
+	spec := command.Lookup(name)
+	return spec != nil && spec.Is(command.IsGuard)
 }
 
 func isUnknown(args []string) bool {

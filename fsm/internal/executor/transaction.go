@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/tenuredb/tenure/fsm/command"
@@ -8,9 +9,22 @@ import (
 )
 
 // RunTransaction implements [command.Executor].
-func (x *Executor) RunTransaction(queued []command.Call, seed uint64) reply.Value {
+func (x *Executor) RunTransaction(queued []command.Call, unchanged bool, seed uint64) reply.Value {
+	bare, governed := command.SplitBareGuards(queued)
+	if len(bare) == 0 {
+		return x.runQueued(queued, unchanged, seed)
+	}
+	// The watches are judged within the guards, as a repeat of ONCE has broken its own watches.
+	return x.runGoverned(bare, governed, func() reply.Value { return x.runQueued(governed, unchanged, seed) })
+}
+
+func (x *Executor) runQueued(queued []command.Call, unchanged bool, seed uint64) reply.Value {
+	if !unchanged {
+		x.tally.refusals++
+		return reply.NullArray()
+	}
 	if err := x.checkTransaction(queued); err != nil {
-		return reply.Err(err)
+		return x.refuse(err)
 	}
 	defer x.Select(x.Selected())
 	if x.SkipReads {
@@ -37,11 +51,14 @@ func (x *Executor) RunTransaction(queued []command.Call, seed uint64) reply.Valu
 func (x *Executor) checkTransaction(queued []command.Call) error {
 	size, grows := 0, false
 	for _, call := range queued {
+		if call.IsBareGuard() {
+			return errors.New("EXECABORT Transaction discarded because ONCE or FENCED without a command must come first")
+		}
 		// A script has been measured by the leader, and takes another form in the log.
 		if !call.Spec.Is(command.Scripted) {
 			size += call.Size()
 		}
-		grows = grows || call.Spec.Is(command.DenyOOM)
+		grows = grows || call.Any(command.DenyOOM)
 	}
 	if size > x.Limits.Command {
 		return fmt.Errorf("EXECABORT the transaction is larger than the leader's limit of %d bytes", x.Limits.Command)
@@ -60,14 +77,17 @@ func (x *Executor) abandonReplies(refusal reply.Value, queued []command.Call, se
 		x.stop(ErrReplies)
 	}
 	x.runWrites(queued, seed, next)
+	x.ReplyTooLarge = true
 	return refusal
 }
 
-// runWrites runs the logged calls of a transaction, from number first on, and drops their replies.
-func (x *Executor) runWrites(queued []command.Call, seed uint64, first int) {
-	for i := first; i < len(queued); i++ {
-		if queued[i].Spec.IsLogged() {
-			x.run(queued[i], command.InnerSeed(seed, i))
-		}
+// runWrites runs the calls of a transaction or a script, from number first on. It skips the reads, and
+// drops the replies.
+func (x *Executor) runWrites(calls []command.Call, seed uint64, first int) {
+	skipReads := x.SkipReads
+	x.SkipReads = true
+	defer func() { x.SkipReads = skipReads }()
+	for i := first; i < len(calls); i++ {
+		x.run(calls[i], command.InnerSeed(seed, i))
 	}
 }

@@ -8,14 +8,23 @@ type database struct {
 
 // totals add up over the keys of a database.
 type totals struct {
-	expiring int // keys with a deadline of their own
-	bytes    int // what the keys count for; see entry.size
+	bytes      int // what the keys count for; see entry.size
+	expiring   int // keys with a deadline of their own
+	withTimers int
+	protected  int // leases and ONCE records
+	leases     int
 }
 
-func (t *totals) add(other totals) {
-	t.expiring, t.bytes = t.expiring+other.expiring, t.bytes+other.bytes
+func (t *totals) add(other totals)      { t.addTimes(1, other) }
+func (t *totals) subtract(other totals) { t.addTimes(-1, other) }
+
+func (t *totals) addTimes(n int, other totals) {
+	t.bytes += n * other.bytes
+	t.expiring += n * other.expiring
+	t.withTimers += n * other.withTimers
+	t.protected += n * other.protected
+	t.leases += n * other.leases
 }
-func (t *totals) subtract(other totals) { t.add(totals{-other.expiring, -other.bytes}) }
 
 // indexed is what a database records about a key, besides its entry.
 type indexed struct {
@@ -26,11 +35,18 @@ type indexed struct {
 var notIndexed = indexed{dues: neverDue}
 
 func (ent *entry) indexed() indexed {
-	is := indexed{ent.dues(), totals{bytes: ent.size()}}
-	if ent.deadline != Never {
-		is.expiring = 1
+	kind := ent.kind()
+	return indexed{ent.dues(), totals{
+		bytes: ent.size(), expiring: oneIf(ent.deadline != Never), withTimers: oneIf(ent.hasTimers()),
+		protected: oneIf(kind.IsProtected()), leases: oneIf(kind == TypeLease),
+	}}
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
 	}
-	return is
+	return 0
 }
 
 // put stores an entry in the place of what its key was.

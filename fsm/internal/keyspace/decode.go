@@ -58,10 +58,11 @@ func newDecoder(stream *wire.ChunkReader) *decoder {
 }
 
 func (d *decoder) decodeKey(r *wire.Reader) error {
-	loader, kind := &d.loaders[r.Size(Databases-1)], Type(r.Byte())
-	name, deadline := r.Text(), readDeadline(r)
+	key := readKey(r)
+	loader, kind, name := &d.loaders[key.db], key.kind, key.name
 	if kind == TypeString {
-		ent := d.shared.newString(name, r.Text(), deadline)
+		ent := d.shared.newString(name, r.Text(), Never)
+		ent.setTimers(key.timers)
 		if r.Err() != nil {
 			return inKey(name, r.Err())
 		}
@@ -71,7 +72,8 @@ func (d *decoder) decodeKey(r *wire.Reader) error {
 	if empty == nil {
 		return inKey(name, errors.Join(r.Err(), fmt.Errorf("unknown type %d", kind)))
 	}
-	ent := newBoxed(spot{pos: position(name)}, name, &box{gen: d.ks.gen, coll: empty}, deadline)
+	ent := newBoxed(spot{pos: position(name)}, name, &box{gen: d.ks.gen, coll: empty}, Never)
+	ent.setTimers(key.timers)
 	elements := &encodedElements{key: name, box: ent.box, form: f, count: r.Size(math.MaxInt)}
 	if elements.cutFrom(r) {
 		return loader.add(ent, elements, d.stream.Offset())

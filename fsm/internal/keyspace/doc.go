@@ -33,8 +33,8 @@
 // strings are packed, some thirty to a [page], into arrays without pointers. A write changes its page in
 // place, and a deletion closes its gap for the next key to use. What a Tx returns from a page is a copy.
 //
-// A slot in a page has three spare bytes, and a packed entry's text can be followed by more. Data that
-// only some keys have belongs there, behind a flag, so that other keys do not pay for it.
+// A slot in a page has two spare bytes, and an entry's value can be followed by more. Data that only some
+// keys have belongs there, as [Timers] do, so that other keys do not pay for it.
 //
 // # Work
 //

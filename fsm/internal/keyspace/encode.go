@@ -39,7 +39,7 @@ type encoder struct {
 func (e *encoder) emitPage(db int, p *page) bool {
 	e.fetched += p.prefetch()
 	for i := 0; i < len(p.slots) && !e.failed; i++ {
-		if s := &p.slots[i]; s.isOutside {
+		if s := &p.slots[i]; s.isOutside || s.timersLen > 0 {
 			e.emitKey(db, p.entry(i))
 		} else {
 			e.emit(appendPacked(e.buf, db, p, s))
@@ -71,9 +71,33 @@ func (e *encoder) emit(record []byte) bool {
 	return !e.failed
 }
 
+// timersFollow is added to the type of a key that has timers.
+const timersFollow Type = 0x80
+
 func appendKey(b []byte, db int, ent entry) []byte {
-	b = append(b, byte(db), byte(ent.kind()))
-	return appendDeadline(wire.AppendString(b, ent.name()), ent.deadline)
+	if !ent.hasTimers() {
+		b = append(b, byte(db), byte(ent.kind()))
+		return appendDeadline(wire.AppendString(b, ent.name()), ent.deadline)
+	}
+	t := ent.timers()
+	b = wire.AppendString(append(b, byte(db), byte(ent.kind()|timersFollow)), ent.name())
+	return appendDeadline(appendDeadline(appendDeadline(b, t.Stated), t.Idle), t.Lifetime)
+}
+
+// A keyHeader is what appendKey writes.
+type keyHeader struct {
+	db     int
+	kind   Type
+	name   string
+	timers Timers
+}
+
+func readKey(r *wire.Reader) keyHeader {
+	k := keyHeader{db: r.Size(Databases - 1), kind: Type(r.Byte()), name: r.Text(), timers: Timers{readDeadline(r), Never, Never}}
+	if k.kind&timersFollow != 0 {
+		k.kind, k.timers.Idle, k.timers.Lifetime = k.kind-timersFollow, readDeadline(r), readDeadline(r)
+	}
+	return k
 }
 
 // A form says how the elements of a collection are stored and encoded.

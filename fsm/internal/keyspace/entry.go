@@ -14,6 +14,8 @@ type entry struct {
 	short    string // the value, unless that is in the box
 	box      *box
 	found    bool
+
+	packedTimers packedTimers
 }
 
 // maxShort is the longest string that is stored with its key, and so is copied with it.

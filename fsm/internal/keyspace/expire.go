@@ -15,6 +15,9 @@ func (tx *Tx) expireKey(ent entry) {
 		}
 		tx.recordKey(ent)
 	}
+	if ent.hasTimers() {
+		tx.breakWatches(ent.name())
+	}
 	tx.remove(ent)
 	if ent.end() == ent.deadline {
 		tx.ks.expired.Keys++

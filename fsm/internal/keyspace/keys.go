@@ -19,6 +19,7 @@ func (tx *Tx) Delete(key string) bool {
 	ent := tx.liveForRemoval(key)
 	if ent.exists() {
 		tx.touch(key)
+		tx.reportTimers(&ent)
 		tx.remove(ent)
 	}
 	return ent.exists()
@@ -34,8 +35,9 @@ func (tx *Tx) SetDeadline(key string, d Deadline) {
 		tx.Delete(key)
 	default:
 		tx.touch(key)
+		tx.reportTimers(&ent)
 		was := ent.indexed()
-		ent.deadline = d
+		ent.deadline, ent.packedTimers = d, ""
 		tx.update(&ent, was)
 	}
 }

@@ -11,8 +11,8 @@ type Observer interface {
 	Flushed()
 	// Created reports a key that did not exist.
 	Created(db int, key string, t Type)
-	// StreamDropped reports a stream that was deleted, moved or overwritten, or that expired.
-	StreamDropped(db int, key string)
+	// Dropped reports a stream or a lease that was deleted, moved or overwritten, or that expired.
+	Dropped(db int, key string, t Type)
 	// Swapped reports that whole databases were given other contents.
 	Swapped()
 	// Expired reports a key that was deleted because its own deadline had passed.
@@ -24,12 +24,19 @@ type Observer interface {
 	CollectionExpired(db int, key string, t Type, elements iter.Seq[Element])
 }
 
+// reportDropped precedes a change that takes a value away from its key.
+func (tx *Tx) reportDropped(ent *entry) {
+	if kind := ent.kind(); types[kind].awaitedGone {
+		tx.observer.Dropped(tx.db, ent.name(), kind)
+	}
+}
+
 type noObserver struct{}
 
 func (noObserver) Written(string)                                         {}
 func (noObserver) Flushed()                                               {}
 func (noObserver) Created(int, string, Type)                              {}
-func (noObserver) StreamDropped(int, string)                              {}
+func (noObserver) Dropped(int, string, Type)                              {}
 func (noObserver) Swapped()                                               {}
 func (noObserver) Expired(int, string)                                    {}
 func (noObserver) ElementExpired(int, string, Type, string, bool)         {}

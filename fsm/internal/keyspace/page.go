@@ -11,7 +11,7 @@ import (
 // them is copied.
 type page struct {
 	slots   []slot    // one for each entry, in order
-	text    []byte    // the name and the value of each packed entry, in no order, and without gaps
+	text    []byte    // the name, the value and any timers of each packed entry, in no order, and without gaps
 	outside []outside // the other entries, in no order
 }
 
@@ -24,6 +24,8 @@ type slot struct {
 	offset            uint16
 	nameLen, valueLen uint8
 	isOutside         bool
+	// timersLen is 0 or timersSize. The timers are the last bytes of the value, wherever that is.
+	timersLen uint8
 }
 
 // An outside is an entry that has a box, or is too long to be packed.
@@ -42,7 +44,19 @@ const (
 )
 
 func (ent *entry) fitsInPage() bool {
-	return ent.box == nil && len(ent.key)+len(ent.short) <= maxPacked
+	return ent.box == nil && len(ent.key)+ent.storedLen() <= maxPacked
+}
+
+// storedLen is the length of what a page holds as the entry's value.
+func (ent *entry) storedLen() int { return len(ent.short) + len(ent.packedTimers) }
+
+// pair copies the name and the stored value of an entry that is not packed.
+func (ent *entry) pair() pair { return newPair(ent.key, ent.short+string(ent.packedTimers)) }
+
+// setStored fills in the entry from what its slot holds as its value.
+func (ent *entry) setStored(s *slot, value string) {
+	end := len(value) - int(s.timersLen)
+	ent.short, ent.packedTimers, ent.found = value[:end], packedTimers(value[end:]), true
 }
 
 // fill returns how full the page is, in percent.
@@ -62,11 +76,12 @@ func (p *page) entry(i int) entry {
 	s := &p.slots[i]
 	ent := entry{spot: spot{pos: s.pos}}
 	if s.isOutside {
-		p.outside[s.offset].read(&ent)
+		p.outside[s.offset].read(s, &ent)
 		return ent
 	}
 	text := string(p.packed(s))
-	ent.deadline, ent.key, ent.short, ent.found = s.end, text[:s.nameLen], text[s.nameLen:], true
+	ent.deadline, ent.key = s.end, text[:s.nameLen]
+	ent.setStored(s, text[s.nameLen:])
 	return ent
 }
 
@@ -74,15 +89,17 @@ func (p *page) entry(i int) entry {
 func (p *page) readNamed(i int, name string, ent *entry) {
 	s := &p.slots[i]
 	if s.isOutside {
-		p.outside[s.offset].read(ent)
+		p.outside[s.offset].read(s, ent)
 		return
 	}
-	ent.deadline, ent.key, ent.short, ent.found = s.end, name, string(p.packed(s)[s.nameLen:]), true
+	ent.deadline, ent.key = s.end, name
+	ent.setStored(s, string(p.packed(s)[s.nameLen:]))
 }
 
-func (o *outside) read(ent *entry) {
-	ent.key, ent.short = o.data.split()
-	ent.deadline, ent.box, ent.found = o.deadline, o.box, true
+func (o *outside) read(s *slot, ent *entry) {
+	name, value := o.data.split()
+	ent.key, ent.deadline, ent.box = name, o.deadline, o.box
+	ent.setStored(s, value)
 }
 
 // name returns a copy of the name of entry i.
@@ -151,13 +168,13 @@ func (p *page) search(pos uint64, name string, guess int) (i int, found bool) {
 // insert adds an entry at index i. It copies the name and the short value. If it does not pack them, it gives
 // ent the stored name, which later lookups return: strings that share their bytes compare at once.
 func (p *page) insert(i int, ent *entry, due dues) {
-	s := slot{pos: ent.pos, end: due[byEnd]}
+	s := slot{pos: ent.pos, end: due[byEnd], timersLen: uint8(len(ent.packedTimers))}
 	if ent.fitsInPage() {
-		s.offset, s.nameLen, s.valueLen = uint16(len(p.text)), uint8(len(ent.key)), uint8(len(ent.short))
-		p.appendText(ent.key, ent.short)
+		s.offset, s.nameLen, s.valueLen = uint16(len(p.text)), uint8(len(ent.key)), uint8(ent.storedLen())
+		p.appendText(ent)
 	} else {
 		s.offset, s.isOutside = uint16(len(p.outside)), true
-		p.outside = append(withRoom(p.outside, 1), outside{newPair(ent.key, ent.short), ent.box, ent.deadline, due[byFirstElement]})
+		p.outside = append(withRoom(p.outside, 1), outside{ent.pair(), ent.box, ent.deadline, due[byFirstElement]})
 		ent.key = p.outside[s.offset].data.name()
 	}
 	p.slots = insertCompact(p.slots, i, s)
@@ -167,13 +184,16 @@ func (p *page) insert(i int, ent *entry, due dues) {
 func (p *page) replace(i int, ent *entry, due dues) {
 	s := &p.slots[i]
 	switch fits := ent.fitsInPage(); {
-	case fits && !s.isOutside && int(s.valueLen) == len(ent.short):
-		s.end = due[byEnd]
-		copy(p.packed(s)[s.nameLen:], ent.short)
+	case fits && !s.isOutside && int(s.valueLen) == ent.storedLen():
+		s.end, s.timersLen = due[byEnd], uint8(len(ent.packedTimers))
+		value := p.packed(s)[s.nameLen:]
+		copy(value[copy(value, ent.short):], ent.packedTimers)
 	case !fits && s.isOutside:
 		o := &p.outside[s.offset]
-		if _, value := o.data.split(); value != ent.short {
-			o.data = newPair(ent.key, ent.short)
+		var old entry
+		o.read(s, &old)
+		if old.short != ent.short || old.packedTimers != ent.packedTimers {
+			o.data, s.timersLen = ent.pair(), uint8(len(ent.packedTimers))
 		}
 		s.end, o.box, o.deadline, o.firstElement = due[byEnd], ent.box, ent.deadline, due[byFirstElement]
 	default:

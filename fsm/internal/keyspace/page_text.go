@@ -43,12 +43,12 @@ func (p *page) moveText(size int) {
 	p.text = text
 }
 
-// appendText adds the name and the value of a packed entry.
-func (p *page) appendText(name, value string) {
-	if size := len(p.text) + len(name) + len(value); size > cap(p.text) {
+// appendText adds a packed entry.
+func (p *page) appendText(ent *entry) {
+	if size := len(p.text) + len(ent.key) + ent.storedLen(); size > cap(p.text) {
 		p.moveText(size + len(p.text)/8)
 	}
-	p.text = append(append(p.text, name...), value...)
+	p.text = append(append(append(p.text, ent.key...), ent.short...), ent.packedTimers...)
 }
 
 // deleteText closes the gap that a packed entry leaves.

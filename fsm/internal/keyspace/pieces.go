@@ -15,11 +15,15 @@ import (
 // pieceBytes is the size at which a run of elements is closed.
 const pieceBytes = 64 << 10
 
-// EncodePieces writes every key, in records that begin with tag.
+// EncodePieces writes every key but the leases, in records that begin with tag. A restore must not bring
+// back a lease, as others may have held it since.
 func (ks *Keyspace) EncodePieces(w *wire.ChunkWriter, tag byte) {
 	e := &encoder{w: w}
 	for number, db := range ks.dbs {
 		db.keys.Scan(func(ent entry) bool {
+			if ent.kind() == TypeLease {
+				return true
+			}
 			if ent.coll() == nil {
 				return e.emit(ent.text().Encode(appendKey(append(e.buf, tag), number, ent)))
 			}
@@ -47,30 +51,39 @@ func (e *encoder) emitRuns(head []byte, c collection) bool {
 // backup, as a release of that version would. After an error the keyspace is of no use.
 func (ks *Keyspace) LoadPiece(r *wire.Reader, version versions.Version) error {
 	tx := ks.Write(0) // at which nothing is overdue
-	tx.Select(r.Size(Databases - 1))
-	kind, name, deadline := Type(r.Byte()), r.Text(), readDeadline(r)
-	if err := tx.loadPiece(kind, name, deadline, r, version); err != nil {
-		return fmt.Errorf("key %.64q: %w", name, err)
+	key := readKey(r)
+	tx.Select(key.db)
+	if err := tx.loadPiece(key, r, version); err != nil {
+		return inKey(key.name, err)
 	}
 	return nil
 }
 
-func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reader, version versions.Version) error {
-	ent := tx.stored(name)
-	if ent.exists() && (kind == TypeString || ent.kind() != kind || ent.deadline != deadline) {
+var errTooNew = errors.New("it is newer than the version that the header states")
+
+func (tx *Tx) loadPiece(key keyHeader, r *wire.Reader, version versions.Version) error {
+	ent, kind := tx.stored(key.name), key.kind
+	create := func(ent entry) {
+		ent.setTimers(key.timers)
+		tx.create(&ent)
+	}
+	if ent.exists() && (kind == TypeString || ent.kind() != kind || ent.timers() != key.timers) {
 		return errors.New("it occurs twice")
 	}
+	if key.timers.pack() != "" && !version.Has(versions.KeyTimers) {
+		return errTooNew
+	}
 	if kind == TypeString {
-		tx.create(new(newString(ent.spot, name, r.Text(), deadline)))
+		create(newString(ent.spot, key.name, r.Text(), Never))
 		return r.Err()
 	}
 	f, fresh := readForm(kind, r)
 	count, added := r.Count(), 0
-	if fresh == nil || count == 0 {
+	if fresh == nil || count == 0 || kind == TypeLease {
 		return errors.Join(r.Err(), fmt.Errorf("it has type %d and %d elements", kind, count))
 	}
 	if types[kind].since > version || f&formTimed != 0 && !version.Has(versions.MemberDeadlines) {
-		return errors.New("it is newer than the version that the header states")
+		return errTooNew
 	}
 	load := func(b *box) {
 		before := b.coll.len()
@@ -84,7 +97,7 @@ func (tx *Tx) loadPiece(kind Type, name string, deadline Deadline, r *wire.Reade
 	} else {
 		b := &box{gen: tx.ks.gen, coll: fresh}
 		load(b)
-		tx.create(new(newBoxed(ent.spot, name, b, deadline)))
+		create(newBoxed(ent.spot, key.name, b, Never))
 	}
 	if r.Err() == nil && added != count {
 		return errors.New("an element occurs twice")
@@ -117,6 +130,14 @@ func (ks *Keyspace) Len() (keys int) {
 		keys += db.keys.Len()
 	}
 	return keys
+}
+
+// Leases counts those of all databases, overdue or not.
+func (ks *Keyspace) Leases() (leases int) {
+	for _, db := range ks.dbs {
+		leases += db.leases
+	}
+	return leases
 }
 
 // IsEmpty reports whether no database has a key.

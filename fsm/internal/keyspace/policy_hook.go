@@ -12,6 +12,8 @@ type PolicyHook interface {
 	// Written reports a write to a key. If fresh, the key is new, or has been overwritten
 	// along with its deadline.
 	Written(db int, key string, fresh bool)
+	// TimersDropped follows Written, if the write drops the key's [Timers].
+	TimersDropped(db int, key string, was Timers)
 	// Follows reports whether each expiry in a key is to be recorded. If so, the key's overdue
 	// elements expire before the key is deleted, overwritten or copied. Flush and Swap do not see to
 	// that, so their caller must call [Tx.DeleteOverdueInDB] first. So must whoever changes the answer of

@@ -9,7 +9,7 @@ import (
 )
 
 var streamType = dataType{
-	name: "stream", smallEncoding: "stream", largeEncoding: "stream", payload: FieldsPayload, awaited: true,
+	name: "stream", smallEncoding: "stream", largeEncoding: "stream", payload: FieldsPayload, awaited: true, awaitedGone: true,
 	since:  versions.Streams.Since(),
 	create: func(bool) collection { return newStreamLog() },
 }
@@ -97,13 +97,6 @@ func (s Stream) editMetadata(change func(*streamLog)) {
 	stored := s.tx.live(s.key)
 	s.tx.observer.Written(stored.name())
 	s.tx.change(stored, func(b *box) { change(b.coll.(*streamLog)) })
-}
-
-// reportIfStream tells the observer if a value that is about to leave its key is a stream.
-func (tx *Tx) reportIfStream(ent *entry) {
-	if _, ok := ent.coll().(*streamLog); ok {
-		tx.observer.StreamDropped(tx.db, ent.name())
-	}
 }
 
 // Key returns the stream's key.

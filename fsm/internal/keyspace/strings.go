@@ -31,7 +31,12 @@ func (tx *Tx) putString(key, value string, d Deadline, fresh bool) {
 	ent := newString(old.spot, key, value, d)
 	if old.exists() {
 		tx.written(key, fresh)
-		tx.reportIfStream(&old)
+		if fresh {
+			tx.reportTimers(&old)
+		} else {
+			ent.packedTimers = old.packedTimers
+		}
+		tx.reportDropped(&old)
 		tx.update(&ent, old.indexed())
 	} else {
 		tx.create(&ent)

@@ -37,7 +37,7 @@ func (tx *Tx) PatchString(key string, offset int, patch string) {
 		tx.create(&ent)
 		return
 	}
-	ent.deadline = old.deadline
+	ent.deadline, ent.packedTimers = old.deadline, old.packedTimers
 	tx.touch(key)
 	tx.update(&ent, old.indexed())
 }

@@ -56,6 +56,9 @@ func (ks *Keyspace) Read(stateTime, now int64) *Tx {
 // AllowWrites switches a transaction that Write began between writing and only reading.
 func (tx *Tx) AllowWrites(on bool) { tx.writing = on && tx.writable }
 
+// IsWritable reports whether Write began the transaction.
+func (tx *Tx) IsWritable() bool { return tx.writable }
+
 // Observe installs the observer of the transaction's changes.
 func (tx *Tx) Observe(o Observer) { tx.observer = o }
 
@@ -160,7 +163,7 @@ func (tx *Tx) change(ent entry, edit func(*box)) {
 
 func (tx *Tx) remove(ent entry) {
 	tx.beginEdit()
-	tx.reportIfStream(&ent)
+	tx.reportDropped(&ent)
 	tx.database().remove(&ent, ent.indexed())
 	tx.lastDB = nil
 }

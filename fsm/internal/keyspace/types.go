@@ -16,6 +16,8 @@ const (
 	TypeSet       Type = 4
 	TypeSortedSet Type = 5
 	TypeStream    Type = 6
+	TypeLease     Type = 7
+	TypeOnce      Type = 8
 )
 
 // types describes each of them. Together with the [collection] interface, a row is all that the
@@ -28,6 +30,8 @@ var types = [...]dataType{
 	TypeSet:       setType,
 	TypeSortedSet: sortedSetType,
 	TypeStream:    streamType,
+	TypeLease:     leaseType,
+	TypeOnce:      onceType,
 }
 
 // A dataType describes a type of collection.
@@ -47,6 +51,10 @@ type dataType struct {
 	sequence bool
 	// awaited is set if clients can block until a key of this type exists.
 	awaited bool
+	// awaitedGone is set if the end of a key of this type may end a client's wait.
+	awaitedGone bool
+	// protected is set if only the type's own commands may change a key or its deadline. DEL may remove it.
+	protected bool
 	// wrapsDeadlines is set if the storage is a [memberStore], which a [timedMembers] wraps to give
 	// the members deadlines.
 	wrapsDeadlines bool
@@ -79,6 +87,9 @@ func (t Type) Payload() Payload { return types[t].payload }
 
 // IsAwaited reports whether clients can block until a key of this type exists.
 func (t Type) IsAwaited() bool { return types[t].awaited }
+
+// IsProtected reports whether policies, and the writes that take keys of any type, must leave such a key alone.
+func (t Type) IsProtected() bool { return types[t].protected }
 
 // ExpiredEvent returns the keyspace event for elements that expire, and the letter of its class.
 func (t Type) ExpiredEvent() (event string, class byte) {

@@ -1,6 +1,9 @@
 package keyspace
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 // These are the bytes that a key, a collection and an element count for beyond their text: about what
 // they take in their trees. Whether a command is refused for memory depends on them, so they are part
@@ -17,13 +20,14 @@ func pairSize(name, value string) int {
 
 // size is the bytes that a key counts for, overdue elements included.
 func (ent *entry) size() int {
+	own := keyOverhead + pairSize(ent.key, ent.short) + len(ent.packedTimers)
 	if c := ent.coll(); c != nil {
-		return keyOverhead + pairSize(ent.key, ent.short) + collectionOverhead + c.text() + elementOverhead*c.len() + deadlineOverhead*countTimed(c)
+		return own + collectionOverhead + c.text() + elementOverhead*c.len() + deadlineOverhead*countTimed(c)
 	}
 	if ent.box != nil {
-		return keyOverhead + pairSize(ent.key, ent.short) + ent.box.text.Len()
+		return own + ent.box.text.Len()
 	}
-	return keyOverhead + pairSize(ent.key, ent.short)
+	return own
 }
 
 // Bytes adds up what all the keys count for, overdue or not.
@@ -98,3 +102,14 @@ func (tx *Tx) DatabaseSize() Size {
 
 // HasOverdue reports whether anything awaits deletion, in any database.
 func (tx *Tx) HasOverdue() bool { return tx.ks.NextDeadline().Passed(tx.now) }
+
+// CountOutliving counts the elements of a key whose own deadlines are later than the key's.
+func (tx *Tx) CountOutliving(key string) int {
+	ent := tx.live(key)
+	elements, ok := ent.coll().(expiring)
+	if !ok || ent.deadline == Never {
+		return 0
+	}
+	dueBefore := func(ms int64) int { return elements.countGone(tx.ks.Read(ms, ms)) }
+	return dueBefore(math.MaxInt64) - dueBefore(min(ent.deadline.Millis(), math.MaxInt64-1)+1)
+}

@@ -24,6 +24,9 @@ type watch struct {
 	// until is the last moment at which the watch holds: the earliest deadline in the key when the
 	// watch began. So an expiry breaks the watch at once, and the later deletion need not touch it. A
 	// write sets until to 0.
+	//
+	// It leaves out the deadlines that IDLE and LIFETIME give, because a renewal sets those without a
+	// write. The watches on a key with timers are broken when it is deleted, or found overdue.
 	until Deadline
 }
 
@@ -87,7 +90,7 @@ func (tx *Tx) Watch(c Client, key string) {
 		return
 	}
 	if ent := tx.live(key); ent.exists() {
-		w.until = ent.deadline
+		w.until = ent.timers().Stated
 		if elements, ok := ent.coll().(expiring); ok {
 			w.until = min(w.until, elements.nextDeadline(tx.now))
 		}
@@ -103,11 +106,21 @@ func (tx *Tx) Unwatch(c Client) (held bool) {
 	found := watchesFrom(tx.ks.watches.byClient, watch{Client: c}, func(w watch) bool { return w.Client == c })
 	tx.ks.watches.drop(found)
 	for _, w := range found {
-		if w.until.Passed(tx.now) {
+		if w.until.Passed(tx.now) || tx.timersRanOut(w.db, w.key) {
 			return false
 		}
 	}
 	return true
+}
+
+// timersRanOut reports whether a key has timers, and awaits deletion.
+func (tx *Tx) timersRanOut(db int, key string) bool {
+	keys := tx.ks.dbs[db]
+	if keys.withTimers == 0 {
+		return false
+	}
+	ent := keys.keys.Get(key)
+	return ent.hasTimers() && ent.deadline.Passed(tx.now)
 }
 
 // DropWatches ends the watches of a node's clients, when it restarts or leaves.
@@ -140,7 +153,13 @@ func (tx *Tx) written(key string, fresh bool) {
 	}
 	again := tx.touched && tx.touchedDB == tx.db && tx.touchedKey == key
 	tx.touched, tx.touchedDB, tx.touchedKey = true, tx.db, key
-	if ws := &tx.ks.watches; !again && ws.byKey.Len() > 0 {
+	if !again {
+		tx.breakWatches(key)
+	}
+}
+
+func (tx *Tx) breakWatches(key string) {
+	if ws := &tx.ks.watches; ws.byKey.Len() > 0 {
 		pivot := watch{db: tx.db, key: key}
 		ws.invalidate(watchesFrom(ws.byKey, pivot, func(w watch) bool { return w.compareKey(pivot) == 0 }))
 	}
@@ -153,7 +172,7 @@ func (tx *Tx) breakWatchesOnKeysOf(db, holder int) {
 	ws := &tx.ks.watches
 	tx.Spend(StepWork.Times(ws.byKey.Len()))
 	for _, w := range watchesFrom(ws.byKey, watch{db: db}, func(w watch) bool { return w.db == db }) {
-		if ent := tx.stored(w.key); ent.exists() && !ent.end().Passed(tx.now) {
+		if ent := tx.stored(w.key); ent.exists() && (!ent.end().Passed(tx.now) || ent.hasTimers()) {
 			ws.invalidate([]watch{w})
 		}
 	}

@@ -1,5 +1,5 @@
 // Package policy holds the expiry policies: rules that give the keys with a prefix a default TTL,
-// a longest TTL, or a feed that records each expiry. Package store enforces them.
+// a longest TTL, an idle timeout, a lifetime, or a feed that records each expiry. Package store enforces them.
 package policy
 
 import (
@@ -19,8 +19,11 @@ const (
 
 // A Policy governs the keys that begin with its prefix. The zero Policy does nothing.
 type Policy struct {
-	Prefix             string
-	DefaultTTL, MaxTTL int64 // in milliseconds; 0 for none
+	Prefix string
+	// These are in milliseconds, and 0 for none. The first two act on a key's stated deadline. The others
+	// give it [keyspace.Timers].
+	DefaultTTL, MaxTTL int64
+	Idle, Lifetime     int64
 
 	HasFeed    bool
 	Feed       string // the key of the stream
@@ -50,6 +53,29 @@ func (p *Policy) Clamp(d keyspace.Deadline, now int64) keyspace.Deadline {
 	return min(d, after(now, p.MaxTTL))
 }
 
+// HasTimers reports whether the policy has IDLE or LIFETIME.
+func (p *Policy) HasTimers() bool { return p.Idle > 0 || p.Lifetime > 0 }
+
+// Stated returns the stated deadline of a key. A key may have timers that an earlier policy gave it. If this one
+// has none, they count as one stated deadline.
+func (p *Policy) Stated(t keyspace.Timers) keyspace.Deadline {
+	if p.HasTimers() {
+		return t.Stated
+	}
+	return t.Deadline()
+}
+
+// Use returns the timers of a key after a use at now. The lifetime of a key that has none begins then.
+func (p *Policy) Use(t keyspace.Timers, now int64) keyspace.Timers {
+	t.Idle, t.Lifetime = after(now, p.Idle), min(t.Lifetime, after(now, p.Lifetime))
+	return t
+}
+
+// IsWorthRenewing reports whether two deadlines are at least 1% of IDLE apart.
+func (p *Policy) IsWorthRenewing(from, to keyspace.Deadline) bool {
+	return max(from, to)-min(from, to) >= keyspace.Deadline((p.Idle-1)/100+1)
+}
+
 func after(now, ttl int64) keyspace.Deadline {
 	if ttl == 0 {
 		return keyspace.Never
@@ -61,6 +87,8 @@ func after(now, ttl int64) keyspace.Deadline {
 type Set struct {
 	List  []Policy // in the order of their prefixes
 	Feeds []string // the keys of their feeds, in order
+	// HasIdle is set if any of them has IDLE.
+	HasIdle bool
 	// parents has, for each policy, the index of the longest other prefix that its own begins
 	// with, or -1.
 	parents []int
@@ -70,6 +98,7 @@ func newSet(list []Policy) Set {
 	s := Set{List: list}
 	for i, p := range list {
 		s.parents = append(s.parents, s.covering(i-1, p.Prefix))
+		s.HasIdle = s.HasIdle || p.Idle > 0
 		if p.HasFeed {
 			s.Feeds = append(s.Feeds, p.Feed)
 		}
@@ -97,14 +126,20 @@ func (s *Set) covering(i int, key string) int {
 // Of returns the policy with the longest prefix of key, or else one that does nothing. No policy
 // governs a feed.
 func (s *Set) Of(key string) *Policy {
+	p, _ := s.Governing(key)
+	return p
+}
+
+// Governing is Of, and also reports whether there is a policy.
+func (s *Set) Governing(key string) (*Policy, bool) {
 	i, found := s.Search(key)
 	if !found {
 		i = s.covering(i-1, key)
 	}
 	if i < 0 || s.IsFeed(key) {
-		return none
+		return none, false
 	}
-	return &s.List[i]
+	return &s.List[i], true
 }
 
 // IsFeed reports whether a policy names key as its feed.

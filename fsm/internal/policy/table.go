@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A Table has the policies of every database. It is never changed.
@@ -37,6 +38,11 @@ func (t *Table) HasFeeds() bool {
 	return !t.IsEmpty() && slices.ContainsFunc(t[:], func(s Set) bool { return len(s.Feeds) > 0 })
 }
 
+// HasIdle reports whether any policy has IDLE.
+func (t *Table) HasIdle() bool {
+	return !t.IsEmpty() && slices.ContainsFunc(t[:], func(s Set) bool { return s.HasIdle })
+}
+
 // FeedsAnywhere reports whether a key of that name would have a feed in any database.
 func (t *Table) FeedsAnywhere(key string) bool {
 	for db := range t {
@@ -47,20 +53,23 @@ func (t *Table) FeedsAnywhere(key string) bool {
 	return false
 }
 
-// Append encodes the table, for a snapshot or a backup.
-func (t *Table) Append(b []byte) []byte {
+// Append encodes the table, for a snapshot or a backup of a cluster version.
+func (t *Table) Append(b []byte, version versions.Version) []byte {
 	for _, set := range t {
 		b = wire.AppendSize(b, len(set.List))
 		for _, p := range set.List {
-			b = p.append(b)
+			b = p.append(b, version)
 		}
 	}
 	return b
 }
 
-func (p *Policy) append(b []byte) []byte {
+func (p *Policy) append(b []byte, version versions.Version) []byte {
 	b = wire.AppendString(b, p.Prefix)
 	b = wire.AppendUint(wire.AppendUint(b, uint64(p.DefaultTTL)), uint64(p.MaxTTL))
+	if version.Has(versions.KeyTimers) {
+		b = wire.AppendUint(wire.AppendUint(b, uint64(p.Idle)), uint64(p.Lifetime))
+	}
 	b = wire.AppendBool(b, p.HasFeed)
 	if p.HasFeed {
 		b = wire.AppendUint(wire.AppendBool(wire.AppendString(b, p.Feed), p.WithValues), uint64(p.MaxLen))
@@ -69,12 +78,12 @@ func (p *Policy) append(b []byte) []byte {
 }
 
 // Read decodes what Append wrote. It reports errors through r.
-func Read(r *wire.Reader) *Table {
+func Read(r *wire.Reader, version versions.Version) *Table {
 	t := empty
 	for db := range keyspace.Databases {
 		list := make([]Policy, r.Size(MaxPolicies))
 		for i := range list {
-			list[i] = readPolicy(r)
+			list[i] = readPolicy(r, version)
 			if i > 0 && list[i-1].Prefix >= list[i].Prefix {
 				r.Fail(fmt.Errorf("the policy of %.64q is out of order", list[i].Prefix))
 			}
@@ -84,9 +93,13 @@ func Read(r *wire.Reader) *Table {
 	return t
 }
 
-func readPolicy(r *wire.Reader) Policy {
+func readPolicy(r *wire.Reader, version versions.Version) Policy {
 	number := func() int64 { return int64(r.Size(math.MaxInt)) }
-	p := Policy{Prefix: strings.Clone(r.Text()), DefaultTTL: number(), MaxTTL: number(), HasFeed: r.Bool()}
+	p := Policy{Prefix: strings.Clone(r.Text()), DefaultTTL: number(), MaxTTL: number()}
+	if version.Has(versions.KeyTimers) {
+		p.Idle, p.Lifetime = number(), number()
+	}
+	p.HasFeed = r.Bool()
 	if p.HasFeed {
 		p.Feed, p.WithValues, p.MaxLen = strings.Clone(r.Text()), r.Bool(), number()
 	}

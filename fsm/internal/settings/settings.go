@@ -17,6 +17,8 @@ type Settings struct {
 	Policies *policy.Table
 	Held     feed.Held
 	Scripts  ScriptCache
+	// LastToken is at least the fencing token of every lease so far.
+	LastToken int64
 }
 
 // New returns the settings of a new cluster.
@@ -28,7 +30,7 @@ func New() Settings {
 
 // Fork returns an independent copy, at a cost that does not depend on the amount of data.
 func (s *Settings) Fork() Settings {
-	return Settings{s.Events, s.Policies, s.Held.Fork(), s.Scripts.fork()}
+	return Settings{s.Events, s.Policies, s.Held.Fork(), s.Scripts.fork(), s.LastToken}
 }
 
 // HasFeeds reports whether any policy has a feed, or any expiry is held for one.
@@ -42,11 +44,14 @@ func (s *Settings) Encode(w *wire.ChunkWriter, version versions.Version) {
 		w.Record(wire.AppendString(nil, source))
 	}
 	if version.Has(versions.Policies) {
-		w.Record(s.Policies.Append(nil))
+		w.Record(s.Policies.Append(nil, version))
 	}
 	if version.Has(versions.HeldExpiries) {
 		w.Record(wire.AppendSize(nil, s.Held.Records()))
 		s.Held.Encode(w)
+	}
+	if version.Has(versions.LeaseTypes) {
+		w.Record(wire.AppendSize(nil, int(s.LastToken)))
 	}
 }
 
@@ -58,12 +63,15 @@ func Decode(stream *wire.ChunkReader, version versions.Version) (Settings, error
 		s.Scripts.Add(r.Text())
 	}
 	if version.Has(versions.Policies) {
-		s.Policies = policy.Read(stream.Expect())
+		s.Policies = policy.Read(stream.Expect(), version)
 	}
 	if version.Has(versions.HeldExpiries) {
 		for r := range stream.Records(stream.Expect().Size(math.MaxInt)) {
 			s.Held.Load(r.Byte(), r)
 		}
+	}
+	if version.Has(versions.LeaseTypes) {
+		s.LastToken = int64(stream.Expect().Size(math.MaxInt))
 	}
 	return s, stream.Err()
 }

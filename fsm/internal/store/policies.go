@@ -21,17 +21,33 @@ type governedWrite struct {
 	key    string
 	fresh  bool // the key is new, or was overwritten along with its deadline
 	policy *policy.Policy
+	// dropped are the timers that the write took from the key. Its lifetime outlasts an overwrite.
+	dropped keyspace.Timers
+}
+
+// latest returns the latest of the writes if it is to that key, and otherwise nil.
+func (h *policyHook) latest(db int, key string) *governedWrite {
+	last := len(h.writes) - 1
+	if last >= 0 && h.writes[last].db == db && h.writes[last].key == key {
+		return &h.writes[last]
+	}
+	return nil
 }
 
 func (h *policyHook) Written(db int, key string, fresh bool) {
-	last := len(h.writes) - 1
-	if last >= 0 && h.writes[last].db == db && h.writes[last].key == key {
-		h.writes[last].fresh = h.writes[last].fresh || fresh
+	if w := h.latest(db, key); w != nil {
+		w.fresh = w.fresh || fresh
 		return
 	}
 	p := h.policies[db].Of(key)
-	if p.MaxTTL > 0 || p.DefaultTTL > 0 && fresh {
-		h.writes = append(h.writes, governedWrite{db, key, fresh, p})
+	if p.MaxTTL > 0 || p.DefaultTTL > 0 && fresh || p.HasTimers() {
+		h.writes = append(h.writes, governedWrite{db, key, fresh, p, keyspace.NoTimers})
+	}
+}
+
+func (h *policyHook) TimersDropped(db int, key string, was keyspace.Timers) {
+	if w := h.latest(db, key); w != nil {
+		w.dropped = was
 	}
 }
 
@@ -71,7 +87,7 @@ func (tx *Tx) SetPolicies(list []policy.Policy) {
 	tx.installHook()
 }
 
-// SetKeyDeadline gives a deadline to a key that exists, as far as its policy allows, and announces
+// SetKeyDeadline states a deadline for a key that exists, as far as its policy allows, and announces
 // the change. It reports false if d is Never and the policy has a MAX.
 func (tx *Tx) SetKeyDeadline(key string, d keyspace.Deadline) bool {
 	p := tx.Policies().Of(key)
@@ -80,8 +96,7 @@ func (tx *Tx) SetKeyDeadline(key string, d keyspace.Deadline) bool {
 	}
 	tx.hook.persisted = d == keyspace.Never
 	d = p.Clamp(d, tx.Now())
-	item, _ := tx.Lookup(key)
-	if item.Deadline != keyspace.Never || d != keyspace.Never {
+	if tx.StatedDeadline(key) != keyspace.Never || d != keyspace.Never {
 		tx.SetDeadline(key, d)
 		tx.NotifyDeadline(key, d)
 	}
@@ -107,18 +122,36 @@ func (tx *Tx) EnforcePolicies() {
 }
 
 func (tx *Tx) enforceDeadline(w governedWrite) {
-	item, ok := tx.Lookup(w.key)
-	deadline := item.Deadline
+	timers, kind := tx.Timers(w.key)
+	if kind == 0 || kind.IsProtected() {
+		return
+	}
+	timers.Stated = tx.enforceStated(w, w.policy.Stated(timers))
+	if !w.policy.HasTimers() {
+		return
+	}
+	timers.Lifetime = min(timers.Lifetime, w.dropped.Lifetime)
+	used := w.policy.Use(timers, tx.Now())
+	if tx.Touches == TouchNone && w.policy.Idle > 0 {
+		used.Idle = min(used.Idle, timers.Idle, w.dropped.Idle)
+	}
+	tx.SetTimers(w.key, used)
+}
+
+// enforceStated applies DEFAULT and MAX to the stated deadline of a key, and returns the result.
+func (tx *Tx) enforceStated(w governedWrite, stated keyspace.Deadline) keyspace.Deadline {
+	deadline := stated
 	if w.fresh && deadline == keyspace.Never && !tx.hook.persisted {
 		deadline = w.policy.Default(tx.Now())
 	}
 	deadline = w.policy.Clamp(deadline, tx.Now())
-	if !ok || deadline == item.Deadline {
-		return
+	if deadline == stated {
+		return stated
 	}
 	tx.SetDeadline(w.key, deadline)
 	// A fresh key that came with a deadline has had its "expire" event already.
-	if !w.fresh || item.Deadline == keyspace.Never {
+	if !w.fresh || stated == keyspace.Never {
 		tx.NotifyDeadline(w.key, deadline)
 	}
+	return deadline
 }

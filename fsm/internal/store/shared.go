@@ -4,6 +4,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/backup"
 	"github.com/tenuredb/tenure/fsm/internal/settings"
+	"github.com/tenuredb/tenure/fsm/internal/waitlist"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -13,13 +14,19 @@ type Shared struct {
 	settings.Settings
 	Users   *acl.Users
 	Staging *backup.Staging // nil unless a backup is being restored
+	// Waiting has the nodes whose clients wait for each lease.
+	Waiting waitlist.Lists
 }
 
 // NewShared returns the state of a new cluster.
-func NewShared() *Shared { return &Shared{Settings: settings.New(), Users: acl.NewUsers()} }
+func NewShared() *Shared {
+	return &Shared{Settings: settings.New(), Users: acl.NewUsers(), Waiting: waitlist.New()}
+}
 
 // Fork returns an independent copy, at a cost that does not depend on the amount of data.
-func (s *Shared) Fork() *Shared { return &Shared{s.Settings.Fork(), s.Users, s.Staging.Fork()} }
+func (s *Shared) Fork() *Shared {
+	return &Shared{s.Settings.Fork(), s.Users, s.Staging.Fork(), s.Waiting.Fork()}
+}
 
 // Staged returns the backup that is being restored, if it has that ID.
 func (s *Shared) Staged(id string) (*backup.Staging, bool) {
@@ -29,8 +36,9 @@ func (s *Shared) Staged(id string) (*backup.Staging, bool) {
 // stagingTimeout is how many milliseconds a staged backup waits for its next slice.
 const stagingTimeout = 5 * 60_000
 
-// DropAbandoned frees a staged backup whose client has gone quiet.
+// DropAbandoned frees a staged backup whose client has gone quiet, and waiting lists whose clients have.
 func (s *Shared) DropAbandoned(now int64) {
+	s.Waiting.DropEnded(now)
 	if s.Staging != nil && now-s.Staging.LastLoad > stagingTimeout {
 		s.Staging = nil
 	}
@@ -44,6 +52,9 @@ func (s *Shared) Encode(w *wire.ChunkWriter, version versions.Version) {
 	}
 	if version.Has(versions.Backups) {
 		s.Staging.Encode(w, version)
+	}
+	if version.Has(versions.LeaseTypes) {
+		s.Waiting.Encode(w)
 	}
 }
 
@@ -59,6 +70,9 @@ func DecodeShared(stream *wire.ChunkReader, version versions.Version, commands a
 	}
 	if err == nil && version.Has(versions.Backups) {
 		s.Staging, err = backup.DecodeStaging(stream, version)
+	}
+	if err == nil && version.Has(versions.LeaseTypes) {
+		s.Waiting, err = waitlist.Decode(stream)
 	}
 	return s, err
 }

@@ -21,6 +21,7 @@ type Tx struct {
 
 	ClusterVersion versions.Version
 	MaxMemory      int64 // 0 for no limit
+	Touches        Touch // of the running command's client
 
 	hook policyHook
 }
@@ -89,7 +90,7 @@ func (tx *Tx) SwapDatabases(a, b int) {
 }
 
 // CommitStaging replaces the keys and settings with those of the staged backup, which must be
-// whole. The backup's scripts join those that are cached.
+// whole. The backup's scripts join those that are cached, and the counter of tokens never falls.
 func (tx *Tx) CommitStaging(forced bool) {
 	staged := tx.Shared.Staging
 	tx.Replace(staged.Keys)
@@ -97,6 +98,7 @@ func (tx *Tx) CommitStaging(forced bool) {
 	tx.SetEventClasses(staged.Events)
 	tx.Shared.Policies, tx.Shared.Held, tx.Shared.Staging = staged.Policies, staged.Held, nil
 	tx.installHook()
+	tx.RaiseLastToken(staged.LastToken)
 	for _, source := range staged.Scripts.All() {
 		tx.Shared.Scripts.Add(source)
 	}

@@ -31,7 +31,7 @@ func Flags(spec *command.Spec) (names []string) {
 			names = append(names, f.name)
 		}
 	}
-	if spec.Keys.CountAt != 0 || spec.Keys.StreamsFrom != 0 {
+	if spec.Keys.CountAt != 0 || spec.Keys.StreamsFrom != 0 || spec.Is(command.IsGuard) {
 		names = append(names, "movablekeys")
 	}
 	return names

@@ -31,10 +31,10 @@ func Fitting[T any](items []T, size func(T) int) int {
 func MayGrowData(p fsm.Pipeline) bool { return slices.ContainsFunc(p.Calls, callMayGrowData) }
 
 func callMayGrowData(call command.Call) bool {
-	if call.IsTransaction() {
+	if call.IsTransaction() || call.Ran() {
 		return slices.ContainsFunc(call.Body.Calls, callMayGrowData)
 	}
-	return call.Spec.Is(command.DenyOOM) || call.Spec.Is(command.Grows) || call.Spec.Is(command.Scripted)
+	return call.Any(command.DenyOOM) || call.Spec.Is(command.Grows) || call.Spec.Is(command.Scripted)
 }
 
 // A request is one client's pipeline.

@@ -42,8 +42,7 @@ func (r *Reader) forward(ctx context.Context, deadline time.Time, p fsm.Pipeline
 // Serve answers [wire.Read]. It leaves a long read to the client's own node.
 func (r *Reader) Serve(ctx context.Context, req wire.ReadRequest) []byte {
 	batch, err := fsm.DecodeBatch(req.Batch)
-	isWrite := func(call command.Call) bool { return call.Spec.IsLogged() }
-	if err != nil || len(batch.Pipelines) != 1 || slices.ContainsFunc(batch.Pipelines[0].Calls, isWrite) {
+	if err != nil || len(batch.Pipelines) != 1 || slices.ContainsFunc(batch.Pipelines[0].Calls, command.Call.IsLogged) {
 		return nil
 	}
 	replies, _ := r.readAt(ctx, r.deadline(), batch.Pipelines[0], req.Ticket, r.lanes.answerShort)

@@ -59,6 +59,9 @@ type LongReadHook func(call command.Call, stop context.CancelCauseFunc) (ended f
 // Read answers the first calls of a pipeline, at least one, linearizably. It waits for the cluster until
 // the deadline. A long read, and its wait for a turn, last until ctx ends. The hook may be nil.
 func (r *Reader) Read(ctx context.Context, deadline time.Time, p fsm.Pipeline, hook LongReadHook) ([]reply.Value, error) {
+	if r.seemsDue(p) {
+		return nil, fsm.ErrRenewalDue
+	}
 	answer := func(q fsm.Query) ([]reply.Value, error) { return r.answer(ctx, q, hook) }
 	for {
 		index, err := r.AwaitReadIndex(ctx, deadline)
@@ -80,6 +83,16 @@ func (r *Reader) Read(ctx context.Context, deadline time.Time, p fsm.Pipeline, h
 			return nil, err
 		}
 	}
+}
+
+// seemsDue reports whether this node's state, which may be behind, shows that the first call must renew a key.
+// That spares such a call the wait for a read index. To log a read that needed no renewal does no harm.
+func (r *Reader) seemsDue(p fsm.Pipeline) bool {
+	if !r.Applied.Load().HasIdle {
+		return false
+	}
+	now, _, _ := r.Clock.Now()
+	return r.Machine.IsRenewalDue(p, now)
 }
 
 // ReadStale is Read from this node's state as it is, without the leader.
