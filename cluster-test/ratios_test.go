@@ -21,7 +21,7 @@ import (
 
 // These measurements compare two loads on one cluster. The loads take turns, so that
 // whatever else slows the machine slows both.
-var ratioPairs = flag.Int("pairs", 0, "how many turns each load has in TestScriptRate and TestCollectionRate")
+var ratioPairs = flag.Int("pairs", 0, "how many turns each load has in the tests that compare two rates")
 
 func startRatios(t *testing.T) *harness.Cluster {
 	t.Helper()
@@ -93,19 +93,25 @@ func (b *bench) exchange(conn *resptest.Conn, commands [][]string) error {
 // compare fails unless the median ratio of the subject's rate to the base's is as wanted.
 func (b *bench) compare(name string, base, subject load, want float64) {
 	b.t.Helper()
+	compareRates(b.t, name, func() float64 { return b.rate(base) }, func() float64 { return b.rate(subject) }, want)
+}
+
+// compareRates is compare for any two functions that measure one turn.
+func compareRates(t *testing.T, name string, base, subject func() float64, want float64) {
+	t.Helper()
 	var bases, subjects, ratios []float64
 	for i := range *ratioPairs {
 		if i%2 == 0 {
-			bases, subjects = append(bases, b.rate(base)), append(subjects, b.rate(subject))
+			bases, subjects = append(bases, base()), append(subjects, subject())
 		} else {
-			subjects, bases = append(subjects, b.rate(subject)), append(bases, b.rate(base))
+			subjects, bases = append(subjects, subject()), append(bases, base())
 		}
 		ratios = append(ratios, subjects[i]/bases[i])
 	}
-	b.t.Logf("%-32s %7.0f/s against %7.0f/s: ratio %.2f (%.2f to %.2f)",
+	t.Logf("%-32s %7.0f/s against %7.0f/s: ratio %.2f (%.2f to %.2f)",
 		name, median(subjects), median(bases), median(ratios), slices.Min(ratios), slices.Max(ratios))
 	if median(ratios) < want {
-		b.t.Errorf("%s: the ratio is below %.2f", name, want)
+		t.Errorf("%s: the ratio is below %.2f", name, want)
 	}
 }
 
