@@ -17,7 +17,8 @@
 //
 // # A read
 //
-// [Machine.Answer] runs a [Query] without the log. It hides what is overdue, and deletes nothing.
+// [Machine.Answer] runs a [Query] without the log. It hides what is overdue, and deletes nothing. A read
+// that must renew a key under an IDLE policy is turned away, and goes through the log instead.
 //
 // # An expiry
 //
@@ -28,13 +29,13 @@
 //
 // A call passes down through these:
 //
-//	internal/executor   checks users and limits, and runs transactions and scripts
+//	internal/executor   checks users and limits, renews keys, and runs transactions, scripts and guards
 //	command             the table of commands, and their handlers
 //	internal/store      keyspace events, and the enforcing of policies and feeds
 //	internal/keyspace   keys, values and deadlines
 //
 // Beside the keys, the state has users (acl), settings (internal/settings, internal/policy,
-// internal/feed) and any backup that is being restored (backup). Apply returns replies (reply) and
+// internal/feed), the nodes that wait for leases (internal/waitlist) and any backup that is being restored (backup). Apply returns replies (reply) and
 // notices (events). versions says which formats and behaviours a cluster may use, and
 // internal/estimate bounds the work of an entry before it is proposed.
 package fsm
