@@ -88,6 +88,7 @@ func (s session) elements(kind, key string) map[string]string {
 	switch kind {
 	case "string":
 		elements["value"] = s.do("GET", key).Text
+	case "once": // only a repeat of its command shows its reply
 	case "list":
 		for i, item := range s.do("LRANGE", key, "0", "-1").Items {
 			elements[strconv.Itoa(i)] = item.Text

@@ -81,7 +81,14 @@ XADD stream:PART 1 f v f w
 XADD stream:PART 2 g x
 XGROUP CREATE stream:PART workers 0
 XREADGROUP GROUP workers ada COUNT 1 STREAMS stream:PART >
-EXPIRY POLICY SET PART: DEFAULT 1000 MAX 2000 FEED stream:PART WITHVALUES MAXLEN 30`
+EXPIRY POLICY SET PART: DEFAULT 1000 MAX 2000 FEED stream:PART WITHVALUES MAXLEN 30
+EXPIRY POLICY SET idle:PART IDLE 1000 LIFETIME 2000
+EXPIRY POLICY SET timed:PART LIFETIME 3000000000000
+SET timed:PART v
+ONCE once:PART 3000000000000 INCR counter:PART
+LEASE ACQUIRE lease:PART ada 1000
+LEASE RELEASE lease:PART ada
+LEASE RAISE 8000000000000000`
 
 func listing(t *testing.T, addr string) string {
 	t.Helper()
@@ -96,6 +103,11 @@ func listing(t *testing.T, addr string) string {
 	}
 	for _, policy := range policies[1].Items {
 		fmt.Fprintln(&text, "db 15 policy", resptest.Format(policy))
+	}
+	if _, hasRecords := all[`db 15 "once:log"`]; hasRecords { // from format 6 on
+		lines := resptest.Split("SELECT 15", "ONCE once:snapshot 1 INCR counter:snapshot", "EXPIRY EXPLAIN timed:snapshot", "LEASE RAISE 0")
+		answers := openSession(t, addr).all(lines...)
+		fmt.Fprintln(&text, "stored reply", answers[1].Int, "lifetime", byName(answers[2])["lifetime"].Int, "last token", answers[3].Int)
 	}
 	return text.String()
 }

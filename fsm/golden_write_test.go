@@ -42,6 +42,7 @@ func TestWriteGolden(t *testing.T) {
 		}
 	}
 	expect(t, "held expiries in the snapshot", saved.Progress().Held, 6)
+	expect(t, "waiting lists in the snapshot", saved.WaitingLists() > 0, true)
 	if err := errors.Join(writeZipped("log", encoded), writeZipped("snapshot", snapshot(saved))); err != nil {
 		t.Fatal(err)
 	}
@@ -61,6 +62,8 @@ func showcase(m *fsm.Machine) []record {
 		"SPEXPIRE large-set 1 MEMBERS 1 7", "SEXPIRE set 100 MEMBERS 1 a", "ZEXPIRE zset 100 MEMBERS 1 b", "ZPEXPIRE large-zset 1 MEMBERS 1 7",
 		"XADD stream 1 a b a c", "XADD stream 2 d e", "XGROUP CREATE stream g 0", "XREADGROUP GROUP g c STREAMS stream >", "XDEL stream 1",
 		"XGROUP CREATE empty-stream g $ MKSTREAM", "EXPIRY POLICY SET large DEFAULT 5 MAX 9 FEED stream WITHVALUES MAXLEN 7",
+		"EXPIRY POLICY SET timed: IDLE 100000 LIFETIME 200000", "SET timed:string v EX 300", "HSET timed:hash f v",
+		"LEASE ACQUIRE lease me 100000", "LEASE ACQUIRE lease you 100000 BLOCK 0", "ONCE record 100000 HGETALL hash",
 		"WATCH string missing list", "RPUSH list c", "ACL SETUSER kept on ~a (%R~b +get)")
 	// Past maxmemory a feed with an entry is full, so these expiries are held.
 	fill, remove := []string{"SELECT 3", "SETRANGE ballast 1000000 x"}, "DEL ballast"

@@ -22,6 +22,9 @@ func BenchmarkApply(b *testing.B) {
 	b.Run("SET with DEFAULT", func(b *testing.B) {
 		benchmarkApply(b, func() []string { return []string{"SET", key(1_000_000), value} }, "EXPIRY POLICY SET key: DEFAULT 300000")
 	})
+	b.Run("SET with IDLE", func(b *testing.B) {
+		benchmarkApply(b, func() []string { return []string{"SET", key(1_000_000), value} }, "EXPIRY POLICY SET key: IDLE 300000 LIFETIME 900000")
+	})
 	b.Run("HSETEX", func(b *testing.B) {
 		benchmarkApply(b, func() []string { return []string{"HSETEX", key(100_000), "EX", "300", "FIELDS", "1", key(10), value} })
 	})
