@@ -41,7 +41,7 @@ func TestImportUnderTheTargetsPolicies(t *testing.T) {
 	}
 
 	target.lines("EXPIRY POLICY SET tenure-import:")
-	startImport(t, from, to.Addr).expect(1, "warning: the target's db 3 has DEFAULT or MAX policies", "6 copied",
+	startImport(t, from, to.Addr).expect(1, "warning: the target's db 3 has DEFAULT, MAX, IDLE or LIFETIME policies", "6 copied",
 		`not copied: db 3, key "expired": the target has an expiry feed of that name`)
 	for prefix, want := range map[string]int64{"capped:": 9000, "default:": 5000, "free:": -1} {
 		for _, size := range []string{"small", "large"} {

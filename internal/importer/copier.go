@@ -63,8 +63,11 @@ func (c *copier) copyBatch(ctx context.Context, keys []*keyCopy) error {
 	if err := c.source.read(ctx, keys); err != nil {
 		return err
 	}
-	var whole []transaction
-	var large []*keyCopy
+	if err := c.target.spareGuards(ctx, keys); err != nil {
+		return err
+	}
+	var small, large []*keyCopy
+	var replacements []transaction // one for each of small
 	for _, k := range keys {
 		switch {
 		case k.err != nil:
@@ -75,17 +78,14 @@ func (c *copier) copyBatch(ctx context.Context, keys []*keyCopy) error {
 		default:
 			tx := replacement(k)
 			if c.target.limits.check(tx) == nil {
-				whole = append(whole, tx)
+				small, replacements = append(small, k), append(replacements, tx)
 			} else {
 				large = append(large, k)
 			}
 		}
 	}
-	for tx, n := range c.target.limits.merge(whole) {
-		if _, err := c.target.run(ctx, tx); err != nil {
-			return err
-		}
-		c.tally.copied(n)
+	if err := c.replace(ctx, small, replacements); err != nil {
+		return err
 	}
 	for _, k := range large {
 		err := c.copyInPages(ctx, k)
@@ -100,6 +100,32 @@ func (c *copier) copyBatch(ctx context.Context, keys []*keyCopy) error {
 	}
 	for _, k := range keys {
 		k.page, k.stream = nil, nil // k itself stays in memory while the worker copies its other batches
+	}
+	return nil
+}
+
+// replace runs each key's replacement, in as few transactions as the target's limits allow.
+func (c *copier) replace(ctx context.Context, keys []*keyCopy, replacements []transaction) error {
+	for tx, n := range c.target.limits.merge(replacements) {
+		replies, err := c.target.run(ctx, tx)
+		if err != nil && !isGuarded(err) {
+			return err
+		}
+		copied := 0
+		for i, k := range keys[:n] {
+			own := replies[:len(replacements[i])]
+			replies = replies[len(own):]
+			switch err := firstError(own, nil); {
+			case err == nil:
+				copied++
+			case isGuarded(err):
+				k.err = errGuarded
+			default:
+				return targetError(err)
+			}
+		}
+		c.tally.copied(copied)
+		keys, replacements = keys[n:], replacements[n:]
 	}
 	return nil
 }

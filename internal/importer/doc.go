@@ -1,5 +1,6 @@
 // Package importer copies the keys of a live Redis or Valkey into a Tenure cluster. It uses ordinary
-// commands, and never writes to the source.
+// commands, and never writes to the source. It asks the source not to count its reads as uses of the
+// keys (touch.go).
 //
 // [Prepare] examines both servers, and [Plan.Run] copies. Run scans each database, and gives each page
 // of key names to one of a few workers. A worker takes its keys through three phases:
@@ -15,7 +16,8 @@
 // server starts to answer at either address (identity.go).
 //
 // Everything that differs between data types is in a dataType (types.go). A stream, with its consumer
-// groups, is copied as one sequence of parts (stream_parts.go).
+// groups, is copied as one sequence of parts (stream_parts.go). Leases and ONCE records are neither
+// copied nor replaced (guards.go).
 //
 // A worker holds one page of names and one batch of values in memory, each of about pageBytes. That
 // size is a target, not a limit, because Redis takes the size of a page as a count of elements. If the

@@ -46,7 +46,7 @@ func keyChanged(err error) bool {
 // firstError returns the first error among a pipeline's commands, ignoring those that expected accepts.
 // expected may be nil. EXECABORT is returned only if there is no other error, because it does not say
 // why the transaction was discarded.
-func firstError(cmds []redis.Cmder, expected func(error) bool) error {
+func firstError[C redis.Cmder](cmds []C, expected func(error) bool) error {
 	var aborted error
 	for _, cmd := range cmds {
 		err := cmd.Err()

@@ -27,6 +27,7 @@ type sourceFacts struct {
 	databases []int // those that have keys
 	keys      int64
 	clock     clockReading
+	noTouch   error // why it refuses CLIENT NO-TOUCH, or nil
 }
 
 func examineSource(ctx context.Context, client *redis.Client) (sourceFacts, error) {
@@ -47,6 +48,7 @@ func examineSource(ctx context.Context, client *redis.Client) (sourceFacts, erro
 			return facts, err
 		}
 	}
+	facts.noTouch = client.Process(ctx, noTouch(ctx))
 	facts.features = detectFeatures(ctx, client)
 	return facts, nil
 }

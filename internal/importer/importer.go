@@ -71,6 +71,9 @@ func Prepare(ctx context.Context, from, to redis.Options) (*Plan, error) {
 	if warning, differ := compareClocks(source.clock, target.clock); differ {
 		p.Warnings = append(p.Warnings, warning)
 	}
+	if err := p.spareIdleKeys(ctx); err != nil {
+		return nil, sourceError(err)
+	}
 	for _, db := range source.databases {
 		if err := p.examinePolicies(ctx, db); err != nil {
 			return nil, targetError(fmt.Errorf("db %d: %w", db, err))
@@ -93,7 +96,7 @@ func (p *Plan) examinePolicies(ctx context.Context, db int) error {
 	}
 	p.policies[db] = list
 	if list.changeDeadlines() {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("the target's db %d has DEFAULT or MAX policies: keys that they match may get an earlier deadline than they have now", db))
+		p.Warnings = append(p.Warnings, fmt.Sprintf("the target's db %d has DEFAULT, MAX, IDLE or LIFETIME policies: keys that they match may get an earlier deadline than they have now", db))
 	}
 	return list.checkStaging()
 }
