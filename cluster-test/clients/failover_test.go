@@ -25,7 +25,7 @@ func TestFailover(t *testing.T) {
 	}
 	var rows []string
 	for _, l := range libraries() {
-		if !l.checkOnly {
+		if l.has("failover") {
 			t.Run(l.name, func(t *testing.T) { rows = append(rows, l.name+"\t"+l.version(t)+"\t"+failOver(t, l).row()) })
 		}
 	}

@@ -35,28 +35,34 @@ type library struct {
 	command []string
 	// The version is the first after pin in the file pinnedIn.
 	pinnedIn, pin string
-	checkOnly     bool
+	// modes are those that it has besides check.
+	modes []string
 }
 
 func libraries() []library {
-	java := func(name, artifact string, checkOnly bool) library {
-		return library{name, []string{"java/run.sh", name}, "java/pom.xml", "<artifactId>" + artifact + "<", checkOnly}
+	both := []string{"leases", "failover"}
+	java := func(name, artifact string, modes ...string) library {
+		return library{name, []string{"java/run.sh", name}, "java/pom.xml", "<artifactId>" + artifact + "<", modes}
 	}
 	return []library{
-		java("jedis", "jedis", false),
-		java("lettuce", "lettuce-core", false),
-		java("redisson", "redisson", false),
-		java("spring-data", "spring-data-redis", true),
-		java("spring-session", "spring-session-data-redis", true),
-		{"go-redis", []string{filepath.Join(*built, "go-redis")}, "go/go.mod", "redis/go-redis", false},
-		{"rueidis", []string{filepath.Join(*built, "rueidis")}, "go/go.mod", "redis/rueidis", false},
-		{"ioredis", []string{"node", "node/ioredis.js"}, "node/package.json", `"ioredis"`, false},
-		{"node-redis", []string{"node", "node/node-redis.js"}, "node/package.json", `"redis"`, false},
-		{"node-redis-4", []string{"node", "node/node-redis-4.js"}, "node/package.json", `"redis4"`, true},
-		{"bullmq", []string{"node", "node/bullmq.js"}, "node/package.json", `"bullmq"`, true},
-		{"redis-py", []string{filepath.Join(*built, "venv/bin/python"), "python/redis_py.py"}, "python/requirements.txt", "redis==", false},
+		java("jedis", "jedis", both...),
+		java("lettuce", "lettuce-core", both...),
+		java("redisson", "redisson", "failover"),
+		java("spring-data", "spring-data-redis", "leases"),
+		java("spring-session", "spring-session-data-redis"),
+		{"go-redis", []string{filepath.Join(*built, "go-redis")}, "go/go.mod", "redis/go-redis", both},
+		{"rueidis", []string{filepath.Join(*built, "rueidis")}, "go/go.mod", "redis/rueidis", both},
+		{"ioredis", []string{"node", "node/ioredis.js"}, "node/package.json", `"ioredis"`, both},
+		{"node-redis", []string{"node", "node/node-redis.js"}, "node/package.json", `"redis"`, both},
+		{"node-redis-4", []string{"node", "node/node-redis-4.js"}, "node/package.json", `"redis4"`, nil},
+		{"bullmq", []string{"node", "node/bullmq.js"}, "node/package.json", `"bullmq"`, nil},
+		{"redis-py", []string{python(), "python/redis_py.py"}, "python/requirements.txt", "redis==", both},
 	}
 }
+
+func python() string { return filepath.Join(*built, "venv/bin/python") }
+
+func (l library) has(mode string) bool { return slices.Contains(l.modes, mode) }
 
 func (l library) with(args ...string) []string { return slices.Concat(l.command, args) }
 
@@ -95,6 +101,15 @@ func onBoth(t *testing.T, name string, test func(server)) {
 	})
 }
 
+// onTenure runs a test through a follower of an empty cluster.
+func onTenure(t *testing.T, name string, test func(server)) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) {
+		t.Parallel()
+		test(server{t, harness.Start(t, harness.Options{}).Followers()[0].Addr})
+	})
+}
+
 // run runs a command to its successful end, and returns its output and its errors together.
 func run(t *testing.T, input string, command ...string) string {
 	t.Helper()
@@ -113,6 +128,15 @@ func TestCheck(t *testing.T) {
 	skipUnlessBuilt(t)
 	for _, l := range libraries() {
 		onBoth(t, l.name, func(s server) { expectChecks(s.t, run(s.t, "", l.with("check", s.addr)...)) })
+	}
+}
+
+func TestLeases(t *testing.T) {
+	skipUnlessBuilt(t)
+	for _, l := range libraries() {
+		if l.has("leases") {
+			onTenure(t, l.name, func(s server) { expectChecks(s.t, run(s.t, "", l.with("leases", s.addr)...)) })
+		}
 	}
 }
 

@@ -5,15 +5,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 const patienceSeconds = 30;
 const intervalMs = 5;
 
-/** Runs the mode that the command line names. `checks` maps names to functions of a client. */
-export async function main({ connect, checks, discover, set }) {
+/** Runs the mode that the command line names. `checks` and `leases` map names to functions of a client. */
+export async function main({ connect, checks, leases, discover, set }) {
   const [mode, ...args] = process.argv.slice(2);
   if (mode === "check" && args.length === 1) {
     await check(await connect(address(args[0])), checks);
+  } else if (mode === "leases" && args.length === 1 && leases) {
+    await check(await connect(address(args[0])), leases);
   } else if (mode === "failover" && args.length === 3) {
     await write(await discover(args[0], args[1].split(",").map(address), args[2]), set);
   } else {
-    console.error("usage: check HOST:PORT | failover MASTER-NAME HOST:PORT,... CLIENT-NAME");
+    console.error("usage: check HOST:PORT | leases HOST:PORT | failover MASTER-NAME HOST:PORT,... CLIENT-NAME");
     process.exit(2);
   }
 }

@@ -1,5 +1,5 @@
 // Exercises ioredis, with default options.
-import { deepEqual, equal } from "node:assert/strict";
+import { deepEqual, equal, rejects } from "node:assert/strict";
 import { once } from "node:events";
 import Redis from "ioredis";
 import { eventually, main, near } from "./contract.js";
@@ -86,9 +86,32 @@ const checks = {
   },
 };
 
+const leases = {
+  async "a wait for a lease times out"(r) {
+    await r.call("LEASE", "ACQUIRE", "held", "a", 600000);
+    equal(await r.call("LEASE", "ACQUIRE", "held", "b", 600000, "BLOCK", 20), null);
+  },
+
+  async "ONCE governs a transaction"(r) {
+    const send = () => r.multi().call("ONCE", "request", 600000).incr("paid").exec();
+    deepEqual(await send(), [[null, "OK"], [null, 1]]);
+    deepEqual(await send(), [[null, "OK"], [null, 1]]);
+  },
+
+  async "FENCED governs a transaction"(r) {
+    const token = await r.call("LEASE", "ACQUIRE", "lock", "a", 600000);
+    const send = () => r.multi().call("FENCED", "lock", token).incr("fenced").exec();
+    deepEqual(await send(), [[null, "OK"], [null, 1]]);
+    equal(await r.call("LEASE", "RELEASE", "lock", "a"), 1);
+    await rejects(send(), { message: /^STALE/ });
+    equal(await r.get("fenced"), "1");
+  },
+};
+
 await main({
   connect: (address) => new Redis({ ...address, scripts }),
   checks,
+  leases,
   discover: (name, sentinels, connectionName) => new Redis({ name, sentinels, connectionName }),
   set: (r, key, value, seconds) => r.set(key, value, "EX", seconds),
 });

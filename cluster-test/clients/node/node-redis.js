@@ -102,9 +102,32 @@ const checks = {
   },
 };
 
+const leases = {
+  async "a wait for a lease times out"(r) {
+    await r.sendCommand(["LEASE", "ACQUIRE", "held", "a", "600000"]);
+    equal(await r.sendCommand(["LEASE", "ACQUIRE", "held", "b", "600000", "BLOCK", "20"]), null);
+  },
+
+  async "ONCE governs a transaction"(r) {
+    const send = () => r.multi().addCommand(["ONCE", "request", "600000"]).incr("paid").exec();
+    deepEqual(await send(), ["OK", 1]);
+    deepEqual(await send(), ["OK", 1]);
+  },
+
+  async "FENCED governs a transaction"(r) {
+    const token = await r.sendCommand(["LEASE", "ACQUIRE", "lock", "a", "600000"]);
+    const send = () => r.multi().addCommand(["FENCED", "lock", `${token}`]).incr("fenced").exec();
+    deepEqual(await send(), ["OK", 1]);
+    equal(await r.sendCommand(["LEASE", "RELEASE", "lock", "a"]), 1);
+    await rejects(send(), { message: /^STALE/ });
+    equal(await r.get("fenced"), "1");
+  },
+};
+
 await main({
   connect: (socket) => createClient({ socket, scripts }).connect(),
   checks,
+  leases,
   discover: (name, sentinelRootNodes, clientName) =>
     createSentinel({ name, sentinelRootNodes, nodeClientOptions: { name: clientName } })
       .on("error", (error) => console.error(String(error))) // without a listener, a lost connection ends the process

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import redis
 from redis.exceptions import LockNotOwnedError
@@ -116,8 +116,39 @@ def expiry_event(r: redis.Redis) -> None:
     equal(r.exists("brief"), 0)
 
 
-def check(r: redis.Redis) -> None:
-    for run in sliding_session, rate_limit_script, one_time_code, field_deadlines, lock, watch_and_multi, expiry_event:
+def a_wait_for_a_lease_times_out(r: redis.Redis) -> None:
+    r.execute_command("LEASE", "ACQUIRE", "held", "a", 600000)
+    equal(r.execute_command("LEASE", "ACQUIRE", "held", "b", 600000, "BLOCK", 20), None)
+
+
+def once_governs_a_transaction(r: redis.Redis) -> None:
+    for _ in range(2):
+        equal(r.pipeline().execute_command("ONCE", "request", 600000).incr("paid").execute(), [b"OK", 1])
+
+
+def fenced_governs_a_transaction(r: redis.Redis) -> None:
+    token = r.execute_command("LEASE", "ACQUIRE", "lock", "a", 600000)
+
+    def send() -> list[object]:
+        return r.pipeline().execute_command("FENCED", "lock", token).incr("fenced").execute()
+
+    equal(send(), [b"OK", 1])
+    equal(r.execute_command("LEASE", "RELEASE", "lock", "a"), 1)
+    try:
+        send()
+    except redis.ResponseError as error:
+        equal(str(error).split()[0], "STALE")
+    else:
+        raise AssertionError("a stale token was accepted")
+    equal(r.get("fenced"), b"1")
+
+
+CHECKS = sliding_session, rate_limit_script, one_time_code, field_deadlines, lock, watch_and_multi, expiry_event
+LEASES = a_wait_for_a_lease_times_out, once_governs_a_transaction, fenced_governs_a_transaction
+
+
+def check(r: redis.Redis, checks: Iterable[Callable[[redis.Redis], None]]) -> None:
+    for run in checks:
         run(r)
         print("ok", run.__name__.replace("_", " "), flush=True)
 
@@ -146,9 +177,11 @@ def address(text: str) -> tuple[str, int]:
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["check", server]:
-            check(redis.Redis(*address(server)))
+            check(redis.Redis(*address(server)), CHECKS)
+        case ["leases", server]:
+            check(redis.Redis(*address(server)), LEASES)
         case ["failover", master, sentinels, name]:
             sentinel = redis.Sentinel([address(text) for text in sentinels.split(",")])
             write(sentinel.master_for(master, client_name=name))
         case _:
-            sys.exit("usage: check HOST:PORT | failover MASTER-NAME HOST:PORT,... CLIENT-NAME")
+            sys.exit("usage: check HOST:PORT | leases HOST:PORT | failover MASTER-NAME HOST:PORT,... CLIENT-NAME")

@@ -25,6 +25,11 @@ func main() {
 			{Name: "WATCH and MULTI", Run: watch},
 			{Name: "expiry event", Run: expiryEvent},
 		},
+		Leases: []c.Check[*redis.Client]{
+			{Name: "a wait for a lease times out", Run: leaseTimeout},
+			{Name: "ONCE governs a transaction", Run: onceTransaction},
+			{Name: "FENCED governs a transaction", Run: fencedTransaction},
+		},
 		Discover: func(master string, sentinels []string, name string) (*redis.Client, error) {
 			return redis.NewFailoverClient(&redis.FailoverOptions{MasterName: master, SentinelAddrs: sentinels, ClientName: name}), nil
 		},

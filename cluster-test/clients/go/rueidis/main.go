@@ -39,6 +39,11 @@ func main() {
 			{Name: "cache invalidated by expiry", Run: cacheAndExpiry},
 			{Name: "rueidislock", Run: lock},
 		},
+		Leases: []c.Check[client]{
+			{Name: "a wait for a lease times out", Run: leaseTimeout},
+			{Name: "ONCE governs a transaction", Run: onceTransaction},
+			{Name: "FENCED governs a transaction", Run: fencedTransaction},
+		},
 		Discover: func(master string, sentinels []string, name string) (client, error) {
 			return connect(rueidis.ClientOption{InitAddress: sentinels, Sentinel: rueidis.SentinelOption{MasterSet: master}, ClientName: name})
 		},

@@ -18,6 +18,7 @@ import (
 type Program[C any] struct {
 	Connect  func(addr string) (C, error)
 	Checks   []Check[C]
+	Leases   []Check[C]
 	Discover func(master string, sentinels []string, clientName string) (C, error)
 	Set      func(ctx context.Context, client C, key, value string, ttl time.Duration) error
 }
@@ -38,18 +39,20 @@ func (p Program[C]) Main() {
 	log.SetFlags(log.Lshortfile)
 	switch args := os.Args[1:]; {
 	case len(args) == 2 && args[0] == "check":
-		p.check(Must(p.Connect(args[1])))
+		check(Must(p.Connect(args[1])), p.Checks)
+	case len(args) == 2 && args[0] == "leases":
+		check(Must(p.Connect(args[1])), p.Leases)
 	case len(args) == 4 && args[0] == "failover":
 		p.write(Must(p.Discover(args[1], strings.Split(args[2], ","), args[3])))
 	default:
-		log.Fatal("usage: check HOST:PORT | failover MASTER-NAME HOST:PORT,... CLIENT-NAME")
+		log.Fatal("usage: check HOST:PORT | leases HOST:PORT | failover MASTER-NAME HOST:PORT,... CLIENT-NAME")
 	}
 }
 
-func (p Program[C]) check(client C) {
+func check[C any](client C, checks []Check[C]) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	for _, check := range p.Checks {
+	for _, check := range checks {
 		check.Run(ctx, client)
 		fmt.Println("ok", check.Name)
 	}
@@ -90,6 +93,13 @@ func OK(err error) {
 func Equal[T any](got, want T) {
 	if !reflect.DeepEqual(got, want) {
 		fail("got %v, want %v", got, want)
+	}
+}
+
+// Refused requires an error that begins with a code.
+func Refused(err error, code string) {
+	if err == nil || !strings.HasPrefix(err.Error(), code+" ") {
+		fail("got %v, want %s", err, code)
 	}
 }
 

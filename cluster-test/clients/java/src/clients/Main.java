@@ -8,7 +8,10 @@ public final class Main {
   private static final String USAGE =
       """
       usage: run.sh jedis|lettuce|redisson|spring-data|spring-session check HOST:PORT
-             run.sh jedis|lettuce|redisson failover MASTER-NAME HOST:PORT,... CLIENT-NAME""";
+             run.sh jedis|lettuce|spring-data leases HOST:PORT
+             run.sh jedis|lettuce|redisson failover MASTER-NAME HOST:PORT,... CLIENT-NAME
+             run.sh spring-session serve HOST:PORT HTTP-PORT
+             run.sh jedis snippet HOST:PORT REQUEST-ID...""";
 
   /** Exits explicitly, since the libraries' threads would keep the JVM alive. */
   public static void main(String[] args) {
@@ -27,6 +30,12 @@ public final class Main {
   private static void run(String[] args) throws Exception {
     if (args.length == 3 && args[1].equals("check")) {
       check(args[0], Address.parse(args[2]));
+    } else if (args.length == 3 && args[1].equals("leases")) {
+      leases(args[0], Address.parse(args[2]));
+    } else if (args.length == 4 && args[0].equals("spring-session") && args[1].equals("serve")) {
+      SpringSessionApp.serve(Address.parse(args[2]), Integer.parseInt(args[3]));
+    } else if (args.length >= 4 && args[0].equals("jedis") && args[1].equals("snippet")) {
+      Snippet.run(Address.parse(args[2]), List.of(args).subList(3, args.length));
     } else if (args.length == 5 && args[1].equals("failover")) {
       var sentinels = Arrays.stream(args[3].split(",", -1)).map(Address::parse).toList();
       Failover.run(writer(args[0], args[2], sentinels, args[4]));
@@ -43,6 +52,15 @@ public final class Main {
       case "spring-data" -> SpringDataProgram.check(server);
       case "spring-session" -> SpringSessionProgram.check(server);
       default -> throw new UsageException("no program is named " + program);
+    }
+  }
+
+  private static void leases(String program, Address server) throws Exception {
+    switch (program) {
+      case "jedis" -> Leases.throughJedis(server);
+      case "lettuce" -> Leases.throughLettuce(server);
+      case "spring-data" -> Leases.throughSpringData(server);
+      default -> throw new UsageException("no program named " + program + " has a leases mode");
     }
   }
 
