@@ -149,6 +149,6 @@ func (p Pipeline) run(x *executor.Executor, room []reply.Value) Answer {
 func (p Pipeline) enter(x *executor.Executor, node string) {
 	x.Select(p.DB)
 	x.ActAs(p.User)
-	x.Touches = p.Touch
+	x.TouchMode = p.Touch
 	x.Client = keyspace.Client{Node: node, Conn: p.Conn}
 }

@@ -62,7 +62,7 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	x.Limits, x.ClusterVersion = q.Limits, m.clusterVersion
 	x.Select(q.DB)
 	x.ActAs(q.User)
-	x.Touches, x.SkipRenewals = q.Touch, q.Stale
+	x.TouchMode, x.SkipRenewals = q.Touch, q.Stale
 
 	replies := make([]reply.Value, 0, len(q.Calls))
 	for i, size := 0, 0; i < len(q.Calls) && size < readBudget && x.Meter.Spent < work; i++ {
@@ -86,7 +86,7 @@ func (m *Machine) IsRenewalDue(p Pipeline, now int64) bool {
 	defer m.mu.RUnlock()
 	x := executor.New(m.keys.Read(m.time, now), m.shared)
 	x.Select(p.DB)
-	x.Touches = p.Touch
+	x.TouchMode = p.Touch
 	return x.IsRenewalDue(p.Calls[0])
 }
 

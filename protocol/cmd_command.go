@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/tenuredb/tenure/fsm/acl"
@@ -93,8 +94,11 @@ func (catalogCmd) getKeys(call command.Call) reply.Value {
 		return reply.Errorf("ERR The command has no key arguments")
 	}
 	call, err := command.Parse(args)
-	if err != nil {
+	if _, wrongArity := errors.AsType[command.ArityError](err); wrongArity {
 		return reply.Errorf("ERR Invalid number of arguments specified for command")
+	}
+	if err != nil { // a guard wraps what it cannot
+		return reply.Err(err)
 	}
 	keys := call.Keys()
 	if len(keys) == 0 && !spec.Is(command.Scripted) {

@@ -48,8 +48,8 @@ const recoverAloneSteps = `%[1]s is now the only voter of a new cluster. Start i
 `
 
 const countersWarning = `
-Counters may have gone back with the lost writes. Before clients return, raise any that must not
-repeat a value, such as a lock's fencing counter.`
+Counters may have gone back with the lost writes. Before clients return, raise any INCR counter that
+must not repeat a value. The tokens of LEASE go on rising, unless the old cluster's clock was ahead.`
 
 const skipWarning = `What will be skipped: %s.
 None of its commands will take effect, whichever client sent them. Go ahead only if this

@@ -25,8 +25,8 @@ const restoreChunk = 512 << 10
 // abortTimeout is the longest that a failed or interrupted restore spends on dropping what it has uploaded.
 const abortTimeout = 2 * time.Second
 
-const countersGoBack = "a restore takes every counter back to its value in the backup. If one gives out fencing tokens or IDs, " +
-	"raise it past the last that it gave before its clients go on: see docs/backup.md"
+const countersGoBack = "a restore takes every INCR counter back to its value in the backup, although the tokens of LEASE go on rising. " +
+	"If such a counter gives out fencing tokens or IDs, raise it past the last that it gave before its clients go on: see docs/backup.md"
 
 var errNotEmpty = errors.New("the cluster holds keys. Add --force to replace them all")
 
@@ -39,7 +39,7 @@ type restoreCmd struct {
 func (*restoreCmd) Help() string {
 	return "Clients see the old data until they see all of the new. Deadlines keep their moments, so what has " +
 		"expired since the backup stays gone. The cluster keeps its own members and users. " +
-		"Counters go back too: stop the clients that take fencing tokens or IDs from one, until you have raised it."
+		"All leases end, and their tokens go on rising. INCR counters go back: stop the clients that take fencing tokens or IDs from one, until you have raised it."
 }
 
 func (c *restoreCmd) Run(ctx context.Context) error {

@@ -42,7 +42,7 @@ func (c Call) Renews(touch Touch) bool {
 	switch {
 	case c.Spec.Is(Inspects) || c.Spec.Is(Scripted): // a script's calls renew the keys that they use
 		return false
-	case c.Spec.Is(Touches):
+	case c.Spec.Is(IgnoresNoTouch):
 		return touch != TouchWrites
 	}
 	return touch == TouchAll || touch == TouchWrites && c.Spec.IsLogged()

@@ -32,7 +32,7 @@ const (
 	// These say how the command treats the keys that it names.
 
 	Inspects       // it does not use their values, and so does not renew them
-	Touches        // it renews them even after CLIENT NO-TOUCH ON
+	IgnoresNoTouch // it renews them even after CLIENT NO-TOUCH ON
 	TakesProtected // it is a write that may name a lease or a ONCE record
 
 	// These say what part the command has in transactions.

@@ -52,7 +52,7 @@ type Guard struct {
 }
 
 const (
-	// MaxGuards is the most guards of one command, and the most bare calls at the head of a transaction.
+	// MaxGuards is the most guards of one command, or of one transaction.
 	MaxGuards = 8
 	// guardArgs counts a guard's own arguments, with its name.
 	guardArgs = 3
@@ -76,18 +76,20 @@ func (g *Guard) Call() Call { return Call{Spec: g.Spec, Args: g.Args} }
 // IsOnce tells ONCE from FENCED.
 func (g *Guard) IsOnce() bool { return g.Spec.Group == GroupOnce }
 
-// StoresReply reports whether a ONCE wraps the call, or governs it if it is a transaction.
-func (c Call) StoresReply() bool {
+// Records counts the ONCE that wrap the call, or govern it if it is a transaction. Each may store its reply.
+func (c Call) Records() (count int) {
 	if c.IsTransaction() {
 		bare, _ := SplitBareGuards(c.Body.Calls)
-		return slices.ContainsFunc(bare, Call.StoresReply)
+		for _, call := range bare {
+			count += call.Records()
+		}
 	}
 	for g := c.Guard; g != nil; g = g.Next {
 		if g.IsOnce() {
-			return true
+			count++
 		}
 	}
-	return false
+	return min(count, MaxGuards)
 }
 
 // IsBareGuard reports whether the call has guards, but no command.

@@ -21,7 +21,7 @@ var keyCommands = []Spec{
 		Syntax: "key [key ...]", Summary: "Counts how many of the keys exist.",
 	},
 	{
-		Name: "touch", Arity: -2, Flags: ReadOnly | Fast | Touches, Keys: allKeys, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: exists,
+		Name: "touch", Arity: -2, Flags: ReadOnly | Fast | IgnoresNoTouch, Keys: allKeys, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: exists,
 		Syntax: "key [key ...]", Summary: "Counts how many of the keys exist, and renews those under a policy with IDLE.",
 	},
 	{

@@ -164,10 +164,12 @@ func (tx *Tx) awaitLease(r leaseRequest, list waitlist.ID, unavailable int64) re
 	}
 	sleep := min(unavailable, longestSleep) + 1
 	waits := sleep + lateTry
-	if r.timeout > 0 { // the node's next client in line is then to say how long it waits
+	// The node's place lapses when this client times out. Another of its clients may wait for longer, so the node
+	// must try again by then.
+	if r.timeout > 0 {
 		sleep, waits = min(sleep, r.timeout), min(waits, r.timeout)
 	}
-	tx.Shared.Waiting.Join(list, tx.Client.Node, tx.Now(), tx.Now()+waits)
+	tx.Shared.Waiting.Join(list, tx.Client.Node, r.owner, tx.Now(), tx.Now()+waits)
 	return reply.NotYet(strconv.FormatInt(sleep, 10))
 }
 

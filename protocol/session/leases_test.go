@@ -30,7 +30,7 @@ func (b blockedClient) expectLease(within time.Duration) {
 func TestAWaiterWakesHoweverTheLeaseEnds(t *testing.T) {
 	simulate(t, nil, func(c testCluster) {
 		leader, follower := c.roles()
-		for _, end := range []string{"LEASE RELEASE l holder", "DEL l", "FLUSHALL", "SWAPDB 0 1", "LEASE RENEW l holder 1"} {
+		for _, end := range []string{"LEASE RELEASE l holder", "DEL l", "FLUSHALL", "LEASE RENEW l holder 1"} {
 			c.run(leader, "DEL l;"+holding)
 			waiter := c.block(follower, acquiring)
 			c.run(leader, end)

@@ -20,6 +20,7 @@ func TestAReadOnAnyNodeLogsOneRenewal(t *testing.T) {
 			{Session{}, "GET s:string;TTL s:string;GET s:string", "v 100 v", 1},
 			{Session{}, "HGETALL s:hash;TTL s:hash;HGETALL s:hash", "f v 100 f v", 1},
 			{Session{}, "GET other;TTL s:string;GET s:string;HGETALL s:hash;TTL s:hash", "w 98 v f v 100", 2},
+			{Session{}, "HGETALL s:hash;TTL s:string;GETRANGE s:string 0 0", "f v 98 v", 2},
 			{Session{NoTouch: true}, "GET s:string;HGETALL s:hash;TTL s:hash", "v f v 98", 0},
 			{Session{Stale: true}, "GET s:string;TOUCH s:string;TTL s:string", "v 1 98", 0},
 			{Session{Stale: true}, "GET s:string;SET other w;TTL s:string", "v OK 98", 1},

@@ -142,15 +142,18 @@ func (r *Runner) read(ctx context.Context, s *Session, req raftnode.Request) ([]
 }
 
 // renewAndRead answers reads of which the first must renew a key. Fast reads run in the log entry that renews
-// their keys. Any other may be long, and so follows that entry.
+// their keys. Any other may be long, and so follows that entry. An answer without replies asks for another round
+// trip.
 func (r *Runner) renewAndRead(ctx context.Context, s *Session, req raftnode.Request) (fsm.Answer, error) {
 	if req.Touch != s.touch() {
-		return fsm.Answer{}, nil // the cluster's version has just risen, and the next round trip knows
+		return fsm.Answer{}, nil // the cluster's version has just risen
 	}
 	if isFast(req.Calls[0]) {
 		req.Calls = takeWhile(req.Calls, isFast)
 		return r.write(ctx, s, req)
 	}
+	// The renewals all come before the reads, so they end at the first call that could tell.
+	req.Calls = takeWhile(req.Calls, func(call command.Call) bool { return call.Renews(req.Touch) && len(call.Keys()) > 0 })
 	renewal := req
 	renewal.Calls = []command.Call{command.Renewal(req.Calls)}
 	answer, err := r.write(ctx, s, renewal)
@@ -191,7 +194,9 @@ func (r *Runner) clusterVersion(ctx context.Context, s *Session, calls []command
 	tooNew := slices.ContainsFunc(calls, func(call command.Call) bool { return call.CheckVersion(version) != nil })
 	losesUser := !version.Has(versions.Users) && s.User != acl.Anonymous
 	losesTouch := !version.Has(versions.KeyTimers) && s.NoTouch
-	if !tooNew && (!losesUser && !losesTouch || s.Stale || r.cluster.Ready()) {
+	mayBeBehind := !s.Stale && !r.cluster.Ready()
+	matters := tooNew || mayBeBehind && (losesUser || losesTouch)
+	if !matters {
 		return version, nil
 	}
 	err := r.cluster.Sync(ctx)

@@ -62,7 +62,7 @@ func New(keys *keyspace.Tx, shared *store.Shared) *Estimator {
 }
 
 // Prepare must be given every call of the entry before the first is estimated.
-func (e *Estimator) Prepare(call command.Call) { e.prepare(call, call.StoresReply()) }
+func (e *Estimator) Prepare(call command.Call) { e.prepare(call, call.Records() > 0) }
 
 // prepare is Prepare for a call whose reply ONCE may store.
 func (e *Estimator) prepare(call command.Call, stored bool) {
@@ -74,7 +74,7 @@ func (e *Estimator) prepare(call command.Call, stored bool) {
 	case call.Ran():
 	case call.IsTransaction():
 		for _, queued := range call.Body.Calls {
-			e.prepare(queued, stored || queued.StoresReply())
+			e.prepare(queued, stored || queued.Records() > 0)
 		}
 	case c.DependsOnData() || stored:
 		if e.named == nil {
@@ -96,14 +96,14 @@ func (e *Estimator) Select(db int) { e.keys.Select(db) }
 
 // Estimate returns the estimate of a call. It must be given the calls in the order of the entry.
 func (e *Estimator) Estimate(call command.Call) (total Estimate) {
-	stored := call.StoresReply()
+	records := call.Records()
 	if !call.IsTransaction() {
-		return e.estimateGuarded(call, stored)
+		return e.estimateGuarded(call, records)
 	}
 	defer e.Select(e.keys.Selected())
 	e.passes = map[string]keyspace.Work{}
 	for _, queued := range call.Body.Calls {
-		one := e.estimateGuarded(queued, stored || queued.StoresReply())
+		one := e.estimateGuarded(queued, records+queued.Records())
 		total.add(one)
 		total.Largest = max(total.Largest, one.Work)
 	}
@@ -114,8 +114,8 @@ func (e *Estimator) Estimate(call command.Call) (total Estimate) {
 	return total
 }
 
-// estimateGuarded is estimate for a command with its guards, whose reply ONCE may store.
-func (e *Estimator) estimateGuarded(call command.Call, stored bool) (total Estimate) {
+// estimateGuarded is estimate for a command with its guards, whose reply may go into so many records of ONCE.
+func (e *Estimator) estimateGuarded(call command.Call, records int) (total Estimate) {
 	for g := call.Guard; g != nil; g = g.Next {
 		total.add(e.estimate(g.Call()))
 	}
@@ -123,9 +123,9 @@ func (e *Estimator) estimateGuarded(call command.Call, stored bool) (total Estim
 		return total
 	}
 	total.add(e.estimate(call))
-	if stored {
+	if records > 0 {
 		work, added := e.onKeys(call, command.StoringReply)
-		total.add(Estimate{Work: work, Added: added, Loose: true})
+		total.add(Estimate{Work: work.Times(records), Added: added.Times(records), Loose: true})
 	}
 	return total
 }

@@ -69,9 +69,6 @@ func (x *Executor) run(call command.Call, seed uint64) reply.Value {
 		return x.refuse(err)
 	}
 	x.wrote = x.wrote || call.Spec.Is(command.Write)
-	if call.Spec.Is(command.Write) || call.Spec.Is(command.PubSub) {
-		x.tally.effects++
-	}
 	// Most nodes skip a read, so it must not delete what it finds overdue.
 	x.AllowWrites(logged)
 	if x.Rehearsal != nil && !call.IsTransaction() && (call.Spec.Is(command.Scripted) || call.IsLight()) {
@@ -89,7 +86,11 @@ func (x *Executor) runChecked(call command.Call, seed uint64) reply.Value {
 	if !logged {
 		x.renew(call)
 	}
+	changes := x.Changes()
 	value := x.Handle(call, seed)
+	if call.Spec.Is(command.Write) && x.Changes() > changes || call.Spec.Is(command.PubSub) {
+		x.tally.effects++
+	}
 	x.EnforcePolicies()
 	if logged {
 		x.renew(call) // the keys that it has left as they were

@@ -11,9 +11,8 @@ import (
 
 // A tally counts what the calls so far have done.
 type tally struct {
-	// effects are the writes and messages that passed their checks. refusals are the calls that did not pass
-	// theirs, and the scripts that failed. Between two readings in a call whose reads are not skipped, both
-	// grow by the same on every node.
+	// effects are the calls that changed a key or sent a message. refusals are the calls that did not pass
+	// their checks, and the scripts that failed. While reads are not skipped, both grow alike on every node.
 	effects, refusals int
 	renewals          int
 }
@@ -34,7 +33,8 @@ type guarded struct {
 // Run runs the first guard, which may go on to the others.
 func (g guarded) Run() reply.Value {
 	x := g.x
-	// The guard around this has looked at its key, which may have expired. It goes on to write afterwards.
+	// The enclosing guard may have found its key overdue. That expiry must reach its feed before a read turns
+	// writes off, and the guard needs them on again to store its record.
 	x.EnforcePolicies()
 	defer x.AllowWrites(true)
 	if len(g.guards) == 0 {
@@ -73,12 +73,12 @@ func (x *Executor) runGuarded(call command.Call, seed uint64) reply.Value {
 
 // runGoverned runs a transaction within the bare guards at its head. Each of those calls is answered OK.
 func (x *Executor) runGoverned(bare, governed []command.Call, run func() reply.Value) reply.Value {
-	if len(bare) > command.MaxGuards {
-		return reply.Errorf("EXECABORT Transaction discarded because it begins with more than %d of ONCE and FENCED", command.MaxGuards)
-	}
 	var guards []*command.Guard
 	for _, call := range bare {
 		guards = slices.AppendSeq(guards, call.Guard.All())
+	}
+	if len(guards) > command.MaxGuards {
+		return reply.Errorf("EXECABORT Transaction discarded because it begins with more than %d of ONCE and FENCED", command.MaxGuards)
 	}
 	if err := x.checkGuarded(guards, governed...); err != nil {
 		return reply.Err(err)
@@ -93,7 +93,8 @@ func (x *Executor) runGoverned(bare, governed []command.Call, run func() reply.V
 var errOwnKey = errors.New("ERR the key of ONCE must not be a key of the command that it wraps")
 
 // checkGuarded returns why some guards must not even look at their keys, or nil. The user must be allowed
-// all that they wrap, because a stored reply tells as much as the command would.
+// each call that they wrap, because a stored reply tells as much as the command would. The commands within a
+// script are checked only if it runs.
 func (x *Executor) checkGuarded(guards []*command.Guard, calls ...command.Call) error {
 	var records []string
 	for _, g := range guards {

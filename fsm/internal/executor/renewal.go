@@ -33,7 +33,7 @@ func (x *Executor) renew(call command.Call) {
 }
 
 func (x *Executor) mayRenew(call command.Call) bool {
-	return x.MayRenew() && !x.SkipRenewals && call.Renews(x.Touches)
+	return x.MayRenew() && !x.SkipRenewals && call.Renews(x.TouchMode)
 }
 
 // skipRead does all that a read in the log does to the state.

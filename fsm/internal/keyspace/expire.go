@@ -19,6 +19,7 @@ func (tx *Tx) expireKey(ent entry) {
 		tx.breakWatches(ent.name())
 	}
 	tx.remove(ent)
+	tx.changes--
 	if ent.end() == ent.deadline {
 		tx.ks.expired.Keys++
 		tx.observer.Expired(tx.db, ent.name())
@@ -35,6 +36,7 @@ func (tx *Tx) expireElement(ent entry, name string) {
 	kind, last := ent.kind(), ent.coll().len() == 1
 	tx.ks.expired.Elements++
 	tx.change(ent, func(r *box) { r.coll.(expiring).drop(name) })
+	tx.changes--
 	tx.observer.ElementExpired(tx.db, ent.name(), kind, name, last)
 }
 

@@ -71,6 +71,7 @@ func (tx *Tx) Flush(staying ...string) {
 	tx.breakWatchesOnKeysOf(tx.db, tx.db)
 	tx.ks.dbs[tx.db] = new(database)
 	tx.putBack(tx.db, aside)
+	tx.changes++
 	tx.observer.Flushed()
 }
 
@@ -87,6 +88,7 @@ func (tx *Tx) Swap(a, b int, staying ...string) {
 	tx.ks.dbs[a], tx.ks.dbs[b] = tx.ks.dbs[b], tx.ks.dbs[a]
 	tx.putBack(a, ofA)
 	tx.putBack(b, ofB)
+	tx.changes++
 	tx.observer.Swapped()
 }
 

@@ -108,6 +108,9 @@ func (tx *Tx) putProtected(key string, value collection, d Deadline) {
 // HasProtected reports whether the selected database may have a key of a protected type.
 func (tx *Tx) HasProtected() bool { return tx.database().protected > 0 }
 
+// HasLeases reports whether a database has any, overdue or not.
+func (tx *Tx) HasLeases(db int) bool { return tx.ks.dbs[db].leases > 0 }
+
 // PeekType returns the type of a key, or 0 if there is none. Unlike Lookup, it never deletes an overdue key.
 func (tx *Tx) PeekType(key string) Type {
 	ent := tx.recall(key)

@@ -21,6 +21,7 @@ type Tx struct {
 	observer Observer
 	hook     PolicyHook // nil while there are no policies
 	recorded int        // bytes that the hook has made of expiries
+	changes  int
 
 	settledAt int64 // what was overdue by then is gone for good
 	unsettled bool
@@ -171,7 +172,11 @@ func (tx *Tx) remove(ent entry) {
 func (tx *Tx) beginEdit() {
 	tx.mustWrite()
 	tx.Spend(EditWork)
+	tx.changes++
 }
+
+// Changes returns a number that rises with every change to the keys, except for an expiry.
+func (tx *Tx) Changes() int { return tx.changes }
 
 func (tx *Tx) mustWrite() {
 	if !tx.writing {

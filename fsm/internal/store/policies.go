@@ -132,7 +132,7 @@ func (tx *Tx) enforceDeadline(w governedWrite) {
 	}
 	timers.Lifetime = min(timers.Lifetime, w.dropped.Lifetime)
 	used := w.policy.Use(timers, tx.Now())
-	if tx.Touches == TouchNone && w.policy.Idle > 0 {
+	if tx.TouchMode == TouchNone && w.policy.Idle > 0 {
 		used.Idle = min(used.Idle, timers.Idle, w.dropped.Idle)
 	}
 	tx.SetTimers(w.key, used)

@@ -21,7 +21,7 @@ type Tx struct {
 
 	ClusterVersion versions.Version
 	MaxMemory      int64 // 0 for no limit
-	Touches        Touch // of the running command's client
+	TouchMode      Touch // of the running command's client
 
 	hook policyHook
 }

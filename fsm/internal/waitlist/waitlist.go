@@ -5,8 +5,8 @@
 // replicated list of their nodes, and a free lease is kept for the first of those.
 //
 // It is kept only briefly, because that node may have died or its client may have left. A node that misses its
-// turn is passed over until it tries again, and then gets a longer turn. So a dead node delays the others
-// once, and a slow node does not starve.
+// turn is passed over until it tries again. If that is for the same client, the node was only slow, and
+// gets a longer turn. So a dead node delays the others once, and a slow node does not starve.
 package waitlist
 
 import (
@@ -24,7 +24,7 @@ import (
 // These decide what apply does, so they are part of the format. The times are in milliseconds.
 const (
 	// A node's turn is at first the shortest, and doubles each time that the node comes too late.
-	shortestTurn, longestTurn = 20, 2560
+	shortestTurn, longestTurn = 20, 640
 	// forgetAfter is how long a node keeps its place after its wait has ended. Another of its clients may
 	// still be waiting, and has that long to say so.
 	forgetAfter = 1000
@@ -43,8 +43,9 @@ func IDOf(db int, key string) ID { return ID(xxh3.HashStringSeed(key, uint64(db)
 // A place is a node in a list.
 type place struct {
 	node  string
-	until int64 // the end of its clients' wait, unless it tries again
-	// turn is the length of its turn, or 0 if it has never come too late.
+	owner uint64 // the hash of the owner for whom it first tried, or last came back
+	until int64  // the end of its clients' wait, unless it tries again
+	// turn is the length of its turn, or 0 if it has never been passed over.
 	turn     int64
 	turnEnds int64 // 0 unless its turn has begun
 	missed   bool  // it has been passed over, and has not tried since
@@ -81,18 +82,22 @@ func (ls Lists) Fork() Lists { return Lists{ls.byID.Copy(), ls.byEnd.Copy()} }
 // Len counts the lists.
 func (ls Lists) Len() int { return ls.byID.Len() }
 
-// Join notes that a node has a client that waits for a lease until some time. A node that is in the list
-// keeps its place.
-func (ls Lists) Join(id ID, node string, now, until int64) {
-	l := ls.current(id, now)
+// Join notes that a node has a client that waits for a lease until some time, as that owner. A node that is in
+// the list keeps its place.
+func (ls Lists) Join(id ID, node, owner string, now, until int64) {
+	l, client := ls.current(id, now), xxh3.HashString(owner)
 	i := slices.IndexFunc(l, func(p place) bool { return p.node == node })
 	if i < 0 {
-		i, l = len(l), append(l, place{node: node})
+		i, l = len(l), append(l, place{node: node, owner: client})
 	}
 	p := &l[i]
 	p.until = max(p.until, until)
 	if p.missed {
-		p.missed, p.turnEnds, p.turn = false, 0, min(2*max(p.turn, shortestTurn), longestTurn)
+		turn := int64(shortestTurn)
+		if p.owner == client {
+			turn = min(2*max(p.turn, shortestTurn), longestTurn)
+		}
+		*p = place{node: node, owner: client, until: p.until, turn: turn}
 	}
 	ls.put(id, l)
 }
@@ -107,6 +112,8 @@ func (ls Lists) Take(id ID, node string, now int64) (wait int64) {
 // way only to nodes that have been passed over before, and have shown since that they still wait.
 func (ls Lists) TakeAtOnce(id ID, now int64) (wait int64) { return ls.take(id, "", now, 0) }
 
+// take lets each node ahead of the asking one have its turn, which lasts at least leastTurn. With the name "",
+// which no node has, that is every node in the list.
 func (ls Lists) take(id ID, node string, now, leastTurn int64) (wait int64) {
 	if ls.Len() == 0 {
 		return 0
@@ -165,7 +172,7 @@ func (ls Lists) Encode(w *wire.ChunkWriter) {
 	ls.byID.Scan(func(id ID, l list) bool {
 		b := wire.AppendSize(wire.AppendUint(nil, uint64(id)), len(l))
 		for _, p := range l {
-			b = wire.AppendInt(wire.AppendString(b, p.node), p.until)
+			b = wire.AppendInt(wire.AppendUint(wire.AppendString(b, p.node), p.owner), p.until)
 			b = wire.AppendBool(wire.AppendInt(wire.AppendInt(b, p.turn), p.turnEnds), p.missed)
 		}
 		return w.Record(b)
@@ -178,7 +185,7 @@ func Decode(stream *wire.ChunkReader) (Lists, error) {
 	for r := range stream.Records(stream.Expect().Size(math.MaxInt)) {
 		id, l := ID(r.Uint()), make(list, r.Count())
 		for i := range l {
-			l[i] = place{node: strings.Clone(r.Text()), until: r.Int(), turn: r.Int(), turnEnds: r.Int(), missed: r.Bool()}
+			l[i] = place{node: strings.Clone(r.Text()), owner: r.Uint(), until: r.Int(), turn: r.Int(), turnEnds: r.Int(), missed: r.Bool()}
 		}
 		ls.put(id, l)
 	}

@@ -2,6 +2,7 @@ package waitlist
 
 import (
 	"slices"
+	"strconv"
 	"testing"
 )
 
@@ -10,7 +11,7 @@ const lease, forLong = ID(7), 1 << 40
 func waiting(nodes ...string) Lists {
 	ls := New()
 	for _, node := range nodes {
-		ls.Join(lease, node, 0, forLong)
+		ls.Join(lease, node, "owner", 0, forLong)
 	}
 	return ls
 }
@@ -29,7 +30,7 @@ func TestNodesTakeTurnsAlthoughOneAlwaysAsksFirst(t *testing.T) {
 	for now := range int64(6) {
 		holder := nodes[slices.IndexFunc(nodes, func(node string) bool { return ls.Take(lease, node, now) == 0 })]
 		holders = append(holders, holder)
-		ls.Join(lease, holder, now, forLong)
+		ls.Join(lease, holder, "owner", now, forLong)
 	}
 	if want := slices.Repeat(nodes, 2); !slices.Equal(holders, want) {
 		t.Errorf("the lease went to %q, want %q", holders, want)
@@ -46,11 +47,11 @@ func TestADeadNodeDelaysTheOthersOnce(t *testing.T) {
 
 func TestASlowNodeGetsLongerTurnsUntilItIsInTime(t *testing.T) {
 	ls, now := waiting("slow"), int64(0)
-	for _, turn := range []int64{20, 40, 80, 160, 320, 640, 1280, 2560, 2560} {
+	for _, turn := range []int64{20, 40, 80, 160, 320, 640, 640} {
 		expectWait(t, "the fast node", ls.Take(lease, "fast", now), turn)
 		now += turn
 		expectWait(t, "after the turn", ls.Take(lease, "fast", now), 0)
-		ls.Join(lease, "slow", now, forLong)
+		ls.Join(lease, "slow", "owner", now, forLong)
 	}
 	expectWait(t, "the slow node", ls.Take(lease, "slow", now), 0)
 	if ls.Len() != 0 {
@@ -58,17 +59,27 @@ func TestASlowNodeGetsLongerTurnsUntilItIsInTime(t *testing.T) {
 	}
 }
 
+func TestClientsThatLeaveDoNotLengthenTheirNodesTurn(t *testing.T) {
+	ls := New()
+	for i := range int64(5) {
+		now := 100 * i
+		ls.Join(lease, "fickle", strconv.FormatInt(i, 10), now, forLong)
+		expectWait(t, "the other node", ls.Take(lease, "other", now), shortestTurn)
+		expectWait(t, "after the turn", ls.Take(lease, "other", now+shortestTurn), 0)
+	}
+}
+
 func TestAClientThatDoesNotWaitOvertakesOnlyOnce(t *testing.T) {
 	ls := waiting("waiter")
 	expectWait(t, "at first", ls.TakeAtOnce(lease, 1), 0)
 	expectWait(t, "with no sign of the waiter", ls.TakeAtOnce(lease, 2), 0)
-	ls.Join(lease, "waiter", 3, forLong)
+	ls.Join(lease, "waiter", "owner", 3, forLong)
 	expectWait(t, "once the waiter has tried again", ls.TakeAtOnce(lease, 4), 2*shortestTurn)
 }
 
 func TestAWaitThatHasEndedDelaysNobodyAndIsDropped(t *testing.T) {
 	ls := New()
-	ls.Join(lease, "gone", 0, 100)
+	ls.Join(lease, "gone", "owner", 0, 100)
 	fork := ls.Fork()
 	expectWait(t, "during the wait", fork.Take(lease, "other", 100), shortestTurn)
 	expectWait(t, "after it", ls.Take(lease, "other", 101), 0)
@@ -83,7 +94,7 @@ func TestAWaitThatHasEndedDelaysNobodyAndIsDropped(t *testing.T) {
 func TestTheListsAreBounded(t *testing.T) {
 	ls := New()
 	for id := range ID(maxLists + 1) {
-		ls.Join(id, "node", 0, 1)
+		ls.Join(id, "node", "owner", 0, 1)
 	}
 	ls.DropEnded(forLong)
 	if got, want := ls.Len(), maxLists-maxDropped; got != want {
