@@ -150,7 +150,7 @@ func (s *site) recover() {
 	}
 	survivor := joiners[0]
 	others := slices.DeleteFunc(slices.Clone(s.hosts), func(h *host) bool { return h == survivor })
-	expectPhrases(s.t, book.step(3, survivor)[0], "1. Make sure that every other node is stopped", "2. Start n4", "--join-only", "fencing counter")
+	expectPhrases(s.t, book.step(3, survivor)[0], "1. Make sure that every other node is stopped", "2. Start n4", "--join-only", "INCR counter")
 	book.step(4, others...)
 	book.step(5, survivor)
 	book.step(6, others...)

@@ -82,8 +82,8 @@ var (
 	byCombining = &Cost{OnKey: combining}
 	byStoring   = &Cost{OnKey: combining, Resizes: true}
 	byDatabase  = &Cost{OnDatabase: true}
-	// byFlushing is for a command that flushes or swaps a database. Where there is a feed, the command
-	// first deletes all that is overdue.
+	// byFlushing is for a command that flushes or swaps a database. Where there is a feed or a lease, the
+	// command may first delete all that is overdue.
 	byFlushing = &Cost{OnDatabase: true, Resizes: true, Flushes: true}
 	// byReconfiguring is byFlushing for a command that may change the policies.
 	byReconfiguring = &Cost{OnDatabase: true, Resizes: true, ChangesPolicies: true}

@@ -94,7 +94,7 @@ func swapdb(tx *Tx, args Args) reply.Value {
 		return reply.Err(errSecondDB)
 	case errA != nil || errB != nil:
 		return reply.Err(ErrDatabase)
-	case a != b && (tx.HasLeases(a) || tx.HasLeases(b)):
+	case a != b && (tx.HoldsLease(a) || tx.HoldsLease(b)):
 		// Another owner could take the lease's name, and a swap back would make the old token hold again.
 		return reply.Errorf("ERR a database that holds a lease cannot be swapped")
 	}

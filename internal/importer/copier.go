@@ -63,7 +63,7 @@ func (c *copier) copyBatch(ctx context.Context, keys []*keyCopy) error {
 	if err := c.source.read(ctx, keys); err != nil {
 		return err
 	}
-	if err := c.target.spareGuards(ctx, keys); err != nil {
+	if err := c.target.spareProtected(ctx, keys); err != nil {
 		return err
 	}
 	var small, large []*keyCopy
@@ -108,7 +108,7 @@ func (c *copier) copyBatch(ctx context.Context, keys []*keyCopy) error {
 func (c *copier) replace(ctx context.Context, keys []*keyCopy, replacements []transaction) error {
 	for tx, n := range c.target.limits.merge(replacements) {
 		replies, err := c.target.run(ctx, tx)
-		if err != nil && !isGuarded(err) {
+		if err != nil && !isProtected(err) {
 			return err
 		}
 		copied := 0
@@ -118,8 +118,8 @@ func (c *copier) replace(ctx context.Context, keys []*keyCopy, replacements []tr
 			switch err := firstError(own, nil); {
 			case err == nil:
 				copied++
-			case isGuarded(err):
-				k.err = errGuarded
+			case isProtected(err):
+				k.err = errProtected
 			default:
 				return targetError(err)
 			}

@@ -17,7 +17,7 @@
 //
 // Everything that differs between data types is in a dataType (types.go). A stream, with its consumer
 // groups, is copied as one sequence of parts (stream_parts.go). Leases and ONCE records are neither
-// copied nor replaced (guards.go).
+// copied nor replaced (protected.go).
 //
 // A worker holds one page of names and one batch of values in memory, each of about pageBytes. That
 // size is a target, not a limit, because Redis takes the size of a page as a count of elements. If the

@@ -119,8 +119,8 @@ func (s source) classify(ctx context.Context, names []string) ([]*keyCopy, error
 			k.err = errForbidden
 		case typeName == "none":
 			k.err = errVanished
-		case guards[typeName] != "":
-			k.err = skipError(fmt.Sprintf("it is %s, which cannot be copied", guards[typeName]))
+		case protectedTypes[typeName] != "":
+			k.err = skipError(fmt.Sprintf("it is %s, which cannot be copied", protectedTypes[typeName]))
 		case k.dataType == nil:
 			k.err = skipError(fmt.Sprintf("the type %s is not supported", typeName))
 		}

@@ -79,14 +79,14 @@ func (s *stagingKey) swap(key string, d deadline) transaction {
 }
 
 // commit puts the value in place of key. It returns errVanished if the value has expired, errChanged
-// if the staging key was lost, and errGuarded if key may not be replaced.
+// if the staging key was lost, and errProtected if key may not be replaced.
 func (s *stagingKey) commit(ctx context.Context, key string, d deadline) error {
 	if !s.exists {
 		return errVanished
 	}
 	replies, err := s.target.run(ctx, s.swap(key, d))
-	if isGuarded(replies[1].Err()) {
-		return errGuarded
+	if isProtected(replies[1].Err()) {
+		return errProtected
 	}
 	if err != nil && rediserr.KindOf(replies[1].Err()) != rediserr.NoSuchKey {
 		return err

@@ -240,7 +240,7 @@ func (e *Estimator) follow(call command.Call, c *command.Cost) {
 // feeding returns the work that a call may have with what is overdue and has to be fed.
 func (e *Estimator) feeding(call command.Call, c *command.Cost) (work keyspace.Work) {
 	switch {
-	case c.ChangesPolicies, c.Flushes && (e.overdue || e.lost):
+	case c.ChangesPolicies, c.Flushes && (e.keys.HasOverdue() || e.lost):
 		return unknownWork
 	case !e.overdue || !call.Spec.IsLogged():
 		return 0

@@ -108,8 +108,14 @@ func (tx *Tx) putProtected(key string, value collection, d Deadline) {
 // HasProtected reports whether the selected database may have a key of a protected type.
 func (tx *Tx) HasProtected() bool { return tx.database().protected > 0 }
 
-// HasLeases reports whether a database has any, overdue or not.
-func (tx *Tx) HasLeases(db int) bool { return tx.ks.dbs[db].leases > 0 }
+// HoldsLease reports whether a database has a lease that is alive. To find out, it may delete all that is
+// overdue there.
+func (tx *Tx) HoldsLease(db int) bool {
+	if tx.ks.dbs[db].leases > 0 {
+		tx.deleteOverdue(db, db+1, math.MaxInt, math.MaxInt)
+	}
+	return tx.ks.dbs[db].leases > 0
+}
 
 // PeekType returns the type of a key, or 0 if there is none. Unlike Lookup, it never deletes an overdue key.
 func (tx *Tx) PeekType(key string) Type {
