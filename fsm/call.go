@@ -32,13 +32,29 @@ func appendCall(b []byte, call command.Call) []byte {
 		if call.IsStandIn() {
 			outcome = deferralMarker(call.Deferral())
 		}
-		b = wire.AppendBool(wire.AppendSize(b, 0), call.Body.Caches)
+		b = wire.AppendSize(wire.AppendSize(b, 0), outcomeFlags(call.Body))
 		b = reply.Append(wire.AppendString(b, call.Body.Source), []reply.Value{outcome})
 		return appendCalls(b, call.Body.Calls)
 	case call.Spec.Is(command.RunsTransaction):
 		return appendCalls(appendArgs(b, call.Args), call.Body.Calls)
 	}
 	return appendArgs(b, call.Args)
+}
+
+// The flags of a script's outcome.
+const (
+	cachesFlag = 1 << iota
+	refusedFlag
+)
+
+func outcomeFlags(body *command.Body) (flags int) {
+	if body.Caches {
+		flags |= cachesFlag
+	}
+	if body.Refused {
+		flags |= refusedFlag
+	}
+	return flags
 }
 
 func appendArgs(b []byte, args []string) []byte {
@@ -134,7 +150,8 @@ func (r *callReader) call(args []string, within int) command.Call {
 }
 
 func (r *callReader) outcome(within int) command.Call {
-	body := &command.Body{Caches: r.Bool(), Source: r.Text()}
+	flags := r.Size(cachesFlag | refusedFlag)
+	body := &command.Body{Caches: flags&cachesFlag != 0, Refused: flags&refusedFlag != 0, Source: r.Text()}
 	replies := reply.Read(r.Reader)
 	if within == inScript || len(replies) != 1 {
 		r.Fail(errors.New("a script's outcome is malformed"))

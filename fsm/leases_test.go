@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -104,6 +105,10 @@ func TestGuardsCheckTheRightsToAllThatTheyWrap(t *testing.T) {
 	} {
 		expect(t, line, do(d, line), want)
 	}
+	d.User = acl.Default
+	do(d, "ACL SETUSER writer on ~* +@read +@write")
+	d.User = d.Machine.Users().Named("writer").ID
+	expect(t, "who may write anything", do(d, "LEASE RAISE 5"), "NOPERM User writer has no permissions to run the 'lease|raise' command")
 	expect(t, "records of the refusals", do(d, "EXISTS own:r"), "0")
 }
 

@@ -66,13 +66,17 @@ type Body struct {
 	// Calls are those that MULTI queued, or else the writes of a script, with its reads that renewed keys.
 	Calls []Call
 
-	// Ran is set once the leader has run the script. Calls, Reply, Caches and Source are then its
+	// Ran is set once the leader has run the script. Calls and the next four fields are then its
 	// outcome.
 	Ran   bool
 	Reply reply.Value
 	// Caches says whether Source joins the script cache.
 	Caches bool
 	Source string
+
+	// Refused is set if the script's reply is an error that it did not choose: it did not start, was stopped,
+	// or failed after one of its calls was refused. It needs [versions.LeaseTypes].
+	Refused bool
 
 	// Deferred is set in a [StandIn], which has no reply.
 	Deferred Deferral

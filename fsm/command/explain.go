@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
@@ -49,7 +50,7 @@ func whyItEnds(kind keyspace.Type, t keyspace.Timers, p *policy.Policy) (reason,
 	case kind.IsProtected():
 		return "stated", "It ends at the deadline that its own command gave it. No policy moves that."
 	case deadline == keyspace.Never:
-		return "none", "It has no deadline of its own." + notYetGoverned(t, p)
+		return "none", "It has no deadline of its own." + cmp.Or(notYetGoverned(t, p), whyNoDefault(p))
 	case deadline == t.Lifetime:
 		return "lifetime", "It ends when its LIFETIME is over. Nothing extends that."
 	case deadline == t.Stated:
@@ -57,7 +58,7 @@ func whyItEnds(kind keyspace.Type, t keyspace.Timers, p *policy.Policy) (reason,
 	case p.Idle == 0:
 		return "idle", "It ends at the deadline that IDLE gave it under an earlier policy. A read does not extend that."
 	}
-	return "idle", fmt.Sprintf("It ends IDLE, %d ms, after its last use. A read or a write extends that.", p.Idle)
+	return "idle", fmt.Sprintf("It ends at the deadline that IDLE gave it at its last use. A read or a write gives it %d ms from then.", p.Idle)
 }
 
 func whoStates(p *policy.Policy) string {
@@ -80,4 +81,11 @@ func notYetGoverned(t keyspace.Timers, p *policy.Policy) string {
 		return " It is older than its policy, which applies from its next write."
 	}
 	return ""
+}
+
+func whyNoDefault(p *policy.Policy) string {
+	if p.DefaultTTL == 0 {
+		return ""
+	}
+	return " DEFAULT applies only when a key is created or overwritten, and PERSIST clears it."
 }

@@ -126,6 +126,9 @@ func parseGuarded(call Call) (_ Call, err error) {
 			call.Guard = outermost
 			return call, nil
 		}
+		if err := g.checkNumber(); err != nil {
+			return Call{}, err
+		}
 		call, err = parseOne(call.Args[guardArgs:])
 		if err != nil {
 			return Call{}, err
@@ -137,6 +140,18 @@ func parseGuarded(call Call) (_ Call, err error) {
 	outermost.setDigests(func() string { return digestOf(call) })
 	call.Guard = outermost
 	return call, nil
+}
+
+// checkNumber fails if the guard lacks its number, which would make an argument pass for the command.
+func (g *Guard) checkNumber() error {
+	_, err := ParseInt(g.Args[2])
+	switch {
+	case err == nil:
+		return nil
+	case g.IsOnce():
+		return errOnceSyntax
+	}
+	return errToken
 }
 
 // setDigests gives each ONCE in a chain its digest.

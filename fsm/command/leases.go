@@ -42,7 +42,7 @@ var leaseCommands = []Spec{
 		Syntax: "key", Summary: "Returns the owner of a lease, its token, and its deadline in Unix milliseconds.",
 	},
 	{
-		Name: "lease|raise", Arity: 3, Flags: Write | Admin | NoScript, everyKey: acl.Write,
+		Name: "lease|raise", Arity: 3, Flags: Logged | Admin | NoScript, everyKey: acl.Write,
 		Group: GroupLease, Since: versions.Leases, cost: byArgs, run: raiseTokens,
 		Syntax: "token", Summary: "Makes all later tokens higher than this one, and returns the counter.",
 	},
@@ -55,8 +55,11 @@ const (
 	// taken for gone if it is lateTry behind with that.
 	longestSleep, lateTry = 10_000, 1000
 
-	errOwner replyError = "ERR the owner must have 1 to 1024 bytes"
-	errBlock replyError = "ERR BLOCK takes a whole number of milliseconds, or 0 to wait for ever"
+	errOwner         replyError = "ERR the owner must have 1 to 1024 bytes"
+	errOwnerIsToken  replyError = "ERR that is the lease's token: this command takes its owner"
+	errAcquireSyntax replyError = "ERR syntax error: LEASE ACQUIRE takes key owner milliseconds [BLOCK milliseconds]"
+	errTTL           replyError = "ERR the time must be a whole number of milliseconds above 0"
+	errBlock         replyError = "ERR BLOCK takes a whole number of milliseconds, or 0 to wait for ever"
 )
 
 // ErrProtected is the reply to a write that names a key of a protected type.
@@ -83,7 +86,7 @@ func parseAcquire(args Args) (leaseRequest, error) {
 	case len(options) == 0:
 		return r, nil
 	case len(options) != 2 || Keyword(options[0]) != "BLOCK":
-		return r, ErrSyntax
+		return r, errAcquireSyntax
 	}
 	timeout, err := ParseInt(options[1])
 	if err != nil || timeout < 0 {
@@ -95,8 +98,24 @@ func parseAcquire(args Args) (leaseRequest, error) {
 
 // deadlineAfter reads the milliseconds for which a lease or a record of ONCE is to last.
 func (tx *Tx) deadlineAfter(ttl string) (keyspace.Deadline, error) {
-	life := timedLifetime(inMillis, ttl)
-	return life.deadline(tx)
+	ms, err := ParseInt(ttl)
+	if err != nil || ms <= 0 {
+		return 0, errTTL
+	}
+	deadline, ok := inMillis.deadline(ms, tx.Now())
+	if !ok {
+		return 0, tx.errExpireTime()
+	}
+	return deadline, nil
+}
+
+// leaseFor looks up the lease that an owner asks about. To give the token instead would look like a lost lease.
+func (tx *Tx) leaseFor(key, owner string) (keyspace.Lease, error) {
+	lease, err := tx.Lease(key)
+	if token, _ := ParseInt(owner); token > 0 && token == lease.Token && owner != lease.Owner {
+		return lease, errOwnerIsToken
+	}
+	return lease, err
 }
 
 // onLease serves a subcommand that gives a lease a deadline. If the owner has the lease, it is renewed.
@@ -110,7 +129,7 @@ func onLease(tx *Tx, args Args, otherwise func(leaseRequest, keyspace.Lease, key
 	if err != nil {
 		return reply.Err(err)
 	}
-	lease, err := tx.Lease(r.key)
+	lease, err := tx.leaseFor(r.key, r.owner)
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -175,7 +194,7 @@ func (tx *Tx) awaitLease(r leaseRequest, list waitlist.ID, unavailable int64) re
 
 func releaseLease(tx *Tx, args Args) reply.Value {
 	key, owner := args[1], args[2]
-	lease, err := tx.Lease(key)
+	lease, err := tx.leaseFor(key, owner)
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -194,7 +213,8 @@ func getLease(tx *Tx, args Args) reply.Value {
 	return reply.Array(reply.Bulk(lease.Owner), reply.Int(lease.Token), reply.Int(item.Deadline.Millis()))
 }
 
-const errToken replyError = "ERR the token is not a whole number. In Lua, print it with string.format('%d', token)"
+const errToken replyError = "ERR FENCED takes a key, the token that LEASE ACQUIRE returned, and then the command. " +
+	"In Lua, print a token with string.format('%d', token)"
 
 func fenced(tx *Tx, g *Guard, inner Guarded) (reply.Value, error) {
 	token, err := ParseInt(g.Args[2])

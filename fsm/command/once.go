@@ -14,7 +14,9 @@ import (
 const maxStoredReply = 1<<20 + reply.Framing
 
 const (
-	errOtherCommand replyError = "ERR this key of ONCE was used for another command"
+	errOtherCommand replyError = "ERR this key of ONCE was used for another command: each request needs a key of its own"
+	errOnceSyntax   replyError = "ERR ONCE takes a key, a whole number of milliseconds, and then the command"
+	errOnceType     replyError = "WRONGTYPE the key of ONCE holds other data: each request needs a key of its own"
 	errNotStored    replyError = "ERR the command ran, but ONCE could not store its reply, which is larger than 1 MiB"
 )
 
@@ -26,7 +28,7 @@ func once(tx *Tx, g *Guard, inner Guarded) (reply.Value, error) {
 	record, err := tx.OnceRecord(g.Key())
 	switch {
 	case err != nil:
-		return reply.Value{}, err
+		return reply.Value{}, errOnceType
 	case record.Digest == g.Digest:
 		return tx.storedReply(record), nil
 	case record.Digest != "":

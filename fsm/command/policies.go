@@ -93,6 +93,10 @@ func setPolicy(tx *Tx, args Args) reply.Value {
 	if p.HasTimers() && !tx.ClusterVersion.Has(versions.KeyTimers) {
 		return reply.Errorf("ERR IDLE and LIFETIME need cluster version %d: upgrade every node first", versions.KeyTimers.Since())
 	}
+	// Sessions would never end, and nothing would show it. Earlier releases took such a prefix with other options.
+	if p.HasTimers() && strings.HasSuffix(p.Prefix, "*") {
+		return reply.Errorf("ERR a prefix is plain text, not a pattern: leave out the '*'")
+	}
 	if p.HasFeed {
 		if err := tx.CheckNewFeed(p.Feed); err != nil {
 			return reply.Err(err)

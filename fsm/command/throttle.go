@@ -32,6 +32,7 @@ const millisecond, second nanos = 1e6, 1e9
 const longestRefill = 100 * 365 * 24 * 3600 * second
 
 const (
+	errThrottleInteger replyError = "ERR max_burst, count, period and quantity must be whole numbers, and the period is in seconds"
 	errThrottleNumbers replyError = "ERR count and period must be at least 1, max_burst at least -1, and quantity at least 0"
 	errThrottleFast    replyError = "ERR the rate may be at most 1000000000 a second"
 	errThrottleSlow    replyError = "ERR the period, and the time to refill a whole burst, may be at most 100 years"
@@ -53,7 +54,7 @@ func parseThrottle(args Args) (throttleRequest, error) {
 	for i, arg := range args {
 		n, err := ParseInt(arg)
 		if err != nil {
-			return throttleRequest{}, err
+			return throttleRequest{}, errThrottleInteger
 		}
 		numbers[i] = n
 	}

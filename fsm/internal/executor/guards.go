@@ -12,9 +12,10 @@ import (
 // A tally counts what the calls so far have done.
 type tally struct {
 	// effects are the calls that changed a key or sent a message. refusals are the calls that did not pass
-	// their checks, and the scripts that failed. While reads are not skipped, both grow alike on every node.
+	// their checks, and the scripts that were refused. While reads are not skipped, both grow alike on every node.
 	effects, refusals int
 	renewals          int
+	scripts           int // that have run to their end, in a rehearsal
 }
 
 // refuse answers a call that does not run.
@@ -100,6 +101,9 @@ func (x *Executor) checkGuarded(guards []*command.Guard, calls ...command.Call) 
 	for _, g := range guards {
 		if err := x.authorize(g.Call()); err != nil {
 			return err
+		}
+		if slices.Contains(records, g.Key()) {
+			return errOwnKey
 		}
 		if g.IsOnce() {
 			records = append(records, g.Key())

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A Rehearsal is the state of the leader's trial run of an entry.
@@ -42,9 +43,13 @@ func (x *Executor) runScripted(call command.Call, seed uint64) reply.Value {
 		return x.refuse(errors.New("ERR the leader did not run the script"))
 	case r.callBytes > x.Limits.Command:
 		*body = command.Body{Ran: true, Reply: reply.Errorf("BUSY the transaction's earlier scripts wrote or answered too much: this one did not run")}
+		body.Refused = x.ClusterVersion.Has(versions.LeaseTypes)
 	default:
+		finished := x.tally.scripts
 		value := x.Handle(call, seed)
 		body.Ran, body.Reply = true, value
+		unchosen := x.tally.scripts == finished || x.tally.refusals > refusals
+		body.Refused = value.IsError() && unchosen && x.ClusterVersion.Has(versions.LeaseTypes)
 		size := value.Size()
 		for _, write := range body.Calls {
 			size += write.Size() + len(write.Args)
@@ -56,7 +61,7 @@ func (x *Executor) runScripted(call command.Call, seed uint64) reply.Value {
 	}
 	// What its calls answered was for the script to deal with.
 	x.ReplyTooLarge, x.tally.refusals = false, refusals
-	if body.Reply.IsError() {
+	if body.Refused {
 		x.tally.refusals++
 	}
 	return body.Reply
@@ -84,6 +89,7 @@ func (x *Executor) RunScript(script command.Script, body *command.Body, seed uin
 		body.Calls = nil
 		return reply.Err(err)
 	}
+	x.tally.scripts++
 	return value
 }
 
@@ -106,7 +112,7 @@ func (s *scriptRun) call(args []string, readOnly bool) (value reply.Value, stopp
 	}
 	// A call that is denied, or is too new for older nodes to read, must not reach the log.
 	if denial := call.Denial(x.user); denial != nil {
-		return reply.Errorf("ERR ACL failure in script: %s", reply.ParseError(denial.Error()).Message), nil
+		return x.refuse(fmt.Errorf("ERR ACL failure in script: %s", reply.ParseError(denial.Error()).Message)), nil
 	}
 	if err := call.CheckVersion(x.ClusterVersion); err != nil {
 		return reply.Err(err), nil
