@@ -61,11 +61,16 @@ func (c *client) connect() bool {
 
 // pipeline sends commands together, and returns an answer for each. The client must be connected.
 func (c *client) pipeline(commands ...[]string) []answer {
-	calls := make([]command.Call, len(commands))
-	for i, args := range commands {
-		calls[i] = mustParse(args)
-	}
-	return c.exchange(calls, func(rest []command.Call) []reply.Value { return c.node.Do(c.process.ctx, c.session, 0, rest) })
+	return c.exchange(mustParseAll(commands), c.do)
+}
+
+// transact sends commands as a transaction. The client must be connected.
+func (c *client) transact(commands ...[]string) answer {
+	return c.exchange([]command.Call{command.Transaction(mustParseAll(commands))}, c.do)[0]
+}
+
+func (c *client) do(calls []command.Call) []reply.Value {
+	return c.node.Do(c.process.ctx, c.session, 0, calls)
 }
 
 // block sends a blocking command. The client must be connected.
@@ -117,6 +122,14 @@ func (c *client) exchange(calls []command.Call, send func(rest []command.Call) [
 		}
 	}
 	return answers
+}
+
+func mustParseAll(commands [][]string) []command.Call {
+	calls := make([]command.Call, len(commands))
+	for i, args := range commands {
+		calls[i] = mustParse(args)
+	}
+	return calls
 }
 
 func mustParse(args []string) command.Call {

@@ -31,7 +31,8 @@
 // # Adding to it
 //
 //   - A fault is a function and a line in the table of one of the faults_*_test.go files.
-//   - A workload is a workload_*_test.go file and a line in newWorkloads.
+//   - A workload is a workload_*_test.go file and a line in newWorkloads. One that real processes
+//     should get too goes into cluster-test/internal/promises.
 //   - An invariant goes into invariants_test.go, and a safeguard into the table of safeguards_test.go.
 //
 // Virtual time advances only while every goroutine waits on a channel, a timer, a sync.Cond or a

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/tenuredb/tenure/cluster-test/internal/promises"
 )
 
 const roundsPerRun = 8
@@ -16,6 +18,7 @@ type run struct {
 	cluster *cluster
 	nemesis *nemesis
 	random  *rand.Rand
+	shared  promises.Run
 	played  [][]workload // by round
 }
 
@@ -52,7 +55,7 @@ func simulate(t *testing.T, seed uint64, total *tally) {
 
 // play runs one round: faults under load, the healing, and the last reads.
 func (r *run) play(round int) {
-	c, workloads := r.cluster, newWorkloads(round)
+	c, workloads := r.cluster, r.newWorkloads(round)
 	c.note("round %d", round)
 	ctx, stopClients := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -77,6 +80,7 @@ func (r *run) play(round int) {
 		c.await(progress, func() error { return w.readAll(c.readers()) })
 	}
 	c.awaitEqualDigests()
+	r.deleteSharedKeys(workloads)
 	if !c.failed() {
 		r.played = append(r.played, workloads)
 	}

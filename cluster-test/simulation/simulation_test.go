@@ -16,8 +16,8 @@ var (
 // maxSeeds bounds the wait for every fault and effect, which usually takes two or three seeds.
 const maxSeeds = 40
 
-// TestSimulation runs seeds until every fault, effect and outcome has occurred. With -short it runs
-// only one, because the race detector makes each ten times slower.
+// TestSimulation runs seeds until every fault, effect, outcome and feat has occurred. With -short it
+// runs only one, because the race detector makes each ten times slower.
 func TestSimulation(t *testing.T) {
 	first := *onlySeed
 	if first == 0 {

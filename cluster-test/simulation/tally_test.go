@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
+	"github.com/tenuredb/tenure/cluster-test/internal/promises"
 )
 
 // An effect is something that faults are meant to bring about. It proves that they were not in vain.
@@ -55,10 +56,11 @@ type tally struct {
 	serving     int // those of them before which the cluster was acknowledging writes
 	effects     map[effect]int
 	outcomes    map[history.Outcome]int
+	feats       promises.Counts
 }
 
 func newTally() *tally {
-	return &tally{faults: map[string]int{}, effects: map[effect]int{}, outcomes: map[history.Outcome]int{}}
+	return &tally{faults: map[string]int{}, effects: map[effect]int{}, outcomes: map[history.Outcome]int{}, feats: promises.Counts{}}
 }
 
 func (t *tally) addRun(took time.Duration) {
@@ -92,7 +94,13 @@ func (t *tally) addOutcome(o history.Outcome) {
 	t.outcomes[o]++
 }
 
-// missing lists the faults, effects and outcomes that have yet to occur.
+func (t *tally) addFeats(counts promises.Counts) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.feats.Add(counts)
+}
+
+// missing lists the faults, effects, outcomes and feats that have yet to occur.
 func (t *tally) missing() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -100,7 +108,8 @@ func (t *tally) missing() []string {
 	for _, f := range allFaults() {
 		names = append(names, f.name)
 	}
-	return slices.Concat(absent(names, t.faults), absent(allEffects, t.effects), absent(allOutcomes, t.outcomes))
+	return slices.Concat(absent(names, t.faults), absent(allEffects, t.effects), absent(allOutcomes, t.outcomes),
+		t.feats.Missing(), absent([]promises.Feat{promises.ResentAfterUncertain}, t.feats))
 }
 
 func absent[K ~string](all []K, counts map[K]int) (names []string) {
@@ -124,6 +133,7 @@ func (t *tally) summary(realTime, cpuTime time.Duration) string {
 		"faults: " + listCounts(t.faults),
 		"effects: " + listCounts(t.effects),
 		"commands: " + listCounts(t.outcomes),
+		"feats: " + listCounts(t.feats),
 	}, "\n")
 }
 

@@ -17,9 +17,24 @@ type workload interface {
 	check(dir string) error
 }
 
-func newWorkloads(round int) []workload {
+func (r *run) newWorkloads(round int) []workload {
 	prefix := fmt.Sprint(round, ":")
-	return []workload{newRegisters(prefix), newQueue(prefix), newBank(prefix)}
+	workloads := []workload{newRegisters(prefix), newQueue(prefix), newBank(prefix)}
+	for _, w := range r.shared.Round(prefix) {
+		workloads = append(workloads, &sharedWorkload{Workload: w, tally: r.cluster.tally})
+	}
+	return workloads
+}
+
+// deleteSharedKeys keeps the state small, as a larger one would make snapshots rarer.
+func (r *run) deleteSharedKeys(workloads []workload) {
+	del := []string{"DEL"}
+	for _, w := range workloads {
+		if shared, ok := w.(*sharedWorkload); ok {
+			del = append(del, shared.Keys()...)
+		}
+	}
+	_, _ = r.cluster.readers()[0].read(del...) // should it fail, they stay
 }
 
 // writes has the outcome of each write of a unique value, by that value.
