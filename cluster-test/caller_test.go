@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
+	"github.com/tenuredb/tenure/cluster-test/internal/promises"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/resptest"
 )
@@ -63,7 +64,7 @@ func (c *caller) call(commands ...[]string) (last reply.Value, outcome history.O
 		// A leader that is paused amid a script finds that the time for scripts is up.
 		case code == "CLUSTERDOWN", code == "LOADING", code == "BUSY", code == "ERR" && strings.Contains(v.Text, outOfTime):
 			return last, history.Refused, nil
-		case code != "":
+		case code != "" && !promises.Expected(v):
 			return last, history.Done, fmt.Errorf("%q: %s", commands[i], v.Text)
 		}
 	}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
+	"github.com/tenuredb/tenure/cluster-test/internal/promises"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A recipe is something that users build from several commands, and an invariant that
@@ -24,8 +26,15 @@ type recipe interface {
 	keys() []string
 }
 
-func newRecipes(round int) []recipe {
-	return []recipe{newBank(round), newLock(round), newQueue(round), newFeed(round)}
+// newRecipes returns those that the cluster's version allows.
+func (tr *trial) newRecipes(round int) []recipe {
+	recipes := []recipe{newBank(round), newQueue(round), newFeed(round)}
+	if tr.cluster.Leader().Info().Int("raft_cluster_version") >= int64(versions.Leases) {
+		for _, w := range tr.shared.Round(fmt.Sprint(round, ":")) {
+			recipes = append(recipes, &sharedRecipe{workload: w, total: tr.feats})
+		}
+	}
+	return recipes
 }
 
 func rolesOf(recipes []recipe) (roles []role) {
@@ -43,9 +52,9 @@ type role struct {
 
 // Besides those of history, a step has these outcomes. In each it changed nothing.
 const (
-	conflict history.Outcome = "conflict" // a watch broke, or the lock was taken
+	conflict history.Outcome = "conflict" // a watch broke, or a renewal came too late
 	timedOut history.Outcome = "timed-out"
-	unsent   history.Outcome = "unsent" // the node was down, or an earlier command failed
+	unsent                   = promises.Unsent
 )
 
 func (r role) play(ctx context.Context, c *caller, scores *scoreboard) error {
@@ -94,10 +103,10 @@ func (s *scoreboard) add(role string, n *harness.Node, outcome history.Outcome) 
 	}
 }
 
-func (s *scoreboard) done(role string) int {
+func (s *scoreboard) count(role string, outcome history.Outcome) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.counts[role][history.Done]
+	return s.counts[role][outcome]
 }
 
 // successesByNode returns a copy of the counts so far.

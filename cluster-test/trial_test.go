@@ -17,6 +17,7 @@ import (
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
+	"github.com/tenuredb/tenure/cluster-test/internal/promises"
 )
 
 var seed = flag.Uint64("seed", 0, "the seed of the randomised tests; by default, a new one")
@@ -36,10 +37,13 @@ type trial struct {
 	nodes     []*harness.Node
 	random    *rand.Rand
 	clusterID string
+	shared    promises.Run
+	roles     []role // of the present round
 
 	rounds   int
 	outcomes map[history.Outcome]int
 	scores   *scoreboard
+	feats    promises.Counts
 }
 
 // chooseSeed returns the value of -seed or else a random seed, and logs it.
@@ -55,7 +59,7 @@ func newTrial(t *testing.T, c *harness.Cluster, nodes []*harness.Node, seed uint
 	t.Helper()
 	tr := &trial{
 		t: t, cluster: c, nodes: nodes, random: rand.New(rand.NewPCG(seed, 0)), clusterID: c.Leader().Info()["raft_cluster_id"],
-		outcomes: map[history.Outcome]int{}, scores: newScoreboard(),
+		outcomes: map[history.Outcome]int{}, scores: newScoreboard(), feats: promises.Counts{},
 	}
 	began := time.Now()
 	t.Cleanup(func() {
@@ -64,6 +68,7 @@ func newTrial(t *testing.T, c *harness.Cluster, nodes []*harness.Node, seed uint
 		for _, line := range tr.scores.lines() {
 			t.Log(line)
 		}
+		t.Logf("feats: %s", tally(tr.feats))
 	})
 	return tr
 }
@@ -72,7 +77,7 @@ func newTrial(t *testing.T, c *harness.Cluster, nodes []*harness.Node, seed uint
 // recipes and the digests. Disturb must leave the cluster healthy, and returns notes on what it did.
 func (tr *trial) round(disturb func() []history.Note) {
 	number := tr.rounds
-	c, keys, recipes := tr.cluster, newKeySet(number), newRecipes(number)
+	c, keys, recipes := tr.cluster, newKeySet(number), tr.newRecipes(number)
 	var clients []*client
 	for _, n := range tr.nodes {
 		for i := range clientsPerNode {
@@ -131,8 +136,8 @@ func (tr *trial) underLoad(clients []*client, recipes []recipe, disturb func() [
 	for _, n := range tr.nodes {
 		running.Go(func() error { return tr.watchClusterID(ctx, n) })
 	}
-	roles := rolesOf(recipes)
-	for _, r := range roles {
+	tr.roles = rolesOf(recipes)
+	for _, r := range tr.roles {
 		for _, n := range tr.nodes {
 			c := tr.newCaller(n)
 			running.Go(func() error { return r.play(ctx, &c, tr.scores) })
@@ -146,7 +151,7 @@ func (tr *trial) underLoad(clients []*client, recipes []recipe, disturb func() [
 	}()
 	time.Sleep(100 * time.Millisecond) // so that the first fault finds data, and writes in flight
 	notes := disturb()
-	tr.waitProgress(ctx, roles)
+	tr.waitProgress(ctx, tr.roles)
 	return notes
 }
 
@@ -169,11 +174,11 @@ func (tr *trial) watchClusterID(ctx context.Context, n *harness.Node) error {
 func (tr *trial) waitProgress(ctx context.Context, roles []role) {
 	before := make([]int, len(roles))
 	for i, r := range roles {
-		before[i] = tr.scores.done(r.name)
+		before[i] = tr.scores.count(r.name, history.Done)
 	}
 	tr.cluster.WaitFor("progress after healing", func() error {
 		for i, r := range roles {
-			if ctx.Err() == nil && tr.scores.done(r.name) == before[i] {
+			if ctx.Err() == nil && tr.scores.count(r.name, history.Done) == before[i] {
 				return fmt.Errorf("%s has made none", r.name)
 			}
 		}

@@ -4,8 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/internal/resptest"
 )
 
@@ -124,5 +128,63 @@ func (u *upgrade) checkMemberList(n, leader *harness.Node) {
 	}
 	if report.Leader != leader.Name || answered != len(u.nodes) {
 		u.t.Fatalf("%s leads three members, but %s lists %s", leader, u.describe(n), text)
+	}
+}
+
+// leaseCommands are those that need versions.Leases, in an order in which each succeeds.
+var leaseCommands = []string{
+	"LEASE ACQUIRE new:lock ada 60000",
+	"LEASE ACQUIRE new:lock ada 60000 BLOCK 10",
+	"LEASE RENEW new:lock ada 60000",
+	"LEASE GET new:lock",
+	"LEASE RELEASE new:lock ada",
+	"LEASE RAISE 1",
+	"ONCE new:once 60000 SET new:k v",
+	"CL.THROTTLE new:rate 10 10 60",
+	"EXPIRY EXPLAIN new:k",
+	"EXPIRY POLICY SET new:idle: IDLE 60000",
+	"EXPIRY POLICY SET new:capped: LIFETIME 60000",
+	"EXPIRY POLICY SET new:both: DEFAULT 1000 IDLE 60000 LIFETIME 60000",
+}
+
+// expectLeasesRefused checks that no node lets anything of versions.Leases take effect.
+func (u *upgrade) expectLeasesRefused() {
+	t := u.t
+	allNew := !slices.ContainsFunc(u.nodes, func(n *harness.Node) bool { return n.Binary == u.old.binary })
+	for _, n := range u.cluster.Live() {
+		expectRefusal := func(sent string, v reply.Value) {
+			t.Helper()
+			// A policy's options are read when its entry is applied, and the reply may be that of an old leader.
+			knowsWhy := n.Binary == u.new.binary && (allNew || !strings.HasPrefix(sent, "EXPIRY POLICY"))
+			if !v.IsError() || knowsWhy && !strings.Contains(v.Text, fmt.Sprint("cluster version ", versions.Leases)) {
+				t.Fatalf("%s> %s: got %s", u.describe(n), sent, resptest.Format(v))
+			}
+		}
+		for _, line := range append(leaseCommands, "FENCED new:lock 1 SET new:k v") {
+			expectRefusal(line, n.Do(line))
+		}
+		for _, first := range []string{"ONCE new:once 60000", "FENCED new:lock 1", leaseCommands[0], leaseCommands[len(leaseCommands)-1]} {
+			// The refusal may come when the command is queued, from EXEC, or among EXEC's replies.
+			replies := n.Pipeline("MULTI", first, "EXEC")
+			replies = append(replies, replies[2].Items...)
+			expectRefusal(first+" in MULTI", replies[max(0, slices.IndexFunc(replies, reply.Value.IsError))])
+		}
+		if v := n.Do("EVAL return(redis.call('LEASE','ACQUIRE','new:lock','ada',60000)) 0"); !v.IsError() {
+			t.Fatalf("a script on %s got the token %s", u.describe(n), resptest.Format(v))
+		}
+		n.Expect("KEYS new:*", "[]")
+		if policies := resptest.Format(n.Do("EXPIRY POLICY LIST")); strings.Contains(policies, "new:") {
+			t.Fatalf("%s has the policies %s", u.describe(n), policies)
+		}
+	}
+	u.cluster.WaitEqualDigests()
+}
+
+// expectLeasesServed sends the same commands once the version has risen.
+func (u *upgrade) expectLeasesServed() {
+	for _, n := range u.nodes {
+		runIn(u.t, n, 0, strings.Join(leaseCommands, ";"))
+		expectCode(u.t, n.Do("FENCED new:lock 1 SET new:k v"), "STALE")
+		n.Expect("DEL new:once new:k new:rate", "3")
 	}
 }

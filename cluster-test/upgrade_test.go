@@ -75,7 +75,9 @@ func TestRollingUpgrade(t *testing.T) {
 		waitField(u.nodes, "raft_cluster_version", fmt.Sprint(command.LatestVersion()))
 		u.waitAllRolesSucceed()
 	})
+	u.expectLeasesServed()
 	u.step("restart all nodes", command.LatestVersion(), func() {
+		u.waitAllRolesSucceed() // which now include those of leases, ONCE and sessions
 		u.cluster.KillAll()
 		u.cluster.StartAll()
 	})
@@ -169,6 +171,9 @@ func (u *upgrade) step(name string, version versions.Version, action func()) {
 		return []history.Note{{Text: name, Start: began, End: time.Now()}}
 	})
 	u.expectVersion(version)
+	if version < versions.Leases {
+		u.expectLeasesRefused()
+	}
 }
 
 // leadAcrossBuilds makes a node serve as the leader of a follower that runs the other build. It
@@ -212,7 +217,7 @@ func (u *upgrade) waitAllRolesSucceed() {
 	before := u.scores.successesByNode()
 	u.cluster.WaitFor("every role to succeed through every node", func() error {
 		now := u.scores.successesByNode()
-		for _, r := range rolesOf(newRecipes(0)) {
+		for _, r := range u.roles {
 			for _, n := range u.cluster.Live() {
 				// The first success may be of a command that began before this wait.
 				if key := (roleOnNode{r.name, n}); now[key] < before[key]+2 {
