@@ -16,6 +16,9 @@ import (
 // These measurements compare sessions, leases, ONCE and CL.THROTTLE with what they replace. Each has
 // 50 clients, spread over the three nodes.
 
+// briefTurn is short, so that a slow spell of the machine falls on both loads. It needs many pairs.
+const briefTurn = 250 * time.Millisecond
+
 // ratioDepths are the numbers of requests that a client sends at a time.
 var ratioDepths = []int{1, 16}
 
@@ -46,7 +49,7 @@ func sessionBench(t *testing.T, c *harness.Cluster, sessions int) *bench {
 	for range sessions / 1000 {
 		s.all(set()...)
 	}
-	b := newBench(t, c.Nodes, 50, time.Second)
+	b := newBench(t, c.Nodes, 50, briefTurn)
 	b.good = func(v reply.Value) bool { return v.Kind == reply.KindBulk }
 	return b
 }
@@ -73,10 +76,10 @@ func TestSessionRate(t *testing.T) {
 			compareSessions(t, depth, 1000, 30*time.Minute, "GET session:#", 0.9)
 		})
 		t.Run(fmt.Sprint("every read renews, depth ", depth), func(t *testing.T) {
-			const idle = time.Minute
-			sessions := 50_000 + 25_000*depth
+			const idle = 30 * time.Second
+			sessions := 15_000 + 6000*depth
 			// 0.95 allows for the noise between two loads that do the same.
-			rate := compareSessions(t, depth, sessions, idle, "GETEX session:# PX 60000", 0.95)
+			rate := compareSessions(t, depth, sessions, idle, "GETEX session:# PX 30000", 0.95)
 			if round := float64(sessions) / rate; round < idle.Seconds()/100 {
 				t.Errorf("each key was read again after %.2f s, too soon for a renewal: the test needs more keys", round)
 			}
@@ -127,7 +130,7 @@ func TestBuiltInRate(t *testing.T) {
 				c := startRatios(t)
 				sha := ask(t, c.Leader(), "SCRIPT", "LOAD", test.script).Text
 				scripted := append([]string{"EVALSHA " + sha + " " + test.scripted[0]}, test.scripted[1:]...)
-				b := newBench(t, c.Nodes, 50, time.Second)
+				b := newBench(t, c.Nodes, 50, briefTurn)
 				b.good = func(v reply.Value) bool { return v.Int > 0 || len(v.Items) == 5 && v.Items[0].Int == 0 }
 				b.compare(t.Name(), roundRobin(depth, test.keys, scripted...), roundRobin(depth, test.keys, test.native...), 1)
 			})
