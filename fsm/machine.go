@@ -91,7 +91,6 @@ type Progress struct {
 	Bytes          int64  // what the data counts for against maxmemory
 	Held           int    // expiries that wait for room in their feeds
 	Expired        uint64 // how many keys and elements have been deleted for their deadlines
-	HasIdle        bool   // some policy has IDLE, so reads may have to renew keys
 	// NextDeadline is the earliest deadline of any key or element, in Unix
 	// milliseconds, if HasDeadline. The item is overdue from the next millisecond on.
 	NextDeadline int64
@@ -111,7 +110,6 @@ func (m *Machine) Progress() Progress {
 func (s *state) progress() Progress {
 	held, heldBytes := s.shared.Held.Len(), s.shared.Held.Bytes()
 	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: int64(s.keys.Bytes() + heldBytes), Held: held}
-	p.HasIdle = s.shared.Policies.HasIdle()
 	p.Expired = s.keys.Expired().Keys + s.keys.Expired().Elements
 	if next := s.keys.NextDeadline(); next != keyspace.Never {
 		p.NextDeadline, p.HasDeadline = next.Millis(), true

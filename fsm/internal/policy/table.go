@@ -38,11 +38,6 @@ func (t *Table) HasFeeds() bool {
 	return !t.IsEmpty() && slices.ContainsFunc(t[:], func(s Set) bool { return len(s.Feeds) > 0 })
 }
 
-// HasIdle reports whether any policy has IDLE.
-func (t *Table) HasIdle() bool {
-	return !t.IsEmpty() && slices.ContainsFunc(t[:], func(s Set) bool { return s.HasIdle })
-}
-
 // FeedsAnywhere reports whether a key of that name would have a feed in any database.
 func (t *Table) FeedsAnywhere(key string) bool {
 	for db := range t {

@@ -44,12 +44,16 @@ type Env struct {
 type Reader struct {
 	Env
 	lanes     *lanes
+	renewals  *renewalPredictor
 	forwarded chan struct{} // has an item for each read that is with the leader
 }
 
 // New returns a Reader.
 func New(env Env) *Reader {
-	return &Reader{Env: env, lanes: newLanes(env.Machine), forwarded: make(chan struct{}, maxForwarded)}
+	return &Reader{
+		Env: env, lanes: newLanes(env.Machine), renewals: &renewalPredictor{machine: env.Machine, clock: env.Clock},
+		forwarded: make(chan struct{}, maxForwarded),
+	}
 }
 
 // A LongReadHook is called when a read proves long, and ended when that read is over. Meanwhile any
@@ -59,7 +63,7 @@ type LongReadHook func(call command.Call, stop context.CancelCauseFunc) (ended f
 // Read answers the first calls of a pipeline, at least one, linearizably. It waits for the cluster until
 // the deadline. A long read, and its wait for a turn, last until ctx ends. The hook may be nil.
 func (r *Reader) Read(ctx context.Context, deadline time.Time, p fsm.Pipeline, hook LongReadHook) ([]reply.Value, error) {
-	if r.seemsDue(p) {
+	if r.renewals.seemsDue(p) {
 		return nil, fsm.ErrRenewalDue
 	}
 	answer := func(q fsm.Query) ([]reply.Value, error) { return r.answer(ctx, q, hook) }
@@ -75,6 +79,9 @@ func (r *Reader) Read(ctx context.Context, deadline time.Time, p fsm.Pipeline, h
 			}
 		}
 		replies, err := r.readAt(ctx, deadline, p, index, answer)
+		if errors.Is(err, fsm.ErrRenewalDue) {
+			r.renewals.expectMore()
+		}
 		if !errors.Is(err, errTermEnded) {
 			return replies, err
 		}
@@ -83,16 +90,6 @@ func (r *Reader) Read(ctx context.Context, deadline time.Time, p fsm.Pipeline, h
 			return nil, err
 		}
 	}
-}
-
-// seemsDue reports whether this node's state, which may be behind, shows that the first call must renew a key.
-// That spares such a call the wait for a read index. To log a read that needed no renewal does no harm.
-func (r *Reader) seemsDue(p fsm.Pipeline) bool {
-	if !r.Applied.Load().HasIdle {
-		return false
-	}
-	now, _, _ := r.Clock.Now()
-	return r.Machine.IsRenewalDue(p, now)
 }
 
 // ReadStale is Read from this node's state as it is, without the leader.
