@@ -42,25 +42,29 @@ func roundRobin(depth, count int, lines ...string) load {
 	}
 }
 
-// sessionBench stores that many sessions of 100 bytes, with an hour to live.
-func sessionBench(t *testing.T, c *harness.Cluster, sessions int) *bench {
+// sessionBench stores that many sessions of 100 bytes, with an hour to live, in the database that its clients use.
+func sessionBench(t *testing.T, c *harness.Cluster, db string, sessions int) *bench {
 	t.Helper()
 	s, set := openSession(t, c.Leader().Addr), roundRobin(1000, sessions, "SET session:# "+strings.Repeat("v", 100)+" EX 3600")
+	s.do("SELECT", db)
 	for range sessions / 1000 {
 		s.all(set()...)
 	}
 	b := newBench(t, c.Nodes, 50, briefTurn)
 	b.good = func(v reply.Value) bool { return v.Kind == reply.KindBulk }
+	for _, conn := range b.conns {
+		session{t, conn}.do("SELECT", db)
+	}
 	return b
 }
 
-// compareSessions measures GET on a cluster with IDLE, and another read on a cluster without any policy.
+// compareSessions measures GET in a database with IDLE, and another read in a database without any policy.
 // It returns the highest rate of GET.
 func compareSessions(t *testing.T, depth, sessions int, idle time.Duration, baseRead string, want float64) (highest float64) {
 	t.Helper()
-	plain, governed := startRatios(t), startRatios(t)
-	governed.Leader().Expect(fmt.Sprint("EXPIRY POLICY SET session: LIFETIME 86400000 IDLE ", idle.Milliseconds()), "OK")
-	base, subject := sessionBench(t, plain, sessions), sessionBench(t, governed, sessions)
+	c := startRatios(t)
+	c.Leader().Expect(fmt.Sprint("EXPIRY POLICY SET session: LIFETIME 86400000 IDLE ", idle.Milliseconds()), "OK")
+	base, subject := sessionBench(t, c, "1", sessions), sessionBench(t, c, "0", sessions)
 	baseLoad, get := roundRobin(depth, sessions, baseRead), roundRobin(depth, sessions, "GET session:#")
 	compareRates(t, t.Name(), func() float64 { return base.rate(baseLoad) }, func() float64 {
 		rate := subject.rate(get)
