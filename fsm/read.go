@@ -1,6 +1,8 @@
 package fsm
 
 import (
+	"slices"
+
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/internal/executor"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
@@ -84,10 +86,12 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 func (m *Machine) IsRenewalDue(p Pipeline, now int64) bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	x := executor.New(m.keys.Read(m.time, now), m.shared)
-	x.Select(p.DB)
-	x.TouchMode = p.Touch
-	return x.IsRenewalDue(p.Calls[0])
+	tx, call := m.keys.Read(m.time, now), p.Calls[0]
+	tx.Select(p.DB)
+	return call.Renews(p.Touch) && slices.ContainsFunc(call.Keys(), func(key string) bool {
+		_, due := m.shared.Policies[p.DB].Renewal(tx, key)
+		return due
+	})
 }
 
 // FindsNothing is [command.Call.FindsNothing] in database db, at state time.

@@ -42,13 +42,3 @@ func (x *Executor) skipRead(call command.Call) {
 		x.renew(call)
 	}
 }
-
-// IsRenewalDue reports whether a read would stop with [ErrRenewalDue].
-func (x *Executor) IsRenewalDue(call command.Call) bool {
-	var stopped error
-	func() {
-		defer catchStop(&stopped)
-		x.renew(call)
-	}()
-	return stopped != nil
-}

@@ -71,8 +71,8 @@ func (p *Policy) Use(t keyspace.Timers, now int64) keyspace.Timers {
 	return t
 }
 
-// IsWorthRenewing reports whether two deadlines are at least 1% of IDLE apart.
-func (p *Policy) IsWorthRenewing(from, to keyspace.Deadline) bool {
+// isWorthRenewing reports whether two deadlines are at least 1% of IDLE apart.
+func (p *Policy) isWorthRenewing(from, to keyspace.Deadline) bool {
 	return max(from, to)-min(from, to) >= keyspace.Deadline((p.Idle-1)/100+1)
 }
 
@@ -140,6 +140,21 @@ func (s *Set) Governing(key string) (*Policy, bool) {
 		return none, false
 	}
 	return &s.List[i], true
+}
+
+// Renewal returns the timers that a use gives a key of the set's database, and reports whether they are worth
+// a write. If tx does not write, it changes nothing.
+func (s *Set) Renewal(tx *keyspace.Tx, key string) (renewed keyspace.Timers, due bool) {
+	p := s.Of(key)
+	if p.Idle == 0 {
+		return renewed, false
+	}
+	timers, kind := tx.Timers(key)
+	if kind == 0 || kind.IsProtected() {
+		return renewed, false
+	}
+	renewed = p.Use(timers, tx.Now())
+	return renewed, p.isWorthRenewing(timers.Deadline(), renewed.Deadline())
 }
 
 // IsFeed reports whether a policy names key as its feed.

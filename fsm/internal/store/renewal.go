@@ -18,19 +18,9 @@ const (
 // MayRenew reports whether any policy of the selected database has IDLE.
 func (tx *Tx) MayRenew() bool { return tx.Policies().HasIdle }
 
-// Renewal returns the timers that a use gives a key, and reports whether they are worth a write. With writes
-// turned off, it changes nothing.
+// Renewal is [policy.Set.Renewal] in the selected database.
 func (tx *Tx) Renewal(key string) (renewed keyspace.Timers, due bool) {
-	p := tx.Policies().Of(key)
-	if p.Idle == 0 {
-		return renewed, false
-	}
-	timers, kind := tx.Timers(key)
-	if kind == 0 || kind.IsProtected() {
-		return renewed, false
-	}
-	renewed = p.Use(timers, tx.Now())
-	return renewed, p.IsWorthRenewing(timers.Deadline(), renewed.Deadline())
+	return tx.Policies().Renewal(tx.Tx, key)
 }
 
 // StatedDeadline returns the deadline that commands have given a key, or DEFAULT or MAX. That is the one which
