@@ -35,14 +35,9 @@ func TestSessions(t *testing.T) {
 				t.Errorf("%s does not give the prefix %s", recipes, framework.prefix)
 			}
 			s := startSite(t, framework.prefix, framework.command)
-			for s.idle = 1000; s.idle <= 16_000; s.idle *= 2 {
-				err := s.browse()
-				if err == nil {
-					return
-				}
-				t.Logf("with IDLE %d: %v", s.idle, err)
+			if err := s.browse(); err != nil {
+				t.Fatal(err)
 			}
-			t.Error("no attempt was quick enough")
 		})
 	}
 }
@@ -62,7 +57,7 @@ func startSite(t *testing.T, prefix string, command []string) *site {
 	addr := harness.FreeAddr(t)
 	_, port, _ := net.SplitHostPort(addr)
 	app := harness.StartProgram(t, command[0], append(command[1:], c.Followers()[0].Addr, port)...)
-	s := &site{t: t, cluster: c, node: c.Leader(), url: "http://" + addr, prefix: prefix}
+	s := &site{t: t, cluster: c, node: c.Leader(), url: "http://" + addr, prefix: prefix, idle: 6000, lifetime: 15_000}
 	c.WaitFor("the application to serve", func() error {
 		if app.Exited() {
 			t.Fatal("the application has ended")
@@ -84,9 +79,8 @@ func (s *site) now() int64 {
 }
 
 // browse follows three sessions to their ends: one is left alone, one is read, and one is rewritten.
-// A wrong answer or deadline fails the test. An error is always errSlow, and calls for longer timeouts.
+// A wrong answer or deadline fails the test. An error is always errSlow: a stall of half of IDLE or more.
 func (s *site) browse() error {
-	s.lifetime = 3 * s.idle
 	s.node.Expect(fmt.Sprintf("EXPIRY POLICY SET %s IDLE %d LIFETIME %d", s.prefix, s.idle, s.lifetime), "OK")
 	unused, reader, writer := s.newBrowser("/read"), s.newBrowser("/read"), s.newBrowser("/write")
 	if err := errors.Join(unused.login(), reader.login(), writer.login()); err != nil {
