@@ -51,6 +51,7 @@ var electionScenarios = []electionScenario{
 		s.network.Partition(s.old.name, names(s.followers)...)
 		s.expectFailover("silent", electionTimeout+electionTime, s.followers...)
 	}},
+	{"a deposed leader loses power within a conflict", cutPowerWithinConflict},
 	{"the first in order has missed a write", func(s *stage) {
 		behind := s.followers[0]
 		undo := s.network.Partition(s.old.name, behind.name)

@@ -127,7 +127,7 @@ var simulationSafeguards = []safeguard{
 		edited:   "if REMOVED { return BlockSize }; return BlockSize + position%r.capacity",
 	},
 	{
-		name: "a conflict begins a new generation of the journal", breaks: []invariant{keepsSynced, noFatalError},
+		name: "a conflict begins a new generation of the journal", breaks: []invariant{keepsSynced, noFatalError}, test: "TestElections",
 		file:     "persistence/journal/log.go",
 		original: "if l.Started() {",
 		edited:   "if l.Started() && !REMOVED {",
