@@ -3,7 +3,7 @@ package keyspace
 import "encoding/binary"
 
 // Timers are the deadlines of a key under a policy with IDLE or LIFETIME. The earliest of them is the
-// key's deadline, and is all that the rest of this package looks at.
+// key's deadline, and is the only one that is indexed. A watch goes by the stated one.
 //
 // A write that keeps a key's deadline keeps its timers too. One that states a deadline, or replaces the key,
 // drops them and tells the [PolicyHook] what they were.
