@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 
 // templates has every write command, and reads that show order and randomness. See
 // workload.expand for the words in lower case.
-var templates = withEveryWrite(slices.Concat(streamTemplates, memberTemplates, policyTemplates, leaseTemplates, []string{
+var templates = withEveryWrite(slices.Concat(streamTemplates, memberTemplates, policyTemplates, leaseTemplates, bitTemplates, geoTemplates, dumpTemplates, functionTemplates, []string{
 	"SET key value", "SET key value expiry", "SET key value PX ms GET", "SET key value KEEPTTL", "SETNX key value",
 	"SETEX key seconds value", "PSETEX key ms value", "GETSET key value", "MSET key value key value", "MSETNX key value key value",
 	"MSETEX 2 key value key value expiry", "GETEX key expiry", "GETDEL key", "DELEX key IFNE value", "APPEND key value",
@@ -84,7 +84,7 @@ func withEveryWrite(templates []string) []string {
 // moreWords has the words that only one family of templates uses.
 var moreWords = func() vocabulary {
 	all := vocabulary{}
-	for _, words := range []vocabulary{streamWords, memberWords, policyWords, leaseWords} {
+	for _, words := range []vocabulary{streamWords, memberWords, policyWords, leaseWords, bitWords, geoWords, dumpWords, functionWords} {
 		maps.Copy(all, words)
 	}
 	return all

@@ -35,7 +35,11 @@ func allGenerators() generators {
 		"select": {weight: 3, args: (*gen).database},
 		"time":   {weight: 1, compare: sameTime},
 	}
-	for _, family := range []generators{stringGenerators, keyGenerators, hashGenerators, listGenerators, setGenerators, sortedSetGenerators, streamGenerators, scriptGenerators, objectGenerators} {
+	for _, family := range []generators{
+		stringGenerators, bitGenerators, hyperLogLogGenerators, keyGenerators, sortGenerators, dumpGenerators, objectGenerators,
+		hashGenerators, listGenerators, setGenerators, sortedSetGenerators, geoGenerators, streamGenerators,
+		scriptGenerators, functionGenerators,
+	} {
 		maps.Copy(all, family)
 	}
 	for _, spec := range dataSpecs() {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/acl"
-	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // keyNeeds returns the access that a call needs to its first key, and to the others.
@@ -47,6 +46,9 @@ func (s *Spec) Needs(args []string) (first, others acl.Access) {
 var groupCategories = map[Group]string{
 	GroupGeneric:      "keyspace",
 	GroupString:       "string",
+	GroupBitmap:       "bitmap",
+	GroupHyperLogLog:  "hyperloglog",
+	GroupGeo:          "geo",
 	GroupHash:         "hash",
 	GroupList:         "list",
 	GroupSet:          "set",
@@ -115,13 +117,4 @@ func (c Call) Denial(u *acl.User) *acl.Denial {
 		}
 	}
 	return u.Check(&req)
-}
-
-// Vocabulary names the commands of a cluster version, for ACL rules. A rule about a later
-// command would be accepted by some nodes and not by others.
-func Vocabulary(version versions.Version) acl.Vocabulary {
-	return func(name string) (known, hasSubcommands bool) {
-		spec := Lookup(name)
-		return spec != nil && spec.Since <= version, spec != nil && len(spec.Subcommands) > 0
-	}
 }

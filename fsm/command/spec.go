@@ -75,11 +75,14 @@ type Group string
 // The groups.
 const (
 	GroupString       Group = "string"
+	GroupBitmap       Group = "bitmap"
+	GroupHyperLogLog  Group = "hyperloglog"
 	GroupGeneric      Group = "generic"
 	GroupHash         Group = "hash"
 	GroupList         Group = "list"
 	GroupSet          Group = "set"
 	GroupSortedSet    Group = "sorted-set"
+	GroupGeo          Group = "geo"
 	GroupStream       Group = "stream"
 	GroupLease        Group = "lease"
 	GroupOnce         Group = "once"

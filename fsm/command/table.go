@@ -19,13 +19,19 @@ var (
 func init() {
 	table = index(
 		stringCommands,
+		bitCommands,
+		hyperLogLogCommands,
+		lcsCommands,
 		keyCommands,
+		sortCommands,
+		dumpCommands,
 		expiryCommands,
 		hashCommands,
 		hashExpiryCommands,
 		listCommands,
 		setCommands,
 		sortedSetCommands,
+		geoCommands,
 		memberExpiryCommands,
 		streamCommands,
 		policyCommands,
@@ -35,6 +41,7 @@ func init() {
 		objectCommands,
 		transactionCommands,
 		scriptCommands,
+		functionCommands,
 		publishCommands,
 		subscriptionCommands,
 		connectionCommands,
@@ -45,6 +52,7 @@ func init() {
 		backupCommands,
 		memberCommands,
 		monitorCommands,
+		diagnosisCommands,
 	)
 	for _, spec := range table {
 		latestVersion = max(latestVersion, spec.Since)

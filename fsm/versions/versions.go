@@ -18,10 +18,11 @@ const (
 	Bounds     Version = 4
 	Journaled  Version = 5
 	Leases     Version = 6
+	Caching    Version = 7
 
 	// LatestFormat is the highest version that brought a feature. Any later one that this release
 	// supports brought only commands, and needs no name here: see command.LatestVersion.
-	LatestFormat = Leases
+	LatestFormat = Caching
 )
 
 // A Feature is a format or a behaviour that a cluster may use only from some version on. Code asks
@@ -65,6 +66,17 @@ const (
 	KeyTimers
 	// LeaseTypes is leases, their counter and their waiting lists, and the records of ONCE.
 	LeaseTypes
+
+	// Eviction is the settings maxmemory and maxmemory-policy, the policy option NOEVICT, and that entries
+	// name keys to evict.
+	Eviction
+	// StreamOptions is what Redis 8 added to streams: the new options of the older commands, the IDs of
+	// idempotent producers, and pending entries without a consumer.
+	StreamOptions
+	// Functions is libraries of functions, in snapshots and backups.
+	Functions
+	// AnyCommandRules is that an ACL rule may name a command of Redis that Tenure lacks.
+	AnyCommandRules
 )
 
 // introduced has the version that brought each feature.
@@ -88,6 +100,11 @@ var introduced = [...]Version{
 
 	KeyTimers:  Leases,
 	LeaseTypes: Leases,
+
+	Eviction:        Caching,
+	StreamOptions:   Caching,
+	Functions:       Caching,
+	AnyCommandRules: Caching,
 }
 
 // Since returns the version that brought the feature.

@@ -1,0 +1,3 @@
+package command
+
+var diagnosisCommands []Spec

@@ -1,0 +1,5 @@
+package fsm_test
+
+var bitTemplates []string
+
+var bitWords = vocabulary{}

@@ -1,0 +1,5 @@
+package fsm_test
+
+var dumpTemplates []string
+
+var dumpWords = vocabulary{}

@@ -1,0 +1,5 @@
+package fsm_test
+
+var functionTemplates []string
+
+var functionWords = vocabulary{}

@@ -1,0 +1,5 @@
+package fsm_test
+
+var geoTemplates []string
+
+var geoWords = vocabulary{}
