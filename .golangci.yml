@@ -42,6 +42,7 @@ linters:
             - errors$
             - fmt$
             - hash/crc32$
+            - hash/crc64$
             - io$
             - iter$
             - maps$
