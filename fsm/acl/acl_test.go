@@ -32,6 +32,8 @@ func TestWhatRulesAllow(t *testing.T) {
 		{"~* +@read -get", "STRLEN k", "GET k, SET k v"},
 		{"~* -get +@read", "GET k", "SET k v"},
 		{"+client -client|kill +select|1", "CLIENT ID, SELECT 1", "CLIENT KILL ID 1, SELECT 2"},
+		{"+@all -replicaof -config|rewrite -cluster|reset", "CONFIG GET *, CLUSTER INFO", "CLUSTER RESET"},
+		{"+cluster|slots +acl|save", "CLUSTER SLOTS", "CLUSTER RESET, ACL LIST"},
 		{"+@all %R~r %W~w", "GET r, SET w v, EXISTS r w, COPY r w", "SET r v, GET w, SET w v GET, COPY w r, LPOP w"},
 		{"+@all &news.*", "PUBLISH news.a m, SSUBSCRIBE news.a, PSUBSCRIBE news.*", "PUBLISH other m, PSUBSCRIBE news.a*"},
 		{"+mget ~a (+mget +set ~b)", "MGET a, MGET b, SET b v", "MGET a b, SET a v"},
@@ -95,8 +97,11 @@ func TestWhichRulesAreRefused(t *testing.T) {
 		{[]string{"(~x" + long + ")"}, "at most 1024 bytes"},
 		{patterns(999), ""}, // and -@all
 		{append(patterns(999), ">pw"), "at most 1000 rules"},
-		{[]string{"+sort"}, "Unknown command"},
-		{[]string{"+acl|save"}, "Unknown command"},
+		{[]string{"-replicaof", "+ACL|SAVE", "-module|load", "-vadd", "+migrate|host"}, ""},
+		{[]string{"+nope"}, "Unknown command"},
+		{[]string{"+module|nope"}, "Unknown command"},
+		{[]string{"-migrate|host"}, "Unknown command"},
+		{[]string{"+module|load|path"}, "first-arg of a subcommand"},
 		{[]string{"<unknown", "malformed"}, "'malformed': Syntax error"},
 	} {
 		if _, err := set(row.rules...); (err == nil) != (row.want == "") || !strings.Contains(fmt.Sprint(err), row.want) {

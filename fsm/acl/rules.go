@@ -74,7 +74,7 @@ var userKeywords = map[string]func(*User){
 	"clearselectors": func(u *User) { u.selectors = u.selectors[:1] },
 	"reset":          func(u *User) { *u = *newUser(u.ID, u.Name) },
 
-	// Redis lists these two with every user. They are about RESTORE, which Tenure lacks.
+	// Redis lists these two with every user. They mean nothing here, as RESTORE always checks its payload.
 	"sanitize-payload":      func(*User) {},
 	"skip-sanitize-payload": func(*User) {},
 	"":                      func(*User) {},
@@ -206,7 +206,6 @@ func parseCommandRule(allow bool, name string, words Vocabulary) (commandRule, e
 	case hasSubcommands:
 		return r, errUnknown
 	}
-	r.byArg = true
 	return r, nil
 }
 

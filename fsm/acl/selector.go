@@ -19,7 +19,6 @@ type commandRule struct {
 	allow      bool
 	name       string     // as in "+name"
 	categories Categories // of "@name"
-	byArg      bool       // it is "command|first-arg"
 }
 
 type keyRule struct {
@@ -29,10 +28,12 @@ type keyRule struct {
 
 var everyKey = keyRule{"*", Read | Write}
 
+// matches takes "command|word" for a subcommand, or for a first argument if the command has no subcommands.
+// So a rule keeps its meaning if the command gains them.
 func (r commandRule) matches(req *Request) bool {
-	if r.byArg {
-		command, arg, _ := strings.Cut(r.name, "|")
-		return command == req.Command && len(arg) == len(req.FirstArg) && arg == lower(req.FirstArg)
+	command, word, hasWord := strings.Cut(r.name, "|")
+	if hasWord && command == req.Command {
+		return len(word) == len(req.FirstArg) && word == lower(req.FirstArg)
 	}
 	return r.categories&req.Categories != 0 || isOrContains(r.name, req.Command)
 }
