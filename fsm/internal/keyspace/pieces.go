@@ -78,7 +78,7 @@ func (tx *Tx) loadPiece(key keyHeader, r *wire.Reader, version versions.Version)
 		return r.Err()
 	}
 	f, fresh := readForm(kind, r)
-	count, added := r.Count(), 0
+	count, added, tooNew := r.Count(), 0, false
 	if fresh == nil || count == 0 || kind == TypeLease {
 		return errors.Join(r.Err(), fmt.Errorf("it has type %d and %d elements", kind, count))
 	}
@@ -91,6 +91,8 @@ func (tx *Tx) loadPiece(key keyHeader, r *wire.Reader, version versions.Version)
 			b.coll = f.load(b.coll, r)
 		}
 		added = b.coll.len() - before
+		stream, _ := b.coll.(*streamLog)
+		tooNew = stream != nil && stream.loadedOptions && !version.Has(versions.StreamOptions)
 	}
 	if ent.exists() {
 		tx.change(ent, load)
@@ -98,6 +100,9 @@ func (tx *Tx) loadPiece(key keyHeader, r *wire.Reader, version versions.Version)
 		b := &box{gen: tx.ks.gen, coll: fresh}
 		load(b)
 		create(newBoxed(ent.spot, key.name, b, Never))
+	}
+	if tooNew {
+		return errTooNew
 	}
 	if r.Err() == nil && added != count {
 		return errors.New("an element occurs twice")
@@ -118,7 +123,7 @@ func (ks *Keyspace) Outline() *Keyspace {
 	}
 	outline := New()
 	if l, ok := last.coll().(*streamLog); ok {
-		l.dropEntriesAndPending()
+		l.keepOutline()
 		outline.dbs[lastDB].insert(&last)
 	}
 	return outline

@@ -185,6 +185,12 @@ func (s Stream) Delete(id StreamID) bool {
 	return found
 }
 
+// TrimEntry removes an entry that exists. Like Trim, and unlike Delete, it leaves MaxDeleted as it is.
+func (s Stream) TrimEntry(id StreamID) {
+	i := s.CountBefore(id)
+	s.edit(func(l *streamLog) { l.drop(i, i+1) })
+}
+
 // Trim removes the oldest entries. There must be at least count.
 func (s Stream) Trim(count int) {
 	if count > 0 {

@@ -2,7 +2,7 @@ package keyspace
 
 import "iter"
 
-// MaxStreamName is the longest name of a group or a consumer. A name is compared once for
+// MaxStreamName is the longest name of a group, a consumer, a producer or its message. A name is compared once for
 // each entry that a command handles, so its length multiplies the work.
 const MaxStreamName = 4096
 
@@ -34,9 +34,14 @@ type Consumer struct {
 type Pending struct {
 	ID          StreamID
 	Consumer    string
-	DeliveredAt int64 // Unix milliseconds
+	DeliveredAt int64 // Unix milliseconds, or Unknown if it is nacked
 	Deliveries  int64
+	// Order ranks the entries with one DeliveredAt, and their IDs break its ties. [Group.Enqueue] chooses it.
+	Order uint64
 }
+
+// IsNacked reports whether XNACK has given the entry back to its group. It then has no Consumer.
+func (p Pending) IsNacked() bool { return p.DeliveredAt == Unknown }
 
 // Group finds a group by name.
 func (s Stream) Group(name string) (Group, bool) {
@@ -197,7 +202,34 @@ func (g Group) OwnedFrom(name string, id StreamID) iter.Seq[Pending] {
 	}
 }
 
-// Assign records a pending entry, in the place of any with its ID. Its consumer must exist.
+// Queue yields the pending entries in the order in which XREADGROUP claims them: the nacked ones, and
+// then the longest idle first. The group must not change meanwhile.
+func (g Group) Queue() iter.Seq[Pending] {
+	stored := g.open()
+	return func(yield func(Pending) bool) {
+		metered(g.stream.tx, SeekWork, stored.queue.walk(0, Tail))(func(place queuePlace) bool {
+			_, p, _ := seek(&stored.pending, place.id)
+			return yield(p)
+		})
+	}
+}
+
+// CountNacked counts the pending entries that have no consumer.
+func (g Group) CountNacked() int {
+	stored := g.open()
+	return stored.countThrough(Unknown)
+}
+
+// Enqueue is like Assign, but puts the entry behind all the others with its DeliveredAt, whatever its Order. It needs
+// versions.StreamOptions, as does a nacked entry.
+func (g Group) Enqueue(p Pending) {
+	g.edit(func(_ *streamLog, stored *group) {
+		p.Order = stored.lastOrder(p)
+		stored.assign(p)
+	})
+}
+
+// Assign records a pending entry, in the place of any with its ID. Its consumer must exist, unless it is nacked.
 func (g Group) Assign(p Pending) { g.edit(func(_ *streamLog, stored *group) { stored.assign(p) }) }
 
 // Release removes a pending entry, and reports whether there was one.

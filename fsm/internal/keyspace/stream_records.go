@@ -1,14 +1,10 @@
 package keyspace
 
-import (
-	"errors"
-	"fmt"
-
-	"github.com/tenuredb/tenure/fsm/internal/wire"
-)
+import "github.com/tenuredb/tenure/fsm/internal/wire"
 
 // A stream is encoded as its header, its entries, and then each group, followed by its
-// consumers and its pending entries. Each record begins with one of these tags.
+// consumers and its pending entries. Last come its idempotency settings and its receipts, if it has
+// ever had any. Each record begins with one of these tags.
 //
 // A record refers to a group or a consumer by its rank in the order of names. That keeps it
 // short, and yet different from every other record of the stream, as the digest needs.
@@ -18,6 +14,12 @@ const (
 	groupRecord    = 3
 	consumerRecord = 4
 	pendingRecord  = 5
+
+	// These need versions.StreamOptions.
+	orderedRecord     = 6 // a pending entry whose Order is not 0
+	nackedRecord      = 7
+	idempotencyRecord = 8
+	receiptRecord     = 9
 )
 
 func (l *streamLog) encode(buf []byte, visit func([]byte) bool) {
@@ -45,117 +47,43 @@ func (l *streamLog) encode(buf []byte, visit func([]byte) bool) {
 			}
 		}
 		for p := range g.pending.walk(0, Tail) {
-			owner, _, _ := seek(&g.consumers, p.Consumer)
-			b := p.ID.append(wire.AppendSize(wire.AppendSize(append(buf, pendingRecord), rank), owner))
-			if !emit(wire.AppendInt(wire.AppendInt(b, p.DeliveredAt), p.Deliveries)) {
+			if !emit(g.appendPending(buf, rank, p)) {
 				return
 			}
 		}
 	}
+	if l.receipts != nil {
+		l.receipts.encode(buf, visit)
+	}
 }
 
-func (l *streamLog) load(r *wire.Reader) collection {
-	var err error
-	tag := r.Byte()
-	switch {
-	case l.begun == (tag == headerRecord):
-		err = errors.New("a stream has one header, which comes first")
-	case tag == headerRecord:
-		err = l.loadHeader(r)
-	case tag == entryRecord:
-		err = l.loadEntry(r)
-	case tag == groupRecord:
-		err = l.loadGroup(r)
-	case tag == consumerRecord:
-		err = l.loadIntoGroup(r, l.loadConsumer)
-	case tag == pendingRecord:
-		err = l.loadIntoGroup(r, loadPending)
-	default:
-		err = fmt.Errorf("a stream has no record of kind %d", tag)
+func (g *group) appendPending(b []byte, rank int, p Pending) []byte {
+	if p.IsNacked() {
+		b = p.ID.append(wire.AppendSize(append(b, nackedRecord), rank))
+		return wire.AppendUint(wire.AppendInt(b, p.Deliveries), p.Order)
 	}
-	if err != nil {
-		r.Fail(err)
+	if p.Order == 0 {
+		b = wire.AppendSize(append(b, pendingRecord), rank)
+	} else {
+		b = wire.AppendUint(wire.AppendSize(append(b, orderedRecord), rank), p.Order)
 	}
-	return l
+	owner, _, _ := seek(&g.consumers, p.Consumer)
+	return wire.AppendInt(wire.AppendInt(p.ID.append(wire.AppendSize(b, owner)), p.DeliveredAt), p.Deliveries)
 }
 
-// follows reports whether key belongs after all that an ordered rope holds.
-func follows[K any, T interface{ compareTo(K) int }](r *rope[T], key K) bool {
-	return r.len() == 0 || r.at(r.len()-1).compareTo(key) < 0
-}
-
-func (l *streamLog) loadHeader(r *wire.Reader) error {
-	h := StreamHeader{LastID: readStreamID(r), MaxDeleted: readStreamID(r), Added: r.Int()}
-	if h.Added < 0 || h.LastID.Before(h.MaxDeleted) {
-		return fmt.Errorf("a stream that ends at %s cannot have added %d entries and deleted %s", h.LastID, h.Added, h.MaxDeleted)
+func (rs *receipts) encode(buf []byte, visit func([]byte) bool) {
+	buf = append(buf[:0], idempotencyRecord)
+	for _, n := range [...]int64{rs.Duration, rs.MaxSize, rs.Added, rs.Duplicates} {
+		buf = wire.AppendInt(buf, n)
 	}
-	l.StreamHeader, l.begun = h, true
-	return nil
-}
-
-func (l *streamLog) loadEntry(r *wire.Reader) error {
-	id, packed := readStreamID(r), wire.NewReader(r.Text())
-	var fields []string
-	for packed.More() {
-		fields = append(fields, packed.Text())
+	if !visit(buf) {
+		return
 	}
-	switch {
-	case packed.Err() != nil || len(fields) == 0 || len(fields)%2 != 0:
-		return fmt.Errorf("entry %s does not consist of fields and values", id)
-	case id.IsZero() || l.LastID.Before(id) || !follows(&l.entries, id):
-		return fmt.Errorf("entry %s is out of order", id)
-	case int64(l.entries.len()) == l.Added:
-		return fmt.Errorf("a stream has more than the %d entries that were added", l.Added)
+	for r := range rs.bySerial.walk(0, Tail) {
+		buf = wire.AppendString(wire.AppendString(append(buf[:0], receiptRecord), r.Producer), r.Message)
+		buf = wire.AppendUint(r.ID.append(buf), r.serial)
+		if !visit(buf) {
+			return
+		}
 	}
-	l.add(id, fields)
-	return nil
-}
-
-func (l *streamLog) loadGroup(r *wire.Reader) error {
-	name, at := r.Text(), Cursor{Delivered: readStreamID(r), Read: r.Int()}
-	switch {
-	case len(name) > MaxStreamName || at.Read < Unknown:
-		return fmt.Errorf("group %.64q is malformed", name)
-	case !follows(&l.groups, name):
-		return fmt.Errorf("group %.64q is out of order", name)
-	}
-	l.addGroup(l.groups.len(), name, at)
-	return nil
-}
-
-func (l *streamLog) loadIntoGroup(r *wire.Reader, load func(*group, *wire.Reader) error) (err error) {
-	rank := r.Uint()
-	if rank >= uint64(l.groups.len()) {
-		return fmt.Errorf("a stream has no group number %d", rank)
-	}
-	l.changeGroup(int(rank), func(g *group) { err = load(g, r) })
-	return err
-}
-
-func (l *streamLog) loadConsumer(g *group, r *wire.Reader) error {
-	name, seen, active := r.Text(), r.Int(), r.Int()
-	switch {
-	case len(name) > MaxStreamName || seen < 0 || active < Unknown:
-		return fmt.Errorf("consumer %.64q is malformed", name)
-	case !follows(&g.consumers, name):
-		return fmt.Errorf("consumer %.64q is out of order", name)
-	}
-	l.addConsumer(g, g.consumers.len(), name, seen, active)
-	return nil
-}
-
-func loadPending(g *group, r *wire.Reader) error {
-	owner := r.Uint()
-	p := Pending{ID: readStreamID(r), DeliveredAt: r.Int(), Deliveries: r.Int()}
-	switch {
-	case owner >= uint64(g.consumers.len()):
-		return fmt.Errorf("group %.64q has no consumer number %d", g.name, owner)
-	case p.DeliveredAt < 0 || p.Deliveries < 0:
-		return fmt.Errorf("pending entry %s is malformed", p.ID)
-	case p.ID.IsZero() || !follows(&g.pending, p.ID):
-		return fmt.Errorf("pending entry %s is out of order", p.ID)
-	}
-	p.Consumer = g.consumers.at(int(owner)).name
-	g.assign(p)
-	return nil
 }

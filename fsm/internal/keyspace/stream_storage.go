@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 )
@@ -20,19 +21,10 @@ type streamLog struct {
 	nested  int // the consumers and pending entries of all groups
 	widest  int // no entry has more fields and values
 	textBytes
-}
 
-type group struct {
-	name string
-	Cursor
-	consumers rope[consumer]
-	pending   rope[Pending]
-}
-
-type consumer struct {
-	name         string
-	seen, active int64
-	owns         rope[StreamID] // its part of the group's pending entries
+	receipts *receipts // nil until the stream has a receipt, or settings for them
+	// loadedOptions is set if a record was loaded that needs versions.StreamOptions.
+	loadedOptions bool
 }
 
 func newStreamLog() *streamLog {
@@ -47,13 +39,22 @@ func (l *streamLog) len() int {
 	if !l.begun {
 		return 0
 	}
-	return 1 + l.entries.len() + l.groups.len() + l.nested
+	records := 1 + l.entries.len() + l.groups.len() + l.nested
+	if l.receipts != nil {
+		records += 1 + l.receipts.byID.len()
+	}
+	return records
 }
+
+func (l *streamLog) text() int { return l.textBytes.text() + cmp.Or(l.receipts, noReceipts).bytes }
 
 func (l *streamLog) clone() collection {
 	c := *l
 	c.gen++
 	c.entries.gen, c.groups.gen = c.gen, c.gen
+	if l.receipts != nil {
+		c.receipts = l.receipts.clone()
+	}
 	return &c
 }
 
@@ -101,8 +102,12 @@ func (l *streamLog) drop(from, to int) {
 	l.entries.cut(from, to)
 }
 
-func (l *streamLog) dropEntriesAndPending() {
+// keepOutline drops the entries, the pending entries and the receipts, to which no record refers.
+func (l *streamLog) keepOutline() {
 	l.drop(0, l.entries.len())
+	if l.receipts != nil {
+		l.receipts = newReceipts(l.receipts.Idempotency)
+	}
 	for i := range l.groups.len() {
 		l.changeGroup(i, func(g *group) {
 			for g.pending.len() > 0 {
@@ -114,7 +119,7 @@ func (l *streamLog) dropEntriesAndPending() {
 
 func (l *streamLog) addGroup(i int, name string, at Cursor) {
 	l.addBytes(len(name))
-	l.groups.insert(i, group{strings.Clone(name), at, newRope[consumer](), newRope[Pending]()})
+	l.groups.insert(i, group{strings.Clone(name), at, newRope[consumer](), newRope[Pending](), newRope[queuePlace]()})
 }
 
 func (l *streamLog) dropGroup(i int) {
@@ -130,7 +135,7 @@ func (l *streamLog) dropGroup(i int) {
 // changeGroup lets change alter group i, through the methods below or in its Cursor.
 func (l *streamLog) changeGroup(i int, change func(*group)) {
 	g := l.groups.at(i)
-	g.consumers.gen, g.pending.gen = l.gen, l.gen
+	g.consumers.gen, g.pending.gen, g.queue.gen = l.gen, l.gen, l.gen
 	l.nested -= g.consumers.len() + g.pending.len()
 	change(&g)
 	l.nested += g.consumers.len() + g.pending.len()
@@ -146,48 +151,10 @@ func (l *streamLog) addConsumer(g *group, i int, name string, seen, active int64
 func (l *streamLog) dropConsumer(g *group, i int) {
 	c := g.consumers.at(i)
 	for id := range c.owns.walk(0, Tail) {
-		at, _, _ := seek(&g.pending, id)
+		at, p, _ := seek(&g.pending, id)
+		g.dequeue(p)
 		g.pending.cut(at, at+1)
 	}
 	l.addBytes(-len(c.name))
 	g.consumers.cut(i, i+1)
-}
-
-// changeConsumer lets change alter a consumer that exists.
-func (g *group) changeConsumer(name string, change func(*consumer)) {
-	i, c, _ := seek(&g.consumers, name)
-	c.owns.gen = g.consumers.gen
-	change(&c)
-	g.consumers.set(i, c)
-}
-
-// assign records a pending entry, in the place of any with its ID. Its consumer exists.
-func (g *group) assign(p Pending) {
-	i, old, found := seek(&g.pending, p.ID)
-	if found {
-		g.disown(old)
-	}
-	g.changeConsumer(p.Consumer, func(c *consumer) {
-		at, _, _ := seek(&c.owns, p.ID)
-		c.owns.insert(at, p.ID)
-		p.Consumer = c.name // one copy serves them all
-	})
-	if found {
-		g.pending.set(i, p)
-	} else {
-		g.pending.insert(i, p)
-	}
-}
-
-// release removes pending entry i.
-func (g *group) release(i int) {
-	g.disown(g.pending.at(i))
-	g.pending.cut(i, i+1)
-}
-
-func (g *group) disown(p Pending) {
-	g.changeConsumer(p.Consumer, func(c *consumer) {
-		at, _, _ := seek(&c.owns, p.ID)
-		c.owns.cut(at, at+1)
-	})
 }

@@ -2,10 +2,12 @@ package keyspace
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,14 +30,34 @@ type plainEntry struct {
 
 type plainGroup struct {
 	cursor    Cursor
-	consumers map[string]Consumer // without their counts
-	pending   map[StreamID]Pending
+	consumers map[string]Consumer  // without their counts
+	pending   map[StreamID]Pending // without their orders
+	queue     []StreamID           // nil if it is empty
+}
+
+// enqueue returns the group with p behind all that were delivered no later.
+func (g plainGroup) enqueue(p Pending) plainGroup {
+	delete(g.pending, p.ID)
+	g = g.withoutReleased()
+	g.pending[p.ID] = p
+	at := sort.Search(len(g.queue), func(i int) bool { return g.pending[g.queue[i]].DeliveredAt > p.DeliveredAt })
+	g.queue = slices.Insert(g.queue, at, p.ID)
+	return g
+}
+
+// withoutReleased returns the group with only those in its queue that are still pending.
+func (g plainGroup) withoutReleased() plainGroup {
+	g.queue = slices.DeleteFunc(g.queue, func(id StreamID) bool { return g.pending[id].ID != id })
+	if len(g.queue) == 0 {
+		g.queue = nil
+	}
+	return g
 }
 
 func (p plainStream) clone() plainStream {
 	p.entries, p.groups = slices.Clone(p.entries), maps.Clone(p.groups)
 	for name, g := range p.groups {
-		p.groups[name] = plainGroup{g.cursor, maps.Clone(g.consumers), maps.Clone(g.pending)}
+		p.groups[name] = plainGroup{g.cursor, maps.Clone(g.consumers), maps.Clone(g.pending), slices.Clone(g.queue)}
 	}
 	return p
 }
@@ -86,7 +108,7 @@ func (m *streamModel) change(t *testing.T, rng *rand.Rand, scale int) {
 	case !found:
 		at := Cursor{m.someID(rng), Unknown}
 		s.CreateGroup(name, at)
-		m.want.groups[name] = plainGroup{at, map[string]Consumer{}, map[StreamID]Pending{}}
+		m.want.groups[name] = plainGroup{at, map[string]Consumer{}, map[StreamID]Pending{}, nil}
 	case op == 4 && rng.IntN(4) == 0:
 		g.Destroy()
 		delete(m.want.groups, name)
@@ -149,6 +171,7 @@ func (m *streamModel) changeGroup(t *testing.T, rng *rand.Rand, g Group, op int)
 		g.DeleteConsumer(name)
 		delete(want.consumers, name)
 		maps.DeleteFunc(want.pending, func(_ StreamID, p Pending) bool { return p.Consumer == name })
+		m.want.groups[g.Name()] = want.withoutReleased()
 	case op == 6:
 		g.Activate(name)
 		c.Active = now
@@ -158,9 +181,14 @@ func (m *streamModel) changeGroup(t *testing.T, rng *rand.Rand, g Group, op int)
 			t.Fatalf("releasing %s did not answer %t", id, pending)
 		}
 		delete(want.pending, id)
+		m.want.groups[g.Name()] = want.withoutReleased()
 	default:
-		want.pending[id] = Pending{id, name, now, rng.Int64N(9)}
-		g.Assign(want.pending[id])
+		p := Pending{ID: id, Consumer: name, DeliveredAt: now, Deliveries: rng.Int64N(9)}
+		if rng.IntN(4) == 0 {
+			p.Consumer, p.DeliveredAt = "", Unknown
+		}
+		g.Enqueue(p)
+		m.want.groups[g.Name()] = want.enqueue(p)
 	}
 }
 
@@ -185,12 +213,25 @@ func readPlain(t *testing.T, s Stream) plainStream {
 
 func readPlainGroup(t *testing.T, g Group) plainGroup {
 	t.Helper()
-	plain, owned := plainGroup{g.Cursor(), map[string]Consumer{}, map[StreamID]Pending{}}, map[string][]Pending{}
+	plain, owned := plainGroup{g.Cursor(), map[string]Consumer{}, map[StreamID]Pending{}, nil}, map[string][]Pending{}
+	nacked := 0
 	for p := range g.PendingFrom(StreamID{}) {
 		if i := len(plain.pending); g.CountPendingBefore(p.ID) != i || g.PendingAt(i) != p {
 			t.Fatalf("pending entry %s is not in its place", p.ID)
 		}
-		plain.pending[p.ID], owned[p.Consumer] = p, append(owned[p.Consumer], p)
+		if p.IsNacked() {
+			nacked++
+		} else {
+			owned[p.Consumer] = append(owned[p.Consumer], p)
+		}
+		p.Order = 0
+		plain.pending[p.ID] = p
+	}
+	for p := range g.Queue() {
+		plain.queue = append(plain.queue, p.ID)
+	}
+	if g.CountNacked() != nacked || len(plain.queue) != len(plain.pending) {
+		t.Fatalf("group %q counts %d of %d as nacked, and queues %d of %d", g.Name(), g.CountNacked(), nacked, len(plain.queue), len(plain.pending))
 	}
 	for c := range g.Consumers() {
 		if got := slices.Collect(g.OwnedFrom(c.Name, StreamID{})); !slices.Equal(got, owned[c.Name]) || c.Pending != len(got) {
@@ -273,30 +314,65 @@ func loadRecords(records []string) (*Keyspace, error) {
 }
 
 func loadRecord(ks *Keyspace, record string) error {
+	return loadRecordOf(versions.LatestFormat, ks, record)
+}
+
+func loadRecordOf(version versions.Version, ks *Keyspace, record string) error {
 	head := appendDeadline(wire.AppendString([]byte{0, byte(TypeStream)}, "k"), Never)
 	r := wire.NewReader(string(append(head, 0, 1)) + record)
-	return cmp.Or(ks.LoadPiece(r, versions.LatestFormat), r.Finish())
+	return cmp.Or(ks.LoadPiece(r, version), r.Finish())
+}
+
+// withEveryRecord returns a small stream that has records of every kind. Its model is out of date.
+func withEveryRecord(t *testing.T, rng *rand.Rand) *streamModel {
+	t.Helper()
+	m := newStreamModel()
+	for range 50 {
+		m.change(t, rng, 3)
+	}
+	s := m.at(1)
+	s.CreateGroup("z", Cursor{})
+	g, _ := s.Group("z")
+	g.See("c")
+	g.Enqueue(Pending{ID: StreamID{3, 0}, Consumer: "c", DeliveredAt: 1})
+	g.Enqueue(Pending{ID: StreamID{2, 0}, Consumer: "c", DeliveredAt: 1})
+	g.Enqueue(Pending{ID: StreamID{1, 0}, DeliveredAt: Unknown})
+	s.AddReceipt(Receipt{"p", "a", StreamID{1, 0}})
+	s.AddReceipt(Receipt{"p", "b", StreamID{2, 0}})
+	return m
+}
+
+func TestAnOlderBackupCannotHoldTheRecordsOfStreamOptions(t *testing.T) {
+	m, ks := withEveryRecord(t, rand.New(rand.NewPCG(1, 1))), New()
+	m.at(1).open().encode(nil, func(record []byte) bool {
+		if record[0] <= pendingRecord {
+			if err := loadRecordOf(versions.Leases, ks, string(record)); err != nil {
+				t.Errorf("a record of kind %d is refused: %v", record[0], err)
+			}
+		} else if err := loadRecordOf(versions.Leases, ks.Fork(), string(record)); !errors.Is(err, errTooNew) {
+			t.Errorf("a record of kind %d gives error %v", record[0], err)
+		}
+		return true
+	})
 }
 
 func TestDamagedRecordsAreRefusedOrMakeASoundStream(t *testing.T) {
-	rng, m := rand.New(rand.NewPCG(1, 1)), newStreamModel()
-	for range 60 {
-		m.change(t, rng, 3)
-	}
+	rng := rand.New(rand.NewPCG(1, 1))
+	m := withEveryRecord(t, rng)
 	var records []string
 	kinds := map[byte]bool{}
 	m.at(1).open().encode(nil, func(record []byte) bool {
 		records, kinds[record[0]] = append(records, string(record)), true
 		return true
 	})
-	if ks, err := loadRecords(records); err != nil || ks.Digest() != m.ks.Digest() || ks.Bytes() != m.ks.Bytes() || len(kinds) != pendingRecord {
+	if ks, err := loadRecords(records); err != nil || ks.Digest() != m.ks.Digest() || ks.Bytes() != m.ks.Bytes() || len(kinds) != receiptRecord {
 		t.Fatalf("%d kinds of intact records load with error %v, or to another stream", len(kinds), err)
 	}
 
 	for i, record := range records {
 		before, after := records[:i], records[i+1:]
 		for what, bad := range map[string][]string{
-			"repeated": {record, record}, "cut short": {record[:len(record)-1]}, "of no kind": {"\x06" + record[1:]},
+			"repeated": {record, record}, "cut short": {record[:len(record)-1]}, "of no kind": {"\x7f" + record[1:]},
 		} {
 			if _, err := loadRecords(slices.Concat(before, bad, after)); err == nil {
 				t.Errorf("record %d is accepted when %s", i, what)
@@ -321,16 +397,12 @@ func TestDamagedRecordsAreRefusedOrMakeASoundStream(t *testing.T) {
 }
 
 func TestAnOutlineIsSmallAndTakesTheRecordsThatFollow(t *testing.T) {
-	rng, m := rand.New(rand.NewPCG(1, 1)), newStreamModel()
-	for range 60 {
-		m.change(t, rng, 3)
-	}
-	ks, kept := New(), 0
+	m, ks, kept := withEveryRecord(t, rand.New(rand.NewPCG(1, 1))), New(), 0
 	m.at(1).open().encode(nil, func(record []byte) bool {
 		if err := loadRecord(ks, string(record)); err != nil {
 			t.Fatal(err)
 		}
-		if record[0] != entryRecord && record[0] != pendingRecord {
+		if slices.Contains([]byte{headerRecord, groupRecord, consumerRecord, idempotencyRecord}, record[0]) {
 			kept++
 		}
 		if ks = ks.Outline(); ks.Write(1).recall("k").coll().len() != kept {

@@ -62,12 +62,14 @@ func (tx *Tx) Usage(key string) (Usage, bool) {
 
 // A Size is what the work of a command on a key can grow with. It includes what is overdue.
 type Size struct {
-	// Elements of a stream are its entries, groups, consumers and pending entries.
+	// Elements of a stream are its entries, groups, consumers, pending entries and receipts.
 	Elements int
 	// Bytes is the text of the elements, or of a string.
 	Bytes int
 	// Widest is at least the fields and values of any one entry of a stream.
 	Widest int
+	// Groups counts the consumer groups of a stream.
+	Groups int
 	// Overdue counts the elements that await deletion, and Expired is set if the whole key does.
 	Overdue int
 	Expired bool
@@ -90,7 +92,7 @@ func (tx *Tx) Size(key string) Size {
 		size.Overdue = timed.countGone(tx)
 	}
 	if stream, ok := c.(*streamLog); ok {
-		size.Widest = stream.widest
+		size.Widest, size.Groups = stream.widest, stream.groups.len()
 	}
 	return size
 }
