@@ -2,13 +2,11 @@ package protocol
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
-	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
@@ -19,18 +17,23 @@ import (
 // eventsTimeout is how long CONFIG GET holds back this node's own parameters for the replicated one.
 const eventsTimeout = time.Second
 
+var (
+	errDuplicate = errors.New("duplicate parameter")
+	errNotAlone  = errors.New("it is for the whole cluster, so set it by itself")
+)
+
 // configCmd serves CONFIG. One parameter, [command.EventsSetting], is replicated state. All the
 // others are this node's own.
 type configCmd struct {
-	cfg     *Config
-	node    statusNode
-	stats   *stats
-	session *nodeSession
-	local   net.Addr // that the client connected to
+	parameters func() map[string]parameter // this node's own
+	node       statusNode
+	resetStats func()
+	session    *nodeSession
 }
 
 func newConfigCmd(c *conn) configCmd {
-	return configCmd{&c.server.cfg, c.server.node, c.server.stats, &c.session, c.client.socket.LocalAddr()}
+	parameters := func() map[string]parameter { return c.server.parameters(c.client.socket.LocalAddr()) }
+	return configCmd{parameters, c.server.node, c.server.resetStats, &c.session}
 }
 
 var configCommands = family(newConfigCmd, methods[configCmd]{
@@ -38,48 +41,6 @@ var configCommands = family(newConfigCmd, methods[configCmd]{
 	"config|set":       configCmd.set,
 	"config|resetstat": configCmd.resetStat,
 })
-
-// parameters returns the node's flags, and those of Redis's parameters that have a true answer here.
-func (c configCmd) parameters() map[string]string {
-	cfg := c.cfg
-	debug := "no"
-	if cfg.EnableDebug {
-		debug = "yes"
-	}
-	parameters := map[string]string{}
-	maps.Copy(parameters, cfg.Settings)
-	maps.Copy(parameters, map[string]string{
-		"appendonly":           "yes", // the Raft log
-		"appendfsync":          "always",
-		"save":                 "", // snapshots follow the size of the log, not a schedule
-		"databases":            strconv.Itoa(command.Databases),
-		"dir":                  cfg.Dir,
-		"port":                 portOf(c.local),
-		"timeout":              "0",
-		"maxclients":           strconv.Itoa(cfg.MaxClients),
-		"maxmemory":            strconv.FormatInt(cfg.MaxMemory, 10),
-		"maxmemory-clients":    strconv.FormatInt(cfg.MaxClientMemory, 10),
-		"maxmemory-policy":     "noeviction",
-		"proto-max-bulk-len":   strconv.Itoa(cfg.Limits.String),
-		"replica-read-only":    "no", // every node takes writes
-		"slave-read-only":      "no",
-		"master-name":          cfg.MasterName,
-		"cluster-enabled":      "no",
-		"enable-debug-command": debug,
-	})
-	for name, parameter := range c.stats.slowlog.tunables() {
-		parameters[name] = strconv.FormatInt(parameter.value.Load(), 10)
-	}
-	return parameters
-}
-
-// portOf returns the port of an address, or 0 if that is not a TCP address.
-func portOf(local net.Addr) string {
-	if addr, ok := local.(*net.TCPAddr); ok {
-		return strconv.Itoa(addr.Port)
-	}
-	return "0"
-}
 
 // isAboutEventsAlone reports whether a CONFIG GET or SET names only the replicated parameter.
 // That is the form which the state machine runs.
@@ -97,7 +58,7 @@ func (c configCmd) get(call command.Call) reply.Value {
 	}
 	var items []reply.Value
 	for _, match := range matches {
-		value := reply.Bulk(parameters[match.name])
+		value := reply.Bulk(parameters[match.name].value)
 		switch {
 		case match.name != command.EventsSetting:
 		case len(matches) == 1:
@@ -174,47 +135,51 @@ func (c configCmd) set(call command.Call) reply.Value {
 	if isAboutEventsAlone(call) {
 		return c.session.doOne(call)
 	}
-	// Nothing is set unless everything can be.
-	const failed = "ERR CONFIG SET failed (possibly related to argument '%s') - %s"
-	settable, values := c.stats.slowlog.tunables(), map[string]int64{}
-	for pair := range slices.Chunk(call.Args[2:], 2) {
-		shown := excerpt(pair[0])
-		name := strings.ToLower(shown)
-		n, notNumber := command.ParseInt(pair[1])
-		_, repeated := values[name]
-		_, known := c.parameters()[name]
-		parameter, ok := settable[name]
-		switch {
-		case repeated:
-			return reply.Errorf(failed, shown, "duplicate parameter")
-		case name == command.EventsSetting:
-		case !ok && (known || name == "requirepass"):
-			return reply.Errorf(failed, shown, "can't set immutable config")
-		case !ok:
-			return reply.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", shown)
-		case notNumber != nil:
-			return reply.Errorf(failed, shown, "argument couldn't be parsed into an integer")
-		case n < parameter.least || n > parameter.most:
-			return reply.Errorf(failed, shown, fmt.Sprintf("argument must be between %d and %d inclusive", parameter.least, parameter.most))
-		}
-		values[name] = n
+	stores, err := c.prepare(call.Args[2:])
+	if err != nil {
+		return reply.Err(err)
 	}
-	if _, mixed := values[command.EventsSetting]; mixed {
-		return reply.Errorf(failed, command.EventsSetting, "it is for the whole cluster, so set it by itself")
-	}
-	for name, n := range values {
-		settable[name].value.Store(n)
+	for _, store := range stores {
+		store()
 	}
 	return reply.OK()
 }
 
-// A tunable is a parameter of this node that CONFIG SET can change.
-type tunable struct {
-	value       *atomic.Int64
-	least, most int64
+// prepare checks pairs of a name and a value, and returns the functions that store those values.
+func (c configCmd) prepare(pairs []string) (stores []func(), err error) {
+	parameters, named := c.parameters(), map[string]bool{}
+	for pair := range slices.Chunk(pairs, 2) {
+		shown := excerpt(pair[0])
+		name := strings.ToLower(shown)
+		parameter, known := parameters[name]
+		switch {
+		case named[name]:
+			return nil, errSetFailed(shown, errDuplicate)
+		case name == command.EventsSetting:
+		case name == "requirepass":
+			return nil, errSetFailed(shown, errImmutable)
+		case !known:
+			return nil, fmt.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", shown)
+		default:
+			store, err := parameter.prepare(pair[1])
+			if err != nil {
+				return nil, errSetFailed(shown, err)
+			}
+			stores = append(stores, store)
+		}
+		named[name] = true
+	}
+	if named[command.EventsSetting] {
+		return nil, errSetFailed(command.EventsSetting, errNotAlone)
+	}
+	return stores, nil
+}
+
+func errSetFailed(name string, why error) error {
+	return fmt.Errorf("ERR CONFIG SET failed (possibly related to argument '%s') - %w", name, why)
 }
 
 func (c configCmd) resetStat(command.Call) reply.Value {
-	c.stats.usage.reset()
+	c.resetStats()
 	return reply.OK()
 }

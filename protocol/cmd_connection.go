@@ -10,7 +10,7 @@ import (
 )
 
 // redisVersion is the release that clients are told, and by which they choose their commands.
-const redisVersion = "8.0.0"
+const redisVersion = "8.8.0"
 
 var errHelloNoAuth = errors.New("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
 	"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time")

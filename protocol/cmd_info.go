@@ -134,7 +134,7 @@ func (r *report) serverSection() {
 
 func (r *report) clientsSection() {
 	r.field("connected_clients", r.server.clients.count().clients)
-	r.field("maxclients", r.server.cfg.MaxClients)
+	r.field("maxclients", r.server.clients.limits.count.Load())
 	r.field("blocked_clients", r.node.BlockedClients())
 	r.field("tracking_clients", r.server.invalidator.table.Stats().Clients)
 	r.field("pubsub_clients", r.server.broker.hub.Stats().Subscribers)
@@ -196,7 +196,7 @@ func (r *report) statsSection() {
 		overdue += db.Overdue
 	}
 	r.field("total_connections_received", connections.accepted)
-	r.field("total_commands_processed", r.server.stats.commands.Load())
+	r.field("total_commands_processed", r.server.clients.traffic().Commands)
 	r.field("instantaneous_ops_per_sec", r.server.stats.commandsPerSecond.Load())
 	r.field("rejected_connections", connections.rejected)
 	r.field("expired_subkeys", stats.Expired.Elements)

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -39,13 +38,6 @@ func newSlowlog(threshold time.Duration, maxBytes int64, account *budget.Account
 	l.threshold.Store(max(threshold.Microseconds(), -1))
 	l.maxLen.Store(defaultSlowlogLen)
 	return l
-}
-
-func (l *slowlog) tunables() map[string]tunable {
-	return map[string]tunable{
-		"slowlog-log-slower-than": {&l.threshold, -1, math.MaxInt64},
-		"slowlog-max-len":         {&l.maxLen, 0, maxSlowlogLen},
-	}
 }
 
 func (l *slowlog) isSlow(took time.Duration) bool {

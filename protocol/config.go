@@ -3,6 +3,7 @@ package protocol
 import (
 	"cmp"
 	"log/slog"
+	"math"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/acl"
@@ -15,8 +16,11 @@ type Config struct {
 	Limits command.Limits
 	// MaxInline bounds the line of an inline command, in bytes.
 	MaxInline int
-	// MaxClients bounds the number of open connections.
+	// MaxClients bounds the number of open connections, until CONFIG SET changes it.
 	MaxClients int
+	// ClientTimeout, unless it is 0, is how long a client may be idle, until CONFIG SET changes it.
+	// It counts in whole seconds.
+	ClientTimeout time.Duration
 	// MaxClientMemory bounds the bytes that all connections together make the node hold, beside
 	// the largest command or reply that is under way.
 	MaxClientMemory int64
@@ -34,6 +38,8 @@ type Config struct {
 	MasterName string
 	// Sentinel makes the server call itself a sentinel, and serve no data.
 	Sentinel bool
+	// ClientPort, if not nil, is the server whose maxclients and timeout a sentinel follows.
+	ClientPort *Server
 	// Version is Tenure's version, for INFO.
 	Version string
 	// Dir is the data directory, for CONFIG GET.
@@ -41,7 +47,15 @@ type Config struct {
 	// Settings are the node's flags, which CONFIG GET shows as further parameters.
 	Settings map[string]string
 	Logger   *slog.Logger
+	// LogLevel is the level of Logger, which CONFIG SET can change.
+	LogLevel *slog.LevelVar
 }
+
+// The highest values of [Config.MaxClients] and [Config.ClientTimeout].
+const (
+	MostClients          = 1_000_000
+	LongestClientTimeout = math.MaxInt32 * time.Second
+)
 
 const (
 	defaultMasterName       = "tenure"
@@ -69,7 +83,18 @@ func (cfg Config) withDefaults() Config {
 	cfg.SlowlogThreshold = cmp.Or(cfg.SlowlogThreshold, defaultSlowlogThreshold)
 	cfg.MasterName = cmp.Or(cfg.MasterName, defaultMasterName)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	cfg.LogLevel = cmp.Or(cfg.LogLevel, new(slog.LevelVar))
 	return cfg
+}
+
+func (cfg Config) clientLimits() *clientLimits {
+	if cfg.ClientPort != nil {
+		return cfg.ClientPort.clients.limits
+	}
+	limits := new(clientLimits)
+	limits.count.Store(int64(cfg.MaxClients))
+	limits.idleSeconds.Store(int64(cfg.ClientTimeout / time.Second))
+	return limits
 }
 
 // mode is what HELLO and INFO call this kind of server.

@@ -42,7 +42,7 @@ func newConn(s *Server, netConn net.Conn, id int64) *conn {
 	account := s.memory.Open(client)
 	socket := clientio.NewSocket(s.stopping, netConn, account)
 	in := clientio.NewInput(socket, s.memory, resp.NewFramer(s.cfg.Limits, s.cfg.MaxInline))
-	out := clientio.NewOutput(in, &s.stats.commands)
+	out := clientio.NewOutput(in)
 	c := &conn{server: s, client: client, in: in, out: out, registered: account.Gauge(budget.State)}
 
 	client.socket, client.subscriptions = socket, &c.subscriptions
@@ -105,8 +105,10 @@ func (c *conn) serve() {
 // commands that it ran, and Go would keep most of it for as long as that goroutine lives.
 func (c *conn) serveLater() {
 	c.in.PrepareToWait()
+	c.client.idle.Store(true)
 	c.server.tasks.Go(func() {
 		c.in.AwaitInput()
+		c.client.idle.Store(false)
 		c.serve()
 	})
 }

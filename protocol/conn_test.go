@@ -132,13 +132,13 @@ func TestClientThatNeverReadsIsHeldBack(t *testing.T) {
 	server := start(t, Config{}, node)
 	c := server.dial(t)
 	c.send(multibulk("SET", "a", strings.Repeat("v", size)) + strings.Repeat("GET a\n", gets))
-	eventually(t, "the queue is full", func() bool { return server.stats.commands.Load() > clientio.MaxUnsent/size })
+	eventually(t, "the queue is full", func() bool { return server.clients.traffic().Commands > clientio.MaxUnsent/size })
 	server.dial(t).converse("PING", "+PONG")
 
 	// Once the connection has ended, the count is final.
 	c.Close()
 	eventually(t, "the connection ends", func() bool { return server.clients.count().clients == 1 })
-	if ran := server.stats.commands.Load(); ran > 2*clientio.MaxUnsent/size {
+	if ran := server.clients.traffic().Commands; ran > 2*clientio.MaxUnsent/size {
 		t.Errorf("%d MiB of replies were made for a client that read none", ran)
 	}
 }

@@ -56,7 +56,7 @@ func TestHandlersTakeAnyNumberOfArguments(t *testing.T) {
 // greeting is the reply to HELLO on a server's first connection.
 func greeting(proto int) string {
 	head := map[int]string{2: "*14", 3: "%7"}[proto]
-	return fmt.Sprintf("%s $6 server $5 redis $7 version $5 8.0.0 $5 proto :%d $2 id :1 "+
+	return fmt.Sprintf("%s $6 server $5 redis $7 version $5 8.8.0 $5 proto :%d $2 id :1 "+
 		"$4 mode $10 standalone $4 role $6 master $7 modules *0", head, proto)
 }
 
@@ -237,7 +237,7 @@ func TestInfoRaft(t *testing.T) {
 func TestInfoSections(t *testing.T) {
 	c := start(t, Config{Version: "1.2.3"}, newFakeNode()).dial(t)
 	for _, all := range []string{"", "default", "ALL", "nope everything"} {
-		wantFields(t, c, all, "redis_version:8.0.0", "tenure_version:1.2.3", "maxmemory_policy:noeviction",
+		wantFields(t, c, all, "redis_version:8.8.0", "tenure_version:1.2.3", "maxmemory_policy:noeviction",
 			"loading:0", "role:master", "# Raft", "# Keyspace")
 	}
 }

@@ -134,6 +134,12 @@ var likeRedis = map[string]string{
 	`CONFIG SET x y z`:       "-ERR syntax error",
 	`CONFIG SET DataBases 1`: "-ERR CONFIG SET failed (possibly related to argument 'DataBases') - can't set immutable config",
 
+	`CONFIG SET timeout 0 maxclients 10000 LogLevel NOTICE`: "+OK",
+	`CONFIG SET timeout -1`:                                 "-ERR CONFIG SET failed (possibly related to argument 'timeout') - argument must be between 0 and 2147483647 inclusive",
+	`CONFIG SET maxclients 1k`:                              "-ERR CONFIG SET failed (possibly related to argument 'maxclients') - argument couldn't be parsed into an integer",
+	`CONFIG SET loglevel x`: "-ERR CONFIG SET failed (possibly related to argument 'loglevel') - " +
+		"argument(s) must be one of the following: debug, verbose, notice, warning, nothing",
+
 	`CONFIG GET Notify-keyspace-events`:       "*2 $22 Notify-keyspace-events $0 ",
 	`CONFIG GET notify-*`:                     "*2 $22 notify-keyspace-events $0 ",
 	`CONFIG SET notify-keyspace-events K x y`: "-ERR Unknown option or number of arguments for CONFIG SET - 'x'",

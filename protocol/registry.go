@@ -6,6 +6,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
+
+	"github.com/tenuredb/tenure/protocol/internal/clientio"
 )
 
 // maxRefusing bounds the connections beyond MaxClients that are being told of the limit. Any
@@ -15,13 +18,20 @@ const maxRefusing = 256
 // A registry knows a server's open connections, and keeps them within MaxClients. It is safe for
 // concurrent use.
 type registry struct {
-	limit    int
+	limits   *clientLimits
 	stopping context.Context // ends when the server begins to shut down
 
 	mu     sync.Mutex
 	open   map[*client]admission
 	listed map[int64]*client // by ID, those that are neither refused nor closing
 	counts connectionCounts
+	closed clientio.Traffic // of the connections that have been removed
+}
+
+// clientLimits are the limits on connections that CONFIG SET can change.
+type clientLimits struct {
+	count       atomic.Int64 // lowering it closes no connection
+	idleSeconds atomic.Int64 // 0 for no limit
 }
 
 // An admission is what becomes of a new connection.
@@ -38,8 +48,8 @@ type connectionCounts struct {
 	accepted, rejected int64
 }
 
-func newRegistry(stopping context.Context, limit int) *registry {
-	return &registry{limit: limit, stopping: stopping, open: map[*client]admission{}, listed: map[int64]*client{}}
+func newRegistry(stopping context.Context, limits *clientLimits) *registry {
+	return &registry{limits: limits, stopping: stopping, open: map[*client]admission{}, listed: map[int64]*client{}}
 }
 
 // admit decides about a new connection. Unless that is ignored, admit registers the client that
@@ -47,7 +57,7 @@ func newRegistry(stopping context.Context, limit int) *registry {
 func (r *registry) admit(create func(id int64) *client) admission {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	full := r.counts.clients >= r.limit && !r.dropUnauthenticated()
+	full := !r.makeRoom()
 	if full {
 		r.counts.rejected++
 	}
@@ -63,6 +73,11 @@ func (r *registry) admit(create func(id int64) *client) admission {
 	c := create(r.counts.accepted)
 	r.open[c], r.listed[c.id] = admitted, c
 	return admitted
+}
+
+// makeRoom reports whether there is room for one more client. The caller holds r.mu.
+func (r *registry) makeRoom() bool {
+	return int64(r.counts.clients) < r.limits.count.Load() || r.dropUnauthenticated()
 }
 
 // dropUnauthenticated kills the oldest connection that has not authenticated, and reports whether
@@ -103,6 +118,7 @@ func (r *registry) remove(c *client) {
 	if r.open[c] == admitted {
 		r.counts.clients--
 	}
+	r.closed = r.closed.Plus(c.socket.Traffic())
 	delete(r.open, c)
 }
 
@@ -129,6 +145,17 @@ func (r *registry) eachOpen(f func(*client)) {
 	for c := range r.open {
 		f(c)
 	}
+}
+
+// traffic adds up that of all the connections that there have been.
+func (r *registry) traffic() clientio.Traffic {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	total := r.closed
+	for c := range r.open {
+		total = total.Plus(c.socket.Traffic())
+	}
+	return total
 }
 
 func (r *registry) count() connectionCounts {

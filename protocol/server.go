@@ -76,7 +76,7 @@ func NewServer(cfg Config, node Node) *Server {
 	life, memory := newLifecycle(), budget.NewPool(cfg.MaxClientMemory)
 	return &Server{
 		cfg: cfg, node: node, lifecycle: life, memory: memory, catalog: described,
-		clients:     newRegistry(life.stopping, cfg.MaxClients),
+		clients:     newRegistry(life.stopping, cfg.clientLimits()),
 		users:       &users{ctx: life.ctx, node: node, password: cfg.Password},
 		broker:      newBroker(life.ctx, source),
 		invalidator: newInvalidator(life.ctx, source, cfg.MaxClientMemory/trackingShare, memory.Common()),
@@ -104,7 +104,8 @@ func (s *Server) Serve(ln net.Listener) error {
 	defer cancel()
 	s.tasks.Go(func() { s.broker.hub.Run(serving) })
 	s.tasks.Go(func() { s.sentinel.announceLeaders(serving, s.broker.hub) })
-	s.tasks.Go(func() { s.stats.sample(serving) })
+	s.tasks.Go(func() { s.stats.sample(serving, s.clients) })
+	s.tasks.Go(func() { (&idleCloser{clients: s.clients, log: s.cfg.Logger}).run(serving) })
 	s.tasks.Go(func() { s.invalidator.flushWhileCutOff(serving) })
 	s.tasks.Go(func() { s.memory.Run(serving) })
 	s.tasks.Go(func() { s.users.enforceChanges(serving, s.clients) })

@@ -90,7 +90,7 @@ func TestShutdownIsBoundedByItsContext(t *testing.T) {
 	t.Run("a client does not read", func(t *testing.T) {
 		server := start(t, Config{}, newFakeNode())
 		server.dial(t).send(multibulk("SET", "a", strings.Repeat("v", 1<<20)) + strings.Repeat("GET a\n", 100))
-		eventually(t, "the commands have run", func() bool { return server.stats.commands.Load() > 50 })
+		eventually(t, "the commands have run", func() bool { return server.clients.traffic().Commands > 50 })
 		shutDown(t, server)
 	})
 }

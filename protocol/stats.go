@@ -21,20 +21,19 @@ type stats struct {
 	slowlog     *slowlog
 	onRoundTrip func(wrote bool, took time.Duration) // may be nil
 
-	commands    atomic.Uint64 // answered
-	evicted     atomic.Int64  // clients
-	unavailable atomic.Int64  // round trips that ended in CLUSTERDOWN or UNCERTAIN
+	evicted     atomic.Int64 // clients
+	unavailable atomic.Int64 // round trips that ended in CLUSTERDOWN or UNCERTAIN
 
 	// These are kept by sample.
-	commandsPerSecond atomic.Uint64
+	commandsPerSecond atomic.Int64
 	peakMemory        atomic.Uint64
 }
 
 // sample updates the rate of commands and the peak of memory once a second, until ctx ends.
-func (s *stats) sample(ctx context.Context) {
-	var before uint64
+func (s *stats) sample(ctx context.Context, clients *registry) {
+	var before int64
 	for notify.Sleep(ctx, time.Second) {
-		commands := s.commands.Load()
+		commands := clients.traffic().Commands
 		used, _ := readMemory()
 		s.commandsPerSecond.Store(commands - before)
 		s.peakMemory.Store(max(used, s.peakMemory.Load()))

@@ -47,6 +47,9 @@ func (s *Server) Usage() Usage {
 	return u
 }
 
+// resetStats serves CONFIG RESETSTAT.
+func (s *Server) resetStats() { s.stats.usage.reset() }
+
 // overflows counts the clients that were dropped for falling behind with their messages.
 func (s *Server) overflows() int64 {
 	return s.broker.hub.Stats().Overflows + s.invalidator.table.Stats().Overflows + s.monitors.overflows.Load()

@@ -25,7 +25,7 @@ type devCmd struct {
 }
 
 func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) {
-	log := newLogger(c.LogLevel, c.Node.LogFormat)
+	log := newLogger(c.LogLevel.Level, c.Node.LogFormat)
 	unknown.warn(log)
 	err = errors.Join(c.Node.check(), checkRange("port", c.Port, 1, math.MaxUint16-devNodes+1))
 	if err != nil {
@@ -38,7 +38,7 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 	var running []*instance
 	defer func() { err = errors.Join(err, stopAll(running)) }()
 	for _, setup := range setups {
-		started, err := c.Node.start(setup, log)
+		started, err := c.Node.start(setup, c.LogLevel.variable())
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/protocol"
 )
 
 // nodeFlags are the settings that serve and dev share.
@@ -24,6 +25,8 @@ type nodeFlags struct {
 	MaxInlineSize   byteSize  `group:"Limits" default:"64KiB" help:"Longest line of an inline command."`
 	MaxClients      int       `group:"Limits" default:"10000" help:"Most client connections to one node."`
 	MaxClientMemory byteSize  `group:"Limits" default:"1GiB" help:"Most memory for all clients together: input, output, waits, watches and subscriptions. Past it, those that hold most for longest are dropped."`
+
+	ClientTimeout time.Duration `group:"Limits" default:"0s" help:"Close a client that has been idle for so many whole seconds, unless it is blocked, subscribed or monitoring; 0 for never."`
 
 	MaxScriptTime   time.Duration `group:"Limits" default:"2s" help:"Longest run of a Lua script. Writes wait meanwhile."`
 	MaxScriptMemory byteSize      `group:"Limits" default:"256MiB" help:"Most memory for one Lua script."`
@@ -72,7 +75,9 @@ func (f *nodeFlags) check() error {
 		checkRange("max-command-size", byteSize(limits.Command), 16, largest),
 		checkRange("max-args", f.MaxArgs, 2, 16_000_000),
 		checkRange("max-inline-size", f.MaxInlineSize, 16, largest),
-		checkRange("max-clients", f.MaxClients, 1, 1_000_000),
+		checkRange("max-clients", f.MaxClients, 1, protocol.MostClients),
+		checkRange("client-timeout", f.ClientTimeout, 0, protocol.LongestClientTimeout),
+		checkWholeSeconds("client-timeout", f.ClientTimeout),
 		checkRange("max-client-memory", f.MaxClientMemory, 2*byteSize(limits.Command), 1<<50),
 		checkRange("slowlog-threshold", f.SlowlogThreshold, time.Microsecond, time.Hour),
 		checkRange("max-script-time", f.MaxScriptTime, time.Millisecond, time.Hour),
@@ -107,6 +112,13 @@ func (f *nodeFlags) warn(log *slog.Logger) {
 func checkRange[T ~int | ~int64](flag string, value, least, most T) error {
 	if value < least || value > most {
 		return fmt.Errorf("--%s must be from %v to %v, not %v", flag, least, most, value)
+	}
+	return nil
+}
+
+func checkWholeSeconds(flag string, value time.Duration) error {
+	if value%time.Second != 0 {
+		return fmt.Errorf("--%s must be whole seconds, not %v", flag, value)
 	}
 	return nil
 }

@@ -47,6 +47,7 @@ func TestDefaultLimitsFitTheClientMemory(t *testing.T) {
 		"--max-client-memory=64MiB --max-command-size=64MiB": {refusal: "--max-client-memory must be from 128 MiB"},
 		"--max-client-memory=1MiB":                           {refusal: "--max-client-memory must be from 32 MiB"},
 		"--max-string-size=0":                                {refusal: "--max-string-size must be from 16 B"},
+		"--client-timeout=1500ms":                            {refusal: "--client-timeout must be whole seconds"},
 		"--hold-version=99":                                  {refusal: "--hold-version must be from 0 to"},
 	} {
 		var f nodeFlags

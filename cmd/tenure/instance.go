@@ -55,8 +55,8 @@ func listen(addr, flag string) (net.Listener, error) {
 	return ln, nil
 }
 
-func (f *nodeFlags) start(setup nodeSetup, log *slog.Logger) (*instance, error) {
-	log = log.With("node", setup.name)
+func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar) (*instance, error) {
+	log := loggerTo(queuedStderr, level, f.LogFormat).With("node", setup.name)
 	f.warn(log)
 	node, err := session.Open(raftnode.Config{
 		Name:            setup.name,
@@ -88,6 +88,7 @@ func (f *nodeFlags) start(setup nodeSetup, log *slog.Logger) (*instance, error) 
 		Limits:           f.limits(),
 		MaxInline:        int(f.MaxInlineSize),
 		MaxClients:       f.MaxClients,
+		ClientTimeout:    f.ClientTimeout,
 		MaxClientMemory:  int64(f.MaxClientMemory),
 		MaxMemory:        int64(f.Maxmemory),
 		Password:         setup.password,
@@ -98,6 +99,7 @@ func (f *nodeFlags) start(setup nodeSetup, log *slog.Logger) (*instance, error) 
 		Dir:              setup.dir,
 		Settings:         f.settings(),
 		Logger:           log,
+		LogLevel:         level,
 	}
 	durations := web.NewRequestDurations()
 	if setup.web != nil {
@@ -109,7 +111,7 @@ func (f *nodeFlags) start(setup nodeSetup, log *slog.Logger) (*instance, error) 
 		running.serveWeb(setup.web, web.NewServer(metrics, setup.profiling, log))
 	}
 	if setup.sentinel != nil {
-		cfg.Sentinel = true
+		cfg.Sentinel, cfg.ClientPort = true, running.servers[0]
 		running.serve(setup.sentinel, cfg)
 	}
 	log.Info("started", "version", version(), "clients", setup.clients.Addr(), "peers", setup.peers.Addr(), "dir", setup.dir, "maxmemory_bytes", cfg.MaxMemory)

@@ -30,19 +30,26 @@ func (l *logLevel) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// variable returns a level that starts at the flag's, and that CONFIG SET can change.
+func (l logLevel) variable() *slog.LevelVar {
+	level := new(slog.LevelVar)
+	level.Set(l.Level)
+	return level
+}
+
 // newLogger returns the logger of the process. It also makes that the destination of the standard log
 // package, which some libraries use.
-func newLogger(level logLevel, format string) *slog.Logger {
+func newLogger(level slog.Leveler, format string) *slog.Logger {
 	queuedStderr.ReportDrops(func(out io.Writer, lines uint64) {
 		loggerTo(out, slog.LevelWarn, format).Warn("log lines were dropped, as standard error was full or closed", "lines", lines)
 	})
-	log := loggerTo(queuedStderr, level.Level, format)
+	log := loggerTo(queuedStderr, level, format)
 	slog.SetLogLoggerLevel(slog.LevelWarn)
 	slog.SetDefault(log)
 	return log
 }
 
-func loggerTo(out io.Writer, level slog.Level, format string) *slog.Logger {
+func loggerTo(out io.Writer, level slog.Leveler, format string) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level}
 	if format == "json" {
 		return slog.New(slog.NewJSONHandler(out, options))

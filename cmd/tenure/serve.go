@@ -53,13 +53,14 @@ And for a fourth, later:
 }
 
 func (c *serveCmd) Run(ctx context.Context, unknown unknownVariables) (err error) {
-	log := newLogger(c.LogLevel, c.Node.LogFormat)
+	level := c.LogLevel.variable()
+	log := newLogger(level, c.Node.LogFormat)
 	unknown.warn(log)
 	setup, err := c.prepare()
 	if err != nil {
 		return err
 	}
-	running, err := c.Node.start(setup, log)
+	running, err := c.Node.start(setup, level)
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ var serverCommands = []Spec{
 	},
 	{
 		Name: "config|set", Arity: -4, Flags: Admin | NoScript | Loading | Stale | Logged | Local | AboutSettings, secrets: secretsFrom(3), Group: GroupServer, cost: byArgs, run: configSet,
-		Syntax: "parameter value [parameter value ...]", Summary: "Sets notify-keyspace-events for the whole cluster, or the slowlog settings of this node. Others come from flags.",
+		Syntax: "parameter value [parameter value ...]", Summary: "Sets notify-keyspace-events for the whole cluster, or settings of this node. One that only a flag changes can be set to the value that it has.",
 	},
 	{
 		Name: "config|resetstat", Arity: 2, Flags: Admin | NoScript | Loading | Stale, Group: GroupServer,

@@ -37,7 +37,7 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{client: near, pool: budget.NewPool(poolLimit), shutDown: shutDown}
 	f.socket = NewSocket(stopping, far, f.pool.Common())
 	f.in = NewInput(f.socket, f.pool, resp.NewFramer(command.DefaultLimits(), 1<<10))
-	f.out = NewOutput(f.in, new(atomic.Uint64))
+	f.out = NewOutput(f.in)
 	t.Cleanup(func() {
 		shutDown()
 		near.Close()

@@ -110,13 +110,13 @@ func (in *Input) Read() (chunk string, err error) {
 func (in *Input) readSocket() (string, error) {
 	s := in.socket
 	if in.commandMemory.Bytes() > 0 {
-		s.awaitsRest.Store(max(1, int64(time.Since(s.created))))
+		s.awaitsRest.Store(max(1, int64(s.outbox.Age())))
 		defer s.awaitsRest.Store(0)
 		in.setDeadline(time.Time{}) // the client is not idle but stalled, which is timed without a break
 	} else if time.Until(in.deadline) < IdleAfter { // a busy connection seldom has to move its deadline
 		in.setDeadline(time.Now().Add(2 * IdleAfter))
 	}
-	input, err := in.receiver.receive(in.readSize)
+	input, err := s.counters.countRead(in.receiver.receive(in.readSize))
 	if errors.Is(err, os.ErrDeadlineExceeded) && s.mayRead() {
 		if input == "" {
 			return "", ErrIdle
@@ -222,7 +222,7 @@ func (in *Input) ReadAhead(limit int) bool {
 
 // awaitAndKeep waits for input without a buffer, and keeps up to size bytes of it for later.
 func (in *Input) awaitAndKeep(size int) error {
-	input, err := in.receiver.receiveWhenIdle(size)
+	input, err := in.socket.counters.countRead(in.receiver.receiveWhenIdle(size))
 	in.ahead.keep(input)
 	return err
 }
@@ -230,7 +230,7 @@ func (in *Input) awaitAndKeep(size int) error {
 // readAheadOnce keeps what one read brings within a timeout. It reports whether more may come.
 func (in *Input) readAheadOnce(timeout time.Duration) bool {
 	in.setDeadline(time.Now().Add(timeout))
-	input, err := in.receiver.receive(MinReadBuffer)
+	input, err := in.socket.counters.countRead(in.receiver.receive(MinReadBuffer))
 	in.setDeadline(time.Time{})
 	in.ahead.keep(input)
 	return isOpen(err) && in.socket.mayRead()

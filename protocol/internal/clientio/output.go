@@ -3,7 +3,6 @@ package clientio
 import (
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -41,12 +40,11 @@ type Output struct {
 	// MidReply is set while only a part of the reply to EXEC has been written.
 	MidReply bool
 
-	in       *Input
-	socket   *Socket
-	answered *atomic.Uint64
-	ended    bool
-	pending  pendingReplies
-	memory   budget.Gauge // the pending replies, while the connection waits with them in hand
+	in      *Input
+	socket  *Socket
+	ended   bool
+	pending pendingReplies
+	memory  budget.Gauge // the pending replies, while the connection waits with them in hand
 }
 
 // pendingReplies are the typed replies that are being rendered.
@@ -72,9 +70,9 @@ func (p *pendingReplies) measure() {
 	p.streamed = f.Text > max(MaxCopied, f.Items)
 }
 
-// NewOutput returns the Output of the connection that in reads from. Answer adds to answered.
-func NewOutput(in *Input, answered *atomic.Uint64) *Output {
-	o := &Output{in: in, socket: in.socket, answered: answered, memory: in.socket.account.Gauge(budget.Reply)}
+// NewOutput returns the Output of the connection that in reads from.
+func NewOutput(in *Input) *Output {
+	o := &Output{in: in, socket: in.socket, memory: in.socket.account.Gauge(budget.Reply)}
 	o.Writer = resp.NewWriter(writerFunc(o.send))
 	return o
 }
@@ -94,7 +92,7 @@ func (o *Output) Usable() bool { return !o.ended && o.Err() == nil }
 
 // Answer renders the reply to one command, and counts the command as processed.
 func (o *Output) Answer(value reply.Value) {
-	o.answered.Add(1)
+	o.socket.counters.commands.Add(1)
 	if o.pending.replies == nil {
 		o.pending.single[0] = value
 		o.pending.replies = o.pending.single[:]
@@ -106,7 +104,7 @@ func (o *Output) Answer(value reply.Value) {
 // BeginReplies announces the replies to several commands, which are counted as processed. The
 // caller renders them with Reply, and then calls EndReplies.
 func (o *Output) BeginReplies(replies []reply.Value) {
-	o.answered.Add(uint64(len(replies)))
+	o.socket.counters.commands.Add(int64(len(replies)))
 	o.pending.replies = replies
 }
 

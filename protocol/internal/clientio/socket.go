@@ -35,7 +35,7 @@ type Socket struct {
 	conn     net.Conn
 	account  *budget.Account
 	outbox   *outbox.Outbox
-	created  time.Time
+	counters counters
 	stopping context.Context // ends when the server begins to shut down
 
 	killed  atomic.Bool
@@ -43,14 +43,14 @@ type Socket struct {
 	dropped context.Context
 	drop    context.CancelCauseFunc
 	// awaitsRest is since when the connection has waited for the rest of a large command or
-	// transaction, as a time.Duration since created. It is 0 at other times.
+	// transaction, as the age of the outbox then. It is 0 at other times.
 	awaitsRest atomic.Int64
 }
 
 // NewSocket returns a Socket that charges its memory to account. The context stopping must end
 // when the server begins to shut down.
 func NewSocket(stopping context.Context, conn net.Conn, account *budget.Account) *Socket {
-	s := &Socket{conn: conn, account: account, outbox: outbox.New(conn, account), created: time.Now(), stopping: stopping}
+	s := &Socket{conn: conn, account: account, outbox: outbox.New(conn, account), stopping: stopping}
 	s.dropped, s.drop = context.WithCancelCause(context.Background())
 	return s
 }
@@ -75,7 +75,7 @@ func (s *Socket) AwaitSent(timeout time.Duration) bool { return s.outbox.Await(0
 func (s *Socket) Stalled() time.Duration {
 	stalled := s.outbox.Stalled()
 	if since := s.awaitsRest.Load(); since > 0 {
-		stalled = max(stalled, time.Since(s.created)-time.Duration(since))
+		stalled = max(stalled, s.outbox.Age()-time.Duration(since))
 	}
 	return stalled
 }

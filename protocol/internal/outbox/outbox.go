@@ -31,6 +31,8 @@ type Outbox struct {
 	queued   atomic.Int64 // bytes in the queue and in the write under way; drain runs while this is not 0
 	began    atomic.Int64 // when the write under way began, as a time.Duration since created
 	err      error
+
+	sent, writes atomic.Int64 // the bytes that the socket has taken, and in how many writes
 }
 
 // New returns an Outbox that charges its queue to account, whose pool is the queue's only limit.
@@ -49,7 +51,9 @@ func (o *Outbox) Write(p []byte) (int, error) {
 	}
 	rest := p
 	if o.Queued() == 0 {
-		rest = p[o.tryWrite(p):]
+		n := o.tryWrite(p)
+		o.countSent(n)
+		rest = p[n:]
 		if len(rest) == 0 {
 			return len(p), nil
 		}
@@ -103,10 +107,23 @@ func (o *Outbox) Stalled() time.Duration {
 	if o.Queued() == 0 {
 		return 0
 	}
-	return time.Since(o.created) - time.Duration(o.began.Load())
+	return o.Age() - time.Duration(o.began.Load())
 }
 
-func (o *Outbox) noteProgress() { o.began.Store(int64(time.Since(o.created))) }
+// Sent returns how many bytes the socket has taken, and in how many writes. It never waits.
+func (o *Outbox) Sent() (bytes, writes int64) { return o.sent.Load(), o.writes.Load() }
+
+// Age returns the time since New.
+func (o *Outbox) Age() time.Duration { return time.Since(o.created) }
+
+func (o *Outbox) noteProgress() { o.began.Store(int64(o.Age())) }
+
+func (o *Outbox) countSent(bytes int) {
+	if bytes > 0 {
+		o.sent.Add(int64(bytes))
+		o.writes.Add(1)
+	}
+}
 
 func (o *Outbox) count(bytes int) {
 	o.queued.Add(int64(bytes))
@@ -119,7 +136,8 @@ func (o *Outbox) drain() {
 	for o.Queued() > 0 {
 		chunk := o.queue.Take(spool.ChunkSize)
 		o.mu.Unlock()
-		_, err := o.conn.Write(chunk)
+		n, err := o.conn.Write(chunk)
+		o.countSent(n)
 		o.noteProgress()
 		o.mu.Lock()
 		o.count(-len(chunk))

@@ -1,0 +1,123 @@
+package protocol
+
+import (
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+func immutable(name string) string { return "-" + errSetFailed(name, errImmutable).Error() }
+
+func TestEveryParameterCanBeSetToWhatItIs(t *testing.T) {
+	server := start(t, Config{Dir: "/data", Settings: map[string]string{"request-timeout": "5s", "max-args": "1000"}}, newFakeNode())
+	rdb := redis.NewClient(&redis.Options{Addr: server.addr})
+	defer rdb.Close()
+	parameters, err := rdb.ConfigGet(t.Context(), "*").Result()
+	if err != nil || parameters["dir"] != "/data" {
+		t.Fatalf("got %v, %v", parameters, err)
+	}
+	for name, value := range parameters {
+		if err := rdb.ConfigSet(t.Context(), name, value).Err(); err != nil {
+			t.Errorf("%s %q: %v", name, value, err)
+		}
+	}
+	server.dial(t).converse(
+		"CONFIG SET proto-max-bulk-len 32MB maxmemory-clients 1gb appendonly YES request-timeout 5000ms max-args 1k", "+OK",
+		"CONFIG SET proto-max-bulk-len 32m", immutable("proto-max-bulk-len"),
+		"CONFIG SET dir /DATA", immutable("dir"),
+		"CONFIG SET timeout 7 appendonly no", immutable("appendonly"),
+		"CONFIG GET timeout", "*2 $7 timeout $1 0",
+	)
+}
+
+func TestParseMemory(t *testing.T) {
+	for arg, want := range map[string]int64{"0": 0, "7b": 7, "01kb": 1024, "2K": 2000, "3Mb": 3 << 20, "4g": 4e9, "5GB": 5 << 30} {
+		if got, err := parseMemory(arg); got != want || err != nil {
+			t.Errorf("%q: got %d, %v; want %d", arg, got, err, want)
+		}
+	}
+	for _, arg := range []string{"", "kb", "-1", "+1", "1.5gb", "1 kb", "1kib", "1tb", "9223372036854775808", "8589934592gb"} {
+		if got, err := parseMemory(arg); err == nil {
+			t.Errorf("%q: got %d", arg, got)
+		}
+	}
+}
+
+func TestMaxClientsChangesLive(t *testing.T) {
+	node := newFakeNode()
+	server := start(t, Config{MaxClients: 1}, node)
+	sentinel := start(t, Config{Sentinel: true, ClientPort: server.Server}, node)
+	first := server.dial(t)
+	first.converse("CONFIG SET maxclients 2", "+OK")
+	second := server.dial(t)
+	wantFields(t, second, "clients", "maxclients:2", "connected_clients:2")
+
+	first.converse("CONFIG SET maxclients 1", "+OK")
+	second.converse("PING", "+PONG")
+	server.dial(t).expect("-" + errMaxClients.Error())
+	sentinel.dial(t).converse("PING", "+PONG")
+	sentinel.dial(t).expect("-" + errMaxClients.Error())
+}
+
+func TestLogLevelChangesLive(t *testing.T) {
+	level := new(slog.LevelVar)
+	c := start(t, Config{LogLevel: level}, newFakeNode()).dial(t)
+	c.converse("CONFIG GET loglevel", "*2 $8 loglevel $6 notice")
+	for name, least := range map[string]slog.Level{
+		"debug": slog.LevelDebug, "verbose": slog.LevelInfo, "notice": slog.LevelInfo, "warning": slog.LevelWarn, "nothing": slog.LevelError + 4,
+	} {
+		c.converse("CONFIG SET loglevel "+name, "+OK")
+		if got := c.do("CONFIG GET loglevel"); !strings.HasSuffix(got, " "+name) || level.Level() > least || level.Level() <= least-4 {
+			t.Errorf("%s gave %s, and the level %v", name, got, level)
+		}
+	}
+}
+
+func TestTimeoutClosesOnlyIdleClients(t *testing.T) {
+	server := start(t, Config{}, newFakeNode())
+	admin := server.dial(t)
+	admin.converse("CONFIG SET timeout 3600", "+OK")
+	clients, ids := map[string]*testClient{}, map[string]string{}
+	for name, input := range map[string]string{
+		"idle": "", "within a command": "*1\r\n$100000\r\n" + strings.Repeat("x", 50_000), "active": "",
+		"subscribed": "SUBSCRIBE c\n", "monitoring": "MONITOR\n", "blocked": "WAIT 9 0\n",
+	} {
+		c := server.dial(t)
+		clients[name], ids[name] = c, c.id()
+		c.send(input)
+	}
+	clients["subscribed"].read()
+	clients["monitoring"].read()
+	admin.awaitBlocked(t, ids["blocked"])
+	closer, now := &idleCloser{clients: server.clients, log: server.cfg.Logger}, time.Now()
+	isActive := func(c *client) bool {
+		_, blocked := c.inspect()
+		return !blocked && !c.idle.Load() && c.socket.Stalled() == 0
+	}
+	eventually(t, "the traffic has ended", func() bool {
+		return server.clients.traffic().BytesIn > 50_000 && !slices.ContainsFunc(server.clients.all(), isActive)
+	})
+	closer.check(now)
+
+	closer.check(now.Add(time.Hour - time.Second))
+	if got := len(server.clients.all()); got != 1+len(clients) {
+		t.Fatalf("only %d clients are left before the timeout", got)
+	}
+	clients["active"].converse("PING", "+PONG")
+	admin.converse("PING", "+PONG")
+	eventually(t, "two clients are closed", func() bool {
+		closer.check(now.Add(time.Hour))
+		return len(server.clients.all()) <= len(clients)-1
+	})
+	for name, id := range ids {
+		closed := len(admin.fieldsOf(id)) == 0
+		if closed != (name == "idle" || name == "within a command") {
+			t.Errorf("the client that is %s: closed is %v", name, closed)
+		}
+	}
+	clients["idle"].expectEnd()
+}

@@ -1,0 +1,52 @@
+package protocol
+
+import (
+	"math"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/tenuredb/tenure/fsm/command"
+)
+
+// parameters returns the node's flags, and those of Redis's parameters that have a true answer here.
+// local is the address that the client connected to.
+func (s *Server) parameters(local net.Addr) map[string]parameter {
+	cfg, limits, slowlog := &s.cfg, s.clients.limits, s.stats.slowlog
+	parameters := map[string]parameter{
+		"maxclients":              tunable(&limits.count, 1, MostClients),
+		"timeout":                 tunable(&limits.idleSeconds, 0, int64(LongestClientTimeout/time.Second)),
+		"loglevel":                logLevelParameter(cfg.LogLevel),
+		"slowlog-log-slower-than": tunable(&slowlog.threshold, -1, math.MaxInt64),
+		"slowlog-max-len":         tunable(&slowlog.maxLen, 0, maxSlowlogLen),
+
+		"maxmemory":        fixedSize(cfg.MaxMemory),
+		"maxmemory-policy": fixedKeyword("noeviction"),
+
+		"appendonly":           fixedSwitch(true), // the Raft log
+		"appendfsync":          fixedKeyword("always"),
+		"save":                 fixedText(""), // snapshots follow the size of the log, not a schedule
+		"databases":            fixedText(strconv.Itoa(command.Databases)),
+		"dir":                  fixedText(cfg.Dir),
+		"port":                 fixedText(portOf(local)),
+		"maxmemory-clients":    fixedSize(cfg.MaxClientMemory),
+		"proto-max-bulk-len":   fixedSize(int64(cfg.Limits.String)),
+		"replica-read-only":    fixedSwitch(false), // every node takes writes
+		"slave-read-only":      fixedSwitch(false),
+		"master-name":          fixedText(cfg.MasterName),
+		"cluster-enabled":      fixedSwitch(false),
+		"enable-debug-command": fixedSwitch(cfg.EnableDebug),
+	}
+	for name, value := range cfg.Settings {
+		parameters[name] = fixedFlag(value)
+	}
+	return parameters
+}
+
+// portOf returns the port of an address, or 0 if that is not a TCP address.
+func portOf(local net.Addr) string {
+	if addr, ok := local.(*net.TCPAddr); ok {
+		return strconv.Itoa(addr.Port)
+	}
+	return "0"
+}
