@@ -74,7 +74,7 @@ func (s *Spec) categorize() (in acl.Categories) {
 			in |= acl.Category(name)
 		}
 	}
-	if len(s.Subcommands) == 0 {
+	if len(s.Subcommands) == 0 && !s.outsideGroupCategory {
 		in |= acl.Category(groupCategories[s.Group])
 	}
 	for _, name := range s.Categories {

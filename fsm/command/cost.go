@@ -39,6 +39,8 @@ type Cost struct {
 
 	// only, unless it is nil, reports whether this cost applies. If not, byArgs does.
 	only func(args Args) bool
+	// choose, unless it is nil, returns the cost that applies in the place of this one.
+	choose func(args Args) *Cost
 }
 
 // A KeyState is what a key may be like when a call begins, after the earlier calls of its entry.
@@ -155,6 +157,8 @@ func (c Call) Cost() *Cost {
 		return byDatabase
 	case stated.only != nil && !stated.only(c.Args[1:]):
 		return byArgs
+	case stated.choose != nil:
+		return stated.choose(c.Args[1:])
 	}
 	return stated
 }

@@ -110,6 +110,11 @@ func setStore(operation setOperation) handler {
 // storeResult ends a STORE command. It deletes key, deadline and all, and lets fill put
 // the result there, if that has any elements.
 func (tx *Tx) storeResult(key string, t keyspace.Type, class events.Classes, elements int, fill func()) reply.Value {
+	return tx.storeResultAs(tx.spec.Name, key, t, class, elements, fill)
+}
+
+// storeResultAs is storeResult for a command whose event does not have its name.
+func (tx *Tx) storeResultAs(event, key string, t keyspace.Type, class events.Classes, elements int, fill func()) reply.Value {
 	if elements == 0 {
 		tx.deleteKey(key)
 		return reply.Int(0)
@@ -118,7 +123,7 @@ func (tx *Tx) storeResult(key string, t keyspace.Type, class events.Classes, ele
 		tx.Delete(key)
 		fill()
 	})
-	tx.Notify(class, tx.spec.Name, key)
+	tx.Notify(class, event, key)
 	return reply.Int(elements)
 }
 

@@ -39,6 +39,8 @@ type Spec struct {
 
 	needs    keyNeeds   // nil for the most that its flags allow
 	everyKey acl.Access // the access that the command needs to keys that it does not name
+	// outsideGroupCategory keeps the command out of the ACL category of its Group.
+	outsideGroupCategory bool
 
 	run     handler      // nil if only the connection can answer the command
 	cost    *Cost        // of the handler
@@ -105,6 +107,8 @@ type Keys struct {
 	// StreamsFrom, if not 0, says that the keys are the first half of what follows the word
 	// STREAMS, and is the earliest position for that word.
 	StreamsFrom int
+	// Destination, unless it is nil, finds the keys that follow an option such as STORE. They come last.
+	Destination *Destination
 }
 
 // The common arrangements of keys.
@@ -138,6 +142,9 @@ func (k Keys) In(args []string) (keys []string, ok bool) {
 	}
 	if k.First != 0 && !take(k.First, k.Last) {
 		return nil, false
+	}
+	if k.Destination != nil {
+		return k.Destination.appendKeys(keys, args), true
 	}
 	if k.CountAt == 0 {
 		return keys, true

@@ -3,6 +3,7 @@ package command
 import (
 	"math/rand/v2"
 
+	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/internal/store"
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -54,6 +55,8 @@ type Executor interface {
 	RunScript(script Script, body *Body, seed uint64) reply.Value
 	// UsersChanged follows every change of the users.
 	UsersChanged()
+	// User returns who sent the running command.
+	User() *acl.User
 }
 
 // Handle runs the handler of a call, without any check. Its random choices follow from seed.

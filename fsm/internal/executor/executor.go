@@ -45,6 +45,9 @@ func New(keys *keyspace.Tx, shared *store.Shared) *Executor {
 // ActAs names the user who sent the calls that follow.
 func (x *Executor) ActAs(id acl.ID) { x.userID, x.user = id, x.Shared.Users.Acting(id) }
 
+// User implements [command.Executor].
+func (x *Executor) User() *acl.User { return x.user }
+
 // UsersChanged implements [command.Executor]. An anonymous client becomes the default user, so it
 // is not locked out when it gives that user a password.
 func (x *Executor) UsersChanged() { x.ActAs(max(x.userID, acl.Default)) }

@@ -31,7 +31,7 @@ func Flags(spec *command.Spec) (names []string) {
 			names = append(names, f.name)
 		}
 	}
-	if spec.Keys.CountAt != 0 || spec.Keys.StreamsFrom != 0 || spec.Is(command.IsGuard) {
+	if spec.Keys.CountAt != 0 || spec.Keys.StreamsFrom != 0 || spec.Keys.Destination != nil || spec.Is(command.IsGuard) {
 		names = append(names, "movablekeys")
 	}
 	return names
@@ -90,6 +90,12 @@ func keySpecs(spec *command.Spec) reply.Value {
 	if keys.StreamsFrom != 0 {
 		add(search("keyword", reply.Bulk("keyword"), reply.Bulk("STREAMS"), reply.Bulk("startfrom"), reply.Int(keys.StreamsFrom)),
 			search("range", reply.Bulk("lastkey"), reply.Int(-1), reply.Bulk("keystep"), reply.Int(1), reply.Bulk("limit"), reply.Int(2)))
+	}
+	if d := keys.Destination; d != nil {
+		for _, keyword := range d.Keywords {
+			add(search("keyword", reply.Bulk("keyword"), reply.Bulk(keyword), reply.Bulk("startfrom"), reply.Int(d.From)),
+				search("range", reply.Bulk("lastkey"), reply.Int(0), reply.Bulk("keystep"), reply.Int(1), reply.Bulk("limit"), reply.Int(0)))
+		}
 	}
 	return reply.Set(specs...)
 }
