@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/internal/settings"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -34,6 +35,9 @@ func appendCall(b []byte, call command.Call) []byte {
 		}
 		b = wire.AppendSize(wire.AppendSize(b, 0), outcomeFlags(call.Body))
 		b = reply.Append(wire.AppendString(b, call.Body.Source), []reply.Value{outcome})
+		if call.Body.Libraries != nil {
+			b = call.Body.Libraries.Append(b)
+		}
 		return appendCalls(b, call.Body.Calls)
 	case call.Spec.Is(command.RunsTransaction):
 		return appendCalls(appendArgs(b, call.Args), call.Body.Calls)
@@ -45,6 +49,8 @@ func appendCall(b []byte, call command.Call) []byte {
 const (
 	cachesFlag = 1 << iota
 	refusedFlag
+	librariesFlag
+	allowsOOMFlag
 )
 
 func outcomeFlags(body *command.Body) (flags int) {
@@ -53,6 +59,12 @@ func outcomeFlags(body *command.Body) (flags int) {
 	}
 	if body.Refused {
 		flags |= refusedFlag
+	}
+	if body.Libraries != nil {
+		flags |= librariesFlag
+	}
+	if body.AllowsOOM {
+		flags |= allowsOOMFlag
 	}
 	return flags
 }
@@ -150,12 +162,15 @@ func (r *callReader) call(args []string, within int) command.Call {
 }
 
 func (r *callReader) outcome(within int) command.Call {
-	flags := r.Size(cachesFlag | refusedFlag)
-	body := &command.Body{Caches: flags&cachesFlag != 0, Refused: flags&refusedFlag != 0, Source: r.Text()}
+	flags := r.Size(cachesFlag | refusedFlag | librariesFlag | allowsOOMFlag)
+	body := &command.Body{Caches: flags&cachesFlag != 0, Refused: flags&refusedFlag != 0, AllowsOOM: flags&allowsOOMFlag != 0, Source: r.Text()}
 	replies := reply.Read(r.Reader)
 	if within == inScript || len(replies) != 1 {
 		r.Fail(errors.New("a script's outcome is malformed"))
 		return command.Call{}
+	}
+	if flags&librariesFlag != 0 {
+		body.Libraries = settings.ReadLibraryChange(r.Reader)
 	}
 	body.Reply, body.Calls = replies[0], r.calls(inScript)
 	if deferral := parseDeferralMarker(body.Reply); deferral != command.NotDeferred && within == inPipeline {

@@ -16,6 +16,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
+	"github.com/tenuredb/tenure/fsm/rdb"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/lua"
 	"github.com/tenuredb/tenure/internal/luatest"
@@ -87,6 +88,7 @@ func costlyData(s shape) *fsmtest.Driver {
 		do(d, "EXPIRY POLICY SET idle: IDLE 50000 LIFETIME 99999", "EXPIRY POLICY SET max: MAX 99999999", "EXPIRY POLICY SET fed: FEED out WITHVALUES")
 	}
 	s.fill(d)
+	loadCostlyLibrary(d)
 	others, watched := []string{"MSETEX", "500"}, []string{"WATCH"}
 	for i := range 500 {
 		others, watched = append(others, fmt.Sprint("other:", i), "v"), append(watched, fmt.Sprint("watched:", i))
@@ -142,6 +144,10 @@ func (s shape) word(word, each string) string {
 		return s.member(-1)
 	case "I":
 		return "2"
+	case "LIBRARY":
+		return costlyLibrary()
+	case "LIBRARIES":
+		return rdb.EncodeFunctions([]string{costlyLibrary()})
 	case "N":
 		return strconv.Itoa(s.repeats)
 	}
@@ -150,7 +156,7 @@ func (s shape) word(word, each string) string {
 
 // examples yields at least one for every command that has a handler.
 func examples() iter.Seq[string] {
-	all := strings.FieldsFunc(costExamples, func(r rune) bool { return r == ';' || r == '\n' })
+	all := strings.FieldsFunc(costExamples+functionCostExamples, func(r rune) bool { return r == ';' || r == '\n' })
 	for _, spec := range unlisted(all) {
 		all = append(all, fsmtest.Example(spec))
 	}

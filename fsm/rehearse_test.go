@@ -14,7 +14,8 @@ import (
 )
 
 // plainRunner runs scripts such as "SET,k,1;INCR,k", and answers with every reply. The
-// step STOP stops the script. One that begins with "!" does not compile.
+// step STOP stops the script. One that begins with "!" does not compile. A library has a header such as
+// "#!lua name=a", and then one script, which is its function "a".
 type plainRunner struct{}
 
 func (plainRunner) Compile(_, source string) error {
@@ -25,6 +26,13 @@ func (plainRunner) Compile(_, source string) error {
 }
 
 func (plainRunner) Run(s command.Script) (reply.Value, error) {
+	if library, ok := strings.CutPrefix(s.Source, "#!lua name="); ok {
+		var name string
+		name, s.Source, _ = strings.Cut(library, "\n")
+		if s.Registry != nil {
+			return reply.Null(), s.Registry.Add(plainFunction(name))
+		}
+	}
 	var replies []reply.Value
 	for step := range strings.SplitSeq(s.Source, ";") {
 		if step == "STOP" {

@@ -12,7 +12,7 @@ import (
 // centuryMillis bounds the durations that clients give. It is far from where a time.Duration overflows.
 const centuryMillis = 100 * 365 * 24 * int64(time.Hour/time.Millisecond)
 
-// An adminNode carries out CLOCK, SCRIPT KILL and DEBUG.
+// An adminNode carries out CLOCK, SCRIPT KILL, FUNCTION KILL and DEBUG.
 type adminNode interface {
 	TrustClock(ctx context.Context) error
 	RewindClock(ctx context.Context) error
@@ -39,10 +39,11 @@ func newAdminCmd(c *conn) adminCmd {
 }
 
 var adminCommands = family(newAdminCmd, methods[adminCmd]{
-	"clock|trust":  adminCmd.trustClock,
-	"clock|rewind": adminCmd.rewindClock,
-	"script|kill":  adminCmd.killScript,
-	"debug":        adminCmd.debug,
+	"clock|trust":   adminCmd.trustClock,
+	"clock|rewind":  adminCmd.rewindClock,
+	"script|kill":   adminCmd.killScript,
+	"function|kill": adminCmd.killScript,
+	"debug":         adminCmd.debug,
 })
 
 func (a adminCmd) trustClock(command.Call) reply.Value { return okOr(a.node.TrustClock(a.ctx)) }

@@ -68,10 +68,12 @@ type report struct {
 	text   strings.Builder
 }
 
-func newReport(c *conn) *report {
-	node := c.server.node
+func newReport(c *conn) *report { return reportOn(c.server, c.client.socket.LocalAddr()) }
+
+func reportOn(server *Server, local net.Addr) *report {
+	node := server.node
 	return &report{
-		server: c.server, node: node, local: c.client.socket.LocalAddr(),
+		server: server, node: node, local: local,
 		status: sync.OnceValue(node.Status), stats: sync.OnceValue(node.Stats),
 	}
 }

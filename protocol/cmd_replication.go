@@ -134,7 +134,10 @@ func (r waitRequest) await(ctx context.Context, node replicationNode) reply.Valu
 		ctx, cancel = context.WithTimeout(ctx, r.timeout)
 		defer cancel()
 	}
-	copies := node.AwaitCopies(ctx, r.isMet)
+	return r.reply(node.AwaitCopies(ctx, r.isMet))
+}
+
+func (r waitRequest) reply(copies raftnode.Copies) reply.Value {
 	if r.aof {
 		return reply.Array(reply.Bit(copies.Here), reply.Int(copies.Others))
 	}

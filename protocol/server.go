@@ -37,6 +37,7 @@ type Node interface {
 	backupNode
 	snapshotNode
 	adminNode
+	scriptNode
 }
 
 // A Server answers Redis clients on behalf of one node. It accepts connections, and owns what
@@ -99,6 +100,7 @@ func (s *Server) Serve(ln net.Listener) error {
 		return nil
 	}
 	defer s.tasks.Done()
+	s.answerScripts(ln.Addr())
 
 	serving, cancel := context.WithCancel(s.ctx)
 	defer cancel()

@@ -32,7 +32,7 @@ var errNotEmpty = errors.New("the cluster holds keys. Add --force to replace the
 
 type restoreCmd struct {
 	File   string      `arg:"" type:"path" help:"The backup."`
-	Force  bool        `help:"Replace the cluster's keys, if it has any."`
+	Force  bool        `help:"Replace the cluster's keys and libraries of functions, if it has any."`
 	Remote remoteFlags `embed:""`
 }
 
@@ -161,6 +161,8 @@ func explainCommit(err error) error {
 	switch rediserr.KindOf(err) {
 	case rediserr.NotEmpty:
 		return errNotEmpty
+	case rediserr.HasLibrary:
+		return fmt.Errorf("%w. Add --force to replace all libraries with those of the backup", err)
 	case rediserr.Early:
 		return fmt.Errorf("%w. Check the clocks, or add --force", err)
 	default:

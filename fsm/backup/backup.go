@@ -30,6 +30,9 @@ const (
 	tagPolicies
 )
 
+// tagLibrary follows those of package feed.
+const tagLibrary byte = 8
+
 // Info describes a backup.
 type Info struct {
 	Version versions.Version // the cluster version that it takes to restore it
@@ -68,6 +71,9 @@ func (c *Contents) Write(w io.Writer) error {
 	}
 	if c.Info.Version.Has(versions.Policies) {
 		stream.Record(c.Policies.Append([]byte{tagPolicies}, c.Info.Version))
+	}
+	for library := range c.Libraries.All() { // there are none before versions.Functions
+		stream.Record(library.Append([]byte{tagLibrary}))
 	}
 	c.Held.Encode(stream)
 	c.Keys.EncodePieces(stream, tagPiece)
@@ -115,6 +121,8 @@ func (l *Loader) loadRecord(r *wire.Reader, version versions.Version) error {
 		l.Scripts.Add(r.Text())
 	case tag == tagPolicies && l.Info.Version.Has(versions.Policies):
 		l.Policies = policy.Read(r, l.Info.Version)
+	case tag == tagLibrary && l.Info.Version.Has(versions.Functions):
+		l.Libraries.Load(r)
 	case feed.IsRecordTag(tag) && l.Info.Version.Has(versions.HeldExpiries):
 		l.Held.Load(tag, r)
 	case tag == tagPiece:

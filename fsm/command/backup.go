@@ -31,7 +31,7 @@ var backupCommands = []Spec{
 	},
 	{
 		Name: "backup|commit", Arity: -3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byReconfiguring, run: backupCommit,
-		Syntax: "id [FORCE]", Summary: "Puts a staged backup in the place of the data. There must be no keys, unless FORCE is given.",
+		Syntax: "id [FORCE]", Summary: "Puts a staged backup in the place of the data. There must be no keys, and no library that it lacks, unless FORCE is given.",
 	},
 	{
 		Name: "backup|abort", Arity: 3, Flags: restoring, everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byArgs, run: backupAbort,
@@ -83,11 +83,14 @@ func backupCommit(tx *Tx, args Args) reply.Value {
 		return reply.Err(errNotStaged)
 	}
 	err := cmp.Or(s.Finish(), store.CheckFeeds(&s.Contents))
+	lost := tx.Shared.Libraries.FirstMissingFrom(&s.Libraries)
 	switch {
 	case err != nil:
 		return reply.Errorf("ERR the backup cannot be restored: %v", err)
 	case !force && !tx.IsEmpty():
 		return reply.Errorf("NOTEMPTY the cluster holds keys")
+	case !force && lost != nil && s.Info.Version.Has(versions.Functions):
+		return reply.Errorf("HASLIBRARY the backup would remove or change the cluster's library '%s'", excerpt(lost.Name, maxExcerpt))
 	case !force && s.Info.Time > tx.Now():
 		return reply.Errorf("EARLY the backup was taken %d ms ahead of this cluster's time, so what had expired would come back", s.Info.Time-tx.Now())
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenuredb/tenure/fsm/internal/settings"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -66,13 +67,17 @@ type Body struct {
 	// Calls are those that MULTI queued, or else the writes of a script, with its reads that renewed keys.
 	Calls []Call
 
-	// Ran is set once the leader has run the script. Calls and the next four fields are then its
+	// Ran is set once the leader has run the script. Calls and the fields below are then its
 	// outcome.
 	Ran   bool
 	Reply reply.Value
 	// Caches says whether Source joins the script cache.
 	Caches bool
 	Source string
+	// Libraries is what FUNCTION LOAD or FUNCTION RESTORE changes, or nil. It needs [versions.Functions].
+	Libraries *settings.LibraryChange
+	// AllowsOOM is set if Calls may run past maxmemory. It needs [versions.Functions].
+	AllowsOOM bool
 
 	// Refused is set if the script's reply is an error that it did not choose: it did not start, was stopped,
 	// or failed after one of its calls was refused. It needs [versions.LeaseTypes].

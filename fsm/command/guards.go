@@ -166,7 +166,7 @@ func (g *Guard) setDigests(digest func() string) {
 // CheckGuardable returns why a guard cannot wrap the call, or nil.
 func (c Call) CheckGuardable() error {
 	switch {
-	case !c.Spec.TouchesData() || c.Spec.Is(NoScript) && c.Spec.scriptSHA == nil:
+	case !c.Spec.TouchesData() || c.Spec.Is(NoScript) && c.Spec.Keys != scriptKeys:
 		return fmt.Errorf("ERR ONCE and FENCED can wrap only a data command or a script, not '%s'", c.Spec.Name)
 	case c.MayWait():
 		return fmt.Errorf("ERR ONCE and FENCED cannot wrap a call of '%s' that blocks", c.Spec.Name)

@@ -12,6 +12,9 @@ type Rehearsal struct {
 	Runner ScriptRunner
 	// Subscribers is for PUBLISH and PUBSUB within a script. It may be nil.
 	Subscribers SubscriberIndex
+	// Describe answers a script's call about the node, such as INFO, which has no handler. It must not
+	// wait for the log. It may be nil.
+	Describe func(Call) reply.Value
 	// Begin is called before each script, or transaction with scripts, and reports whether
 	// the entry has time for another. It may be nil.
 	Begin func() bool
@@ -29,11 +32,19 @@ type ScriptRunner interface {
 	Run(script Script) (reply.Value, error)
 }
 
-// A Script is one run of a script.
+// A Script is one run of Lua code: of a script, of a function, or of a library's top-level code.
 type Script struct {
 	Source, SHA string
-	Keys, Args  []string
-	ReadOnly    bool
+	// Function, unless it is empty, is the function of the library Source that Command calls.
+	Function string
+	Command  *Spec
+	// Registry, unless it is nil, is to be given the functions of the library Source. None of them runs.
+	Registry *Registry
+
+	Keys, Args []string
+	ReadOnly   bool
+	// DenyOOM is set if it must not start past maxmemory.
+	DenyOOM bool
 	// Call runs a command, refusing writes if readOnly. It keeps args. A command's own
 	// errors are replies; if Call fails, Run must stop the script and return that error.
 	Call func(args []string, readOnly bool) (reply.Value, error)

@@ -61,6 +61,9 @@ const shaLength = 40
 
 const errNoScript replyError = "NOSCRIPT No matching script. Please use EVAL."
 
+// ErrNotFromScript is the reply to a command that a script cannot call.
+const ErrNotFromScript replyError = "ERR This Redis command is not allowed from script"
+
 // A scriptFinder returns the script that an argument gives or names.
 type scriptFinder func(tx *Tx, arg string) (source, sha string, err error)
 
@@ -102,22 +105,31 @@ func evalSHA(readOnly bool) handler {
 func runScript(find scriptFinder, readOnly bool) handler {
 	return func(tx *Tx, args Args) reply.Value {
 		count, err := ParseInt(args[1])
-		rest := args[2:]
-		switch {
-		case err != nil:
+		if err != nil {
 			return reply.Err(err)
-		case count > int64(len(rest)):
-			return reply.Errorf("ERR Number of keys can't be greater than number of args")
-		case count < 0:
-			return reply.Errorf("ERR Number of keys can't be negative")
+		}
+		keys, rest, err := splitScriptArgs(count, args[2:])
+		if err != nil {
+			return reply.Err(err)
 		}
 		source, sha, err := find(tx, args[0])
 		if err != nil {
 			return reply.Err(err)
 		}
-		script := Script{Source: source, SHA: sha, Keys: rest[:count], Args: rest[count:], ReadOnly: readOnly}
+		script := Script{Source: source, SHA: sha, Keys: keys, Args: rest, ReadOnly: readOnly}
 		return tx.Executor.RunScript(script, tx.body, tx.seed)
 	}
+}
+
+// splitScriptArgs divides the arguments that follow the number of keys.
+func splitScriptArgs(count int64, args []string) (keys, rest []string, _ error) {
+	switch {
+	case count > int64(len(args)):
+		return nil, nil, replyError("ERR Number of keys can't be greater than number of args")
+	case count < 0:
+		return nil, nil, replyError("ERR Number of keys can't be negative")
+	}
+	return args[:count], args[count:], nil
 }
 
 func scriptLoad(tx *Tx, args Args) reply.Value {

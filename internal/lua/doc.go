@@ -1,4 +1,4 @@
-// Package lua runs Lua scripts as Redis does, within limits on their time and memory.
+// Package lua runs Lua scripts and functions as Redis does, within limits on their time and memory.
 //
 // An [Engine] is the way in. It uses gopher-lua's parser, code generator and virtual machine, imported
 // as glua, but none of gopher-lua's libraries. Package compiler rewrites each script so that gopher-lua
@@ -14,4 +14,7 @@
 //     is dropped, along with whatever state the error left it in.
 //   - The meter is consulted before every instruction. When a limit is reached, it stops the script
 //     with a panic that pcall cannot catch.
+//
+// A library of functions is loaded once into that state, and cached. After each call its local variables and
+// tables are put back as its top-level code left them.
 package lua

@@ -26,32 +26,37 @@ const (
 	chunkName = "user_script"
 	// maxCache is how many bytes of compiled scripts an Engine keeps.
 	maxCache = 32 << 20
+	// maxLibraryCache is how many bytes of loaded libraries it keeps.
+	maxLibraryCache = 128 << 20
 )
 
-// An Engine compiles and runs scripts, one at a time. It is not safe for concurrent use. The errors
+// An Engine compiles and runs scripts and functions, one at a time. It is not safe for concurrent use. The errors
 // that it makes are of type reply.Error.
 type Engine struct {
 	vm        *vm
 	timeLimit time.Duration
 	errTime   error
-	cache     map[string]program // by SHA
-	cacheSize int
+	loader    *loader
+	scripts   cache[program]
+	libraries cache[*library]
 }
 
 // A program is a compiled script.
 type program struct {
 	proto    *glua.FunctionProto
 	noWrites bool
-	size     int
 }
 
 // New returns an Engine whose redis.log writes to log.
 func New(limits Limits, log *slog.Logger) *Engine {
+	v := newVM(int(limits.Memory), log)
 	return &Engine{
-		vm:        newVM(int(limits.Memory), log),
+		vm:        v,
 		timeLimit: limits.Time,
 		errTime:   errLimit("ran for longer than the time limit of %v", limits.Time),
-		cache:     map[string]program{},
+		loader:    newLoader(v),
+		scripts:   newCache[program](maxCache),
+		libraries: newCache[*library](maxLibraryCache),
 	}
 }
 
@@ -62,7 +67,7 @@ func (e *Engine) Compile(sha, source string) error {
 }
 
 func (e *Engine) compile(sha, source string) (program, error) {
-	if p, ok := e.cache[sha]; ok {
+	if p, ok := e.scripts.get(sha); ok {
 		return p, nil
 	}
 	body, noWrites, err := parseHeader(source)
@@ -73,36 +78,64 @@ func (e *Engine) compile(sha, source string) (program, error) {
 	if err != nil {
 		return program{}, reply.Generic.Errorf("Error compiling script (new function): %s", oneLine(err.Error()))
 	}
-	p := program{proto, noWrites, compiler.Size(proto)}
-	e.addToCache(sha, p)
+	p := program{proto, noWrites}
+	e.scripts.add(sha, p, compiler.Size(proto))
 	return p, nil
 }
 
-// addToCache caches a program, after evicting others at random until it fits.
-func (e *Engine) addToCache(sha string, p program) {
-	for victim, old := range e.cache {
-		if e.cacheSize+p.size <= maxCache {
-			break
-		}
-		delete(e.cache, victim)
-		e.cacheSize -= old.size
-	}
-	e.cache[sha] = p
-	e.cacheSize += p.size
-}
-
-// Run runs a script and returns its reply, which is an error reply if the script raised an error. Run
-// fails if the script does not compile, or has to be stopped: because it reaches a limit, because
+// Run runs a script or a function and returns its reply, which is an error reply if it raised an error. Run
+// fails if the code does not compile, or has to be stopped: because it reaches a limit, because
 // s.Call fails, or because ctx ends. In the last case the error is the context's cause.
+//
+// If s has a Registry, Run only loads the library, and answers with a null.
 func (e *Engine) Run(ctx context.Context, s command.Script) (reply.Value, error) {
+	if s.Registry != nil || s.Function != "" {
+		return e.runLibrary(ctx, s)
+	}
 	p, err := e.compile(s.SHA, s.Source)
 	if err != nil {
 		return reply.Value{}, err
 	}
 	s.ReadOnly = s.ReadOnly || p.noWrites
-	ctx, cancel := context.WithTimeoutCause(ctx, e.timeLimit, e.errTime)
+	ctx, cancel := e.withTimeLimit(ctx)
 	defer cancel()
 	return e.vm.run(ctx, p.proto, s)
+}
+
+func (e *Engine) withTimeLimit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, e.timeLimit, e.errTime)
+}
+
+func (e *Engine) runLibrary(ctx context.Context, s command.Script) (reply.Value, error) {
+	lib, err := e.library(ctx, s)
+	if err != nil {
+		return reply.Value{}, err
+	}
+	if s.Registry != nil {
+		s.Registry.Functions = lib.functions
+		return reply.Null(), nil
+	}
+	if lib.callbacks[s.Function] == nil { // only a backup that was edited can disagree with its code
+		return reply.Value{}, reply.Generic.Errorf("the library's code does not register the function %.128s", s.Function)
+	}
+	ctx, cancel := e.withTimeLimit(ctx)
+	defer cancel()
+	return e.vm.call(ctx, lib, s)
+}
+
+// library returns the library of s, which it loads unless it is cached. That has a time limit of its own, so
+// that a function has the same time on a new leader.
+func (e *Engine) library(ctx context.Context, s command.Script) (*library, error) {
+	if lib, ok := e.libraries.get(s.SHA); ok {
+		return lib, nil
+	}
+	ctx, cancel := e.withTimeLimit(ctx)
+	defer cancel()
+	lib, err := e.loader.load(ctx, s)
+	if err == nil && !lib.singleUse {
+		e.libraries.add(s.SHA, lib, lib.size)
+	}
+	return lib, err
 }
 
 // Interrupted returns why the running script must stop, or nil while it has time left and its context

@@ -108,11 +108,11 @@ func TestCacheIsBounded(t *testing.T) {
 		wantReply(t, e, fmt.Sprintf("return #'%s' * 0 + %d", padding, i), strconv.Itoa(i))
 	}
 	total := 0
-	for _, p := range e.cache {
-		total += p.size
+	for _, p := range e.scripts.items {
+		total += p.bytes
 	}
-	if total != e.cacheSize || total > maxCache || len(e.cache) >= count || len(e.cache) < count/2 {
-		t.Errorf("%d scripts of %d bytes are counted as %d", len(e.cache), total, e.cacheSize)
+	if total != e.scripts.bytes || total > maxCache || len(e.scripts.items) >= count || len(e.scripts.items) < count/2 {
+		t.Errorf("%d scripts of %d bytes are counted as %d", len(e.scripts.items), total, e.scripts.bytes)
 	}
 }
 

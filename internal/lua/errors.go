@@ -52,17 +52,24 @@ func position(l *glua.LState, level int) string {
 
 // failureReply returns the reply of a script that did not catch the error failure. The stack of l must
 // still be as it was when the error was raised.
-func failureReply(l *glua.LState, failure glua.LValue, sha string) reply.Value {
-	message := "ERR unknown error"
-	if table, ok := failure.(*glua.LTable); !ok {
-		message = "ERR " + plainString(failure)
-	} else if text, ok := lualib.AsString(table.RawGetString("err")); ok {
-		message = text
-	}
+func failureReply(l *glua.LState, failure glua.LValue, name string) reply.Value {
+	message := failureMessage(failure)
 	if at, ok := innermostInstruction(l); ok {
-		message = fmt.Sprintf("%s script: %s, on @%s.", lualib.BeforeNUL(message), sha, at.where())
+		message = fmt.Sprintf("%s script: %s, on @%s.", lualib.BeforeNUL(message), name, at.where())
 	}
 	return errorReply(message)
+}
+
+// failureMessage returns the text of a Lua error, beginning with a reply code.
+func failureMessage(failure glua.LValue) string {
+	table, ok := failure.(*glua.LTable)
+	if !ok {
+		return "ERR " + plainString(failure)
+	}
+	if text, ok := lualib.AsString(table.RawGetString("err")); ok {
+		return text
+	}
+	return "ERR unknown error"
 }
 
 func errorReply(message string) reply.Value {

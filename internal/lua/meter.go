@@ -42,6 +42,7 @@ type usage struct {
 	done    <-chan struct{} // ctx.Done()
 	stopped error           // why the script is being stopped, or nil
 	steps   int             // since the last poll
+	held    glua.LValue     // what a library has registered so far, or nil
 
 	counted  int // the result of the last count, in bytes
 	declared int // the bytes passed to Alloc since the last count
@@ -64,7 +65,7 @@ func errCallDepth(limit int) error {
 	return errLimit("nested calls deeper than the limit of %d", limit)
 }
 
-// stop ends the script with a panic that only vm.run recovers. vm.run then returns err.
+// stop ends the script with a panic that only vm.supervise recovers. That then returns err.
 func (m *meter) stop(err error) {
 	m.stopped = err
 	panic(err)
@@ -139,6 +140,7 @@ func (m *meter) checkMemory() {
 func (m *meter) countMemory() int {
 	c := newMemoryCounter()
 	c.add(m.globals)
+	c.add(m.held)
 	for t := m.threads.current; t != nil; t = t.caller {
 		c.addThread(t)
 	}

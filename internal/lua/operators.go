@@ -147,6 +147,7 @@ func (o *operators) store(l *glua.LState) int {
 		handler := metamethod(t, "__newindex")
 		if handler == glua.LNil || t.RawGet(key) != glua.LNil {
 			checkKey(l, key)
+			o.tables.backup.beforeWrite(t, o.meter)
 			o.tables.put(t, key, value)
 			return 0
 		}

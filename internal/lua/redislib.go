@@ -47,12 +47,23 @@ func (lib *redisLib) open(root *glua.LState) *glua.LTable {
 		"debug":              func(*glua.LState) int { return 0 },
 	})
 	for name, n := range map[string]glua.LNumber{
-		"LOG_DEBUG": 0, "LOG_VERBOSE": 1, "LOG_NOTICE": 2, "LOG_WARNING": 3,
 		"REPL_NONE": 0, "REPL_AOF": 1, "REPL_SLAVE": 2, "REPL_REPLICA": 2, "REPL_ALL": replicateAll,
-		"REDIS_VERSION_NUM": 0x08_08_00,
 	} {
 		t.RawSetString(name, n)
 	}
+	return withCommonConstants(t)
+}
+
+// openForLoading returns the redis table that a library's top-level code sees.
+func (lib *redisLib) openForLoading(root *glua.LState, register glua.LGFunction) *glua.LTable {
+	return withCommonConstants(newLibrary(root, functions{"log": lib.redisLog, "register_function": register}))
+}
+
+func withCommonConstants(t *glua.LTable) *glua.LTable {
+	for level, name := range [...]string{"LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"} {
+		t.RawSetString(name, glua.LNumber(level))
+	}
+	t.RawSetString("REDIS_VERSION_NUM", glua.LNumber(0x08_08_00))
 	t.RawSetString("REDIS_VERSION", glua.LString("8.8.0"))
 	return t
 }

@@ -17,6 +17,7 @@ const errReadOnly glua.LString = "Attempt to modify a readonly table"
 type tableWriter struct {
 	meter    *meter
 	readOnly map[*glua.LTable]struct{}
+	backup   tableBackup
 }
 
 // freeze makes a table read-only, along with every table that it leads to.
@@ -33,12 +34,13 @@ func (w *tableWriter) isReadOnly(t *glua.LTable) bool {
 	return ok
 }
 
-// checkWritable returns the first argument, which must be a table that is not read-only.
+// checkWritable returns the first argument, which must be a table that is not read-only, ready to be written to.
 func (w *tableWriter) checkWritable(l *glua.LState) *glua.LTable {
 	t := checkTable(l)
 	if w.isReadOnly(t) {
 		raise(l, errReadOnly)
 	}
+	w.backup.beforeWrite(t, w.meter)
 	return t
 }
 

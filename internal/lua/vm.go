@@ -24,6 +24,7 @@ type vm struct {
 
 	meter   *meter
 	threads *scheduler
+	tables  *tableWriter
 
 	// The libraries that have state for a script to change.
 	redis     *redisLib
@@ -44,22 +45,28 @@ func newVM(maxMemory int, log *slog.Logger) *vm {
 	threads := &scheduler{liveThreads: live, root: l, meter: m}
 	tables := &tableWriter{meter: m, readOnly: map[*glua.LTable]struct{}{}}
 	v := &vm{
-		root: l, meter: m, threads: threads, math: new(mathLib),
+		root: l, meter: m, threads: threads, tables: tables, math: new(mathLib),
 		redis: &redisLib{meter: m, threads: threads, log: log, convert: converter{meter: m, tables: tables}},
 	}
-	v.openLibraries(tables)
+	v.openLibraries()
 	m.globals = v.globals
 
-	l.Env = newLibrary(l, (&operators{m, tables}).functions())
-	l.Env.RawSetString(compiler.Globals, v.globals)
-	l.Env.Metatable = v.globals.Metatable
+	l.Env = v.newEnvironment()
 	v.globals.ForEach(l.Env.RawSet)
 	return v
 }
 
+// newEnvironment returns a table from which compiled code can read its globals. It has only the operators.
+func (v *vm) newEnvironment() *glua.LTable {
+	env := newLibrary(v.root, (&operators{v.meter, v.tables}).functions())
+	env.RawSetString(compiler.Globals, v.globals)
+	env.Metatable = v.globals.Metatable
+	return env
+}
+
 // openLibraries creates _G and the metatable of strings, and makes them read-only.
-func (v *vm) openLibraries(tables *tableWriter) {
-	l, m := v.root, v.meter
+func (v *vm) openLibraries() {
+	l, m, tables := v.root, v.meter, v.tables
 	stringLib := lualib.String(l, m)
 	stringMeta := newLibrary(l, stringArithmetic())
 	stringMeta.RawSetString("__index", stringLib)
@@ -115,27 +122,53 @@ func undefinedGlobal(l *glua.LState) int {
 // run runs a compiled script. A Lua error that the script does not catch becomes an error reply.
 // run itself fails only if the script had to be stopped.
 func (v *vm) run(ctx context.Context, proto *glua.FunctionProto, script command.Script) (value reply.Value, err error) {
+	err = v.supervise(ctx, script, func() {
+		v.setArguments(v.list(script.Keys), v.list(script.Args))
+		value = v.answer(script.SHA, v.root.NewFunctionFromProto(proto))
+	})
+	return value, err
+}
+
+// call is like run, for a function of a library. It leaves the library as it was.
+func (v *vm) call(ctx context.Context, lib *library, script command.Script) (value reply.Value, err error) {
+	v.tables.backup.tables = lib.tables
+	defer v.tables.backup.restore()
+	defer lib.resetVariables()
+	err = v.supervise(ctx, script, func() {
+		value = v.answer(script.Function, lib.callbacks[script.Function], v.list(script.Keys), v.list(script.Args))
+	})
+	return value, err
+}
+
+// supervise calls body, which runs Lua code for a script, and then resets the vm. It fails if the code had
+// to be stopped.
+func (v *vm) supervise(ctx context.Context, script command.Script, body func()) (stopped error) {
 	v.meter.start(ctx)
 	v.redis.script = script
 	defer v.reset()
 	defer func() {
 		if v.meter.stopped != nil && !v.threads.inCommand {
 			_ = recover() // the panic of meter.stop
-			value, err = reply.Value{}, v.meter.stopped
+			stopped = v.meter.stopped
 		}
 	}()
+	body()
+	return nil
+}
 
+// answer calls fn, and converts its result or its error. An error calls the script by name.
+func (v *vm) answer(name string, fn *glua.LFunction, args ...glua.LValue) reply.Value {
 	t := v.threads.take()
-	v.setArguments(v.list(script.Keys), v.list(script.Args))
-	t.l.Push(t.l.NewFunctionFromProto(proto))
+	t.l.Push(fn)
+	push(t.l, args...)
 	failure := v.threads.protect(t)
 	if failure != nil {
-		return failureReply(t.l, failure, script.SHA), nil
+		return failureReply(t.l, failure, name)
 	}
 	v.threads.current = t // so that the result and its reply count as the script's memory
-	value = v.redis.convert.toReply(t.l.Get(1), 0)
+	value := v.redis.convert.toReply(t.l.Get(1), 0)
 	v.threads.release(t)
-	return value, nil
+	return value
 }
 
 func (v *vm) list(texts []string) *glua.LTable {
@@ -160,5 +193,5 @@ func (v *vm) reset() {
 	v.redis.reset()
 	v.math.reset()
 	v.resetJSON()
-	v.setArguments(glua.LFalse, glua.LFalse)
+	v.setArguments(glua.LNil, glua.LNil) // a function has neither
 }

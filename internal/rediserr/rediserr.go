@@ -35,13 +35,14 @@ const (
 	NeedsUpgrade // the command is withheld until every member has been upgraded
 	Uncertain    // the command may have been applied
 	NotEmpty     // a restore was refused, because the cluster holds keys
+	HasLibrary   // a restore was refused, because it would remove or change a library of functions
 	Early        // a restore was refused, because the backup is from later than the cluster's time
 )
 
 var kindsByCode = map[string]Kind{
 	"NOAUTH": NoAuth, "WRONGPASS": WrongPass, "NOPERM": CommandDenied,
 	"WRONGTYPE": WrongType, "NOGROUP": NoGroup, "EXECABORT": ExecAbort,
-	"UNCERTAIN": Uncertain, "NOTEMPTY": NotEmpty, "EARLY": Early,
+	"UNCERTAIN": Uncertain, "NOTEMPTY": NotEmpty, "HASLIBRARY": HasLibrary, "EARLY": Early,
 }
 
 // KindOf classifies err, which may wrap an error from go-redis.

@@ -24,6 +24,7 @@ type Node struct {
 	*Blocker
 	*Notifier
 
+	scripts   *scripts
 	directory *directory.Directory
 	stop      context.CancelFunc
 	running   sync.WaitGroup
@@ -49,7 +50,7 @@ func Open(cfg raftnode.Config, limits lua.Limits) (*Node, error) {
 	}
 	runner := &Runner{cluster: node, requestTimeout: cfg.RequestTimeout}
 	n := &Node{
-		Node: node, Runner: runner, Notifier: notifier,
+		Node: node, Runner: runner, Notifier: notifier, scripts: scripts,
 		Blocker: &Blocker{runner: runner, state: node.LocalState(), queues: queues},
 		directory: directory.New(directory.Config{
 			Self: node.ID(), Peers: directoryPeers{node}, Logger: cfg.Logger,
@@ -63,6 +64,7 @@ func Open(cfg raftnode.Config, limits lua.Limits) (*Node, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	n.stop = stop
 	subscriptions.Handle(node, func(req directory.Request) directory.Update { return n.directory.Serve(ctx, req) })
+	runningFunction.Handle(node, func(bool) RunningFunction { return scripts.function() })
 	if err := node.Start(); err != nil {
 		stop()
 		return nil, err

@@ -17,9 +17,10 @@ import (
 const scriptSlice = 50 * time.Millisecond
 
 var (
-	errScriptKilled = errors.New("ERR Script killed by user with SCRIPT KILL: it changed nothing")
-	errScriptsBusy  = errors.New("BUSY the transaction's earlier scripts used up its time: this one did not run")
-	errNotBusy      = reply.Error{Code: "NOTBUSY", Message: "No scripts in execution right now."}
+	errScriptKilled  = errors.New("ERR Script killed by user with SCRIPT KILL: it changed nothing")
+	errScriptsBusy   = errors.New("BUSY the transaction's earlier scripts used up its time: this one did not run")
+	errLibrariesBusy = errors.New("BUSY earlier libraries or scripts used up the time of one script: no library was loaded")
+	errNotBusy       = reply.Error{Code: "NOTBUSY", Message: "No scripts in execution right now."}
 )
 
 // scripts runs Lua for the leader, one script at a time.
@@ -27,22 +28,38 @@ type scripts struct {
 	engine    *lua.Engine
 	timeLimit time.Duration // of one script
 	directory *directory.Directory
-	kill      atomic.Pointer[context.CancelCauseFunc] // nil unless a script is running
+	describer atomic.Pointer[func(command.Call) reply.Value] // nil until the node serves clients
+	running   atomic.Pointer[scriptRun]                      // nil unless a script is running
+}
+
+// A scriptRun is the script, function or library that the leader is running.
+type scriptRun struct {
+	script command.Script
+	began  time.Time
+	kill   context.CancelCauseFunc
 }
 
 // Rehearsal implements [raftnode.Service].
 func (s *scripts) Rehearsal(ctx context.Context) command.Rehearsal {
 	entry := &entryScripts{scripts: s, ctx: ctx, began: time.Now()}
-	return command.Rehearsal{Runner: entry, Begin: entry.begin, Cancelled: s.engine.Interrupted, Subscribers: s.directory.View()}
+	return command.Rehearsal{Runner: entry, Begin: entry.begin, Cancelled: s.engine.Interrupted, Subscribers: s.directory.View(), Describe: s.describe}
+}
+
+func (s *scripts) describe(call command.Call) reply.Value {
+	describe := s.describer.Load()
+	if describe == nil {
+		return reply.Errorf("LOADING the leader is still starting, and cannot answer '%s' yet", call.Spec.Name)
+	}
+	return (*describe)(call)
 }
 
 // KillScript implements [raftnode.Service].
 func (s *scripts) KillScript() error {
-	kill := s.kill.Load()
-	if kill == nil {
+	run := s.running.Load()
+	if run == nil {
 		return errNotBusy
 	}
-	(*kill)(errScriptKilled)
+	run.kill(errScriptKilled)
 	return nil
 }
 
@@ -71,12 +88,16 @@ func (e *entryScripts) Compile(sha, source string) error {
 }
 
 func (e *entryScripts) Run(script command.Script) (reply.Value, error) {
-	if time.Now().After(e.lastStart) {
+	now := time.Now()
+	switch late := now.After(e.lastStart); {
+	case late && script.Registry != nil:
+		return reply.Value{}, errLibrariesBusy
+	case late:
 		return reply.Value{}, errScriptsBusy
 	}
 	ctx, kill := context.WithCancelCause(e.ctx)
 	defer kill(nil)
-	e.kill.Store(&kill)
-	defer e.kill.Store(nil)
+	e.running.Store(&scriptRun{script, now, kill})
+	defer e.running.Store(nil)
 	return e.engine.Run(ctx, script)
 }

@@ -64,12 +64,16 @@ func (x *Executor) authorize(call command.Call) error {
 }
 
 // isFull reports whether the data must not grow. A transaction or script that has written gets
-// some leeway, as a refusal would leave it half done.
+// some leeway, as a refusal would leave it half done. A function with the flag allow-oom gets as much as
+// any command.
 func (x *Executor) isFull() bool {
 	if x.MaxMemory == 0 {
 		return x.OverMemory
 	}
 	excess := x.Excess()
+	if x.quota.allowsOOM {
+		return excess > growthCeiling
+	}
 	return excess > store.MemoryLeeway || excess > 0 && !x.wrote
 }
 

@@ -32,6 +32,7 @@ type Quota struct {
 type activeQuota struct {
 	Quota          // as the readings of the meter at which the call is stopped
 	unmetered bool // the running command's work does not count
+	allowsOOM bool // the running function has the flag allow-oom
 }
 
 // A stop is the value of the panic that stops a call.

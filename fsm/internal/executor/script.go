@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/internal/settings"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -36,8 +37,10 @@ func (r *Rehearsal) AdmitScripts(limits command.Limits) bool {
 func (x *Executor) runScripted(call command.Call, seed uint64) reply.Value {
 	body, r, refusals := call.Body, x.Rehearsal, x.tally.refusals
 	defer x.Select(x.Selected())
+	defer func() { x.quota.allowsOOM = false }()
 	switch {
 	case body.Ran:
+		x.quota.allowsOOM = body.AllowsOOM
 		x.runWrites(body.Calls, seed, 0)
 	case r == nil || r.Spoiled:
 		return x.refuse(errors.New("ERR the leader did not run the script"))
@@ -50,7 +53,7 @@ func (x *Executor) runScripted(call command.Call, seed uint64) reply.Value {
 		body.Ran, body.Reply = true, value
 		unchosen := x.tally.scripts == finished || x.tally.refusals > refusals
 		body.Refused = value.IsError() && unchosen && x.ClusterVersion.Has(versions.LeaseTypes)
-		size := value.Size()
+		size := value.Size() + body.Libraries.Size()
 		for _, write := range body.Calls {
 			size += write.Size() + len(write.Args)
 		}
@@ -58,6 +61,9 @@ func (x *Executor) runScripted(call command.Call, seed uint64) reply.Value {
 	}
 	if body.Caches {
 		x.Shared.Scripts.Add(body.Source)
+	}
+	if body.Libraries != nil {
+		x.install(body.Libraries)
 	}
 	// What its calls answered was for the script to deal with.
 	x.ReplyTooLarge, x.tally.refusals = false, refusals
@@ -67,6 +73,15 @@ func (x *Executor) runScripted(call command.Call, seed uint64) reply.Value {
 	return body.Reply
 }
 
+// install changes the libraries. The change was accepted at its rehearsal, on this very state, so only
+// a forged entry can have one that is ignored.
+func (x *Executor) install(change *settings.LibraryChange) {
+	if changed, err := x.Shared.Libraries.With(change); err == nil {
+		x.Shared.Libraries = changed
+		x.tally.effects++
+	}
+}
+
 // CompileScript implements [command.Executor].
 func (x *Executor) CompileScript(sha, source string) error {
 	return x.Rehearsal.Runner.Compile(sha, source)
@@ -74,6 +89,10 @@ func (x *Executor) CompileScript(sha, source string) error {
 
 // RunScript implements [command.Executor].
 func (x *Executor) RunScript(script command.Script, body *command.Body, seed uint64) reply.Value {
+	if script.DenyOOM && x.isFull() {
+		return reply.Err(errOOM)
+	}
+	x.quota.allowsOOM = body.AllowsOOM
 	run := &scriptRun{x: x, body: body, seed: seed, subscribers: scriptSubscribers{index: x.Rehearsal.Subscribers}}
 	script.Call = run.call
 	script.Allows = func(call command.Call) bool { return call.Denial(x.user) == nil }
@@ -120,6 +139,9 @@ func (s *scriptRun) call(args []string, readOnly bool) (value reply.Value, stopp
 	if call.Spec.IsPubSubQuery() {
 		return s.subscribers.answer(call), nil
 	}
+	if !call.Spec.HasHandler() {
+		return s.describe(call), nil
+	}
 	if !call.IsLogged() {
 		return s.read(call)
 	}
@@ -128,6 +150,14 @@ func (s *scriptRun) call(args []string, readOnly bool) (value reply.Value, stopp
 	}
 	value, stopped = x.runInScript(call, command.InnerSeed(s.seed, len(s.body.Calls)-1))
 	return s.subscribers.withReceivers(call, value), stopped
+}
+
+// describe answers a call about the leader, such as INFO. It can never be part of an entry.
+func (s *scriptRun) describe(call command.Call) reply.Value {
+	if s.x.Rehearsal.Describe == nil {
+		return reply.Err(command.ErrNotFromScript)
+	}
+	return s.x.Rehearsal.Describe(call)
 }
 
 // read runs a read, and logs it if it has renewed a key.
@@ -196,8 +226,8 @@ func parseFromScript(args []string, readOnly bool) (command.Call, error) {
 		return command.Call{}, errors.New("ERR Unknown Redis command called from script")
 	case err != nil:
 		return command.Call{}, errors.New("ERR Wrong number of args calling Redis command from script")
-	case spec.Is(command.NoScript) || !spec.HasHandler() && !spec.IsPubSubQuery():
-		return command.Call{}, errors.New("ERR This Redis command is not allowed from script")
+	case spec.Is(command.NoScript):
+		return command.Call{}, command.ErrNotFromScript
 	case readOnly && call.IsLogged() && !spec.Is(command.SelectsDB):
 		return command.Call{}, errors.New("ERR Write commands are not allowed from read-only scripts.")
 	}

@@ -13,10 +13,11 @@ import (
 
 // Settings are that state. Users are no part of it, as a restore leaves them alone.
 type Settings struct {
-	Events   events.Classes // notify-keyspace-events
-	Policies *policy.Table
-	Held     feed.Held
-	Scripts  ScriptCache
+	Events    events.Classes // notify-keyspace-events
+	Policies  *policy.Table
+	Held      feed.Held
+	Scripts   ScriptCache
+	Libraries Libraries
 	// LastToken is at least the fencing token of every lease so far.
 	LastToken int64
 }
@@ -25,12 +26,13 @@ type Settings struct {
 func New() Settings {
 	s := Settings{Policies: policy.Empty()}
 	s.Scripts.Flush()
+	s.Libraries.Flush()
 	return s
 }
 
 // Fork returns an independent copy, at a cost that does not depend on the amount of data.
 func (s *Settings) Fork() Settings {
-	return Settings{s.Events, s.Policies, s.Held.Fork(), s.Scripts.fork(), s.LastToken}
+	return Settings{s.Events, s.Policies, s.Held.Fork(), s.Scripts.fork(), s.Libraries.fork(), s.LastToken}
 }
 
 // HasFeeds reports whether any policy has a feed, or any expiry is held for one.
@@ -53,6 +55,9 @@ func (s *Settings) Encode(w *wire.ChunkWriter, version versions.Version) {
 	if version.Has(versions.LeaseTypes) {
 		w.Record(wire.AppendSize(nil, int(s.LastToken)))
 	}
+	if version.Has(versions.Functions) {
+		s.Libraries.encode(w)
+	}
 }
 
 // Decode reads what Encode wrote.
@@ -72,6 +77,9 @@ func Decode(stream *wire.ChunkReader, version versions.Version) (Settings, error
 	}
 	if version.Has(versions.LeaseTypes) {
 		s.LastToken = int64(stream.Expect().Size(math.MaxInt))
+	}
+	if version.Has(versions.Functions) {
+		s.Libraries.decode(stream)
 	}
 	return s, stream.Err()
 }

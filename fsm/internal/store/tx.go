@@ -90,7 +90,8 @@ func (tx *Tx) SwapDatabases(a, b int) {
 }
 
 // CommitStaging replaces the keys and settings with those of the staged backup, which must be
-// whole. The backup's scripts join those that are cached, and the counter of tokens never falls.
+// whole. The backup's scripts join those that are cached, and the counter of tokens never falls. Its
+// libraries replace the cluster's, unless it is too old to have any.
 func (tx *Tx) CommitStaging(forced bool) {
 	staged := tx.Shared.Staging
 	tx.Replace(staged.Keys)
@@ -99,6 +100,9 @@ func (tx *Tx) CommitStaging(forced bool) {
 	tx.Shared.Policies, tx.Shared.Held, tx.Shared.Staging = staged.Policies, staged.Held, nil
 	tx.installHook()
 	tx.RaiseLastToken(staged.LastToken)
+	if staged.Info.Version.Has(versions.Functions) {
+		tx.Shared.Libraries = staged.Libraries
+	}
 	for _, source := range staged.Scripts.All() {
 		tx.Shared.Scripts.Add(source)
 	}
