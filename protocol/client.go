@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -48,6 +47,7 @@ type profile struct {
 	stale, noTouch             bool
 	channels, patterns, shards int
 	queued, queuedBytes        int // queued is -1 outside MULTI
+	watched                    int
 	tracker                    *tracking.Client
 	broadcast                  bool
 	redirect                   int64
@@ -78,48 +78,6 @@ func (c *client) inspect() (p profile, blocked bool) {
 func (c *client) lastCommand() *command.Spec { return c.profile.last }
 
 func (c *client) ageInSeconds() int64 { return int64(time.Since(c.opened) / time.Second) }
-
-// describe returns the client's line in CLIENT LIST. Redis has further fields, about its own buffers.
-func (c *client) describe() string {
-	p, blocked := c.inspect()
-	last := "NULL"
-	if p.last != nil {
-		last = p.last.Name
-	}
-	idle := (time.Since(c.opened) - p.active) / time.Second
-	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d "+
-		"multi=%d multi-mem=%d omem=%d tot-mem=%d cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
-		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), p.name, c.ageInSeconds(), idle,
-		p.flags(blocked), p.db, p.channels, p.patterns, p.shards,
-		p.queued, p.queuedBytes, c.socket.Unsent(), c.socket.Account().Held(), last, p.userName, p.redirect, 2+bit(p.resp3), p.libName, p.libVersion)
-}
-
-func (p *profile) flags(blocked bool) string {
-	var shown []byte
-	for _, flag := range []struct {
-		symbol byte
-		set    bool
-	}{
-		{'O', p.monitoring},
-		{'P', p.isSubscribed()},
-		{'x', p.queued >= 0},
-		{'b', blocked},
-		{'t', p.tracker != nil},
-		{'R', p.tracker != nil && p.tracker.Broken()},
-		{'B', p.broadcast},
-		{'r', p.stale},
-		{'e', p.noEvict},
-		{'T', p.noTouch},
-	} {
-		if flag.set {
-			shown = append(shown, flag.symbol)
-		}
-	}
-	if shown == nil {
-		return "N"
-	}
-	return string(shown)
-}
 
 // Rank implements [budget.Holder].
 func (c *client) Rank() budget.Rank {

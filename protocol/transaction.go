@@ -128,7 +128,7 @@ func (t *transaction) memory() int {
 }
 
 func (t *transaction) describe(p *profile) {
-	p.queued = -1
+	p.queued, p.watched = -1, t.watches.count()
 	if t.isOpen() {
 		p.queued, p.queuedBytes = len(t.queue.calls), t.queue.size
 	}

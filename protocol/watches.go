@@ -41,6 +41,14 @@ var watchSeed = maphash.MakeSeed()
 // registered reports whether the cluster may hold watches of the connection.
 func (w *watches) registered() bool { return w.keys != nil }
 
+// count returns the number of keys that the client watches.
+func (w *watches) count() int {
+	if w.unwanted {
+		return 0
+	}
+	return len(w.keys)
+}
+
 // watch runs a WATCH.
 func (w *watches) watch(call command.Call) reply.Value {
 	if !w.dropUnwanted() {

@@ -70,6 +70,20 @@ func (a *Account) Held() int64 {
 	return a.own() + a.pinned
 }
 
+// Holdings is an account at one moment.
+type Holdings struct {
+	Held   [kinds]int64 // bytes, by Kind
+	Pinned int64        // bytes of Shared values
+	Total  int64        // as [Account.Held] returns it
+}
+
+// Holdings returns what the account holds, in detail.
+func (a *Account) Holdings() Holdings {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return Holdings{a.held, a.pinned, a.own() + a.pinned}
+}
+
 // An Eviction is an account as it was when its connection was evicted.
 type Eviction struct {
 	Held    [kinds]int64 // bytes, by Kind

@@ -44,7 +44,7 @@ func newReceiver(s *Socket) receiver {
 	return r
 }
 
-// A socketReceiver reads plain TCP. It holds no buffer while it waits.
+// A socketReceiver reads plain TCP or a Unix socket. It holds no buffer while it waits.
 type socketReceiver struct {
 	socket  syscall.RawConn
 	attempt func(fd uintptr) (done bool) // is read, bound once so that a call allocates nothing

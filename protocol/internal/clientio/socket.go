@@ -55,12 +55,6 @@ func NewSocket(stopping context.Context, conn net.Conn, account *budget.Account)
 	return s
 }
 
-// RemoteAddr returns the client's address.
-func (s *Socket) RemoteAddr() net.Addr { return s.conn.RemoteAddr() }
-
-// LocalAddr returns the address that the client connected to.
-func (s *Socket) LocalAddr() net.Addr { return s.conn.LocalAddr() }
-
 // Account returns where the connection's memory is counted.
 func (s *Socket) Account() *budget.Account { return s.account }
 
@@ -100,13 +94,7 @@ func (s *Socket) Handshake(ctx context.Context) error {
 }
 
 // Abort closes the socket at once. It goes beneath any TLS, whose own Close may wait for the client.
-func (s *Socket) Abort() {
-	if secure, ok := s.conn.(*tls.Conn); ok {
-		secure.NetConn().Close()
-	} else {
-		s.conn.Close()
-	}
-}
+func (s *Socket) Abort() { s.beneathTLS().Close() }
 
 // Kill drops the connection and closes the socket. No further command runs, but those that the
 // node already has may still take effect.
