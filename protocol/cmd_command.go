@@ -21,6 +21,8 @@ var catalogCommands = family(func(c *conn) catalogCmd { return catalogCmd{c.serv
 	"command|count":   catalogCmd.count,
 	"command|list":    catalogCmd.list,
 	"command|getkeys": catalogCmd.getKeys,
+
+	"command|getkeysandflags": catalogCmd.getKeysAndFlags,
 })
 
 func (c catalogCmd) info(call command.Call) reply.Value { return c.catalog.Info(namedCommands(call)) }
@@ -82,27 +84,42 @@ func commandFilter(args []string) (wanted func(*command.Spec) bool, err error) {
 }
 
 func (catalogCmd) getKeys(call command.Call) reply.Value {
-	args := call.Args[2:]
+	subject, err := parseCallWithKeys(call.Args[2:])
+	if err != nil {
+		return reply.Err(err)
+	}
+	return reply.Bulks(subject.Keys()...)
+}
+
+func (catalogCmd) getKeysAndFlags(call command.Call) reply.Value {
+	subject, err := parseCallWithKeys(call.Args[2:])
+	if err != nil {
+		return reply.Err(err)
+	}
+	return catalog.KeysAndFlags(subject)
+}
+
+// parseCallWithKeys parses the call that COMMAND GETKEYS is asked about. Its error is the reply.
+func parseCallWithKeys(args []string) (command.Call, error) {
 	spec := command.Lookup(args[0])
 	if spec != nil && len(spec.Subcommands) > 0 && len(args) > 1 {
 		spec = spec.Subcommand(args[1:])
 	}
 	if spec == nil {
-		return reply.Errorf("ERR Invalid command specified")
+		return command.Call{}, errors.New("ERR Invalid command specified")
 	}
 	if spec.Keys == (command.Keys{}) || spec.Is(command.PubSub) {
-		return reply.Errorf("ERR The command has no key arguments")
+		return command.Call{}, errors.New("ERR The command has no key arguments")
 	}
 	call, err := command.Parse(args)
 	if _, wrongArity := errors.AsType[command.ArityError](err); wrongArity {
-		return reply.Errorf("ERR Invalid number of arguments specified for command")
+		return call, errors.New("ERR Invalid number of arguments specified for command")
 	}
 	if err != nil { // a guard wraps what it cannot
-		return reply.Err(err)
+		return call, err
 	}
-	keys := call.Keys()
-	if len(keys) == 0 && !spec.Is(command.Scripted) {
-		return reply.Errorf("ERR Invalid arguments specified for command")
+	if len(call.Keys()) == 0 && !spec.Is(command.Scripted) {
+		return call, errors.New("ERR Invalid arguments specified for command")
 	}
-	return reply.Bulks(keys...)
+	return call, nil
 }

@@ -1,5 +1,7 @@
 package command
 
+import "github.com/tenuredb/tenure/fsm/versions"
+
 import (
 	"strconv"
 
@@ -39,6 +41,10 @@ var serverCommands = []Spec{
 	{
 		Name: "command|getkeys", Arity: -3, Flags: Loading | Stale, Group: GroupServer, Categories: []string{"connection"},
 		Syntax: "command [arg [arg ...]]", Summary: "Picks out the keys among a command's arguments, without running it.",
+	},
+	{
+		Name: "command|getkeysandflags", Arity: -3, Flags: Loading | Stale, Group: GroupServer, Categories: []string{"connection"}, Since: versions.Caching,
+		Syntax: "command [arg [arg ...]]", Summary: "Picks out the keys among a command's arguments, and says what the command would do with each.",
 	},
 	{
 		Name: "config", Arity: -2, Group: GroupServer,
