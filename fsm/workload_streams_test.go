@@ -9,6 +9,10 @@ var streamTemplates = []string{
 	"XGROUP DESTROY stream h", "XGROUP CREATECONSUMER stream group user", "XGROUP DELCONSUMER stream group user",
 	"XREADGROUP GROUP group user COUNT field STREAMS stream >", "XREADGROUP GROUP group user BLOCK 0 STREAMS stream stream > 0",
 	"XACK stream group entry entry", "XCLAIM stream group user ms entry entry FORCE", "XAUTOCLAIM stream group user ms 0 COUNT 2",
+	"XADD stream IDMP user field * field value", "XADD stream ACKED IDMPAUTO user MAXLEN member * field value", "XTRIM stream MAXLEN field DELREF",
+	"XCFGSET stream IDMP-DURATION 1 IDMP-MAXSIZE 2", "XIDMPRECORD stream user field entry",
+	"XDELEX stream ACKED IDS 2 entry entry", "XDELEX stream DELREF IDS 1 entry", "XACKDEL stream group ACKED IDS 2 entry entry",
+	"XNACK stream group SILENT IDS 2 entry entry FORCE", "XREADGROUP GROUP group user COUNT 2 BLOCK 0 CLAIM ms STREAMS stream >",
 	"XREAD BLOCK 0 STREAMS stream stream $ entry", "XINFO STREAM stream FULL", "XPENDING stream group - + 10",
 }
 

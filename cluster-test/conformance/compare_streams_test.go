@@ -52,7 +52,19 @@ func sameStreamsRead(o outcome) error {
 	if o.scripted {
 		o.got, o.want = withSortedMaps(o.got), withSortedMaps(o.want)
 	}
+	alignClaims(o.got, o.want)
 	return identical(o)
+}
+
+// alignClaims finds the entries that have the form of CLAIM, and makes their idle times equal if they are close.
+func alignClaims(got, want reply.Value) {
+	if len(want.Items) == 4 && want.Items[2].Kind == reply.KindInt {
+		alignTime(got, want, 2)
+		return
+	}
+	for i := range min(len(got.Items), len(want.Items)) {
+		alignClaims(got.Items[i], want.Items[i])
+	}
 }
 
 func withSortedMaps(v reply.Value) reply.Value {
@@ -66,13 +78,9 @@ func withSortedMaps(v reply.Value) reply.Value {
 	return v
 }
 
-// withoutStorage drops the fields of XINFO STREAM that describe Redis's storage, or features
-// that came after Redis 7.
+// withoutStorage drops the fields of XINFO STREAM that describe Redis's storage.
 func withoutStorage(v reply.Value) reply.Value {
-	dropped := []string{
-		"radix-tree-keys", "radix-tree-nodes", "idmp-duration", "idmp-maxsize",
-		"pids-tracked", "iids-tracked", "iids-added", "iids-duplicates", "nacked-count",
-	}
+	dropped := []string{"radix-tree-keys", "radix-tree-nodes"}
 	var items []reply.Value
 	for i := 0; i < len(v.Items); i++ {
 		if slices.Contains(dropped, v.Items[i].Text) {

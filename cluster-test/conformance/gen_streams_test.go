@@ -7,16 +7,21 @@ import (
 )
 
 var streamGenerators = generators{
-	"xadd":      {args: streamAdd, weight: 25, compare: sameNewID, avoid: trimsRoughlyByID},
-	"xtrim":     {args: func(g *gen) { streamKey(g); streamTrimming(g) }, weight: 5, avoid: trimsRoughlyByID},
-	"xdel":      {args: func(g *gen) { streamKey(g); streamIDs(g) }},
-	"xsetid":    {args: streamSetID, weight: 5, avoid: overflowsEntriesAdded},
-	"xlen":      {args: streamKey, weight: 3},
-	"xrange":    {args: streamRange("-", "+"), weight: 6},
-	"xrevrange": {args: streamRange("+", "-"), weight: 6},
+	"xadd":        {args: streamAdd, weight: 25, compare: sameNewID, avoid: trimsRoughlyByID},
+	"xtrim":       {args: func(g *gen) { streamKey(g); streamTrimming(g) }, weight: 5, avoid: trimsRoughlyByID},
+	"xdel":        {args: func(g *gen) { streamKey(g); streamIDs(g) }},
+	"xdelex":      {args: func(g *gen) { streamKey(g); streamDeletion(g) }, weight: 4},
+	"xackdel":     {args: func(g *gen) { streamGroup(g); streamDeletion(g) }, weight: 5},
+	"xcfgset":     {args: streamSettings, weight: 2},
+	"xidmprecord": {args: streamReceipt, weight: 4, avoid: recordsExpiredReceipt},
+	"xnack":       {args: streamNack, weight: 8},
+	"xsetid":      {args: streamSetID, weight: 5, avoid: overflowsEntriesAdded},
+	"xlen":        {args: streamKey, weight: 3},
+	"xrange":      {args: streamRange("-", "+"), weight: 6},
+	"xrevrange":   {args: streamRange("+", "-"), weight: 6},
 
 	"xread":      {args: func(g *gen) { streamReading(g, "$", "+", "0") }, weight: 6, compare: sameStreamsRead},
-	"xreadgroup": {args: streamGroupReading, weight: 20, compare: sameStreamsRead},
+	"xreadgroup": {args: streamGroupReading, weight: 20, compare: sameStreamsRead, avoid: claimsDifferently},
 	"xack":       {args: func(g *gen) { streamGroup(g); streamIDs(g) }, weight: 5},
 	"xpending":   {args: streamPending, weight: 6, compare: sameStreamReport, avoid: racesIdleTime},
 	"xclaim":     {args: streamClaim, avoid: racesIdleTime},
@@ -40,7 +45,11 @@ var busyStream = [][]string{
 	{"XADD", "x", "1-2", "g", "v"},
 	{"XADD", "x", "1-3", "g", "w"},
 	{"XREADGROUP", "GROUP", "g", "ada", "COUNT", "3", "STREAMS", "x", ">"},
+	{"XADD", futureStream, futureMs + "-1", "f", "v"},
 }
+
+// The IDs of futureStream are ahead of both clocks. So both servers give its entries the same automatic IDs, and its receipts last.
+const futureStream, futureMs = "xf", "4102444800000"
 
 func streamKey(g *gen) { g.keyAmong("x", "x", "x", "y") }
 
@@ -62,6 +71,10 @@ func streamIDs(g *gen)   { g.repeat(1, 3, func() { streamID(g) }) }
 func streamCount(g *gen) { g.oneOf("1", "1", "2", "3", "10", "0", "-1", "9223372036854775807") }
 
 func streamAdd(g *gen) {
+	if g.chance(20) {
+		streamIdempotentAdd(g)
+		return
+	}
 	if streamKey(g); g.chance(25) {
 		g.options(func() { g.add("NOMKSTREAM") }, func() { streamTrimming(g) })
 	}
@@ -76,7 +89,67 @@ func streamAdd(g *gen) {
 	g.repeat(1, 2, func() { g.field(); g.oneOf("v", "1", "", "\x00\r\n\xff") })
 }
 
-func streamTrimming(g *gen) {
+func streamProducer(g *gen) { g.oneOf("p", "p", "p", "p", "q", "") }
+func streamMessage(g *gen)  { g.oneOf("a", "a", "b", "b", "c", "d", "") }
+
+func streamIdempotentAdd(g *gen) {
+	g.keyAmong(futureStream)
+	if g.maybe("NOMKSTREAM"); g.chance(20) {
+		streamTrimming(g)
+	}
+	option := g.pick("IDMP", "IDMPAUTO")
+	g.add(option)
+	if streamProducer(g); option == "IDMP" {
+		streamMessage(g)
+	}
+	g.oneOf("*", "*", "*", "*", "*", "*", "*", "*", futureMs+"-*")
+	g.repeat(1, 2, func() { g.oneOf("f", "fv"); g.oneOf("v", "") })
+}
+
+func streamReceipt(g *gen) {
+	g.keyAmong(futureStream)
+	streamProducer(g)
+	streamMessage(g)
+	g.add(futureMs + "-" + strconv.Itoa(g.between(0, 3)))
+}
+
+// recordsExpiredReceipt spots a receipt for an old entry, which Redis honours until it next looks for expired ones.
+func recordsExpiredReceipt(args []string) bool {
+	return len(args) == 5 && args[4] != "" && '0' <= args[4][0] && args[4][0] <= '9' && !strings.HasPrefix(args[4], futureMs)
+}
+
+func streamSettings(g *gen) {
+	g.keyAmong(futureStream, futureStream, "x")
+	g.options(
+		func() { g.add("IDMP-DURATION"); g.oneOf("100", "86400", "86401", "0") },
+		func() { g.add("IDMP-MAXSIZE"); g.oneOf("1", "2", "2", "3", "100", "10000", "10001", "0") },
+	)
+}
+
+func streamRule(g *gen)       { g.oneOf("KEEPREF", "DELREF", "ACKED", "ACKED") }
+func streamCountedIDs(g *gen) { g.add("IDS"); g.counted(1, 3, func() { streamID(g) }) }
+
+// streamAround appends what main does, with each of the options before it, after it or nowhere.
+func streamAround(g *gen, main func(*gen), options ...func()) {
+	if g.chance(50) {
+		g.options(options...)
+	}
+	if main(g); g.chance(60) {
+		g.options(options...)
+	}
+}
+
+func streamDeletion(g *gen) { streamAround(g, streamCountedIDs, func() { streamRule(g) }) }
+
+func streamNack(g *gen) {
+	streamGroup(g)
+	g.oneOf("SILENT", "FAIL", "FATAL")
+	streamAround(g, streamCountedIDs, func() { g.add("RETRYCOUNT"); g.number(-1, 5) }, func() { g.add("FORCE") })
+}
+
+func streamTrimming(g *gen) { streamAround(g, streamThreshold, func() { streamRule(g) }) }
+
+func streamThreshold(g *gen) {
 	strategy := g.pick("MAXLEN", "MINID")
 	g.add(strategy)
 	if g.maybe("=", "~"); strategy == "MINID" && g.chance(80) {
@@ -155,7 +228,25 @@ func streamGroupReading(g *gen) {
 	if g.add("GROUP", g.pick("g", "g", "g", "h"), g.pick("ada", "bob", "cy")); g.chance(20) {
 		g.add("NOACK")
 	}
+	if g.chance(35) {
+		g.add("CLAIM")
+		streamIdle(g)
+	}
 	streamReading(g, ">", ">", ">", "0")
+}
+
+// claimsDifferently spots a CLAIM that races like racesIdleTime, or that Redis forgets once it has read a stream's history.
+func claimsDifferently(args []string) bool {
+	streams := args[slices.Index(args, "STREAMS")+1:]
+	ids := streams[len(streams)/2:]
+	history := slices.IndexFunc(ids, func(id string) bool { return id != ">" })
+	newAfterHistory := history >= 0 && slices.Contains(ids[history:], ">")
+	for i, arg := range args[1:] {
+		if strings.EqualFold(args[i], "CLAIM") && (newAfterHistory || isShortIdleTime(arg)) {
+			return true
+		}
+	}
+	return false
 }
 
 // streamIdle appends a least idle time that every entry has, or only those that were aged by XCLAIM.
@@ -201,12 +292,16 @@ func racesIdleTime(args []string) bool {
 	if len(args) < 5 || args[0] == "XPENDING" && !strings.EqualFold(args[3], "IDLE") {
 		return false
 	}
-	ms, err := strconv.ParseInt(args[4], 10, 64)
+	return isShortIdleTime(args[4])
+}
+
+func isShortIdleTime(text string) bool {
+	ms, err := strconv.ParseInt(text, 10, 64)
 	return err == nil && 0 < ms && ms < safeDistance.Milliseconds()
 }
 
 func streamInfo(g *gen) {
-	if streamKey(g); g.chance(60) {
+	if g.keyAmong("x", "x", "y", futureStream); g.chance(60) {
 		g.add("FULL")
 		g.options(func() { g.add("COUNT"); streamCount(g) })
 	}

@@ -35,6 +35,9 @@ type Wait struct {
 	Timeout int64            // in milliseconds; 0 is for ever
 	Mode    WaitMode
 	Group   string // of a Consuming call
+	// Claims is set if a Consuming call also takes pending entries, once they have been idle for MinIdle milliseconds.
+	Claims  bool
+	MinIdle int64
 }
 
 // A WaitMode says with whom a waiting call competes.
@@ -83,13 +86,13 @@ func leaseWait(args Args, db int) Wait {
 }
 
 func streamWait(args Args, inGroup bool, db int) Wait {
-	r, err := parseReadOptions(args, inGroup, 0)
+	r, err := parseReadOptions(args, inGroup, true, 0)
 	if err != nil || !r.blocks {
 		return Wait{}
 	}
 	wait := Wait{Keys: waitKeys(db, r.keys, keyspace.TypeStream), Timeout: r.timeout, Mode: Reading}
 	if inGroup {
-		wait.Mode, wait.Group = Consuming, r.group
+		wait.Mode, wait.Group, wait.Claims, wait.MinIdle = Consuming, r.group, r.claims, r.minIdle
 	}
 	return wait
 }
@@ -109,7 +112,7 @@ func (c Call) Retry(answer reply.Value) (next Call, ok bool) {
 	if answer.Kind != reply.KindNotYet {
 		return c, answer.Kind == reply.KindNull || answer.Kind == reply.KindNullArray
 	}
-	if c.Spec.Group == GroupLease {
+	if c.Spec.Is(Write) {
 		return c, true
 	}
 	ids := strings.Fields(answer.Text)
@@ -124,6 +127,16 @@ func RetryWithin(answer reply.Value) int64 {
 	return ms
 }
 
+// ClaimableWithin returns, for each key of a call that [Wait.Claims], after how many milliseconds one of its pending entries
+// will have been idle for long enough, or 0 if none will. answer is that of its latest try.
+func ClaimableWithin(answer reply.Value) (waits []int64) {
+	for text := range strings.FieldsSeq(answer.Text) {
+		ms, _ := ParseInt(text)
+		waits = append(waits, ms)
+	}
+	return waits
+}
+
 // WithTimeout returns an Acquiring call that waits for that many milliseconds. The cluster keeps a node's place
 // among those that wait for a lease, and so must know at each try how much of the wait is left.
 func (c Call) WithTimeout(ms int64) Call {
@@ -132,19 +145,20 @@ func (c Call) WithTimeout(ms int64) Call {
 }
 
 // FindsNothing reports whether a stream's reader, whose first try said to wait, would have
-// to go on waiting. It changes nothing. For any other call it is false.
+// to go on waiting. It changes nothing. For any other call it is false, and so it is for a claim while any
+// entry is pending, as only a try tells how long that has to wait.
 func (c Call) FindsNothing(tx *keyspace.Tx) bool {
 	if c.Spec.Group != GroupStream {
 		return false
 	}
 	inGroup := c.Spec.Is(Write)
-	r, err := parseReadOptions(c.Args[1:], inGroup, 0)
+	r, err := parseReadOptions(c.Args[1:], inGroup, true, 0)
 	for i, key := range r.keys {
 		s, _ := tx.Stream(key) // another type reads as empty, and has no group
 		var after streamID
 		if !inGroup {
 			after, _ = readAfter(s, r.ids[i])
-		} else if g, ok := s.Group(r.group); ok {
+		} else if g, ok := s.Group(r.group); ok && (!r.claims || g.CountPending() == 0) {
 			after = g.Cursor().Delivered
 		} else {
 			return false

@@ -124,21 +124,6 @@ var (
 	byRangeRemoval = &Cost{OnKey: func(_ Args, key *KeyState) Work { return removingMembers(math.MaxInt, key) }}
 )
 
-// The costs of streams.
-var (
-	byAddAndTrim = &Cost{OnKey: trimmingStream, only: func(args Args) bool { return args[1] != "*" }}
-	byStreamTrim = &Cost{OnKey: trimmingStream}
-	byDropping   = &Cost{OnKey: removing(keyspace.SeekWork, anyNumber)}
-	// byEntries is for a command that answers with entries, or describes a stream.
-	byEntries = &Cost{OnKey: func(args Args, key *KeyState) Work { return onEntries(key, countOption(args)) }}
-	// XCLAIM may name one entry many times, and XAUTOCLAIM looks at ten for each that it takes.
-	byClaiming     = &Cost{OnKey: func(args Args, key *KeyState) Work { return entryWork(key).Times(len(args)) }}
-	byAutoClaiming = &Cost{OnKey: func(args Args, key *KeyState) Work {
-		return onEntries(key, autoClaimLooks*min(countOption(args), key.Elements))
-	}}
-	byDescribing = &Cost{OnKey: func(_ Args, key *KeyState) Work { return 2 * onEntries(key, math.MaxInt) }}
-)
-
 // These steps count for more than the keyspace measures.
 const (
 	popWork       = keyspace.StepWork + 2*keyspace.SkipWork
@@ -274,15 +259,6 @@ func removingMembers(count int, key *KeyState) Work {
 	}
 	return work
 }
-
-func trimmingStream(_ Args, key *KeyState) Work {
-	return keyspace.StepWork.Times(min(key.Elements, blockEntries)) + key.remove(math.MaxInt, popWork)
-}
-
-// entryWork is the work of finding a stream's entry, handing it to a consumer, and answering with it.
-func entryWork(key *KeyState) Work { return 4*keyspace.EditWork + keyspace.StepWork.Times(key.Widest) }
-
-func onEntries(key *KeyState, count int) Work { return entryWork(key).Times(min(count, key.Elements)) }
 
 func hasDigestOption(args Args) bool {
 	for _, arg := range args[1:] {

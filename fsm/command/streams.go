@@ -5,27 +5,51 @@ import (
 	"math"
 
 	"github.com/tenuredb/tenure/fsm/acl"
-	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
-const trimSyntax = "<MAXLEN | MINID> [= | ~] threshold [LIMIT count]"
+const (
+	trimSyntax       = "<MAXLEN | MINID> [= | ~] threshold [LIMIT count]"
+	referencesSyntax = "[KEEPREF | DELREF | ACKED]"
+	idsSyntax        = "IDS numids id [id ...]"
+)
 
 var streamCommands = ofStreams([]Spec{
 	{
 		Name: "xadd", Arity: -5, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, cost: byAddAndTrim, run: xadd,
-		Syntax:  "key [NOMKSTREAM] [" + trimSyntax + "] <* | id> field value [field value ...]",
-		Summary: "Appends an entry, trims the stream if asked to, and returns the entry's ID.",
+		Syntax: "key [NOMKSTREAM] " + referencesSyntax + " [IDMPAUTO producer-id | IDMP producer-id idempotent-id] [" + trimSyntax +
+			"] <* | id> field value [field value ...]",
+		Summary: "Appends an entry, trims the stream if asked to, and returns the entry's ID. With IDMP or IDMPAUTO, a repeat only returns the first ID.",
 	},
 	{
 		Name: "xtrim", Arity: -4, Flags: Write, Keys: oneKey, needs: writeOnly, cost: byStreamTrim, run: xtrim,
-		Syntax: "key " + trimSyntax, Summary: "Removes the oldest entries, and returns how many.",
+		Syntax:  "key " + trimSyntax + " " + referencesSyntax,
+		Summary: "Removes the oldest entries, and returns how many. DELREF also removes them from the pending lists; ACKED spares those that a group still needs.",
 	},
 	{
 		Name: "xdel", Arity: -3, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, cost: byArgs, run: onStream(xdel),
 		Syntax: "key id [id ...]", Summary: "Removes entries, and returns how many there were.",
+	},
+	{
+		Name: "xdelex", Arity: -5, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Since: versions.Caching, cost: byDeletingEntries, run: onStream(xdelex),
+		Syntax: "key " + referencesSyntax + " " + idsSyntax, Example: "XDELEX X IDS N ( I )",
+		Summary: "Removes entries. Returns for each 1, or -1 if there is none, or 2 if ACKED spares it because a group still needs it.",
+	},
+	{
+		Name: "xackdel", Arity: -6, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, Since: versions.Caching, cost: byDeletingEntries, run: onStream(xackdel),
+		Syntax: "key group " + referencesSyntax + " " + idsSyntax, Example: "XACKDEL X g IDS N ( I )",
+		Summary: "Acknowledges entries, and removes them. Returns for each 1, or -1 if it was not pending, or 2 if ACKED spares it for another group.",
+	},
+	{
+		Name: "xcfgset", Arity: -2, Flags: Write | Fast | Grows, Keys: oneKey, needs: writeOnly, Since: versions.Caching, cost: byArgs, run: xcfgset,
+		Syntax: "key [IDMP-DURATION seconds] [IDMP-MAXSIZE count]", Example: "XCFGSET X IDMP-MAXSIZE 2",
+		Summary: "Sets for how long a stream remembers idempotent IDs, and how many of each producer. A change makes it forget them all.",
+	},
+	{
+		Name: "xidmprecord", Arity: 5, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, Since: versions.Caching, cost: byArgs, run: xidmprecord,
+		Syntax: "key producer-id idempotent-id id", Summary: "Gives an entry an idempotent ID, as if XADD had added it with IDMP.",
 	},
 	{
 		Name: "xsetid", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, needs: writeOnly, cost: byArgs, run: xsetid,
@@ -50,13 +74,18 @@ var streamCommands = ofStreams([]Spec{
 		Summary: "Returns the entries above an ID in each stream, and may wait for one. `$` is the last ID; `+` reads the last entry.",
 	},
 	{
-		Name: "xreadgroup", Arity: -7, Flags: Write | Blocking | Grows, Keys: Keys{StreamsFrom: 4}, needs: needing(acl.Read, acl.Read), cost: byEntries, run: xreadgroup,
-		Syntax:  "GROUP group consumer [COUNT count] [BLOCK milliseconds] [NOACK] STREAMS key [key ...] id [id ...]",
-		Summary: "With the ID `>`, hands a consumer entries that its group has not had, and may wait for one. With any other, repeats its pending entries.",
+		Name: "xreadgroup", Arity: -7, Flags: Write | Blocking | Grows, Keys: Keys{StreamsFrom: 4}, needs: needing(acl.Read, acl.Read), cost: byGroupReading, run: xreadgroup,
+		Syntax:  "GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK] STREAMS key [key ...] id [id ...]",
+		Summary: "With the ID `>`, hands a consumer entries that its group has not had, and may wait for one. CLAIM first takes pending entries that are idle. With any other ID, repeats its pending entries.",
 	},
 	{
 		Name: "xack", Arity: -4, Flags: Write | Fast, Keys: oneKey, needs: writeOnly, cost: byArgs, run: onStream(xack),
 		Syntax: "key group id [id ...]", Summary: "Acknowledges entries, and returns how many were pending.",
+	},
+	{
+		Name: "xnack", Arity: -7, Flags: Write | Fast | Grows, Keys: oneKey, needs: writeOnly, Since: versions.Caching, cost: byArgs, run: xnack,
+		Syntax: "key group <SILENT | FAIL | FATAL> " + idsSyntax + " [RETRYCOUNT count] [FORCE]", Example: "XNACK X busy FAIL IDS N ( I )",
+		Summary: "Gives pending entries back to their group, for any consumer to claim at once, and returns how many.",
 	},
 	{
 		Name: "xpending", Arity: -3, Flags: ReadOnly, Keys: oneKey, cost: byDescribing, run: xpending,
@@ -79,7 +108,7 @@ var streamCommands = ofStreams([]Spec{
 		Summary: "Commands that change consumer groups.",
 	},
 	{
-		Name: "xgroup|create", Arity: -5, Flags: Write | DenyOOM, Keys: keyAfterSubcommand, needs: writeOnly, cost: byArgs, run: xgroupCreate,
+		Name: "xgroup|create", Arity: -5, Flags: Write | DenyOOM, Keys: keyAfterSubcommand, needs: writeOnly, cost: byAddingGroup, run: xgroupCreate,
 		Syntax: "key group <id | $> [MKSTREAM] [ENTRIESREAD entries-read]", Summary: "Creates a group that reads the entries above an ID.",
 	},
 	{
@@ -120,7 +149,7 @@ var streamCommands = ofStreams([]Spec{
 // ofStreams fills in what the rows have in common.
 func ofStreams(specs []Spec) []Spec {
 	for i := range specs {
-		specs[i].Group, specs[i].Since = GroupStream, versions.Lifetimes
+		specs[i].Group, specs[i].Since = GroupStream, cmp.Or(specs[i].Since, versions.Lifetimes)
 	}
 	return specs
 }
@@ -128,6 +157,9 @@ func ofStreams(specs []Spec) []Spec {
 func onStream(run func(*Tx, keyspace.Stream, Args) reply.Value) handler {
 	return onCollection((*Tx).Stream, run)
 }
+
+// hasStreamOptions reports whether the older commands may do what Redis 8 added to them.
+func (tx *Tx) hasStreamOptions() bool { return tx.ClusterVersion.Has(versions.StreamOptions) }
 
 func idReply(id streamID) reply.Value { return reply.Bulk(id.String()) }
 
@@ -197,88 +229,4 @@ func (tx *Tx) entriesWithin(s keyspace.Stream, start, end streamID, towards keys
 		entries = append(entries, tx.entryReply(e))
 	}
 	return reply.Array(entries...)
-}
-
-func xdel(tx *Tx, s keyspace.Stream, args Args) reply.Value {
-	if !s.Exists() {
-		return reply.Int(0)
-	}
-	ids, err := parseIDs(args[1:])
-	if err != nil {
-		return reply.Err(err)
-	}
-	deleted := countTrue(ids, s.Delete)
-	if deleted > 0 {
-		tx.Notify(events.Stream, "xdel", s.Key())
-	}
-	return reply.Int(deleted)
-}
-
-const (
-	errAddedNegative     replyError = "ERR entries_added must be positive"
-	errAddedBelowLength  replyError = "ERR The entries_added specified in XSETID is smaller than the target stream length"
-	errBelowGivenDeleted replyError = "ERR The ID specified in XSETID is smaller than the provided max_deleted_entry_id"
-	errBelowDeleted      replyError = "ERR The ID specified in XSETID is smaller than current max_deleted_entry_id"
-	errBelowTop          replyError = "ERR The ID specified in XSETID is smaller than the target stream top item"
-)
-
-// parseHeader reads what XSETID sets. Unless they are given, Added is Unknown and MaxDeleted zero.
-func parseHeader(args Args) (h keyspace.StreamHeader, err error) {
-	h.Added = keyspace.Unknown
-	h.LastID, err = parseID(args[0])
-	for options := args[1:]; len(options) > 0 && err == nil; options = options[2:] {
-		option := Keyword(options[0])
-		switch {
-		case len(options) > 1 && option == "ENTRIESADDED":
-			h.Added, err = parseNatural(options[1], errAddedNegative)
-		case len(options) > 1 && option == "MAXDELETEDID":
-			h.MaxDeleted, err = parseID(options[1])
-			if h.LastID.Before(h.MaxDeleted) {
-				err = errBelowGivenDeleted
-			}
-		default:
-			return h, ErrSyntax
-		}
-	}
-	return h, err
-}
-
-// existingStream returns the stream at key, or the error missing if there is no key.
-func (tx *Tx) existingStream(key string, missing error) (keyspace.Stream, error) {
-	s, err := tx.Stream(key)
-	if err == nil && !s.Exists() {
-		err = missing
-	}
-	return s, err
-}
-
-func xsetid(tx *Tx, args Args) reply.Value {
-	h, err := parseHeader(args[1:])
-	if err != nil {
-		return reply.Err(err)
-	}
-	s, err := tx.existingStream(args.Key(), errNoSuchKey)
-	if err != nil {
-		return reply.Err(err)
-	}
-	old := s.Header()
-	if h.Added == keyspace.Unknown {
-		h.Added = old.Added
-	}
-	h.MaxDeleted = cmp.Or(h.MaxDeleted, old.MaxDeleted)
-	top, _ := s.Edge(keyspace.Tail)
-	switch {
-	case h.LastID.Before(old.MaxDeleted):
-		return reply.Err(errBelowDeleted)
-	case h.LastID.Before(top.ID):
-		return reply.Err(errBelowTop)
-	case h.Added < int64(s.Len()):
-		return reply.Err(errAddedBelowLength)
-	}
-	if err := tx.CheckFeedID(s, h.LastID); err != nil {
-		return reply.Err(err)
-	}
-	s.SetHeader(h)
-	tx.Notify(events.Stream, "xsetid", s.Key())
-	return reply.OK()
 }

@@ -50,21 +50,29 @@ func (w requestedID) after(last streamID, now int64) (streamID, error) {
 type xaddOptions struct {
 	trimOptions
 	onlyExisting bool
+	name         messageName
 	id           requestedID
 	fields       Args
 }
 
-func parseXaddOptions(args Args) (a xaddOptions, err error) {
+// parseXaddOptions reads what follows the key. extended is [Tx.hasStreamOptions].
+func parseXaddOptions(args Args, extended bool) (a xaddOptions, err error) {
 	for len(args) > 0 && a.fields == nil {
-		taken, err := a.take(args)
+		taken, err := a.take(args, extended)
+		if taken == 0 && err == nil && extended {
+			taken, err = a.name.take(args)
+		}
 		switch {
-		case taken > 0 || err != nil: // an option about trimming
+		case taken > 0 || err != nil:
 			args = args[taken:]
 		case Keyword(args[0]) == "NOMKSTREAM":
 			a.onlyExisting, args = true, args[1:]
 		default:
 			a.id, err = parseRequestedID(args[0])
 			a.fields = args[1:]
+			if err == nil && a.name.producer != "" && !a.id.anyMs {
+				err = errIdempotentNeedID
+			}
 		}
 		if err != nil {
 			return a, err
@@ -83,7 +91,7 @@ func parseXaddOptions(args Args) (a xaddOptions, err error) {
 }
 
 func xadd(tx *Tx, args Args) reply.Value {
-	a, err := parseXaddOptions(args[1:])
+	a, err := parseXaddOptions(args[1:], tx.hasStreamOptions())
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -94,12 +102,25 @@ func xadd(tx *Tx, args Args) reply.Value {
 	if a.onlyExisting && !s.Exists() {
 		return reply.Null()
 	}
+	if a.name.producer != "" {
+		if a.name.message == "" {
+			a.name.message = contentName(a.fields)
+		}
+		if first, ok := s.Receipt(a.name.producer, a.name.message); ok {
+			countDuplicate(s)
+			return idReply(first)
+		}
+	}
 	id, err := a.id.after(s.LastID(), tx.Now())
 	err = cmp.Or(err, tx.CheckFeedID(s, id))
 	if err != nil {
 		return reply.Err(err)
 	}
 	tx.AddEntry(s, id, a.fields)
-	tx.TrimStream(s, a.excess(s))
+	s.DropExpiredReceipts(receiptsPerAppend)
+	if a.name.producer != "" {
+		addReceipt(s, a.name, id)
+	}
+	tx.trim(s, &a.trimOptions)
 	return idReply(id)
 }

@@ -28,7 +28,7 @@ func (c *claim) take(tx *Tx, g keyspace.Group, p keyspace.Pending, e keyspace.St
 	} else if !c.justID {
 		p.Deliveries = oneMore(p.Deliveries)
 	}
-	g.Assign(p)
+	tx.assign(g, p)
 	if len(c.claimed) == 0 {
 		g.Activate(c.consumer)
 	}
@@ -37,6 +37,11 @@ func (c *claim) take(tx *Tx, g keyspace.Group, p keyspace.Pending, e keyspace.St
 	} else {
 		c.claimed = c.add(c.claimed, tx.entryReply(e))
 	}
+}
+
+// mayTake reports whether a pending entry has been idle for long enough. One without a consumer always has.
+func (c *claim) mayTake(tx *Tx, p keyspace.Pending) bool {
+	return p.IsNacked() || tx.idleSince(p.DeliveredAt) >= c.minIdle
 }
 
 // parseClaimNumber reads a number, which its error calls what.
@@ -125,11 +130,14 @@ func xclaim(tx *Tx, args Args) reply.Value {
 		switch {
 		case !exists:
 			g.Release(c.ids[i])
-		case pending && tx.idleSince(p.DeliveredAt) >= c.minIdle:
+		case pending && c.mayTake(tx, p):
 			c.take(tx, g, p, e)
 		case !pending && c.force:
 			c.take(tx, g, keyspace.Pending{ID: e.ID, Deliveries: 1}, e)
 		}
+	}
+	if len(c.claimed) > 0 && (c.force || c.deliveredAt < tx.Now()) {
+		tx.WakeReaders(g.Stream()) // a client in XREADGROUP with CLAIM may now have less long to wait
 	}
 	return reply.Array(c.claimed...)
 }
@@ -196,7 +204,7 @@ func xautoclaim(tx *Tx, args Args) reply.Value {
 			continue
 		}
 		i++
-		if tx.idleSince(p.DeliveredAt) >= c.minIdle {
+		if c.mayTake(tx, p) {
 			c.take(tx, g, p, e)
 		}
 	}

@@ -105,7 +105,7 @@ func xinfoStream(tx *Tx, args Args) reply.Value {
 		return reply.Err(err)
 	}
 	if len(args) == 2 {
-		return streamReport(s).with("groups", reply.Int(s.CountGroups())).
+		return tx.streamReport(s).with("groups", reply.Int(s.CountGroups())).
 			with("first-entry", tx.edgeReply(s, keyspace.Head)).
 			with("last-entry", tx.edgeReply(s, keyspace.Tail)).reply()
 	}
@@ -119,22 +119,32 @@ func xinfoStream(tx *Tx, args Args) reply.Value {
 	}
 	l := &listing{tx: tx}
 	groups := listed(l, s.Groups(), unlimited, func(g keyspace.Group) reply.Value { return fullGroup(l, g, count) })
-	return l.finish(streamReport(s).with("entries", entries).with("groups", groups).reply())
+	return l.finish(tx.streamReport(s).with("entries", entries).with("groups", groups).reply())
 }
 
 // streamReport returns the fields with which both forms of XINFO STREAM begin. There is no radix tree,
 // but clients expect its two figures. They are the number of blocks of entries, and one more for a
 // root.
-func streamReport(s keyspace.Stream) report {
+func (tx *Tx) streamReport(s keyspace.Stream) report {
 	h := historyOf(s)
-	blocks := (h.length + blockEntries - 1) / blockEntries
-	return report{}.with("length", reply.Int(h.length)).
-		with("radix-tree-keys", reply.Int(blocks)).
-		with("radix-tree-nodes", reply.Int(blocks+1)).
+	leaves := (h.length + blockEntries - 1) / blockEntries
+	r := report{}.with("length", reply.Int(h.length)).
+		with("radix-tree-keys", reply.Int(leaves)).
+		with("radix-tree-nodes", reply.Int(leaves+1)).
 		with("last-generated-id", idReply(h.LastID)).
 		with("max-deleted-entry-id", idReply(h.MaxDeleted)).
 		with("entries-added", reply.Int(h.Added)).
 		with("recorded-first-entry-id", idReply(h.first))
+	if !tx.hasStreamOptions() {
+		return r
+	}
+	idempotency := s.Idempotency()
+	return r.with("idmp-duration", reply.Int(idempotency.Duration)).
+		with("idmp-maxsize", reply.Int(idempotency.MaxSize)).
+		with("pids-tracked", reply.Int(s.CountProducers())).
+		with("iids-tracked", reply.Int(s.CountReceipts())).
+		with("iids-added", reply.Int(idempotency.Added)).
+		with("iids-duplicates", reply.Int(idempotency.Duplicates))
 }
 
 func (tx *Tx) edgeReply(s keyspace.Stream, end keyspace.End) reply.Value {
@@ -146,7 +156,7 @@ func (tx *Tx) edgeReply(s keyspace.Stream, end keyspace.End) reply.Value {
 
 func fullGroup(l *listing, g keyspace.Group, count int64) reply.Value {
 	pending := func(p keyspace.Pending) reply.Value {
-		return reply.Array(idReply(p.ID), reply.Bulk(p.Consumer), reply.Int(p.DeliveredAt), reply.Int(p.Deliveries))
+		return reply.Array(idReply(p.ID), reply.Bulk(p.Consumer), reply.Int(deliveryTime(p)), reply.Int(p.Deliveries))
 	}
 	owned := func(p keyspace.Pending) reply.Value {
 		return reply.Array(idReply(p.ID), reply.Int(p.DeliveredAt), reply.Int(p.Deliveries))
@@ -158,8 +168,10 @@ func fullGroup(l *listing, g keyspace.Group, count int64) reply.Value {
 			with("pel-count", reply.Int(c.Pending)).
 			with("pending", listed(l, g.OwnedFrom(c.Name, streamID{}), count, owned)).reply()
 	}
-	return report{}.with("name", reply.Bulk(g.Name())).withCursor(g).
-		with("pel-count", reply.Int(g.CountPending())).
-		with("pending", listed(l, g.PendingFrom(streamID{}), count, pending)).
+	r := report{}.with("name", reply.Bulk(g.Name())).withCursor(g).with("pel-count", reply.Int(g.CountPending()))
+	if l.tx.hasStreamOptions() {
+		r = r.with("nacked-count", reply.Int(g.CountNacked()))
+	}
+	return r.with("pending", listed(l, g.PendingFrom(streamID{}), count, pending)).
 		with("consumers", listed(l, g.Consumers(), unlimited, consumer)).reply()
 }

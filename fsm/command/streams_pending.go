@@ -12,6 +12,15 @@ import (
 // moment may lie ahead.
 func (tx *Tx) idleSince(moment int64) int64 { return max(0, tx.Now()-moment) }
 
+// assign records a pending entry that is delivered.
+func (tx *Tx) assign(g keyspace.Group, p keyspace.Pending) {
+	if tx.hasStreamOptions() {
+		g.Enqueue(p)
+	} else {
+		g.Assign(p)
+	}
+}
+
 func xack(_ *Tx, s keyspace.Stream, args Args) reply.Value {
 	g, found := s.Group(args[1])
 	if !found {
@@ -75,7 +84,12 @@ func xpending(tx *Tx, args Args) reply.Value {
 			break
 		}
 		idle := tx.idleSince(p.DeliveredAt)
-		if idle >= q.minIdle && !l.add(&rows, reply.Array(idReply(p.ID), reply.Bulk(p.Consumer), reply.Int(idle), reply.Int(p.Deliveries))) {
+		if p.IsNacked() {
+			idle = keyspace.Unknown
+		} else if idle < q.minIdle {
+			continue
+		}
+		if !l.add(&rows, reply.Array(idReply(p.ID), reply.Bulk(p.Consumer), reply.Int(idle), reply.Int(p.Deliveries))) {
 			break
 		}
 	}

@@ -30,6 +30,8 @@ const (
 	errBlockInteger    replyError = "ERR timeout is not an integer or out of range"
 	errUnbalancedRead  replyError = "ERR Unbalanced 'xread' list of streams: for each stream key an ID, '+', or '$' must be specified."
 	errUnbalancedGroup replyError = "ERR Unbalanced 'xreadgroup' list of streams: for each stream key an ID or '>' must be specified."
+	errClaimInteger    replyError = "ERR min-idle-time is not an integer or out of range"
+	errClaimNegative   replyError = "ERR min-idle-time must be a positive integer"
 	errMissingGroup    replyError = "ERR Missing GROUP option for XREADGROUP"
 	errNewWithoutGroup replyError = "ERR The > ID can be specified only when calling XREADGROUP using the GROUP <group> <consumer> option."
 )
@@ -50,13 +52,15 @@ type readOptions struct {
 	timeout         int64
 	group, consumer string
 	noAck           bool
+	claims          bool
+	minIdle         int64
 	keys, ids       Args
 }
 
 // readOptionValues says how many values follow an option, given as a [Keyword].
 func readOptionValues(option string) int {
 	switch option {
-	case "COUNT", "BLOCK":
+	case "COUNT", "BLOCK", "CLAIM":
 		return 1
 	case "GROUP":
 		return 2
@@ -66,30 +70,40 @@ func readOptionValues(option string) int {
 
 // streamsIn finds the keys in "[option ...] STREAMS key [key ...] id [id ...]". It steps
 // over options as parseReadOptions does: ACL rules must judge the keys that will be read.
+//
+// It does not step over the value of CLAIM, so that it finds the same keys in every cluster version. In a
+// valid call that value is a number, and so is not taken for an option.
 func streamsIn(args Args) (keys Args, ok bool) {
-	for i := 0; i < len(args); i += 1 + readOptionValues(Keyword(args[i])) {
-		rest := args[i+1:]
-		if Keyword(args[i]) == "STREAMS" {
+	for i := 0; i < len(args); i++ {
+		switch option, rest := Keyword(args[i]), args[i+1:]; option {
+		case "STREAMS":
 			return slices.Clip(rest[:len(rest)/2]), true
+		case "CLAIM":
+		default:
+			i += readOptionValues(option)
 		}
 	}
 	return nil, false
 }
 
-func parseReadOptions(args Args, inGroup bool, now int64) (r readOptions, err error) {
+// parseReadOptions reads the arguments of XREAD, or if inGroup of XREADGROUP. extended is [Tx.hasStreamOptions].
+func parseReadOptions(args Args, inGroup, extended bool, now int64) (r readOptions, err error) {
 	named := false
 	for ; len(args) > 0 && r.keys == nil; args = args[1+readOptionValues(Keyword(args[0])):] {
 		option := Keyword(args[0])
 		switch {
-		case len(args) <= readOptionValues(option):
+		case len(args) <= readOptionValues(option), option == "CLAIM" && !extended:
 			return r, ErrSyntax
 		case option == "COUNT":
 			r.count, err = ParseInt(args[1])
 		case option == "BLOCK":
 			r.blocks = true
 			r.timeout, err = parseBlock(args[1], now)
-		case !inGroup && (option == "GROUP" || option == "NOACK"):
+		case !inGroup && (option == "GROUP" || option == "NOACK" || option == "CLAIM"):
 			err = errOnlyInGroups(option)
+		case option == "CLAIM":
+			r.claims = true
+			r.minIdle, err = parseMinIdle(args[1])
 		case option == "GROUP":
 			r.group, r.consumer, named = args[1], args[2], true
 		case option == "NOACK":
@@ -117,6 +131,17 @@ func parseReadOptions(args Args, inGroup bool, now int64) (r readOptions, err er
 		return r, errMissingGroup
 	}
 	return r, nil
+}
+
+func parseMinIdle(text string) (int64, error) {
+	ms, err := ParseInt(text)
+	switch {
+	case err != nil:
+		return 0, errClaimInteger
+	case ms < 0:
+		return 0, errClaimNegative
+	}
+	return ms, nil
 }
 
 func parseBlock(text string, now int64) (int64, error) {
@@ -166,7 +191,7 @@ func (b *replyBudget) entriesAfter(tx *Tx, s keyspace.Stream, after streamID, co
 }
 
 func xread(tx *Tx, args Args) reply.Value {
-	r, err := parseReadOptions(args, false, tx.Now())
+	r, err := parseReadOptions(args, false, tx.hasStreamOptions(), tx.Now())
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -193,96 +218,3 @@ func xread(tx *Tx, args Args) reply.Value {
 	}
 	return reply.NullArray()
 }
-
-// A groupRead is one stream of an XREADGROUP.
-type groupRead struct {
-	keyspace.Group
-	after streamID // in the consumer's history; the highest ID stands for ">"
-}
-
-func (tx *Tx) openGroupRead(key, group, id string) (read groupRead, err error) {
-	read.Group, err = tx.group(key, group, " in XREADGROUP with GROUP option")
-	switch {
-	case err != nil:
-	case id == "$" || id == "+":
-		err = errMeaninglessInGroups(id)
-	case id == ">":
-		read.after = keyspace.MaxStreamID()
-	default:
-		read.after, err = parseID(id)
-	}
-	return read, err
-}
-
-func xreadgroup(tx *Tx, args Args) reply.Value {
-	r, err := parseReadOptions(args, true, tx.Now())
-	reads := make([]groupRead, len(r.keys))
-	for i := 0; i < len(reads) && err == nil; i++ {
-		reads[i], err = tx.openGroupRead(r.keys[i], r.group, r.ids[i])
-	}
-	err = cmp.Or(err, checkStreamName(r.consumer))
-	if err != nil {
-		return reply.Err(err)
-	}
-	var found []reply.Value
-	var budget replyBudget
-	for i, read := range reads {
-		// An empty list would tell the consumer that it has no pending entries, so a stream for which
-		// there is no room is left out.
-		tx.seeConsumer(read.Group, r.consumer)
-		if budget.isFull() {
-			continue
-		}
-		if read.after != keyspace.MaxStreamID() {
-			found = append(found, reply.Bulk(r.keys[i]), reply.Array(tx.redeliver(read, &r, &budget)...))
-		} else if entries := tx.deliver(read.Group, &r, &budget); len(entries) > 0 {
-			found = append(found, reply.Bulk(r.keys[i]), reply.Array(entries...))
-		}
-	}
-	if len(found) == 0 {
-		return reply.NullArray()
-	}
-	return reply.Keyed(found...)
-}
-
-// deliver hands a consumer entries that its group has not had.
-func (tx *Tx) deliver(g keyspace.Group, r *readOptions, budget *replyBudget) []reply.Value {
-	cursor, past := g.Cursor(), historyOf(g.Stream())
-	entries := budget.entriesAfter(tx, g.Stream(), cursor.Delivered, r.count, func(id streamID) {
-		cursor = past.advance(cursor, id)
-		if !r.noAck {
-			g.Assign(keyspace.Pending{ID: id, Consumer: r.consumer, DeliveredAt: tx.Now(), Deliveries: 1})
-		}
-	})
-	if len(entries) > 0 {
-		g.SetCursor(cursor)
-		if !r.noAck {
-			g.Activate(r.consumer)
-		}
-	}
-	return entries
-}
-
-// redeliver hands a consumer its pending entries again. One that was deleted has no fields.
-func (tx *Tx) redeliver(read groupRead, r *readOptions, budget *replyBudget) (entries []reply.Value) {
-	var again []keyspace.Pending
-	from, _ := read.after.Next()
-	for p := range read.OwnedFrom(r.consumer, from) {
-		if budget.isFull() || int64(len(entries)) == r.count {
-			break
-		}
-		if e, ok := read.Stream().Get(p.ID); ok {
-			entries, again = budget.add(entries, tx.entryReply(e)), append(again, p)
-		} else {
-			entries = budget.add(entries, reply.Array(idReply(p.ID), reply.NullArray()))
-		}
-	}
-	for _, p := range again {
-		p.DeliveredAt, p.Deliveries = tx.Now(), oneMore(p.Deliveries)
-		read.Assign(p)
-	}
-	return entries
-}
-
-// oneMore returns n+1, but does not overflow.
-func oneMore(n int64) int64 { return min(n, math.MaxInt64-1) + 1 }

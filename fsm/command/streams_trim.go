@@ -2,7 +2,11 @@ package command
 
 import (
 	"cmp"
+	"iter"
+	"math"
+	"sort"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -26,7 +30,7 @@ const (
 	errTrimLimitNegative replyError = "ERR The LIMIT argument must be >= 0."
 )
 
-// trimOptions are "<MAXLEN | MINID> [= | ~] threshold [LIMIT count]". The zero value trims nothing.
+// trimOptions are "<MAXLEN | MINID> [= | ~] threshold [LIMIT count]", and a [referenceRule]. The zero value trims nothing.
 type trimOptions struct {
 	strategy string
 	maxLen   int64
@@ -34,13 +38,16 @@ type trimOptions struct {
 	roughly  bool
 	limited  bool
 	limit    int64 // 0 for none
+	rule     referenceRule
 }
 
 // take reads one option from the front of args, and returns how many arguments it had. It returns 0 if
-// args begin with something else.
-func (t *trimOptions) take(args Args) (taken int, err error) {
+// args begin with something else. extended is [Tx.hasStreamOptions].
+func (t *trimOptions) take(args Args, extended bool) (taken int, err error) {
 	option := Keyword(args[0])
 	switch {
+	case extended && t.rule.take(option):
+		return 1, nil
 	case len(args) == 1:
 		return 0, nil
 	case option == "LIMIT":
@@ -85,22 +92,103 @@ func (t *trimOptions) check(required bool) error {
 	return nil
 }
 
-// excess counts the entries to remove.
-func (t *trimOptions) excess(s keyspace.Stream) (count int) {
+// excess counts the entries that are beyond the threshold.
+func (t *trimOptions) excess(s keyspace.Stream) int {
 	switch t.strategy {
 	case "MAXLEN":
-		count = int(max(0, int64(s.Len())-t.maxLen))
+		return int(max(0, int64(s.Len())-t.maxLen))
 	case "MINID":
-		count = s.CountBefore(t.minID)
+		return s.CountBefore(t.minID)
 	}
-	if !t.roughly {
-		return count
+	return 0
+}
+
+// most returns how many entries one call may remove.
+func (t *trimOptions) most() int64 {
+	switch {
+	case !t.roughly:
+		return math.MaxInt64
+	case t.limited:
+		return cmp.Or(t.limit, math.MaxInt64)
 	}
-	limit := int64(defaultTrimLimit)
-	if t.limited {
-		limit = cmp.Or(t.limit, int64(count))
+	return defaultTrimLimit
+}
+
+// trim removes entries as the options say, and returns how many.
+func (tx *Tx) trim(s keyspace.Stream, t *trimOptions) int {
+	count := int(min(int64(t.excess(s)), t.most()))
+	switch {
+	case count > 0 && t.rule.visitsGroups():
+		return tx.trimByReferences(s, t, count)
+	case t.roughly:
+		count = wholeBlocks(s, count)
 	}
-	return wholeBlocks(s, int(min(int64(count), limit)))
+	tx.TrimStream(s, count)
+	return count
+}
+
+// trimByReferences removes up to count entries under DELREF or ACKED. As in Redis, it then goes entry by entry even
+// with "~", which only sets a limit. Under ACKED it passes over the entries that a group needs, and takes later ones.
+func (tx *Tx) trimByReferences(s keyspace.Stream, t *trimOptions, count int) int {
+	last := keyspace.MaxStreamID()
+	if t.strategy == "MINID" {
+		last, _ = t.minID.Previous()
+	}
+	var ids []streamID
+	if t.rule == onlyAcknowledged {
+		ids = tx.oldestAcknowledged(s, last, count)
+	} else {
+		ids = oldestIDs(s, streamID{}, last, count)
+	}
+	if t.roughly {
+		ids = withinLimit(s, ids, t.most())
+	}
+	if t.rule == deleteReferences {
+		tx.releaseEverywhere(s, ids)
+	}
+	unbroken := sort.Search(len(ids), func(i int) bool { return s.CountBefore(ids[i]) > i })
+	s.Trim(unbroken)
+	for _, id := range ids[unbroken:] {
+		s.TrimEntry(id)
+	}
+	if len(ids) > 0 {
+		tx.Notify(events.Stream, "xtrim", s.Key())
+	}
+	return len(ids)
+}
+
+// withinLimit cuts the IDs to remove short, before the first block whose removal as a whole would pass the limit.
+func withinLimit(s keyspace.Stream, ids []streamID, limit int64) []streamID {
+	taken := 0
+	for length, last := range blocks(s) {
+		if int64(taken+length) > limit {
+			break
+		}
+		for taken < len(ids) && !last.Before(ids[taken]) {
+			taken++
+		}
+		if taken == len(ids) {
+			break
+		}
+	}
+	return ids[:taken]
+}
+
+// blocks yields the length and the last ID of each block.
+func blocks(s keyspace.Stream) iter.Seq2[int, streamID] {
+	return func(yield func(int, streamID) bool) {
+		length, bytes, left := 0, 0, s.Len()
+		for e := range s.Walk(streamID{}, keyspace.Tail) {
+			length, bytes, left = length+1, bytes+e.Size(), left-1
+			if length < blockEntries && bytes < blockBytes && left > 0 {
+				continue
+			}
+			if !yield(length, e.ID) {
+				return
+			}
+			length, bytes = 0, 0
+		}
+	}
 }
 
 // wholeBlocks counts the entries in the blocks that lie wholly among the first most.
@@ -124,7 +212,7 @@ func wholeBlocks(s keyspace.Stream, most int) (count int) {
 func xtrim(tx *Tx, args Args) reply.Value {
 	var t trimOptions
 	for options := args[1:]; len(options) > 0; {
-		taken, err := t.take(options)
+		taken, err := t.take(options, tx.hasStreamOptions())
 		if taken == 0 || err != nil {
 			return reply.Err(cmp.Or(err, error(ErrSyntax)))
 		}
@@ -137,7 +225,5 @@ func xtrim(tx *Tx, args Args) reply.Value {
 	if err != nil {
 		return reply.Err(err)
 	}
-	count := t.excess(s)
-	tx.TrimStream(s, count)
-	return reply.Int(count)
+	return reply.Int(tx.trim(s, &t))
 }

@@ -68,9 +68,7 @@ func (b *Blocker) Block(ctx context.Context, s *Session, db int, call command.Ca
 		}
 		call = next
 		b.queues.sleep(w)
-		if wait.Mode == command.Acquiring {
-			b.queues.remind(w, time.Duration(command.RetryWithin(value))*time.Millisecond)
-		}
+		b.queues.setReminders(w, wait, value)
 		if timedOut {
 			break
 		}

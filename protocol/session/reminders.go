@@ -1,19 +1,40 @@
 package session
 
-import "time"
+import (
+	"time"
 
-// A reminder makes the queue of a lease ready, although no log entry has. The lease may be free but kept for a
-// node that never comes, and this node must also say now and then that it still waits.
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/reply"
+)
+
+// longestClaimReminder bounds how late an idle entry is claimed after cluster time has jumped forward.
+const longestClaimReminder = time.Minute
+
+// A reminder makes a queue ready, although no log entry has. A lease may be free but kept for a node that never comes,
+// and this node must also say now and then that it still waits. A stream's pending entry may have become idle enough to claim.
 type reminder struct {
 	at    time.Time
 	timer *time.Timer
 }
 
-// remind has the first waiter in the queue of w try again within some time.
-func (q *waitQueues) remind(w *waiter, within time.Duration) {
+// setReminders follows a try of w that found nothing, and gave that answer.
+func (q *waitQueues) setReminders(w *waiter, wait command.Wait, answer reply.Value) {
+	if wait.Mode == command.Acquiring {
+		q.remind(w, w.keys[0], time.Duration(command.RetryWithin(answer))*time.Millisecond)
+	} else if wait.Claims {
+		for i, ms := range command.ClaimableWithin(answer) {
+			if ms > 0 {
+				q.remind(w, digestOf(wait.Keys[i]), time.Duration(min(ms, longestClaimReminder.Milliseconds()))*time.Millisecond)
+			}
+		}
+	}
+}
+
+// remind has the first waiter in the queue of w at a key try again within some time.
+func (q *waitQueues) remind(w *waiter, key digest, within time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	line, _ := q.queues.find(w.keys[0], w.kind)
+	line, _ := q.queues.find(key, w.kind)
 	at := time.Now().Add(within)
 	// The answers to tries may come in any order, so the earliest reminder stands.
 	if set, ok := q.reminders[line]; ok && !at.Before(set.at) {

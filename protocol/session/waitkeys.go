@@ -37,6 +37,9 @@ func digestsOf(keys []events.WaitKey) []digest {
 type queueKind struct {
 	mode  command.WaitMode
 	group digest
+	// A try that finds nothing speaks for its whole queue, so consumers share one only if they claim the same entries.
+	claims  bool
+	minIdle int64
 }
 
 // A queue is the waiters of one kind at one key, oldest first. It is empty only once it has been removed.

@@ -19,7 +19,7 @@ const stepsPerLock = 256
 
 // waitQueues holds the blocked clients of a node. The [scheduler] gives them their turns.
 //
-// A stream has several queues: one for each consumer group, and one for its plain readers. Plain readers take
+// A stream has several queues: one for each consumer group and value of CLAIM, and one for its plain readers. Plain readers take
 // nothing away, so all of them are woken at once.
 type waitQueues struct {
 	changed   notify.Signal        // wakes the scheduler when it may have a turn to give
@@ -68,7 +68,8 @@ type waiter struct {
 }
 
 func newWaiter(wait command.Wait, size int) *waiter {
-	return &waiter{keys: digestsOf(wait.Keys), kind: queueKind{wait.Mode, digestOf(wait.Group)}, size: size, wake: notify.NewSignal()}
+	kind := queueKind{wait.Mode, digestOf(wait.Group), wait.Claims, wait.MinIdle}
+	return &waiter{keys: digestsOf(wait.Keys), kind: kind, size: size, wake: notify.NewSignal()}
 }
 
 // competes reports whether the waiter takes something away, so that the order of its queues matters.

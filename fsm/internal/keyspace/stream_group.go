@@ -204,10 +204,13 @@ func (g Group) OwnedFrom(name string, id StreamID) iter.Seq[Pending] {
 
 // Queue yields the pending entries in the order in which XREADGROUP claims them: the nacked ones, and
 // then the longest idle first. The group must not change meanwhile.
-func (g Group) Queue() iter.Seq[Pending] {
+func (g Group) Queue() iter.Seq[Pending] { return g.QueueFrom(0) }
+
+// QueueFrom is Queue without its first entries.
+func (g Group) QueueFrom(skipped int) iter.Seq[Pending] {
 	stored := g.open()
 	return func(yield func(Pending) bool) {
-		metered(g.stream.tx, SeekWork, stored.queue.walk(0, Tail))(func(place queuePlace) bool {
+		metered(g.stream.tx, SeekWork, stored.queue.walk(skipped, Tail))(func(place queuePlace) bool {
 			_, p, _ := seek(&stored.pending, place.id)
 			return yield(p)
 		})
