@@ -44,6 +44,12 @@ var stringGenerators = generators{
 	"getrange": {args: (*gen).keyAndRange},
 	"substr":   {args: (*gen).keyAndRange, weight: 4},
 	"setrange": {args: func(g *gen) { g.key(); g.integer(); g.value() }},
+
+	"lcs": {weight: 15, compare: sameSubsequence, args: func(g *gen) {
+		g.repeat(2, 2, g.key)
+		g.maybe("LEN", "IDX", "IDX", "IDX")
+		g.options(func() { g.add("IDX") }, func() { g.add("WITHMATCHLEN") }, func() { g.add("MINMATCHLEN"); g.number(-1, 3) })
+	}},
 }
 
 func (g *gen) keyAndValue() { g.key(); g.value() }
@@ -125,4 +131,12 @@ func pastDeadline(args []string) bool {
 		}
 	}
 	return false
+}
+
+// sameSubsequence lets the two pairs in the reply to LCS with IDX change places on their way through Lua.
+func sameSubsequence(o outcome) error {
+	if o.scripted {
+		return anyPairOrder(o)
+	}
+	return identical(o)
 }
