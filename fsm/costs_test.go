@@ -60,6 +60,7 @@ func (s shape) fill(d *fsmtest.Driver) {
 		d.Do(append(words, rest...)...)
 	}
 	run("SETRANGE S 500000 x")
+	run("PFADD P", members...)
 	run("HSET H", fields...)
 	run("RPUSH L", slices.Repeat(members[:1], s.elements)...)
 	run("SADD T", members...)
@@ -134,7 +135,7 @@ func (s shape) expand(example string) iter.Seq[command.Call] {
 
 func (s shape) word(word, each string) string {
 	switch word {
-	case "S", "H", "L", "T", "Z", "X", "D":
+	case "S", "H", "L", "T", "Z", "X", "D", "P":
 		return s.prefix + word
 	case "K":
 		return s.prefix + each
@@ -156,7 +157,7 @@ func (s shape) word(word, each string) string {
 
 // examples yields at least one for every command that has a handler.
 func examples() iter.Seq[string] {
-	all := strings.FieldsFunc(costExamples+functionCostExamples, func(r rune) bool { return r == ';' || r == '\n' })
+	all := strings.FieldsFunc(costExamples+bitCostExamples+functionCostExamples, func(r rune) bool { return r == ';' || r == '\n' })
 	for _, spec := range unlisted(all) {
 		all = append(all, fsmtest.Example(spec))
 	}
