@@ -42,6 +42,10 @@ func (c *importCmd) Run(ctx context.Context) error {
 	for _, warning := range plan.Warnings {
 		fmt.Fprintln(os.Stderr, "warning:", warning)
 	}
+	refused, err := importLibraries(ctx, plan)
+	if err != nil {
+		return orInterrupted(ctx, err)
+	}
 	bar := newProgress("importing", max(1, plan.Keys), progressbar.OptionSetItsString("keys"))
 	totals, err := plan.Run(ctx, importProgress{bar})
 	_ = bar.Clear()
@@ -51,8 +55,22 @@ func (c *importCmd) Run(ctx context.Context) error {
 		return fmt.Errorf("%w\nThe import is incomplete, but no key is half copied. It is safe to run it again", orInterrupted(ctx, err))
 	case totals.Skipped > 0:
 		return fmt.Errorf("could not copy %d of the keys", totals.Skipped)
+	case refused > 0:
+		return fmt.Errorf("could not copy %d of the libraries", refused)
 	}
 	return nil
+}
+
+// importLibraries copies the libraries of functions, says what became of them, and counts those that were refused.
+func importLibraries(ctx context.Context, plan *importer.Plan) (int, error) {
+	copied, refused, err := plan.CopyLibraries(ctx)
+	for _, library := range refused {
+		fmt.Printf("not copied: library %s: %s\n", library.Name, library.Reason)
+	}
+	if copied+len(refused) > 0 {
+		fmt.Printf("libraries of functions: %d copied, %d not copied\n", copied, len(refused))
+	}
+	return len(refused), err
 }
 
 func (c *importCmd) prepare(ctx context.Context) (*importer.Plan, error) {

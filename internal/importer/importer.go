@@ -37,10 +37,11 @@ type Plan struct {
 	// Warnings are for the operator. They do not prevent the import.
 	Warnings []string
 
-	from, to redis.Options
-	source   sourceFacts
-	target   targetFacts
-	policies map[int]policies // by database
+	from, to  redis.Options
+	source    sourceFacts
+	target    targetFacts
+	policies  map[int]policies // by database
+	libraries []library        // of the source
 }
 
 // Prepare examines the source and the target, and writes to neither.
@@ -72,6 +73,9 @@ func Prepare(ctx context.Context, from, to redis.Options) (*Plan, error) {
 		p.Warnings = append(p.Warnings, warning)
 	}
 	if err := p.spareIdleKeys(ctx); err != nil {
+		return nil, sourceError(err)
+	}
+	if err := p.examineLibraries(ctx, sourceClient); err != nil {
 		return nil, sourceError(err)
 	}
 	for _, db := range source.databases {
