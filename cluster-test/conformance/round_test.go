@@ -34,6 +34,7 @@ func (r *round) run() error {
 	for _, args := range append([][]string{
 		{"FLUSHALL"},
 		{"SCRIPT", "FLUSH"},
+		{"FUNCTION", "FLUSH"},
 		{"CONFIG", "SET", command.EventsSetting, r.eventLetters()},
 		{"CONFIG", "GET", command.EventsSetting},
 	}, busyStream...) {

@@ -193,8 +193,8 @@ func playOnServer(t *testing.T, srv server) { //nolint:thelper // the body of a 
 func realPlay(t *testing.T, srv server, deleting bool) play {
 	t.Helper()
 	srv.setDeleting(t, deleting)
-	reset := [][]string{{"MULTI"}, {"FLUSHALL"}, {"SCRIPT", "FLUSH"}, {"CONFIG", "SET", command.EventsSetting, ""}, {"EXEC"}}
-	if got, err := srv.connect(t, resp3).Pipeline(reset...); err != nil || show(got[len(got)-1]) != "[OK OK OK]" {
+	reset := [][]string{{"MULTI"}, {"FLUSHALL"}, {"SCRIPT", "FLUSH"}, {"FUNCTION", "FLUSH"}, {"CONFIG", "SET", command.EventsSetting, ""}, {"EXEC"}}
+	if got, err := srv.connect(t, resp3).Pipeline(reset...); err != nil || show(got[len(got)-1]) != "[OK OK OK OK]" {
 		t.Fatalf("emptying the server: %s, %v", showList(got), err)
 	}
 	start, asked := time.Now(), time.Duration(0)

@@ -71,7 +71,8 @@ func (x *Executor) run(call command.Call, seed uint64) reply.Value {
 	if err := x.check(call); err != nil {
 		return x.refuse(err)
 	}
-	x.wrote = x.wrote || call.Spec.Is(command.Write)
+	// FUNCTION LOAD must not count, because it has the form of a script when the entry is applied.
+	x.wrote = x.wrote || call.Spec.Is(command.Write) && !call.Spec.Is(command.Scripted)
 	// Most nodes skip a read, so it must not delete what it finds overdue.
 	x.AllowWrites(logged)
 	if x.Rehearsal != nil && !call.IsTransaction() && (call.Spec.Is(command.Scripted) || call.IsLight()) {
