@@ -16,6 +16,10 @@ func TestDestinationsAreAmongTheKeys(t *testing.T) {
 		"sort k STORE store ALPHA":    "k store",
 		"sort k LIMIT 0 1 STORE d":    "k d",
 		"sort_ro k LIMIT 0 1 STORE d": "k",
+
+		"georadius k 0 0 1 km STOREDIST a STORE b STORE c": "k c a",
+		"georadius k 0 0 1 km STORE storedist ASC":         "k storedist",
+		"georadiusbymember k store 1 km STORE d":           "k d",
 	} {
 		args := strings.Fields(line)
 		keys, ok := Lookup(args[0]).Keys.In(args)

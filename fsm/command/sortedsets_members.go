@@ -96,21 +96,26 @@ func zadd(preset zaddOptions) handler {
 		if o.incr {
 			return o.increment(tx, z, args.Key(), members[0])
 		}
-		counted, changed := 0, false
-		for _, m := range members {
-			old, exists := z.Score(m.Member)
-			if score, allowed := o.decide(m.Score, old, exists); allowed && z.Put(m.Member, score) {
-				changed = true
-				if o.ch || !exists {
-					counted++
-				}
+		return o.putAll(tx, z, args.Key(), members)
+	}
+}
+
+// putAll gives members their scores, as far as the options allow.
+func (o *zaddOptions) putAll(tx *Tx, z keyspace.SortedSet, key string, members []keyspace.Scored) reply.Value {
+	counted, changed := 0, false
+	for _, m := range members {
+		old, exists := z.Score(m.Member)
+		if score, allowed := o.decide(m.Score, old, exists); allowed && z.Put(m.Member, score) {
+			changed = true
+			if o.ch || !exists {
+				counted++
 			}
 		}
-		if changed {
-			tx.Notify(events.SortedSet, "zadd", args.Key())
-		}
-		return reply.Int(counted)
 	}
+	if changed {
+		tx.Notify(events.SortedSet, "zadd", key)
+	}
+	return reply.Int(counted)
 }
 
 func (o *zaddOptions) increment(tx *Tx, z keyspace.SortedSet, key string, by keyspace.Scored) reply.Value {
@@ -207,7 +212,12 @@ func appendScored(items []reply.Value, members iter.Seq[keyspace.Scored], withSc
 
 // storeScored ends a STORE command whose result is a sorted set.
 func storeScored(tx *Tx, key string, members []keyspace.Scored) reply.Value {
-	return tx.storeResult(key, keyspace.TypeSortedSet, events.SortedSet, len(members), func() {
+	return storeScoredAs(tx, tx.spec.Name, key, members)
+}
+
+// storeScoredAs is storeScored for a command whose event does not have its name.
+func storeScoredAs(tx *Tx, event, key string, members []keyspace.Scored) reply.Value {
+	return tx.storeResultAs(event, key, keyspace.TypeSortedSet, events.SortedSet, len(members), func() {
 		z, _ := tx.SortedSet(key) // no key, so no wrong type
 		for _, m := range members {
 			z.Put(m.Member, m.Score)
