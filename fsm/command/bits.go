@@ -30,13 +30,13 @@ var bitCommands = []Spec{
 	{
 		Name: "bitop", Arity: -4, Flags: Write | DenyOOM, Keys: Keys{First: 2, Last: -1, Step: 1}, needs: stores, Group: GroupBitmap,
 		Since: versions.Caching, cost: byCombiningBits, run: bitop,
-		Syntax: "<AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE> destkey key [key ...]", Example: "BITOP XOR D ( S )",
+		Syntax: "<AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE> destination key [key ...]", Example: "BITOP XOR D ( S )",
 		Summary: "Combines strings bit by bit, stores the result, and returns its length.",
 	},
 	{
 		Name: "bitfield", Arity: -2, Flags: Write | DenyOOM, Keys: oneKey, needs: bitfieldNeeds, Group: GroupBitmap,
 		Since: versions.Caching, cost: bySettingFields, run: bitfield,
-		Syntax:  "key [GET encoding offset | SET encoding offset value | INCRBY encoding offset increment | OVERFLOW <WRAP | SAT | FAIL> ...]",
+		Syntax:  "key [<GET encoding offset | SET encoding offset value | INCRBY encoding offset increment | OVERFLOW <WRAP | SAT | FAIL>> ...]",
 		Example: "BITFIELD S ( INCRBY u8 3 1 )", Summary: "Reads, sets and adds to integers of any width within a string.",
 	},
 	{

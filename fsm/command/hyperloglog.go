@@ -24,7 +24,7 @@ var hyperLogLogCommands = []Spec{
 	{
 		Name: "pfmerge", Arity: -2, Flags: Write | DenyOOM, Keys: allKeys, needs: needing(acl.Read|acl.Write, acl.Read), Group: GroupHyperLogLog,
 		Since: versions.Caching, cost: byMergingSketches, run: pfmerge,
-		Syntax: "destkey [sourcekey ...]", Example: "PFMERGE D ( D )", Summary: "Adds the elements of other HyperLogLogs to one.",
+		Syntax: "destination [source ...]", Example: "PFMERGE D ( D )", Summary: "Adds the elements of other HyperLogLogs to one.",
 	},
 	{
 		Name: "pfdebug", Arity: 3, Flags: Write | DenyOOM | Admin, Keys: keyAfterSubcommand, needs: needing(acl.Read, 0), Group: GroupHyperLogLog,

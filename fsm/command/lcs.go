@@ -13,7 +13,7 @@ import (
 var lcsCommands = []Spec{
 	{
 		Name: "lcs", Arity: -3, Flags: ReadOnly, Keys: twoKeys, Group: GroupString, Since: versions.Caching, cost: bySubsequence, run: commonSubsequence,
-		Syntax: "key1 key2 [LEN] [IDX] [MINMATCHLEN min-match-len] [WITHMATCHLEN]", Example: "LCS S D",
+		Syntax: "key key [LEN] [IDX] [MINMATCHLEN min-match-len] [WITHMATCHLEN]", Example: "LCS S D",
 		Summary: "Returns the longest common subsequence of two strings, its length, or where its parts lie.",
 	},
 }
