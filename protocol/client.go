@@ -26,6 +26,7 @@ type client struct {
 	unauthenticated atomic.Bool // it must authenticate, and has not done so
 	changingUsers   atomic.Bool // its own command may take its user away; it then closes itself
 	idle            atomic.Bool // it has been silent for a moment, and none of its commands is under way
+	paused          atomic.Bool // CLIENT PAUSE holds one of its commands
 
 	mu      sync.Mutex
 	profile profile      // only the connection's own goroutine writes it

@@ -43,7 +43,7 @@ func (c *client) flags(p profile, blocked bool) string {
 		{'O', p.monitoring},
 		{'P', p.isSubscribed()},
 		{'x', p.queued >= 0},
-		{'b', blocked},
+		{'b', blocked || c.paused.Load()},
 		{'t', p.tracker != nil},
 		{'R', p.tracker != nil && p.tracker.Broken()},
 		{'B', p.broadcast},

@@ -32,8 +32,7 @@ type configCmd struct {
 }
 
 func newConfigCmd(c *conn) configCmd {
-	parameters := func() map[string]parameter { return c.server.parameters(c.client.socket.LocalAddr()) }
-	return configCmd{parameters, c.server.node, c.server.resetStats, &c.session}
+	return configCmd{c.server.parameters, c.server.node, c.server.resetStats, &c.session}
 }
 
 var configCommands = family(newConfigCmd, methods[configCmd]{

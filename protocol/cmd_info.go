@@ -45,6 +45,8 @@ var (
 		{"Replication", (*report).replicationSection},
 		{"CPU", (*report).cpuSection},
 		{"Commandstats", (*report).commandsSection},
+		{"Errorstats", (*report).errorsSection},
+		{"Latencystats", (*report).latencySection},
 		{"Raft", (*report).raftSection},
 		{"Cluster", (*report).clusterSection},
 		{"Keyspace", (*report).keyspaceSection},
@@ -61,19 +63,18 @@ var (
 type report struct {
 	server *Server
 	node   infoNode
-	local  net.Addr // that the client connected to
 
 	status func() raftnode.Status
 	stats  func() fsm.Stats
 	text   strings.Builder
 }
 
-func newReport(c *conn) *report { return reportOn(c.server, c.client.socket.LocalAddr()) }
+func newReport(c *conn) *report { return reportOn(c.server) }
 
-func reportOn(server *Server, local net.Addr) *report {
+func reportOn(server *Server) *report {
 	node := server.node
 	return &report{
-		server: server, node: node, local: local,
+		server: server, node: node,
 		status: sync.OnceValue(node.Status), stats: sync.OnceValue(node.Stats),
 	}
 }
@@ -99,7 +100,7 @@ func (r *report) info(call command.Call) reply.Value {
 }
 
 func wantsSection(names []string, section string) bool {
-	byDefault := section != "COMMANDSTATS"
+	byDefault := section != "COMMANDSTATS" && section != "LATENCYSTATS"
 	for _, name := range names {
 		name = command.Keyword(name)
 		if name == section || name == "ALL" || name == "EVERYTHING" || name == "DEFAULT" && byDefault {
@@ -128,42 +129,25 @@ func (r *report) serverSection() {
 	r.field("go_version", runtime.Version())
 	r.field("process_id", os.Getpid())
 	r.field("run_id", s.stats.runID)
-	r.field("tcp_port", portOf(r.local))
+	r.field("tcp_port", s.tcpPort())
 	r.field("server_time_usec", time.Now().UnixMicro())
 	r.field("uptime_in_seconds", int64(uptime/time.Second))
 	r.field("uptime_in_days", int64(uptime/(24*time.Hour)))
-}
-
-func (r *report) clientsSection() {
-	r.field("connected_clients", r.server.clients.count().clients)
-	r.field("maxclients", r.server.clients.limits.count.Load())
-	r.field("blocked_clients", r.node.BlockedClients())
-	r.field("tracking_clients", r.server.invalidator.table.Stats().Clients)
-	r.field("pubsub_clients", r.server.broker.hub.Stats().Subscribers)
-}
-
-func (r *report) memorySection() {
-	used, resident := readMemory()
-	r.size("used_memory", used)
-	r.size("used_memory_rss", resident)
-	r.size("used_memory_peak", max(used, r.server.stats.peakMemory.Load()))
-	r.field("used_memory_dataset", r.stats().Bytes)
-	r.field("mem_clients_normal", r.server.memory.Used())
-	r.size("maxmemory", uint64(r.server.cfg.MaxMemory))
-	r.field("maxmemory_policy", "noeviction")
-}
-
-// size writes a number of bytes, and then again as Redis abbreviates it.
-func (r *report) size(name string, bytes uint64) {
-	r.field(name, bytes)
-	human, scaled := fmt.Sprintf("%dB", bytes), float64(bytes)
-	for _, unit := range "KMGT" {
-		scaled /= 1024
-		if scaled >= 1 {
-			human = fmt.Sprintf("%.2f%c", scaled, unit)
-		}
+	executable, err := os.Executable()
+	if err == nil {
+		r.field("executable", executable)
 	}
-	r.field(name+"_human", human)
+	r.field("config_file", "") // there are only flags
+	for i, ln := range s.listeners {
+		r.field("listener"+strconv.Itoa(i), describeListener(ln.Addr()))
+	}
+}
+
+func describeListener(addr net.Addr) string {
+	if tcp, ok := addr.(*net.TCPAddr); ok {
+		return fmt.Sprintf("name=tcp,bind=%s,port=%d", tcp.IP, tcp.Port)
+	}
+	return fmt.Sprintf("name=%s,bind=%s", addr.Network(), addr)
 }
 
 func (r *report) cpuSection() {
@@ -190,96 +174,6 @@ func (r *report) persistenceSection() {
 	r.field("aof_rewrite_in_progress", 0)
 	r.field("aof_last_write_status", "ok") // a node that cannot write its log stops
 }
-
-func (r *report) statsSection() {
-	connections, stats := r.server.clients.count(), r.stats()
-	overdue := 0
-	for _, db := range stats.Databases {
-		overdue += db.Overdue
-	}
-	r.field("total_connections_received", connections.accepted)
-	r.field("total_commands_processed", r.server.clients.traffic().Commands)
-	r.field("instantaneous_ops_per_sec", r.server.stats.commandsPerSecond.Load())
-	r.field("rejected_connections", connections.rejected)
-	r.field("expired_subkeys", stats.Expired.Elements)
-	r.field("expired_keys", stats.Expired.Keys)
-	r.field("feed_held_expiries", stats.HeldExpiries)
-	r.field("overdue_keys", overdue)
-	r.field("evicted_keys", 0)
-	r.field("evicted_clients", r.server.stats.evicted.Load())
-	for _, d := range denialReasons {
-		r.field("acl_access_denied_"+d.field, r.server.users.denials.total(d.reason))
-	}
-	hub := r.server.broker.hub.Stats()
-	r.field("pubsub_channels", hub.Channels)
-	r.field("pubsub_patterns", hub.Patterns)
-	r.field("pubsubshard_channels", hub.ShardChannels)
-	tracked := r.server.invalidator.table.Stats()
-	r.field("tracking_total_keys", tracked.Keys)
-	r.field("tracking_total_items", tracked.Items)
-	r.field("tracking_total_prefixes", tracked.Prefixes)
-	r.field("client_output_buffer_limit_disconnections", r.server.overflows())
-}
-
-func (r *report) replicationSection() {
-	s := r.status()
-	r.field("role", "master")
-	r.field("connected_slaves", len(replicas(s)))
-	for i, m := range replicas(s) {
-		host, port := splitAddr(m.Contact.Clients)
-		// Redis's lag is the whole seconds since a replica was heard from. A member that is within
-		// reach is heard from ten times a second.
-		r.field("slave"+strconv.Itoa(i), fmt.Sprintf("ip=%s,port=%s,state=online,offset=%d,lag=0", host, port, m.AppliedIndex))
-	}
-	r.field("master_replid", hexID(s.ClusterID))
-	r.field("master_repl_offset", s.AppliedIndex)
-}
-
-func (r *report) sentinelSection() {
-	r.field("sentinel_masters", 1)
-	r.field("master0", r.server.sentinel.summary(r.status()))
-}
-
-func (r *report) commandsSection() {
-	for _, u := range r.server.stats.usage.all() {
-		micros := u.Time.Microseconds()
-		r.field("cmdstat_"+u.Name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
-			u.Calls, micros, float64(micros)/float64(max(u.Calls, 1)), u.Rejected, u.Failed))
-	}
-}
-
-func (r *report) raftSection() {
-	s := r.status()
-	r.field("raft_node_id", s.Name)
-	r.field("raft_role", s.Role)
-	r.field("raft_leader_id", s.Leader)
-	r.field("raft_term", s.Term)
-	r.field("raft_commit_index", s.CommitIndex)
-	r.field("raft_applied_index", s.AppliedIndex)
-	r.field("raft_time_ms", s.Time)
-	r.field("raft_voter", bit(s.Voter))
-	r.field("raft_voters", s.Voters)
-	r.field("raft_incarnation", s.Incarnation)
-	r.field("raft_cluster_id", s.ClusterID)
-	r.field("raft_foreign_nodes", len(s.Foreign))
-	r.field("raft_cluster_version", s.ClusterVersion)
-	r.field("raft_hold_version", s.HoldVersion)
-	r.field("raft_ready", bit(s.Ready))
-	r.field("raft_waiting", s.Waiting)
-	r.field("raft_clock", s.Clock)
-	r.field("raft_stray_clocks", strings.Join(s.StrayClocks, ","))
-	r.field("raft_delete_entries", s.DeleteEntries)
-	r.field("raft_journal_bytes", s.JournalBytes)
-	r.field("raft_snapshot_index", s.Snapshot.Index)
-	r.field("raft_snapshots_taken", s.Snapshot.Count)
-	r.field("raft_snapshots_installed", s.Snapshot.Installed)
-	for i, m := range s.Members {
-		r.field("raft_member"+strconv.Itoa(i), fmt.Sprintf("name=%s,addr=%s,voter=%d,reachable=%d,clock_offset_ms=%d",
-			m.Name, m.Addr, bit(m.Voter), bit(m.Reachable), m.ClockOffset.Milliseconds()))
-	}
-}
-
-func (r *report) clusterSection() { r.field("cluster_enabled", 0) }
 
 // keyspaceSection counts overdue keys too until they are deleted, as Redis does. Parsers expect
 // avg_ttl in third place, and 0 is how Redis says that it has no estimate.

@@ -64,8 +64,12 @@ func (f *monitorFeed) show(call command.Call, db int, from *clientio.Socket) {
 		return
 	}
 	now := time.Now().UnixMicro()
+	addr := from.RemoteAddr().String()
+	if from.UnixPath() != "" {
+		addr = "unix:" + from.UnixPath()
+	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%d.%06d [%d %s]", now/1e6, now%1e6, db, from.RemoteAddr())
+	fmt.Fprintf(&text, "%d.%06d [%d %s]", now/1e6, now%1e6, db, addr)
 	for _, arg := range call.Redacted() {
 		room := max(0, maxMonitorLine-text.Len())
 		writeQuoted(&text, arg[:min(len(arg), room)])

@@ -110,17 +110,22 @@ func parseWait(args []string) (r waitRequest, err error) {
 	if err != nil {
 		return r, err
 	}
-	millis, err := command.ParseInt(args[1])
+	r.timeout, err = parseTimeout(args[1])
+	return r, err
+}
+
+// parseTimeout reads a number of milliseconds.
+func parseTimeout(arg string) (time.Duration, error) {
+	millis, err := command.ParseInt(arg)
 	switch {
 	case err != nil:
-		return r, errors.New("ERR timeout is not an integer or out of range")
+		return 0, errors.New("ERR timeout is not an integer or out of range")
 	case millis < 0:
-		return r, errors.New("ERR timeout is negative")
+		return 0, errors.New("ERR timeout is negative")
 	case millis > math.MaxInt64-time.Now().UnixMilli():
-		return r, errors.New("ERR timeout is out of range")
+		return 0, errors.New("ERR timeout is out of range")
 	}
-	r.timeout = time.Duration(min(millis, centuryMillis)) * time.Millisecond
-	return r, nil
+	return time.Duration(min(millis, centuryMillis)) * time.Millisecond, nil
 }
 
 func (r waitRequest) isMet(c raftnode.Copies) bool {

@@ -31,6 +31,13 @@ type slowlog struct {
 	nextID  int64
 	bytes   int // the memory of the entries
 	memory  budget.Gauge
+	added   slowTotals
+}
+
+// slowTotals sums up the entries that have been added, including those that are no longer kept.
+type slowTotals struct {
+	count        int64
+	sum, longest time.Duration
 }
 
 func newSlowlog(threshold time.Duration, maxBytes int64, account *budget.Account) *slowlog {
@@ -54,6 +61,19 @@ func (l *slowlog) add(call command.Call, took time.Duration, clientAddr, clientN
 	l.entries, l.bytes = append(l.entries, entry), l.bytes+memoryOf(entry)
 	l.trim(int(l.maxLen.Load()))
 	l.nextID++
+	l.added = slowTotals{l.added.count + 1, l.added.sum + took, max(l.added.longest, took)}
+}
+
+func (l *slowlog) totals() slowTotals {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.added
+}
+
+func (l *slowlog) resetTotals() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.added = slowTotals{}
 }
 
 // trim drops the oldest entries beyond a number, or beyond maxBytes. The caller holds l.mu.

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"cmp"
+	"io/fs"
 	"log/slog"
 	"math"
 	"time"
@@ -32,6 +33,8 @@ type Config struct {
 	SlowlogThreshold time.Duration
 	// OnRoundTrip, if not nil, is told how long each round trip through the cluster took. It must not wait.
 	OnRoundTrip func(wrote bool, took time.Duration)
+	// Stop, if not nil, serves SHUTDOWN. It must lead to [Server.Shutdown], and must not wait for that.
+	Stop func()
 	// EnableDebug allows the DEBUG command.
 	EnableDebug bool
 	// MasterName is the name under which SENTINEL knows the cluster.
@@ -44,6 +47,9 @@ type Config struct {
 	Version string
 	// Dir is the data directory, for CONFIG GET.
 	Dir string
+	// UnixSocket and UnixSocketPerm describe the Unix socket among the listeners, if any, for CONFIG GET.
+	UnixSocket     string
+	UnixSocketPerm fs.FileMode
 	// Settings are the node's flags, which CONFIG GET shows as further parameters.
 	Settings map[string]string
 	Logger   *slog.Logger

@@ -43,6 +43,7 @@ func newConn(s *Server, netConn net.Conn, id int64) *conn {
 	socket := clientio.NewSocket(s.stopping, netConn, account)
 	in := clientio.NewInput(socket, s.memory, resp.NewFramer(s.cfg.Limits, s.cfg.MaxInline))
 	out := clientio.NewOutput(in)
+	out.Errors = &s.stats.errors
 	c := &conn{server: s, client: client, in: in, out: out, registered: account.Gauge(budget.State)}
 
 	client.socket, client.subscriptions = socket, &c.subscriptions

@@ -61,6 +61,9 @@ func (c *conn) check(args []string) (command.Call, error) {
 		return call, err
 	}
 	err = c.authorizer.authorize(call)
+	if err == nil && c.server.pauser.current.Load() != nil {
+		err = c.holdWhilePaused(call)
+	}
 	if err == nil {
 		err = c.subscriptions.checkAllowed(call.Spec)
 	}
@@ -73,6 +76,25 @@ func (c *conn) check(args []string) (command.Call, error) {
 	}
 	c.server.monitors.show(call, c.session.db, c.client.socket)
 	return call, nil
+}
+
+// holdWhilePaused returns once no pause holds an authorized call, or else why the call must not run.
+// The connection's earlier calls are answered first.
+func (c *conn) holdWhilePaused(call command.Call) error {
+	pauser := c.server.pauser
+	for p := pauser.current.Load(); p != nil && p.holds(call, c.transaction.queued()); p = pauser.current.Load() {
+		pauser.waiting.Add(1)
+		resumed := c.pipeline.flush() && c.waiter.awaitUnpause(c.server.stopping, call.Spec, p.ended)
+		pauser.waiting.Add(-1)
+		if !resumed {
+			c.out.End()
+			return errStillPaused
+		}
+		if err := c.authorizer.authorize(call); err != nil { // the user may have changed meanwhile
+			return err
+		}
+	}
+	return nil
 }
 
 // parse is command.Parse for the commands that this kind of port serves. It also keeps clients

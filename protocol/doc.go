@@ -10,6 +10,7 @@
 //
 //  1. It reads a chunk of input, and parses the commands that the chunk completes.
 //  2. It checks each command against the command table and the user's permissions (dispatch.go).
+//     A command that CLIENT PAUSE holds waits here (pause.go).
 //  3. It adds a command that touches data to the pipeline. A command that this package answers
 //     first flushes the pipeline, and then goes to its handler (handlers.go).
 //  4. At the end of the chunk it flushes the pipeline, and sends the replies in one write.
@@ -37,7 +38,7 @@
 //	clientCache    its part in client-side caching; the inbox sends the invalidations
 //	monitor        its end of MONITOR
 //	backup         the backup that it is reading
-//	waiter         notices a client that leaves during a blocking command or a long read
+//	waiter         notices a client that leaves during a blocking command, a pause or a long read
 //	client         the connection as other goroutines see it
 //
 // The Server owns what connections share: the registry of clients, the view of the users, the
@@ -50,7 +51,7 @@
 //
 // A connection has one goroutine at a time, and others only in these states:
 //
-//   - While a command is blocked or is a long read, one reads ahead, to notice if the client leaves.
+//   - While a command is blocked, paused or a long read, one reads ahead, to notice if the client leaves.
 //   - From its first SUBSCRIBE, MONITOR or CLIENT TRACKING on, a relay for each sends messages while
 //     the connection is idle or blocked. Another client's REDIRECT starts such a relay too.
 //   - While the client is slow to read, one writes the output that has queued up.
@@ -61,7 +62,7 @@
 // # Locks
 //
 // The lock of a connection's Output guards the connection's parts. Its own goroutine holds that lock
-// except while it waits for input or is blocked, and a relay takes it to send. So a message never
+// except while it waits for input, is blocked or is paused, and a relay takes it to send. So a message never
 // lands inside a reply. Other goroutines go through the client, which has a copy of the connection's
 // state under a lock of its own. The order of the locks is: Output, registry, memory pool, client.
 //
@@ -82,6 +83,7 @@
 //	pubsub     sorts messages into the subscribers' mailboxes
 //	tracking   sorts invalidations into the mailboxes of the clients that cache
 //	mailbox    is the bounded queue of one client's messages
+//	latency    keeps histograms of how long commands took, and the latest spikes
 //	budget     counts memory, and chooses whom to evict
 //	catalog    describes the command table for COMMAND
 //

@@ -232,6 +232,8 @@ func (n *fakeNode) Remove(_ context.Context, name string) error { return n.note(
 
 func (n *fakeNode) MemberStats(context.Context) map[string]raftnode.MemberStats { return nil }
 
+func (n *fakeNode) HoldBlocked(hold bool) { _ = n.note("hold " + strconv.FormatBool(hold)) }
+
 func (n *fakeNode) SetSubscribers(s session.Subscribers) { n.subscribers = s }
 func (n *fakeNode) Directory() *directory.Directory      { return n.directory }
 func (n *fakeNode) KillScript(context.Context) error     { return n.note("kill") }

@@ -19,8 +19,8 @@ type lifecycle struct {
 	tasks   sync.WaitGroup
 	stopped chan struct{} // is closed once Shutdown has begun and no task is left
 
-	mu       sync.Mutex // orders the start of Serve and that of Shutdown
-	listener net.Listener
+	mu        sync.Mutex     // orders the start of Serve and that of Shutdown
+	listeners []net.Listener // set once, before any connection is served
 }
 
 func newLifecycle() *lifecycle {
@@ -31,18 +31,18 @@ func newLifecycle() *lifecycle {
 }
 
 // beginServing counts the caller as a task. It reports false instead if Shutdown has begun.
-func (l *lifecycle) beginServing(ln net.Listener) bool {
+func (l *lifecycle) beginServing(listeners []net.Listener) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.stopping.Err() != nil {
 		return false
 	}
-	l.listener = ln
+	l.listeners = listeners
 	l.tasks.Add(1)
 	return true
 }
 
-// beginStopping ends stopping and closes the listener. It reports whether this call was the first.
+// beginStopping ends stopping and closes the listeners. It reports whether this call was the first.
 func (l *lifecycle) beginStopping() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -50,12 +50,26 @@ func (l *lifecycle) beginStopping() bool {
 		return false
 	}
 	l.stop()
-	if l.listener != nil {
-		l.listener.Close()
-	}
+	closeAll(l.listeners)
 	go func() {
 		l.tasks.Wait()
 		close(l.stopped)
 	}()
 	return true
+}
+
+// tcpPort returns the port on which the server listens, or 0 if it has none.
+func (l *lifecycle) tcpPort() int {
+	for _, ln := range l.listeners {
+		if addr, ok := ln.Addr().(*net.TCPAddr); ok {
+			return addr.Port
+		}
+	}
+	return 0
+}
+
+func closeAll(listeners []net.Listener) {
+	for _, ln := range listeners {
+		ln.Close()
+	}
 }

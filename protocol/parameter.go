@@ -3,6 +3,7 @@ package protocol
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"strconv"
 	"strings"
@@ -56,6 +57,13 @@ func fixedSize(bytes int64) parameter {
 	return fixed(strconv.FormatInt(bytes, 10), func(arg string) bool {
 		n, err := parseMemory(arg)
 		return err == nil && n == bytes
+	})
+}
+
+func fixedMode(mode fs.FileMode) parameter {
+	return fixed(strconv.FormatUint(uint64(mode), 8), func(arg string) bool {
+		n, err := strconv.ParseUint(arg, 8, 32)
+		return err == nil && n == uint64(mode)
 	})
 }
 

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"math"
-	"net"
 	"strconv"
 	"time"
 
@@ -10,8 +9,7 @@ import (
 )
 
 // parameters returns the node's flags, and those of Redis's parameters that have a true answer here.
-// local is the address that the client connected to.
-func (s *Server) parameters(local net.Addr) map[string]parameter {
+func (s *Server) parameters() map[string]parameter {
 	cfg, limits, slowlog := &s.cfg, s.clients.limits, s.stats.slowlog
 	parameters := map[string]parameter{
 		"maxclients":              tunable(&limits.count, 1, MostClients),
@@ -19,6 +17,10 @@ func (s *Server) parameters(local net.Addr) map[string]parameter {
 		"loglevel":                logLevelParameter(cfg.LogLevel),
 		"slowlog-log-slower-than": tunable(&slowlog.threshold, -1, math.MaxInt64),
 		"slowlog-max-len":         tunable(&slowlog.maxLen, 0, maxSlowlogLen),
+
+		"latency-monitor-threshold":         tunable(&s.stats.spikes.Threshold, 0, math.MaxInt64),
+		"latency-tracking-info-percentiles": s.stats.percentiles.parameter(),
+		"latency-tracking":                  fixedSwitch(true),
 
 		"maxmemory":        fixedSize(cfg.MaxMemory),
 		"maxmemory-policy": fixedKeyword("noeviction"),
@@ -28,7 +30,9 @@ func (s *Server) parameters(local net.Addr) map[string]parameter {
 		"save":                 fixedText(""), // snapshots follow the size of the log, not a schedule
 		"databases":            fixedText(strconv.Itoa(command.Databases)),
 		"dir":                  fixedText(cfg.Dir),
-		"port":                 fixedText(portOf(local)),
+		"port":                 fixedText(strconv.Itoa(s.tcpPort())),
+		"unixsocket":           fixedText(cfg.UnixSocket),
+		"unixsocketperm":       fixedMode(cfg.UnixSocketPerm),
 		"maxmemory-clients":    fixedSize(cfg.MaxClientMemory),
 		"proto-max-bulk-len":   fixedSize(int64(cfg.Limits.String)),
 		"replica-read-only":    fixedSwitch(false), // every node takes writes
@@ -41,12 +45,4 @@ func (s *Server) parameters(local net.Addr) map[string]parameter {
 		parameters[name] = fixedFlag(value)
 	}
 	return parameters
-}
-
-// portOf returns the port of an address, or 0 if that is not a TCP address.
-func portOf(local net.Addr) string {
-	if addr, ok := local.(*net.TCPAddr); ok {
-		return strconv.Itoa(addr.Port)
-	}
-	return "0"
 }

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"context"
-	"net"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -46,29 +45,31 @@ func (f functionCmd) stats(call command.Call) reply.Value {
 // withoutClient has the handlers that a script may use. They need nothing of a connection but its server,
 // and wait for nothing.
 var withoutClient = merge(catalogCommands, slowlogCommands, helpCommands(), map[string]handler{
-	"lastsave": saveCommands["lastsave"],
-	"cluster":  replicationCommands["cluster"],
+	"lastsave":            saveCommands["lastsave"],
+	"memory|stats":        memoryCommands["memory|stats"],
+	"memory|doctor":       memoryCommands["memory|doctor"],
+	"memory|malloc-stats": memoryCommands["memory|malloc-stats"],
+	"cluster":             replicationCommands["cluster"],
 })
 
 // A scriptDescriber answers the calls about this node that scripts make while it leads. The state machine
 // has already checked each against the script's user, and against the flag NoScript.
 type scriptDescriber struct {
 	server *Server
-	addr   net.Addr // on which the server listens
 }
 
 // answerScripts makes the server answer those calls, unless it is a sentinel, which shares its node with
 // another server.
-func (s *Server) answerScripts(addr net.Addr) {
+func (s *Server) answerScripts() {
 	if !s.cfg.Sentinel {
-		s.node.DescribeWith(scriptDescriber{s, addr}.describe)
+		s.node.DescribeWith(scriptDescriber{s}.describe)
 	}
 }
 
 func (d scriptDescriber) describe(call command.Call) reply.Value {
 	switch call.Spec.Name {
 	case "info":
-		return reportOn(d.server, d.addr).info(call)
+		return reportOn(d.server).info(call)
 	case "wait", "waitaof":
 		return d.copies(call)
 	}

@@ -13,10 +13,12 @@ var onSentinelPort = []string{
 	"PING", "AUTH", "HELLO", "QUIT", "CLIENT", "COMMAND", "INFO", "ROLE",
 }
 
-// An eventSource passes on what the log brings for clients: messages and changed keys.
+// An eventSource passes on what the log brings for clients: messages, changed keys, and
+// what blocked clients wait for.
 type eventSource interface {
 	pubsubNode
 	trackingNode
+	pausableNode
 }
 
 // noEvents is the eventSource of a sentinel's port. That port serves no data, and shares its node
@@ -34,4 +36,5 @@ func newNoEvents(node trackingNode) noEvents {
 func (noEvents) Sync(context.Context) error         { return nil }
 func (noEvents) SetSubscribers(session.Subscribers) {}
 func (noEvents) SetTracker(session.Tracker)         {}
+func (noEvents) HoldBlocked(bool)                   {}
 func (n noEvents) Directory() *directory.Directory  { return n.directory }

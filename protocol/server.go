@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/catalog"
@@ -38,6 +40,7 @@ type Node interface {
 	snapshotNode
 	adminNode
 	scriptNode
+	pausableNode
 }
 
 // A Server answers Redis clients on behalf of one node. It accepts connections, and owns what
@@ -53,6 +56,8 @@ type Server struct {
 	invalidator *invalidator
 	monitors    *monitorFeed
 	stats       *stats
+	sampler     *sampler
+	pauser      *pauser
 	sentinel    *sentinel
 	saver       *saver
 	backups     backupSlots
@@ -75,13 +80,14 @@ func NewServer(cfg Config, node Node) *Server {
 		source = newNoEvents(node)
 	}
 	life, memory := newLifecycle(), budget.NewPool(cfg.MaxClientMemory)
-	return &Server{
+	s := &Server{
 		cfg: cfg, node: node, lifecycle: life, memory: memory, catalog: described,
 		clients:     newRegistry(life.stopping, cfg.clientLimits()),
 		users:       &users{ctx: life.ctx, node: node, password: cfg.Password},
 		broker:      newBroker(life.ctx, source),
 		invalidator: newInvalidator(life.ctx, source, cfg.MaxClientMemory/trackingShare, memory.Common()),
 		monitors:    new(monitorFeed),
+		pauser:      &pauser{node: source},
 		stats: &stats{
 			started: time.Now(), runID: hexID(rand.Text()), usage: newUsage(), onRoundTrip: cfg.OnRoundTrip,
 			slowlog: newSlowlog(cfg.SlowlogThreshold, cfg.MaxClientMemory/slowlogShare, memory.Common()),
@@ -90,28 +96,42 @@ func NewServer(cfg Config, node Node) *Server {
 		saver:    &saver{node: node, tasks: &life.tasks, log: cfg.Logger},
 		backups:  make(backupSlots, maxBackups),
 	}
+	s.sampler = newSampler(s.clients, &s.stats.peakMemory)
+	return s
 }
 
-// Serve takes connections from ln until Shutdown, which closes ln, and then returns nil. It fails
-// only if something else closes ln. Call it once.
-func (s *Server) Serve(ln net.Listener) error {
-	if !s.beginServing(ln) {
-		ln.Close()
+// Serve takes connections from the listeners until Shutdown, which closes them, and then returns nil.
+// It fails only if something else closes one, and then closes the others. Call it once.
+func (s *Server) Serve(listeners ...net.Listener) error {
+	if !s.beginServing(listeners) {
+		closeAll(listeners)
 		return nil
 	}
 	defer s.tasks.Done()
-	s.answerScripts(ln.Addr())
+	s.answerScripts()
 
 	serving, cancel := context.WithCancel(s.ctx)
 	defer cancel()
 	s.tasks.Go(func() { s.broker.hub.Run(serving) })
 	s.tasks.Go(func() { s.sentinel.announceLeaders(serving, s.broker.hub) })
-	s.tasks.Go(func() { s.stats.sample(serving, s.clients) })
+	s.tasks.Go(func() { s.sampler.run(serving) })
 	s.tasks.Go(func() { (&idleCloser{clients: s.clients, log: s.cfg.Logger}).run(serving) })
 	s.tasks.Go(func() { s.invalidator.flushWhileCutOff(serving) })
 	s.tasks.Go(func() { s.memory.Run(serving) })
 	s.tasks.Go(func() { s.users.enforceChanges(serving, s.clients) })
 
+	var accepting errgroup.Group
+	for _, ln := range listeners {
+		accepting.Go(func() error {
+			defer closeAll(listeners)
+			return s.accept(ln)
+		})
+	}
+	return accepting.Wait()
+}
+
+// accept admits the connections of one listener, until that is closed.
+func (s *Server) accept(ln net.Listener) error {
 	for pause := minAcceptPause; ; {
 		netConn, err := ln.Accept()
 		switch {

@@ -1,16 +1,15 @@
 package protocol
 
 import (
-	"context"
-	"runtime/metrics"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/protocol/internal/clientio"
+	"github.com/tenuredb/tenure/protocol/internal/latency"
+	"github.com/tenuredb/tenure/protocol/internal/resp"
 )
 
 // stats is what a server counts for INFO and the metrics. It is safe for concurrent use.
@@ -24,33 +23,11 @@ type stats struct {
 	evicted     atomic.Int64 // clients
 	unavailable atomic.Int64 // round trips that ended in CLUSTERDOWN or UNCERTAIN
 
-	// These are kept by sample.
-	commandsPerSecond atomic.Int64
-	peakMemory        atomic.Uint64
-}
-
-// sample updates the rate of commands and the peak of memory once a second, until ctx ends.
-func (s *stats) sample(ctx context.Context, clients *registry) {
-	var before int64
-	for notify.Sleep(ctx, time.Second) {
-		commands := clients.traffic().Commands
-		used, _ := readMemory()
-		s.commandsPerSecond.Store(commands - before)
-		s.peakMemory.Store(max(used, s.peakMemory.Load()))
-		before = commands
-	}
-}
-
-// readMemory returns two sizes in bytes. used is the heap's objects, with garbage that has not yet
-// been collected. resident is all that the runtime has taken from the system and not given back.
-func readMemory() (used, resident uint64) {
-	samples := []metrics.Sample{
-		{Name: "/memory/classes/heap/objects:bytes"},
-		{Name: "/memory/classes/total:bytes"},
-		{Name: "/memory/classes/heap/released:bytes"},
-	}
-	metrics.Read(samples)
-	return samples[0].Value.Uint64(), samples[1].Value.Uint64() - samples[2].Value.Uint64()
+	errors      resp.ErrorCounts
+	spikes      latency.Monitor
+	percentiles percentiles
+	peakMemory  memoryPeak
+	baseline    baseline
 }
 
 // A recorder enters one connection's calls in the server's stats.
@@ -63,7 +40,7 @@ type recorder struct {
 
 // record counts calls that were answered together, and shares the time out among them.
 func (r *recorder) record(calls []command.Call, replies []reply.Value, took time.Duration) {
-	r.stats.usage.countAll(calls, replies, took/time.Duration(len(calls)))
+	r.stats.usage.countAll(calls, replies, took)
 	for i, call := range calls {
 		r.stats.usage.countGuards(call, replies[i])
 		if call.IsTransaction() {
@@ -75,10 +52,19 @@ func (r *recorder) record(calls []command.Call, replies []reply.Value, took time
 	}
 	if r.stats.slowlog.isSlow(took) {
 		// One entry stands for all the calls. The first that is not Fast is the likeliest cause.
-		cause := max(0, slices.IndexFunc(calls, func(call command.Call) bool { return !call.Spec.Is(command.Fast) }))
+		cause := max(0, slices.IndexFunc(calls, mayBeCostly))
 		r.stats.slowlog.add(calls[cause], took, r.socket.RemoteAddr().String(), r.settings.name)
 	}
+	if r.stats.spikes.IsSpike(took) {
+		event := fastCommandEvent
+		if slices.ContainsFunc(calls, mayBeCostly) {
+			event = commandEvent
+		}
+		r.stats.spikes.Add(event, time.Now(), took)
+	}
 }
+
+func mayBeCostly(call command.Call) bool { return !call.Spec.Is(command.Fast) }
 
 // recordRoundTrip is record for calls that went through the cluster.
 func (r *recorder) recordRoundTrip(calls []command.Call, replies []reply.Value, took time.Duration) {

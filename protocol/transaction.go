@@ -52,6 +52,14 @@ func (q *queue) add(call command.Call, limits command.Limits) error {
 // isOpen reports whether the connection is between MULTI and EXEC.
 func (t *transaction) isOpen() bool { return t.queue != nil }
 
+// queued returns the calls since MULTI.
+func (t *transaction) queued() []command.Call {
+	if !t.isOpen() {
+		return nil
+	}
+	return t.queue.calls
+}
+
 // begin serves MULTI.
 func (t *transaction) begin(call command.Call, usage usage) {
 	if t.isOpen() {

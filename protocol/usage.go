@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"iter"
 	"sync/atomic"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/catalog"
+	"github.com/tenuredb/tenure/protocol/internal/latency"
 )
 
 // Usage counts what a server has done since it started.
@@ -47,9 +49,6 @@ func (s *Server) Usage() Usage {
 	return u
 }
 
-// resetStats serves CONFIG RESETSTAT.
-func (s *Server) resetStats() { s.stats.usage.reset() }
-
 // overflows counts the clients that were dropped for falling behind with their messages.
 func (s *Server) overflows() int64 {
 	return s.broker.hub.Stats().Overflows + s.invalidator.table.Stats().Overflows + s.monitors.overflows.Load()
@@ -59,7 +58,17 @@ func (s *Server) overflows() int64 {
 type usage []commandCounters
 
 type commandCounters struct {
-	calls, nanos, rejected, failed atomic.Int64
+	timed                     atomic.Pointer[latency.Histogram] // nil until it is needed, as it takes 7 KiB
+	untimed, rejected, failed atomic.Int64
+}
+
+func (c *commandCounters) histogram() *latency.Histogram {
+	for {
+		if h := c.timed.Load(); h != nil {
+			return h
+		}
+		c.timed.CompareAndSwap(nil, new(latency.Histogram))
+	}
 }
 
 func newUsage() usage { return make(usage, command.Rows()) }
@@ -67,7 +76,7 @@ func newUsage() usage { return make(usage, command.Rows()) }
 // count counts a call that has run, without a time.
 func (u usage) count(spec *command.Spec, value reply.Value) {
 	c := &u[spec.Row]
-	c.calls.Add(1)
+	c.untimed.Add(1)
 	if value.IsError() {
 		c.failed.Add(1)
 	}
@@ -80,10 +89,10 @@ func (u usage) countGuards(call command.Call, value reply.Value) {
 	}
 }
 
-// countAll is count for calls that took a time each. A run of one command is added up first, because all
+// countAll is count for calls that waited together. A run of one command is added up first, because all
 // connections share the counters.
-func (u usage) countAll(calls []command.Call, replies []reply.Value, each time.Duration) {
-	run := int64(0)
+func (u usage) countAll(calls []command.Call, replies []reply.Value, wait time.Duration) {
+	run, share := int64(0), wait/time.Duration(len(calls))
 	for i := range calls {
 		c := &u[calls[i].Spec.Row]
 		if replies[i].IsError() {
@@ -91,8 +100,7 @@ func (u usage) countAll(calls []command.Call, replies []reply.Value, each time.D
 		}
 		run++
 		if i+1 == len(calls) || calls[i+1].Spec != calls[i].Spec {
-			c.calls.Add(run)
-			c.nanos.Add(run * int64(each))
+			c.histogram().Add(run, wait, time.Duration(run)*share)
 			run = 0
 		}
 	}
@@ -103,7 +111,8 @@ func (u usage) reject(spec *command.Spec) { u[spec.Row].rejected.Add(1) }
 
 func (u usage) reset() {
 	for i := range u {
-		for _, n := range []*atomic.Int64{&u[i].calls, &u[i].nanos, &u[i].rejected, &u[i].failed} {
+		u[i].timed.Store(nil)
+		for _, n := range []*atomic.Int64{&u[i].untimed, &u[i].rejected, &u[i].failed} {
 			n.Store(0)
 		}
 	}
@@ -113,9 +122,30 @@ func (u usage) reset() {
 func (u usage) all() (used []CommandUsage) {
 	for _, spec := range catalog.Rows() {
 		c := &u[spec.Row]
-		if c.calls.Load()+c.rejected.Load() > 0 {
-			used = append(used, CommandUsage{spec.Name, c.calls.Load(), c.rejected.Load(), c.failed.Load(), time.Duration(c.nanos.Load())})
+		entry := CommandUsage{Name: spec.Name, Calls: c.untimed.Load(), Rejected: c.rejected.Load(), Failed: c.failed.Load()}
+		if h := c.timed.Load(); h != nil {
+			timed := h.Distribution()
+			entry.Calls, entry.Time = entry.Calls+timed.Calls, timed.Spent
+		}
+		if entry.Calls+entry.Rejected > 0 {
+			used = append(used, entry)
 		}
 	}
 	return used
+}
+
+// waits yields how long the calls of each command have waited, if any were timed.
+func (u usage) waits(specs []*command.Spec) iter.Seq2[*command.Spec, *latency.Distribution] {
+	return func(yield func(*command.Spec, *latency.Distribution) bool) {
+		for _, spec := range specs {
+			h := u[spec.Row].timed.Load()
+			if h == nil {
+				continue
+			}
+			waits := h.Distribution()
+			if waits.Calls > 0 && !yield(spec, waits) {
+				return
+			}
+		}
+	}
 }

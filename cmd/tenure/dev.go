@@ -35,10 +35,13 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 	if err != nil {
 		return err
 	}
+	// SHUTDOWN on any node stops all three, as a client that sends it expects the process to end.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	var running []*instance
 	defer func() { err = errors.Join(err, stopAll(running)) }()
 	for _, setup := range setups {
-		started, err := c.Node.start(setup, c.LogLevel.variable())
+		started, err := c.Node.start(setup, c.LogLevel.variable(), stop)
 		if err != nil {
 			return err
 		}

@@ -25,7 +25,8 @@ import (
 type nodeSetup struct {
 	name, dir      string
 	clients, peers net.Listener
-	sentinel, web  net.Listener // may be nil
+	sentinel, web  net.Listener  // may be nil
+	socket         *unixListener // may be nil
 	contact        raftnode.Contact
 
 	founders      raftnode.Peers
@@ -55,7 +56,8 @@ func listen(addr, flag string) (net.Listener, error) {
 	return ln, nil
 }
 
-func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar) (*instance, error) {
+// start opens a node and serves its ports. A client's SHUTDOWN calls stop.
+func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*instance, error) {
 	log := loggerTo(queuedStderr, level, f.LogFormat).With("node", setup.name)
 	f.warn(log)
 	node, err := session.Open(raftnode.Config{
@@ -93,6 +95,7 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar) (*instance, err
 		MaxMemory:        int64(f.Maxmemory),
 		Password:         setup.password,
 		SlowlogThreshold: f.SlowlogThreshold,
+		Stop:             stop,
 		EnableDebug:      f.EnableDebugCommand,
 		MasterName:       string(f.MasterName),
 		Version:          version(),
@@ -105,14 +108,19 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar) (*instance, err
 	if setup.web != nil {
 		cfg.OnRoundTrip = durations.Observe
 	}
-	running.serve(setup.clients, cfg)
+	listeners := []net.Listener{setup.clients}
+	if setup.socket != nil {
+		listeners = append(listeners, setup.socket)
+		cfg.UnixSocket, cfg.UnixSocketPerm = setup.socket.path, setup.socket.perm
+	}
+	running.serve(cfg, listeners...)
 	if setup.web != nil {
 		metrics := &web.Metrics{Node: node, Server: running.servers[0], Durations: durations, Version: version(), MaxMemory: cfg.MaxMemory, DroppedLogLines: queuedStderr.Dropped}
 		running.serveWeb(setup.web, web.NewServer(metrics, setup.profiling, log))
 	}
 	if setup.sentinel != nil {
 		cfg.Sentinel, cfg.ClientPort = true, running.servers[0]
-		running.serve(setup.sentinel, cfg)
+		running.serve(cfg, setup.sentinel)
 	}
 	log.Info("started", "version", version(), "clients", setup.clients.Addr(), "peers", setup.peers.Addr(), "dir", setup.dir, "maxmemory_bytes", cfg.MaxMemory)
 	return running, nil
@@ -130,12 +138,12 @@ func (f *nodeFlags) sharedSettings(setup nodeSetup) map[string]string {
 	return settings
 }
 
-// serve answers the clients of a port until drain.
-func (i *instance) serve(ln net.Listener, cfg protocol.Config) {
+// serve answers the clients of the listeners until drain.
+func (i *instance) serve(cfg protocol.Config, listeners ...net.Listener) {
 	server := protocol.NewServer(cfg, i.node)
 	i.servers = append(i.servers, server)
 	go func() {
-		if err := server.Serve(ln); err != nil {
+		if err := server.Serve(listeners...); err != nil {
 			fatal(err)
 		}
 	}()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"time"
@@ -12,19 +13,24 @@ import (
 	"github.com/tenuredb/tenure/raftnode"
 )
 
-const defaultPeerPort = "7379"
+const (
+	defaultPeerPort   = "7379"
+	defaultSocketPerm = 0o700
+)
 
 type serveCmd struct {
-	ID            nodeName      `default:"n1" help:"This node's name, which no other member has."`
-	Dir           string        `default:"./tenure-node" type:"path" help:"Data directory. It is created if need be."`
-	Listen        string        `default:"127.0.0.1:6379" help:"Address for Redis clients."`
-	PeerListen    string        `placeholder:"HOST:PORT" help:"Address for the other nodes. Default: 127.0.0.1, with this node's port in --peers or else 7379."`
-	Peers         peerList      `placeholder:"NAME=HOST:PORT,..." help:"Every founding node's name and peer address, the same on all of them. Without it or --join, the node is a cluster of one."`
-	Join          addrList      `placeholder:"HOST:PORT,..." help:"Peer ports of a running cluster, which this node joins if its directory is empty."`
-	JoinOnly      bool          `help:"Never be part of a new cluster: with an empty directory, wait for a leader. Set it once the cluster has been founded."`
-	FoundingDelay time.Duration `default:"2s" help:"How long empty nodes wait before they found a cluster, so that any node that remembers them can object."`
-	PeerAdvertise hostPort      `placeholder:"HOST:PORT" help:"Where the other nodes reach a node that joins. Default: --peer-listen."`
-	LogLevel      logLevel      `default:"info" help:"debug, info, warn or error."`
+	ID             nodeName      `default:"n1" help:"This node's name, which no other member has."`
+	Dir            string        `default:"./tenure-node" type:"path" help:"Data directory. It is created if need be."`
+	Listen         string        `default:"127.0.0.1:6379" help:"Address for Redis clients."`
+	Unixsocket     string        `type:"path" placeholder:"PATH" help:"A Unix socket for Redis clients, beside --listen. It asks for the same passwords, and never uses TLS."`
+	Unixsocketperm *permissions  `placeholder:"700" help:"Its file mode, in octal. By default only this user may connect."`
+	PeerListen     string        `placeholder:"HOST:PORT" help:"Address for the other nodes. Default: 127.0.0.1, with this node's port in --peers or else 7379."`
+	Peers          peerList      `placeholder:"NAME=HOST:PORT,..." help:"Every founding node's name and peer address, the same on all of them. Without it or --join, the node is a cluster of one."`
+	Join           addrList      `placeholder:"HOST:PORT,..." help:"Peer ports of a running cluster, which this node joins if its directory is empty."`
+	JoinOnly       bool          `help:"Never be part of a new cluster: with an empty directory, wait for a leader. Set it once the cluster has been founded."`
+	FoundingDelay  time.Duration `default:"2s" help:"How long empty nodes wait before they found a cluster, so that any node that remembers them can object."`
+	PeerAdvertise  hostPort      `placeholder:"HOST:PORT" help:"Where the other nodes reach a node that joins. Default: --peer-listen."`
+	LogLevel       logLevel      `default:"info" help:"debug, info, warn or error."`
 
 	Advertise         hostPort `group:"Discovery" placeholder:"HOST:PORT" help:"The address that SENTINEL gives out for this node. Default: --listen, or for 0.0.0.0 this node's host in --peers."`
 	SentinelListen    string   `group:"Discovery" placeholder:"HOST:PORT" help:"A further port that calls itself a sentinel, for clients that insist. The client port answers SENTINEL too."`
@@ -39,7 +45,7 @@ type serveCmd struct {
 
 func (*serveCmd) Help() string {
 	return `The same command line starts and restarts a node, also after its directory was erased.
-On SIGTERM or Ctrl-C a leader hands over, and the node answers what is pending before it exits.
+On SIGTERM, Ctrl-C or SHUTDOWN a leader hands over, and the node answers what is pending before it exits.
 
 Example, for the first of three:
 
@@ -60,7 +66,17 @@ func (c *serveCmd) Run(ctx context.Context, unknown unknownVariables) (err error
 	if err != nil {
 		return err
 	}
-	running, err := c.Node.start(setup, level)
+	// This comes last, as it leaves a file behind unless it is closed.
+	setup.socket, err = c.listenUnix()
+	if err != nil {
+		return err
+	}
+	if setup.socket != nil {
+		defer setup.socket.Close()
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	running, err := c.Node.start(setup, level, stop)
 	if err != nil {
 		return err
 	}
@@ -82,6 +98,8 @@ func (c *serveCmd) check() error {
 		return errors.New("give --peers to found a cluster, or --join to join one, not both")
 	case founding && c.PeerAdvertise != "":
 		return errors.New("--peer-advertise does not go with --peers, which gives this node's address")
+	case c.Unixsocketperm != nil && c.Unixsocket == "":
+		return errors.New("--unixsocketperm needs --unixsocket")
 	case c.EnableProfiling && c.HTTPListen == "":
 		return errors.New("--enable-profiling needs --http-listen")
 	}
@@ -141,6 +159,22 @@ func (c *serveCmd) listen(setup *nodeSetup) (err error) {
 		}
 	}
 	return nil
+}
+
+// listenUnix returns nil if there is to be no Unix socket.
+func (c *serveCmd) listenUnix() (ln *unixListener, err error) {
+	if c.Unixsocket == "" {
+		return ln, nil
+	}
+	perm := fs.FileMode(defaultSocketPerm)
+	if c.Unixsocketperm != nil {
+		perm = fs.FileMode(*c.Unixsocketperm)
+	}
+	ln, err = listenUnix(c.Unixsocket, perm)
+	if err != nil {
+		return nil, fmt.Errorf("--unixsocket: %w", err)
+	}
+	return ln, nil
 }
 
 // ownPeer returns this node's peer address from --peers or --peer-advertise. Both results are empty if

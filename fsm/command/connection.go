@@ -1,6 +1,9 @@
 package command
 
-import "github.com/tenuredb/tenure/fsm/reply"
+import (
+	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
+)
 
 // handshake is the flags of the commands that a connection may send in any state.
 const handshake = NoScript | Loading | Stale | Fast | NoAuth | AllowBusy
@@ -69,6 +72,15 @@ var connectionCommands = []Spec{
 		Name: "client|unblock", Arity: -3, Flags: Admin | NoScript | Loading | Stale, Group: GroupConnection,
 		Syntax:  "client-id [TIMEOUT | ERROR]",
 		Summary: "Ends the wait of a connection to this node.",
+	},
+	{
+		Name: "client|pause", Arity: -3, Flags: operating, Group: GroupConnection, Since: versions.Caching,
+		Syntax:  "timeout [WRITE | ALL]",
+		Summary: "Holds back the commands, or only the writes, of this node's clients for so many milliseconds. Other nodes carry on.",
+	},
+	{
+		Name: "client|unpause", Arity: 2, Flags: operating, Group: GroupConnection, Since: versions.Caching,
+		Summary: "Ends this node's pause of writes.",
 	},
 	{
 		Name: "client|reply", Arity: 3, Flags: NoScript | Loading | Stale | NoMulti, Group: GroupConnection,

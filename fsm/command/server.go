@@ -1,11 +1,10 @@
 package command
 
-import "github.com/tenuredb/tenure/fsm/versions"
-
 import (
 	"strconv"
 
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 var serverCommands = []Spec{
@@ -60,7 +59,7 @@ var serverCommands = []Spec{
 	},
 	{
 		Name: "config|resetstat", Arity: 2, Flags: Admin | NoScript | Loading | Stale, Group: GroupServer,
-		Summary: "Clears this node's INFO commandstats.",
+		Summary: "Clears this node's counters in INFO, and its histograms of latency.",
 	},
 	{
 		Name: "save", Arity: 1, Flags: Admin | NoScript | NoMulti, Group: GroupServer,
@@ -74,6 +73,11 @@ var serverCommands = []Spec{
 		Name: "lastsave", Arity: 1, Flags: Loading | Stale | Fast, Group: GroupServer,
 		Categories: []string{"admin", "dangerous"},
 		Summary:    "Returns the Unix time at which this node last finished a snapshot, or else started.",
+	},
+	{
+		Name: "shutdown", Arity: -1, Flags: operating | NoMulti | AllowBusy, Group: GroupServer, Since: versions.Caching,
+		Syntax:  "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]",
+		Summary: "Stops this node, as SIGTERM does. With SAVE, it first takes a snapshot.",
 	},
 	{
 		Name: "debug", Arity: -2, Flags: Admin | NoScript | Loading | Stale, Group: GroupServer,

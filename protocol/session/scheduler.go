@@ -136,6 +136,9 @@ func (s *scheduler) candidates() (found []*waiter) {
 	q := s.queues
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.held {
+		return nil
+	}
 	listed := q.ready
 	q.ready = nil
 	for i, at := range listed {

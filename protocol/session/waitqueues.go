@@ -34,6 +34,7 @@ type waitQueues struct {
 	joined     uint64
 	asleep     int
 	lastWakeup wakeup
+	held       bool // no turns are given; see [Blocker.HoldBlocked]
 }
 
 func newWaitQueues() *waitQueues { return &waitQueues{changed: notify.NewSignal()} }
@@ -125,10 +126,14 @@ func (q *waitQueues) anyAsleepAhead(w *waiter) bool {
 	return w.competes() && q.anyQueue(w, func(at *queue) bool { return slices.ContainsFunc(at.waiters, isAsleep) })
 }
 
-// anyReady reports whether a queue of w may have been ready since a wakeup up to cutoff.
+// anyReady reports whether a queue of w may have been ready since a wakeup up to cutoff. While
+// the queues are held, none counts, as there is no turn to wait for.
 func (q *waitQueues) anyReady(w *waiter, cutoff wakeup) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.held {
+		return false
+	}
 	if q.sweep.since != 0 && q.sweep.since <= cutoff {
 		return true
 	}

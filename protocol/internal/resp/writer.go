@@ -28,6 +28,8 @@ type Writer struct {
 	RESP3 bool
 	// Muted drops the replies that follow, except pushes.
 	Muted bool
+	// Errors, if not nil, counts the errors among the replies. It misses those within a muted array.
+	Errors *ErrorCounts
 
 	out      io.Writer
 	buf      []byte
@@ -69,6 +71,9 @@ func (w *Writer) spill() {
 // Reply renders v. A CR or LF in a status or an error becomes a space.
 func (w *Writer) Reply(v reply.Value) {
 	if w.Muted && v.Kind != reply.KindPush {
+		if v.IsError() {
+			w.Errors.add(v.Text)
+		}
 		return
 	}
 	w.borrowBuffer()
@@ -82,6 +87,9 @@ func (w *Writer) Reply(v reply.Value) {
 func (w *Writer) render(v reply.Value) {
 	if w.err != nil {
 		return
+	}
+	if v.IsError() {
+		w.Errors.add(v.Text)
 	}
 	switch {
 	case len(v.Text) > flushAt && v.Kind == reply.KindBulk, v.Kind == reply.KindChunked:
