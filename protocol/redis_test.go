@@ -31,7 +31,7 @@ func TestCommandInfoIsRedis(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, info := range infos {
-			info.Tips, info.CommandPolicy, info.KeySpecs = nil, nil, nil // absent or coarser, as the reference says
+			info.Tips, info.CommandPolicy, info.KeySpecs = nil, nil, nil // Tenure has no tips, and see TestKeySpecsAreRedis
 			info.Flags = slices.DeleteFunc(info.Flags, func(f string) bool { return slices.Contains(unreported, f) })
 		}
 		return infos
