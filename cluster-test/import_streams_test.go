@@ -78,12 +78,31 @@ func TestImportCutsAStreamToTheTargetsLimitsAndNamesWhatIsOver(t *testing.T) {
 	expectContents(t, to.Addr, want)
 }
 
+func TestImportCopiesNackedEntriesAndSettingsAndWarnsOfIdempotentIDs(t *testing.T) {
+	t.Parallel()
+	from, to := importSource(t), loneNode(t)
+	source := openSession(t, from)
+	fillQueue(source, 4)
+	source.lines("XNACK k g FAIL IDS 2 1-1 2-1", "XNACK k g FATAL IDS 1 4-1", "XDEL k 2-1",
+		"XCFGSET k IDMP-DURATION 7000 IDMP-MAXSIZE 5", "XADD k IDMP p m * f v", "XADD plain 1 f v")
+	output := startImport(t, from, to.Addr).expect(0, "2 copied", `warning: db 0, key "k": its idempotent IDs (1) were not copied`)
+	if strings.Contains(output, `"plain"`) {
+		t.Errorf("the import names a stream that it copied whole:\n%s", output)
+	}
+	expectContents(t, to.Addr, contents(t, from))
+	stream := byName(openSession(t, to.Addr).do("XINFO", "STREAM", "k", "FULL"))
+	nacked := byName(stream["groups"].Items[0])["nacked-count"].Int
+	if duration, size := stream["idmp-duration"].Int, stream["idmp-maxsize"].Int; duration != 7000 || size != 5 || nacked != 3 {
+		t.Errorf("the copy has IDMP-DURATION %d, IDMP-MAXSIZE %d and %d nacked entries", duration, size, nacked)
+	}
+}
+
 func TestImportOfWhatOnlyRedisHasInAStream(t *testing.T) {
 	t.Parallel()
 	from, to := realRedis(t), loneNode(t)
 	source, long := openSession(t, from), strings.Repeat("n", 4097)
 	fillQueue(source, 2)
-	source.lines("XNACK k g FAIL IDS 1 2-1", "XGROUP CREATE group "+long+" $ MKSTREAM",
+	source.lines("XGROUP CREATE group "+long+" $ MKSTREAM",
 		"XGROUP CREATE consumer g $ MKSTREAM", "XGROUP CREATECONSUMER consumer g "+long)
 	startImport(t, from, to.Addr).expect(1, "1 copied",
 		`key "group": the name of one of its groups or consumers has more than 4096 bytes`, `key "consumer": the name of`)
@@ -93,6 +112,5 @@ func TestImportOfWhatOnlyRedisHasInAStream(t *testing.T) {
 			delete(want, name)
 		}
 	}
-	want[`db 0 "k" "group g, consumer "`] = "consumer" // who holds what was released
 	expectContents(t, to.Addr, want)
 }

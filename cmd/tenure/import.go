@@ -124,11 +124,20 @@ func (p importProgress) Advanced(keys int) {
 }
 
 func (p importProgress) Skipped(db int, key, reason string) {
+	_ = p.bar.Clear()
+	fmt.Printf("not copied: db %d, key %s: %s\n", db, quoteKey(key), reason)
+}
+
+func (p importProgress) Omitted(db int, key, what string) {
+	_ = p.bar.Clear()
+	fmt.Fprintf(os.Stderr, "warning: db %d, key %s: %s\n", db, quoteKey(key), what)
+}
+
+func quoteKey(key string) string {
 	const longestName = 1024
 	name := fmt.Sprintf("%q", key[:min(len(key), longestName)])
 	if len(key) > longestName {
 		name += fmt.Sprintf("... (%d bytes)", len(key))
 	}
-	_ = p.bar.Clear()
-	fmt.Printf("not copied: db %d, key %s: %s\n", db, name, reason)
+	return name
 }

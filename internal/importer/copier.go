@@ -151,7 +151,7 @@ func (c *copier) copyInPages(ctx context.Context, k *keyCopy) error {
 	return k.err
 }
 
-// recordFailures records in the tally the keys that were skipped or have vanished. It returns the names
+// recordFailures records in the tally the keys that were skipped, have vanished, or were copied in part. It returns the names
 // of those that changed during the copy, which are to be tried again.
 func (c *copier) recordFailures(keys []*keyCopy) (again []string) {
 	for _, k := range keys {
@@ -163,6 +163,8 @@ func (c *copier) recordFailures(keys []*keyCopy) (again []string) {
 			c.tally.vanished()
 		case errors.Is(k.err, errChanged):
 			again = append(again, k.name)
+		case k.omitted != "":
+			c.tally.omitted(c.db, k.name, k.omitted)
 		}
 	}
 	return again

@@ -20,6 +20,8 @@ type Observer interface {
 	Advanced(keys int)
 	// Skipped reports a key that cannot be copied. The target keeps whatever it has under that name.
 	Skipped(db int, key, reason string)
+	// Omitted reports what the copy of a key lacks. The key counts as copied.
+	Omitted(db int, key, what string)
 }
 
 // Totals count what became of the keys. A key can count twice, because SCAN may list it twice while
@@ -170,6 +172,12 @@ func (t *tally) vanished() {
 	defer t.mu.Unlock()
 	t.totals.Vanished++
 	t.observer.Advanced(1)
+}
+
+func (t *tally) omitted(db int, key, what string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.observer.Omitted(db, key, what)
 }
 
 func (t *tally) skipped(db int, key string, reason skipError) {

@@ -18,8 +18,9 @@ type source struct {
 type keyCopy struct {
 	name           string
 	dataType       *dataType
-	firstPageBytes int   // an estimate
-	err            error // ends the attempt: errVanished, errChanged or a skipError
+	firstPageBytes int    // an estimate
+	err            error  // ends the attempt: errVanished, errChanged or a skipError
+	omitted        string // says what the copy lacks, if anything
 
 	cursor uint64 // where the next page begins
 	count  int    // how many elements to ask for in the next page

@@ -9,11 +9,12 @@ import (
 // be split into transactions at any point:
 //
 //	streamStart
+//	streamSettings, unless they are the defaults
 //	for each group: the group, its consumers, and its pending entries
 //	the entries
 //	streamHeader
 //
-// Only XCLAIM can create a pending entry, and it needs an entry to claim, but the source may have deleted
+// Only XCLAIM and XNACK can create a pending entry, and they need an entry to claim, but the source may have deleted
 // or trimmed the real one. So the pending entries are copied while the stream is still empty. Each is
 // claimed on a placeholder entry, which is then trimmed away. Trimming leaves the pending list as it is,
 // and lets the IDs be used again.
@@ -34,6 +35,11 @@ type streamHeader struct {
 	added              int64
 }
 
+// streamSettings are those of XCFGSET.
+type streamSettings struct{ duration, maxSize int64 }
+
+var defaultStreamSettings = streamSettings{duration: 100, maxSize: 100}
+
 type streamEntry struct {
 	id     streamID
 	fields []string // names and values, alternating
@@ -51,9 +57,10 @@ type pendingEntry struct {
 	group, consumer         string
 	id                      streamID
 	deliveredAt, deliveries int64
+	nacked                  bool // XNACK has released it, so it has neither a consumer nor a time
 }
 
-// unknown is the entries-read of a group for which the server has lost count.
+// unknown is the entries-read of a group for which the server has lost count, and the idle time of a nacked entry.
 const unknown = -1
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
@@ -64,6 +71,10 @@ func (s streamStart) write(key string) []command {
 
 func (h streamHeader) write(key string) []command {
 	return []command{{"XSETID", key, h.lastID.String(), "ENTRIESADDED", decimal(h.added), "MAXDELETEDID", h.maxDeleted.String()}}
+}
+
+func (s streamSettings) write(key string) []command {
+	return []command{{"XCFGSET", key, "IDMP-DURATION", decimal(s.duration), "IDMP-MAXSIZE", decimal(s.maxSize)}}
 }
 
 func (e streamEntry) write(key string) []command {
@@ -80,13 +91,15 @@ func (c streamConsumer) write(key string) []command {
 
 func (p pendingEntry) write(key string) []command {
 	id := p.id.String()
-	return []command{
-		{"XADD", key, id, "", ""},
-		{"XCLAIM", key, p.group, p.consumer, "0", id, "TIME", decimal(p.deliveredAt), "RETRYCOUNT", decimal(p.deliveries), "FORCE", "JUSTID"},
+	pend := command{"XCLAIM", key, p.group, p.consumer, "0", id, "TIME", decimal(p.deliveredAt), "RETRYCOUNT", decimal(p.deliveries), "FORCE", "JUSTID"}
+	if p.nacked {
+		pend = command{"XNACK", key, p.group, "FAIL", "IDS", "1", id, "RETRYCOUNT", decimal(p.deliveries), "FORCE"}
 	}
+	return []command{{"XADD", key, id, "", ""}, pend}
 }
 
 func (streamStart) size() int      { return 0 }
+func (streamSettings) size() int   { return 0 }
 func (streamHeader) size() int     { return 0 }
 func (g streamGroup) size() int    { return len(g.name) }
 func (c streamConsumer) size() int { return len(c.group) + len(c.name) }

@@ -109,7 +109,22 @@ func (r *streamReader) begin(k *keyCopy, stream map[string]any) error {
 		return skipError("its last ID is below that of an entry that was deleted from it")
 	}
 	k.addPart(streamStart{r.header.added})
+	if stream["idmp-duration"] != nil { // since Redis 8.6
+		r.takeIdempotency(k, stream)
+	}
 	return r.beginGroup(k)
+}
+
+// takeIdempotency copies the settings of XCFGSET. No command lists the idempotent IDs themselves.
+func (r *streamReader) takeIdempotency(k *keyCopy, stream map[string]any) {
+	settings := streamSettings{r.number(stream["idmp-duration"]), r.number(stream["idmp-maxsize"])}
+	if settings != defaultStreamSettings {
+		k.addPart(settings)
+	}
+	tracked := r.number(stream["iids-tracked"])
+	if tracked > 0 {
+		k.omitted = fmt.Sprintf("its idempotent IDs (%d) were not copied, so an XADD that repeats one adds its entry again", tracked)
+	}
 }
 
 // beginGroup moves on to the next group, or to the entries if no group is left.
@@ -183,10 +198,8 @@ func (r *streamReader) readPending(ctx context.Context, tx redis.Pipeliner, k *k
 		for _, item := range rows {
 			row := r.row(item, 4)
 			p = pendingEntry{group: group, id: r.id(row[0]), consumer: r.text(row[1]), deliveries: r.number(row[3])}
-			// After XNACK the idle time is -1. A delivery time of 0 then lets any consumer claim the entry.
-			if idle := r.number(row[2]); idle >= 0 {
-				p.deliveredAt = max(0, now-idle)
-			}
+			idle := r.number(row[2])
+			p.deliveredAt, p.nacked = max(0, now-idle), idle == unknown
 			if err := checkStreamName(p.consumer); err != nil {
 				return err
 			}
