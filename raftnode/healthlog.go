@@ -54,7 +54,7 @@ func (h *healthLog) log(status Status, progress fsm.Progress) {
 	h.logClocks(status)
 	// A feed whose workers barely keep up fills often, and data near the limit crosses it often.
 	if progress.Held > 0 && h.feedFull.isDue() {
-		h.logger.Warn("an expiry feed is full, and its expiries are held. Its workers must delete the entries that they have handled, by XDEL or XTRIM",
+		h.logger.Warn("an expiry feed is full, and its expiries are held. Its workers must delete the entries that they have handled, by XACKDEL, XDEL or XTRIM",
 			"held", progress.Held)
 	}
 	if h.maxMemory > 0 && progress.Bytes > h.maxMemory && h.memoryFull.isDue() {
