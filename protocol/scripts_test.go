@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"context"
-	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -23,7 +22,7 @@ func (n *fakeNode) DescribeWith(func(command.Call) reply.Value) {}
 func TestEveryCommandWithoutAHandlerAnswersAScript(t *testing.T) {
 	server := NewServer(Config{}, newFakeNode())
 	defer func() { _ = server.Shutdown(t.Context()) }()
-	describer := scriptDescriber{server, &net.TCPAddr{Port: 6379}}
+	describer := scriptDescriber{server}
 	for _, spec := range fsmtest.Specs() {
 		if spec.HasHandler() || spec.Is(command.NoScript) {
 			continue
