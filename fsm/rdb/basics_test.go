@@ -35,7 +35,7 @@ func TestLengthsAndStringsReadBack(t *testing.T) {
 		"-2147483648", "-9223372036854775808", "99999999999999999999", strings.Repeat("long\x00", 50_000),
 	}
 	var b bytes.Buffer
-	e := rdb.NewEncoder(&b)
+	e := rdb.NewEncoder(&b, rdb.Redis88)
 	for _, n := range lengths {
 		e.Length(n)
 	}
@@ -91,7 +91,7 @@ func TestBadStringsAreRefused(t *testing.T) {
 func TestEncoderKeepsItsFirstError(t *testing.T) {
 	r, w := io.Pipe()
 	r.Close()
-	e := rdb.NewEncoder(w)
+	e := rdb.NewEncoder(w, rdb.Redis88)
 	e.Text(strings.Repeat("x", 200_000))
 	if err := e.Finish(); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("the error is %v", err)

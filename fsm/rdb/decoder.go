@@ -25,7 +25,7 @@ const (
 
 // copyStep is the most that is copied at once. Go cannot interrupt a copy, and a garbage collection
 // that waits for one holds up the whole process.
-const copyStep = 64 << 10
+const copyStep = 32 << 10
 
 // Limits bound the memory of a [Decoder].
 type Limits struct {

@@ -10,14 +10,18 @@ import (
 // An Encoder writes the parts of the format, through a buffer of bounded size. After its first error,
 // which [Encoder.Flush] returns, it writes nothing more.
 type Encoder struct {
-	to       io.Writer
+	to     io.Writer
+	reader Version
+	// needsReader is set if older servers would misread what was written, whatever its type.
+	needsReader bool
+
 	buffer   []byte
 	checksum uint64 // of what has left the buffer
 	err      error
 }
 
-// NewEncoder returns an encoder that writes to w.
-func NewEncoder(w io.Writer) *Encoder { return &Encoder{to: w} }
+// NewEncoder returns an encoder that writes to w, for a server of that version.
+func NewEncoder(w io.Writer, reader Version) *Encoder { return &Encoder{to: w, reader: reader} }
 
 // Flush writes what is in the buffer, and returns the first error.
 func (e *Encoder) Flush() error {
@@ -80,8 +84,10 @@ func (e *Encoder) Text(s string) {
 }
 
 // Raw writes the bytes of a string, without its length.
-func (e *Encoder) Raw(s string) {
-	for s != "" && e.err == nil {
+func (e *Encoder) Raw(s string) { writeRaw(e, s) }
+
+func writeRaw[T string | []byte](e *Encoder, s T) {
+	for len(s) > 0 && e.err == nil {
 		step := min(len(s), copyStep-len(e.buffer))
 		e.keep(append(e.buffer, s[:step]...))
 		s = s[step:]

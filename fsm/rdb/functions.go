@@ -21,7 +21,7 @@ var (
 // EncodeFunctions returns the payload of FUNCTION DUMP for the sources of some libraries.
 func EncodeFunctions(sources []string) string {
 	var payload strings.Builder
-	e := NewEncoder(&payload)
+	e := NewEncoder(&payload, Redis70)
 	for _, source := range sources {
 		e.Byte(opFunction)
 		e.Text(source)

@@ -2,7 +2,9 @@ package rdb
 
 import (
 	"encoding/binary"
+	"errors"
 	"hash/crc64"
+	"io"
 	"strings"
 )
 
@@ -41,6 +43,48 @@ func checksumOf(s string) (sum uint64) {
 		sum, s = UpdateChecksum(sum, step[:n]), s[n:]
 	}
 	return sum
+}
+
+// ReadPayload passes the value in a payload to the visitor that visit returns for its kind. It fails with
+// ErrFooter, or with an [*Error].
+func ReadPayload(payload string, limits Limits, visit func(Kind) Visitor) error {
+	d, err := OpenPayload(payload, limits)
+	if err != nil {
+		return err
+	}
+	t := TypeOf(d.Byte(), d.version)
+	if t.Kind() == 0 {
+		d.refuse(t)
+		return d.err
+	}
+	d.Value(t, visit(t.Kind()))
+	if d.offset < d.end {
+		d.start = d.offset
+		d.fail(errors.New("more follows the value"))
+	}
+	return d.err
+}
+
+// IsPlainString reports whether a payload, unless it is damaged, holds a string that is not compressed. Any other
+// may stand for far more than its own size.
+func IsPlainString(payload string) bool {
+	return len(payload) > 1 && payload[0] == typeString.Code() && payload[1] != stringLZF
+}
+
+// WritePayload writes the payload of a value for a reader; see [TypeFor]. It bears the oldest version that can
+// hold the value, so older readers may take it too.
+func WritePayload(w io.Writer, v Value, reader Version) error {
+	t, err := TypeFor(v, reader)
+	if err != nil {
+		return err
+	}
+	e := NewEncoder(w, reader)
+	e.Byte(t.Code())
+	e.Value(t, v)
+	if e.needsReader {
+		return e.FinishPayload(reader)
+	}
+	return e.FinishPayload(t.since())
 }
 
 // FinishPayload writes the footer of a payload, and flushes.

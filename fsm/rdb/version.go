@@ -7,7 +7,6 @@ type Version uint16
 // The versions, each named for the first release that writes it.
 const (
 	Redis26  Version = 6  // the first with DUMP
-	Redis40  Version = 8  // binary scores
 	Redis50  Version = 9  // streams; also Redis 6
 	Redis70  Version = 10 // listpacks, functions, and the counters of streams
 	Redis72  Version = 11 // consumers' active times; also Valkey 7 and 8
