@@ -52,6 +52,7 @@ func (s Stream) oldestType() Type {
 			t = max(t, later)
 		}
 	}
+	need(typeStreamCounters, s.Header.Length == 0) // or Redis takes the highest ID for the first
 	need(typeStreamCounters, s.Header.Added != s.Header.Length || s.Header.MaxDeleted != ID{})
 	need(typeStreamReceipts, s.Receipts.Len > 0 || s.ReceiptCounts != ReceiptCounts{} || s.receiptLimits() != defaultReceiptLimits)
 	for g := range s.Groups.all() {
