@@ -5,10 +5,12 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/events"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/internal/executor"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/internal/waitlist"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // A BatchStatus says what became of a batch.
@@ -44,7 +46,7 @@ func (m *Machine) Apply(index, term uint64, e Entry, wanted func(BatchID) bool) 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if index > m.index && e.Term == term && (e.Base == 0 || e.Base == m.index) {
-		out = m.apply(e, wanted, m.reportTo)
+		out = m.apply(e, wanted)
 	} else {
 		for _, batch := range e.Batches {
 			out.Results = append(out.Results, Result{ID: batch.ID, Status: Refused})
@@ -63,24 +65,31 @@ func (s *state) begin(e Entry, listChanges bool) *executor.Executor {
 	x := executor.New(s.keys.Write(s.time), s.shared)
 	x.Limits, x.ClusterVersion = e.Limits, s.clusterVersion
 	x.MaxMemory, x.OverMemory = e.MaxMemory, e.OverMemory
+	if s.clusterVersion.Has(versions.Eviction) {
+		s.shared.Memory.SetFlags(eviction.Flags{MaxMemory: e.MaxMemory, Policy: e.Policy})
+		x.MaxMemory, x.Headroom = s.shared.Memory.MaxMemory, e.Headroom
+	}
 	s.shared.DropAbandoned(s.time)
 	x.Journal.ListsChanges = listChanges
 	x.DeleteOverdue(e.DeleteBudget.Items, e.DeleteBudget.Bytes)
 	return x
 }
 
-func (s *state) apply(e Entry, wanted func(BatchID) bool, reportTo *BatchID) Outcome {
-	x := s.begin(e, reportTo != nil)
+func (m *Machine) apply(e Entry, wanted func(BatchID) bool) Outcome {
+	s := &m.state
+	x := s.begin(e, m.listsChanges)
 	results := make([]Result, len(e.Batches))
 	for i, batch := range e.Batches {
 		results[i] = Result{ID: batch.ID, Status: s.admit(batch.ID)}
 		if results[i].Status == Applied {
 			x.SkipReads = !wanted(batch.ID)
 			// Each boot of each node numbers its connections from 1.
-			own := reportTo != nil && batch.ID.Node == reportTo.Node && batch.ID.Boot == reportTo.Boot
-			results[i].Answers = runBatch(x, s.lastBatches[batch.ID.Node].Node, batch, own)
+			x.OwnClient = batch.ID.Node == m.self.Node && batch.ID.Boot == m.self.Boot
+			results[i].Answers = runBatch(x, s.lastBatches[batch.ID.Node].Node, batch)
 		}
 	}
+	x.Evict(e.Victims)
+	m.reads.Count(x.Lookups())
 	// A rewind waits until nothing is overdue, or it would bring overdue items back to life.
 	if e.Rewind && !s.keys.NextDeadline().Passed(s.time) {
 		s.keys.BreakExpiredWatches(s.time)
@@ -108,9 +117,8 @@ func (s *state) admit(id BatchID) BatchStatus {
 	return Applied
 }
 
-// runBatch runs the pipelines of a node's batch. It returns no answers if x.SkipReads is set. own says
-// that the batch is from this very process.
-func runBatch(x *executor.Executor, node string, batch Batch, own bool) (answers []Answer) {
+// runBatch runs the pipelines of a node's batch. It returns no answers if x.SkipReads is set.
+func runBatch(x *executor.Executor, node string, batch Batch) (answers []Answer) {
 	var room []reply.Value // the replies of all pipelines share one allocation
 	if !x.SkipReads {
 		answers, room = make([]Answer, 0, len(batch.Pipelines)), make([]reply.Value, batch.calls())
@@ -118,7 +126,7 @@ func runBatch(x *executor.Executor, node string, batch Batch, own bool) (answers
 	for _, p := range batch.Pipelines {
 		p.enter(x, node)
 		x.Journal.Author = 0
-		if own {
+		if x.OwnClient {
 			x.Journal.Author = p.Conn
 		}
 		if x.SkipReads {

@@ -6,14 +6,17 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/eviction"
+	"github.com/tenuredb/tenure/fsm/internal/store"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
 // The first byte of an entry is its format. docs/storage.md describes the rest.
 const (
-	plainEntry   = 1
-	limitedEntry = 2 // it has a MaxMemory
+	plainEntry    = 1
+	limitedEntry  = 2 // it has a MaxMemory
+	evictingEntry = 3 // and a Policy, a Headroom and Victims
 )
 
 // An Entry is one step of the log.
@@ -31,14 +34,23 @@ type Entry struct {
 	// ClusterVersion raises the cluster version, if it is higher.
 	ClusterVersion versions.Version
 	Limits         command.Limits
-	// MaxMemory, if not 0, is the size of the data past which commands that grow it are refused.
-	// Without [versions.MaxMemory] the leader compares the two itself, and sets OverMemory.
+	// MaxMemory and Policy are the leader's flags, which count unless CONFIG SET has stored a value.
+	// Without [versions.MaxMemory] the leader compares the data with its limit itself, and sets OverMemory.
 	MaxMemory  int64
 	OverMemory bool
+	// Policy and the next two fields need [versions.Eviction].
+	Policy eviction.Policy
+	// Headroom is how far the batches may take the data past maxmemory, because eviction will make up for it.
+	Headroom int64
+	// Victims are evicted after the batches, for as long as the data is past maxmemory.
+	Victims []Victim
 	// DeleteBudget is how much of what is overdue to delete, before the batches run.
 	DeleteBudget Budget
 	Batches      []Batch
 }
+
+// A Victim is a key that the leader has chosen to evict.
+type Victim = store.Victim
 
 // A Budget bounds the deletions of one entry. They stop when either part is spent.
 type Budget struct {
@@ -101,7 +113,9 @@ func (e Entry) Encode() []byte {
 		size += batch.Size()
 	}
 	b := append(make([]byte, 0, size), plainEntry)
-	if e.MaxMemory > 0 {
+	if e.Policy != eviction.NoEviction || e.Headroom > 0 || len(e.Victims) > 0 {
+		b = e.appendEviction(append(b[:0], evictingEntry))
+	} else if e.MaxMemory > 0 {
 		b = wire.AppendUint(append(b[:0], limitedEntry), uint64(e.MaxMemory))
 	}
 	b = wire.AppendUint(b, e.Term)
@@ -117,6 +131,23 @@ func (e Entry) Encode() []byte {
 		b = batch.append(b)
 	}
 	return b
+}
+
+func (e *Entry) appendEviction(b []byte) []byte {
+	for _, n := range [...]int{int(e.MaxMemory), int(e.Policy), int(e.Headroom), len(e.Victims)} {
+		b = wire.AppendSize(b, n)
+	}
+	for _, v := range e.Victims {
+		b = wire.AppendString(wire.AppendSize(b, v.DB), v.Key)
+	}
+	return b
+}
+
+func (e *Entry) readEviction(r *wire.Reader) {
+	e.MaxMemory, e.Policy, e.Headroom = int64(r.Size(math.MaxInt)), eviction.Policy(r.Size(int(eviction.LastPolicy))), int64(r.Size(math.MaxInt/2))
+	for n := r.Count(); n > 0 && r.Err() == nil; n-- {
+		e.Victims = append(e.Victims, Victim{DB: r.Size(command.Databases - 1), Key: r.Text()})
+	}
 }
 
 // One number holds the database of a pipeline, plus userFollows if it names its user, plus its Touch
@@ -152,24 +183,20 @@ func (id BatchID) append(b []byte) []byte {
 // data is a string, the entry shares its memory. Bytes are copied.
 func DecodeEntry[T string | []byte](data T) (Entry, error) {
 	r := wire.NewReader(string(data))
-	var maxMemory int64
-	if format := r.Byte(); format == limitedEntry {
-		maxMemory = int64(r.Size(math.MaxInt))
-	} else if r.Err() == nil && format != plainEntry {
+	var e Entry
+	switch format := r.Byte(); {
+	case format == evictingEntry:
+		e.readEviction(r)
+	case format == limitedEntry:
+		e.MaxMemory = int64(r.Size(math.MaxInt))
+	case format != plainEntry && r.Err() == nil:
 		return Entry{}, fmt.Errorf("entry format %d: %w", format, ErrNewerRelease)
 	}
 	size := func() int { return r.Size(math.MaxInt32) }
-	e := Entry{
-		MaxMemory:      maxMemory,
-		Term:           r.Uint(),
-		Base:           r.Uint(),
-		Time:           r.Int(),
-		Rewind:         r.Bool(),
-		ClusterVersion: versions.Version(r.Uint()),
-		OverMemory:     r.Bool(),
-		Limits:         command.Limits{String: size(), Command: size(), Args: size()},
-		DeleteBudget:   Budget{Items: size(), Bytes: size()},
-	}
+	e.Term, e.Base, e.Time, e.Rewind = r.Uint(), r.Uint(), r.Int(), r.Bool()
+	e.ClusterVersion, e.OverMemory = versions.Version(r.Uint()), r.Bool()
+	e.Limits = command.Limits{String: size(), Command: size(), Args: size()}
+	e.DeleteBudget = Budget{Items: size(), Bytes: size()}
 	for n := r.Count(); n > 0 && r.Err() == nil; n-- {
 		e.Batches = append(e.Batches, readBatch(r))
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/internal/executor"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/internal/store"
@@ -20,8 +21,11 @@ var ErrNewerRelease = versions.ErrNewerRelease
 type Machine struct {
 	mu sync.RWMutex
 	state
-	// reportTo is the node and boot for which Apply lists changes, or nil. It is no part of the state.
-	reportTo *BatchID
+
+	// These are no part of the state.
+	self         BatchID // the node and boot of this process
+	listsChanges bool
+	reads        *ReadLog
 }
 
 // state is what a snapshot holds.
@@ -36,8 +40,12 @@ type state struct {
 }
 
 // New returns the state before the first entry: no data and no members.
-func New() *Machine {
-	return &Machine{state: state{clusterVersion: versions.First, lastBatches: map[string]BatchID{}, keys: keyspace.New(), shared: store.NewShared()}}
+func New() *Machine { return NewOn(BatchID{}) }
+
+// NewOn is New for the node and boot in self. The machine attributes changes, hits and misses to that process's clients.
+func NewOn(self BatchID) *Machine {
+	empty := state{clusterVersion: versions.First, lastBatches: map[string]BatchID{}, keys: keyspace.New(), shared: store.NewShared()}
+	return &Machine{state: empty, self: self, reads: newReadLog()}
 }
 
 // Fork returns an independent copy, at a cost that does not depend on the amount
@@ -46,18 +54,17 @@ func New() *Machine {
 func (m *Machine) Fork() *Machine {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	fork := &Machine{state: m.state}
+	fork := &Machine{state: m.state, reads: m.reads}
 	fork.lastBatches, fork.keys, fork.shared = maps.Clone(m.lastBatches), m.keys.Fork(), m.shared.Fork()
 	return fork
 }
 
-// ReportChanges makes Apply list its [events.Changes], attributing writes to the connections of the
-// node and boot in self. A nil self turns that off. Once ReportChanges has returned, every entry is
+// ReportChanges makes Apply list its [events.Changes], or stops that. Once it has returned, every entry is
 // either listed or visible to every read.
-func (m *Machine) ReportChanges(self *BatchID) {
+func (m *Machine) ReportChanges(on bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.reportTo = self
+	m.listsChanges = on
 }
 
 // SetMembers applies a change of membership at a log index. Only members' batches are applied, so the
@@ -91,6 +98,9 @@ type Progress struct {
 	Bytes          int64  // what the data counts for against maxmemory
 	Held           int    // expiries that wait for room in their feeds
 	Expired        uint64 // how many keys and elements have been deleted for their deadlines
+	// Memory is the settings in force, and LeaderFlags are the latest leader's. Both need [versions.Eviction].
+	Memory      eviction.Settings
+	LeaderFlags eviction.Flags
 	// NextDeadline is the earliest deadline of any key or element, in Unix
 	// milliseconds, if HasDeadline. The item is overdue from the next millisecond on.
 	NextDeadline int64
@@ -99,6 +109,17 @@ type Progress struct {
 
 // Overdue reports whether anything awaits deletion at now.
 func (p Progress) Overdue(now int64) bool { return p.HasDeadline && p.NextDeadline < now }
+
+// MemorySettings returns the settings in force. A cluster without [versions.Eviction] does not record the leader's flag,
+// so the caller's own maxmemory stands in for that.
+func (p Progress) MemorySettings(ownMaxMemory int64) eviction.Settings {
+	settings := p.Memory
+	if !p.ClusterVersion.Has(versions.Eviction) {
+		settings = eviction.Defaults()
+		settings.MaxMemory = ownMaxMemory
+	}
+	return settings
+}
 
 // Progress returns how far the machine has come.
 func (m *Machine) Progress() Progress {
@@ -110,6 +131,7 @@ func (m *Machine) Progress() Progress {
 func (s *state) progress() Progress {
 	held, heldBytes := s.shared.Held.Len(), s.shared.Held.Bytes()
 	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: int64(s.keys.Bytes() + heldBytes), Held: held}
+	p.Memory, p.LeaderFlags = s.shared.Memory.Settings, s.shared.Memory.Flags()
 	p.Expired = s.keys.Expired().Keys + s.keys.Expired().Elements
 	if next := s.keys.NextDeadline(); next != keyspace.Never {
 		p.NextDeadline, p.HasDeadline = next.Millis(), true
@@ -124,8 +146,7 @@ func (m *Machine) Users() *acl.Users {
 	return m.shared.Users
 }
 
-// CanRelease reports whether an entry with a [Budget] and that MaxMemory would pass held
-// expiries to their feed.
+// CanRelease reports whether an entry with a [Budget] would pass held expiries to their feed, under that maxmemory.
 func (m *Machine) CanRelease(maxMemory int64) bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()

@@ -7,6 +7,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/internal/estimate"
 	"github.com/tenuredb/tenure/fsm/internal/executor"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 )
 
 // A plan decides what becomes of each call of an entry: it stays, is deferred along with the
@@ -19,6 +20,7 @@ type plan struct {
 	share     command.Work // of each pipeline
 
 	x     *executor.Executor // on the fork; nil if there is none, or a call was left half done on it
+	keys  *keyspace.Tx       // of the latest fork
 	spent command.Work
 	// decided counts the calls whose fate is settled. When the rehearsal begins again, these calls are
 	// repeated without a new decision, because the scripts among them have seen their effects.
@@ -51,7 +53,7 @@ func (p *plan) decide(fork *state) (done bool) {
 	p.x, p.rehearsal.Spoiled = nil, false
 	if fork != nil {
 		p.x = fork.begin(p.entry, false)
-		p.x.Rehearsal = &p.rehearsal
+		p.x.Rehearsal, p.keys = &p.rehearsal, p.x.Tx.Tx.Tx
 	}
 	first := 0
 	for _, batch := range p.entry.Batches {

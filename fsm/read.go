@@ -37,6 +37,8 @@ type Query struct {
 	Limits command.Limits
 	// Cancelled, unless it is nil, is called now and then. An error from it ends the query.
 	Cancelled func() error
+	// Counted, unless it is nil, is given the hits and misses so far after each reply. The machine then does not count them.
+	Counted func(Lookups)
 }
 
 // Answer runs a query on one view of the state. It answers the calls from the first on, until their
@@ -67,6 +69,7 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	x.TouchMode, x.SkipRenewals = q.Touch, q.Stale
 
 	replies := make([]reply.Value, 0, len(q.Calls))
+	var lookups Lookups // of the calls that are answered
 	for i, size := 0, 0; i < len(q.Calls) && size < readBudget && x.Meter.Spent < work; i++ {
 		x.Prefetch(q.Calls, i)
 		value, err := x.RunWithin(q.Calls[i], q.Seed+uint64(i), executor.Quota{Work: work - x.Meter.Spent, Cancelled: q.Cancelled})
@@ -77,8 +80,15 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 			break
 		}
 		replies = append(replies, value)
-		size += value.Size()
+		size, lookups = size+value.Size(), x.Lookups()
+		if q.Counted != nil {
+			q.Counted(lookups)
+		}
 	}
+	if q.Counted == nil {
+		m.reads.Count(lookups)
+	}
+	m.reads.share(x.UsesToShare())
 	return replies, nil
 }
 

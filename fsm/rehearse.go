@@ -78,6 +78,8 @@ func (m *Machine) Rehearse(e Entry, r command.Rehearsal) (Entry, error) {
 		p.entry.Base = fork.index
 		done = p.decide(&fork.state)
 	}
+	m.reads.Count(p.keys.Lookups()) // the reads of scripts run nowhere else
+	m.reads.share(p.keys.UsesToShare())
 	return p.entry, nil
 }
 

@@ -105,5 +105,8 @@ func readSnapshot(from io.Reader) (state, error) {
 		return state{}, err
 	}
 	s.keys, err = keyspace.Decode(stream)
+	if err == nil {
+		s.keys.SetLoadTime(s.time)
+	}
 	return s, err
 }

@@ -22,6 +22,9 @@ func explain(tx *Tx, args Args) reply.Value {
 	if tx.IsFeed(tx.Selected(), key) {
 		why += " It is an expiry feed, to which no policy applies."
 	}
+	if kind != 0 && (p.NoEvict || tx.Shared.Memory.Evicts()) {
+		why += aboutEviction(tx.IsEvictable(key))
+	}
 	return reply.Map(
 		reply.Bulk("policy"), reply.BulkOrNull(p.Prefix, governed),
 		reply.Bulk("type"), reply.Bulk(kind.String()),
@@ -33,6 +36,13 @@ func explain(tx *Tx, args Args) reply.Value {
 		reply.Bulk("cut-elements"), reply.Int(cut),
 		reply.Bulk("why"), reply.Bulk(why),
 	)
+}
+
+func aboutEviction(evictable bool) string {
+	if evictable {
+		return " It may be evicted at maxmemory."
+	}
+	return " It is not evicted at maxmemory."
 }
 
 func deadlineOrNull(d keyspace.Deadline) reply.Value {

@@ -33,6 +33,7 @@ const (
 
 	Inspects       // it does not use their values, and so does not renew them
 	IgnoresNoTouch // it renews them even after CLIENT NO-TOUCH ON
+	ShowsLastUse   // it tells when they were last used, which only the other nodes may know
 	TakesProtected // it is a write that may name a lease or a ONCE record
 
 	// These say what part the command has in transactions.
@@ -51,7 +52,7 @@ const (
 	SelectsDB       // changes the selected database, and nothing else
 	ChangesUsers    // may change what the connection's own user is allowed
 	SetsPasswords   // must pass through [Call.HashPasswords] on its way to the log
-	AboutSettings   // names settings, of which only [EventsSetting] is replicated
+	AboutSettings   // names settings, of which some are replicated; see [IsReplicatedSetting]
 	SetsTracking    // turns client-side caching on or off
 	SetsCaching     // opts the next command in to tracking, or out of it
 	KeepsCaching    // does not count as that next command; subcommands inherit this flag

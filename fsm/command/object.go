@@ -21,12 +21,12 @@ var objectCommands = []Spec{
 		Syntax: "key", Summary: "Answers 1 for any key that exists.",
 	},
 	{
-		Name: "object|idletime", Arity: 3, Flags: ReadOnly | Inspects, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onObject(objectAccesses),
-		Syntax: "key", Summary: "Refuses for a key that exists: accesses are not recorded.",
+		Name: "object|idletime", Arity: 3, Flags: ReadOnly | Inspects | ShowsLastUse, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onUse(objectIdleTime),
+		Syntax: "key", Summary: "Returns the seconds since a key was last used, on any node. Refused under an LFU policy.",
 	},
 	{
-		Name: "object|freq", Arity: 3, Flags: ReadOnly | Inspects, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onObject(objectAccesses),
-		Syntax: "key", Summary: "Refuses, as OBJECT IDLETIME does.",
+		Name: "object|freq", Arity: 3, Flags: ReadOnly | Inspects, Keys: keyAfterSubcommand, needs: metadataOnly, Group: GroupGeneric, cost: byArgs, run: onUse(objectFrequency),
+		Syntax: "key", Summary: "Returns a number that grows with the logarithm of a key's uses. Needs an LFU policy.",
 	},
 	{
 		Name: "memory", Arity: -2, Group: GroupServer,
@@ -39,12 +39,8 @@ var objectCommands = []Spec{
 	},
 }
 
-const (
-	// longestEmbedded is the length up to which Redis is documented to call a string "embstr".
-	longestEmbedded = 44
-
-	errNoAccesses replyError = "ERR Tenure does not record when or how often a key is accessed"
-)
+// longestEmbedded is the length up to which Redis is documented to call a string "embstr".
+const longestEmbedded = 44
 
 // onObject serves a subcommand of OBJECT. They all answer null for a missing key.
 func onObject(describe func(keyspace.Usage) reply.Value) handler {
@@ -57,8 +53,6 @@ func onObject(describe func(keyspace.Usage) reply.Value) handler {
 }
 
 func objectRefcount(keyspace.Usage) reply.Value { return reply.Int(1) }
-
-func objectAccesses(keyspace.Usage) reply.Value { return reply.Err(errNoAccesses) }
 
 func objectEncoding(u keyspace.Usage) reply.Value {
 	if u.Type == keyspace.TypeString {

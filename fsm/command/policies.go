@@ -19,8 +19,8 @@ var policyCommands = []Spec{
 	{
 		Name: "expiry|policy|set", Arity: -4, Flags: Write | Admin | NoScript, everyKey: acl.Read | acl.Write,
 		Group: GroupGeneric, Since: versions.Lifetimes, cost: byReconfiguring, run: setPolicy,
-		Syntax:  "prefix [DEFAULT milliseconds] [MAX milliseconds] [IDLE milliseconds] [LIFETIME milliseconds] [FEED stream [WITHVALUES] [MAXLEN count]]",
-		Summary: "Gives the keys with a prefix a default TTL, a longest TTL, an idle timeout, a lifetime, or a stream that records each expiry.",
+		Syntax:  "prefix [DEFAULT milliseconds] [MAX milliseconds] [IDLE milliseconds] [LIFETIME milliseconds] [NOEVICT] [FEED stream [WITHVALUES] [MAXLEN count]]",
+		Summary: "Gives the keys with a prefix a default TTL, a longest TTL, an idle timeout, a lifetime, protection from eviction, or a stream that records each expiry.",
 	},
 	{
 		Name: "expiry|policy|del", Arity: 4, Flags: Write | Admin | NoScript, everyKey: acl.Write,
@@ -48,6 +48,10 @@ func parsePolicy(args Args) (p policy.Policy, err error) {
 		keyword := Keyword(args[0])
 		if keyword == "WITHVALUES" && !p.WithValues {
 			p.WithValues = true
+			continue
+		}
+		if keyword == "NOEVICT" && !p.NoEvict {
+			p.NoEvict = true
 			continue
 		}
 		args = args[1:]
@@ -93,8 +97,11 @@ func setPolicy(tx *Tx, args Args) reply.Value {
 	if p.HasTimers() && !tx.ClusterVersion.Has(versions.KeyTimers) {
 		return reply.Errorf("ERR IDLE and LIFETIME need cluster version %d: upgrade every node first", versions.KeyTimers.Since())
 	}
-	// Sessions would never end, and nothing would show it. Earlier releases took such a prefix with other options.
-	if p.HasTimers() && strings.HasSuffix(p.Prefix, "*") {
+	if p.NoEvict && !tx.ClusterVersion.Has(versions.Eviction) {
+		return reply.Errorf("ERR NOEVICT needs cluster version %d: upgrade every node first", versions.Eviction.Since())
+	}
+	// Sessions would never end, or locks be evicted, and nothing would show it. Earlier releases took such a prefix with other options.
+	if (p.HasTimers() || p.NoEvict) && strings.HasSuffix(p.Prefix, "*") {
 		return reply.Errorf("ERR a prefix is plain text, not a pattern: leave out the '*'")
 	}
 	if p.HasFeed {
@@ -147,6 +154,9 @@ func listPolicies(tx *Tx, _ Args) reply.Value {
 		)
 		if p.HasTimers() { // any other policy is listed as by the releases that had no timers
 			about.Items = append(about.Items, reply.Bulk("idle"), orNull(p.Idle), reply.Bulk("lifetime"), orNull(p.Lifetime))
+		}
+		if p.NoEvict {
+			about.Items = append(about.Items, reply.Bulk("noevict"), reply.Int(1))
 		}
 		described = append(described, about)
 	}

@@ -32,6 +32,8 @@ type Tx struct {
 	Executor Executor
 	// Nested is set within a transaction, a script or a guard, where no command makes its client wait.
 	Nested bool
+	// StoresReply is set within ONCE, where the reply becomes part of the state.
+	StoresReply bool
 	// ReplyTooLarge is set by [Tx.RefuseLargeReply], so that a transaction can refuse its own reply too.
 	ReplyTooLarge bool
 

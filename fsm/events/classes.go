@@ -27,11 +27,10 @@ const (
 	onSubkeyevent
 	onSubkeyspaceItem
 	onSubkeyspaceEvent
-
-	// Nothing that Tenure does is an eviction, or is about a module or an array, so those
-	// classes are rightly silent.
 	evicted
 	Stream
+
+	// Nothing that Tenure does is about a module or an array, so those classes are rightly silent.
 	module
 	array
 )

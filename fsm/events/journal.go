@@ -142,6 +142,9 @@ func (j *Journal) Expired(db int, key string) {
 	j.Event(expired, "expired", db, key, nil)
 }
 
+// Evicted announces a key that was deleted for maxmemory.
+func (j *Journal) Evicted(db int, key string) { j.Event(evicted, "evicted", db, key, nil) }
+
 // ElementExpired implements [keyspace.Observer].
 func (j *Journal) ElementExpired(db int, key string, t keyspace.Type, name string, last bool) {
 	j.joinRun(db, key, t, last)

@@ -9,6 +9,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/events"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -24,8 +25,9 @@ type Driver struct {
 	// DB is the database in which Do runs commands.
 	DB     int
 	Limits command.Limits
-	// MaxMemory and Version are stamped on each entry.
+	// MaxMemory, Policy and Version are stamped on each entry.
 	MaxMemory int64
+	Policy    eviction.Policy
 	Version   versions.Version
 	// Log holds the entries so far. The first has index 2: index 1 made Node a member.
 	Log [][]byte
@@ -40,7 +42,8 @@ type Driver struct {
 	// Applied, if not nil, is given the outcome of each entry.
 	Applied func(fsm.Outcome)
 
-	seed uint64
+	seed    uint64
+	evictor fsm.Evictor
 }
 
 // New returns a Driver of an empty machine, whose clock stands at now.
@@ -48,7 +51,7 @@ func New(now int64) *Driver { return NewAt(now, command.LatestVersion()) }
 
 // NewAt is New for a cluster that stays at a version, until the Driver's is raised.
 func NewAt(now int64, version versions.Version) *Driver {
-	d := &Driver{Machine: fsm.New(), Now: now, Limits: command.DefaultLimits(), Version: version}
+	d := &Driver{Machine: fsm.NewOn(fsm.BatchID{Node: Node, Boot: 1}), Now: now, Limits: command.DefaultLimits(), Version: version}
 	d.Machine.SetMembers(1, []string{Node})
 	d.Commit(fsm.Entry{})
 	return d
@@ -59,9 +62,19 @@ func (d *Driver) Advance(by time.Duration) { d.Now += by.Milliseconds() }
 
 // DeleteOverdue applies delete entries until nothing is overdue, and no feed has room for a held expiry.
 func (d *Driver) DeleteOverdue() {
-	for more := true; more; more = d.Machine.Progress().Overdue(d.Now) || d.Machine.CanRelease(d.MaxMemory) {
+	for more := true; more; more = d.Machine.Progress().Overdue(d.Now) || d.Machine.CanRelease(d.maxMemory()) {
 		d.Commit(fsm.Entry{DeleteBudget: fsm.Budget{Items: math.MaxInt32, Bytes: math.MaxInt32}})
 	}
+}
+
+func (d *Driver) maxMemory() int64 { return d.Machine.Progress().MemorySettings(d.MaxMemory).MaxMemory }
+
+// Evict applies entries without writes, for as long as the leader would in order to evict. It returns their number.
+func (d *Driver) Evict() (entries int) {
+	for ; d.evictor.IsDue(d.Machine.Progress()); entries++ {
+		d.Commit(fsm.Entry{})
+	}
+	return entries
 }
 
 // Do runs a command that has a handler, by the path that it would take on a node.
@@ -97,10 +110,12 @@ func (d *Driver) Run(call command.Call) reply.Value {
 	return Read(d.Machine, p, at, d.Limits)[0]
 }
 
-// Commit stamps an entry with the term, the time and the limits, and applies it
+// Commit stamps an entry with the term, the time, the limits and the victims, and applies it
 // by way of its encoding.
 func (d *Driver) Commit(e fsm.Entry) []fsm.Result {
 	e.Term, e.Time, e.Limits, e.MaxMemory, e.ClusterVersion = 1, d.Now, d.Limits, d.MaxMemory, d.Version
+	e.Policy, d.evictor.Machine = d.Policy, d.Machine
+	d.evictor.Plan(&e)
 	e, err := d.Machine.Rehearse(e, command.Rehearsal{Runner: d.Runner})
 	if err != nil {
 		panic(err)

@@ -21,12 +21,15 @@ type Executor struct {
 	SkipReads bool
 	// SkipRenewals is set for a read that does not wait for the cluster.
 	SkipRenewals bool
+	// OwnClient is set for calls in the log that come from a client of this very process.
+	OwnClient bool
 	// Rehearsal is set only on the leader's throw-away copy of the state, where scripts run.
 	Rehearsal *Rehearsal
 
-	userID acl.ID
-	user   *acl.User // nil if there is no user of that ID
-	wrote  bool      // the running transaction or script has written
+	userID   acl.ID
+	user     *acl.User // nil if there is no user of that ID
+	wrote    bool      // the running transaction or script has written
+	inScript bool
 
 	quota       activeQuota
 	keptReplies replyMeter
@@ -66,6 +69,7 @@ func (x *Executor) run(call command.Call, seed uint64) reply.Value {
 	logged := call.Spec.IsLogged()
 	if !logged && x.SkipReads {
 		x.skipRead(call)
+		x.recordSkipped(call, seed)
 		return reply.Null()
 	}
 	if err := x.check(call); err != nil {
@@ -84,6 +88,8 @@ func (x *Executor) run(call command.Call, seed uint64) reply.Value {
 // runChecked runs a call that has passed its checks.
 func (x *Executor) runChecked(call command.Call, seed uint64) reply.Value {
 	if call.Spec.Is(command.Scripted) {
+		x.inScript = true
+		defer func() { x.inScript = false }()
 		return x.runScripted(call, seed)
 	}
 	logged := call.Spec.IsLogged()
@@ -91,7 +97,7 @@ func (x *Executor) runChecked(call command.Call, seed uint64) reply.Value {
 		x.renew(call)
 	}
 	changes := x.Changes()
-	value := x.Handle(call, seed)
+	value := x.handle(call, seed)
 	if call.Spec.Is(command.Write) && x.Changes() > changes || call.Spec.Is(command.PubSub) {
 		x.tally.effects++
 	}

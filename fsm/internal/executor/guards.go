@@ -55,10 +55,10 @@ func (g guarded) Run() reply.Value {
 
 func (g guarded) RunForReply() (value reply.Value, refused bool) {
 	x := g.x
-	before, skipReads := x.tally, x.SkipReads
-	x.SkipReads, x.ReplyTooLarge = false, false
+	before, skipReads, storesReply := x.tally, x.SkipReads, x.StoresReply
+	x.SkipReads, x.ReplyTooLarge, x.StoresReply = false, false, true
 	value = g.Run()
-	x.SkipReads = skipReads
+	x.SkipReads, x.StoresReply = skipReads, storesReply
 	return value, x.tally.refusals > before.refusals && x.tally.effects == before.effects
 }
 

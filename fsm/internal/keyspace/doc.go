@@ -33,8 +33,13 @@
 // strings are packed, some thirty to a [page], into arrays without pointers. A write changes its page in
 // place, and a deletion closes its gap for the next key to use. What a Tx returns from a page is a copy.
 //
-// A slot in a page has two spare bytes, and an entry's value can be followed by more. Data that only some
-// keys have belongs there, as [Timers] do, so that other keys do not pay for it.
+// An entry's value can be followed by more bytes. Data that only some keys have belongs there, as [Timers]
+// do, so that other keys do not pay for it.
+//
+// # Use
+//
+// Each key has a record of its latest use, for eviction. It is the one part of a keyspace that differs between
+// nodes, that a reading Tx changes, and that forks go on sharing. No change to the data may depend on it.
 //
 // # Work
 //

@@ -39,7 +39,7 @@ type encoder struct {
 func (e *encoder) emitPage(db int, p *page) bool {
 	e.fetched += p.prefetch()
 	for i := 0; i < len(p.slots) && !e.failed; i++ {
-		if s := &p.slots[i]; s.isOutside || s.timersLen > 0 {
+		if s := &p.slots[i]; s.isOutside() || s.timersLen() > 0 {
 			e.emitKey(db, p.entry(i))
 		} else {
 			e.emit(appendPacked(e.buf, db, p, s))

@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/internal/chunked"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
@@ -14,6 +15,7 @@ type entry struct {
 	short    string // the value, unless that is in the box
 	box      *box
 	found    bool
+	use      eviction.Use // what a new slot starts with; a lookup leaves it zero
 
 	packedTimers packedTimers
 }

@@ -57,6 +57,7 @@ func (tx *Tx) Copy(key string, toDB int, toKey string) {
 	if from.box != nil && from.box.gen == tx.ks.gen {
 		from.box.gen = 0 // it is shared from here on
 	}
+	from.use, _ = tx.LastUse(key)
 	defer tx.Select(tx.db)
 	tx.Select(toDB)
 	tx.Delete(toKey)

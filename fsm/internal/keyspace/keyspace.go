@@ -1,5 +1,7 @@
 package keyspace
 
+import "github.com/tenuredb/tenure/fsm/eviction"
+
 // Databases is the number of databases. They are numbered from 0.
 const Databases = 16
 
@@ -10,6 +12,8 @@ type Keyspace struct {
 	watches watches
 	gen     uint64
 	expired Expired
+	// loaded stands in for the use of the keys that came from a snapshot or a backup, until they are used.
+	loaded eviction.Use
 }
 
 // Expired counts what has been deleted for being overdue.

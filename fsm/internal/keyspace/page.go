@@ -15,19 +15,6 @@ type page struct {
 	outside []outside // the other entries, in no order
 }
 
-// A slot finds an entry in its page.
-type slot struct {
-	pos uint64
-	end Deadline // see dues; in a packed entry, it is also the deadline
-	// If the entry is packed, its name and then its value are in text, from offset on. If it
-	// isOutside, offset is its index in outside, and the lengths are 0.
-	offset            uint16
-	nameLen, valueLen uint8
-	isOutside         bool
-	// timersLen is 0 or timersSize. The timers are the last bytes of the value, wherever that is.
-	timersLen uint8
-}
-
 // An outside is an entry that has a box, or is too long to be packed.
 type outside struct {
 	data                   pair
@@ -55,7 +42,7 @@ func (ent *entry) pair() pair { return newPair(ent.key, ent.short+string(ent.pac
 
 // setStored fills in the entry from what its slot holds as its value.
 func (ent *entry) setStored(s *slot, value string) {
-	end := len(value) - int(s.timersLen)
+	end := len(value) - s.timersLen()
 	ent.short, ent.packedTimers, ent.found = value[:end], packedTimers(value[end:]), true
 }
 
@@ -63,20 +50,20 @@ func (ent *entry) setStored(s *slot, value string) {
 func (p *page) fill() int { return max(100*len(p.slots)/maxPageSlots, 100*len(p.text)/maxPageText) }
 
 func (p *page) clone() page {
-	return page{slices.Clone(p.slots), append(newText(len(p.text)), p.text...), slices.Clone(p.outside)}
+	return page{cloneSlots(p.slots), append(newText(len(p.text)), p.text...), slices.Clone(p.outside)}
 }
 
 // packed returns the name and the value of a packed entry, until the page next changes.
 func (p *page) packed(s *slot) []byte {
-	return p.text[s.offset:][:int(s.nameLen)+int(s.valueLen)]
+	return p.text[s.offset():][:int(s.nameLen)+int(s.valueLen)]
 }
 
 // entry returns a copy of entry i, without a route.
 func (p *page) entry(i int) entry {
 	s := &p.slots[i]
 	ent := entry{spot: spot{pos: s.pos}}
-	if s.isOutside {
-		p.outside[s.offset].read(s, &ent)
+	if s.isOutside() {
+		p.outside[s.offset()].read(s, &ent)
 		return ent
 	}
 	text := string(p.packed(s))
@@ -88,8 +75,8 @@ func (p *page) entry(i int) entry {
 // readNamed fills in entry i for a caller that has its spot and its name, which then need not be copied.
 func (p *page) readNamed(i int, name string, ent *entry) {
 	s := &p.slots[i]
-	if s.isOutside {
-		p.outside[s.offset].read(s, ent)
+	if s.isOutside() {
+		p.outside[s.offset()].read(s, ent)
 		return
 	}
 	ent.deadline, ent.key = s.end, name
@@ -105,16 +92,16 @@ func (o *outside) read(s *slot, ent *entry) {
 // name returns a copy of the name of entry i.
 func (p *page) name(i int) string {
 	s := &p.slots[i]
-	if s.isOutside {
-		return p.outside[s.offset].data.name()
+	if s.isOutside() {
+		return p.outside[s.offset()].data.name()
 	}
 	return string(p.packed(s)[:s.nameLen])
 }
 
 func (p *page) dues(i int) dues {
 	s := &p.slots[i]
-	if s.isOutside {
-		return dues{s.end, p.outside[s.offset].firstElement}
+	if s.isOutside() {
+		return dues{s.end, p.outside[s.offset()].firstElement}
 	}
 	return dues{s.end, Never}
 }
@@ -122,8 +109,8 @@ func (p *page) dues(i int) dues {
 // compareName compares the name of entry i with another, as strings.Compare does.
 func (p *page) compareName(i int, name string) int {
 	s := &p.slots[i]
-	if s.isOutside {
-		return strings.Compare(p.outside[s.offset].data.name(), name)
+	if s.isOutside() {
+		return strings.Compare(p.outside[s.offset()].data.name(), name)
 	}
 	switch held := p.packed(s)[:s.nameLen]; {
 	case string(held) == name:
@@ -168,35 +155,41 @@ func (p *page) search(pos uint64, name string, guess int) (i int, found bool) {
 // insert adds an entry at index i. It copies the name and the short value. If it does not pack them, it gives
 // ent the stored name, which later lookups return: strings that share their bytes compare at once.
 func (p *page) insert(i int, ent *entry, due dues) {
-	s := slot{pos: ent.pos, end: due[byEnd], timersLen: uint8(len(ent.packedTimers))}
+	s := slot{pos: ent.pos, end: due[byEnd], use: uint32(ent.use)}
+	s.setHasTimers(ent.hasTimers())
 	if ent.fitsInPage() {
-		s.offset, s.nameLen, s.valueLen = uint16(len(p.text)), uint8(len(ent.key)), uint8(ent.storedLen())
+		s.setOffset(len(p.text))
+		s.nameLen, s.valueLen = uint8(len(ent.key)), uint8(ent.storedLen())
 		p.appendText(ent)
 	} else {
-		s.offset, s.isOutside = uint16(len(p.outside)), true
+		s.where |= outsideBit
+		s.setOffset(len(p.outside))
 		p.outside = append(withRoom(p.outside, 1), outside{ent.pair(), ent.box, ent.deadline, due[byFirstElement]})
-		ent.key = p.outside[s.offset].data.name()
+		ent.key = p.outside[s.offset()].data.name()
 	}
 	p.slots = insertCompact(p.slots, i, s)
 }
 
-// replace overwrites entry i with another of the same name.
+// replace overwrites entry i with another of the same name. The record of its use stays.
 func (p *page) replace(i int, ent *entry, due dues) {
 	s := &p.slots[i]
 	switch fits := ent.fitsInPage(); {
-	case fits && !s.isOutside && int(s.valueLen) == ent.storedLen():
-		s.end, s.timersLen = due[byEnd], uint8(len(ent.packedTimers))
+	case fits && !s.isOutside() && int(s.valueLen) == ent.storedLen():
+		s.end = due[byEnd]
+		s.setHasTimers(ent.hasTimers())
 		value := p.packed(s)[s.nameLen:]
 		copy(value[copy(value, ent.short):], ent.packedTimers)
-	case !fits && s.isOutside:
-		o := &p.outside[s.offset]
+	case !fits && s.isOutside():
+		o := &p.outside[s.offset()]
 		var old entry
 		o.read(s, &old)
 		if old.short != ent.short || old.packedTimers != ent.packedTimers {
-			o.data, s.timersLen = ent.pair(), uint8(len(ent.packedTimers))
+			o.data = ent.pair()
+			s.setHasTimers(ent.hasTimers())
 		}
 		s.end, o.box, o.deadline, o.firstElement = due[byEnd], ent.box, ent.deadline, due[byFirstElement]
 	default:
+		ent.use = s.lastUse()
 		p.remove(i)
 		p.insert(i, ent, due)
 	}
@@ -205,16 +198,16 @@ func (p *page) replace(i int, ent *entry, due dues) {
 // remove deletes entry i, and closes the gap that it leaves.
 func (p *page) remove(i int) {
 	gone, size := p.slots[i], 1
-	if gone.isOutside {
-		p.outside = deleteCompact(p.outside, int(gone.offset), int(gone.offset)+size)
+	if gone.isOutside() {
+		p.outside = deleteCompact(p.outside, gone.offset(), gone.offset()+size)
 	} else {
 		size = len(p.packed(&gone))
-		p.deleteText(int(gone.offset), int(gone.offset)+size)
+		p.deleteText(gone.offset(), gone.offset()+size)
 	}
 	p.slots = deleteCompact(p.slots, i, i+1)
 	for j := range p.slots {
-		if s := &p.slots[j]; s.isOutside == gone.isOutside && s.offset > gone.offset {
-			s.offset -= uint16(size)
+		if s := &p.slots[j]; s.isOutside() == gone.isOutside() && s.offset() > gone.offset() {
+			s.setOffset(s.offset() - size)
 		}
 	}
 }
@@ -232,23 +225,25 @@ func joinRuns(runs ...run) page {
 	var slots, text, outsides int
 	for _, r := range runs {
 		slots += r.to - r.from
-		for _, s := range r.page.slots[r.from:r.to] {
+		for i := r.from; i < r.to; i++ {
+			s := &r.page.slots[i]
 			text += int(s.nameLen) + int(s.valueLen)
-			if s.isOutside {
+			if s.isOutside() {
 				outsides++
 			}
 		}
 	}
 	p := page{slices.Grow([]slot(nil), slots), newText(text), slices.Grow([]outside(nil), outsides)}
 	for _, r := range runs {
-		for _, s := range r.page.slots[r.from:r.to] {
+		for i := r.from; i < r.to; i++ {
+			s := r.page.slots[i].clone()
 			offset := len(p.text)
-			if s.isOutside {
-				offset, p.outside = len(p.outside), append(p.outside, r.page.outside[s.offset])
+			if s.isOutside() {
+				offset, p.outside = len(p.outside), append(p.outside, r.page.outside[s.offset()])
 			} else {
 				p.text = append(p.text, r.page.packed(&s)...)
 			}
-			s.offset = uint16(offset)
+			s.setOffset(offset)
 			p.slots = append(p.slots, s)
 		}
 	}

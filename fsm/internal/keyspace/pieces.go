@@ -164,5 +164,6 @@ func (tx *Tx) Replace(other *Keyspace) {
 	ks.watches.invalidate(watchesFrom(ks.watches.byKey, watch{}, func(watch) bool { return true }))
 	// A fork of the other may share any of its boxes, so none is in the new generation.
 	ks.dbs, ks.gen, tx.lastDB = other.dbs, max(ks.gen, other.gen)+1, nil
+	ks.SetLoadTime(tx.now)
 	tx.observer.Swapped()
 }

@@ -120,8 +120,8 @@ func (d *descent) planEntry(reads *readList, writing bool) *outside {
 		if writing { // a new entry goes after the others
 			text = p.text[len(p.text):min(len(p.text)+cacheLine, cap(p.text))]
 		}
-	case p.slots[i].isOutside:
-		return &p.outside[p.slots[i].offset]
+	case p.slots[i].isOutside():
+		return &p.outside[p.slots[i].offset()]
 	default:
 		text = p.packed(&p.slots[i])
 	}

@@ -38,7 +38,8 @@ func (t *table) Get(name string) (ent entry) {
 }
 
 // read is Get for a caller that has the spot. It fills ent in place, as an entry is slow to return.
-func (t *table) read(at spot, name string, ent *entry) {
+// It returns the entry's slot, or nil.
+func (t *table) read(at spot, name string, ent *entry) *slot {
 	n, r := &t.root, at.route
 	for n.children != nil {
 		var i int
@@ -46,9 +47,18 @@ func (t *table) read(at spot, name string, ent *entry) {
 		n = &n.children[i]
 	}
 	*ent = entry{spot: at}
-	if i, found := n.search(at.pos, name, r); found {
-		n.page.readNamed(i, name, ent)
+	i, found := n.search(at.pos, name, r)
+	if !found {
+		return nil
 	}
+	n.page.readNamed(i, name, ent)
+	return &n.page.slots[i]
+}
+
+// slotOf returns the slot of a name, or nil.
+func (t *table) slotOf(name string) *slot {
+	var ent entry
+	return t.read(t.Locate(position(name)), name, &ent)
 }
 
 // Set adds or replaces an entry, whose deadlines are due. It copies the name and the short value.
@@ -98,6 +108,7 @@ type place struct {
 	i    int
 }
 
+func (p place) slot() *slot   { return &p.page.slots[p.i] }
 func (p place) pos() uint64   { return p.page.slots[p.i].pos }
 func (p place) end() Deadline { return p.page.slots[p.i].end }
 func (p place) name() string  { return p.page.name(p.i) }
@@ -122,4 +133,18 @@ func (t *table) Drain(visit func(*page) bool) bool {
 	root, gen := t.root, t.gen
 	*t = table{gen: gen}
 	return root.drain(gen, visit)
+}
+
+// firstSlotFrom returns the first slot that is at or after a position, or nil.
+func (t *table) firstSlotFrom(pos uint64) (first *slot) {
+	d := t.descend(pos)
+	d.toLeaf()
+	if i, slots := d.stepToSlot(), d.node.page.slots; i < len(slots) {
+		return &slots[i]
+	}
+	t.Ascend(pos, func(p place) bool {
+		first = p.slot()
+		return false
+	})
+	return first
 }

@@ -25,11 +25,7 @@ func (r route) with(depth, i int) route { return r | route(i)<<(8*depth) }
 // Locate works out the route to a position.
 func (t *table) Locate(pos uint64) spot {
 	d := t.descend(pos)
-	for d.node.children != nil {
-		d.guessAmong(len(d.node.children))
-		d.stepDown()
-	}
-	d.guessAmong(len(d.node.page.slots))
+	d.toLeaf()
 	d.stepToSlot()
 	return d.spot
 }
@@ -55,6 +51,15 @@ func (d *descent) guessAmong(width int) {
 	span := d.limit - first
 	shift := max(bits.Len64(span)-16, 0) // a short division is quicker
 	d.guess = int(uint32(min(max(d.pos, first)-first, span)>>shift) * uint32(width) / (uint32(span>>shift) + 1))
+}
+
+// toLeaf goes down to the leaf, and guesses among its slots.
+func (d *descent) toLeaf() {
+	for d.node.children != nil {
+		d.guessAmong(len(d.node.children))
+		d.stepDown()
+	}
+	d.guessAmong(len(d.node.page.slots))
 }
 
 func (d *descent) stepDown() {

@@ -1,6 +1,11 @@
 package keyspace
 
-import "errors"
+import (
+	"cmp"
+	"errors"
+
+	"github.com/tenuredb/tenure/fsm/eviction"
+)
 
 // ErrWrongType reports a key that holds another type than the one asked for.
 var ErrWrongType = errors.New("WRONGTYPE Operation against a key holding the wrong kind of value")
@@ -30,11 +35,13 @@ type Tx struct {
 	untilCheck Work
 
 	prefetched prefetched
+	uses       useRecorder
 
 	// The latest lookup. A command mostly changes the key that it has just read.
 	lastDB   *database
 	lastName string
 	last     entry
+	lastSlot *slot // nil if there is no such key
 	missing  entry // stands in for last if that is overdue
 
 	// The latest key whose watches were broken, unless a watch has begun since.
@@ -101,10 +108,13 @@ func (tx *Tx) recall(key string) *entry {
 	if db := tx.database(); db != tx.lastDB || key != tx.lastName {
 		tx.spendOnSeek(key)
 		tx.lastDB = db
-		db.keys.read(tx.locate(key), key, &tx.last)
+		tx.lastSlot = db.keys.read(tx.locate(key), key, &tx.last)
 		tx.countIfPacked(&tx.last, len(tx.last.short))
 	}
 	tx.lastName = key // even if equal: strings that share their bytes compare at once
+	if expected := tx.uses.expected; len(expected) > 0 && expected[0] == key {
+		tx.recordUse(tx.lastSlot)
+	}
 	return &tx.last
 }
 
@@ -132,6 +142,7 @@ func (tx *Tx) live(key string) entry   { return *tx.recallLive(key) }
 // create stores the entry of a key that has none.
 func (tx *Tx) create(ent *entry) {
 	tx.beginEdit()
+	ent.use = cmp.Or(ent.use, eviction.UsedAt(tx.now))
 	tx.database().insert(ent)
 	tx.lastDB = nil
 	tx.written(ent.name(), true)

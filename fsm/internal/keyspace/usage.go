@@ -14,9 +14,9 @@ const keyOverhead, collectionOverhead, elementOverhead = 96, 96, 48
 const deadlineOverhead = 96
 
 // pairSize is the bytes that a name and a value count for: their own, and those of the name's length as a varint.
-func pairSize(name, value string) int {
-	return (bits.Len(uint(len(name)|1))+6)/7 + len(name) + len(value)
-}
+func pairSize(name, value string) int { return lengthSize(len(name)) + len(name) + len(value) }
+
+func lengthSize(length int) int { return (bits.Len(uint(length|1)) + 6) / 7 }
 
 // size is the bytes that a key counts for, overdue elements included.
 func (ent *entry) size() int {

@@ -148,6 +148,7 @@ func (tx *Tx) touch(key string) { tx.written(key, false) }
 // written breaks the watches on a key of the selected database, and reports the write.
 func (tx *Tx) written(key string, fresh bool) {
 	tx.observer.Written(key)
+	tx.recordWrite(key)
 	if tx.hook != nil {
 		tx.hook.Written(tx.db, key, fresh)
 	}

@@ -1,5 +1,6 @@
 // Package policy holds the expiry policies: rules that give the keys with a prefix a default TTL,
-// a longest TTL, an idle timeout, a lifetime, or a feed that records each expiry. Package store enforces them.
+// a longest TTL, an idle timeout, a lifetime, a feed that records each expiry, or protection from eviction.
+// Package store enforces them.
 package policy
 
 import (
@@ -24,6 +25,8 @@ type Policy struct {
 	// give it [keyspace.Timers].
 	DefaultTTL, MaxTTL int64
 	Idle, Lifetime     int64
+
+	NoEvict bool
 
 	HasFeed    bool
 	Feed       string // the key of the stream
@@ -89,6 +92,8 @@ type Set struct {
 	Feeds []string // the keys of their feeds, in order
 	// HasIdle is set if any of them has IDLE.
 	HasIdle bool
+	// SparesAny is set if [Set.Spares] is true of any key.
+	SparesAny bool
 	// parents has, for each policy, the index of the longest other prefix that its own begins
 	// with, or -1.
 	parents []int
@@ -99,6 +104,7 @@ func newSet(list []Policy) Set {
 	for i, p := range list {
 		s.parents = append(s.parents, s.covering(i-1, p.Prefix))
 		s.HasIdle = s.HasIdle || p.Idle > 0
+		s.SparesAny = s.SparesAny || p.NoEvict || p.HasFeed
 		if p.HasFeed {
 			s.Feeds = append(s.Feeds, p.Feed)
 		}
@@ -155,6 +161,12 @@ func (s *Set) Renewal(tx *keyspace.Tx, key string) (renewed keyspace.Timers, due
 	}
 	renewed = p.Use(timers, tx.Now())
 	return renewed, p.isWorthRenewing(timers.Deadline(), renewed.Deadline())
+}
+
+// Spares reports whether a key must not be evicted. That goes for a feed, and for a key whose end a feed is to record.
+func (s *Set) Spares(key string) bool {
+	p := s.Of(key)
+	return p.NoEvict || p.HasFeed || s.IsFeed(key)
 }
 
 // IsFeed reports whether a policy names key as its feed.

@@ -65,6 +65,9 @@ func (p *Policy) append(b []byte, version versions.Version) []byte {
 	if version.Has(versions.KeyTimers) {
 		b = wire.AppendUint(wire.AppendUint(b, uint64(p.Idle)), uint64(p.Lifetime))
 	}
+	if version.Has(versions.Eviction) {
+		b = wire.AppendBool(b, p.NoEvict)
+	}
 	b = wire.AppendBool(b, p.HasFeed)
 	if p.HasFeed {
 		b = wire.AppendUint(wire.AppendBool(wire.AppendString(b, p.Feed), p.WithValues), uint64(p.MaxLen))
@@ -94,6 +97,7 @@ func readPolicy(r *wire.Reader, version versions.Version) Policy {
 	if version.Has(versions.KeyTimers) {
 		p.Idle, p.Lifetime = number(), number()
 	}
+	p.NoEvict = version.Has(versions.Eviction) && r.Bool()
 	p.HasFeed = r.Bool()
 	if p.HasFeed {
 		p.Feed, p.WithValues, p.MaxLen = strings.Clone(r.Text()), r.Bool(), number()

@@ -3,6 +3,7 @@ package store
 import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/backup"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/internal/settings"
 	"github.com/tenuredb/tenure/fsm/internal/waitlist"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
@@ -16,16 +17,19 @@ type Shared struct {
 	Staging *backup.Staging // nil unless a backup is being restored
 	// Waiting has the nodes whose clients wait for each lease.
 	Waiting waitlist.Lists
+	// Memory is the settings about memory. They suit the cluster's machines, so no backup holds them.
+	Memory  eviction.Config
+	Evicted uint64 // counts the keys
 }
 
 // NewShared returns the state of a new cluster.
 func NewShared() *Shared {
-	return &Shared{Settings: settings.New(), Users: acl.NewUsers(), Waiting: waitlist.New()}
+	return &Shared{Settings: settings.New(), Users: acl.NewUsers(), Waiting: waitlist.New(), Memory: eviction.NewConfig()}
 }
 
 // Fork returns an independent copy, at a cost that does not depend on the amount of data.
 func (s *Shared) Fork() *Shared {
-	return &Shared{s.Settings.Fork(), s.Users, s.Staging.Fork(), s.Waiting.Fork()}
+	return &Shared{s.Settings.Fork(), s.Users, s.Staging.Fork(), s.Waiting.Fork(), s.Memory, s.Evicted}
 }
 
 // Staged returns the backup that is being restored, if it has that ID.
@@ -56,6 +60,9 @@ func (s *Shared) Encode(w *wire.ChunkWriter, version versions.Version) {
 	if version.Has(versions.LeaseTypes) {
 		s.Waiting.Encode(w)
 	}
+	if version.Has(versions.Eviction) {
+		w.Record(wire.AppendUint(s.Memory.Append(nil), s.Evicted))
+	}
 }
 
 // DecodeShared reads what Encode wrote. The users' rules may name the commands of the vocabulary.
@@ -73,6 +80,11 @@ func DecodeShared(stream *wire.ChunkReader, version versions.Version, commands a
 	}
 	if err == nil && version.Has(versions.LeaseTypes) {
 		s.Waiting, err = waitlist.Decode(stream)
+	}
+	if err == nil && version.Has(versions.Eviction) {
+		r := stream.Expect()
+		s.Memory, s.Evicted = eviction.ReadConfig(r), r.Uint()
+		err = stream.Err()
 	}
 	return s, err
 }

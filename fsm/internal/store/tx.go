@@ -21,7 +21,9 @@ type Tx struct {
 
 	ClusterVersion versions.Version
 	MaxMemory      int64 // 0 for no limit
-	TouchMode      Touch // of the running command's client
+	// Headroom is how far the data may go past MaxMemory during the entry, because eviction will make up for it.
+	Headroom  int64
+	TouchMode Touch // of the running command's client
 
 	hook policyHook
 }
@@ -31,6 +33,7 @@ func (tx *Tx) Begin(keys *keyspace.Tx, shared *Shared) {
 	tx.Tx, tx.Shared = keys, shared
 	tx.Journal.SetClasses(shared.Events)
 	keys.Observe(&tx.Journal)
+	keys.RecordUsesBy(&shared.Memory.Settings)
 	tx.installHook()
 }
 
@@ -38,12 +41,12 @@ func (tx *Tx) Begin(keys *keyspace.Tx, shared *Shared) {
 // a transaction or script that has written, a feed, or a restore.
 const MemoryLeeway = 64 << 20
 
-// Excess returns the bytes by which the data is past maxmemory. It is 0 if there is no such limit.
+// Excess returns the bytes by which the data is past maxmemory and the headroom. It is 0 if there is no such limit.
 func (tx *Tx) Excess() int64 {
 	if tx.MaxMemory == 0 {
 		return 0
 	}
-	return int64(tx.Bytes()+tx.Shared.Held.Bytes()) - tx.MaxMemory
+	return int64(tx.Bytes()+tx.Shared.Held.Bytes()) - tx.MaxMemory - tx.Headroom
 }
 
 // Has reports whether a key exists.

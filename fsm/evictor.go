@@ -1,0 +1,189 @@
+package fsm
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/eviction"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/internal/store"
+)
+
+// The leader alone evicts. An entry names victims for what its writes are likely to add, and every node deletes as many of
+// them as it takes to get back under maxmemory. The numbers below are no part of any format.
+const (
+	// An entry names at most baseVictims, and one more for each of its calls. Their names take at most victimBytes,
+	// unless there is only one.
+	baseVictims = 2048
+	victimBytes = 1 << 20
+	// The search for them looks at sampleStep keys at a time. It gives up after sparedVisits more than it would
+	// need if every key could be evicted.
+	sampleStep   = 64
+	sparedVisits = 16 << 10
+	// maxLag is how far the data may grow while eviction does not keep up, before writes have to wait.
+	maxLag = store.MemoryLeeway / 2
+	// likelyOverhead is what a call is expected to add, beyond the bytes of its arguments.
+	likelyOverhead = 96
+)
+
+// An Evictor chooses the victims for the entries of one leader. It samples as Redis does, but by sweeping through the
+// keys in the order of their hashes, so it can tell when there is nothing to evict. It is not safe for concurrent use.
+type Evictor struct {
+	Machine *Machine
+
+	cursor uint64 // the position at which the next sample begins
+	barren int    // how many keys the sweep has passed since one that may be evicted
+	// scarce is set from when a whole sweep has found too little to evict, until a sample has enough.
+	scarce bool
+
+	settings eviction.Settings
+	lowest   int64 // the least excess under those settings; never below 0
+}
+
+// IsDue reports whether an entry should follow soon, to evict, even if there are no writes.
+func (ev *Evictor) IsDue(p Progress) bool {
+	return p.Memory.Evicts() && p.Bytes > p.Memory.MaxMemory && !ev.scarce
+}
+
+// IsBehind reports whether writes have to wait until more has been evicted. Lowering maxmemory is no reason for that.
+func (ev *Evictor) IsBehind(p Progress) bool {
+	return ev.IsDue(p) && p.Memory == ev.settings && p.Bytes-p.Memory.MaxMemory > ev.lowest+maxLag
+}
+
+// Plan sets the Victims and the Headroom of the entry that the machine is to apply next.
+func (ev *Evictor) Plan(e *Entry) {
+	m := ev.Machine
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	settings := m.shared.Memory.Settings
+	excess := int64(m.keys.Bytes()+m.shared.Held.Bytes()) - settings.MaxMemory
+	if settings != ev.settings {
+		*ev = Evictor{Machine: m, cursor: ev.cursor, settings: settings, lowest: math.MaxInt64}
+	}
+	if !settings.Evicts() {
+		return
+	}
+	ev.lowest = min(ev.lowest, max(excess, 0))
+	e.Headroom = max(excess, 0) + store.MemoryLeeway
+	calls, growth := e.likelyGrowth()
+	wanted := amount{keys: baseVictims + calls, bytes: excess + growth}
+	if wanted.bytes <= 0 {
+		return
+	}
+	sample, whole := ev.sample(m.keys.Read(m.time, e.Time), wanted.times(int(settings.Samples)))
+	found := sum(sample)
+	switch {
+	case found.covers(wanted):
+		ev.scarce = false
+	case whole || ev.barren >= m.keys.CountKeys():
+		ev.scarce = true
+	}
+	if ev.scarce {
+		e.Headroom = min(e.Headroom, found.bytes)
+	}
+	if !whole && !ev.scarce { // the sample may have been cut short
+		wanted.keys = min(wanted.keys, (len(sample)-1)/int(settings.Samples)+1)
+	}
+	e.Victims = e.withoutItsKeys(choose(sample, wanted))
+}
+
+// An amount of keys is reached when either of its parts is.
+type amount struct {
+	keys  int
+	bytes int64
+}
+
+func (a amount) covers(b amount) bool { return a.keys >= b.keys || a.bytes >= b.bytes }
+func (a amount) times(n int) amount   { return amount{a.keys * n, a.bytes * int64(n)} }
+
+func (a *amount) add(c keyspace.Candidate) { a.keys, a.bytes = a.keys+1, a.bytes+int64(c.Bytes) }
+
+func sum(candidates []keyspace.Candidate) (total amount) {
+	for _, c := range candidates {
+		total.add(c)
+	}
+	return total
+}
+
+// sample returns the next keys of the sweep that may be evicted, and reports whether they are all such keys.
+func (ev *Evictor) sample(tx *keyspace.Tx, wanted amount) (sample []keyspace.Candidate, whole bool) {
+	policies, steps := ev.Machine.shared.Policies, ev.Machine.keys.CountKeys()/sampleStep+1
+	width := math.MaxUint64 / uint64(steps) // of the positions of one step, less 1
+	var found amount
+	for step := range steps {
+		if found.covers(wanted) || step*sampleStep > found.keys+sparedVisits {
+			return sample, false
+		}
+		ev.barren += sampleStep
+		tx.VisitCandidates(&ev.settings, ev.cursor, width, func(c keyspace.Candidate) {
+			if set := &policies[c.DB]; !set.SparesAny || !set.Spares(c.Key()) {
+				sample, ev.barren = append(sample, c), 0
+				found.add(c)
+			}
+		})
+		ev.cursor += width + 1
+	}
+	return sample, true
+}
+
+// choose returns the first keys of a sample to evict.
+func choose(sample []keyspace.Candidate, wanted amount) (victims []Victim) {
+	slices.SortFunc(sample, func(a, b keyspace.Candidate) int { return cmp.Compare(a.Rank, b.Rank) })
+	var chosen amount
+	names := 0
+	for _, c := range sample {
+		key := c.Key()
+		names += len(key)
+		if chosen.covers(wanted) || names > victimBytes && len(victims) > 0 {
+			break
+		}
+		victims = append(victims, Victim{DB: c.DB, Key: key})
+		chosen.add(c)
+	}
+	return victims
+}
+
+// visitCalls visits the calls of the entry, with those of its transactions in their place.
+func (e *Entry) visitCalls(visit func(command.Call)) {
+	for _, batch := range e.Batches {
+		for _, p := range batch.Pipelines {
+			for i, call := range p.Calls {
+				calls := p.Calls[i : i+1]
+				if call.IsTransaction() {
+					calls = call.Body.Calls
+				}
+				for _, inner := range calls {
+					visit(inner)
+				}
+			}
+		}
+	}
+}
+
+// likelyGrowth guesses how many of the entry's calls add data, and how much. The next entry makes up for too low a guess.
+func (e *Entry) likelyGrowth() (calls int, bytes int64) {
+	e.visitCalls(func(call command.Call) {
+		if call.Any(command.DenyOOM) || call.Spec.Is(command.Scripted) {
+			calls, bytes = calls+1, bytes+int64(call.Size())+likelyOverhead
+		}
+	})
+	return calls, bytes
+}
+
+// withoutItsKeys removes the victims that the entry names, in any database: they are about to be used.
+func (e *Entry) withoutItsKeys(victims []Victim) []Victim {
+	named := make(map[string]bool, len(victims))
+	for _, v := range victims {
+		named[v.Key] = false
+	}
+	e.visitCalls(func(call command.Call) {
+		for _, key := range call.Keys() {
+			if _, isVictim := named[key]; isVictim {
+				named[key] = true
+			}
+		}
+	})
+	return slices.DeleteFunc(victims, func(v Victim) bool { return named[v.Key] })
+}

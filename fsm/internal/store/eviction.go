@@ -1,0 +1,51 @@
+package store
+
+import (
+	"github.com/tenuredb/tenure/fsm/eviction"
+	"github.com/tenuredb/tenure/fsm/versions"
+)
+
+// SetMemory changes the settings about memory.
+func (tx *Tx) SetMemory(c eviction.Config) {
+	if !tx.ClusterVersion.Has(versions.Eviction) {
+		return
+	}
+	switch {
+	case !c.Evicts():
+		tx.Headroom = 0
+	case c.Settings != tx.Shared.Memory.Settings: // the leader has yet to look for keys to evict under these
+		tx.Headroom = max(int64(tx.Bytes()+tx.Shared.Held.Bytes())-c.MaxMemory, 0)
+	}
+	tx.Shared.Memory, tx.MaxMemory = c, c.MaxMemory
+}
+
+// A Victim is a key that the leader has chosen to evict.
+type Victim struct {
+	DB  int
+	Key string
+}
+
+// Evict deletes victims, in their order, for as long as the data is past maxmemory. It passes over those that have
+// gained protection since the leader chose them.
+func (tx *Tx) Evict(victims []Victim) {
+	tx.Headroom, tx.Journal.Author = 0, 0
+	tx.AllowWrites(true)
+	for _, v := range victims {
+		if tx.Excess() <= 0 {
+			return
+		}
+		tx.Select(v.DB)
+		if tx.IsEvictable(v.Key) {
+			tx.Delete(v.Key)
+			tx.Shared.Evicted++
+			tx.Journal.Evicted(v.DB, v.Key)
+			tx.EnforcePolicies()
+		}
+	}
+}
+
+// IsEvictable reports whether a key of the selected database exists, and may be evicted.
+func (tx *Tx) IsEvictable(key string) bool {
+	policy := tx.Shared.Memory.Policy
+	return policy != eviction.NoEviction && !tx.Policies().Spares(key) && tx.IsCandidate(key, policy)
+}
