@@ -23,7 +23,7 @@ func TestStatusAndTheLogShowASettingInWhichMembersDiffer(t *testing.T) {
 	}
 	fail(t, "has no --requirepass", "password", "clear", "--addr", other.Addr)
 	other.Expect("SET k v", "OK")
-	odd.WaitLog("has reached --maxmemory")
+	odd.WaitLog("has reached maxmemory")
 }
 
 func TestARestoreIsLogged(t *testing.T) {

@@ -43,16 +43,17 @@ func TestChangesAreListedOnRequestAndAlterNothing(t *testing.T) {
 		"SWAPDB 1 1":               "",
 		"PUBLISH channel a-letter": "",
 	} {
-		play := func(self *fsm.BatchID) (*node, string) {
+		play := func(on bool) (*node, string) {
 			n := newNode(t)
 			n.write(start, "SET s v", "SET due 1 PX 1", "HSET some stays 1", "HSETEX some PX 1 FIELDS 1 due 1", "HSETEX all PX 1 FIELDS 1 due 1")
-			n.ReportChanges(self)
+			n.SetSelf(n1)
+			n.ReportChanges(on)
 			e := n.entry(start+10, line)
 			e.Batches[0].Pipelines[0].Conn = 7
 			return n, n.changes(e)
 		}
-		asked, listed := play(&n1)
-		unasked, unlisted := play(nil)
+		asked, listed := play(true)
+		unasked, unlisted := play(false)
 		expect(t, line, listed, want)
 		expect(t, line+", unasked", unlisted, "")
 		sameState(t, line, asked.Machine, unasked.Machine)
@@ -62,7 +63,8 @@ func TestChangesAreListedOnRequestAndAlterNothing(t *testing.T) {
 func TestOnlyThisBootsConnectionsAreAuthors(t *testing.T) {
 	n := newNode(t)
 	n.write(start, "SET due v PX 1", "HSET h stays 1", "HSETEX h PX 2 FIELDS 2 a 1 b 1")
-	n.ReportChanges(&fsm.BatchID{Node: "n1", Boot: 2})
+	n.SetSelf(fsm.BatchID{Node: "n1", Boot: 2})
+	n.ReportChanges(true)
 	n.Machine = restore(t, n.Machine, snapshot(n.Machine))
 	e := n.entry(start + 10)
 	e.DeleteBudget, e.Batches = everything, []fsm.Batch{

@@ -40,12 +40,9 @@ type state struct {
 }
 
 // New returns the state before the first entry: no data and no members.
-func New() *Machine { return NewOn(BatchID{}) }
-
-// NewOn is New for the node and boot in self. The machine attributes changes, hits and misses to that process's clients.
-func NewOn(self BatchID) *Machine {
+func New() *Machine {
 	empty := state{clusterVersion: versions.First, lastBatches: map[string]BatchID{}, keys: keyspace.New(), shared: store.NewShared()}
-	return &Machine{state: empty, self: self, reads: newReadLog()}
+	return &Machine{state: empty, reads: newReadLog()}
 }
 
 // Fork returns an independent copy, at a cost that does not depend on the amount
@@ -57,6 +54,13 @@ func (m *Machine) Fork() *Machine {
 	fork := &Machine{state: m.state, reads: m.reads}
 	fork.lastBatches, fork.keys, fork.shared = maps.Clone(m.lastBatches), m.keys.Fork(), m.shared.Fork()
 	return fork
+}
+
+// SetSelf names the node and boot of this process, to whose clients the machine attributes changes, hits and misses.
+func (m *Machine) SetSelf(self BatchID) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.self = self
 }
 
 // ReportChanges makes Apply list its [events.Changes], or stops that. Once it has returned, every entry is
@@ -98,6 +102,7 @@ type Progress struct {
 	Bytes          int64  // what the data counts for against maxmemory
 	Held           int    // expiries that wait for room in their feeds
 	Expired        uint64 // how many keys and elements have been deleted for their deadlines
+	Evicted        uint64 // how many keys have been deleted for maxmemory
 	// Memory is the settings in force, and LeaderFlags are the latest leader's. Both need [versions.Eviction].
 	Memory      eviction.Settings
 	LeaderFlags eviction.Flags
@@ -131,7 +136,7 @@ func (m *Machine) Progress() Progress {
 func (s *state) progress() Progress {
 	held, heldBytes := s.shared.Held.Len(), s.shared.Held.Bytes()
 	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: int64(s.keys.Bytes() + heldBytes), Held: held}
-	p.Memory, p.LeaderFlags = s.shared.Memory.Settings, s.shared.Memory.Flags()
+	p.Evicted, p.Memory, p.LeaderFlags = s.shared.Evicted, s.shared.Memory.Settings, s.shared.Memory.Flags()
 	p.Expired = s.keys.Expired().Keys + s.keys.Expired().Elements
 	if next := s.keys.NextDeadline(); next != keyspace.Never {
 		p.NextDeadline, p.HasDeadline = next.Millis(), true

@@ -116,7 +116,7 @@ func TestARenewalIsNoWrite(t *testing.T) {
 	d := idleSession(t)
 	do(d, "CONFIG SET notify-keyspace-events AKE")
 	d.MaxMemory = 1
-	d.Machine.ReportChanges(&fsm.BatchID{})
+	d.Machine.ReportChanges(true)
 	d.Applied = func(out fsm.Outcome) {
 		expect(t, "invalidations and events", len(out.Notices.Changes.Keys)+len(out.Notices.Messages), 0)
 	}

@@ -118,11 +118,11 @@ func (n *fakeNode) Horizon(context.Context) uint64 { return n.driver.Machine.Pro
 
 func (n *fakeNode) SetTracker(t session.Tracker) {
 	if t == nil {
-		n.driver.Machine.ReportChanges(nil)
+		n.driver.Machine.ReportChanges(false)
 		return
 	}
 	n.tracker.Store(&t)
-	n.driver.Machine.ReportChanges(&fsm.BatchID{Node: fsmtest.Node, Boot: 1})
+	n.driver.Machine.ReportChanges(true)
 }
 
 // applied holds back an entry's changes while the node lags, as a follower does.

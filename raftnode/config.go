@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/membership"
@@ -49,8 +50,10 @@ type Config struct {
 	// MinFreeDisk is the free space below which a leader hands over, or refuses writes
 	// that could grow the data.
 	MinFreeDisk int64
-	// MaxMemory is the size past which the data may not grow while this node leads, or 0 for no limit.
-	MaxMemory int64
+	// MaxMemory is the size past which the data may not grow, or 0 for no limit. It and MaxMemoryPolicy count
+	// while this node leads, unless CONFIG SET has stored a value.
+	MaxMemory       int64
+	MaxMemoryPolicy eviction.Policy
 	// HoldVersion, unless it is 0, is the highest cluster version that this node agrees to. The node still
 	// serves in a cluster that is past it.
 	HoldVersion versions.Version

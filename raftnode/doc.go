@@ -22,6 +22,11 @@
 //	leader     sleeps until the earliest deadline, and proposes an entry with a budget of deletes
 //	apply      deletes, on each node, what is overdue at that entry's time
 //
+// # An eviction
+//
+//	uses       tells the other members which keys this node's reads have used
+//	leader     names the keys to evict, in the entry whose writes need the room
+//
 // # The rest
 //
 //	members     who leads, and the health of each member

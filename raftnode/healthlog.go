@@ -26,6 +26,8 @@ type healthLog struct {
 	waiting      string
 	waitingSince time.Time
 	pastHold     bool
+	evicted      uint64
+	fullSince    time.Time           // when the data was last within maxmemory, or a key was evicted
 	differences  map[string][]string // the values of each setting
 
 	feedFull, memoryFull, foreign everyMinute
@@ -50,6 +52,22 @@ func newHealthLog(cfg Config, firstBoot bool) *healthLog {
 	return h
 }
 
+// fullGrace is how long the data may be past maxmemory, with nothing evicted, before a policy that evicts is taken to be stuck.
+const fullGrace = 2 * time.Second
+
+func (h *healthLog) logMemory(progress fsm.Progress) {
+	settings := progress.MemorySettings(h.maxMemory)
+	full := settings.MaxMemory > 0 && progress.Bytes > settings.MaxMemory
+	if !full || progress.Evicted != h.evicted || h.fullSince.IsZero() {
+		h.evicted, h.fullSince = progress.Evicted, time.Now()
+	}
+	stuck := !settings.Evicts() || time.Since(h.fullSince) >= fullGrace
+	if full && stuck && h.memoryFull.isDue() {
+		h.logger.Warn("the data has reached maxmemory, and nothing can be evicted: writes that could grow it get OOM",
+			"data_bytes", progress.Bytes, "maxmemory_bytes", settings.MaxMemory, "policy", settings.Policy.String())
+	}
+}
+
 func (h *healthLog) log(status Status, progress fsm.Progress) {
 	h.logClocks(status)
 	// A feed whose workers barely keep up fills often, and data near the limit crosses it often.
@@ -57,10 +75,7 @@ func (h *healthLog) log(status Status, progress fsm.Progress) {
 		h.logger.Warn("an expiry feed is full, and its expiries are held. Its workers must delete the entries that they have handled, by XACKDEL, XDEL or XTRIM",
 			"held", progress.Held)
 	}
-	if h.maxMemory > 0 && progress.Bytes > h.maxMemory && h.memoryFull.isDue() {
-		h.logger.Warn("the data has reached --maxmemory: while this node leads, writes that could grow it get OOM",
-			"data_bytes", progress.Bytes, "maxmemory_bytes", h.maxMemory)
-	}
+	h.logMemory(progress)
 	// This one is repeated because nothing else may show that the data has split.
 	if len(status.Foreign) > 0 && h.foreign.isDue() {
 		for _, node := range status.Foreign {

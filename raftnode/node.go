@@ -80,6 +80,7 @@ func (n *Node) Start() error {
 	n.running.Go(n.batcher.Run)
 	n.running.Go(n.readIndexes.Run)
 	n.running.Go(n.compactor.Run)
+	n.running.Go(func() { n.uses.Run(n.ctx) })
 	n.running.Go(func() { n.bootstrapper.Run(n.ctx, n.readiness.Ready) })
 	n.running.Go(func() { n.foreign.Run(n.ctx) })
 	n.running.Go(n.tick)

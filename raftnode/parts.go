@@ -20,6 +20,7 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/readindex"
 	"github.com/tenuredb/tenure/raftnode/internal/readiness"
 	"github.com/tenuredb/tenure/raftnode/internal/snapshot"
+	"github.com/tenuredb/tenure/raftnode/internal/uses"
 	"github.com/tenuredb/tenure/raftnode/internal/wire"
 )
 
@@ -61,6 +62,7 @@ type parts struct {
 	readIndexes *readindex.Rounds
 	reader      *reader.Reader
 	copies      *copyCounter
+	uses        *uses.Exchange
 
 	// Operators.
 	readiness *readiness.Checker
@@ -104,12 +106,14 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 	p.leader = leader.New(leader.Env{
 		Raft: p.raft, Disk: p.disk, Machine: p.machine, Applied: p.applied, Clock: p.clock, Cluster: p.tracker.Cluster,
 		RepairMembers: changer.Repair, Rehearsal: service.Rehearsal,
-		Limits: cfg.Limits, MaxMemory: cfg.MaxMemory, MaxVersion: cfg.maxVersion(), PeerTimeout: cfg.peerTimeout(), Log: log,
+		Limits: cfg.Limits, MaxMemory: cfg.MaxMemory, Policy: cfg.MaxMemoryPolicy,
+		MaxVersion: cfg.maxVersion(), PeerTimeout: cfg.peerTimeout(), Log: log,
 	})
 	p.forwarder = batch.Forwarder{Local: p.leader, Network: p.network, Tracker: p.tracker}
 	p.batcher = batch.New(ctx, batch.Env{
 		Origin: fsm.BatchID{Node: string(self.ID), Boot: identity.Boot}, Leadership: p.leadership, Applied: p.applied, Sender: p.forwarder,
 	})
+	p.machine.SetSelf(p.batcher.Origin)
 	p.compactor = snapshot.NewCompactor(ctx, snapshot.Env{
 		Store: store, Disk: p.disk, Applied: p.applied, Cluster: p.tracker.Cluster, TakeSnapshot: p.raft.Snapshot,
 		SnapshotBytes: cfg.SnapshotBytes, Log: log,
@@ -130,8 +134,9 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 	p.readIndexes = readindex.NewRounds(ctx, readindex.Env{
 		Self: self.ID, Leadership: p.leadership, StoredTerm: store.Term, AskLeader: readindex.Asker(p.network, p.issuer),
 	})
+	p.uses = &uses.Exchange{Machine: p.machine, Clock: p.clock, Network: p.network, Cluster: p.tracker.Cluster, PeerTimeout: cfg.peerTimeout()}
 	p.reader = reader.New(reader.Env{
-		Machine: p.machine, Applied: p.applied, Clock: p.clock, Leadership: p.leadership, Network: p.network,
+		Machine: p.machine, Applied: p.applied, Clock: p.clock, Leadership: p.leadership, Network: p.network, GatherUses: p.uses.Gather,
 		AwaitReadIndex: p.readIndexes.AwaitUntil, SettleLocally: p.issuer.Settle, Limits: cfg.Limits, RequestTimeout: cfg.RequestTimeout,
 	})
 	p.copies = &copyCounter{ctx: ctx, tracker: p.tracker, log: p.raft.Log, awaitReadIndex: p.readIndexes.Await}

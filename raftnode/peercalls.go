@@ -28,6 +28,7 @@ func (n *Node) handlePeerCalls() {
 	wire.Admin.Handle(n.network, n.admin.Server.Do)
 	wire.Change.Handle(n.network, n.admin.Server.Change)
 	n.forwarder.Serve(n.ctx)
+	n.uses.Serve()
 	n.network.HandleJoin(func(joiner peer.Endpoint) error {
 		ctx, cancel := context.WithTimeout(n.ctx, n.cfg.peerTimeout()*9/10) // the joiner waits no longer
 		defer cancel()

@@ -135,10 +135,4 @@ func (n *Node) LocalState() LocalState { return n.machine }
 
 // ReportChanges makes the notices that the [Service] gets list the changed keys, or stops that.
 // Once it has returned, each entry is either listed or seen by every read.
-func (n *Node) ReportChanges(on bool) {
-	var origin *fsm.BatchID
-	if on {
-		origin = &n.batcher.Origin
-	}
-	n.machine.ReportChanges(origin)
-}
+func (n *Node) ReportChanges(on bool) { n.machine.ReportChanges(on) }

@@ -104,7 +104,7 @@ const replyTooLarge = "ERR the command ran, but its reply is larger than the lim
 func TestALongKeyIsNotReadForEachEntry(t *testing.T) {
 	const entries = 12_000
 	key, d := strings.Repeat("k", 8<<20), newStream(entries, "f", "v")
-	d.Machine.ReportChanges(&fsm.BatchID{Node: fsmtest.Node, Boot: 1})
+	d.Machine.ReportChanges(true)
 	do(d, "EXPIRY POLICY SET k MAX 100000")
 	d.Do("RENAME", "x", key)
 	ids := make([]string, entries)

@@ -51,7 +51,8 @@ func New(now int64) *Driver { return NewAt(now, command.LatestVersion()) }
 
 // NewAt is New for a cluster that stays at a version, until the Driver's is raised.
 func NewAt(now int64, version versions.Version) *Driver {
-	d := &Driver{Machine: fsm.NewOn(fsm.BatchID{Node: Node, Boot: 1}), Now: now, Limits: command.DefaultLimits(), Version: version}
+	d := &Driver{Machine: fsm.New(), Now: now, Limits: command.DefaultLimits(), Version: version}
+	d.Machine.SetSelf(fsm.BatchID{Node: Node, Boot: 1})
 	d.Machine.SetMembers(1, []string{Node})
 	d.Commit(fsm.Entry{})
 	return d

@@ -33,15 +33,17 @@ func (p *Proposer) deleteBudget(progress fsm.Progress, now int64, written int) f
 	return fsm.Budget{Items: DeleteItems + min(written, batch.MaxBytes)/writtenPerDelete, Bytes: deleteBytes}
 }
 
-// scheduleDeletes sets the timer for the next delete entry, if that is due before the proposer's
+// scheduleDeletes sets the timer for the next entry without writes, if that is due before the proposer's
 // maintenance would wake it anyway.
 func (p *Proposer) scheduleDeletes(due *time.Timer) {
 	progress := p.leader.Applied.Load()
 	now := p.leader.Clock.Read().Time
 	wait := progress.NextDeadline - now.Milliseconds()
 	switch {
-	case p.canReleaseHeld(progress):
+	case p.canReleaseHeld(progress), p.mayDelete(progress) && progress.Overdue(now.Milliseconds()), !p.leader.flagsAreRecorded(progress):
 		due.Reset(0)
+	case p.evictor.IsDue(progress):
+		due.Reset(evictionPause)
 	case p.mayDelete(progress) && progress.HasDeadline && wait < members.PollInterval.Milliseconds():
 		// An item is overdue from the start of the millisecond after its deadline.
 		due.Reset(time.Duration(wait+1)*time.Millisecond - now%time.Millisecond)
@@ -56,7 +58,7 @@ func (p *Proposer) mayDelete(progress fsm.Progress) bool {
 
 // canReleaseHeld reports whether workers have made room in a feed for which expiries are held.
 func (p *Proposer) canReleaseHeld(progress fsm.Progress) bool {
-	return progress.Held > 0 && p.leader.Machine.CanRelease(p.leader.MaxMemory)
+	return progress.Held > 0 && p.leader.Machine.CanRelease(progress.MemorySettings(p.leader.MaxMemory).MaxMemory)
 }
 
 func awaitsDeletes(r fsm.Result) bool {

@@ -1,8 +1,8 @@
 // Package leader is what a node does while it leads.
 //
 // One goroutine, the proposer, makes every log entry of a term, one at a time. Each entry carries the
-// batches that the members have queued, the time, and a budget for deleting what has expired. Between
-// two entries the proposer changes the membership, carries out operators' commands, and hands over
+// batches that the members have queued, the time, a budget for deleting what has expired, and keys to evict.
+// Between two entries the proposer changes the membership, carries out operators' commands, and hands over
 // if another voter is fitter to lead.
 package leader
 
@@ -15,6 +15,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/internal/notify"
@@ -59,6 +60,7 @@ type Env struct {
 
 	Limits      command.Limits
 	MaxMemory   int64
+	Policy      eviction.Policy
 	MaxVersion  versions.Version // the highest cluster version that this node supports and agrees to
 	PeerTimeout time.Duration
 	Log         *slog.Logger
@@ -100,7 +102,7 @@ func (l *Leader) Lead(view members.View) {
 	state := &leaderState{view: view, queue: newQueue(), tasks: make(chan task)}
 	state.view.Ctx, state.end = context.WithCancel(view.Ctx)
 	defer state.end()
-	p := &Proposer{leader: l, state: state}
+	p := &Proposer{leader: l, state: state, evictor: fsm.Evictor{Machine: l.Machine}}
 	if !p.commitFirstEntry() {
 		return
 	}

@@ -33,6 +33,7 @@ type Proposer struct {
 	version versions.Version
 	// deletesAwaitedAt is the time of the latest entry in which a call was deferred until deletes.
 	deletesAwaitedAt int64
+	evictor          fsm.Evictor
 }
 
 // commitFirstEntry begins the term. That entry carries no time, because the clock cannot start before
@@ -86,7 +87,8 @@ func (p *Proposer) proposeNext(deletesDue, announcementDue *time.Timer) {
 	if !hasTime {
 		return
 	}
-	proposals := p.state.queue.take()
+	progress := p.leader.Applied.Load()
+	proposals := p.takeProposals(progress)
 	entry := fsm.Entry{ClusterVersion: p.version}
 	// The clock is read after the queue, so that no call of AdvanceTime gets a time from before it began.
 	entry.Time, _, _ = p.leader.Clock.Now()
@@ -97,9 +99,10 @@ func (p *Proposer) proposeNext(deletesDue, announcementDue *time.Timer) {
 			written += proposal.size()
 		}
 	}
-	progress := p.leader.Applied.Load()
 	entry.DeleteBudget = p.deleteBudget(progress, entry.Time, written)
-	if len(proposals) > 0 || entry.DeleteBudget.Items > 0 || p.version > progress.ClusterVersion {
+	p.evictor.Plan(&entry)
+	deletes := entry.DeleteBudget.Items > 0 || len(entry.Victims) > 0
+	if len(proposals) > 0 || deletes || p.version > progress.ClusterVersion || !p.leader.flagsAreRecorded(progress) {
 		results, err := p.commit(entry)
 		p.answer(proposals, results, err)
 		if err != nil {
@@ -131,11 +134,7 @@ func announcementDelay(e fsm.Entry) time.Duration {
 func (p *Proposer) commit(e fsm.Entry) ([]fsm.Result, error) {
 	l, view := p.leader, p.state.view
 	e.Term, e.Limits = view.Term, l.Limits
-	if progress := l.Applied.Load(); progress.ClusterVersion.Has(versions.MaxMemory) {
-		e.MaxMemory = l.MaxMemory
-	} else {
-		e.OverMemory = l.MaxMemory > 0 && progress.Bytes > l.MaxMemory
-	}
+	l.stampMemory(&e, l.Applied.Load())
 	// The previous entry has been applied, so the rehearsal sees the state that this one will.
 	e, err := l.Machine.Rehearse(e, l.Rehearsal(view.Ctx))
 	if err != nil || view.Ctx.Err() != nil {

@@ -114,6 +114,21 @@ func (q *queue) take() []*proposal {
 	return taken
 }
 
+// takeTick is take for an entry without batches.
+func (q *queue) takeTick() []*proposal {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.proposals) > 0 {
+		q.wake.Send()
+	}
+	tick := q.tick
+	if tick == nil {
+		return nil
+	}
+	q.proposals, q.tick = slices.DeleteFunc(q.proposals, func(p *proposal) bool { return p == tick }), nil
+	return []*proposal{tick}
+}
+
 // rotate orders the proposals so that the members take turns at coming first. Only the first costly
 // call of an entry is sure not to be deferred. In the order of arrival, a member near the leader could
 // keep a far one waiting for ever.

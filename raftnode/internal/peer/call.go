@@ -20,6 +20,7 @@ const (
 	Control Lane = iota
 	Bulk         // batches and their replies
 	Service      // the calls of the layer above the node
+	Uses         // which keys were used, which may have to wait for an entry to be applied
 )
 
 // A Method is a call that takes an A and answers with an R. Both are gob-encoded,

@@ -19,6 +19,9 @@ const (
 	maxForwardedBytes = 256 << 10 // of the calls, and of the replies
 )
 
+// countsSize is room for the hits and misses that follow the replies.
+const countsSize = 16
+
 // forward asks the leader to answer a pipeline. After any failure it returns no replies.
 func (r *Reader) forward(ctx context.Context, deadline time.Time, p fsm.Pipeline, index wire.ReadIndex) []reply.Value {
 	view := r.Leadership.View()
@@ -33,10 +36,16 @@ func (r *Reader) forward(ctx context.Context, deadline time.Time, p fsm.Pipeline
 	}
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	req := wire.ReadRequest{Ticket: index, Batch: fsm.Batch{Pipelines: []fsm.Pipeline{p}}.Encode()}
+	req := wire.ReadRequest{Ticket: index, Batch: fsm.Batch{Pipelines: []fsm.Pipeline{p}}.Encode(), Counted: true}
 	encoded, _ := members.AskLeader(ctx, r.Network, view, wire.Read, nil, req)
 	replies, _ := reply.Decode(encoded)
-	return replies
+	last := len(replies) - 1
+	if last < 0 || replies[last].Kind != reply.KindPush || len(replies[last].Items) != 2 {
+		return replies // from a release that does not count
+	}
+	counts := replies[last].Items
+	r.Machine.Reads().Count(fsm.Lookups{Hits: uint64(counts[0].Int), Misses: uint64(counts[1].Int)})
+	return replies[:last]
 }
 
 // Serve answers [wire.Read]. It leaves a long read to the client's own node.
@@ -45,7 +54,11 @@ func (r *Reader) Serve(ctx context.Context, req wire.ReadRequest) []byte {
 	if err != nil || len(batch.Pipelines) != 1 || slices.ContainsFunc(batch.Pipelines[0].Calls, command.Call.IsLogged) {
 		return nil
 	}
-	replies, _ := r.readAt(ctx, r.deadline(), batch.Pipelines[0], req.Ticket, r.lanes.answerShort)
+	var counts []fsm.Lookups // after each reply; they are for the client's own node
+	replies, _ := r.readAt(ctx, r.deadline(), batch.Pipelines[0], req.Ticket, func(q fsm.Query) ([]reply.Value, error) {
+		q.Counted = func(soFar fsm.Lookups) { counts = append(counts, soFar) }
+		return r.lanes.answerShort(q)
+	})
 	fitting, size := 0, 0
 	for _, value := range replies {
 		grown := size + value.Size()
@@ -57,5 +70,9 @@ func (r *Reader) Serve(ctx context.Context, req wire.ReadRequest) []byte {
 	if fitting == 0 {
 		return nil
 	}
-	return reply.Append(make([]byte, 0, size), replies[:fitting])
+	replies = replies[:fitting]
+	if req.Counted {
+		replies = append(replies, reply.Push(reply.Int(int64(counts[fitting-1].Hits)), reply.Int(int64(counts[fitting-1].Misses))))
+	}
+	return reply.Append(make([]byte, 0, size+countsSize), replies)
 }

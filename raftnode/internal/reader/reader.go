@@ -35,7 +35,9 @@ type Env struct {
 	// AwaitReadIndex returns one that was asked for after the call began.
 	AwaitReadIndex func(ctx context.Context, deadline time.Time) (wire.ReadIndex, error)
 	// SettleLocally serves [wire.Settle] while this node leads.
-	SettleLocally  func(context.Context, wire.ReadIndex) wire.ReadIndex
+	SettleLocally func(context.Context, wire.ReadIndex) wire.ReadIndex
+	// GatherUses prepares this node for calls that show when a key was last used, and reports whether there are any.
+	GatherUses     func(context.Context, fsm.Pipeline) bool
 	Limits         command.Limits
 	RequestTimeout time.Duration
 }
@@ -66,6 +68,7 @@ func (r *Reader) Read(ctx context.Context, deadline time.Time, p fsm.Pipeline, h
 	if r.renewals.seemsDue(p) {
 		return nil, fsm.ErrRenewalDue
 	}
+	showsUses := r.GatherUses(ctx, p)
 	answer := func(q fsm.Query) ([]reply.Value, error) { return r.answer(ctx, q, hook) }
 	for {
 		index, err := r.AwaitReadIndex(ctx, deadline)
@@ -73,7 +76,7 @@ func (r *Reader) Read(ctx context.Context, deadline time.Time, p fsm.Pipeline, h
 			return nil, err
 		}
 		// A follower hears of a commit only with the next append. To ask the leader is quicker.
-		if !r.hasApplied(index) {
+		if !showsUses && !r.hasApplied(index) {
 			if replies := r.forward(ctx, deadline, p, index); len(replies) > 0 {
 				return replies, nil
 			}

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
@@ -35,6 +36,10 @@ var (
 	// Read answers the first calls of a pipeline, as encoded replies. The answer is empty if the
 	// member does not reach the read index in time, or the replies are too large to send.
 	Read = peer.Method[ReadRequest, []byte]{Name: "Read", Lane: peer.Bulk}
+	// Used tells the member which keys the caller's reads have used, once for each use.
+	Used = peer.Method[[]fsm.KeyHash, Nothing]{Name: "Used", Lane: peer.Uses}
+	// KnownUses returns the member's record of the use of each key.
+	KnownUses = peer.Method[[]fsm.KeyHash, []eviction.Use]{Name: "KnownUses", Lane: peer.Uses}
 )
 
 // The calls that only the leader answers.
@@ -119,6 +124,8 @@ func (r ReadIndex) IsZero() bool { return r.Term == 0 }
 type ReadRequest struct {
 	Ticket ReadIndex // the one that the follower got for this read
 	Batch  []byte    // an encoded batch of one pipeline
+	// Counted asks for one more reply after the others: a push of their hits and misses.
+	Counted bool
 }
 
 // Fate is what the leader knows about a batch.
