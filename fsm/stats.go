@@ -9,8 +9,7 @@ import (
 type Stats struct {
 	Databases [command.Databases]keyspace.DatabaseStats
 	Expired   keyspace.Expired
-	Evicted   uint64  // keys
-	Lookups   Lookups // of this node's clients
+	Evicted   uint64 // keys
 	Bytes     int64
 	// HeldExpiries counts the expiries that wait for room in their feeds. HeldBytes is their part of
 	// Bytes.
@@ -38,7 +37,7 @@ func (m *Machine) TryStats(now int64) (Stats, bool) {
 func (m *Machine) stats(now int64) Stats {
 	held, heldBytes := m.shared.Held.Len(), m.shared.Held.Bytes()
 	stats := Stats{Expired: m.keys.Expired(), Bytes: int64(m.keys.Bytes() + heldBytes), HeldExpiries: held, HeldBytes: heldBytes}
-	stats.Evicted, stats.Lookups = m.shared.Evicted, m.reads.Lookups()
+	stats.Evicted = m.shared.Evicted
 	if next := m.keys.NextDeadline(); next.Passed(now) {
 		stats.Lateness = now - next.Millis()
 	}

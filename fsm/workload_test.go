@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 
 // templates has every write command, and reads that show order and randomness. See
 // workload.expand for the words in lower case.
-var templates = withEveryWrite(slices.Concat(streamTemplates, memberTemplates, policyTemplates, leaseTemplates, bitTemplates, geoTemplates, dumpTemplates, functionTemplates, []string{
+var templates = withEveryWrite(slices.Concat(streamTemplates, memberTemplates, policyTemplates, leaseTemplates, evictionTemplates, bitTemplates, geoTemplates, dumpTemplates, functionTemplates, []string{
 	"SET key value", "SET key value expiry", "SET key value PX ms GET", "SET key value KEEPTTL", "SETNX key value",
 	"SETEX key seconds value", "PSETEX key ms value", "GETSET key value", "MSET key value key value", "MSETNX key value key value",
 	"MSETEX 2 key value key value expiry", "GETEX key expiry", "GETDEL key", "DELEX key IFNE value", "APPEND key value",
@@ -153,6 +153,7 @@ func (w *workload) entry() fsm.Entry {
 	}
 	if w.index > 20 && w.oneIn(20) {
 		e.MaxMemory = 1 << w.IntN(18)
+		w.addEviction(&e)
 	}
 	switch w.IntN(40) {
 	case 0:

@@ -10,23 +10,31 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/glob"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-// eventsTimeout is how long CONFIG GET holds back this node's own parameters for the replicated one.
-const eventsTimeout = time.Second
+// replicatedTimeout is how long CONFIG GET holds back this node's own parameters for the replicated ones.
+const replicatedTimeout = time.Second
 
 var (
 	errDuplicate = errors.New("duplicate parameter")
-	errNotAlone  = errors.New("it is for the whole cluster, so set it by itself")
+	errNotAlone  = errors.New("it is for the whole cluster, so set it apart from this node's parameters")
 )
 
-// configCmd serves CONFIG. One parameter, [command.EventsSetting], is replicated state. All the
+// A configNode has the replicated settings about memory.
+type configNode interface {
+	statusNode
+	Memory() eviction.Settings
+	Sync(context.Context) error
+}
+
+// configCmd serves CONFIG. Some parameters are replicated state; see [command.IsReplicatedSetting]. All the
 // others are this node's own.
 type configCmd struct {
 	parameters func() map[string]parameter // this node's own
-	node       statusNode
+	node       configNode
 	resetStats func()
 	session    *nodeSession
 }
@@ -41,23 +49,41 @@ var configCommands = family(newConfigCmd, methods[configCmd]{
 	"config|resetstat": configCmd.resetStat,
 })
 
-// isAboutEventsAlone reports whether a CONFIG GET or SET names only the replicated parameter.
-// That is the form which the state machine runs.
-func isAboutEventsAlone(call command.Call) bool {
-	return len(call.Args) == -call.Spec.Arity && strings.EqualFold(call.Args[2], command.EventsSetting)
+// isForTheCluster reports whether the state machine runs a CONFIG GET or SET. It runs a SET of nothing but replicated
+// parameters, and a GET of [command.EventsSetting] alone.
+func isForTheCluster(call command.Call) bool {
+	if !call.Spec.IsLogged() {
+		return len(call.Args) == -call.Spec.Arity && strings.EqualFold(call.Args[2], command.EventsSetting)
+	}
+	for pair := range slices.Chunk(call.Args[2:], 2) {
+		if len(pair) < 2 || !command.IsReplicatedSetting(pair[0]) {
+			return false
+		}
+	}
+	return true
 }
 
 func (c configCmd) get(call command.Call) reply.Value {
-	parameters := c.parameters()
-	names := append(slices.Collect(maps.Keys(parameters)), command.EventsSetting)
+	values := c.node.Memory().Texts()
+	for name, parameter := range c.parameters() {
+		values[name] = parameter.value
+	}
+	names := append(slices.Collect(maps.Keys(values)), command.EventsSetting)
 	slices.Sort(names)
 	matches, err := matchParameters(names, call.Args[2:])
 	if err != nil {
 		return reply.Err(err)
 	}
+	ctx, cancel := context.WithTimeout(c.session.ctx, replicatedTimeout)
+	defer cancel()
+	// An operator can read the parameters while the cluster is down.
+	hasLeader := c.node.Status().Leader != ""
+	if hasLeader && slices.ContainsFunc(matches, parameterMatch.isAboutMemory) && c.node.Sync(ctx) == nil {
+		maps.Copy(values, c.node.Memory().Texts())
+	}
 	var items []reply.Value
 	for _, match := range matches {
-		value := reply.Bulk(parameters[match.name].value)
+		value := reply.Bulk(values[match.name])
 		switch {
 		case match.name != command.EventsSetting:
 		case len(matches) == 1:
@@ -65,9 +91,11 @@ func (c configCmd) get(call command.Call) reply.Value {
 			if value.IsError() {
 				return value
 			}
+		case !hasLeader:
+			continue
 		default:
-			value = c.eventsSettingIfPrompt(call.Spec)
-			if value.Kind != reply.KindBulk {
+			value = c.eventsSetting(ctx, call.Spec)
+			if value.IsError() {
 				continue
 			}
 		}
@@ -78,6 +106,11 @@ func (c configCmd) get(call command.Call) reply.Value {
 
 // A parameterMatch is a parameter that CONFIG GET was asked for, and how the reply spells its name.
 type parameterMatch struct{ name, spelling string }
+
+func (m parameterMatch) isAboutMemory() bool {
+	_, found := eviction.FindParameter(m.name)
+	return found
+}
 
 // matchParameters finds each name at most once. It overwrites the slice of names.
 func matchParameters(names, patterns []string) (matches []parameterMatch, err error) {
@@ -106,7 +139,7 @@ func matchParameters(names, patterns []string) (matches []parameterMatch, err er
 	return matches, nil
 }
 
-// eventsSetting returns the value of the replicated parameter, or an error. get is the Spec of CONFIG GET.
+// eventsSetting returns the value of [command.EventsSetting], or an error. get is the Spec of CONFIG GET.
 func (c configCmd) eventsSetting(ctx context.Context, get *command.Spec) reply.Value {
 	call := command.Call{Spec: get, Args: []string{"CONFIG", "GET", command.EventsSetting}}
 	pair := c.session.do(ctx, []command.Call{call})[0]
@@ -116,22 +149,11 @@ func (c configCmd) eventsSetting(ctx context.Context, get *command.Spec) reply.V
 	return pair.Items[1]
 }
 
-// eventsSettingIfPrompt returns null or an error while the cluster is down, so that an operator
-// can still read the node's own parameters.
-func (c configCmd) eventsSettingIfPrompt(get *command.Spec) reply.Value {
-	if c.node.Status().Leader == "" {
-		return reply.Null()
-	}
-	ctx, cancel := context.WithTimeout(c.session.ctx, eventsTimeout)
-	defer cancel()
-	return c.eventsSetting(ctx, get)
-}
-
 func (c configCmd) set(call command.Call) reply.Value {
 	if len(call.Args)%2 != 0 {
 		return reply.Err(command.ErrSyntax)
 	}
-	if isAboutEventsAlone(call) {
+	if isForTheCluster(call) {
 		return c.session.doOne(call)
 	}
 	stores, err := c.prepare(call.Args[2:])
@@ -147,6 +169,7 @@ func (c configCmd) set(call command.Call) reply.Value {
 // prepare checks pairs of a name and a value, and returns the functions that store those values.
 func (c configCmd) prepare(pairs []string) (stores []func(), err error) {
 	parameters, named := c.parameters(), map[string]bool{}
+	replicated := ""
 	for pair := range slices.Chunk(pairs, 2) {
 		shown := excerpt(pair[0])
 		name := strings.ToLower(shown)
@@ -154,7 +177,8 @@ func (c configCmd) prepare(pairs []string) (stores []func(), err error) {
 		switch {
 		case named[name]:
 			return nil, errSetFailed(shown, errDuplicate)
-		case name == command.EventsSetting:
+		case command.IsReplicatedSetting(name):
+			replicated = shown
 		case name == "requirepass":
 			return nil, errSetFailed(shown, errImmutable)
 		case !known:
@@ -168,15 +192,13 @@ func (c configCmd) prepare(pairs []string) (stores []func(), err error) {
 		}
 		named[name] = true
 	}
-	if named[command.EventsSetting] {
-		return nil, errSetFailed(command.EventsSetting, errNotAlone)
+	if replicated != "" {
+		return nil, errSetFailed(replicated, errNotAlone)
 	}
 	return stores, nil
 }
 
-func errSetFailed(name string, why error) error {
-	return fmt.Errorf("ERR CONFIG SET failed (possibly related to argument '%s') - %w", name, why)
-}
+func errSetFailed(name string, why error) error { return command.ErrSetting(name, why.Error()) }
 
 func (c configCmd) resetStat(command.Call) reply.Value {
 	c.resetStats()

@@ -34,17 +34,16 @@ func TestEveryParameterCanBeSetToWhatItIs(t *testing.T) {
 	)
 }
 
-func TestParseMemory(t *testing.T) {
-	for arg, want := range map[string]int64{"0": 0, "7b": 7, "01kb": 1024, "2K": 2000, "3Mb": 3 << 20, "4g": 4e9, "5GB": 5 << 30} {
-		if got, err := parseMemory(arg); got != want || err != nil {
-			t.Errorf("%q: got %d, %v; want %d", arg, got, err, want)
-		}
-	}
-	for _, arg := range []string{"", "kb", "-1", "+1", "1.5gb", "1 kb", "1kib", "1tb", "9223372036854775808", "8589934592gb"} {
-		if got, err := parseMemory(arg); err == nil {
-			t.Errorf("%q: got %d", arg, got)
-		}
-	}
+func TestMemorySettingsAreTheClusters(t *testing.T) {
+	node := newFakeNode()
+	one, other := start(t, Config{}, node).dial(t), start(t, Config{}, node).dial(t)
+	one.converse(
+		"CONFIG SET MAXMEMORY 1kb maxmemory-policy ALLKEYS-LRU", "+OK",
+		"CONFIG SET maxmemory 2kb timeout 1", "-"+errSetFailed("maxmemory", errNotAlone).Error(),
+		"MULTI", "+OK", "CONFIG SET lfu-log-factor 3", "+QUEUED", "CONFIG GET lfu-log-factor", "+QUEUED",
+		"EXEC", "*2 +OK *2 $14 lfu-log-factor $1 3",
+	)
+	other.converse("CONFIG GET maxmemory maxmemory-policy", "*4 $9 maxmemory $4 1024 $16 maxmemory-policy $11 allkeys-lru")
 }
 
 func TestMaxClientsChangesLive(t *testing.T) {

@@ -32,7 +32,7 @@ func isLocal(call command.Call) bool {
 	case spec.Is(command.EndsWatches): // by the time that it runs, EXEC has ended the watches
 		return true
 	case spec.Is(command.AboutSettings):
-		return !isAboutEventsAlone(call)
+		return !isForTheCluster(call)
 	default:
 		return !spec.HasHandler()
 	}

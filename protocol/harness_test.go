@@ -17,6 +17,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/notify"
@@ -113,6 +114,8 @@ func (n *fakeNode) Identify(s *session.Session) (conn uint64) {
 	n.drive(func(*fsmtest.Driver) { conn = n.identify(s) })
 	return conn
 }
+
+func (n *fakeNode) Memory() eviction.Settings { return n.driver.Machine.Progress().Memory }
 
 func (n *fakeNode) Horizon(context.Context) uint64 { return n.driver.Machine.Progress().Index }
 

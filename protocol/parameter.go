@@ -4,20 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/number"
 )
 
 // These errors end the reply to CONFIG SET, after the name of the parameter.
 var (
 	errImmutable  = errors.New("can't set immutable config")
 	errNotInteger = errors.New("argument couldn't be parsed into an integer")
-	errNotMemory  = errors.New("argument must be a memory value")
 )
 
 // A parameter is one of this node's settings, as CONFIG sees it.
@@ -55,7 +54,7 @@ func fixedSwitch(on bool) parameter {
 
 func fixedSize(bytes int64) parameter {
 	return fixed(strconv.FormatInt(bytes, 10), func(arg string) bool {
-		n, err := parseMemory(arg)
+		n, err := number.ParseBytes(arg)
 		return err == nil && n == bytes
 	})
 }
@@ -95,18 +94,4 @@ func tunable(variable *atomic.Int64, least, most int64) parameter {
 		}
 		return func() { variable.Store(n) }, nil
 	}}
-}
-
-// memoryUnits are Redis's: 1k is 1,000 bytes, and 1kb is 1,024.
-var memoryUnits = map[string]int64{"": 1, "b": 1, "k": 1e3, "kb": 1 << 10, "m": 1e6, "mb": 1 << 20, "g": 1e9, "gb": 1 << 30}
-
-// parseMemory returns the bytes of a size as Redis spells it, such as 32mb.
-func parseMemory(arg string) (int64, error) {
-	unit := strings.TrimLeft(arg, "0123456789")
-	n, err := strconv.ParseInt(strings.TrimSuffix(arg, unit), 10, 64)
-	scale, known := memoryUnits[strings.ToLower(unit)]
-	if err != nil || !known || n > math.MaxInt64/scale {
-		return 0, errNotMemory
-	}
-	return n * scale, nil
 }

@@ -22,9 +22,6 @@ func (s *Server) parameters() map[string]parameter {
 		"latency-tracking-info-percentiles": s.stats.percentiles.parameter(),
 		"latency-tracking":                  fixedSwitch(true),
 
-		"maxmemory":        fixedSize(cfg.MaxMemory),
-		"maxmemory-policy": fixedKeyword("noeviction"),
-
 		"appendonly":           fixedSwitch(true), // the Raft log
 		"appendfsync":          fixedKeyword("always"),
 		"save":                 fixedText(""), // snapshots follow the size of the log, not a schedule

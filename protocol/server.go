@@ -35,6 +35,7 @@ type Node interface {
 	replicationNode
 	sentinelNode
 	infoNode
+	configNode
 	memberNode
 	backupNode
 	snapshotNode

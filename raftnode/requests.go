@@ -9,6 +9,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/raftnode/internal/batch"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
@@ -123,6 +124,12 @@ func (n *Node) AwaitCopies(ctx context.Context, enough func(Copies) bool) Copies
 
 // Progress returns how far this node has applied the log. It never waits for an entry.
 func (n *Node) Progress() fsm.Progress { return n.applied.Load() }
+
+// Memory returns the settings about memory that are in force, as far as this node has applied the log.
+func (n *Node) Memory() eviction.Settings { return n.Progress().MemorySettings(n.cfg.MaxMemory) }
+
+// Lookups counts the hits and misses of this node's clients, and of the scripts that it has run.
+func (n *Node) Lookups() fsm.Lookups { return n.machine.Reads().Lookups() }
 
 // LocalState is what may be asked of a node's state machine without the cluster; see [fsm.Machine].
 type LocalState interface {

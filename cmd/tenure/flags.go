@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/protocol"
 )
 
@@ -18,13 +19,14 @@ type nodeFlags struct {
 	SnapshotBytes   byteSize      `group:"Tuning" default:"64MiB" help:"Least growth of the log between snapshots."`
 	MinFreeDisk     byteSize      `group:"Tuning" default:"64MiB" help:"Free disk space below which a leader hands over, or refuses writes."`
 
-	Maxmemory       byteSize  `group:"Limits" default:"0" help:"Size of the data past which writes that grow it are refused; 0 for none. The leader's counts."`
-	MaxStringSize   *byteSize `group:"Limits" placeholder:"32MiB" help:"Longest argument or stored string. The default falls to a quarter of a small --max-client-memory."`
-	MaxCommandSize  *byteSize `group:"Limits" placeholder:"64MiB" help:"Largest command or transaction, all arguments together. The default falls to half of a small --max-client-memory."`
-	MaxArgs         int       `group:"Limits" default:"1000000" help:"Most arguments in one command."`
-	MaxInlineSize   byteSize  `group:"Limits" default:"64KiB" help:"Longest line of an inline command."`
-	MaxClients      int       `group:"Limits" default:"10000" help:"Most client connections to one node."`
-	MaxClientMemory byteSize  `group:"Limits" default:"1GiB" help:"Most memory for all clients together: input, output, waits, watches and subscriptions. Past it, those that hold most for longest are dropped."`
+	Maxmemory       byteSize        `group:"Limits" default:"0" help:"Size of the data past which keys are evicted, or writes refused; 0 for none. The leader's counts, unless CONFIG SET has stored a value."`
+	MaxmemoryPolicy eviction.Policy `group:"Limits" default:"noeviction" placeholder:"POLICY" help:"Which keys to evict at --maxmemory, by Redis's names, such as allkeys-lru or volatile-ttl. The leader's counts, as for --maxmemory."`
+	MaxStringSize   *byteSize       `group:"Limits" placeholder:"32MiB" help:"Longest argument or stored string. The default falls to a quarter of a small --max-client-memory."`
+	MaxCommandSize  *byteSize       `group:"Limits" placeholder:"64MiB" help:"Largest command or transaction, all arguments together. The default falls to half of a small --max-client-memory."`
+	MaxArgs         int             `group:"Limits" default:"1000000" help:"Most arguments in one command."`
+	MaxInlineSize   byteSize        `group:"Limits" default:"64KiB" help:"Longest line of an inline command."`
+	MaxClients      int             `group:"Limits" default:"10000" help:"Most client connections to one node."`
+	MaxClientMemory byteSize        `group:"Limits" default:"1GiB" help:"Most memory for all clients together: input, output, waits, watches and subscriptions. Past it, those that hold most for longest are dropped."`
 
 	ClientTimeout time.Duration `group:"Limits" default:"0s" help:"Close a client that has been idle for so many whole seconds, unless it is blocked, subscribed or monitoring; 0 for never."`
 
@@ -97,7 +99,7 @@ func (f *nodeFlags) warn(log *slog.Logger) {
 		value, tiny byteSize
 		effect      string
 	}{
-		{"maxmemory", f.Maxmemory, 1 << 20, "while this node leads, the whole cluster will refuse writes past that with OOM"},
+		{"maxmemory", f.Maxmemory, 1 << 20, "while this node leads, the whole cluster will evict keys past that, or refuse writes with OOM"},
 		{"min-free-disk", f.MinFreeDisk, 1 << 10, "the disk will be full before the node notices"},
 		{"max-string-size", byteSize(limits.String), 1 << 10, "longer values will be refused"},
 		{"max-command-size", byteSize(limits.Command), 1 << 10, "larger commands will be refused"},

@@ -72,6 +72,7 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 		Addr:            setup.peerAddr,
 		Guard:           setup.guard,
 		MaxMemory:       int64(f.Maxmemory),
+		MaxMemoryPolicy: f.MaxmemoryPolicy,
 		HoldVersion:     versions.Version(f.HoldVersion),
 		Contact:         setup.contact,
 		Limits:          f.limits(),
@@ -115,7 +116,7 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 	}
 	running.serve(cfg, listeners...)
 	if setup.web != nil {
-		metrics := &web.Metrics{Node: node, Server: running.servers[0], Durations: durations, Version: version(), MaxMemory: cfg.MaxMemory, DroppedLogLines: queuedStderr.Dropped}
+		metrics := &web.Metrics{Node: node, Server: running.servers[0], Durations: durations, Version: version(), DroppedLogLines: queuedStderr.Dropped}
 		running.serveWeb(setup.web, web.NewServer(metrics, setup.profiling, log))
 	}
 	if setup.sentinel != nil {
@@ -130,6 +131,7 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 func (f *nodeFlags) sharedSettings(setup nodeSetup) map[string]string {
 	settings := f.settings()
 	settings["maxmemory"] = strconv.FormatInt(int64(f.Maxmemory), 10)
+	settings["maxmemory-policy"] = f.MaxmemoryPolicy.String()
 	settings["master-name"] = string(f.MasterName)
 	settings["requirepass"] = "unset"
 	if setup.password != nil {

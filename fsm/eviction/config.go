@@ -42,7 +42,7 @@ func FindParameter(name string) (Parameter, bool) {
 }
 
 // Texts returns the value of each parameter by its name, as CONFIG GET gives it.
-func (s *Settings) Texts() map[string]string {
+func (s Settings) Texts() map[string]string {
 	texts := map[string]string{}
 	for p, value := range s.values() {
 		texts[parameters[p].name] = strconv.FormatInt(value, 10)

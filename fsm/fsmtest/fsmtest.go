@@ -93,10 +93,9 @@ func (d *Driver) Do(args ...string) reply.Value {
 // Run is Do for a parsed call, such as a [command.Transaction].
 func (d *Driver) Run(call command.Call) reply.Value {
 	d.seed++
-	p := fsm.Pipeline{Conn: d.Conn, DB: d.DB, User: d.User, Touch: d.Touch, Seed: d.seed, Calls: []command.Call{call}}
+	p := d.pipeline(call)
 	if call.IsLogged() || d.Machine.IsRenewalDue(p, d.Now) {
-		batch := fsm.Batch{ID: fsm.BatchID{Node: Node, Boot: 1, Seq: d.seed}, Pipelines: []fsm.Pipeline{p}}
-		answer := d.Commit(fsm.Entry{Batches: []fsm.Batch{batch}})[0].Answers[0]
+		answer := d.write(p)
 		if answer.Deferred == command.UntilDeletes {
 			d.DeleteOverdue()
 			return d.Run(call)
@@ -109,6 +108,21 @@ func (d *Driver) Run(call command.Call) reply.Value {
 	}
 	d.Commit(fsm.Entry{})
 	return Read(d.Machine, p, at, d.Limits)[0]
+}
+
+// Write commits calls as one pipeline, in one entry.
+func (d *Driver) Write(calls ...command.Call) fsm.Answer {
+	d.seed++
+	return d.write(d.pipeline(calls...))
+}
+
+func (d *Driver) pipeline(calls ...command.Call) fsm.Pipeline {
+	return fsm.Pipeline{Conn: d.Conn, DB: d.DB, User: d.User, Touch: d.Touch, Seed: d.seed, Calls: calls}
+}
+
+func (d *Driver) write(p fsm.Pipeline) fsm.Answer {
+	batch := fsm.Batch{ID: fsm.BatchID{Node: Node, Boot: 1, Seq: d.seed}, Pipelines: []fsm.Pipeline{p}}
+	return d.Commit(fsm.Entry{Batches: []fsm.Batch{batch}})[0].Answers[0]
 }
 
 // Commit stamps an entry with the term, the time, the limits and the victims, and applies it

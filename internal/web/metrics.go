@@ -18,7 +18,6 @@ type Metrics struct {
 	Server    *protocol.Server
 	Durations RequestDurations
 	Version   string
-	MaxMemory int64
 
 	DroppedLogLines func() uint64
 }
@@ -33,7 +32,8 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	s.process(m.Version, m.DroppedLogLines())
 	s.node(status)
 	s.cluster(status)
-	s.data(m.Node.Stats(), m.MaxMemory)
+	s.data(m.Node.Stats(), m.Node.Memory().MaxMemory)
+	s.lookups(m.Node.Lookups())
 	s.clients(m.Server.Usage(), m.Node.BlockedClients())
 }
 
@@ -132,10 +132,16 @@ func (s scrape) data(stats fsm.Stats, maxMemory int64) {
 	s.gauge("expiry_lag_seconds", "Measures how long the oldest expired key, field or member has awaited deletion, or is 0 if none does.", float64(stats.Lateness)/1000)
 	s.counter("expired_keys", "Counts the keys that have expired since the cluster was founded.", float64(stats.Expired.Keys))
 	s.counter("expired_elements", "Counts the fields and members that have expired since the cluster was founded.", float64(stats.Expired.Elements))
+	s.counter("evicted_keys", "Counts the keys that have been evicted for maxmemory since the cluster was founded.", float64(stats.Evicted))
 	s.gauge("feed_held_expiries", "Counts the expiries that are waiting for room in a full expiry feed.", float64(stats.HeldExpiries))
 	s.gauge("feed_held_bytes", "Measures the part of tenure_data_bytes taken by expiries that are waiting for room in a full expiry feed.", float64(stats.HeldBytes))
-	s.gauge("data_bytes", "Measures the size of the data, which is what --maxmemory limits.", float64(stats.Bytes))
-	s.gauge("maxmemory_bytes", "Is this node's --maxmemory, or 0 if there is no limit.", float64(maxMemory))
+	s.gauge("data_bytes", "Measures the size of the data, which is what maxmemory limits.", float64(stats.Bytes))
+	s.gauge("maxmemory_bytes", "Is the cluster's maxmemory, or 0 if there is no limit.", float64(maxMemory))
+}
+
+func (s scrape) lookups(counts fsm.Lookups) {
+	s.counter("keyspace_hits", "Counts the keys that the reads of this node's clients have found.", float64(counts.Hits))
+	s.counter("keyspace_misses", "Counts the keys that the reads of this node's clients have not found.", float64(counts.Misses))
 }
 
 func (s scrape) clients(usage protocol.Usage, blocked int) {

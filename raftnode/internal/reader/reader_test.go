@@ -25,6 +25,7 @@ func TestAReadWaitsForItsIndexAndSettlesWhatLooksExpired(t *testing.T) {
 		index := wire.ReadIndex{Term: 1, Index: driver.Machine.Progress().Index + 1, At: fsm.Moment{Time: 1100}}
 		r := New(Env{
 			Machine: driver.Machine, Applied: applied, Leadership: leadership, Limits: command.DefaultLimits(),
+			GatherUses:     func(context.Context, fsm.Pipeline) bool { return false },
 			AwaitReadIndex: func(context.Context, time.Time) (wire.ReadIndex, error) { return index, nil },
 			SettleLocally: func(_ context.Context, index wire.ReadIndex) wire.ReadIndex {
 				driver.Do("PERSIST", "k") // a renewal that was in flight
