@@ -58,18 +58,18 @@ func TestEachPolicyEvictsItsOwnKind(t *testing.T) {
 		step := func(format string, times int, groups ...string) {
 			d.Advance(time.Second)
 			for _, group := range groups {
-				inOneEntry(d, slices.Repeat(numbered(strings.Replace(format, "G", group, 1), size), times))
+				inOneEntry(d, slices.Repeat(numbered(strings.Replace(format, "@", group, 1), size), times))
 			}
 		}
 		if strings.HasPrefix(policy, "volatile") {
-			step("SET G:%d v", 1, "lasting")
+			step("SET @:%d v", 1, "lasting")
 		}
-		step("SET G:%d v EX 9000", 1, "stale")
-		step("SET G:%d v EX 9000", 1, "unread")
-		step("SET G:%d v EX 100", 1, "ending")
-		step("GET G:%d", 2, "unread")
-		step("GET G:%d", 2, "stale", "ending")
-		step("SET G:%d v EX 9000", 1, "seldom")
+		step("SET @:%d v EX 9000", 1, "stale")
+		step("SET @:%d v EX 9000", 1, "unread")
+		step("SET @:%d v EX 100", 1, "ending")
+		step("GET @:%d", 2, "unread")
+		step("GET @:%d", 2, "stale", "ending")
+		step("SET @:%d v EX 9000", 1, "seldom")
 
 		limitTo(d, d.Machine.Progress().Bytes-int64(size/4*keySize), policy)
 		d.Evict()

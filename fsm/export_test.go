@@ -24,7 +24,7 @@ func (m *Machine) Estimate(e Entry) (work command.Work) {
 func (m *Machine) Measure(e Entry) (answers []Answer, work, feeding command.Work) {
 	x := m.Fork().begin(e, true)
 	for _, batch := range e.Batches {
-		answers = append(answers, runBatch(x, batch.ID.Node, batch, false)...)
+		answers = append(answers, runBatch(x, batch.ID.Node, batch)...)
 	}
 	return answers, x.Meter.Spent + x.Meter.Feeding, x.Meter.Feeding
 }
