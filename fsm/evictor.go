@@ -35,8 +35,11 @@ type Evictor struct {
 
 	cursor uint64 // the position at which the next sample begins
 	barren int    // how many keys the sweep has passed since one that may be evicted
-	// scarce is set from when a whole sweep has found too little to evict, until a sample has enough.
+	// scarce is set from when a whole sweep has found too little to evict, until a sample suggests that there is enough.
 	scarce bool
+	// exhausted is set if a whole sweep has found nothing since the data last grew. bytes is its size at the latest look.
+	exhausted bool
+	bytes     int64
 
 	settings eviction.Settings
 	lowest   int64 // the least excess under those settings; never below 0
@@ -44,12 +47,12 @@ type Evictor struct {
 
 // IsDue reports whether an entry should follow soon, to evict, even if there are no writes.
 func (ev *Evictor) IsDue(p Progress) bool {
-	return p.Memory.Evicts() && p.Bytes > p.Memory.MaxMemory && !ev.scarce
+	return p.Memory.Evicts() && p.Bytes > p.Memory.MaxMemory && (!ev.exhausted || p.Bytes > ev.bytes || p.Memory != ev.settings)
 }
 
 // IsBehind reports whether writes have to wait until more has been evicted. Lowering maxmemory is no reason for that.
 func (ev *Evictor) IsBehind(p Progress) bool {
-	return ev.IsDue(p) && p.Memory == ev.settings && p.Bytes-p.Memory.MaxMemory > ev.lowest+maxLag
+	return ev.IsDue(p) && !ev.scarce && p.Memory == ev.settings && p.Bytes-p.Memory.MaxMemory > ev.lowest+maxLag
 }
 
 // Plan sets the Victims and the Headroom of the entry that the machine is to apply next.
@@ -58,35 +61,45 @@ func (ev *Evictor) Plan(e *Entry) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	settings := m.shared.Memory.Settings
-	excess := int64(m.keys.Bytes()+m.shared.Held.Bytes()) - settings.MaxMemory
+	bytes := int64(m.keys.Bytes() + m.shared.Held.Bytes())
+	excess := bytes - settings.MaxMemory
 	if settings != ev.settings {
 		*ev = Evictor{Machine: m, cursor: ev.cursor, settings: settings, lowest: math.MaxInt64}
 	}
 	if !settings.Evicts() {
 		return
 	}
-	ev.lowest = min(ev.lowest, max(excess, 0))
+	if ev.exhausted && bytes > ev.bytes { // what was added may be evicted, for all that the sweep has seen
+		ev.barren, ev.exhausted = 0, false
+	}
+	ev.bytes, ev.lowest = bytes, min(ev.lowest, max(excess, 0))
 	e.Headroom = max(excess, 0) + store.MemoryLeeway
 	calls, growth := e.likelyGrowth()
 	wanted := amount{keys: baseVictims + calls, bytes: excess + growth}
 	if wanted.bytes <= 0 {
 		return
 	}
-	sample, whole := ev.sample(m.keys.Read(m.time, e.Time), wanted.times(int(settings.Samples)))
-	found := sum(sample)
+	e.Victims = e.withoutItsKeys(ev.findVictims(e, wanted))
+}
+
+// findVictims chooses among a sample. If there is too little to evict, it cuts the entry's Headroom to what there is.
+func (ev *Evictor) findVictims(e *Entry, wanted amount) []Victim {
+	keys, samples := ev.Machine.keys, int(ev.settings.Samples)
+	sample, parts := ev.sample(keys.Read(ev.Machine.time, e.Time), wanted.times(samples))
+	found, whole := sum(sample), parts == 1
+	ev.exhausted = ev.barren >= keys.CountKeys() && len(sample) == 0
 	switch {
-	case found.covers(wanted):
+	case found.times(parts).covers(wanted):
 		ev.scarce = false
-	case whole || ev.barren >= m.keys.CountKeys():
+	case whole || ev.exhausted:
 		ev.scarce = true
 	}
 	if ev.scarce {
 		e.Headroom = min(e.Headroom, found.bytes)
+	} else if !whole { // the sample may have been cut short
+		wanted.keys = min(wanted.keys, (len(sample)-1)/samples+1)
 	}
-	if !whole && !ev.scarce { // the sample may have been cut short
-		wanted.keys = min(wanted.keys, (len(sample)-1)/int(settings.Samples)+1)
-	}
-	e.Victims = e.withoutItsKeys(choose(sample, wanted))
+	return choose(sample, wanted)
 }
 
 // An amount of keys is reached when either of its parts is.
@@ -107,14 +120,14 @@ func sum(candidates []keyspace.Candidate) (total amount) {
 	return total
 }
 
-// sample returns the next keys of the sweep that may be evicted, and reports whether they are all such keys.
-func (ev *Evictor) sample(tx *keyspace.Tx, wanted amount) (sample []keyspace.Candidate, whole bool) {
+// sample returns the next keys of the sweep that may be evicted, and how many such samples a whole sweep would have.
+func (ev *Evictor) sample(tx *keyspace.Tx, wanted amount) (sample []keyspace.Candidate, parts int) {
 	policies, steps := ev.Machine.shared.Policies, ev.Machine.keys.CountKeys()/sampleStep+1
 	width := math.MaxUint64 / uint64(steps) // of the positions of one step, less 1
 	var found amount
 	for step := range steps {
 		if found.covers(wanted) || step*sampleStep > found.keys+sparedVisits {
-			return sample, false
+			return sample, (steps-1)/step + 1
 		}
 		ev.barren += sampleStep
 		tx.VisitCandidates(&ev.settings, ev.cursor, width, func(c keyspace.Candidate) {
@@ -125,7 +138,7 @@ func (ev *Evictor) sample(tx *keyspace.Tx, wanted amount) (sample []keyspace.Can
 		})
 		ev.cursor += width + 1
 	}
-	return sample, true
+	return sample, 1
 }
 
 // choose returns the first keys of a sample to evict.
