@@ -95,7 +95,7 @@ type vocabulary map[string]func(*workload) []string
 const knownScript = "INCR,a;SPOP,s;GET,b"
 
 // fullLog is a length of log in which every template has its turn.
-const fullLog = 3500
+const fullLog = 5000
 
 // A workload writes a log in which everything happens: all writes, around their
 // deadlines; collections on both sides of their change of storage; transactions and scripts;

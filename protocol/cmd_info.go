@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/raftnode"
 )
@@ -26,6 +27,8 @@ type statusNode interface {
 type infoNode interface {
 	statusNode
 	Stats() fsm.Stats
+	Memory() eviction.Settings
+	Lookups() fsm.Lookups
 	BlockedClients() int
 }
 

@@ -25,8 +25,6 @@ type Config struct {
 	// MaxClientMemory bounds the bytes that all connections together make the node hold, beside
 	// the largest command or reply that is under way.
 	MaxClientMemory int64
-	// MaxMemory is the node's limit on the data. The server only reports it.
-	MaxMemory int64
 	// Password, if not nil, is a password of the default user on this node. Clients must then log in.
 	Password *acl.Hash
 	// SlowlogThreshold is the wait from which a command counts as slow.

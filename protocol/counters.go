@@ -14,7 +14,7 @@ type counter struct {
 
 // counters returns the counters as they would be without CONFIG RESETSTAT. data is the node's Stats.
 func (s *Server) counters(data fsm.Stats) []counter {
-	connections, traffic := s.clients.count(), s.clients.traffic()
+	connections, traffic, lookups := s.clients.count(), s.clients.traffic(), s.node.Lookups()
 	counters := []counter{
 		{"total_connections_received", connections.accepted},
 		{"total_commands_processed", traffic.Commands},
@@ -25,7 +25,9 @@ func (s *Server) counters(data fsm.Stats) []counter {
 		{"rejected_connections", connections.rejected},
 		{"expired_subkeys", int64(data.Expired.Elements)},
 		{"expired_keys", int64(data.Expired.Keys)},
-		{"evicted_keys", 0},
+		{"evicted_keys", int64(data.Evicted)},
+		{"keyspace_hits", int64(lookups.Hits)},
+		{"keyspace_misses", int64(lookups.Misses)},
 		{"evicted_clients", s.stats.evicted.Load()},
 		{"client_output_buffer_limit_disconnections", s.overflows()},
 	}

@@ -117,6 +117,8 @@ func (n *fakeNode) Identify(s *session.Session) (conn uint64) {
 
 func (n *fakeNode) Memory() eviction.Settings { return n.driver.Machine.Progress().Memory }
 
+func (n *fakeNode) Lookups() fsm.Lookups { return n.driver.Machine.Reads().Lookups() }
+
 func (n *fakeNode) Horizon(context.Context) uint64 { return n.driver.Machine.Progress().Index }
 
 func (n *fakeNode) SetTracker(t session.Tracker) {

@@ -21,8 +21,9 @@ func (r *report) memorySection() {
 	r.field("allocator_active", use.active)
 	r.field("allocator_resident", use.heapResident)
 	r.size("total_system_memory", int64(memory.TotalMemory()))
-	r.size("maxmemory", r.server.cfg.MaxMemory)
-	r.field("maxmemory_policy", "noeviction")
+	settings := r.node.Memory()
+	r.size("maxmemory", settings.MaxMemory)
+	r.field("maxmemory_policy", settings.Policy.String())
 	for _, o := range append(use.steps(), use.fragmentation()) {
 		r.field(o.infoName+"_ratio", fmt.Sprintf("%.2f", o.ratio()))
 		r.field(o.infoName+"_bytes", o.bytes())

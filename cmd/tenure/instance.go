@@ -93,7 +93,6 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 		MaxClients:       f.MaxClients,
 		ClientTimeout:    f.ClientTimeout,
 		MaxClientMemory:  int64(f.MaxClientMemory),
-		MaxMemory:        int64(f.Maxmemory),
 		Password:         setup.password,
 		SlowlogThreshold: f.SlowlogThreshold,
 		Stop:             stop,
@@ -123,7 +122,7 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 		cfg.Sentinel, cfg.ClientPort = true, running.servers[0]
 		running.serve(cfg, setup.sentinel)
 	}
-	log.Info("started", "version", version(), "clients", setup.clients.Addr(), "peers", setup.peers.Addr(), "dir", setup.dir, "maxmemory_bytes", cfg.MaxMemory)
+	log.Info("started", "version", version(), "clients", setup.clients.Addr(), "peers", setup.peers.Addr(), "dir", setup.dir, "maxmemory_bytes", int64(f.Maxmemory))
 	return running, nil
 }
 

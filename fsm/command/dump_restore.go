@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/tenuredb/tenure/fsm/events"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/internal/store"
 	"github.com/tenuredb/tenure/fsm/rdb"
@@ -58,6 +59,16 @@ func parseRestoreOptions(args Args) (o restoreOptions, err error) {
 	return o, err
 }
 
+// setLastUse takes whichever of IDLETIME and FREQ the eviction policy has a use for.
+func (o restoreOptions) setLastUse(tx *Tx, key string) {
+	switch {
+	case o.frequency != notGiven && countsFrequency(tx):
+		tx.SetLastUse(key, eviction.UsedAt(tx.Now()).WithFrequency(uint8(o.frequency)))
+	case o.idleSeconds != notGiven && !countsFrequency(tx):
+		tx.SetLastUse(key, eviction.IdleFor(o.idleSeconds, tx.Now()))
+	}
+}
+
 func (tx *Tx) parseRestoreTTL(arg string, unit timeUnit) (keyspace.Deadline, error) {
 	ttl, err := ParseInt(arg)
 	switch {
@@ -100,6 +111,7 @@ func restore(tx *Tx, args Args) reply.Value {
 	}
 	tx.Delete(key) // as in Redis, the key is then "new"
 	value.put(key, deadline)
+	options.setLastUse(tx, key)
 	tx.Notify(events.Generic, "restore", key)
 	tx.Journal.Overwritten(tx.Selected(), key, old.Type, value.kind)
 	return reply.OK()
