@@ -14,6 +14,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
+	"github.com/tenuredb/tenure/fsm/reply"
 )
 
 // interruptions are what may happen to a node between two entries. Each returns the
@@ -52,6 +53,29 @@ func scribble(t *rapid.T, m *fsm.Machine) {
 	}
 }
 
+// withWholeStrings joins the chunks of the strings in an outcome's replies. How a long string is divided
+// depends on its node's last snapshot, and no client can see it.
+func withWholeStrings(o fsm.Outcome) fsm.Outcome {
+	for _, result := range o.Results {
+		for i := range result.Answers {
+			result.Answers[i].Replies = joinChunks(result.Answers[i].Replies)
+		}
+	}
+	return o
+}
+
+func joinChunks(values []reply.Value) []reply.Value {
+	values = slices.Clone(values)
+	for i, v := range values {
+		if v.Kind == reply.KindChunked {
+			values[i] = reply.Bulk(v.Joined())
+		} else {
+			values[i].Items = joinChunks(v.Items)
+		}
+	}
+	return values
+}
+
 func TestOneLogGivesOneState(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const length = 120
@@ -63,8 +87,8 @@ func TestOneLogGivesOneState(t *testing.T) {
 			if name, ok := cuts[i]; ok {
 				cut = interruptions[name](t, cut)
 			}
-			want := r.outcome(straight, everyone)
-			if got := r.outcome(cut, everyone); !reflect.DeepEqual(got, want) {
+			want := withWholeStrings(r.outcome(straight, everyone))
+			if got := withWholeStrings(r.outcome(cut, everyone)); !reflect.DeepEqual(got, want) {
 				t.Fatalf("entry %d gives\n%.2000s\nand, straight through,\n%.2000s", i+1, fmt.Sprint(got), fmt.Sprint(want))
 			}
 			if got := r.outcome(silent, nobody); !reflect.DeepEqual(got.Notices, want.Notices) {
