@@ -40,10 +40,10 @@ var bitGenerators = generators{
 
 // bitOffset appends an offset within a short string, or near the end of a long string's first chunk.
 func (g *gen) bitOffset() {
-	switch n := g.IntN(20); {
-	case n == 0:
+	switch g.IntN(20) {
+	case 0:
 		g.oneOf("-1", "268435456")
-	case n == 1:
+	case 1:
 		g.number(16_300, 16_400)
 	default:
 		g.number(0, 80)

@@ -20,7 +20,7 @@ func numbers(from, to int) (elements []string) {
 	return elements
 }
 
-func registersOf(t testing.TB, s Sketch) *Registers {
+func registersOf(t *testing.T, s Sketch) *Registers {
 	t.Helper()
 	var r Registers
 	if err := r.Include(s); err != nil {
