@@ -52,7 +52,7 @@ func TestAUnixSocketOutlastsACrashButNotShutdown(t *testing.T) {
 	send(t, conn, "SHUTDOWN", "AUTH secret", "GET k", "CONFIG GET unixsocket*", "CLIENT INFO")
 	expectCode(t, receive(t, conn), reply.NoAuth)
 	expectReply(t, conn, "OK")
-	expectReply(t, conn, `"v"`)
+	expectReply(t, conn, "v")
 	if got := receive(t, conn).Items; len(got) != 4 || got[1].Text != path || got[3].Text != "770" {
 		t.Errorf("CONFIG GET gave %v", got)
 	}
