@@ -14,12 +14,12 @@ import (
 
 // pack makes the string of a short listpack, from items that each take at most 127 bytes.
 func pack(items ...string) string {
-	body := ""
+	var body []byte
 	for _, item := range items {
-		body += item + string(rune(len(item)))
+		body = append(append(body, item...), byte(len(item)))
 	}
 	size := byte(len(body) + 7)
-	return string([]byte{size, size, 0, 0, 0, byte(len(items)), 0}) + body + "\xff"
+	return string([]byte{size, size, 0, 0, 0, byte(len(items)), 0}) + string(body) + "\xff"
 }
 
 // node begins a stream with one node, whose base ID is 0-0 and whose one field name is f.
