@@ -1,7 +1,6 @@
 package command
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/tenuredb/tenure/fsm/internal/settings"
@@ -11,12 +10,14 @@ import (
 // FUNCTION LOAD and FUNCTION RESTORE run only in a rehearsal. They leave a LibraryChange in the call's Body, and
 // every node installs that.
 
-// These describe the replicated libraries.
-type (
-	Library       = settings.Library
-	Function      = settings.Function
-	FunctionFlags = settings.FunctionFlags
-)
+// A Library is Lua code, with the functions that it registers.
+type Library = settings.Library
+
+// A Function is one of those.
+type Function = settings.Function
+
+// FunctionFlags are what a function declares about itself.
+type FunctionFlags = settings.FunctionFlags
 
 // The flags of a function that have an effect.
 const (
@@ -106,8 +107,15 @@ func changeLibraries(tx *Tx, change *settings.LibraryChange) error {
 // maxLibraryHeader is the length of a library's first line, at most.
 const maxLibraryHeader = 4096
 
-// headerWord is a word of that line, whose end may be in quotes.
-var headerWord = regexp.MustCompile(`^([^"']*)(?:"([^"]*)"|'([^']*)')?$`)
+// unquote removes the quotes from a word of that line, such as name="cart". They must close at its end.
+func unquote(word string) (_ string, valid bool) {
+	open := strings.IndexAny(word, `"'`)
+	if open < 0 {
+		return word, true
+	}
+	quoted, rest, closed := strings.Cut(word[open+1:], word[open:open+1])
+	return word[:open] + quoted, closed && rest == ""
+}
 
 // parseLibraryHeader returns the name in a library's first line, such as "#!lua name=cart".
 func parseLibraryHeader(source string) (name string, _ error) {
@@ -123,11 +131,11 @@ func parseLibraryHeader(source string) (name string, _ error) {
 	}
 	words := strings.Fields(header)
 	for i, word := range words {
-		parts := headerWord.FindStringSubmatch(word)
-		if parts == nil {
+		plain, valid := unquote(word)
+		if !valid {
 			return "", errInvalid
 		}
-		words[i] = strings.Join(parts[1:], "")
+		words[i] = plain
 	}
 	name, err := libraryName(words[1:])
 	if engine := strings.TrimPrefix(words[0], "#!"); err == nil && Keyword(engine) != luaEngine {
