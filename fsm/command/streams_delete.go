@@ -1,6 +1,7 @@
 package command
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tenuredb/tenure/fsm/events"
@@ -36,10 +37,11 @@ const (
 )
 
 // takeIDs reads "IDS numids id [id ...]" from the front of args, which have at least the first two. The IDs are not parsed.
-func takeIDs(args Args, badCount, tooFew error) (ids, rest Args, err error) {
+// A numids above most is a badCount, as in Redis, where that bound differs between commands.
+func takeIDs(args Args, most int64, badCount, tooFew error) (ids, rest Args, err error) {
 	count, err := ParseInt(args[1])
 	switch {
-	case err != nil || count < 1:
+	case err != nil || count < 1 || count > most:
 		return nil, nil, badCount
 	case count > int64(len(args)-2):
 		return nil, nil, tooFew
@@ -54,7 +56,7 @@ func parseDeletion(args Args) (rule referenceRule, ids Args, err error) {
 		case rule.take(args[0]):
 			args = args[1:]
 		case Keyword(args[0]) == "IDS" && len(args) > 1:
-			ids, args, err = takeIDs(args, errIDCount, errIDsMissing)
+			ids, args, err = takeIDs(args, math.MaxInt64, errIDCount, errIDsMissing)
 		default:
 			err = ErrSyntax
 		}

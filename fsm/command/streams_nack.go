@@ -40,7 +40,7 @@ func parseNack(args Args) (n nack, err error) {
 	for args = args[1:]; len(args) > 0 && err == nil; {
 		switch option := Keyword(args[0]); {
 		case option == "IDS" && len(args) > 1:
-			ids, args, err = takeIDs(args, errNackIDCount, errNackIDsMissing)
+			ids, args, err = takeIDs(args, math.MaxInt32, errNackIDCount, errNackIDsMissing)
 		case option == "RETRYCOUNT" && len(args) > 1:
 			var count int64
 			count, err = parseNatural(args[1], errNackRetryCount)
