@@ -2,6 +2,7 @@ package geo
 
 import (
 	"math"
+	"slices"
 	"sort"
 )
 
@@ -88,8 +89,8 @@ func asin(x float64) float64 {
 
 // series returns c[0] x + c[1] x² + ….
 func series(x float64, c ...float64) (sum float64) {
-	for i := len(c) - 1; i >= 0; i-- {
-		sum = mul(sum+c[i], x)
+	for _, coefficient := range slices.Backward(c) {
+		sum = mul(sum+coefficient, x)
 	}
 	return sum
 }
