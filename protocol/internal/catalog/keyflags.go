@@ -56,7 +56,7 @@ var (
 			zpopmin zpopmax zmpop bzpopmin bzpopmax bzmpop zrem zremrangebylex zremrangebyrank zremrangebyscore
 			xdel xdelex xtrim xautoclaim xgroup|delconsumer xgroup|destroy`,
 		readWrite | updates | deletes: "xackdel",
-		readWrite:                     "pfcount", // Redis stores the count in the value
+		readWrite:                     "pfcount pfdebug", // Redis may store the count, or another encoding, in the value
 	})
 	otherKeyWrites = byCommand(map[keyFlags]string{
 		overwritten | inserts: "renamenx",
