@@ -65,6 +65,8 @@ func (a adminCmd) debug(call command.Call) reply.Value {
 	switch {
 	case action == "DIGEST" && len(args) == 0:
 		return reply.Status(a.node.Digest())
+	case action == "ERROR" && len(args) == 1:
+		return reply.Errorf("%s", args[0])
 	case action == "STEP-DOWN" && len(args) == 0:
 		return okOr(a.node.StepDown(a.ctx))
 	case action == "CLOCK-SKEW" && len(args) == 1:

@@ -175,6 +175,9 @@ var likeRedis = map[string]string{
 	`BGSAVE x`:              "-ERR syntax error",
 	`DEBUG digest x`:        "-ERR unknown subcommand or wrong number of arguments for 'digest'. Try DEBUG HELP.",
 
+	`DEBUG ERROR "OOM %d"`:  "-OOM %d",
+	`DEBUG ERROR "a\r\n+b"`: "-a  +b",
+
 	`COMMAND INFO x get`: "*2 $-1 *10 $3 get :2 *2 +readonly +fast :1 :1 :1 *3 +@read +@string +@fast *0 *1 *6 $5 flags *2 +RO +access " +
 		"$12 begin_search *4 $4 type $5 index $4 spec *2 $5 index :1 " +
 		"$9 find_keys *4 $4 type $5 range $4 spec *6 $7 lastkey :0 $7 keystep :1 $5 limit :0 *0",

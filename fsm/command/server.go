@@ -81,7 +81,7 @@ var serverCommands = []Spec{
 	},
 	{
 		Name: "debug", Arity: -2, Flags: Admin | NoScript | Loading | Stale, Group: GroupServer,
-		Syntax:  "<DIGEST | CLOCK-SKEW milliseconds | SET-ACTIVE-EXPIRE enabled | STEP-DOWN | HELP>",
+		Syntax:  "<DIGEST | ERROR message | CLOCK-SKEW milliseconds | SET-ACTIVE-EXPIRE enabled | STEP-DOWN | HELP>",
 		Summary: "Inspects or disturbs this node, for tests. Needs --enable-debug-command.",
 	},
 	{
