@@ -28,6 +28,10 @@
 // TestElections plays scripted scenarios, each on a healthy cluster. A failed leader must be replaced by one
 // election within a bound in virtual time, and a false alarm must cause none. Its -seed moves the moment of the fault.
 //
+// # Eviction
+//
+// TestEviction plays a few rounds at maxmemory, in which a cache churns beside a bank whose keys are protected.
+//
 // # Adding to it
 //
 //   - A fault is a function and a line in the table of one of the faults_*_test.go files.

@@ -25,6 +25,12 @@ type run struct {
 // simulate plays one seed, and adds what happened to the tally.
 func simulate(t *testing.T, seed uint64, total *tally) {
 	t.Helper()
+	simulateRounds(t, seed, total, roundsPerRun, (*run).newWorkloads)
+}
+
+// simulateRounds is simulate with other workloads.
+func simulateRounds(t *testing.T, seed uint64, total *tally, rounds int, newWorkloads func(r *run, round int) []workload) {
+	t.Helper()
 	var r run
 	var rep *report
 	dir := newEvidenceDir(t, seed)
@@ -33,8 +39,8 @@ func simulate(t *testing.T, seed uint64, total *tally) {
 		r.cluster = newCluster(rep, fork(r.random))
 		r.nemesis = newNemesis(r.cluster, fork(r.random))
 		r.cluster.found(fork(r.random))
-		for round := 0; round < roundsPerRun && !rep.failed(); round++ {
-			r.play(round)
+		for round := 0; round < rounds && !rep.failed(); round++ {
+			r.play(round, newWorkloads(&r, round))
 		}
 		r.cluster.shutDown()
 		total.addRun(time.Since(rep.began))
@@ -54,8 +60,8 @@ func simulate(t *testing.T, seed uint64, total *tally) {
 }
 
 // play runs one round: faults under load, the healing, and the last reads.
-func (r *run) play(round int) {
-	c, workloads := r.cluster, r.newWorkloads(round)
+func (r *run) play(round int, workloads []workload) {
+	c := r.cluster
 	c.note("round %d", round)
 	ctx, stopClients := context.WithCancel(context.Background())
 	var running sync.WaitGroup

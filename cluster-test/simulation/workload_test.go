@@ -34,7 +34,9 @@ func (r *run) deleteSharedKeys(workloads []workload) {
 			del = append(del, shared.Keys()...)
 		}
 	}
-	_, _ = r.cluster.readers()[0].read(del...) // should it fail, they stay
+	if len(del) > 1 {
+		_, _ = r.cluster.readers()[0].read(del...) // should it fail, they stay
+	}
 }
 
 // writes has the outcome of each write of a unique value, by that value.
