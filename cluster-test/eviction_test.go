@@ -11,6 +11,10 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
+func infoField(n *harness.Node, field string) int64 {
+	return harness.ParseInfo(n.Do("INFO").Text).Int(field)
+}
+
 // forKeys sends a command for each number from first up to end, and returns the sum of the integer replies.
 func forKeys(t *testing.T, n *harness.Node, format string, first, end int) (sum int64) {
 	t.Helper()
@@ -39,11 +43,14 @@ func TestReadsOnAFollowerKeepKeysInTheCacheAcrossAFailover(t *testing.T) {
 	reader.Expect("CONFIG SET lfu-log-factor 0 lfu-decay-time 0", "OK")
 	forKeys(t, reader, "SET lock:%05d v", 0, hot)
 	forKeys(t, reader, "SET data:%05d v", 0, room)
-	limit := leader.Info().Int("used_memory_dataset")
+	limit := infoField(leader, "used_memory_dataset")
 	reader.Expect(fmt.Sprint("CONFIG SET maxmemory ", limit), "OK")
 	next.Expect("CONFIG GET maxmemory", fmt.Sprintf("[maxmemory %d]", limit))
 
 	forKeys(t, reader, "GET data:%05d", 0, hot)
+	if hits := []int64{infoField(reader, "keyspace_hits"), infoField(leader, "keyspace_hits")}; !slices.Equal(hits, []int64{hot, 0}) {
+		t.Errorf("the client's node and the leader count %v hits", hits)
+	}
 	for _, n := range c.Nodes {
 		c.WaitFor(n.String()+" to know of each read", func() error {
 			conn := n.Dial()
@@ -55,19 +62,13 @@ func TestReadsOnAFollowerKeepKeysInTheCacheAcrossAFailover(t *testing.T) {
 			return nil
 		})
 	}
-	expectHits := func(n *harness.Node, want int64) {
-		if got := n.Info().Int("keyspace_hits"); got < want || got >= want+hot {
-			t.Errorf("%s counts %d hits, want %d and those of OBJECT", n, got, want)
-		}
-	}
-	expectHits(reader, hot)
 
 	churn := func(from int) {
 		for first := from; first < from+2*room; first += 50 {
 			forKeys(t, reader, "SET data:%05d v", first, first+50)
 		}
 		c.WaitFor("the data to be within maxmemory", func() error {
-			if size := reader.Info().Int("used_memory_dataset"); size != limit {
+			if size := infoField(reader, "used_memory_dataset"); size != limit {
 				return fmt.Errorf("it has %d bytes, not %d", size, limit)
 			}
 			return nil
@@ -84,7 +85,7 @@ func TestReadsOnAFollowerKeepKeysInTheCacheAcrossAFailover(t *testing.T) {
 	leader.Start()
 	c.WaitEqualDigests()
 	for _, n := range c.Nodes {
-		if evicted := n.Info().Int("evicted_keys"); evicted != 4*room {
+		if evicted := infoField(n, "evicted_keys"); evicted != 4*room {
 			t.Errorf("%s counts %d evicted keys, want %d", n, evicted, 4*room)
 		}
 	}

@@ -108,8 +108,7 @@ func limitToKeys(t *testing.T, addr, policy, field string, keys int) {
 		}
 		s.all(sets...)
 	}
-	s.all([]string{"DBSIZE"}) // after which a follower's INFO is as good as current
-	s.all([]string{"CONFIG", "SET", "maxmemory", harness.ParseInfo(s.all([]string{"INFO"})[0].Text)[field]})
+	s.do("CONFIG", "SET", "maxmemory", harness.ParseInfo(s.do("INFO").Text)[field])
 }
 
 // Redis counts its buffers against maxmemory, so it goes first, and Tenure then gets room for as many keys as Redis held.
@@ -118,7 +117,7 @@ func TestHitRatio(t *testing.T) {
 	redis, follower := harness.StartRedis(t), c.Followers()[0]
 	measure := func(addr string) (percent float64, keys int) {
 		load.run(t, addr, cacheWarmUp, 1)
-		return load.run(t, addr, cacheMeasurement, 2), int(openSession(t, addr).all([]string{"DBSIZE"})[0].Int)
+		return load.run(t, addr, cacheMeasurement, 2), int(openSession(t, addr).do("DBSIZE").Int)
 	}
 	for _, policy := range []string{"allkeys-lru", "allkeys-lfu"} {
 		limitToKeys(t, redis, policy, "used_memory", cachedKeys)
@@ -141,10 +140,10 @@ func TestWriteRateAtTheLimit(t *testing.T) {
 	next.Store(cacheKeys + keys)
 	for _, policy := range []string{"allkeys-lru", "allkeys-lfu"} {
 		limitToKeys(t, leader.Addr, policy, "used_memory_dataset", keys)
-		limit := leader.Info().Int("maxmemory")
+		limit := infoField(leader, "maxmemory")
 		setLimit := func(bytes int64) {
 			leader.Expect(fmt.Sprint("CONFIG SET maxmemory ", bytes), "OK")
-			leader.WaitInfo("the data to fit", func(i harness.Info) bool { return bytes == 0 || i.Int("used_memory_dataset") <= bytes })
+			leader.WaitInfo("the data to fit", func(harness.Info) bool { return bytes == 0 || infoField(leader, "used_memory_dataset") <= bytes })
 		}
 		for _, shape := range []struct{ clients, pipeline int }{{1, 1}, {50, 1}, {50, 16}} {
 			b := newBench(t, c.Followers()[:1], shape.clients, 500*time.Millisecond)
