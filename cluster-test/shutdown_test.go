@@ -28,7 +28,7 @@ func (r *pipedRun) shutDown(conn *resptest.Conn, line string) {
 
 func TestAUnixSocketOutlastsACrashButNotShutdown(t *testing.T) {
 	t.Parallel()
-	dir, err := os.MkdirTemp("", "") // a path in t.TempDir is too long for a socket
+	dir, err := os.MkdirTemp("", "") //nolint:usetesting // a path in t.TempDir is too long for a socket
 	if err != nil {
 		t.Fatal(err)
 	}

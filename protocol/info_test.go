@@ -15,7 +15,7 @@ import (
 )
 
 func TestErrorsAreCountedByCode(t *testing.T) {
-	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) {
+	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) { //nolint:thelper // the body of a subtest
 		c := dial()
 		c.converseUpTo("CONFIG RESETSTAT; SET k v; NOPE; GET; LPUSH k x; MULTI; LPOP k; INCR k; EXEC; HELLO 4; CLIENT REPLY SKIP; LPOP k;" +
 			`EVAL "return {err='a:b#c d'}" 0`)

@@ -26,7 +26,7 @@ func onTenureAndRedis(t *testing.T, test func(t *testing.T, dial func() *testCli
 }
 
 func TestAPauseOfWritesHoldsEachClientAtItsFirstWrite(t *testing.T) {
-	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) {
+	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) { //nolint:thelper // the body of a subtest
 		admin := dial()
 		for _, c := range []struct{ prepared, pipeline, before, after string }{
 			{"", "GET k;SET k 1;GET k", "$-1", "+OK;$1 1"},
@@ -55,7 +55,7 @@ func TestAPauseOfWritesHoldsEachClientAtItsFirstWrite(t *testing.T) {
 }
 
 func TestAHeldCommandDoesNotRunForAClientThatIsGone(t *testing.T) {
-	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) {
+	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) { //nolint:thelper // the body of a subtest
 		admin, leaving, killed := dial(), dial(), dial()
 		leavingID, killedID := leaving.id(), killed.id()
 		admin.converse("CLIENT PAUSE 3600000 WRITE", ok)
@@ -71,7 +71,7 @@ func TestAHeldCommandDoesNotRunForAClientThatIsGone(t *testing.T) {
 }
 
 func TestAPauseEndsByItself(t *testing.T) {
-	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) {
+	onTenureAndRedis(t, func(_ *testing.T, dial func() *testClient) {
 		dial().converse("CLIENT PAUSE 5", ok, "SET k v", ok)
 	})
 }

@@ -140,7 +140,7 @@ func (s *Server) accept(ln net.Listener) error {
 			s.admit(netConn)
 			pause = minAcceptPause
 		case s.stopping.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // Shutdown has closed the listener
 		case errors.Is(err, net.ErrClosed):
 			return fmt.Errorf("accepting clients: %w", err)
 		default: // such as running out of file descriptors, which passes

@@ -11,7 +11,7 @@ import (
 // socketPath is shorter than a path in t.TempDir, which holds the name of the test.
 func socketPath(t *testing.T) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "")
+	dir, err := os.MkdirTemp("", "") //nolint:usetesting // see above
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	return filepath.Join(dir, "s")
@@ -51,6 +51,7 @@ func TestASocketReplacesADeadOneAndIsRemoved(t *testing.T) {
 	}
 }
 
+//nolint:thelper // each function of the table is part of its subtest
 func TestASocketReplacesNothingElse(t *testing.T) {
 	for name, c := range map[string]struct {
 		want   string

@@ -53,8 +53,8 @@ func TestAMonitorKeepsTheLongestOfEachRecentSecond(t *testing.T) {
 	var m Monitor
 	m.Add("a", time.Unix(0, 0), time.Second)
 	for second := range int64(MaxSpikes) {
-		for _, millis := range []time.Duration{5, 9, 7} {
-			m.Add("a", time.Unix(1+second, 0), millis*time.Millisecond)
+		for _, took := range []time.Duration{5 * time.Millisecond, 9 * time.Millisecond, 7 * time.Millisecond} {
+			m.Add("a", time.Unix(1+second, 0), took)
 		}
 	}
 	m.Add("b", time.Unix(0, 0), time.Second)
