@@ -2,6 +2,7 @@ package clustertest
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -114,6 +115,9 @@ func TestIdleTimeCoversTheReadsOfEveryNode(t *testing.T) {
 
 func TestRedisCLIFindsHotKeys(t *testing.T) {
 	t.Parallel()
+	if os.Getenv("TENURE_TEST_REDIS") == "" {
+		t.Skip("set TENURE_TEST_REDIS to the path of redis-server 8.8 to try the redis-cli beside it")
+	}
 	cli := harness.RedisTool(t, "redis-cli")
 	c := harness.Start(t, harness.Options{Flags: []string{"--maxmemory-policy=allkeys-lfu"}})
 	reader, asked := c.Nodes[0], c.Nodes[1]
@@ -127,4 +131,11 @@ func TestRedisCLIFindsHotKeys(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestImportFailsIfTheTargetEvicts(t *testing.T) {
+	t.Parallel()
+	from, to := importSource(t), loneNode(t, "--maxmemory=1MiB", "--maxmemory-policy=allkeys-lru")
+	openSession(t, from).lines("SETRANGE a 600000 v", "SETRANGE b 600000 v", "SETRANGE c 600000 v", "SETRANGE d 600000 v")
+	startImport(t, from, to.Addr).expect(1, "the target: it evicted", "Raise its maxmemory")
 }

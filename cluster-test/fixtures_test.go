@@ -17,6 +17,7 @@ import (
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/internal/resptest"
 )
@@ -39,6 +40,7 @@ func TestWriteFixture(t *testing.T) {
 	for _, part := range []string{"snapshot", "log"} {
 		s.lines(strings.Split(strings.ReplaceAll(strings.TrimSpace(fixtureCommands), "PART", part), "\n")...)
 		s.all([]string{"SET", "\x00\xff\r\n" + part, "\x00"}, numbered("SADD large:"+part, 130, "m%d"), []string{"SELECT", "0"})
+		s.do("FUNCTION", "LOAD", strings.ReplaceAll("#!lua name=PART\nredis.register_function('PART', function() return 'PART' end)", "PART", part))
 		if part == "snapshot" {
 			s.do("SAVE")
 		}
@@ -88,7 +90,18 @@ SET timed:PART v
 ONCE once:PART 3000000000000 INCR counter:PART
 LEASE ACQUIRE lease:PART ada 1000
 LEASE RELEASE lease:PART ada
-LEASE RAISE 8000000000000000`
+LEASE RAISE 8000000000000000
+CONFIG SET maxmemory-policy allkeys-lfu
+EXPIRY POLICY SET kept:PART NOEVICT
+XADD nacked:PART 4102444800000 f v
+XCFGSET nacked:PART IDMP-DURATION 86400
+XIDMPRECORD nacked:PART producer message 4102444800000
+XGROUP CREATE nacked:PART workers 0
+XREADGROUP GROUP workers ada STREAMS nacked:PART >
+XNACK nacked:PART workers FAIL IDS 1 4102444800000
+PFADD sketch:PART a b c
+GEOADD places:PART 13.4 52.5 berlin
+SETBIT bits:PART 100 1`
 
 func listing(t *testing.T, addr string) string {
 	t.Helper()
@@ -108,6 +121,10 @@ func listing(t *testing.T, addr string) string {
 		lines := resptest.Split("SELECT 15", "ONCE once:snapshot 1 INCR counter:snapshot", "EXPIRY EXPLAIN timed:snapshot", "LEASE RAISE 0")
 		answers := openSession(t, addr).all(lines...)
 		fmt.Fprintln(&text, "stored reply", answers[1].Int, "lifetime", byName(answers[2])["lifetime"].Int, "last token", answers[3].Int)
+	}
+	if _, hasReceipts := all[`db 15 "nacked:log"`]; hasReceipts { // from format 7 on
+		lines := resptest.Split("SELECT 15", "FCALL snapshot 0", "FCALL log 0", "XADD nacked:snapshot IDMP producer message * f v")
+		fmt.Fprintln(&text, "functions and a repeated append", resptest.Format(reply.Array(openSession(t, addr).all(lines...)[1:]...)))
 	}
 	return text.String()
 }
@@ -146,6 +163,9 @@ func TestTheFilesOfEveryReleaseOpen(t *testing.T) {
 			succeed(t, "verify", n.Dir)
 			c.StartAll()
 			compare("the directory", n)
+			if strings.Contains(want, "noevict") { // a backup does not hold this
+				n.Expect("CONFIG GET maxmemory-policy", "[maxmemory-policy allkeys-lfu]")
+			}
 			for _, user := range []string{"snapshot", "log"} {
 				openSession(t, n.Addr).lines("AUTH "+user+" password", "GET string:log")
 			}

@@ -97,7 +97,7 @@ func TestProtectedKeysOutlastEveryPolicy(t *testing.T) {
 		expect(t, policy.String()+": a write", d.Do("SET", "k", "v").Code(), "OOM")
 
 		do(d, "EXPIRY POLICY DEL lock:")
-		expect(t, policy.String()+": once its policy has ended", do(d, "PING", "PERSIST none", "EXISTS lock:a"), "PONG 0 0")
+		expect(t, policy.String()+": once its policy has ended", do(d, "DEL none", "EXISTS lock:a"), "0 0")
 	}
 }
 
@@ -272,4 +272,27 @@ func TestEvictionKeepsTheLimitAndTheReplicasAgree(t *testing.T) {
 		}
 		sameState(t, "a replica", replica, d.Machine)
 	})
+}
+
+func TestAChangeOfSettingsRefusesNoWriteOfItsEntry(t *testing.T) {
+	for _, setting := range []string{"lfu-decay-time 2", "maxmemory 9000", "maxmemory-policy allkeys-lfu", "maxmemory 9223372036854775807"} {
+		d := fsmtest.New(start)
+		do(d, "EXPIRY POLICY SET p: NOEVICT")
+		inOneEntry(d, numbered("SET c:%05d v", 500))
+		limitTo(d, d.Machine.Progress().Bytes, "allkeys-lru")
+		expect(t, setting, inOneEntry(d, slices.Concat([]string{"CONFIG SET " + setting}, numbered("SET p:%05d v", 50))), 0)
+		expect(t, setting+", and then", do(d, "SET k v"), "OK")
+	}
+}
+
+func TestAKeyThatGetsADeadlineEndsTheOOM(t *testing.T) {
+	d := fsmtest.New(start)
+	inOneEntry(d, append(numbered("SET p:%05d v", 50_000), "SETRANGE large 10000 v"))
+	limitTo(d, d.Machine.Progress().Bytes-1, "volatile-lru")
+	d.Evict()
+	expect(t, "a write", d.Do("SET", "k", "v").Code(), "OOM")
+	do(d, "EXPIRE large 100")
+	d.Commit(fsm.Entry{})
+	d.Evict()
+	expect(t, "afterwards", do(d, "EXISTS large", "SET k v"), "0 OK")
 }

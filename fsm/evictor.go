@@ -8,6 +8,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+	"github.com/tenuredb/tenure/fsm/internal/policy"
 	"github.com/tenuredb/tenure/fsm/internal/store"
 )
 
@@ -37,17 +38,28 @@ type Evictor struct {
 	barren int    // how many keys the sweep has passed since one that may be evicted
 	// scarce is set from when a whole sweep has found too little to evict, until a sample suggests that there is enough.
 	scarce bool
-	// exhausted is set if a whole sweep has found nothing since the data last grew. bytes is its size at the latest look.
+	// exhausted is set if a whole sweep has found nothing, and there has been no sign of a change since.
 	exhausted bool
-	bytes     int64
+	seen      signs // at the latest look
 
 	settings eviction.Settings
 	lowest   int64 // the least excess under those settings; never below 0
 }
 
+// signs tell of the common ways in which a key comes to be evictable. The sweep finds the others, but more slowly.
+type signs struct {
+	bytes    int64
+	expiring int
+	policies *policy.Table
+}
+
+func (s signs) promiseMoreThan(old signs) bool {
+	return s.bytes > old.bytes || s.expiring > old.expiring || s.policies != old.policies
+}
+
 // IsDue reports whether an entry should follow soon, to evict, even if there are no writes.
 func (ev *Evictor) IsDue(p Progress) bool {
-	return p.Memory.Evicts() && p.Bytes > p.Memory.MaxMemory && (!ev.exhausted || p.Bytes > ev.bytes || p.Memory != ev.settings)
+	return p.Memory.Evicts() && p.Bytes > p.Memory.MaxMemory && (!ev.exhausted || p.Bytes > ev.seen.bytes || p.Memory != ev.settings)
 }
 
 // IsBehind reports whether writes have to wait until more has been evicted. Lowering maxmemory is no reason for that.
@@ -69,10 +81,11 @@ func (ev *Evictor) Plan(e *Entry) {
 	if !settings.Evicts() {
 		return
 	}
-	if ev.exhausted && bytes > ev.bytes { // what was added may be evicted, for all that the sweep has seen
+	seen := signs{bytes, m.keys.CountExpiring(), m.shared.Policies}
+	if ev.exhausted && seen.promiseMoreThan(ev.seen) {
 		ev.barren, ev.exhausted = 0, false
 	}
-	ev.bytes, ev.lowest = bytes, min(ev.lowest, max(excess, 0))
+	ev.seen, ev.lowest = seen, min(ev.lowest, max(excess, 0))
 	e.Headroom = max(excess, 0) + store.MemoryLeeway
 	calls, growth := e.likelyGrowth()
 	wanted := amount{keys: baseVictims + calls, bytes: excess + growth}
@@ -85,7 +98,11 @@ func (ev *Evictor) Plan(e *Entry) {
 // findVictims chooses among a sample. If there is too little to evict, it cuts the entry's Headroom to what there is.
 func (ev *Evictor) findVictims(e *Entry, wanted amount) []Victim {
 	keys, samples := ev.Machine.keys, int(ev.settings.Samples)
-	sample, parts := ev.sample(keys.Read(ev.Machine.time, e.Time), wanted.times(samples))
+	spare := sparedVisits
+	if ev.exhausted && len(e.Batches) > 0 {
+		spare = sampleStep // the search is most likely in vain, so clients are not to wait for it
+	}
+	sample, parts := ev.sample(keys.Read(ev.Machine.time, e.Time), wanted.times(samples), spare)
 	found, whole := sum(sample), parts == 1
 	ev.exhausted = ev.barren >= keys.CountKeys() && len(sample) == 0
 	switch {
@@ -121,12 +138,13 @@ func sum(candidates []keyspace.Candidate) (total amount) {
 }
 
 // sample returns the next keys of the sweep that may be evicted, and how many such samples a whole sweep would have.
-func (ev *Evictor) sample(tx *keyspace.Tx, wanted amount) (sample []keyspace.Candidate, parts int) {
+// It passes over about spare other keys at most.
+func (ev *Evictor) sample(tx *keyspace.Tx, wanted amount, spare int) (sample []keyspace.Candidate, parts int) {
 	policies, steps := ev.Machine.shared.Policies, ev.Machine.keys.CountKeys()/sampleStep+1
 	width := math.MaxUint64 / uint64(steps) // of the positions of one step, less 1
 	var found amount
 	for step := range steps {
-		if found.covers(wanted) || step*sampleStep > found.keys+sparedVisits {
+		if found.covers(wanted) || step*sampleStep > found.keys+spare {
 			return sample, (steps-1)/step + 1
 		}
 		ev.barren += sampleStep

@@ -64,6 +64,8 @@ func showcase(m *fsm.Machine) []record {
 		"XGROUP CREATE empty-stream g $ MKSTREAM", "EXPIRY POLICY SET large DEFAULT 5 MAX 9 FEED stream WITHVALUES MAXLEN 7",
 		"EXPIRY POLICY SET timed: IDLE 100000 LIFETIME 200000", "SET timed:string v EX 300", "HSET timed:hash f v",
 		"LEASE ACQUIRE lease me 100000", "LEASE ACQUIRE lease you 100000 BLOCK 0", "ONCE record 100000 HGETALL hash",
+		"CONFIG SET maxmemory default maxmemory-policy volatile-ttl lfu-log-factor 3", "EXPIRY POLICY SET kept: NOEVICT",
+		"XADD newer IDMP producer message * f v", "XGROUP CREATE newer g 0", fmt.Sprint("XNACK newer g FAIL IDS 1 ", now, " FORCE"),
 		"WATCH string missing list", "RPUSH list c", "ACL SETUSER kept on ~a (%R~b +get)")
 	// Past maxmemory a feed with an entry is full, so these expiries are held.
 	fill, remove := []string{"SELECT 3", "SETRANGE ballast 1000000 x"}, "DEL ballast"
@@ -74,6 +76,7 @@ func showcase(m *fsm.Machine) []record {
 		"HSET fed:hash f v", "PEXPIRE fed:hash 1", "HSETEX fed:fields PX 1 FIELDS 2 f v g w", "ZADD fed:zset 0.1 a", "ZPEXPIRE fed:zset 1 MEMBERS 1 a",
 		"XADD fed:stream 1 f v", "PEXPIRE fed:stream 1")...))
 	b.Pipelines[0].Calls = append(b.Pipelines[0].Calls, parse([]string{"BACKUP", "LOAD", "id", "0", smallBackup()[:len(smallBackup())-3]}))
+	b.Pipelines[0].Calls = append(b.Pipelines[0].Calls, parse([]string{"FUNCTION", "LOAD", "REPLACE", "#!lua name=plain\n" + knownScript}))
 	first := rehearse(m, fsm.Entry{Term: 1, Time: now, Limits: limits, Batches: []fsm.Batch{b}})
 	id.Seq++
 	second := fsm.Entry{Term: 1, Time: now + 2, Limits: limits, MaxMemory: 1, Batches: []fsm.Batch{batch(id, "SELECT 3", "DEL fed:string fed:hash fed:fields fed:zset fed:stream", remove)}}

@@ -133,6 +133,10 @@ func (p *Plan) copyDatabase(ctx context.Context, db int, tally *tally) error {
 	defer c.source.client.Close()
 	defer c.target.client.Close()
 
+	evicted, err := c.target.evictedKeys(ctx)
+	if err != nil {
+		return targetError(err)
+	}
 	group, copying := errgroup.WithContext(ctx)
 	group.SetLimit(1 + workers) // one more for the scan
 	group.Go(func() error {
@@ -148,6 +152,9 @@ func (p *Plan) copyDatabase(ctx context.Context, db int, tally *tally) error {
 		return sourceError(err)
 	}
 	if err := p.target.identity.confirm(c.target.client.InfoMap(ctx)); err != nil {
+		return targetError(err)
+	}
+	if err := c.target.checkNothingEvicted(ctx, evicted); err != nil {
 		return targetError(err)
 	}
 	return nil

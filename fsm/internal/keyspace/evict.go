@@ -26,6 +26,14 @@ func (ks *Keyspace) CountKeys() (count int) {
 	return count
 }
 
+// CountExpiring counts those of them that have a deadline of their own.
+func (ks *Keyspace) CountExpiring() (count int) {
+	for _, db := range ks.dbs {
+		count += db.expiring
+	}
+	return count
+}
+
 // VisitCandidates visits the candidates of all databases whose positions are from first to first + width, which
 // wraps around. Positions are hashes, so any range of them is a fair sample.
 func (tx *Tx) VisitCandidates(settings *eviction.Settings, first, width uint64, visit func(Candidate)) {

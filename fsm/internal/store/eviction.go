@@ -10,11 +10,11 @@ func (tx *Tx) SetMemory(c eviction.Config) {
 	if !tx.ClusterVersion.Has(versions.Eviction) {
 		return
 	}
-	switch {
+	switch was := &tx.Shared.Memory; {
 	case !c.Evicts():
 		tx.Headroom = 0
-	case c.Settings != tx.Shared.Memory.Settings: // the leader has yet to look for keys to evict under these
-		tx.Headroom = max(int64(tx.Bytes()+tx.Shared.Held.Bytes())-c.MaxMemory, 0)
+	case c.MaxMemory != was.MaxMemory || c.Policy != was.Policy: // the leader has yet to look for keys to evict under these
+		tx.Headroom = max(int64(tx.Bytes()+tx.Shared.Held.Bytes())-c.MaxMemory, 0) + MemoryLeeway
 	}
 	tx.Shared.Memory, tx.MaxMemory = c, c.MaxMemory
 }
