@@ -42,7 +42,7 @@ var bitGenerators = generators{
 func (g *gen) bitOffset() {
 	switch g.IntN(20) {
 	case 0:
-		g.oneOf("-1", "268435456")
+		g.oneOf("-1", "4294967296")
 	case 1:
 		g.number(16_300, 16_400)
 	default:

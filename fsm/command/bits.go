@@ -1,6 +1,8 @@
 package command
 
 import (
+	"fmt"
+
 	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/internal/bitmap"
 	"github.com/tenuredb/tenure/fsm/internal/chunked"
@@ -77,11 +79,22 @@ func (tx *Tx) spendOnBits(bytes int) { tx.Spend(keyspace.CopyWork(bytes)) }
 
 // parseBit reads the offset of a single bit, which must lie within a string of maxLength bytes.
 func parseBit(arg string, maxLength int) (bitmap.Field, error) {
-	offset, err := ParseInt(arg)
-	if err != nil || offset < 0 || offset/8 >= int64(maxLength) {
-		return bitmap.Field{}, errBitOffset
+	offset, err := parseBitOffset(arg, 1, maxLength)
+	return bitmap.Field{Offset: offset, Width: 1}, err
+}
+
+// parseBitOffset reads an offset that counts steps of some bits, and returns it in bits. An offset that Redis
+// would accept by default, but that lies beyond maxLength bytes, gets an error that names the limit.
+func parseBitOffset(arg string, step int64, maxLength int) (int64, error) {
+	const bitsInRedis = 1 << 32
+	steps, err := ParseInt(arg)
+	if err != nil || steps < 0 || steps > (bitsInRedis-1)/step {
+		return 0, errBitOffset
 	}
-	return bitmap.Field{Offset: offset, Width: 1}, nil
+	if steps*step/8 >= int64(maxLength) {
+		return 0, fmt.Errorf("%w: a string may have at most %d bytes (--max-string-size)", errBitOffset, maxLength)
+	}
+	return steps * step, nil
 }
 
 func getbit(tx *Tx, args Args) reply.Value {

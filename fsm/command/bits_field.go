@@ -100,15 +100,12 @@ func parseEncodingAndOffset(encoding, offset string, maxLength int) (bitmap.Fiel
 		return bitmap.Field{}, errFieldEncoding
 	}
 	offset, countsFields := strings.CutPrefix(offset, "#")
-	field, err := parseBit(offset, maxLength)
+	step := int64(1)
 	if countsFields {
-		field.Offset *= width
+		step = width
 	}
-	if err != nil || field.Offset/8 >= int64(maxLength) {
-		return bitmap.Field{}, errBitOffset
-	}
-	field.Width, field.Signed = int(width), signed
-	return field, nil
+	bits, err := parseBitOffset(offset, step, maxLength)
+	return bitmap.Field{Offset: bits, Width: int(width), Signed: signed}, err
 }
 
 // writtenLength returns the length that a string needs for the steps that write, or 0 if there are none.
