@@ -26,6 +26,7 @@ type waiter struct {
 	out     *clientio.Output
 	usage   usage
 	profile profileSource
+	cache   *clientCache
 
 	maxReadAhead int
 	memory       budget.Gauge // what the node holds for a blocked command
@@ -68,6 +69,7 @@ func (w *waiter) block(spec *command.Spec, memory int, wait waitFunc) {
 		w.out.End() // the wait was cut short, and took nothing
 		return
 	}
+	w.cache.beforeBlockedReply()
 	w.usage.count(spec, value)
 	w.out.Answer(value)
 	if left && value.Code() == reply.Uncertain {

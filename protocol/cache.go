@@ -122,6 +122,14 @@ func (c *clientCache) afterCommand(spec *command.Spec) {
 	}
 }
 
+// beforeBlockedReply sends the invalidations that arrived during a wait. So a client that is woken with a
+// job does not read, from its cache, what was overwritten before the job was queued.
+func (c *clientCache) beforeBlockedReply() {
+	if c.tracking != nil {
+		c.inbox.send()
+	}
+}
+
 // afterBlocked follows the reply to a call that may have waited. The write that ended the wait
 // would have used up any tracking of its keys, so what the call read is invalidated at once.
 func (c *clientCache) afterBlocked(call command.Call) {

@@ -11,6 +11,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
+	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/mailbox"
 )
 
@@ -232,6 +233,21 @@ func TestBlockedClientHearsInvalidations(t *testing.T) {
 	c.expect("_")
 	server.dial(t).converse("SET k 1", ok)
 	c.expectInvalidation("k")
+}
+
+func TestInvalidationsPrecedeTheReplyThatEndsAWait(t *testing.T) {
+	node := newFakeNode()
+	node.block = func(context.Context, <-chan struct{}) reply.Value {
+		node.drive(func(d *fsmtest.Driver) { d.Do("INCR", "k") })
+		return reply.Bulk("job")
+	}
+	c := startTracking(t, start(t, Config{}, node), "")
+	for range 200 { // the relay races with the reply, and often wins
+		c.do("GET k")
+		c.send("BLPOP q 0\n")
+		c.expectInvalidation("k")
+		c.expect("$3 job")
+	}
 }
 
 func TestNodeThatIsCutOffEmptiesCaches(t *testing.T) {

@@ -63,7 +63,7 @@ func newConn(s *Server, netConn net.Conn, id int64) *conn {
 	}
 	c.backup = backup{ctx: s.ctx, node: s.node, slots: s.backups, account: account, authorizer: &c.authorizer}
 	c.waiter = waiter{
-		ctx: s.ctx, client: client, in: in, out: out, usage: s.stats.usage, profile: c,
+		ctx: s.ctx, client: client, in: in, out: out, usage: s.stats.usage, profile: c, cache: &c.cache,
 		maxReadAhead: s.cfg.Limits.Command, memory: account.Gauge(budget.Command),
 	}
 
