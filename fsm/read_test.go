@@ -62,7 +62,7 @@ func allReads() []string {
 
 func TestReadListsAreComplete(t *testing.T) {
 	for _, spec := range unlisted(allReads()) {
-		if spec.Is(command.ReadOnly) && !spec.IsLogged() && spec.Parent == nil {
+		if spec.Is(command.ReadOnly) && spec.HasHandler() && !spec.IsLogged() && spec.Parent == nil {
 			t.Errorf("no test shows that %s waits for state time", spec.Name)
 		}
 	}

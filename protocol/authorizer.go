@@ -105,7 +105,7 @@ func needsLeader(call command.Call, staleReads bool) bool {
 	case spec.Is(command.SelectsDB), spec.Is(command.EndsWatches):
 		return false
 	case spec.Is(command.AboutSettings):
-		return spec.IsLogged() && isForTheCluster(call)
+		return spec.IsLogged() && changesTheCluster(call)
 	default:
 		return spec.HasHandler() && (call.IsLogged() || spec.TouchesData() && !staleReads)
 	}

@@ -19,7 +19,9 @@ type aclCmd struct {
 	authorizer *authorizer
 }
 
-var aclCommands = family(func(c *conn) aclCmd { return aclCmd{c.server.users, &c.session, &c.authorizer} }, methods[aclCmd]{
+func newACLCmd(c *conn) aclCmd { return aclCmd{c.server.users, &c.session, &c.authorizer} }
+
+var aclCommands = family(newACLCmd, methods[aclCmd]{
 	"acl|setuser": aclCmd.change,
 	"acl|deluser": aclCmd.change,
 	"acl|getuser": withLatestUsers(aclCmd.getUser),
@@ -28,7 +30,14 @@ var aclCommands = family(func(c *conn) aclCmd { return aclCmd{c.server.users, &c
 	"acl|dryrun":  withLatestUsers(aclCmd.dryRun),
 	"acl|cat":     aclCmd.categories,
 	"acl|genpass": aclCmd.genPass,
+	"acl|save":    aclCmd.refuseFile,
+	"acl|load":    aclCmd.refuseFile,
 })
+
+// refuseFile begins its error as Redis does. Redis goes on to advise CONFIG REWRITE, which would be wrong here.
+func (aclCmd) refuseFile(command.Call) reply.Value {
+	return reply.Errorf("ERR This Redis instance is not configured to use an ACL file. ACL SETUSER stores users durably on every node.")
+}
 
 func (a aclCmd) change(call command.Call) reply.Value {
 	a.authorizer.beginUserChange()

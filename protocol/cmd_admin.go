@@ -2,10 +2,12 @@ package protocol
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/protocol/internal/catalog"
 )
 
@@ -29,13 +31,14 @@ type adminNode interface {
 // adminCmd serves the commands by which an operator or a test steers the node.
 type adminCmd struct {
 	ctx         context.Context
+	stopping    context.Context
 	node        adminNode
 	authorizer  *authorizer
 	enableDebug bool
 }
 
 func newAdminCmd(c *conn) adminCmd {
-	return adminCmd{c.server.ctx, c.server.node, &c.authorizer, c.server.cfg.EnableDebug}
+	return adminCmd{c.server.ctx, c.server.stopping, c.server.node, &c.authorizer, c.server.cfg.EnableDebug}
 }
 
 var adminCommands = family(newAdminCmd, methods[adminCmd]{
@@ -67,6 +70,8 @@ func (a adminCmd) debug(call command.Call) reply.Value {
 		return reply.Status(a.node.Digest())
 	case action == "ERROR" && len(args) == 1:
 		return reply.Errorf("%s", args[0])
+	case action == "SLEEP" && len(args) == 1:
+		return a.sleep(args[0])
 	case action == "STEP-DOWN" && len(args) == 0:
 		return okOr(a.node.StepDown(a.ctx))
 	case action == "CLOCK-SKEW" && len(args) == 1:
@@ -87,4 +92,16 @@ func (a adminCmd) debug(call command.Call) reply.Value {
 	default:
 		return reply.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try DEBUG HELP.", excerpt(call.Args[1]))
 	}
+}
+
+// sleep holds only the calling connection, whereas Redis stops altogether.
+func (a adminCmd) sleep(arg string) reply.Value {
+	const maxSeconds = 60
+	seconds, err := strconv.ParseFloat(arg, 64)
+	inRange := seconds >= 0 && seconds <= maxSeconds // which NaN is not
+	if err != nil || !inRange {
+		return reply.Errorf("ERR DEBUG SLEEP takes from 0 to %d seconds", maxSeconds)
+	}
+	notify.Sleep(a.stopping, time.Duration(seconds*float64(time.Second)))
+	return reply.OK()
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/glob"
@@ -18,9 +19,13 @@ import (
 // replicatedTimeout is how long CONFIG GET holds back this node's own parameters for the replicated ones.
 const replicatedTimeout = time.Second
 
+// passwordSetting is not a parameter of its own. Setting it replaces the passwords of the default user.
+const passwordSetting = "requirepass"
+
 var (
 	errDuplicate = errors.New("duplicate parameter")
-	errNotAlone  = errors.New("it is for the whole cluster, so set it apart from this node's parameters")
+	errNotAlone  = errors.New("it changes a user, so set it by itself")
+	errFromFlag  = errors.New("this node's password comes from --requirepass, which no command can remove")
 )
 
 // A configNode has the replicated settings about memory.
@@ -37,16 +42,18 @@ type configCmd struct {
 	node       configNode
 	resetStats func()
 	session    *nodeSession
+	acl        aclCmd
 }
 
 func newConfigCmd(c *conn) configCmd {
-	return configCmd{c.server.parameters, c.server.node, c.server.resetStats, &c.session}
+	return configCmd{c.server.parameters, c.server.node, c.server.resetStats, &c.session, newACLCmd(c)}
 }
 
 var configCommands = family(newConfigCmd, methods[configCmd]{
 	"config|get":       configCmd.get,
 	"config|set":       configCmd.set,
 	"config|resetstat": configCmd.resetStat,
+	"config|rewrite":   configCmd.rewrite,
 })
 
 // isForTheCluster reports whether the state machine runs a CONFIG GET or SET. It runs a SET of nothing but replicated
@@ -61,6 +68,16 @@ func isForTheCluster(call command.Call) bool {
 		}
 	}
 	return true
+}
+
+// changesTheCluster reports whether a CONFIG SET names anything that is replicated.
+func changesTheCluster(call command.Call) bool {
+	for pair := range slices.Chunk(call.Args[2:], 2) {
+		if command.IsReplicatedSetting(pair[0]) || strings.EqualFold(pair[0], passwordSetting) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c configCmd) get(call command.Call) reply.Value {
@@ -156,9 +173,19 @@ func (c configCmd) set(call command.Call) reply.Value {
 	if isForTheCluster(call) {
 		return c.session.doOne(call)
 	}
-	stores, err := c.prepare(call.Args[2:])
+	if len(call.Args) == 4 && strings.EqualFold(call.Args[2], passwordSetting) {
+		return c.setPassword(call.Args[3])
+	}
+	stores, replicated, err := c.prepare(call.Args[2:])
 	if err != nil {
 		return reply.Err(err)
+	}
+	// The cluster's part goes first, as it is the only one that can still fail.
+	if len(replicated) > 0 {
+		outcome := c.session.doOne(command.Call{Spec: call.Spec, Args: slices.Concat(call.Args[:2], replicated)})
+		if outcome.IsError() {
+			return outcome
+		}
 	}
 	for _, store := range stores {
 		store()
@@ -166,36 +193,52 @@ func (c configCmd) set(call command.Call) reply.Value {
 	return reply.OK()
 }
 
-// prepare checks pairs of a name and a value, and returns the functions that store those values.
-func (c configCmd) prepare(pairs []string) (stores []func(), err error) {
+// setPassword runs the ACL SETUSER that does what requirepass does in Redis. So the user needs the right to that too.
+func (c configCmd) setPassword(password string) reply.Value {
+	if c.acl.users.password != nil {
+		return reply.Err(errSetFailed(passwordSetting, errFromFlag))
+	}
+	rule := "nopass"
+	if password != "" {
+		rule = "#" + acl.HashOf(password).String()
+	}
+	call, err := command.Parse([]string{"ACL", "SETUSER", acl.DefaultName, "resetpass", rule})
+	if err == nil {
+		err = c.acl.authorizer.authorize(call)
+	}
+	if err != nil {
+		return reply.Err(err)
+	}
+	return c.acl.change(call)
+}
+
+// prepare checks pairs of a name and a value. It returns the functions that store this node's values, and the
+// pairs that are for the cluster.
+func (c configCmd) prepare(pairs []string) (stores []func(), replicated []string, err error) {
 	parameters, named := c.parameters(), map[string]bool{}
-	replicated := ""
 	for pair := range slices.Chunk(pairs, 2) {
 		shown := excerpt(pair[0])
 		name := strings.ToLower(shown)
 		parameter, known := parameters[name]
 		switch {
 		case named[name]:
-			return nil, errSetFailed(shown, errDuplicate)
+			return nil, nil, errSetFailed(shown, errDuplicate)
 		case command.IsReplicatedSetting(name):
-			replicated = shown
-		case name == "requirepass":
-			return nil, errSetFailed(shown, errImmutable)
+			replicated = append(replicated, pair...)
+		case name == passwordSetting:
+			return nil, nil, errSetFailed(shown, errNotAlone)
 		case !known:
-			return nil, fmt.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", shown)
+			return nil, nil, fmt.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", shown)
 		default:
 			store, err := parameter.prepare(pair[1])
 			if err != nil {
-				return nil, errSetFailed(shown, err)
+				return nil, nil, errSetFailed(shown, err)
 			}
 			stores = append(stores, store)
 		}
 		named[name] = true
 	}
-	if replicated != "" {
-		return nil, errSetFailed(replicated, errNotAlone)
-	}
-	return stores, nil
+	return stores, replicated, nil
 }
 
 func errSetFailed(name string, why error) error { return command.ErrSetting(name, why.Error()) }
@@ -203,4 +246,8 @@ func errSetFailed(name string, why error) error { return command.ErrSetting(name
 func (c configCmd) resetStat(command.Call) reply.Value {
 	c.resetStats()
 	return reply.OK()
+}
+
+func (configCmd) rewrite(command.Call) reply.Value {
+	return reply.Errorf("ERR The server is running without a config file")
 }

@@ -1,13 +1,17 @@
 package protocol
 
 import (
+	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/fsm/acl"
 )
 
 func immutable(name string) string { return "-" + errSetFailed(name, errImmutable).Error() }
@@ -39,11 +43,79 @@ func TestMemorySettingsAreTheClusters(t *testing.T) {
 	one, other := start(t, Config{}, node).dial(t), start(t, Config{}, node).dial(t)
 	one.converse(
 		"CONFIG SET MAXMEMORY 1kb maxmemory-policy ALLKEYS-LRU", "+OK",
-		"CONFIG SET maxmemory 2kb timeout 1", "-"+errSetFailed("maxmemory", errNotAlone).Error(),
 		"MULTI", "+OK", "CONFIG SET lfu-log-factor 3", "+QUEUED", "CONFIG GET lfu-log-factor", "+QUEUED",
 		"EXEC", "*2 +OK *2 $14 lfu-log-factor $1 3",
 	)
 	other.converse("CONFIG GET maxmemory maxmemory-policy", "*4 $9 maxmemory $4 1024 $16 maxmemory-policy $11 allkeys-lru")
+}
+
+func TestNodeAndClusterSettingsChangeTogetherOrNotAtAll(t *testing.T) {
+	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) {
+		c := dial()
+		c.converse("CONFIG SET timeout 70 maxmemory 1gb", ok)
+		for _, line := range []string{"timeout 80 maxmemory x", "maxmemory 2gb timeout x", "maxmemory 2gb timeout 80 MAXMEMORY 3gb"} {
+			if got := c.do("CONFIG SET " + line); !strings.HasPrefix(got, "-ERR CONFIG SET failed") {
+				t.Errorf("%s gave %s", line, got)
+			}
+		}
+		c.converse("CONFIG GET timeout", "*2 $7 timeout $2 70", "CONFIG GET maxmemory", "*2 $9 maxmemory $10 1073741824",
+			"MULTI", ok, "CONFIG SET maxmemory 0 timeout 0", "+QUEUED", "EXEC", "*1 +OK",
+			"CONFIG GET timeout", "*2 $7 timeout $1 0", "CONFIG GET maxmemory", "*2 $9 maxmemory $1 0")
+	})
+}
+
+func TestRequirepassReplacesTheDefaultUsersPasswords(t *testing.T) {
+	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) {
+		admin := dial()
+		admin.converse("AUTH default any", ok, "SET k v", ok, "CONFIG SET requirepass one", ok)
+		dial().converse("GET k", noAuth, "AUTH one", ok, "GET k", "$1 v")
+		admin.converse("MULTI", ok, `CONFIG SET REQUIREPASS "two words"`, "+QUEUED", "EXEC", "*1 +OK")
+		dial().converse("AUTH one", wrongPass, `AUTH "two words"`, ok)
+		admin.converse(`CONFIG SET requirepass ""`, ok)
+		dial().converse("GET k", "$1 v")
+	})
+}
+
+func TestRequirepassIsRefused(t *testing.T) {
+	node := newFakeNode()
+	start(t, withPassword("flag"), node).dial(t).converse("AUTH flag", ok,
+		"CONFIG SET requirepass new", "-"+errSetFailed("requirepass", errFromFlag).Error())
+	start(t, Config{}, node).dial(t).converse(
+		"CONFIG SET timeout 1 requirepass new", "-"+errSetFailed("requirepass", errNotAlone).Error(),
+		"ACL SETUSER ada on nopass +config", ok, "AUTH ada x", ok,
+		"CONFIG SET requirepass new", "-NOPERM User ada has no permissions to run the 'acl|setuser' command")
+	for _, call := range node.given {
+		if text := fmt.Sprint(call); strings.Contains(text, acl.HashOf("new").String()) {
+			t.Errorf("the node was given %s", text)
+		}
+	}
+}
+
+func TestThereIsNoACLFile(t *testing.T) {
+	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) {
+		for _, line := range []string{"ACL SAVE", "ACL LOAD"} {
+			if got := dial().do(line); !strings.HasPrefix(got, "-ERR This Redis instance is not configured to use an ACL file. ") {
+				t.Errorf("%s gave %s", line, got)
+			}
+		}
+	})
+}
+
+func TestListpackParametersAreTrue(t *testing.T) {
+	c := start(t, Config{}, newFakeNode()).dial(t)
+	for kind, add := range map[string]string{"hash": "HSET hash f%d v", "set": "SADD set m%d", "zset": "ZADD zset 1 m%d"} {
+		words := strings.Fields(c.do("CONFIG GET " + kind + "-max-listpack-entries"))
+		most, err := strconv.Atoi(words[len(words)-1])
+		if err != nil {
+			t.Fatal(err)
+		}
+		for size := 1; size <= most+1; size++ {
+			c.converse(fmt.Sprintf(add, size), ":1")
+			if got := c.do("OBJECT ENCODING " + kind); (got == "$8 listpack") != (size <= most) {
+				t.Fatalf("a %s of %d has the encoding %s, and the parameter is %d", kind, size, got, most)
+			}
+		}
+	}
 }
 
 func TestMaxClientsChangesLive(t *testing.T) {

@@ -174,7 +174,8 @@ func (r *report) persistenceSection() {
 	r.field("rdb_last_bgsave_status", outcome)
 	r.field("rdb_saves", snapshot.Count)
 	r.field("aof_enabled", 1)
-	r.field("aof_rewrite_in_progress", 0)
+	r.field("aof_rewrite_in_progress", bit(saving || snapshot.InProgress))
+	r.field("aof_last_bgrewrite_status", outcome)
 	r.field("aof_last_write_status", "ok") // a node that cannot write its log stops
 }
 

@@ -10,7 +10,10 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 )
 
-var errSaving = errors.New("ERR Background save already in progress")
+var (
+	errSaving    = errors.New("ERR Background save already in progress")
+	errRewriting = errors.New("ERR Background append only file rewriting already in progress")
+)
 
 // A snapshotNode takes snapshots on request.
 type snapshotNode interface {
@@ -31,6 +34,8 @@ var saveCommands = family(func(c *conn) *saver { return c.server.saver }, method
 	"save":     (*saver).save,
 	"bgsave":   (*saver).saveInBackground,
 	"lastsave": (*saver).lastSave,
+
+	"bgrewriteaof": (*saver).compactLog,
 })
 
 func (s *saver) save(command.Call) reply.Value {
@@ -49,15 +54,31 @@ func (s *saver) saveInBackground(call command.Call) reply.Value {
 	if len(args) > 1 || len(args) == 1 && command.Keyword(args[0]) != "SCHEDULE" {
 		return reply.Err(command.ErrSyntax)
 	}
-	if !s.saving.CompareAndSwap(false, true) {
+	if !s.start() {
 		return reply.Err(errSaving)
+	}
+	return reply.Status("Background saving started")
+}
+
+// compactLog serves BGREWRITEAOF. The Raft log is Tenure's append-only file, and a snapshot is what shortens it.
+func (s *saver) compactLog(command.Call) reply.Value {
+	if !s.start() {
+		return reply.Err(errRewriting)
+	}
+	return reply.Status("Background append only file rewriting started")
+}
+
+// start begins a snapshot in the background. It reports false if a client's snapshot is already under way.
+func (s *saver) start() bool {
+	if !s.saving.CompareAndSwap(false, true) {
+		return false
 	}
 	s.tasks.Go(func() {
 		if err := s.snapshot(); err != nil {
-			s.log.Error("BGSAVE failed", "error", err)
+			s.log.Error("the snapshot that a client asked for failed", "error", err)
 		}
 	})
-	return reply.Status("Background saving started")
+	return true
 }
 
 // snapshot takes the snapshot for the caller that has set saving, and clears that.

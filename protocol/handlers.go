@@ -22,7 +22,7 @@ var handlers = merge(
 	transactionCommands, subscriptionCommands, pubsubCommands, trackingCommands,
 	monitorCommands, slowlogCommands, infoCommands, configCommands, catalogCommands,
 	replicationCommands, sentinelCommands, memberCommands, adminCommands, saveCommands, backupCommands,
-	functionCommands, pauseCommands, shutdownCommands, latencyCommands, memoryCommands, helpCommands(),
+	functionCommands, pauseCommands, shutdownCommands, latencyCommands, memoryCommands, aboutCommands, helpCommands(),
 )
 
 func merge(families ...map[string]handler) map[string]handler {

@@ -140,7 +140,7 @@ func TestCommand(t *testing.T) {
 	for line, parts := range map[string][]string{
 		"COMMAND DOCS":        {"$11 subcommands", "$14 client|setinfo *6 $7 summary", "$5 token $7 LIB-VER"},
 		"COMMAND INFO msetex": {"+movablekeys :0 :0 :0", "$6 keynum $4 spec *6 $9 keynumidx :0 $8 firstkey :1 $7 keystep :2"},
-		"COMMAND INFO rename": {"$7 lastkey :1 $7 keystep :1"},
+		"COMMAND INFO rename": {"$5 index :1", "$5 index :2", "$7 lastkey :0 $7 keystep :1"},
 		"COMMAND INFO mset":   {"$7 lastkey :-1 $7 keystep :2"},
 
 		"COMMAND LIST FILTERBY ACLCAT Admin": {"$10 config|set", "$4 role"},
@@ -160,6 +160,13 @@ func TestDebugNeedsItsFlag(t *testing.T) {
 	if !strings.HasPrefix(got, "-ERR") || !strings.Contains(got, "--enable-debug-command") || node.requests() != "" {
 		t.Errorf("got %q, and the node was asked %q", got, node.requests())
 	}
+}
+
+func TestDebugSleepMakesASlowCommand(t *testing.T) {
+	const refused = "-ERR DEBUG SLEEP takes from 0 to 60 seconds"
+	start(t, Config{EnableDebug: true}, newFakeNode()).dial(t).converse(
+		"DEBUG SLEEP -1", refused, "DEBUG SLEEP 61", refused, "DEBUG SLEEP nan", refused, "DEBUG SLEEP x", refused,
+		"CONFIG SET latency-monitor-threshold 2", ok, "DEBUG SLEEP 0.003", ok, "LATENCY RESET command", ":1")
 }
 
 func TestAdminCommandsReachTheNode(t *testing.T) {
@@ -186,6 +193,10 @@ func TestAdminCommandsReachTheNode(t *testing.T) {
 	start(t, Config{EnableDebug: true}, node).dial(t).converse("DEBUG STEP-DOWN", failed, "CLOCK TRUST", failed, "CLOCK REWIND", failed)
 }
 
+func TestThereAreNoModules(t *testing.T) {
+	start(t, Config{}, newFakeNode()).dial(t).converse("MODULE LIST", "*0", "MODULE LOAD x", "-ERR unknown subcommand 'LOAD'. Try MODULE HELP.")
+}
+
 func TestSnapshotCommands(t *testing.T) {
 	node, outcomes := newFakeNode(), make(chan error, 1)
 	node.snapshot = func() error { return <-outcomes }
@@ -202,6 +213,11 @@ func TestSnapshotCommands(t *testing.T) {
 	wantFields(t, c, "persistence", "rdb_bgsave_in_progress:1")
 	outcomes <- nil
 	eventually(t, "the snapshot ends", func() bool { return strings.Contains(c.do("INFO"), "rdb_bgsave_in_progress:0") })
+
+	c.converse("BGREWRITEAOF", "+Background append only file rewriting started", "BGREWRITEAOF", "-"+errRewriting.Error(), "BGSAVE", busy)
+	wantFields(t, c, "persistence", "aof_rewrite_in_progress:1")
+	outcomes <- nil
+	eventually(t, "the log is compacted", func() bool { return strings.Contains(c.do("INFO"), "aof_rewrite_in_progress:0") })
 }
 
 func wantFields(tb testing.TB, c *testClient, sections string, fields ...string) {

@@ -21,6 +21,8 @@ func TestErrorsAreCountedByCode(t *testing.T) {
 			`EVAL "return {err='a:b#c d'}" 0`)
 		wantFields(t, c, "", "total_error_replies:8",
 			"errorstat_ERR:count=3", "errorstat_WRONGTYPE:count=3", "errorstat_NOPROTO:count=1", "errorstat_a_b_c:count=1")
+		c.converse(`EVAL "return {err='\xff\xfeBAD d'}" 0`, "-\xff\xfeBAD d")
+		wantFields(t, c, "errorstats", "errorstat_\xff\xfeBAD:count=1")
 		c.converse("CONFIG RESETSTAT", ok, "INFO errorstats", "$14 # Errorstats ")
 	})
 }

@@ -37,6 +37,11 @@ func (s *Server) parameters() map[string]parameter {
 		"master-name":          fixedText(cfg.MasterName),
 		"cluster-enabled":      fixedSwitch(false),
 		"enable-debug-command": fixedSwitch(cfg.EnableDebug),
+
+		// OBJECT ENCODING says listpack up to these sizes.
+		"hash-max-listpack-entries": fixedText("512"),
+		"set-max-listpack-entries":  fixedText("128"),
+		"zset-max-listpack-entries": fixedText("128"),
 	}
 	for name, value := range cfg.Settings {
 		parameters[name] = fixedFlag(value)

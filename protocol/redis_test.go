@@ -175,6 +175,10 @@ var likeRedis = map[string]string{
 	`BGSAVE x`:              "-ERR syntax error",
 	`DEBUG digest x`:        "-ERR unknown subcommand or wrong number of arguments for 'digest'. Try DEBUG HELP.",
 
+	`LOLWUT VERSION 1`: "$17 Redis ver. 8.8.0\n",
+	`LOLWUT VERSION x`: "-ERR value is not an integer or out of range",
+	`CONFIG REWRITE`:   "-ERR The server is running without a config file",
+
 	`DEBUG ERROR "OOM %d"`:  "-OOM %d",
 	`DEBUG ERROR "a\r\n+b"`: "-a  +b",
 

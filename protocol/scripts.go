@@ -45,6 +45,7 @@ func (f functionCmd) stats(call command.Call) reply.Value {
 // withoutClient has the handlers that a script may use. They need nothing of a connection but its server,
 // and wait for nothing.
 var withoutClient = merge(catalogCommands, slowlogCommands, helpCommands(), map[string]handler{
+	"lolwut":              lolwut,
 	"lastsave":            saveCommands["lastsave"],
 	"memory|stats":        memoryCommands["memory|stats"],
 	"memory|doctor":       memoryCommands["memory|doctor"],

@@ -32,7 +32,7 @@ func TestEveryCommandWithoutAHandlerAnswersAScript(t *testing.T) {
 			continue
 		}
 		refused := describer.describe(call).Text == command.ErrNotFromScript.Error()
-		mustAnswer := slices.Contains([]string{"info", "wait", "waitaof", "lastsave"}, spec.Name) || strings.HasPrefix(spec.Name, "command")
+		mustAnswer := slices.Contains([]string{"info", "wait", "waitaof", "lastsave", "lolwut"}, spec.Name) || strings.HasPrefix(spec.Name, "command")
 		if refused && mustAnswer {
 			t.Errorf("%s is refused", spec.Name)
 		}

@@ -17,6 +17,10 @@ var serverCommands = []Spec{
 		Syntax: "[section [section ...]]", Summary: "Reports on this node, even without a leader.",
 	},
 	{
+		Name: "lolwut", Arity: -1, Flags: ReadOnly | Fast, Group: GroupServer, Since: versions.Caching,
+		Syntax: "[VERSION version]", Summary: "Returns a line that names the version of Redis.",
+	},
+	{
 		Name: "command", Arity: -1, Flags: Loading | Stale, Group: GroupServer, Categories: []string{"connection"},
 		Summary: "Describes every command: arity, flags, keys and ACL categories.",
 	},
@@ -55,11 +59,15 @@ var serverCommands = []Spec{
 	},
 	{
 		Name: "config|set", Arity: -4, Flags: Admin | NoScript | Loading | Stale | Logged | Local | AboutSettings, secrets: secretsFrom(3), Group: GroupServer, cost: byArgs, run: configSet,
-		Syntax: "parameter value [parameter value ...]", Summary: "Sets notify-keyspace-events for the whole cluster, or settings of this node. One that only a flag changes can be set to the value that it has.",
+		Syntax: "parameter value [parameter value ...]", Summary: "Changes settings of the whole cluster or of this node. One that only a flag changes can be set to the value that it has.",
 	},
 	{
 		Name: "config|resetstat", Arity: 2, Flags: Admin | NoScript | Loading | Stale, Group: GroupServer,
 		Summary: "Clears this node's counters in INFO, and its histograms of latency.",
+	},
+	{
+		Name: "config|rewrite", Arity: 2, Flags: operating, Group: GroupServer, Since: versions.Caching,
+		Summary: "Always fails, because a node has no configuration file.",
 	},
 	{
 		Name: "save", Arity: 1, Flags: Admin | NoScript | NoMulti, Group: GroupServer,
@@ -68,6 +76,10 @@ var serverCommands = []Spec{
 	{
 		Name: "bgsave", Arity: -1, Flags: Admin | NoScript, Group: GroupServer,
 		Syntax: "[SCHEDULE]", Summary: "Starts a snapshot on this node.",
+	},
+	{
+		Name: "bgrewriteaof", Arity: 1, Flags: Admin | NoScript, Group: GroupServer, Since: versions.Caching,
+		Summary: "Starts a snapshot on this node, which compacts its Raft log.",
 	},
 	{
 		Name: "lastsave", Arity: 1, Flags: Loading | Stale | Fast, Group: GroupServer,
@@ -80,8 +92,16 @@ var serverCommands = []Spec{
 		Summary: "Stops this node, as SIGTERM does. With SAVE, it first takes a snapshot.",
 	},
 	{
+		Name: "module", Arity: -2, Group: GroupServer, Since: versions.Caching,
+		Summary: "Commands about modules, which Tenure cannot load.",
+	},
+	{
+		Name: "module|list", Arity: 2, Flags: Admin | NoScript, Group: GroupServer, Since: versions.Caching,
+		Summary: "Returns an empty list.",
+	},
+	{
 		Name: "debug", Arity: -2, Flags: Admin | NoScript | Loading | Stale, Group: GroupServer,
-		Syntax:  "<DIGEST | ERROR message | CLOCK-SKEW milliseconds | SET-ACTIVE-EXPIRE enabled | STEP-DOWN | HELP>",
+		Syntax:  "<DIGEST | ERROR message | SLEEP seconds | CLOCK-SKEW milliseconds | SET-ACTIVE-EXPIRE enabled | STEP-DOWN | HELP>",
 		Summary: "Inspects or disturbs this node, for tests. Needs --enable-debug-command.",
 	},
 	{

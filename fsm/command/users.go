@@ -52,6 +52,14 @@ var userCommands = []Spec{
 		Syntax: "[count | RESET]", Summary: "Lists what this node has lately denied, and failed logins.",
 	},
 	{
+		Name: "acl|save", Arity: 2, Flags: managingUsers, Group: GroupServer, Since: versions.Caching,
+		Summary: "Always fails, because there is no ACL file. Every change of users is already durable.",
+	},
+	{
+		Name: "acl|load", Arity: 2, Flags: managingUsers, Group: GroupServer, Since: versions.Caching,
+		Summary: "Always fails, because there is no ACL file.",
+	},
+	{
 		Name: "acl|whoami", Arity: 2, Flags: aboutUsers, Group: GroupServer,
 		Summary: "Names the connection's user.",
 	},

@@ -45,13 +45,11 @@ func codeOf(text string) string {
 	if !isWord || code == "" {
 		return "ERR"
 	}
-	return strings.Map(func(r rune) rune {
-		if r < '!' || r > '~' || r == ':' || r == '#' {
-			return '_'
-		}
-		return r
-	}, code)
+	return asFieldName.Replace(code)
 }
+
+// asFieldName works on bytes, and so keeps a code that is not UTF-8 as it is.
+var asFieldName = strings.NewReplacer(":", "_", "#", "_", "\r", "_", "\n", "_")
 
 func (c *ErrorCounts) codes() map[string]*atomic.Int64 {
 	if codes := c.byCode.Load(); codes != nil {
