@@ -46,6 +46,7 @@ func TestReadsOnAFollowerKeepKeysInTheCacheAcrossAFailover(t *testing.T) {
 	forKeys(t, reader, "SET data:%05d v", 0, room)
 	limit := infoField(leader, "used_memory_dataset")
 	reader.Expect(fmt.Sprint("CONFIG SET maxmemory ", limit), "OK")
+	next.WaitLog("maxmemory or its policy has changed", fmt.Sprint("maxmemory_bytes=", limit), "overrides_leader_flags=true")
 	next.Expect("CONFIG GET maxmemory", fmt.Sprintf("[maxmemory %d]", limit))
 
 	forKeys(t, reader, "GET data:%05d", 0, hot)

@@ -67,7 +67,7 @@ func (s *state) begin(e Entry, listChanges bool) *executor.Executor {
 	x.MaxMemory, x.OverMemory = e.MaxMemory, e.OverMemory
 	if s.clusterVersion.Has(versions.Eviction) {
 		s.shared.Memory.SetFlags(eviction.Flags{MaxMemory: e.MaxMemory, Policy: e.Policy})
-		x.MaxMemory, x.Headroom = s.shared.Memory.MaxMemory, e.Headroom
+		x.MaxMemory, x.Headroom = s.shared.Memory.Limit(), e.Headroom
 	}
 	s.shared.DropAbandoned(s.time)
 	x.Journal.ListsChanges = listChanges

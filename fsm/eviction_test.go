@@ -296,3 +296,13 @@ func TestAKeyThatGetsADeadlineEndsTheOOM(t *testing.T) {
 	d.Evict()
 	expect(t, "afterwards", do(d, "EXISTS large", "SET k v"), "0 OK")
 }
+
+func TestABackupThatWouldBeEvictedIsRefused(t *testing.T) {
+	source := fsmtest.New(start)
+	inOneEntry(source, numbered("SET c:%05d v", 100))
+	for policy, want := range map[string]reply.Code{"allkeys-lru": "OOM", "noeviction": ""} {
+		d := fsmtest.New(start)
+		limitTo(d, int64(99*keySize), policy)
+		expect(t, policy, d.Do("BACKUP", "LOAD", "id", "0", backupOf(source.Machine)).Code(), want)
+	}
+}

@@ -16,8 +16,8 @@ const waitingGrace = 2 * time.Second
 // A healthLog logs what needs an operator's attention. It remembers what it has logged, so that it
 // does not repeat itself at every look.
 type healthLog struct {
-	logger    *slog.Logger
-	maxMemory int64
+	logger *slog.Logger
+	memory memoryLog
 	// quietUntil is when a new cluster should have been founded.
 	quietUntil time.Time
 
@@ -26,11 +26,9 @@ type healthLog struct {
 	waiting      string
 	waitingSince time.Time
 	pastHold     bool
-	evicted      uint64
-	fullSince    time.Time           // when the data was last within maxmemory, or a key was evicted
 	differences  map[string][]string // the values of each setting
 
-	feedFull, memoryFull, foreign everyMinute
+	feedFull, foreign everyMinute
 }
 
 // everyMinute limits a message to once a minute. It is the time of the latest.
@@ -45,37 +43,21 @@ func (last *everyMinute) isDue() bool {
 }
 
 func newHealthLog(cfg Config, firstBoot bool) *healthLog {
-	h := &healthLog{logger: cfg.Logger, maxMemory: cfg.MaxMemory, differences: map[string][]string{}}
+	h := &healthLog{logger: cfg.Logger, memory: newMemoryLog(cfg), differences: map[string][]string{}}
 	if firstBoot {
 		h.quietUntil = time.Now().Add(cfg.FoundingDelay + waitingGrace)
 	}
 	return h
 }
 
-// fullGrace is how long the data may be past maxmemory, with nothing evicted, before a policy that evicts is taken to be stuck.
-const fullGrace = 2 * time.Second
-
-func (h *healthLog) logMemory(progress fsm.Progress) {
-	settings := progress.MemorySettings(h.maxMemory)
-	full := settings.MaxMemory > 0 && progress.Bytes > settings.MaxMemory
-	if !full || progress.Evicted != h.evicted || h.fullSince.IsZero() {
-		h.evicted, h.fullSince = progress.Evicted, time.Now()
-	}
-	stuck := !settings.Evicts() || time.Since(h.fullSince) >= fullGrace
-	if full && stuck && h.memoryFull.isDue() {
-		h.logger.Warn("the data has reached maxmemory, and nothing can be evicted: writes that could grow it get OOM",
-			"data_bytes", progress.Bytes, "maxmemory_bytes", settings.MaxMemory, "policy", settings.Policy.String())
-	}
-}
-
 func (h *healthLog) log(status Status, progress fsm.Progress) {
 	h.logClocks(status)
-	// A feed whose workers barely keep up fills often, and data near the limit crosses it often.
+	// A feed whose workers barely keep up fills often.
 	if progress.Held > 0 && h.feedFull.isDue() {
 		h.logger.Warn("an expiry feed is full, and its expiries are held. Its workers must delete the entries that they have handled, by XACKDEL, XDEL or XTRIM",
 			"held", progress.Held)
 	}
-	h.logMemory(progress)
+	h.memory.log(progress)
 	// This one is repeated because nothing else may show that the data has split.
 	if len(status.Foreign) > 0 && h.foreign.isDue() {
 		for _, node := range status.Foreign {

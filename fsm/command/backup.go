@@ -66,11 +66,22 @@ func backupLoad(tx *Tx, args Args) reply.Value {
 		tx.Shared.Staging = nil
 		return reply.Errorf("ERR the backup cannot be restored: %v", err)
 	}
-	if tx.MaxMemory > 0 && s.Bytes() > tx.MaxMemory+store.MemoryLeeway {
+	if tx.isTooLargeToRestore(s.Bytes()) {
 		tx.Shared.Staging = nil
 		return reply.Errorf("OOM the backup holds more data than maxmemory, %d bytes", tx.MaxMemory)
 	}
 	return reply.Int(s.Offset)
+}
+
+// isTooLargeToRestore allows some leeway, unless that part of the backup would be evicted at once.
+func (tx *Tx) isTooLargeToRestore(bytes int64) bool {
+	switch {
+	case tx.MaxMemory == 0:
+		return false
+	case tx.Shared.Memory.Evicts():
+		return bytes > tx.MaxMemory
+	}
+	return bytes > tx.MaxMemory+store.MemoryLeeway
 }
 
 func backupCommit(tx *Tx, args Args) reply.Value {

@@ -101,8 +101,11 @@ func setPolicy(tx *Tx, args Args) reply.Value {
 		return reply.Errorf("ERR NOEVICT needs cluster version %d: upgrade every node first", versions.Eviction.Since())
 	}
 	// Sessions would never end, or locks be evicted, and nothing would show it. Earlier releases took such a prefix with other options.
-	if (p.HasTimers() || p.NoEvict) && strings.HasSuffix(p.Prefix, "*") {
+	if p.HasTimers() && strings.HasSuffix(p.Prefix, "*") || p.NoEvict && strings.Contains(p.Prefix, "*") {
 		return reply.Errorf("ERR a prefix is plain text, not a pattern: leave out the '*'")
+	}
+	if p == (policy.Policy{Prefix: p.Prefix}) && Keyword(p.Prefix) == "NOEVICT" && tx.ClusterVersion.Has(versions.Eviction) {
+		return reply.Errorf(`ERR a prefix must come before NOEVICT: the prefix "" matches every key`)
 	}
 	if p.HasFeed {
 		if err := tx.CheckNewFeed(p.Feed); err != nil {

@@ -15,6 +15,9 @@ type Settings struct {
 // Defaults returns Redis's defaults.
 func Defaults() Settings { return Settings{Samples: 5, LogFactor: 10, DecayMinutes: 1} }
 
+// Limit returns MaxMemory, but no more than a size that no data reaches. So sums with it cannot overflow.
+func (s *Settings) Limit() int64 { return min(s.MaxMemory, 1<<61) }
+
 // Evicts reports whether there is a limit, and keys are evicted at it.
 func (s *Settings) Evicts() bool { return s.MaxMemory > 0 && s.Policy != NoEviction }
 

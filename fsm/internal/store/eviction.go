@@ -16,7 +16,7 @@ func (tx *Tx) SetMemory(c eviction.Config) {
 	case c.MaxMemory != was.MaxMemory || c.Policy != was.Policy: // the leader has yet to look for keys to evict under these
 		tx.Headroom = max(int64(tx.Bytes()+tx.Shared.Held.Bytes())-c.MaxMemory, 0) + MemoryLeeway
 	}
-	tx.Shared.Memory, tx.MaxMemory = c, c.MaxMemory
+	tx.Shared.Memory, tx.MaxMemory = c, c.Limit()
 }
 
 // A Victim is a key that the leader has chosen to evict.

@@ -46,8 +46,7 @@ func (tx *Tx) Excess() int64 {
 	if tx.MaxMemory == 0 {
 		return 0
 	}
-	const boundless = 1 << 61 // no data reaches it, and sums with it cannot overflow
-	return int64(tx.Bytes()+tx.Shared.Held.Bytes()) - min(tx.MaxMemory, boundless) - tx.Headroom
+	return int64(tx.Bytes()+tx.Shared.Held.Bytes()) - tx.MaxMemory - tx.Headroom
 }
 
 // Has reports whether a key exists.
