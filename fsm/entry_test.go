@@ -80,8 +80,8 @@ func TestEntryThatCannotBeAppliedIsRefused(t *testing.T) {
 			t.Errorf("%s: got %v; want an error, that blames a newer release: %t", name, err, c.newer)
 		}
 	}
-	if _, err := fsm.DecodeEntry([]byte{3}); !errors.Is(err, fsm.ErrNewerRelease) {
-		t.Errorf("format 3: got %v, want %v", err, fsm.ErrNewerRelease)
+	if _, err := fsm.DecodeEntry([]byte{4}); !errors.Is(err, fsm.ErrNewerRelease) {
+		t.Errorf("format 4: got %v, want %v", err, fsm.ErrNewerRelease)
 	}
 }
 

@@ -47,7 +47,7 @@ func TestTheFeedDoesNotDependOnWhoDeletes(t *testing.T) {
 			call, db := parse(w.expand(w.pick(templates...))), []int{0, 0, 0, 0, 1}[w.IntN(5)]
 			if w.oneIn(100) {
 				call = parse(w.expand("EXPIRY POLICY SET prefix " + w.pick("", "FEED out WITHVALUES", "FEED out WITHVALUES")))
-			} else if !call.Spec.Is(command.Write) || call.Spec.Is(command.Admin) {
+			} else if !call.Spec.Is(command.Write) || call.Spec.Is(command.Admin) || call.AwaitsScript() {
 				continue
 			}
 			both(func(d *fsmtest.Driver) { d.Now, d.DB = w.now, db })

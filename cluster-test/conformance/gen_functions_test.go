@@ -25,10 +25,13 @@ var libraries = []string{
 	"#!lua name=counters\nredis.register_function('count', function(keys) return redis.call('incr', keys[1] or 'a') end)",
 	"#!lua name=counters\nredis.register_function('echo', function(keys, args) return {keys, args} end)",
 	"#!lua name=rival\nredis.register_function('COUNT', function(keys) redis.call('select', 1) return redis.pcall('del', 'a', unpack(keys)) end)",
-	"#!lua name=readers\nlocal command = 'get'\nredis.register_function{function_name = 'read', description = 'reads', flags = {'no-writes', 'allow-stale'},\n" +
-		"callback = function(keys, args) return redis.call(args[1] and 'getdel' or command, keys[1] or 'a') end}",
+	readersLibrary,
 	"#!lua name=empty\n",
 }
+
+// readersLibrary is loaded when a round begins, or FCALL_RO would seldom find a function that it may call.
+const readersLibrary = "#!lua name=readers\nlocal command = 'get'\nredis.register_function{function_name = 'read', description = 'reads', flags = {'no-writes', 'allow-stale'},\n" +
+		"callback = function(keys, args) return redis.call(args[1] and 'getdel' or command, keys[1] or 'a') end}"
 
 func fcallArgs(g *gen) {
 	g.oneOf("count", "Count", "echo", "read", "read")

@@ -37,6 +37,7 @@ func (r *round) run() error {
 		{"FUNCTION", "FLUSH"},
 		{"CONFIG", "SET", command.EventsSetting, r.eventLetters()},
 		{"CONFIG", "GET", command.EventsSetting},
+		{"FUNCTION", "LOAD", readersLibrary},
 	}, busyStream...) {
 		if err := r.both(args...); err != nil {
 			return err

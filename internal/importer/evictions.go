@@ -7,8 +7,10 @@ import (
 )
 
 // evictedKeys returns how many keys the target has evicted so far.
-func (t target) evictedKeys(ctx context.Context) (int64, error) {
-	info, err := t.client.InfoMap(ctx, "stats").Result()
+func (p *Plan) evictedKeys(ctx context.Context) (int64, error) {
+	client := connect(ctx, p.to, 0)
+	defer client.Close()
+	info, err := client.InfoMap(ctx, "stats").Result()
 	if err != nil {
 		return 0, err
 	}
@@ -17,8 +19,8 @@ func (t target) evictedKeys(ctx context.Context) (int64, error) {
 
 // checkNothingEvicted fails if the target has evicted any key since it had evicted so many. Its writes then succeeded,
 // but it may have dropped copied keys, or the beginning of a large one.
-func (t target) checkNothingEvicted(ctx context.Context, before int64) error {
-	evicted, err := t.evictedKeys(ctx)
+func (p *Plan) checkNothingEvicted(ctx context.Context, before int64) error {
+	evicted, err := p.evictedKeys(ctx)
 	if err == nil && evicted > before {
 		return fmt.Errorf("it evicted %d keys meanwhile, so the copy may be incomplete. Raise its maxmemory, and import again", evicted-before)
 	}

@@ -111,10 +111,17 @@ func (p *Plan) examinePolicies(ctx context.Context, db int) error {
 // cannot be copied. The totals are valid even if it returns an error.
 func (p *Plan) Run(ctx context.Context, observer Observer) (Totals, error) {
 	tally := &tally{observer: observer}
+	evicted, err := p.evictedKeys(ctx)
+	if err != nil {
+		return tally.totals, targetError(err)
+	}
 	for _, db := range p.source.databases {
 		if err := p.copyDatabase(ctx, db, tally); err != nil {
 			return tally.totals, fmt.Errorf("db %d: %w", db, err)
 		}
+	}
+	if err := p.checkNothingEvicted(ctx, evicted); err != nil {
+		return tally.totals, targetError(err)
 	}
 	return tally.totals, nil
 }
@@ -133,10 +140,6 @@ func (p *Plan) copyDatabase(ctx context.Context, db int, tally *tally) error {
 	defer c.source.client.Close()
 	defer c.target.client.Close()
 
-	evicted, err := c.target.evictedKeys(ctx)
-	if err != nil {
-		return targetError(err)
-	}
 	group, copying := errgroup.WithContext(ctx)
 	group.SetLimit(1 + workers) // one more for the scan
 	group.Go(func() error {
@@ -152,9 +155,6 @@ func (p *Plan) copyDatabase(ctx context.Context, db int, tally *tally) error {
 		return sourceError(err)
 	}
 	if err := p.target.identity.confirm(c.target.client.InfoMap(ctx)); err != nil {
-		return targetError(err)
-	}
-	if err := c.target.checkNothingEvicted(ctx, evicted); err != nil {
 		return targetError(err)
 	}
 	return nil
