@@ -31,7 +31,9 @@ func compressedRuns(head string, runs int) string {
 	return string(binary.BigEndian.AppendUint32(append(lengths, 0x80), uint32(len(head)+264*runs+1))) + lzf
 }
 
-func compressedString(runs int) string { return unsummed("\x00"+compressedRuns("ab", runs), rdb.Redis26) }
+func compressedString(runs int) string {
+	return unsummed("\x00"+compressedRuns("ab", runs), rdb.Redis26)
+}
 
 // compressedList has 1+132*runs elements.
 func compressedList(runs int) string {

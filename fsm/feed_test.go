@@ -193,7 +193,8 @@ func TestWhatFallsDueNextIsWhatIsFedNext(t *testing.T) {
 		w.now += w.Int64N(6)
 		d.Now = w.now
 		for range 12 {
-			if call := parse(w.plain()); call.Spec.Name != "swapdb" {
+			call := parse(w.plain())
+			if call.Spec.Name != "swapdb" && !call.AwaitsScript() {
 				d.Run(call)
 			}
 		}

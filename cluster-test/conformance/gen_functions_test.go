@@ -31,7 +31,7 @@ var libraries = []string{
 
 // readersLibrary is loaded when a round begins, or FCALL_RO would seldom find a function that it may call.
 const readersLibrary = "#!lua name=readers\nlocal command = 'get'\nredis.register_function{function_name = 'read', description = 'reads', flags = {'no-writes', 'allow-stale'},\n" +
-		"callback = function(keys, args) return redis.call(args[1] and 'getdel' or command, keys[1] or 'a') end}"
+	"callback = function(keys, args) return redis.call(args[1] and 'getdel' or command, keys[1] or 'a') end}"
 
 func fcallArgs(g *gen) {
 	g.oneOf("count", "Count", "echo", "read", "read")
