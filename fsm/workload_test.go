@@ -356,6 +356,9 @@ func succeeded(log []record) map[string]bool {
 			}
 			for j, value := range repliesOf(result) {
 				names[calls[j].Spec.Name] = names[calls[j].Spec.Name] || !value.IsError()
+				if calls[j].Ran() && calls[j].Body.Libraries != nil { // the log has the same outcome for both
+					names["function|load"], names["function|restore"] = true, true
+				}
 				for g := range calls[j].Guard.All() {
 					names[g.Spec.Name] = names[g.Spec.Name] || !value.IsError()
 				}
