@@ -50,7 +50,7 @@ func TestMemorySettingsAreTheClusters(t *testing.T) {
 }
 
 func TestNodeAndClusterSettingsChangeTogetherOrNotAtAll(t *testing.T) {
-	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) {
+	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) { //nolint:thelper // the body of a subtest
 		c := dial()
 		c.converse("CONFIG SET timeout 70 maxmemory 1gb", ok)
 		for _, line := range []string{"timeout 80 maxmemory x", "maxmemory 2gb timeout x", "maxmemory 2gb timeout 80 MAXMEMORY 3gb"} {
@@ -65,7 +65,7 @@ func TestNodeAndClusterSettingsChangeTogetherOrNotAtAll(t *testing.T) {
 }
 
 func TestRequirepassReplacesTheDefaultUsersPasswords(t *testing.T) {
-	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) {
+	onTenureAndRedis(t, func(_ *testing.T, dial func() *testClient) {
 		admin := dial()
 		admin.converse("AUTH default any", ok, "SET k v", ok, "CONFIG SET requirepass one", ok)
 		dial().converse("GET k", noAuth, "AUTH one", ok, "GET k", "$1 v")
@@ -92,7 +92,7 @@ func TestRequirepassIsRefused(t *testing.T) {
 }
 
 func TestThereIsNoACLFile(t *testing.T) {
-	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) {
+	onTenureAndRedis(t, func(t *testing.T, dial func() *testClient) { //nolint:thelper // the body of a subtest
 		for _, line := range []string{"ACL SAVE", "ACL LOAD"} {
 			if got := dial().do(line); !strings.HasPrefix(got, "-ERR This Redis instance is not configured to use an ACL file. ") {
 				t.Errorf("%s gave %s", line, got)

@@ -10,8 +10,8 @@ import (
 )
 
 var bitGenerators = generators{
-	"getbit":   {args: func(g *gen) { g.key(); g.bitOffset() }},
-	"setbit":   {weight: 15, args: func(g *gen) { g.key(); g.bitOffset(); g.oneOf("0", "1", "1") }},
+	"getbit":   {avoid: namesTheLimit, args: func(g *gen) { g.key(); g.bitOffset() }},
+	"setbit":   {weight: 15, avoid: namesTheLimit, args: func(g *gen) { g.key(); g.bitOffset(); g.oneOf("0", "1", "1") }},
 	"bitcount": {args: func(g *gen) { g.key(); g.repeat(0, 1, g.bitRange) }},
 	"bitpos": {weight: 15, args: func(g *gen) {
 		g.key()
@@ -27,10 +27,12 @@ var bitGenerators = generators{
 		g.key()
 		g.repeat(1, 1+g.IntN(7), g.key)
 	}},
-	"bitfield_ro": {weight: 5, args: func(g *gen) { g.key(); g.repeat(0, 3, func() { g.bitfieldStep("GET") }) }},
+	"bitfield_ro": {weight: 5, avoid: namesTheLimit, args: func(g *gen) { g.key(); g.repeat(0, 3, func() { g.bitfieldStep("GET") }) }},
 	"bitfield": {
 		weight: 25,
-		avoid:  func(args []string) bool { return writesFar(args) || mayOnlyGrow(args) || saturatesWrongly(args) },
+		avoid: func(args []string) bool {
+			return namesTheLimit(args) || writesFar(args) || mayOnlyGrow(args) || saturatesWrongly(args)
+		},
 		args: func(g *gen) {
 			g.key()
 			g.repeat(0, 5, func() { g.bitfieldStep(g.pick("GET", "SET", "INCRBY", "INCRBY")) })
@@ -79,6 +81,18 @@ func (g *gen) bitfieldStep(action string) {
 	default:
 		g.add(strconv.FormatInt(int64(g.Uint64())>>g.IntN(64), 10))
 	}
+}
+
+// namesTheLimit spots an offset for which Tenure's error is longer than Redis's. A transcript covers those.
+func namesTheLimit(args []string) bool {
+	for i := 2; i < len(args); i++ {
+		offset, _ := command.ParseInt(args[i])
+		isOffset := i == 2 || slices.Contains([]string{"GET", "SET", "INCRBY"}, command.Keyword(args[i-2]))
+		if isOffset && offset/8 >= int64(command.DefaultLimits().String) && offset < 1<<32 {
+			return true
+		}
+	}
+	return false
 }
 
 // writesFar spots an offset that would make a string of megabytes, which is slow to compare.
