@@ -55,6 +55,7 @@ linters:
             - strconv$
             - strings$
             - sync$
+            - sync/atomic$
             - unicode/utf8$
             - github.com/tenuredb/tenure/fsm
             - github.com/tidwall/btree$

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -162,10 +161,7 @@ func TestRestoreWakesBlockedClients(t *testing.T) {
 
 func TestDumpIsOfTheValueAlone(t *testing.T) {
 	d := fsmtest.New(start)
-	many := ""
-	for i := range 600 {
-		many += " m" + strconv.Itoa(i)
-	}
+	many := strings.Join(numbered(" m%d", 600), "")
 	do(d, "SADD set1 a b c 1", "SADD set2"+many+" 1 c b a", "SREM set2"+many, "SADD set3 c gone 1 a b", "SPEXPIRE set3 5 MEMBERS 1 gone",
 		"ZADD zset1 1 a 2 b", "ZADD zset2"+strings.ReplaceAll(many, " ", " 0 ")+" 2 b 1 a", "ZREM zset2"+many, "ZADD zset3 1 a 1 gone 2 b", "ZPEXPIRE zset3 5 MEMBERS 1 gone",
 		"HSET hash1 f v g w", "HSET hash2 f "+strings.Repeat("v", 300)+" g w", "HSET hash2 f v", "HSET hash3 gone v f v g w", "HPEXPIRE hash3 5 FIELDS 1 gone")

@@ -72,11 +72,13 @@ func allMissing(count int) []reply.Value {
 func (tx *Tx) deleteEntries(s keyspace.Stream, ids []streamID, rule referenceRule) []int {
 	sorted := func() []streamID { return slices.SortedFunc(slices.Values(ids), streamID.Compare) }
 	isNeeded := func(streamID) bool { return false }
-	if rule == deleteReferences {
+	switch rule {
+	case deleteReferences:
 		tx.releaseEverywhere(s, sorted())
-	} else if rule == onlyAcknowledged {
+	case onlyAcknowledged:
 		read, pending := readByAll(s), tx.pendingAnywhere(s, sorted())
 		isNeeded = func(id streamID) bool { return read.Before(id) || pending[id] }
+	default:
 	}
 	outcomes := make([]int, len(ids))
 	for i, id := range ids {

@@ -18,7 +18,7 @@ const (
 	maxAge = tickMask - tickMask/32
 
 	// A frequency grows with the logarithm of the uses. It starts above 0, so that a new key can prove itself.
-	firstFrequency, MaxFrequency = 5, math.MaxUint8
+	firstFrequency, maxFrequency = 5, math.MaxUint8
 )
 
 // UsedAt returns the Use of a key that was last used at a time, in Unix milliseconds.
@@ -32,13 +32,13 @@ func IdleFor(seconds, now int64) Use {
 
 // WithFrequency returns u with a frequency.
 func (u Use) WithFrequency(frequency uint8) Use {
-	return u&^MaxFrequency | hasFrequency | Use(frequency)
+	return u&^maxFrequency | hasFrequency | Use(frequency)
 }
 
 // Idle returns the milliseconds from the last use until now.
 func (u Use) Idle(now int64) int64 {
 	if u&hasFrequency != 0 {
-		u |= MaxFrequency
+		u |= maxFrequency
 	}
 	age := (UsedAt(now) - u) & tickMask
 	if age > maxAge {
@@ -51,7 +51,7 @@ func (u Use) Idle(now int64) int64 {
 func (s *Settings) Frequency(u Use, now int64) uint8 {
 	frequency := int64(firstFrequency)
 	if u&hasFrequency != 0 {
-		frequency = int64(u & MaxFrequency)
+		frequency = int64(u & maxFrequency)
 	}
 	if s.DecayMinutes > 0 {
 		frequency -= u.Idle(now) / (s.DecayMinutes * 60_000)
@@ -66,7 +66,7 @@ func (s *Settings) NextUse(u Use, now int64, random uint32) Use {
 	}
 	frequency := s.Frequency(u, now)
 	odds := max(int64(frequency)-firstFrequency, 0)*s.LogFactor + 1
-	if frequency < MaxFrequency && int64(random) < 1<<32/odds {
+	if frequency < maxFrequency && int64(random) < 1<<32/odds {
 		frequency++
 	}
 	return UsedAt(now).WithFrequency(frequency)

@@ -12,9 +12,10 @@ func claiming(minIdle, streams string) string {
 	return "XREADGROUP GROUP g bob COUNT 1 BLOCK 0 CLAIM " + minIdle + " STREAMS " + streams
 }
 
-// expectClaim waits for an entry, which must have been idle for at least that long, and less than a second more.
-func (b blockedClient) expectClaim(keyAndID string, idle time.Duration) {
+// expectClaim waits for an entry, which must have been idle for at least 2 s, and less than 3.
+func (b blockedClient) expectClaim(keyAndID string) {
 	b.t.Helper()
+	const idle = 2 * time.Second
 	select {
 	case v := <-b.answer:
 		got := strings.Fields(words(v)) // key, ID, field, value, idle time, deliveries
@@ -39,7 +40,7 @@ func TestAClaimWakesWhenAnEntryHasBeenIdleForLongEnough(t *testing.T) {
 		c.run(leader, makeGroup+"; XADD x 1 f v; "+deliver)
 		plain, patient, eager := c.block(home, consuming), c.block(home, claiming("50000", "x >")), c.block(home, claiming("2000", "x >"))
 		before := leader.Progress().Index
-		eager.expectClaim("x 1-0", 2*time.Second)
+		eager.expectClaim("x 1-0")
 		if entries := leader.Progress().Index - before; entries > 3 {
 			c.T.Errorf("the wait took %d log entries", entries)
 		}
@@ -50,15 +51,15 @@ func TestAClaimWakesWhenAnEntryHasBeenIdleForLongEnough(t *testing.T) {
 		c.run(leader, "XDEL x 1")
 		first, second := c.block(home, claiming("2000", "x >")), c.block(home, claiming("2000", "x >"))
 		c.run(leader, "XADD x 2 f v; "+deliver)
-		first.expectClaim("x 2-0", 2*time.Second)
-		second.expectClaim("x 2-0", 2*time.Second)
+		first.expectClaim("x 2-0")
+		second.expectClaim("x 2-0")
 
 		c.T.Log("in either of two streams, behind a waiter for the other")
 		for _, keys := range [][2]string{{"x", "y"}, {"y", "x"}} {
 			full, empty := keys[0], keys[1]
 			c.run(leader, "FLUSHALL; XGROUP CREATE y g 0 MKSTREAM; "+makeGroup+"; XADD "+full+" 1 f v; XREADGROUP GROUP g ada STREAMS "+full+" >")
 			other, both := c.block(home, claiming("2000", empty+" >")), c.block(home, claiming("2000", "x y > >"))
-			both.expectClaim(full+" 1-0", 2*time.Second)
+			both.expectClaim(full+" 1-0")
 			other.leave()
 		}
 	})

@@ -7,8 +7,10 @@ import (
 
 // The defaults and the limits of an [Idempotency], which are Redis's. Durations are in seconds.
 const (
-	DefaultIdempotencyDuration, MaxIdempotencyDuration = 100, 86400
-	DefaultIdempotencySize, MaxIdempotencySize         = 100, 10000
+	DefaultIdempotencyDuration = 100
+	MaxIdempotencyDuration     = 86400
+	DefaultIdempotencySize     = 100
+	MaxIdempotencySize         = 10000
 )
 
 // receiptOverhead is what a receipt counts for beyond any other element, as three ropes hold it.
