@@ -1,7 +1,6 @@
 package fsm
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -41,6 +40,8 @@ type Evictor struct {
 	// exhausted is set if a whole sweep has found nothing, and there has been no sign of a change since.
 	exhausted bool
 	seen      signs // at the latest look
+
+	room []keyspace.Candidate // for the next sample
 
 	settings eviction.Settings
 	lowest   int64 // the least excess under those settings; never below 0
@@ -103,6 +104,8 @@ func (ev *Evictor) findVictims(e *Entry, wanted amount) []Victim {
 		spare = sampleStep // the search is most likely in vain, so clients are not to wait for it
 	}
 	sample, parts := ev.sample(keys.Read(ev.Machine.time, e.Time), wanted.times(samples), spare)
+	defer clear(sample) // or it would keep pages in memory
+	ev.room = sample[:0]
 	found, whole := sum(sample), parts == 1
 	ev.exhausted = ev.barren >= keys.CountKeys() && len(sample) == 0
 	switch {
@@ -143,13 +146,15 @@ func (ev *Evictor) sample(tx *keyspace.Tx, wanted amount, spare int) (sample []k
 	policies, steps := ev.Machine.shared.Policies, ev.Machine.keys.CountKeys()/sampleStep+1
 	width := math.MaxUint64 / uint64(steps) // of the positions of one step, less 1
 	var found amount
+	sample = ev.room
 	for step := range steps {
 		if found.covers(wanted) || step*sampleStep > found.keys+spare {
 			return sample, (steps-1)/step + 1
 		}
 		ev.barren += sampleStep
 		tx.VisitCandidates(&ev.settings, ev.cursor, width, func(c keyspace.Candidate) {
-			if set := &policies[c.DB]; !set.SparesAny || !set.Spares(c.Key()) {
+			set := &policies[c.DB]
+			if !set.SparesAny || !set.Spares(c.Key()) {
 				sample, ev.barren = append(sample, c), 0
 				found.add(c)
 			}
@@ -160,11 +165,11 @@ func (ev *Evictor) sample(tx *keyspace.Tx, wanted amount, spare int) (sample []k
 }
 
 // choose returns the first keys of a sample to evict.
-func choose(sample []keyspace.Candidate, wanted amount) (victims []Victim) {
-	slices.SortFunc(sample, func(a, b keyspace.Candidate) int { return cmp.Compare(a.Rank, b.Rank) })
+func choose(sample []keyspace.Candidate, wanted amount) []Victim {
+	victims := make([]Victim, 0, min(len(sample)/4, wanted.keys))
 	var chosen amount
 	names := 0
-	for _, c := range sample {
+	for c := range keyspace.ByRank(sample) {
 		key := c.Key()
 		names += len(key)
 		if chosen.covers(wanted) || names > victimBytes && len(victims) > 0 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -79,6 +80,33 @@ func BenchmarkRestore(b *testing.B) {
 				}
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*items), "ns/item")
+		})
+	}
+}
+
+// BenchmarkNewKeys is the leader's work for entries of 400 new keys, in a cache of half a million.
+func BenchmarkNewKeys(b *testing.B) {
+	for _, policy := range []string{"noeviction", "allkeys-lru"} {
+		b.Run(policy, func(b *testing.B) {
+			d, next, value := fsmtest.New(start), 0, strings.Repeat("v", 100)
+			write := func() {
+				calls := make([]command.Call, 400)
+				for i := range calls {
+					next++
+					calls[i] = parse([]string{"SET", "cache:" + strconv.Itoa(1e8+next), value})
+				}
+				d.Now += 4
+				d.Write(calls...)
+			}
+			for next < 500_000 {
+				write()
+			}
+			if policy != "noeviction" {
+				limitTo(d, d.Machine.Progress().Bytes, policy)
+			}
+			for b.Loop() {
+				write()
+			}
 		})
 	}
 }

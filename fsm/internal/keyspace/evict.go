@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"iter"
 	"math"
 
 	"github.com/tenuredb/tenure/fsm/eviction"
@@ -17,6 +18,33 @@ type Candidate struct {
 
 // Key returns the name of the key.
 func (c Candidate) Key() string { return c.place.name() }
+
+// ByRank yields candidates from the lowest rank up, and overwrites the slice. It keeps them in a heap, because its caller
+// takes only a few, and a sort would be a third of the work of eviction.
+func ByRank(heap []Candidate) iter.Seq[Candidate] {
+	return func(yield func(Candidate) bool) {
+		for i := len(heap)/2 - 1; i >= 0; i-- {
+			siftDown(heap, i, heap[i])
+		}
+		for last := len(heap) - 1; last >= 0 && yield(heap[0]); last-- {
+			siftDown(heap[:max(last, 1)], 0, heap[last])
+		}
+	}
+}
+
+// siftDown puts c in the place of item i, or below it.
+func siftDown(heap []Candidate, i int, c Candidate) {
+	for child := 2*i + 1; child < len(heap); i, child = child, 2*child+1 {
+		if child+1 < len(heap) && heap[child+1].Rank < heap[child].Rank {
+			child++
+		}
+		if c.Rank <= heap[child].Rank {
+			break
+		}
+		heap[i] = heap[child]
+	}
+	heap[i] = c
+}
 
 // CountKeys counts the keys of all databases, overdue or not.
 func (ks *Keyspace) CountKeys() (count int) {

@@ -165,6 +165,9 @@ func (s *Set) Renewal(tx *keyspace.Tx, key string) (renewed keyspace.Timers, due
 
 // Spares reports whether a key must not be evicted. That goes for a feed, and for a key whose end a feed is to record.
 func (s *Set) Spares(key string) bool {
+	if !s.SparesAny {
+		return false
+	}
 	p := s.Of(key)
 	return p.NoEvict || p.HasFeed || s.IsFeed(key)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"github.com/tenuredb/tenure/fsm/eviction"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
@@ -30,11 +31,14 @@ type Victim struct {
 func (tx *Tx) Evict(victims []Victim) {
 	tx.Headroom, tx.Journal.Author = 0, 0
 	tx.AllowWrites(true)
-	for _, v := range victims {
+	for i, v := range victims {
 		if tx.Excess() <= 0 {
 			return
 		}
 		tx.Select(v.DB)
+		if i%keyspace.PrefetchWidth == 0 {
+			tx.prefetchVictims(victims[i:min(len(victims), i+keyspace.PrefetchWidth)])
+		}
 		if tx.IsEvictable(v.Key) {
 			tx.Delete(v.Key)
 			tx.Shared.Evicted++
@@ -42,6 +46,17 @@ func (tx *Tx) Evict(victims []Victim) {
 			tx.EnforcePolicies()
 		}
 	}
+}
+
+// prefetchVictims speeds up the lookups of those that are in the selected database.
+func (tx *Tx) prefetchVictims(victims []Victim) {
+	keys := make([]string, 0, keyspace.PrefetchWidth)
+	for _, v := range victims {
+		if v.DB == tx.Selected() {
+			keys = append(keys, v.Key)
+		}
+	}
+	tx.Prefetch(keys)
 }
 
 // IsEvictable reports whether a key of the selected database exists, and may be evicted.
