@@ -37,6 +37,8 @@ type Spec struct {
 	ACL         acl.Categories
 	Row         int // its number in the table, below [Rows]
 
+	hasOneKey bool // Keys is oneKey
+
 	needs    keyNeeds   // nil for the most that its flags allow
 	everyKey acl.Access // the access that the command needs to keys that it does not name
 	// outsideGroupCategory keeps the command out of the ACL category of its Group.
@@ -70,6 +72,15 @@ func (s *Spec) IsLogged() bool { return s.Flags&(Write|Logged) != 0 }
 
 // Is reports whether the command has all of the flags f.
 func (s *Spec) Is(f Flags) bool { return s.Flags&f == f }
+
+// KeysIn is [Keys.In] for a caller that needs no reason, and is quicker for most commands.
+func (s *Spec) KeysIn(args []string) (keys []string) {
+	if s.hasOneKey {
+		return args[1:2:2]
+	}
+	keys, _ = s.Keys.In(args)
+	return keys
+}
 
 // Group is the family of a command, as COMMAND DOCS reports it.
 type Group string

@@ -92,7 +92,7 @@ func index(families ...[]Spec) map[string]*Spec {
 		}
 	}
 	for row, spec := range specs {
-		spec.ACL, spec.Row = spec.categorize(), row
+		spec.ACL, spec.Row, spec.hasOneKey = spec.categorize(), row, spec.Keys == oneKey
 	}
 	return byName
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
-// Uses reports whether the call counts as a use of its keys, for eviction, if its client has that setting.
-func (c Call) Uses(touch Touch) bool {
-	return !c.Spec.Is(Inspects) && (touch != TouchNone || c.Spec.Is(IgnoresNoTouch))
+// Uses reports whether the command counts as a use of its keys, for eviction, if its client has that setting.
+func (s *Spec) Uses(touch Touch) bool {
+	return !s.Is(Inspects) && (touch != TouchNone || s.Is(IgnoresNoTouch))
 }
 
 const (

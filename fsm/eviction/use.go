@@ -17,6 +17,10 @@ const (
 	// the future, which leaves maxAge, 385 days. A key that is idle for longer looks recent again.
 	maxAge = tickMask - tickMask/32
 
+	// Unless the policy goes by it, a Use serves only OBJECT IDLETIME, which counts in seconds. It may then be behind
+	// by coarseTicks, which spares most reads a write to memory.
+	coarseTicks = 512 / tickMillis
+
 	// A frequency grows with the logarithm of the uses. It starts above 0, so that a new key can prove itself.
 	firstFrequency, maxFrequency = 5, math.MaxUint8
 )
@@ -61,7 +65,10 @@ func (s *Settings) Frequency(u Use, now int64) uint8 {
 
 // NextUse returns what u becomes by one more use. The frequency rises by chance, for which random must be evenly spread.
 func (s *Settings) NextUse(u Use, now int64, random uint32) Use {
-	if s.Policy.Order() != LeastFrequentlyUsed {
+	switch order := s.Policy.Order(); {
+	case order == AnyOrder && UsedAt(now)-u < coarseTicks:
+		return u
+	case order != LeastFrequentlyUsed:
 		return UsedAt(now)
 	}
 	frequency := s.Frequency(u, now)

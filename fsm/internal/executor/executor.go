@@ -89,15 +89,23 @@ func (x *Executor) run(call command.Call, seed uint64) reply.Value {
 func (x *Executor) runChecked(call command.Call, seed uint64) reply.Value {
 	if call.Spec.Is(command.Scripted) {
 		x.inScript = true
-		defer func() { x.inScript = false }()
-		return x.runScripted(call, seed)
+		value := x.runScripted(call, seed) // after a stop, the executor runs nothing more
+		x.inScript = false
+		return value
 	}
 	logged := call.Spec.IsLogged()
 	if !logged {
 		x.renew(call)
 	}
 	changes := x.Changes()
-	value := x.handle(call, seed)
+	x.expectKeys(&call, seed)
+	var value reply.Value
+	if x.earnsHeadroom(call.Spec) {
+		value = x.handleForHeadroom(call, seed)
+	} else {
+		value = x.Handle(call, seed)
+	}
+	x.FinishKeys(value.Kind == reply.KindError)
 	if call.Spec.Is(command.Write) && x.Changes() > changes || call.Spec.Is(command.PubSub) {
 		x.tally.effects++
 	}

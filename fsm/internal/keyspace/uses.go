@@ -43,22 +43,25 @@ type useRecorder struct {
 // RecordUsesBy names the settings by which the transaction records uses. It must precede [Tx.ExpectKeys].
 func (tx *Tx) RecordUsesBy(s *eviction.Settings) { tx.uses.settings = s }
 
-// ExpectKeys precedes a command that names some keys of the selected database. [Tx.RecordRemainingKeys] or
-// [Tx.ForgetRemainingKeys] must follow the command.
+// ExpectKeys precedes a command that names some keys of the selected database. [Tx.FinishKeys] must follow the command.
 func (tx *Tx) ExpectKeys(keys []string, r Recording, seed uint64) {
 	r.Uses = r.Uses && !tx.uses.onlyWritesCount()
 	tx.uses.expected, tx.uses.recording, tx.uses.seed = keys, r, seed
 }
 
-// RecordRemainingKeys records the expected keys that the command did not look up in their order.
-func (tx *Tx) RecordRemainingKeys() {
-	for len(tx.uses.expected) > 0 {
-		tx.recordUse(tx.database().keys.slotOf(tx.uses.expected[0]))
+// FinishKeys records the expected keys that the command did not look up in their order, unless it failed.
+func (tx *Tx) FinishKeys(failed bool) {
+	if len(tx.uses.expected) > 0 {
+		tx.recordRemainingKeys(failed)
 	}
 }
 
-// ForgetRemainingKeys is for a command that failed.
-func (tx *Tx) ForgetRemainingKeys() { tx.uses.expected = nil }
+func (tx *Tx) recordRemainingKeys(failed bool) {
+	for len(tx.uses.expected) > 0 && !failed {
+		tx.recordUse(tx.database().keys.slotOf(tx.uses.expected[0]))
+	}
+	tx.uses.expected = nil
+}
 
 // Lookups returns the counts of the transaction so far.
 func (tx *Tx) Lookups() Lookups { return tx.uses.lookups }
