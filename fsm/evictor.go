@@ -18,9 +18,7 @@ const (
 	// unless there is only one.
 	baseVictims = 2048
 	victimBytes = 1 << 20
-	// The search for them looks at sampleStep keys at a time. It gives up after sparedVisits more than it would
-	// need if every key could be evicted.
-	sampleStep   = 64
+	// The search for them gives up when it has passed over so many keys that cannot be evicted.
 	sparedVisits = 16 << 10
 	// maxLag is how far the data may grow while eviction does not keep up, before writes have to wait.
 	maxLag = store.MemoryLeeway / 2
@@ -28,20 +26,17 @@ const (
 	likelyOverhead = 96
 )
 
-// An Evictor chooses the victims for the entries of one leader. It samples as Redis does, but by sweeping through the
-// keys in the order of their hashes, so it can tell when there is nothing to evict. It is not safe for concurrent use.
+// An Evictor chooses the victims for the entries of one leader. As Redis does, it takes the least used keys of a sample.
+// It is not safe for concurrent use.
 type Evictor struct {
 	Machine *Machine
 
-	cursor uint64 // the position at which the next sample begins
-	barren int    // how many keys the sweep has passed since one that may be evicted
-	// scarce is set from when a whole sweep has found too little to evict, until a sample suggests that there is enough.
+	sweep sweep
+	// scarce is set from when a whole round of the sweep has found too little to evict, until a sample suggests that there is enough.
 	scarce bool
-	// exhausted is set if a whole sweep has found nothing, and there has been no sign of a change since.
+	// exhausted is set if a whole round has found nothing, and there has been no sign of a change since.
 	exhausted bool
 	seen      signs // at the latest look
-
-	room []keyspace.Candidate // for the next sample
 
 	settings eviction.Settings
 	lowest   int64 // the least excess under those settings; never below 0
@@ -77,14 +72,14 @@ func (ev *Evictor) Plan(e *Entry) {
 	bytes := int64(m.keys.Bytes() + m.shared.Held.Bytes())
 	excess := bytes - settings.MaxMemory
 	if settings != ev.settings {
-		*ev = Evictor{Machine: m, cursor: ev.cursor, settings: settings, lowest: math.MaxInt64}
+		*ev = Evictor{Machine: m, sweep: sweep{cursor: ev.sweep.cursor}, settings: settings, lowest: math.MaxInt64}
 	}
 	if !settings.Evicts() {
 		return
 	}
 	seen := signs{bytes, m.keys.CountExpiring(), m.shared.Policies}
 	if ev.exhausted && seen.promiseMoreThan(ev.seen) {
-		ev.barren, ev.exhausted = 0, false
+		ev.sweep.sinceCandidate, ev.exhausted = 0, false
 	}
 	ev.seen, ev.lowest = seen, min(ev.lowest, max(excess, 0))
 	e.Headroom = max(excess, 0) + store.MemoryLeeway
@@ -99,15 +94,14 @@ func (ev *Evictor) Plan(e *Entry) {
 // findVictims chooses among a sample. If there is too little to evict, it cuts the entry's Headroom to what there is.
 func (ev *Evictor) findVictims(e *Entry, wanted amount) []Victim {
 	keys, samples := ev.Machine.keys, int(ev.settings.Samples)
-	spare := sparedVisits
+	others := sparedVisits
 	if ev.exhausted && len(e.Batches) > 0 {
-		spare = sampleStep // the search is most likely in vain, so clients are not to wait for it
+		others = sampleStep // the search is most likely in vain, so clients are not to wait for it
 	}
-	sample, parts := ev.sample(keys.Read(ev.Machine.time, e.Time), wanted.times(samples), spare)
+	sample, parts := ev.sweep.sample(&ev.Machine.state, e.Time, wanted.times(samples), others)
 	defer clear(sample) // or it would keep pages in memory
-	ev.room = sample[:0]
 	found, whole := sum(sample), parts == 1
-	ev.exhausted = ev.barren >= keys.CountKeys() && len(sample) == 0
+	ev.exhausted = ev.sweep.sinceCandidate >= keys.CountKeys() && len(sample) == 0
 	switch {
 	case found.times(parts).covers(wanted):
 		ev.scarce = false
@@ -120,48 +114,6 @@ func (ev *Evictor) findVictims(e *Entry, wanted amount) []Victim {
 		wanted.keys = min(wanted.keys, (len(sample)-1)/samples+1)
 	}
 	return choose(sample, wanted)
-}
-
-// An amount of keys is reached when either of its parts is.
-type amount struct {
-	keys  int
-	bytes int64
-}
-
-func (a amount) covers(b amount) bool { return a.keys >= b.keys || a.bytes >= b.bytes }
-func (a amount) times(n int) amount   { return amount{a.keys * n, a.bytes * int64(n)} }
-
-func (a *amount) add(c keyspace.Candidate) { a.keys, a.bytes = a.keys+1, a.bytes+int64(c.Bytes) }
-
-func sum(candidates []keyspace.Candidate) (total amount) {
-	for _, c := range candidates {
-		total.add(c)
-	}
-	return total
-}
-
-// sample returns the next keys of the sweep that may be evicted, and how many such samples a whole sweep would have.
-// It passes over about spare other keys at most.
-func (ev *Evictor) sample(tx *keyspace.Tx, wanted amount, spare int) (sample []keyspace.Candidate, parts int) {
-	policies, steps := ev.Machine.shared.Policies, ev.Machine.keys.CountKeys()/sampleStep+1
-	width := math.MaxUint64 / uint64(steps) // of the positions of one step, less 1
-	var found amount
-	sample = ev.room
-	for step := range steps {
-		if found.covers(wanted) || step*sampleStep > found.keys+spare {
-			return sample, (steps-1)/step + 1
-		}
-		ev.barren += sampleStep
-		tx.VisitCandidates(&ev.settings, ev.cursor, width, func(c keyspace.Candidate) {
-			set := &policies[c.DB]
-			if !set.SparesAny || !set.Spares(c.Key()) {
-				sample, ev.barren = append(sample, c), 0
-				found.add(c)
-			}
-		})
-		ev.cursor += width + 1
-	}
-	return sample, 1
 }
 
 // choose returns the first keys of a sample to evict.

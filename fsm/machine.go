@@ -25,7 +25,7 @@ type Machine struct {
 	// These are no part of the state.
 	self         BatchID // the node and boot of this process
 	listsChanges bool
-	reads        *ReadLog
+	reads        *ReadRecorder
 }
 
 // state is what a snapshot holds.
@@ -42,7 +42,7 @@ type state struct {
 // New returns the state before the first entry: no data and no members.
 func New() *Machine {
 	empty := state{clusterVersion: versions.First, lastBatches: map[string]BatchID{}, keys: keyspace.New(), shared: store.NewShared()}
-	return &Machine{state: empty, reads: newReadLog()}
+	return &Machine{state: empty, reads: newReadRecorder()}
 }
 
 // Fork returns an independent copy, at a cost that does not depend on the amount

@@ -21,9 +21,9 @@ func HashKey(db int, key string) KeyHash { return keyspace.HashKey(db, key) }
 // MaxUnsharedUses bounds the uses that wait to be sent to the other nodes. Any more are dropped.
 const MaxUnsharedUses = 1 << 17
 
-// A ReadLog has what a node knows of its reads, beyond the record of use in each key. It is no part of the state, and
+// A ReadRecorder has what a node knows of its reads, beyond the record of use in each key. It is no part of the state, and
 // a machine shares it with its forks. It is safe for concurrent use.
-type ReadLog struct {
+type ReadRecorder struct {
 	hits, misses atomic.Uint64
 	// Unshared has a value when there are uses to take.
 	Unshared chan struct{}
@@ -32,45 +32,47 @@ type ReadLog struct {
 	unshared []KeyHash
 }
 
-func newReadLog() *ReadLog { return &ReadLog{Unshared: make(chan struct{}, 1)} }
+func newReadRecorder() *ReadRecorder { return &ReadRecorder{Unshared: make(chan struct{}, 1)} }
 
 // Count adds to the node's hits and misses.
-func (l *ReadLog) Count(more Lookups) {
+func (r *ReadRecorder) Count(more Lookups) {
 	if more.Hits > 0 {
-		l.hits.Add(more.Hits)
+		r.hits.Add(more.Hits)
 	}
 	if more.Misses > 0 {
-		l.misses.Add(more.Misses)
+		r.misses.Add(more.Misses)
 	}
 }
 
 // Lookups returns the node's hits and misses.
-func (l *ReadLog) Lookups() Lookups { return Lookups{Hits: l.hits.Load(), Misses: l.misses.Load()} }
+func (r *ReadRecorder) Lookups() Lookups {
+	return Lookups{Hits: r.hits.Load(), Misses: r.misses.Load()}
+}
 
-func (l *ReadLog) share(keys []KeyHash) {
+func (r *ReadRecorder) share(keys []KeyHash) {
 	if len(keys) == 0 {
 		return
 	}
-	l.mu.Lock()
-	l.unshared = append(l.unshared, keys[:min(len(keys), MaxUnsharedUses-len(l.unshared))]...)
-	l.mu.Unlock()
+	r.mu.Lock()
+	r.unshared = append(r.unshared, keys[:min(len(keys), MaxUnsharedUses-len(r.unshared))]...)
+	r.mu.Unlock()
 	select {
-	case l.Unshared <- struct{}{}:
+	case r.Unshared <- struct{}{}:
 	default:
 	}
 }
 
 // TakeUnshared returns the keys that reads outside the log have used since the last call. There are none unless the
 // eviction policy goes by reads.
-func (l *ReadLog) TakeUnshared() (keys []KeyHash) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	keys, l.unshared = l.unshared, nil
+func (r *ReadRecorder) TakeUnshared() (keys []KeyHash) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	keys, r.unshared = r.unshared, nil
 	return keys
 }
 
-// Reads returns the machine's ReadLog.
-func (m *Machine) Reads() *ReadLog { return m.reads }
+// Reads returns the machine's ReadRecorder.
+func (m *Machine) Reads() *ReadRecorder { return m.reads }
 
 // usesAtOnce is how many keys the methods below look up before they let a write in.
 const usesAtOnce = 1024

@@ -59,7 +59,7 @@ func TestAClaimWakesWhenAnEntryHasBeenIdleForLongEnough(t *testing.T) {
 			full, empty := keys[0], keys[1]
 			c.run(leader, "FLUSHALL; XGROUP CREATE y g 0 MKSTREAM; "+makeGroup+"; XADD "+full+" 1 f v; XREADGROUP GROUP g ada STREAMS "+full+" >")
 			other, both := c.block(home, claiming("2000", empty+" >")), c.block(home, claiming("2000", "x y > >"))
-			both.expectClaim(full+" 1-0")
+			both.expectClaim(full + " 1-0")
 			other.leave()
 		}
 	})
