@@ -1,6 +1,7 @@
 package clustertest
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -34,12 +35,18 @@ func forKeys(t *testing.T, n *harness.Node, format string, first, end int) (sum 
 	return sum
 }
 
+// awaitReach waits until a node would tell every other of its reads.
+func awaitReach(n *harness.Node) {
+	n.WaitInfo("to reach every member", func(info harness.Info) bool { return !strings.Contains(fmt.Sprint(info), "reachable=0") })
+}
+
 // The hot keys are the oldest, and are read only through the node that never leads.
 func TestReadsOnAFollowerKeepKeysInTheCacheAcrossAFailover(t *testing.T) {
 	t.Parallel()
 	const hot, room = 100, 2000
 	c := harness.Start(t, harness.Options{Flags: []string{steadyLeader, "--maxmemory-policy=allkeys-lfu"}})
 	leader, reader, next := c.Leader(), c.Followers()[0], c.Followers()[1]
+	awaitReach(reader)
 	reader.Expect("EXPIRY POLICY SET lock: NOEVICT", "OK")
 	reader.Expect("CONFIG SET lfu-log-factor 0 lfu-decay-time 0", "OK")
 	forKeys(t, reader, "SET lock:%05d v", 0, hot)
@@ -59,7 +66,7 @@ func TestReadsOnAFollowerKeepKeysInTheCacheAcrossAFailover(t *testing.T) {
 			defer conn.Close()
 			replies, err := conn.Pipeline([]string{"READONLY"}, []string{"OBJECT", "FREQ", "data:00000"}, []string{"OBJECT", "FREQ", fmt.Sprintf("data:%05d", hot-1)})
 			if err != nil || replies[1].Int != 6 || replies[2].Int != 6 {
-				return fmt.Errorf("the frequencies are %v: %w", replies, err)
+				return errors.Join(err, fmt.Errorf("the frequencies are %v", replies))
 			}
 			return nil
 		})
@@ -121,14 +128,15 @@ func TestRedisCLIFindsHotKeys(t *testing.T) {
 	}
 	cli := harness.RedisTool(t, "redis-cli")
 	c := harness.Start(t, harness.Options{Flags: []string{"--maxmemory-policy=allkeys-lfu"}})
-	reader, asked := c.Nodes[0], c.Nodes[1]
+	reader, asked := c.Leader(), c.Followers()[0] // which hears of the reads before it has the keys
+	awaitReach(reader)
 	reader.Expect("CONFIG SET lfu-log-factor 0 lfu-decay-time 0", "OK")
 	forKeys(t, reader, "SET k%d v", 0, 100)
 	reader.Pipeline(slices.Repeat([]string{"GET k42"}, 30)...)
 	c.WaitFor("redis-cli to find the hot key", func() error {
 		out, err := exec.Command(cli, "-u", "redis://"+asked.Addr, "--hotkeys").CombinedOutput()
 		if err != nil || !strings.Contains(string(out), "hot key found with counter: 35\tkeyname: \"k42\"") {
-			return fmt.Errorf("%s: %w", out, err)
+			return errors.Join(err, errors.New(string(out)))
 		}
 		return nil
 	})

@@ -134,7 +134,9 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 	p.readIndexes = readindex.NewRounds(ctx, readindex.Env{
 		Self: self.ID, Leadership: p.leadership, StoredTerm: store.Term, AskLeader: readindex.Asker(p.network, p.issuer),
 	})
-	p.uses = &uses.Exchange{Machine: p.machine, Clock: p.clock, Network: p.network, Cluster: p.tracker.Cluster, PeerTimeout: cfg.peerTimeout()}
+	p.uses = uses.New(uses.Env{
+		Machine: p.machine, Applied: p.applied, Clock: p.clock, Network: p.network, Cluster: p.tracker.Cluster, PeerTimeout: cfg.peerTimeout(),
+	})
 	p.reader = reader.New(reader.Env{
 		Machine: p.machine, Applied: p.applied, Clock: p.clock, Leadership: p.leadership, Network: p.network, GatherUses: p.uses.Gather,
 		AwaitReadIndex: p.readIndexes.AwaitUntil, SettleLocally: p.issuer.Settle, Limits: cfg.Limits, RequestTimeout: cfg.RequestTimeout,

@@ -22,26 +22,58 @@ import (
 const (
 	// interval is the least time between two messages to a member.
 	interval = 10 * time.Millisecond
+	// maxReceived bounds the messages that wait to be recorded, each of 1 MiB at most. Any more are dropped.
+	maxReceived = 32
 	// maxAsked bounds the keys of one [wire.KnownUses].
 	maxAsked = 4096
 )
 
-// An Exchange sends this node's uses to the others, and records theirs. It is safe for concurrent use.
-type Exchange struct {
+// Env is what an Exchange needs.
+type Env struct {
 	Machine     *fsm.Machine
+	Applied     *notify.Value[fsm.Progress]
 	Clock       *clock.Clock
 	Network     *peer.Network
 	Cluster     func() members.Cluster
 	PeerTimeout time.Duration
 }
 
+// An Exchange sends this node's uses to the others, and records theirs. It is safe for concurrent use.
+type Exchange struct {
+	Env
+	received chan wire.UsedKeys
+}
+
+// New returns an Exchange.
+func New(env Env) *Exchange { return &Exchange{env, make(chan wire.UsedKeys, maxReceived)} }
+
 // Serve makes the network answer the other members. It must come before [peer.Network.Serve].
 func (x *Exchange) Serve() {
-	wire.Used.Handle(x.Network, func(keys []fsm.KeyHash) wire.Nothing {
-		x.Machine.RecordUses(keys, x.now(), rand.Uint64())
-		return wire.Nothing{}
-	})
+	wire.Used.Handle(x.Network, x.receive)
 	wire.KnownUses.Handle(x.Network, x.Machine.KnownUses)
+}
+
+func (x *Exchange) receive(used wire.UsedKeys) wire.Nothing {
+	select {
+	case x.received <- used:
+	default:
+	}
+	return wire.Nothing{}
+}
+
+// Record records the other members' uses until ctx ends. A message can overtake the entry that created its keys,
+// because a follower hears of a commit late, so it waits for that entry.
+func (x *Exchange) Record(ctx context.Context) {
+	for {
+		select {
+		case used := <-x.received:
+			if _, err := x.Applied.Await(ctx, func(p fsm.Progress) bool { return p.Index >= used.Index }); err == nil {
+				x.Machine.RecordUses(used.Keys, x.now(), rand.Uint64())
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // now is 0 while there is no cluster time. The machine then goes by state time.
@@ -53,8 +85,8 @@ func (x *Exchange) now() int64 {
 	return now
 }
 
-// Run sends the uses until ctx ends. It sleeps unless the eviction policy goes by reads.
-func (x *Exchange) Run(ctx context.Context) {
+// Send sends this node's uses until ctx ends. It sleeps unless the eviction policy goes by reads.
+func (x *Exchange) Send(ctx context.Context) {
 	reads := x.Machine.Reads()
 	for {
 		select {
@@ -62,9 +94,10 @@ func (x *Exchange) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		keys := reads.TakeUnshared()
+		used := wire.UsedKeys{Keys: reads.TakeUnshared()}
+		used.Index = x.Machine.Progress().Index
 		x.callMembers(ctx, func(ctx context.Context, to peer.Endpoint) {
-			_, _ = wire.Used.Call(ctx, x.Network, to, keys)
+			_, _ = wire.Used.Call(ctx, x.Network, to, used)
 		})
 		notify.Sleep(ctx, interval)
 	}

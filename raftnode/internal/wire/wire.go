@@ -36,8 +36,8 @@ var (
 	// Read answers the first calls of a pipeline, as encoded replies. The answer is empty if the
 	// member does not reach the read index in time, or the replies are too large to send.
 	Read = peer.Method[ReadRequest, []byte]{Name: "Read", Lane: peer.Bulk}
-	// Used tells the member which keys the caller's reads have used, once for each use.
-	Used = peer.Method[[]fsm.KeyHash, Nothing]{Name: "Used", Lane: peer.Uses}
+	// Used tells the member which keys the caller's reads have used.
+	Used = peer.Method[UsedKeys, Nothing]{Name: "Used", Lane: peer.Uses}
 	// KnownUses returns the member's record of the use of each key.
 	KnownUses = peer.Method[[]fsm.KeyHash, []eviction.Use]{Name: "KnownUses", Lane: peer.Uses}
 )
@@ -126,6 +126,13 @@ type ReadRequest struct {
 	Batch  []byte    // an encoded batch of one pipeline
 	// Counted asks for one more reply after the others: a push of their hits and misses.
 	Counted bool
+}
+
+// UsedKeys has the hash of a key for each use of it.
+type UsedKeys struct {
+	Keys []fsm.KeyHash
+	// Index is how far the sender has applied the log. A member that is behind it may lack the keys.
+	Index uint64
 }
 
 // Fate is what the leader knows about a batch.
