@@ -182,9 +182,9 @@ func (b *browser) visit() error {
 }
 
 // checkDeadline requires the earlier of the last use plus IDLE, and the creation plus LIFETIME.
-// A renewal by less than 1% of IDLE may have been skipped.
+// A renewal by less than 1% of IDLE may have been skipped, also one that would have reached the end of LIFETIME.
 func (b *browser) checkDeadline() error {
-	earliest := min(b.used.from+b.idle-b.idle/100, b.created.from+b.lifetime)
+	earliest := min(b.used.from+b.idle, b.created.from+b.lifetime) - b.idle/100
 	latest := min(b.used.to+b.idle, b.created.to+b.lifetime)
 	b.deadline = b.node.Int("PEXPIRETIME " + b.key)
 	if b.now() >= earliest {
