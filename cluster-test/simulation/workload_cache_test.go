@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	cacheLimit = 16 << 10
+	// cacheLimit has room for some 900 lines of the bank's ledger, which is protected. A round adds a few hundred at most.
+	cacheLimit = 64 << 10
 	cacheKeys  = 200 // which take five times the limit
 )
 
@@ -23,13 +24,14 @@ type cache struct{}
 func (cache) newClients() []func(*client) {
 	return []func(*client){func(c *client) {
 		key := fmt.Sprint("cache:", min(c.random.IntN(cacheKeys), c.random.IntN(cacheKeys)))
-		value := key + strings.Repeat(" ", 300)
+		value := key + strings.Repeat(" ", 1500)
 		a := c.pipeline([]string{"GET", key})[0]
 		if a.outcome == history.Done && a.reply.Kind == reply.KindNull {
 			a = c.pipeline([]string{"SET", key, value, "EX", "1000"})[0]
 		}
 		if a.outcome == history.Done && a.reply.Text != value && a.reply.Text != "OK" {
-			c.violate(legalHistory, "%s: %s", key, a.reply.Text)
+			left, err := c.read("KEYS", "cache:*")
+			c.violate(legalHistory, "%s: %s The cache has %d keys (%v)", key, a.reply.Text, len(left.Items), err)
 		}
 	}}
 }
@@ -56,6 +58,7 @@ func TestEviction(t *testing.T) {
 		policy := pick(r.random, "allkeys-lru", "allkeys-lfu", "volatile-ttl")
 		for _, args := range [][]string{
 			{"EXPIRY", "POLICY", "SET", "", "NOEVICT"}, {"EXPIRY", "POLICY", "SET", "cache:"},
+			{"FLUSHALL"}, // or the ledgers of all rounds would add up
 			{"CONFIG", "SET", "maxmemory", fmt.Sprint(cacheLimit), "maxmemory-policy", policy},
 			{"SET", "cache:filler", strings.Repeat(" ", cacheLimit), "EX", "100"}, // so that even a short round evicts
 		} {
