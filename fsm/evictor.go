@@ -69,7 +69,7 @@ func (ev *Evictor) Plan(e *Entry) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	settings := m.shared.Memory.Settings
-	bytes := int64(m.keys.Bytes() + m.shared.Held.Bytes())
+	bytes := m.dataSize()
 	excess := bytes - settings.MaxMemory
 	if settings != ev.settings {
 		*ev = Evictor{Machine: m, sweep: sweep{cursor: ev.sweep.cursor}, settings: settings, lowest: math.MaxInt64}
@@ -101,7 +101,7 @@ func (ev *Evictor) findVictims(e *Entry, wanted amount) []Victim {
 	sample, parts := ev.sweep.sample(&ev.Machine.state, e.Time, wanted.times(samples), others)
 	defer clear(sample) // or it would keep pages in memory
 	found, whole := sum(sample), parts == 1
-	ev.exhausted = ev.sweep.sinceCandidate >= keys.CountKeys() && len(sample) == 0
+	ev.exhausted = ev.sweep.sinceCandidate >= keys.Len() && len(sample) == 0
 	switch {
 	case found.times(parts).covers(wanted):
 		ev.scarce = false

@@ -21,7 +21,7 @@ type sweep struct {
 // sample returns the next keys that may be evicted, and how many such samples a whole round would have. It stops when it
 // has the wanted amount, or has passed over about so many other keys. The next sample overwrites this one.
 func (w *sweep) sample(s *state, now int64, wanted amount, others int) (sample []keyspace.Candidate, parts int) {
-	tx, steps := s.keys.Read(s.time, now), s.keys.CountKeys()/sampleStep+1
+	tx, steps := s.keys.Read(s.time, now), s.keys.Len()/sampleStep+1
 	width := math.MaxUint64 / uint64(steps) // of the positions of one step, less 1
 	var found amount
 	w.buffer = w.buffer[:0]

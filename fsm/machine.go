@@ -133,9 +133,11 @@ func (m *Machine) Progress() Progress {
 	return m.progress()
 }
 
+// dataSize returns what maxmemory limits.
+func (s *state) dataSize() int64 { return int64(s.keys.Bytes() + s.shared.Held.Bytes()) }
+
 func (s *state) progress() Progress {
-	held, heldBytes := s.shared.Held.Len(), s.shared.Held.Bytes()
-	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: int64(s.keys.Bytes() + heldBytes), Held: held}
+	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: s.dataSize(), Held: s.shared.Held.Len()}
 	p.Evicted, p.Memory, p.LeaderFlags = s.shared.Evicted, s.shared.Memory.Settings, s.shared.Memory.Flags()
 	p.Expired = s.keys.Expired().Keys + s.keys.Expired().Elements
 	if next := s.keys.NextDeadline(); next != keyspace.Never {

@@ -36,7 +36,7 @@ func (m *Machine) TryStats(now int64) (Stats, bool) {
 
 func (m *Machine) stats(now int64) Stats {
 	held, heldBytes := m.shared.Held.Len(), m.shared.Held.Bytes()
-	stats := Stats{Expired: m.keys.Expired(), Bytes: int64(m.keys.Bytes() + heldBytes), HeldExpiries: held, HeldBytes: heldBytes}
+	stats := Stats{Expired: m.keys.Expired(), Bytes: m.dataSize(), HeldExpiries: held, HeldBytes: heldBytes}
 	stats.Evicted = m.shared.Evicted
 	if next := m.keys.NextDeadline(); next.Passed(now) {
 		stats.Lateness = now - next.Millis()

@@ -72,7 +72,7 @@ func (t *trackingState) note(call command.Call) {
 // keysRead assumes that a script reads the keys that it declares, as only the leader sees it run.
 func keysRead(call command.Call) (keys []string) {
 	if call.Spec.Is(command.ReadOnly) || call.Spec.Is(command.Scripted) {
-		keys, _ = call.Spec.Keys.In(call.Args)
+		keys = call.Spec.KeysIn(call.Args)
 	}
 	return keys
 }

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -13,11 +12,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/number"
 )
 
-// These errors end the reply to CONFIG SET, after the name of the parameter.
-var (
-	errImmutable  = errors.New("can't set immutable config")
-	errNotInteger = errors.New("argument couldn't be parsed into an integer")
-)
+// errImmutable ends the reply to CONFIG SET, after the name of the parameter.
+var errImmutable = errors.New("can't set immutable config")
 
 // A parameter is one of this node's settings, as CONFIG sees it.
 type parameter struct {
@@ -85,12 +81,9 @@ func fixedFlag(value string) parameter {
 // tunable returns a parameter that can be set to any integer in a range.
 func tunable(variable *atomic.Int64, least, most int64) parameter {
 	return parameter{strconv.FormatInt(variable.Load(), 10), func(arg string) (func(), error) {
-		n, err := command.ParseInt(arg)
-		switch {
-		case err != nil:
-			return nil, errNotInteger
-		case n < least || n > most:
-			return nil, fmt.Errorf("argument must be between %d and %d inclusive", least, most)
+		n, err := number.ParseSetting(arg, least, most)
+		if err != nil {
+			return nil, err
 		}
 		return func() { variable.Store(n) }, nil
 	}}

@@ -30,7 +30,7 @@ func (c Call) Keys() []string {
 		guards = append(guards, g.Key())
 	}
 	if !c.IsBareGuard() && !c.Ran() { // the log does not keep the arguments of a script
-		own, _ = c.Spec.Keys.In(c.Args)
+		own = c.Spec.KeysIn(c.Args)
 	}
 	if guards == nil {
 		return own

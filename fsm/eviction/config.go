@@ -1,8 +1,6 @@
 package eviction
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -121,15 +119,7 @@ func (p Parameter) parse(text string) (int64, error) {
 		err := named.UnmarshalText([]byte(text))
 		return int64(named), err
 	default:
-		n, err := strconv.ParseInt(text, 10, 64)
-		row := parameters[p]
-		switch {
-		case err != nil || strconv.FormatInt(n, 10) != text:
-			return 0, errors.New("argument couldn't be parsed into an integer")
-		case n < row.least || n > row.most:
-			return 0, fmt.Errorf("argument must be between %d and %d inclusive", row.least, row.most)
-		}
-		return n, nil
+		return number.ParseSetting(text, parameters[p].least, parameters[p].most)
 	}
 }
 

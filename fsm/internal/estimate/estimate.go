@@ -162,7 +162,7 @@ func (e *Estimator) estimate(call command.Call) (est Estimate) {
 // keysOrNone returns the keys of a call. For a call without keys it returns the key "", so that its
 // cost is still counted.
 func keysOrNone(c command.Call) []string {
-	keys, _ := c.Spec.Keys.In(c.Args)
+	keys := c.Spec.KeysIn(c.Args)
 	if len(keys) == 0 {
 		return []string{""}
 	}
@@ -222,7 +222,7 @@ func (e *Estimator) follow(call command.Call, c *command.Cost) {
 	if !call.Spec.Is(command.Write) || len(e.named) == 0 {
 		return
 	}
-	keys, _ := call.Spec.Keys.In(call.Args)
+	keys := call.Spec.KeysIn(call.Args)
 	elements, bytes := len(call.Args), call.Size()
 	if c.Pads != nil {
 		bytes += c.Pads(call.Args[1:])
@@ -251,7 +251,7 @@ func (e *Estimator) feeding(call command.Call, c *command.Cost) (work keyspace.W
 	if c.Moves && leavesDatabase {
 		return unknownWork
 	}
-	keys, _ := call.Spec.Keys.In(call.Args)
+	keys := call.Spec.KeysIn(call.Args)
 	for _, key := range keys {
 		switch {
 		case e.lost && (c.Moves || e.shared.Policies.FeedsAnywhere(key)):

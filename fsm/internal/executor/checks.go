@@ -84,7 +84,7 @@ func (x *Executor) checkFeeds(call command.Call) error {
 	if len(policies.Feeds) == 0 || !spec.Is(command.Write) || spec.Group == command.GroupStream || spec.Group == command.GroupGeneric {
 		return nil
 	}
-	keys, _ := spec.Keys.In(call.Args)
+	keys := spec.KeysIn(call.Args)
 	if slices.ContainsFunc(keys, policies.IsFeed) {
 		return store.ErrFeedType
 	}

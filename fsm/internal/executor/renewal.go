@@ -16,7 +16,7 @@ func (x *Executor) renew(call command.Call) {
 		return
 	}
 	x.AllowWrites(false)
-	keys, _ := call.Spec.Keys.In(call.Args)
+	keys := call.Spec.KeysIn(call.Args)
 	for _, key := range keys {
 		timers, due := x.Renewal(key)
 		if !due {

@@ -46,15 +46,7 @@ func siftDown(heap []Candidate, i int, c Candidate) {
 	heap[i] = c
 }
 
-// CountKeys counts the keys of all databases, overdue or not.
-func (ks *Keyspace) CountKeys() (count int) {
-	for _, db := range ks.dbs {
-		count += db.keys.Len()
-	}
-	return count
-}
-
-// CountExpiring counts those of them that have a deadline of their own.
+// CountExpiring counts the keys of all databases that have a deadline of their own, overdue or not.
 func (ks *Keyspace) CountExpiring() (count int) {
 	for _, db := range ks.dbs {
 		count += db.expiring

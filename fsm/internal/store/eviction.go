@@ -15,7 +15,7 @@ func (tx *Tx) SetMemory(c eviction.Config) {
 	case !c.Evicts():
 		tx.Headroom = 0
 	case c.MaxMemory != was.MaxMemory || c.Policy != was.Policy: // the leader has yet to look for keys to evict under these
-		tx.Headroom = max(int64(tx.Bytes()+tx.Shared.Held.Bytes())-c.MaxMemory, 0) + MemoryLeeway
+		tx.Headroom = max(tx.dataSize()-c.MaxMemory, 0) + MemoryLeeway
 	}
 	tx.Shared.Memory, tx.MaxMemory = c, c.Limit()
 }

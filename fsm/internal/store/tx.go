@@ -46,8 +46,11 @@ func (tx *Tx) Excess() int64 {
 	if tx.MaxMemory == 0 {
 		return 0
 	}
-	return int64(tx.Bytes()+tx.Shared.Held.Bytes()) - tx.MaxMemory - tx.Headroom
+	return tx.dataSize() - tx.MaxMemory - tx.Headroom
 }
+
+// dataSize returns what maxmemory limits.
+func (tx *Tx) dataSize() int64 { return int64(tx.Bytes() + tx.Shared.Held.Bytes()) }
 
 // Has reports whether a key exists.
 func (tx *Tx) Has(key string) bool {
