@@ -19,10 +19,11 @@ const (
 	Journaled  Version = 5
 	Leases     Version = 6
 	Caching    Version = 7
+	Migration  Version = 8
 
 	// LatestFormat is the highest version that brought a feature. Any later one that this release
 	// supports brought only commands, and needs no name here: see command.LatestVersion.
-	LatestFormat = Caching
+	LatestFormat = Migration
 )
 
 // A Feature is a format or a behaviour that a cluster may use only from some version on. Code asks
@@ -77,6 +78,9 @@ const (
 	Functions
 	// AnyCommandRules is that an ACL rule may name a command of Redis that Tenure lacks.
 	AnyCommandRules
+
+	// Following is the mode in which the cluster takes writes only from the Redis that it imports, in snapshots.
+	Following
 )
 
 // introduced has the version that brought each feature.
@@ -105,6 +109,8 @@ var introduced = [...]Version{
 	StreamOptions:   Caching,
 	Functions:       Caching,
 	AnyCommandRules: Caching,
+
+	Following: Migration,
 }
 
 // Since returns the version that brought the feature.
