@@ -9,6 +9,8 @@ import (
 type importCmd struct {
 	Source sourceFlags `embed:""`
 	Remote remoteFlags `embed:""`
+
+	Prune bool `env:"-" help:"Also delete the target's keys and libraries that the source does not have."`
 }
 
 func (c *importCmd) Run(ctx context.Context) error {
