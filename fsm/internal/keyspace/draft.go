@@ -51,7 +51,7 @@ func (d *Draft) Add(e Element) error {
 // DropOverdue takes out the fields whose deadlines have passed. They never existed here, so nobody hears of them.
 func (d *Draft) DropOverdue() {
 	for c, ok := d.coll.(fields); ok && c.len() > 0; {
-		if first, _ := c.deadlines(); !first.Passed(d.tx.now) {
+		if first, _ := c.deadlines(); !first.Passed(d.tx.expiryTime) {
 			return
 		}
 		d.tx.Spend(EditWork)

@@ -72,7 +72,7 @@ func (tx *Tx) VisitCandidates(settings *eviction.Settings, first, width uint64, 
 				return false
 			}
 			bytes, deadline, kind := p.describe()
-			if !s.end.Passed(tx.now) && isCandidate(settings.Policy, deadline, kind) {
+			if !s.end.Passed(tx.expiryTime) && isCandidate(settings.Policy, deadline, kind) {
 				visit(Candidate{number, bytes, settings.Rank(tx.useOf(s), deadline.Millis(), tx.now), p})
 			}
 			return true
@@ -96,5 +96,5 @@ func isCandidate(policy eviction.Policy, deadline Deadline, kind Type) bool {
 // IsCandidate reports whether a key exists, and would be a [Candidate] under a policy. It changes nothing.
 func (tx *Tx) IsCandidate(key string, policy eviction.Policy) bool {
 	ent := tx.recall(key)
-	return ent.exists() && !ent.end().Passed(tx.now) && isCandidate(policy, ent.deadline, ent.kind())
+	return ent.exists() && !ent.end().Passed(tx.expiryTime) && isCandidate(policy, ent.deadline, ent.kind())
 }

@@ -53,7 +53,7 @@ func (tx *Tx) deleteOverdue(from, to, items, bytes int) {
 	var current collectionID
 	for tx.recorded = 0; items > 0 && bytes > tx.recorded; items-- {
 		db, at, kind := tx.ks.firstDue(from, to)
-		if !at.Passed(tx.now) {
+		if !at.Passed(tx.expiryTime) {
 			return
 		}
 		tx.Select(db)

@@ -52,7 +52,7 @@ func (tx *Tx) Copy(key string, toDB int, toKey string) {
 		return
 	}
 	if tx.hook != nil && tx.hook.Follows(toDB, toKey) {
-		from = tx.expireElements(from, At(tx.now)) // these expired under the old name
+		from = tx.expireElements(from, At(tx.expiryTime)) // these expired under the old name
 	}
 	if from.box != nil && from.box.gen == tx.ks.gen {
 		from.box.gen = 0 // it is shared from here on

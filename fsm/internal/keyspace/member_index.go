@@ -115,14 +115,14 @@ func (t *memberIndex) countGone(tx *Tx) int {
 		return 0
 	}
 	// tx.gone notes whether a deadline is unsettled. If any of these is, the latest is.
-	if n := t.overdue(tx.now); n > 0 && tx.gone(t.due(n-1)) {
+	if n := t.overdue(tx.expiryTime); n > 0 && tx.gone(t.due(n-1)) {
 		return n
 	}
 	return 0
 }
 
 // hasOverdue reports whether it is worth asking tx about single members.
-func (t *memberIndex) hasOverdue(tx *Tx) bool { return t != nil && t.due(0).Passed(tx.now) }
+func (t *memberIndex) hasOverdue(tx *Tx) bool { return t != nil && t.due(0).Passed(tx.expiryTime) }
 
 // A deadlineCursor gives the deadlines of members that come in sorted order, with none left out. It
 // moves along with them, as a search for each member would cost far more.
@@ -190,7 +190,7 @@ func (t *memberIndex) gaps(tx *Tx) gaps {
 	for i := 0; len(at) < n; {
 		leaf, _ := t.bySortKey.leaf(i)
 		for j := range leaf {
-			if leaf[j].deadline.Passed(tx.now) {
+			if leaf[j].deadline.Passed(tx.expiryTime) {
 				at = append(at, i+j)
 			}
 		}

@@ -78,7 +78,7 @@ func (tx *Tx) expireElements(ent entry, limit Deadline) entry {
 func (tx *Tx) liveForRemoval(key string) entry {
 	ent := tx.live(key)
 	if ent.coll() != nil && tx.follows(ent) {
-		return tx.expireElements(ent, At(tx.now))
+		return tx.expireElements(ent, At(tx.expiryTime))
 	}
 	return ent
 }

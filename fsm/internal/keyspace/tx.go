@@ -28,8 +28,9 @@ type Tx struct {
 	recorded int        // bytes that the hook has made of expiries
 	changes  int
 
-	settledAt int64 // what was overdue by then is gone for good
-	unsettled bool
+	expiryTime int64 // by which deadlines are judged: now, or 0 after KeepOverdue
+	settledAt  int64 // what was overdue by then is gone for good
+	unsettled  bool
 
 	supervisor Supervisor
 	untilCheck Work
@@ -52,17 +53,28 @@ type Tx struct {
 
 // Write begins a transaction that may change the keyspace, at Unix milliseconds now.
 func (ks *Keyspace) Write(now int64) *Tx {
-	return &Tx{ks: ks, now: now, settledAt: now, writable: true, writing: true, observer: noObserver{}}
+	return &Tx{ks: ks, now: now, expiryTime: now, settledAt: now, writable: true, writing: true, observer: noObserver{}}
 }
 
 // Read begins a transaction that changes nothing. It stands at now, which may be
 // later than stateTime, the time of the latest write; see [Tx.Unsettled].
 func (ks *Keyspace) Read(stateTime, now int64) *Tx {
-	return &Tx{ks: ks, now: max(now, stateTime), settledAt: stateTime}
+	now = max(now, stateTime)
+	return &Tx{ks: ks, now: now, expiryTime: now, settledAt: stateTime}
 }
 
 // AllowWrites switches a transaction that Write began between writing and only reading.
 func (tx *Tx) AllowWrites(on bool) { tx.writing = on && tx.writable }
+
+// KeepOverdue switches expiry off, or on again. While it is off, what is past its deadline is as alive as
+// anything else, and a deadline in the past deletes nothing. That is how a replica of Redis sees its keys when
+// it applies its master's writes, which the master may have made before those deadlines.
+func (tx *Tx) KeepOverdue(on bool) {
+	tx.expiryTime = tx.now
+	if on {
+		tx.expiryTime = 0
+	}
+}
 
 // IsWritable reports whether Write began the transaction.
 func (tx *Tx) IsWritable() bool { return tx.writable }
@@ -88,7 +100,7 @@ func (tx *Tx) database() *database { return tx.ks.dbs[tx.db] }
 
 // gone reports whether something with deadline d must be hidden.
 func (tx *Tx) gone(d Deadline) bool {
-	if !d.Passed(tx.now) {
+	if !d.Passed(tx.expiryTime) {
 		return false
 	}
 	tx.unsettled = tx.unsettled || !d.Passed(tx.settledAt)
@@ -97,7 +109,7 @@ func (tx *Tx) gone(d Deadline) bool {
 
 // countGone returns how many of the entries that x counts must be hidden.
 func (tx *Tx) countGone(x *deadlineCounts) int {
-	n := x.overdue(tx.now)
+	n := x.overdue(tx.expiryTime)
 	tx.unsettled = tx.unsettled || n > 0 && n != x.overdue(tx.settledAt)
 	return n
 }
@@ -195,7 +207,14 @@ func (tx *Tx) mustWrite() {
 	}
 }
 
+// mustBeWritable precedes a change to the watches, which is allowed while writes to keys are turned off.
+func (tx *Tx) mustBeWritable() {
+	if !tx.writable {
+		panic("keyspace: a reading transaction tried to write")
+	}
+}
+
 // Elapsed reports whether setting deadline d deletes at once. As in Redis, that
 // includes the current millisecond, although what already has that deadline is
 // still alive.
-func (tx *Tx) Elapsed(d Deadline) bool { return d <= At(tx.now) }
+func (tx *Tx) Elapsed(d Deadline) bool { return d <= At(tx.expiryTime) }

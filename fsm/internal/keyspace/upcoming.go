@@ -15,12 +15,12 @@ func (tx *Tx) Upcoming(count int) []Expiry {
 	// next one, so all such collections are visited.
 	tx.Spend(SkipWork.Times(tx.countGone(&keys.counts[byFirstElement])))
 	for first, ent := range keys.DueFrom(byFirstElement, 0) {
-		if !first.Passed(tx.now) && !soonest.admits(first) {
+		if !first.Passed(tx.expiryTime) && !soonest.admits(first) {
 			break
 		}
 		tx.Spend(2*SeekWork + SkipWork.Times(ent.coll().(expiring).countGone(tx)))
 		tx.Spend(StepWork.Times(min(ent.coll().len(), smallHashFields))) // a small hash has to be sorted
-		for e := range ent.coll().(expiring).dueFrom(tx.now) {
+		for e := range ent.coll().(expiring).dueFrom(tx.expiryTime) {
 			tx.Spend(SeekWork + SkipWork.Times(count))
 			if e.Deadline > ent.deadline || !soonest.admits(e.Deadline) {
 				break
@@ -29,7 +29,7 @@ func (tx *Tx) Upcoming(count int) []Expiry {
 		}
 	}
 	tx.Spend(SkipWork.Times(tx.countGone(&keys.counts[byEnd])))
-	for end, ent := range keys.DueFrom(byEnd, At(tx.now)) {
+	for end, ent := range keys.DueFrom(byEnd, At(tx.expiryTime)) {
 		if !soonest.admits(end) {
 			break
 		}

@@ -81,7 +81,7 @@ func (tx *Tx) Size(key string) Size {
 	if !ent.exists() {
 		return Size{}
 	}
-	size := Size{Expired: ent.end().Passed(tx.now)}
+	size := Size{Expired: ent.end().Passed(tx.expiryTime)}
 	c := ent.coll()
 	if c == nil {
 		size.Bytes = ent.text().Len()
@@ -103,7 +103,7 @@ func (tx *Tx) DatabaseSize() Size {
 }
 
 // HasOverdue reports whether anything awaits deletion, in any database.
-func (tx *Tx) HasOverdue() bool { return tx.ks.NextDeadline().Passed(tx.now) }
+func (tx *Tx) HasOverdue() bool { return tx.ks.NextDeadline().Passed(tx.expiryTime) }
 
 // CountOutliving counts the elements of a key whose own deadlines are later than the key's.
 func (tx *Tx) CountOutliving(key string) int {

@@ -77,7 +77,7 @@ func (u *useRecorder) onlyWritesCount() bool {
 func (tx *Tx) recordUse(s *slot) {
 	u := &tx.uses
 	u.expected = u.expected[1:]
-	if s == nil || s.end.Passed(tx.now) {
+	if s == nil || s.end.Passed(tx.expiryTime) {
 		u.lookups.Misses += uint64(oneIf(u.recording.Lookups))
 		return
 	}

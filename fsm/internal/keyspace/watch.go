@@ -84,7 +84,7 @@ func (tx *Tx) Watches() (count, bytes int) { return tx.ks.watches.byClient.Len()
 
 // Watch makes a client watch a key, unless it does already.
 func (tx *Tx) Watch(c Client, key string) {
-	tx.mustWrite()
+	tx.mustBeWritable()
 	w := watch{Client: c, db: tx.db, key: key, until: Never}
 	if _, ok := tx.ks.watches.byClient.Get(w); ok {
 		return
@@ -92,7 +92,7 @@ func (tx *Tx) Watch(c Client, key string) {
 	if ent := tx.live(key); ent.exists() {
 		w.until = ent.timers().Stated
 		if elements, ok := ent.coll().(expiring); ok {
-			w.until = min(w.until, elements.nextDeadline(tx.now))
+			w.until = min(w.until, elements.nextDeadline(tx.expiryTime))
 		}
 	}
 	w.key = strings.Clone(key)
@@ -102,11 +102,11 @@ func (tx *Tx) Watch(c Client, key string) {
 
 // Unwatch ends a client's watches, and reports whether they all still held.
 func (tx *Tx) Unwatch(c Client) (held bool) {
-	tx.mustWrite()
+	tx.mustBeWritable()
 	found := watchesFrom(tx.ks.watches.byClient, watch{Client: c}, func(w watch) bool { return w.Client == c })
 	tx.ks.watches.drop(found)
 	for _, w := range found {
-		if w.until.Passed(tx.now) || tx.timersRanOut(w.db, w.key) {
+		if w.until.Passed(tx.expiryTime) || tx.timersRanOut(w.db, w.key) {
 			return false
 		}
 	}
@@ -120,7 +120,7 @@ func (tx *Tx) timersRanOut(db int, key string) bool {
 		return false
 	}
 	ent := keys.keys.Get(key)
-	return ent.hasTimers() && ent.deadline.Passed(tx.now)
+	return ent.hasTimers() && ent.deadline.Passed(tx.expiryTime)
 }
 
 // DropWatches ends the watches of a node's clients, when it restarts or leaves.
@@ -173,7 +173,7 @@ func (tx *Tx) breakWatchesOnKeysOf(db, holder int) {
 	ws := &tx.ks.watches
 	tx.Spend(StepWork.Times(ws.byKey.Len()))
 	for _, w := range watchesFrom(ws.byKey, watch{db: db}, func(w watch) bool { return w.db == db }) {
-		if ent := tx.stored(w.key); ent.exists() && (!ent.end().Passed(tx.now) || ent.hasTimers()) {
+		if ent := tx.stored(w.key); ent.exists() && (!ent.end().Passed(tx.expiryTime) || ent.hasTimers()) {
 			ws.invalidate([]watch{w})
 		}
 	}

@@ -11,7 +11,7 @@ import (
 func (tx *Tx) FirstDeadline(key string) Deadline {
 	if c, ok := peek[expiring](tx, key); ok {
 		c.countGone(tx) // which notes whether the answer is settled
-		return c.nextDeadline(tx.now)
+		return c.nextDeadline(tx.expiryTime)
 	}
 	return Never
 }
