@@ -30,6 +30,8 @@ const (
 	NoSuchKey      // the command needs a key that does not exist
 	NoGroup        // the stream has no such consumer group
 	ExecAbort      // the transaction was discarded, because one of its commands was refused
+	OutOfMemory    // the command was refused, because the data is at maxmemory
+	Unavailable    // the server is loading or has no leader, and the command did not run
 
 	// Only Tenure gives these.
 	NeedsUpgrade // the command is withheld until every member has been upgraded
@@ -37,12 +39,21 @@ const (
 	NotEmpty     // a restore was refused, because the cluster holds keys
 	HasLibrary   // a restore was refused, because it would remove or change a library of functions
 	Early        // a restore was refused, because the backup is from later than the cluster's time
+
+	// Only Tenure's IMPORT gives these, and NotEmpty.
+	OtherSource   // the cluster follows another source
+	NotFollowing  // the cluster does not follow, or another run has taken over
+	OutOfSequence // a transaction does not come next after the latest one that was applied
+	Diverged      // a command of the source failed, so the copy is no longer true
+	NotReady      // the cut-over cannot be finished
 )
 
 var kindsByCode = map[string]Kind{
 	"NOAUTH": NoAuth, "WRONGPASS": WrongPass, "NOPERM": CommandDenied,
 	"WRONGTYPE": WrongType, "NOGROUP": NoGroup, "EXECABORT": ExecAbort,
 	"UNCERTAIN": Uncertain, "NOTEMPTY": NotEmpty, "HASLIBRARY": HasLibrary, "EARLY": Early,
+	"OOM": OutOfMemory, "CLUSTERDOWN": Unavailable, "LOADING": Unavailable,
+	"OTHERSOURCE": OtherSource, "NOTFOLLOWING": NotFollowing, "SEQUENCE": OutOfSequence, "DIVERGED": Diverged, "NOTREADY": NotReady,
 }
 
 // KindOf classifies err, which may wrap an error from go-redis.
