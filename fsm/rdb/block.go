@@ -48,7 +48,7 @@ func (d *Decoder) block(format *blockFormat) *block {
 }
 
 func (b *block) fail(fault string) {
-	if b.d.err == nil {
+	if b.d.wanted() {
 		b.d.fail(fmt.Errorf("%s %s", b.format.name, fault))
 	}
 }
@@ -98,7 +98,7 @@ func (b *block) more() bool {
 	if b.rest == "" && b.stated != uncounted && b.stated != b.count {
 		b.fail("does not have the number of items that it states")
 	}
-	return b.rest != "" && b.d.err == nil
+	return b.rest != "" && b.d.wanted()
 }
 
 func (b *block) item() item {
@@ -117,7 +117,7 @@ func (b *block) text() string {
 		return strconv.FormatInt(it.number, 10)
 	}
 	if len(it.text) > b.d.limits.String {
-		b.d.fail(errTooLong(uint64(len(it.text)), b.d.limits.String))
+		b.d.decline(errTooLong(uint64(len(it.text)), b.d.limits.String))
 	}
 	return it.text
 }

@@ -43,6 +43,7 @@ func (r *streamReader) node() {
 	key := r.Text()
 	if len(key) != rawIDSize {
 		r.fail(errors.New("a stream's node does not begin with an ID"))
+		r.Text()
 		return
 	}
 	base, b := parseRawID([]byte(key)), r.block(listpack)
@@ -69,7 +70,7 @@ func (r *streamReader) width(fields int64) int {
 	case fields < 1:
 		r.fail(errors.New("a stream's entry has no fields"))
 	case fields > int64(r.limits.Width/2):
-		r.fail(fmt.Errorf("an entry of %d fields is %w of %d", fields, ErrLimit, r.limits.Width/2))
+		r.decline(fmt.Errorf("an entry of %d fields is %w of %d", fields, ErrLimit, r.limits.Width/2))
 	default:
 		return int(fields)
 	}
@@ -79,7 +80,7 @@ func (r *streamReader) width(fields int64) int {
 // texts reads count items, in the place of those in buffer.
 func (r *streamReader) texts(b *block, buffer []string, count int) []string {
 	clear(buffer) // or they would keep earlier blocks in memory
-	for buffer = buffer[:0]; len(buffer) < count && r.err == nil; {
+	for buffer = buffer[:0]; len(buffer) < count && r.wanted(); {
 		buffer = append(buffer, b.text())
 	}
 	return buffer
@@ -94,7 +95,7 @@ func (r *streamReader) entry(b *block, base ID) bool {
 		r.fields = r.texts(b, r.fields, 2*r.width(b.integer()))
 	} else {
 		r.fields = r.texts(b, r.fields, 0)
-		for i := 0; i < len(r.names) && r.err == nil; i++ {
+		for i := 0; i < len(r.names) && r.wanted(); i++ {
 			r.fields = append(r.fields, r.names[i], b.text())
 		}
 	}

@@ -26,7 +26,7 @@ func (d *Decoder) Value(t Type, to Visitor) {
 	default:
 		r := collectionReader{Decoder: d, layout: t, to: to}
 		r.collection()
-		if r.count == 0 {
+		if r.count == 0 && !d.skips { // some releases saved empty keys, which Redis passes over
 			d.fail(errors.New("the collection is empty"))
 		}
 	}
@@ -34,7 +34,7 @@ func (d *Decoder) Value(t Type, to Visitor) {
 
 // pass gives a visitor a part, unless reading it has failed.
 func pass[T any](d *Decoder, visit func(T) error, part T) {
-	if d.err == nil {
+	if d.wanted() {
 		d.fail(visit(part))
 	}
 }
@@ -84,7 +84,7 @@ func (r *collectionReader) add(e Element) {
 	case math.IsNaN(e.Score):
 		r.fail(fmt.Errorf("the score of %.64q is not a number", e.Name))
 	case e.Deadline < 0 || e.Deadline > MaxDeadline:
-		r.fail(fmt.Errorf("the deadline of %.64q is out of range", e.Name))
+		r.decline(fmt.Errorf("the deadline of %.64q is out of range", e.Name))
 	}
 	r.count++
 	pass(r.Decoder, r.to.Element, e)
@@ -97,7 +97,7 @@ func (r *collectionReader) node() {
 	case packedNode:
 		r.packed(listpack)
 	default:
-		r.fail(fmt.Errorf("a list has no node of kind %d", kind))
+		r.stop(fmt.Errorf("a list has no node of kind %d", kind))
 	}
 }
 

@@ -49,6 +49,11 @@ type Decoder struct {
 	end     int64 // of the input, if that is known
 	scratch []byte
 	err     error
+
+	// skips says that a value which is over a limit is read to its end, so that the input can be read on.
+	// declined is then the reason. While it is set, strings are read as empty, and are not checked.
+	skips    bool
+	declined error
 }
 
 // NewDecoder returns a decoder of input that was written in that version. It reads a few bytes at a time,
@@ -63,12 +68,32 @@ func (d *Decoder) Err() error { return d.err }
 // Offset counts the bytes that have been read.
 func (d *Decoder) Offset() int64 { return d.offset }
 
-// fail stops the decoder, unless cause is nil.
-func (d *Decoder) fail(cause error) {
+// stop stops the decoder, unless cause is nil. It is for faults that hide where the next part begins.
+func (d *Decoder) stop(cause error) {
 	if d.err == nil && cause != nil {
 		d.err = &Error{Offset: d.start, Cause: cause}
 	}
 }
+
+// fail is stop for a fault in what a value holds, which does not count in a value that is being skipped.
+func (d *Decoder) fail(cause error) {
+	if d.declined == nil {
+		d.stop(cause)
+	}
+}
+
+// decline gives up a value that may be sound. It stops a decoder that does not skip.
+func (d *Decoder) decline(cause error) {
+	switch {
+	case !d.skips:
+		d.stop(cause)
+	case d.declined == nil:
+		d.declined = cause
+	}
+}
+
+// wanted reports whether what is read is still to be passed on.
+func (d *Decoder) wanted() bool { return d.err == nil && d.declined == nil }
 
 // read returns the next n bytes, at most copyStep. They are valid until the next read.
 func (d *Decoder) read(n int) []byte {
@@ -82,7 +107,7 @@ func (d *Decoder) read(n int) []byte {
 		if errors.Is(err, io.EOF) {
 			err = io.ErrUnexpectedEOF
 		}
-		d.fail(err)
+		d.stop(err)
 	}
 	if d.err != nil {
 		clear(b)
@@ -116,7 +141,7 @@ func (d *Decoder) lengthFrom(first byte) uint64 {
 	case first == length64:
 		return binary.BigEndian.Uint64(d.read(8))
 	}
-	d.fail(fmt.Errorf("no length begins with %#02x", first))
+	d.stop(fmt.Errorf("no length begins with %#02x", first))
 	return 0
 }
 
@@ -132,6 +157,7 @@ func (d *Decoder) text(limit int) string {
 	default:
 		length := d.lengthFrom(first)
 		if !d.has(length) || !d.admits(length, limit) {
+			d.discard(length)
 			return ""
 		}
 		return d.plain(int(length))
@@ -142,9 +168,10 @@ func (d *Decoder) compressed(limit int) string {
 	stored, length := d.lengthFrom(d.read(1)[0]), d.lengthFrom(d.read(1)[0])
 	// A run of up to 32 plain bytes takes one more, so LZF at worst doubles a string.
 	if stored == 0 || stored/2 > length || length/maxLZFRatio > stored {
-		d.fail(fmt.Errorf("%d bytes of LZF cannot hold %d", stored, length))
+		d.stop(fmt.Errorf("%d bytes of LZF cannot hold %d", stored, length))
 	}
 	if !d.has(stored) || !d.admits(length, limit) {
+		d.discard(stored)
 		return ""
 	}
 	text, err := expandLZF(d.plain(int(stored)), int(length))
@@ -155,19 +182,26 @@ func (d *Decoder) compressed(limit int) string {
 // has reports whether the input may have n more bytes, and fails if not.
 func (d *Decoder) has(n uint64) bool {
 	if n > uint64(d.end-d.offset) {
-		d.fail(io.ErrUnexpectedEOF)
+		d.stop(io.ErrUnexpectedEOF)
 	}
 	return d.err == nil
 }
 
-// admits reports whether a string of that length may be made, and fails if not.
+// admits reports whether a string of that length is to be made. It declines one that is over the limit.
 func (d *Decoder) admits(length uint64, limit int) bool {
 	if length > uint64(limit) {
-		d.fail(errTooLong(length, limit))
+		d.decline(errTooLong(length, limit))
 	} else if d.limits.Spend != nil {
 		d.fail(d.limits.Spend(int(length)))
 	}
-	return d.err == nil
+	return d.wanted()
+}
+
+// discard reads n bytes without holding them.
+func (d *Decoder) discard(n uint64) {
+	for n > 0 && d.err == nil {
+		n -= uint64(len(d.read(int(min(n, copyStep)))))
+	}
 }
 
 func errTooLong(length uint64, limit int) error {

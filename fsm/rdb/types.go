@@ -16,6 +16,11 @@ const (
 	KindStream
 )
 
+// String returns the name that TYPE gives the kind, or "unsupported".
+func (k Kind) String() string {
+	return [...]string{"unsupported", "string", "list", "set", "zset", "hash", "stream"}[k]
+}
+
 // A Type is the layout of a value's body.
 type Type uint16
 
@@ -113,14 +118,24 @@ func (t Type) since() Version {
 func (d *Decoder) refuse(t Type) {
 	switch t {
 	case typeModule, typeEarlyModule:
-		d.fail(fmt.Errorf("the module type %s is %w", moduleName(d.Length()), ErrUnsupported))
+		d.fail(errModule(d.Length()))
 	case typeArray:
-		d.fail(fmt.Errorf("the type array is %w", ErrUnsupported))
+		d.fail(errArray)
 	case typeKeyMetadata:
 		d.fail(fmt.Errorf("a module's metadata on a key is %w", ErrUnsupported))
 	default:
-		d.fail(fmt.Errorf("the type %d of RDB version %d is %w", t.Code(), d.version, ErrUnsupported))
+		d.fail(d.errType(t))
 	}
+}
+
+var errArray = fmt.Errorf("the type array is %w", ErrUnsupported)
+
+func errModule(id uint64) error {
+	return fmt.Errorf("the module type %s is %w", moduleName(id), ErrUnsupported)
+}
+
+func (d *Decoder) errType(t Type) error {
+	return fmt.Errorf("the type %d of RDB version %d is %w", t.Code(), d.version, ErrUnsupported)
 }
 
 // moduleName returns the name in the ID of a module's type: nine letters of six bits, above ten bits of version.
