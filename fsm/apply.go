@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/internal/executor"
@@ -59,7 +60,7 @@ func (m *Machine) Apply(index, term uint64, e Entry, wanted func(BatchID) bool) 
 
 // begin does what comes before an entry's batches: it raises state time and deletes what is due. It
 // returns the executor for the batches.
-func (s *state) begin(e Entry, listChanges bool) *executor.Executor {
+func (s *state) begin(e Entry, listChanges bool, recorder effects.Recorder) *executor.Executor {
 	s.clusterVersion = max(s.clusterVersion, e.ClusterVersion)
 	s.time = max(s.time, e.Time)
 	x := executor.New(s.keys.Write(s.time), s.shared)
@@ -71,13 +72,15 @@ func (s *state) begin(e Entry, listChanges bool) *executor.Executor {
 	}
 	s.shared.DropAbandoned(s.time)
 	x.Journal.ListsChanges = listChanges
+	x.RecordEffects(recorder)
 	x.DeleteOverdue(e.DeleteBudget.Items, e.DeleteBudget.Bytes)
+	recorder.EndGroup()
 	return x
 }
 
 func (m *Machine) apply(e Entry, wanted func(BatchID) bool) Outcome {
 	s := &m.state
-	x := s.begin(e, m.listsChanges)
+	x := s.begin(e, m.listsChanges, effects.NewRecorder(m.recording))
 	results := make([]Result, len(e.Batches))
 	for i, batch := range e.Batches {
 		results[i] = Result{ID: batch.ID, Status: s.admit(batch.ID)}
@@ -97,7 +100,9 @@ func (m *Machine) apply(e Entry, wanted func(BatchID) bool) Outcome {
 		s.time = e.Time
 		s.era++
 	}
-	return Outcome{Results: results, Notices: x.Journal.Notices()}
+	notices := x.Journal.Notices()
+	notices.Effects = x.Effects().Streams()
+	return Outcome{Results: results, Notices: notices}
 }
 
 // admit filters out resent batches. It records the ID of a member's new batch, and returns Applied.
@@ -145,6 +150,7 @@ func (p Pipeline) run(x *executor.Executor, room []reply.Value) Answer {
 	for i, call := range p.Calls {
 		x.Prefetch(p.Calls, i)
 		value := x.Run(call, p.Seed+uint64(i))
+		x.Effects().EndGroup()
 		answer.Deferred = cmp.Or(answer.Deferred, call.Deferral())
 		if !x.SkipReads && answer.Deferred == command.NotDeferred {
 			answer.Replies = append(answer.Replies, x.Keep(value))

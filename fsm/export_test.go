@@ -22,7 +22,7 @@ func (m *Machine) Estimate(e Entry) (work command.Work) {
 // Measure applies the batches of an entry to a fork. It returns their answers, all their work,
 // and the part of it that was for feeding.
 func (m *Machine) Measure(e Entry) (answers []Answer, work, feeding command.Work) {
-	x := m.Fork().begin(e, true)
+	x := m.Fork().begin(e, true, nil)
 	for _, batch := range e.Batches {
 		answers = append(answers, runBatch(x, batch.ID.Node, batch)...)
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/internal/executor"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
@@ -25,6 +26,7 @@ type Machine struct {
 	// These are no part of the state.
 	self         BatchID // the node and boot of this process
 	listsChanges bool
+	recording    effects.Options
 	reads        *ReadRecorder
 }
 
@@ -51,6 +53,10 @@ func New() *Machine {
 func (m *Machine) Fork() *Machine {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	return m.fork()
+}
+
+func (m *Machine) fork() *Machine {
 	fork := &Machine{state: m.state, reads: m.reads}
 	fork.lastBatches, fork.keys, fork.shared = maps.Clone(m.lastBatches), m.keys.Fork(), m.shared.Fork()
 	return fork

@@ -52,7 +52,7 @@ func newPlan(e Entry, estimates []estimate.Estimate, r command.Rehearsal) *plan 
 func (p *plan) decide(fork *state) (done bool) {
 	p.x, p.rehearsal.Spoiled = nil, false
 	if fork != nil {
-		p.x = fork.begin(p.entry, false)
+		p.x = fork.begin(p.entry, false, nil)
 		p.x.Rehearsal, p.keys = &p.rehearsal, p.x.Tx.Tx.Tx
 	}
 	first := 0

@@ -4,7 +4,10 @@
 // Every node collects these [Notices] as it applies the entry, and passes them to its own clients.
 package events
 
-import "github.com/tenuredb/tenure/fsm/internal/keyspace"
+import (
+	"github.com/tenuredb/tenure/fsm/effects"
+	"github.com/tenuredb/tenure/fsm/internal/keyspace"
+)
 
 // Notices are what one entry has to tell.
 type Notices struct {
@@ -23,6 +26,8 @@ type Notices struct {
 	Restore *Restore
 	// Changes are for client-side caching. They are listed only on request.
 	Changes Changes
+	// Effects are for replicas: one stream for each reader for which they are recorded.
+	Effects []effects.Stream
 }
 
 // A Message is published to a channel.

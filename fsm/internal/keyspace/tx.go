@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/eviction"
 )
 
@@ -24,6 +25,7 @@ type Tx struct {
 	writable bool // it was begun by Write
 	writing  bool
 	observer Observer
+	effects  effects.Recorder
 	hook     PolicyHook // nil while there are no policies
 	recorded int        // bytes that the hook has made of expiries
 	changes  int
