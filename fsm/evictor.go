@@ -55,7 +55,7 @@ func (s signs) promiseMoreThan(old signs) bool {
 
 // IsDue reports whether an entry should follow soon, to evict, even if there are no writes.
 func (ev *Evictor) IsDue(p Progress) bool {
-	return p.Memory.Evicts() && p.Bytes > p.Memory.MaxMemory && (!ev.exhausted || p.Bytes > ev.seen.bytes || p.Memory != ev.settings)
+	return p.Memory.Evicts() && !p.Following && p.Bytes > p.Memory.MaxMemory && (!ev.exhausted || p.Bytes > ev.seen.bytes || p.Memory != ev.settings)
 }
 
 // IsBehind reports whether writes have to wait until more has been evicted. Lowering maxmemory is no reason for that.
@@ -74,7 +74,7 @@ func (ev *Evictor) Plan(e *Entry) {
 	if settings != ev.settings {
 		*ev = Evictor{Machine: m, sweep: sweep{cursor: ev.sweep.cursor}, settings: settings, lowest: math.MaxInt64}
 	}
-	if !settings.Evicts() {
+	if !m.shared.Evicts() {
 		return
 	}
 	seen := signs{bytes, m.keys.CountExpiring(), m.shared.Policies}

@@ -112,6 +112,8 @@ type Progress struct {
 	// Memory is the settings in force, and LeaderFlags are the latest leader's. Both need [versions.Eviction].
 	Memory      eviction.Settings
 	LeaderFlags eviction.Flags
+	// Following is set while the cluster follows a source. Nothing is then evicted, and there is no NextDeadline.
+	Following bool
 	// NextDeadline is the earliest deadline of any key or element, in Unix
 	// milliseconds, if HasDeadline. The item is overdue from the next millisecond on.
 	NextDeadline int64
@@ -146,7 +148,8 @@ func (s *state) progress() Progress {
 	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: s.dataSize(), Held: s.shared.Held.Len()}
 	p.Evicted, p.Memory, p.LeaderFlags = s.shared.Evicted, s.shared.Memory.Settings, s.shared.Memory.Flags()
 	p.Expired = s.keys.Expired().Keys + s.keys.Expired().Elements
-	if next := s.keys.NextDeadline(); next != keyspace.Never {
+	p.Following = s.shared.Following.IsOn()
+	if next := s.keys.NextDeadline(); next != keyspace.Never && !p.Following {
 		p.NextDeadline, p.HasDeadline = next.Millis(), true
 	}
 	return p

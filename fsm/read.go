@@ -99,7 +99,7 @@ func (m *Machine) IsRenewalDue(p Pipeline, now int64) bool {
 	tx, call := m.keys.Read(m.time, now), p.Calls[0]
 	tx.Select(p.DB)
 	return call.Renews(p.Touch) && slices.ContainsFunc(call.Keys(), func(key string) bool {
-		_, due := m.shared.Policies[p.DB].Renewal(tx, key)
+		_, due := m.shared.ActivePolicies()[p.DB].Renewal(tx, key)
 		return due
 	})
 }

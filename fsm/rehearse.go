@@ -94,7 +94,9 @@ func (m *Machine) estimate(e Entry) (estimates []estimate.Estimate, feeds bool) 
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	now := max(m.time, e.Time)
-	estimator := estimate.New(m.keys.Read(now, now), m.shared)
+	keys := m.keys.Read(now, now)
+	keys.KeepOverdue(m.shared.Following.IsOn()) // as the source's writes do
+	estimator := estimate.New(keys, m.shared)
 	for _, batch := range e.Batches {
 		for _, p := range batch.Pipelines {
 			for _, call := range p.Calls {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tenuredb/tenure/fsm/glob"
+	"github.com/tenuredb/tenure/fsm/internal/following"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/reply"
 )
@@ -94,6 +95,10 @@ var (
 	// byFloats allows for a key that holds a number of thousands of digits.
 	byFloats      = &Cost{OnKey: func(args Args, _ *KeyState) Work { return slowFloatWork.Times(len(args) + 2) }}
 	byFloatOption = &Cost{OnKey: byFloats.OnKey, only: addsFloat}
+	// bySources is for a command that lists the masters that the cluster follows.
+	bySources = &Cost{OnKey: func(Args, *KeyState) Work { return keyspace.StepWork.Times(following.MaxSources) }}
+	// byImporting is for a command that begins or ends following mode, and so turns the policies off or on.
+	byImporting = &Cost{OnDatabase: true, ChangesPolicies: true}
 	// byUsers is for a change of the users, which copies the list of them all.
 	byUsers = &Cost{OnKey: func(Args, *KeyState) Work { return usersWork }, Tight: true}
 )

@@ -78,7 +78,7 @@ func persist(tx *Tx, args Args) reply.Value {
 }
 
 func changeKeyDeadline(tx *Tx, key string, deadline keyspace.Deadline, cond keyspace.Condition) reply.Value {
-	if !tx.Has(key) || !cond.Allows(tx.StatedDeadline(key), tx.Policies().Of(key).Clamp(deadline, tx.Now())) {
+	if !tx.Has(key) || !cond.Allows(tx.StatedDeadline(key), tx.ActivePolicies().Of(key).Clamp(deadline, tx.Now())) {
 		return reply.Int(0)
 	}
 	return reply.Bit(tx.SetKeyDeadline(key, deadline))

@@ -40,6 +40,7 @@ const (
 
 	BeginsTransaction // the connection queues the commands that follow
 	RunsTransaction   // its call carries the queued commands
+	FromSource        // it comes first in a transaction, which then holds the writes of the Redis that the cluster follows
 	NotQueued         // runs at once, even after MULTI
 	NoMulti           // is refused after MULTI, as it would leave a hole in the reply to EXEC
 	BeginsWatch       // adds to the connection's watches

@@ -50,6 +50,7 @@ func init() {
 		sentinelCommands,
 		userCommands,
 		backupCommands,
+		importCommands,
 		memberCommands,
 		monitorCommands,
 		diagnosisCommands,

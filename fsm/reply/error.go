@@ -18,6 +18,13 @@ const (
 	NoPerm      Code = "NOPERM"
 	Stale       Code = "STALE" // FENCED was given a token that does not hold the lease
 	WrongType   Code = "WRONGTYPE"
+
+	// IMPORT gives these.
+	NotFollowing Code = "NOTFOLLOWING" // following mode is off, or belongs to another run of the tool
+	OtherSource  Code = "OTHERSOURCE"  // the cluster follows another address
+	Sequence     Code = "SEQUENCE"     // an earlier transaction has not been applied
+	Diverged     Code = "DIVERGED"     // a write of the source has failed, so only a new copy can help
+	NotReady     Code = "NOTREADY"     // the cut-over was refused
 )
 
 // An Error is a failure that a client is told about.

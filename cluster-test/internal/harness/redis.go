@@ -10,12 +10,25 @@ import (
 	"time"
 )
 
-// redisServer finds the program that TENURE_TEST_REDIS names.
-func redisServer(tb testing.TB) string {
+// A Server is a release of Redis or Valkey. Its value is the variable that names its program.
+type Server string
+
+// The servers.
+const (
+	Redis    Server = "TENURE_TEST_REDIS"     // 8.8
+	OldRedis Server = "TENURE_TEST_OLD_REDIS" // 6.2
+	Valkey   Server = "TENURE_TEST_VALKEY"    // 9
+)
+
+// Program finds the server's program. It skips the test if the variable is not set.
+func (s Server) Program(tb testing.TB) string {
 	tb.Helper()
-	program, err := exec.LookPath(os.Getenv("TENURE_TEST_REDIS"))
+	if os.Getenv(string(s)) == "" {
+		tb.Skipf("set %s to the path of that server's program", s)
+	}
+	program, err := exec.LookPath(os.Getenv(string(s)))
 	if err != nil {
-		tb.Fatalf("TENURE_TEST_REDIS must name redis-server 8.8: %v", err)
+		tb.Fatalf("%s must name the server's program: %v", s, err)
 	}
 	return program
 }
@@ -23,14 +36,20 @@ func redisServer(tb testing.TB) string {
 // RedisTool finds one of Redis's programs, beside the server that TENURE_TEST_REDIS names.
 func RedisTool(tb testing.TB, name string) string {
 	tb.Helper()
-	return filepath.Join(filepath.Dir(redisServer(tb)), name)
+	return filepath.Join(filepath.Dir(Redis.Program(tb)), name)
 }
 
 // StartRedis runs the server that TENURE_TEST_REDIS names on loopback until the test ends, and
 // returns its address. The test fails if Redis crashes.
 func StartRedis(tb testing.TB, flags ...string) string {
 	tb.Helper()
-	program, dir, addr := redisServer(tb), tb.TempDir(), FreeAddr(tb)
+	return StartServer(tb, Redis, flags...)
+}
+
+// StartServer is [StartRedis] for any server.
+func StartServer(tb testing.TB, server Server, flags ...string) string {
+	tb.Helper()
+	program, dir, addr := server.Program(tb), tb.TempDir(), FreeAddr(tb)
 	log, err := os.Create(filepath.Join(dir, "log"))
 	if err != nil {
 		tb.Fatal(err)

@@ -33,6 +33,8 @@ func (x *Executor) check(call command.Call) error {
 		return call.CheckVersion(x.ClusterVersion)
 	case !spec.IsLogged():
 		return nil
+	case spec.Is(command.Write) && !x.takesWrites():
+		return command.ErrReadOnly
 	case spec.Is(command.DenyOOM) && x.isFull() && !call.AddsNothing(&x.Tx):
 		return errOOM
 	case spec.Is(command.Grows) && x.ClusterVersion.Has(versions.GrowthLimit) && x.Excess() > growthCeiling:

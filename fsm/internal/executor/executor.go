@@ -26,10 +26,11 @@ type Executor struct {
 	// Rehearsal is set only on the leader's throw-away copy of the state, where scripts run.
 	Rehearsal *Rehearsal
 
-	userID   acl.ID
-	user     *acl.User // nil if there is no user of that ID
-	wrote    bool      // the running transaction or script has written
-	inScript bool
+	userID     acl.ID
+	user       *acl.User // nil if there is no user of that ID
+	wrote      bool      // the running transaction or script has written
+	inScript   bool
+	fromSource bool // the running transaction holds the writes of the Redis that the cluster follows
 
 	quota       activeQuota
 	keptReplies replyMeter
@@ -78,7 +79,7 @@ func (x *Executor) run(call command.Call, seed uint64) reply.Value {
 	// FUNCTION LOAD must not count, because it has the form of a script when the entry is applied.
 	x.wrote = x.wrote || call.Spec.Is(command.Write) && !call.Spec.Is(command.Scripted)
 	// Most nodes skip a read, so it must not delete what it finds overdue.
-	x.AllowWrites(logged)
+	x.AllowWrites(logged && x.takesWrites())
 	if x.Rehearsal != nil && !call.IsTransaction() && (call.Spec.Is(command.Scripted) || call.IsLight()) {
 		return x.runUnmetered(call, seed)
 	}

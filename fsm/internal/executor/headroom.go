@@ -8,7 +8,7 @@ import (
 
 // earnsHeadroom reports whether the leader has found so little to evict that it matters what a write adds.
 func (x *Executor) earnsHeadroom(spec *command.Spec) bool {
-	return x.Shared.Memory.Evicts() && x.Headroom < store.MemoryLeeway && spec.Is(command.Write)
+	return x.Shared.Evicts() && x.Headroom < store.MemoryLeeway && spec.Is(command.Write)
 }
 
 // handleForHeadroom runs a write. What that adds to a key that may be evicted does not count against the later writes of

@@ -23,6 +23,9 @@ func (x *Executor) runQueued(queued []command.Call, unchanged bool, seed uint64)
 		x.tally.refusals++
 		return reply.NullArray()
 	}
+	if len(queued) > 0 && queued[0].Spec.Is(command.FromSource) {
+		return x.runFromSource(queued, seed)
+	}
 	if err := x.checkTransaction(queued); err != nil {
 		return x.refuse(err)
 	}
@@ -53,6 +56,9 @@ func (x *Executor) checkTransaction(queued []command.Call) error {
 	for _, call := range queued {
 		if call.IsBareGuard() {
 			return errors.New("EXECABORT Transaction discarded because ONCE or FENCED without a command must come first")
+		}
+		if call.Any(command.Write) && !x.takesWrites() {
+			return fmt.Errorf("EXECABORT Transaction discarded because of: %w", command.ErrReadOnly)
 		}
 		// A script has been measured by the leader, and takes another form in the log.
 		if !call.Spec.Is(command.Scripted) {

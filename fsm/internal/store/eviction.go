@@ -12,7 +12,7 @@ func (tx *Tx) SetMemory(c eviction.Config) {
 		return
 	}
 	switch was := &tx.Shared.Memory; {
-	case !c.Evicts():
+	case !c.Evicts() || tx.Shared.Following.IsOn():
 		tx.Headroom = 0
 	case c.MaxMemory != was.MaxMemory || c.Policy != was.Policy: // the leader has yet to look for keys to evict under these
 		tx.Headroom = max(tx.dataSize()-c.MaxMemory, 0) + MemoryLeeway
@@ -32,7 +32,7 @@ func (tx *Tx) Evict(victims []Victim) {
 	tx.Headroom, tx.Journal.Author = 0, 0
 	tx.AllowWrites(true)
 	for i, v := range victims {
-		if tx.Excess() <= 0 {
+		if tx.Excess() <= 0 || tx.Shared.Following.IsOn() {
 			return
 		}
 		tx.Select(v.DB)

@@ -154,7 +154,7 @@ func (tx *Tx) releaseHeld(items, bytes int) {
 // CanRelease reports whether a feed has room for expiries that are held for it.
 func (tx *Tx) CanRelease() bool {
 	defer tx.Select(tx.Selected())
-	return slices.ContainsFunc(tx.Shared.Held.Feeds(), func(id feed.ID) bool {
+	return !tx.Shared.Following.IsOn() && slices.ContainsFunc(tx.Shared.Held.Feeds(), func(id feed.ID) bool {
 		tx.Select(id.DB)
 		return !tx.feedIsFull(id.Key)
 	})

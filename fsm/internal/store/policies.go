@@ -64,7 +64,7 @@ func (h *policyHook) Record(e keyspace.Expiry) (bytes int) {
 // installHook must follow every change of the policies. While there are none, it spares the
 // keyspace the calls to the hook.
 func (tx *Tx) installHook() {
-	tx.hook.policies = tx.Shared.Policies
+	tx.hook.policies = tx.Shared.ActivePolicies()
 	if tx.hook.policies.IsEmpty() {
 		tx.SetPolicyHook(nil)
 	} else {
@@ -74,6 +74,9 @@ func (tx *Tx) installHook() {
 
 // Policies returns the policies of the selected database.
 func (tx *Tx) Policies() *policy.Set { return &tx.Shared.Policies[tx.Selected()] }
+
+// ActivePolicies returns those of the selected database that change keys; see [Shared.ActivePolicies].
+func (tx *Tx) ActivePolicies() *policy.Set { return &tx.hook.policies[tx.Selected()] }
 
 // SetPolicies gives the selected database another list of policies. What is overdue expires first,
 // so the policy that held at an item's deadline decides whether a feed hears of it.
@@ -90,7 +93,7 @@ func (tx *Tx) SetPolicies(list []policy.Policy) {
 // SetKeyDeadline states a deadline for a key that exists, as far as its policy allows, and announces
 // the change. It reports false if d is Never and the policy has a MAX.
 func (tx *Tx) SetKeyDeadline(key string, d keyspace.Deadline) bool {
-	p := tx.Policies().Of(key)
+	p := tx.ActivePolicies().Of(key)
 	if d == keyspace.Never && p.MaxTTL > 0 {
 		return false
 	}

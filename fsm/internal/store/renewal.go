@@ -16,7 +16,7 @@ const (
 )
 
 // MayRenew reports whether any policy of the selected database has IDLE.
-func (tx *Tx) MayRenew() bool { return tx.Policies().HasIdle }
+func (tx *Tx) MayRenew() bool { return tx.ActivePolicies().HasIdle }
 
 // Renewal is [policy.Set.Renewal] in the selected database.
 func (tx *Tx) Renewal(key string) (renewed keyspace.Timers, due bool) {

@@ -4,6 +4,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/backup"
 	"github.com/tenuredb/tenure/fsm/eviction"
+	"github.com/tenuredb/tenure/fsm/internal/following"
+	"github.com/tenuredb/tenure/fsm/internal/policy"
 	"github.com/tenuredb/tenure/fsm/internal/settings"
 	"github.com/tenuredb/tenure/fsm/internal/waitlist"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
@@ -20,6 +22,8 @@ type Shared struct {
 	// Memory is the settings about memory. They suit the cluster's machines, so no backup holds them.
 	Memory  eviction.Config
 	Evicted uint64 // counts the keys
+	// Following is about this cluster, and not about its data, so no backup holds it either.
+	Following following.State
 }
 
 // NewShared returns the state of a new cluster.
@@ -29,7 +33,18 @@ func NewShared() *Shared {
 
 // Fork returns an independent copy, at a cost that does not depend on the amount of data.
 func (s *Shared) Fork() *Shared {
-	return &Shared{s.Settings.Fork(), s.Users, s.Staging.Fork(), s.Waiting.Fork(), s.Memory, s.Evicted}
+	return &Shared{s.Settings.Fork(), s.Users, s.Staging.Fork(), s.Waiting.Fork(), s.Memory, s.Evicted, s.Following}
+}
+
+// Evicts reports whether keys are evicted for maxmemory. While the cluster follows a source, only that deletes keys.
+func (s *Shared) Evicts() bool { return s.Memory.Evicts() && !s.Following.IsOn() }
+
+// ActivePolicies returns the policies that change keys. While the cluster follows a source, none does.
+func (s *Shared) ActivePolicies() *policy.Table {
+	if s.Following.IsOn() {
+		return policy.Empty()
+	}
+	return s.Policies
 }
 
 // Staged returns the backup that is being restored, if it has that ID.
@@ -63,6 +78,9 @@ func (s *Shared) Encode(w *wire.ChunkWriter, version versions.Version) {
 	if version.Has(versions.Eviction) {
 		w.Record(wire.AppendUint(s.Memory.Append(nil), s.Evicted))
 	}
+	if version.Has(versions.Following) {
+		w.Record(s.Following.Append(nil))
+	}
 }
 
 // DecodeShared reads what Encode wrote. The users' rules may name the commands of the vocabulary.
@@ -84,6 +102,10 @@ func DecodeShared(stream *wire.ChunkReader, version versions.Version, commands a
 	if err == nil && version.Has(versions.Eviction) {
 		r := stream.Expect()
 		s.Memory, s.Evicted = eviction.ReadConfig(r), r.Uint()
+		err = stream.Err()
+	}
+	if err == nil && version.Has(versions.Following) {
+		s.Following = following.Read(stream.Expect())
 		err = stream.Err()
 	}
 	return s, err

@@ -52,6 +52,14 @@ func (tx *Tx) Excess() int64 {
 // dataSize returns what maxmemory limits.
 func (tx *Tx) dataSize() int64 { return int64(tx.Bytes() + tx.Shared.Held.Bytes()) }
 
+// FollowingChanged must follow every change of whether the cluster follows a source.
+func (tx *Tx) FollowingChanged() {
+	tx.installHook()
+	if tx.Shared.Following.IsOn() {
+		tx.Headroom = 0
+	}
+}
+
 // Has reports whether a key exists.
 func (tx *Tx) Has(key string) bool {
 	_, ok := tx.Lookup(key)
@@ -59,8 +67,11 @@ func (tx *Tx) Has(key string) bool {
 }
 
 // DeleteOverdue deletes what is overdue, earliest first, up to that many items or bytes. It first passes
-// up to as many held expiries to the feeds that have room.
+// up to as many held expiries to the feeds that have room. It does nothing while the cluster follows a source.
 func (tx *Tx) DeleteOverdue(items, bytes int) {
+	if tx.Shared.Following.IsOn() {
+		return
+	}
 	tx.releaseHeld(items, bytes)
 	tx.Tx.DeleteOverdue(items, bytes)
 	tx.EnforcePolicies()
