@@ -51,7 +51,7 @@ func dump(tx *Tx, args Args) reply.Value {
 	if !ok {
 		return reply.Null()
 	}
-	value, err := dumpValue(tx, args.Key(), item)
+	value, err := DumpValue(tx.Tx.Tx, args.Key(), item)
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -87,16 +87,17 @@ func (p *payloadReply) Write(part []byte) (int, error) {
 	return len(part), nil
 }
 
-// dumpValue describes what is alive in a key. The handles that it opens cannot fail, as it knows the type.
-func dumpValue(tx *Tx, key string, item keyspace.Item) (rdb.Value, error) {
+// DumpValue describes what is alive in a key. The handles that it opens cannot fail, as it knows the type.
+func DumpValue(tx *keyspace.Tx, key string, item keyspace.Item) (rdb.Value, error) {
+	if item.Type == keyspace.TypeString {
+		return rdb.String{Len: item.Value.Len(), Chunks: item.Value.Chunks()}, nil
+	}
 	c := rdb.Collection{FirstDeadline: millisOrZero(tx.FirstDeadline(key))}
 	plain := func(name string) rdb.Element {
 		tx.Spend(keyspace.StepWork)
 		return rdb.Element{Name: name}
 	}
 	switch item.Type {
-	case keyspace.TypeString:
-		return rdb.String{Len: item.Value.Len(), Chunks: item.Value.Chunks()}, nil
 	case keyspace.TypeStream:
 		s, _ := tx.Stream(key)
 		return dumpStream(tx, s), nil
@@ -123,11 +124,12 @@ func dumpValue(tx *Tx, key string, item keyspace.Item) (rdb.Value, error) {
 	return c, nil
 }
 
+// millisOrZero returns 0 only for Never. An overdue deadline may be 0 too, and 1 is as long past.
 func millisOrZero(d keyspace.Deadline) int64 {
 	if d == keyspace.Never {
 		return 0
 	}
-	return d.Millis()
+	return max(d.Millis(), 1)
 }
 
 // dumpItems converts the first count items of a sequence.

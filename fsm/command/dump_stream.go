@@ -8,7 +8,7 @@ import (
 // dumpFieldWork is the work of passing on one field or value of a stream's entry.
 const dumpFieldWork = 3 * keyspace.SkipWork
 
-func dumpStream(tx *Tx, s keyspace.Stream) rdb.Stream {
+func dumpStream(tx *keyspace.Tx, s keyspace.Stream) rdb.Stream {
 	history, idempotency := historyOf(s), s.Idempotency()
 	return rdb.Stream{
 		Header: rdb.StreamHeader{

@@ -26,17 +26,17 @@ func (c *nodeCutter) begins(entry Entry) bool {
 func (e *Encoder) entries(all Items[Entry]) {
 	var cutter nodeCutter
 	var nodes uint64
-	for entry := range all.each(e) {
+	for entry := range all.checked(e) {
 		if cutter.begins(entry) {
 			nodes++
 		}
 	}
 	e.Length(nodes)
 
-	empty := listpackWriter{padsSizes: e.reader < Redis88} // Valkey 9.0 has the version of 9.1, and is taken for it
+	empty := listpackWriter{padsSizes: e.padsSizes}
 	node := nodeWriter{head: empty, body: empty}
 	cutter = nodeCutter{}
-	for entry := range all.each(e) {
+	for entry := range all.checked(e) {
 		if cutter.begins(entry) {
 			node.flush(e)
 			node.begin(entry)

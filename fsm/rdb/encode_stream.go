@@ -44,6 +44,9 @@ func (s Stream) typeFor(reader Version) (Type, error) {
 	return 0, errCannotHold("streams", reader)
 }
 
+// Fits reports whether a reader of that version would load the stream as it is.
+func (s Stream) Fits(reader Version) bool { return reader.Reads(s.oldestType().since()) }
+
 // oldestType returns the first layout from which Redis would load the stream as it is.
 func (s Stream) oldestType() Type {
 	t := typeStream
@@ -55,10 +58,10 @@ func (s Stream) oldestType() Type {
 	need(typeStreamCounters, s.Header.Length == 0) // or Redis takes the highest ID for the first
 	need(typeStreamCounters, s.Header.Added != s.Header.Length || s.Header.MaxDeleted != ID{})
 	need(typeStreamReceipts, s.Receipts.Len > 0 || s.ReceiptCounts != ReceiptCounts{} || s.receiptLimits() != defaultReceiptLimits)
-	for g := range s.Groups.all() {
+	for g := range s.Groups.Each() {
 		need(typeStreamCounters, g.Read != s.Header.impliedRead(g.Delivered))
 		need(typeStreamNacks, g.Nacked.Len > 0)
-		for c := range g.Consumers.all() {
+		for c := range g.Consumers.Each() {
 			need(typeStreamActive, c.Active != c.Seen)
 		}
 	}
@@ -116,7 +119,7 @@ func (e *Encoder) group(g StreamGroup, t Type) {
 func (e *Encoder) receipts(all Items[Receipt]) {
 	byProducer := func(visit func([]Receipt)) {
 		var run []Receipt
-		for r := range all.each(e) {
+		for r := range all.checked(e) {
 			if len(run) > 0 && run[0].Producer != r.Producer {
 				visit(run)
 				run = run[:0]

@@ -2,6 +2,7 @@ package rdb
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"iter"
 	"math"
@@ -34,18 +35,19 @@ type Items[T any] struct {
 	All iter.Seq[T]
 }
 
-func (items Items[T]) all() iter.Seq[T] {
+// Each is All, which the zero Items lacks.
+func (items Items[T]) Each() iter.Seq[T] {
 	if items.All == nil {
 		return func(func(T) bool) {}
 	}
 	return items.All
 }
 
-// each yields the items, until the encoder fails. It fails if they are not as many as stated.
-func (items Items[T]) each(e *Encoder) iter.Seq[T] {
+// checked yields the items, until the encoder fails. It fails if they are not as many as stated.
+func (items Items[T]) checked(e *Encoder) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		count := 0
-		for item := range items.all() {
+		for item := range items.Each() {
 			count++
 			if e.err != nil || !yield(item) {
 				return
@@ -57,10 +59,10 @@ func (items Items[T]) each(e *Encoder) iter.Seq[T] {
 	}
 }
 
-// counted writes the length, and is then like each.
+// counted writes the length, and is then like checked.
 func (items Items[T]) counted(e *Encoder) iter.Seq[T] {
 	e.Length(uint64(items.Len))
-	return items.each(e)
+	return items.checked(e)
 }
 
 // A String is a string of Len bytes, which may be given in parts.
@@ -117,8 +119,11 @@ func (c Collection) encode(e *Encoder, t Type) {
 			e.Length(c.relative(element.Deadline))
 		}
 		e.Text(element.Name)
-		if c.Kind == KindSortedSet {
+		if t == typeSortedSet {
 			e.textScore(element.Score)
+		}
+		if t == typeSortedSetBinary {
+			e.keep(binary.LittleEndian.AppendUint64(e.buffer, math.Float64bits(element.Score)))
 		}
 		if c.Kind == KindHash {
 			e.Text(element.Value)

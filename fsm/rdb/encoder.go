@@ -10,10 +10,9 @@ import (
 // An Encoder writes the parts of the format, through a buffer of bounded size. After its first error,
 // which [Encoder.Flush] returns, it writes nothing more.
 type Encoder struct {
-	to     io.Writer
-	reader Version
-	// needsReader is set if older servers would misread what was written, whatever its type.
-	needsReader bool
+	to io.Writer
+	// padsSizes and disputed are those of a [listpackWriter], for all that is written.
+	padsSizes, disputed bool
 
 	buffer   []byte
 	checksum uint64 // of what has left the buffer
@@ -21,7 +20,9 @@ type Encoder struct {
 }
 
 // NewEncoder returns an encoder that writes to w, for a server of that version.
-func NewEncoder(w io.Writer, reader Version) *Encoder { return &Encoder{to: w, reader: reader} }
+func NewEncoder(w io.Writer, reader Version) *Encoder {
+	return &Encoder{to: w, padsSizes: reader < Redis88} // Valkey 9.0 has the version of 9.1, and is taken for it
+}
 
 // Flush writes what is in the buffer, and returns the first error.
 func (e *Encoder) Flush() error {

@@ -156,9 +156,7 @@ func (e *Encoder) listpack(parts ...*listpackWriter) {
 	e.Length(uint64(size))
 	e.keep(binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint32(e.buffer, uint32(size)), uint16(min(count, math.MaxUint16))))
 	for _, w := range parts {
-		if w.disputed && !w.padsSizes {
-			e.needsReader = true
-		}
+		e.disputed = e.disputed || w.disputed
 		writeRaw(e, w.items)
 		w.items, w.count = w.items[:0], 0
 	}

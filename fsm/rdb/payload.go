@@ -81,7 +81,7 @@ func WritePayload(w io.Writer, v Value, reader Version) error {
 	e := NewEncoder(w, reader)
 	e.Byte(t.Code())
 	e.Value(t, v)
-	if e.needsReader {
+	if e.disputed && !e.padsSizes { // older servers would misread it, whatever its type
 		return e.FinishPayload(reader)
 	}
 	return e.FinishPayload(t.since())

@@ -3,7 +3,6 @@ package rdb
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,24 +103,26 @@ func (r *Release) UnmarshalText(text []byte) error {
 	return err
 }
 
-// releasePattern captures the product, the major number and the minor number.
-var releasePattern = regexp.MustCompile(`^(?:(redis|valkey)[-_:/@= ]*)?v?(\d{1,2})(?:\.(?:x|(\d{1,2})(?:\.(?:x|\d+))?))?$`)
-
 // ParseRelease reads text such as "redis-7.2", "7.2.4", "Redis 7" or "valkey8". A bare number is Redis's, and a
 // major number alone stands for its first release. The error lists the choices.
 func ParseRelease(text string) (Release, error) {
-	parts := releasePattern.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(text), " ")))
-	if parts == nil {
+	var named Release
+	number, isValkey := strings.CutPrefix(strings.ToLower(strings.Join(strings.Fields(text), " ")), "valkey")
+	if isValkey {
+		named.product = Valkey
+	} else {
+		number = strings.TrimPrefix(number, "redis")
+	}
+	parts, ok := parseNumber(strings.TrimPrefix(strings.TrimLeft(number, "-_:/@= "), "v"))
+	if !ok {
 		return Release{}, errUnknownRelease(text)
 	}
-	var named Release
-	if parts[1] == "valkey" {
-		named.product = Valkey
+	named.major = parts[0]
+	if len(parts) > 1 {
+		named.minor = parts[1]
 	}
-	named.major, _ = strconv.Atoi(parts[2]) // the pattern lets only digits through
-	named.minor, _ = strconv.Atoi(parts[3])
 	for _, known := range Releases() {
-		if known == named || parts[3] == "" && known.product == named.product && known.major == named.major {
+		if known == named || len(parts) == 1 && known.product == named.product && known.major == named.major {
 			return known, nil
 		}
 	}
@@ -129,6 +130,18 @@ func ParseRelease(text string) (Release, error) {
 		return named, nil
 	}
 	return Release{}, errUnknownRelease(text)
+}
+
+// parseNumber reads "7", "7.2" or "7.2.4". A last part of "x" is left out.
+func parseNumber(text string) (parts []int, ok bool) {
+	for digits := range strings.SplitSeq(strings.TrimSuffix(text, ".x"), ".") {
+		n, err := strconv.ParseUint(digits, 10, 16)
+		if err != nil || len(parts) == 3 {
+			return nil, false
+		}
+		parts = append(parts, int(n))
+	}
+	return parts, true
 }
 
 func errUnknownRelease(text string) error {
