@@ -17,8 +17,8 @@ type Stats struct {
 	HeldExpiries, HeldBytes int
 	// Lateness is how many milliseconds ago the oldest overdue item fell due.
 	Lateness int64
-	// Import is the state of following mode. While that is on, nothing counts as late.
-	Import following.State
+	// Import describes following mode. While that is on, nothing counts as late.
+	Import following.Summary
 }
 
 // Stats counts the data as it stands at now, or at state time if that is later.
@@ -40,8 +40,8 @@ func (m *Machine) TryStats(now int64) (Stats, bool) {
 func (m *Machine) stats(now int64) Stats {
 	held, heldBytes := m.shared.Held.Len(), m.shared.Held.Bytes()
 	stats := Stats{Expired: m.keys.Expired(), Bytes: m.dataSize(), HeldExpiries: held, HeldBytes: heldBytes}
-	stats.Evicted, stats.Import = m.shared.Evicted, m.shared.Following
-	if next := m.keys.NextDeadline(); next.Passed(now) && !stats.Import.IsOn() {
+	stats.Evicted, stats.Import = m.shared.Evicted, m.shared.Following.Summary()
+	if next := m.keys.NextDeadline(); next.Passed(now) && !m.shared.Following.IsOn() {
 		stats.Lateness = now - next.Millis()
 	}
 	for db := range stats.Databases {

@@ -96,3 +96,24 @@ func (s *State) CheckRun(run string) error {
 func (s *State) IsCopying() bool {
 	return len(s.Sources) == 0 || slices.ContainsFunc(s.Sources, func(source Source) bool { return source.ID == "" })
 }
+
+// A Summary is what an operator is shown of the state. It is empty unless the mode is on.
+type Summary struct {
+	From string
+	// Stage is "copying" until every snapshot has been loaded, then "following", or "diverged" after a write has failed.
+	Stage     string
+	AppliedAt int64 // of the latest transaction, in Unix milliseconds; 0 before the first
+}
+
+// Summary summarises the state.
+func (s *State) Summary() Summary {
+	switch {
+	case !s.IsOn():
+		return Summary{}
+	case s.Failure != "":
+		return Summary{s.From, "diverged", s.AppliedAt}
+	case s.IsCopying():
+		return Summary{s.From, "copying", s.AppliedAt}
+	}
+	return Summary{s.From, "following", s.AppliedAt}
+}
