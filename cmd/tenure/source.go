@@ -4,14 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/internal/source"
 )
 
 // sourcePrefix begins the names of the flags for the source's credentials.
 const sourcePrefix = "from-"
+
+const sentinelPassword = sourcePrefix + "sentinel-password"
 
 // sourceFlags say which Redis or Valkey a subcommand reads, and as which user.
 type sourceFlags struct {
@@ -21,12 +26,18 @@ type sourceFlags struct {
 	FromPasswordFile string `group:"Source" type:"path" placeholder:"FILE" help:"A file that holds the password."`
 	FromCACert       string `group:"Source" name:"from-cacert" type:"path" placeholder:"FILE" help:"Use TLS, and trust these certificates instead of the system's."`
 
+	FromMaster               string `group:"Source" placeholder:"NAME" help:"If --from is a sentinel that watches several masters, the name of the one to copy."`
+	FromSentinelUsername     string `group:"Source" placeholder:"NAME" help:"The sentinel's ACL user, if its credentials differ from the master's."`
+	FromSentinelPassword     string `group:"Source" placeholder:"PASSWORD" help:"The sentinel's password, if it differs from the master's."`
+	FromSentinelPasswordFile string `group:"Source" type:"path" placeholder:"FILE" help:"A file that holds the sentinel's password."`
+
 	ranks loginRanks
 }
 
 //nolint:unparam // kong requires the result
 func (f *sourceFlags) AfterApply(parsed *kong.Context) error {
 	f.ranks = rankLogin(parsed, "from", sourcePrefix)
+	keepHighest(parsed, sentinelPassword, sentinelPassword+"-file")
 	return nil
 }
 
@@ -37,6 +48,73 @@ func (f sourceFlags) options(ctx context.Context, timeout time.Duration) (*redis
 		return nil, err
 	}
 	return o, login{sourcePrefix, f.FromUsername, f.FromPassword, f.FromPasswordFile, f.ranks}.addTo(ctx, o)
+}
+
+// find returns a Finder of the source, and the masters that it has found. Each has accepted the credentials.
+func (f sourceFlags) find(ctx context.Context, timeout time.Duration) (*source.Finder, source.Layout, error) {
+	from, err := f.options(ctx, timeout)
+	if err != nil {
+		return nil, source.Layout{}, err
+	}
+	if from.DB != 0 {
+		return nil, source.Layout{}, errNumberedDatabase
+	}
+	password, err := untilInterrupted(ctx, func() (string, error) {
+		return readSecret(sentinelPassword, f.FromSentinelPassword, f.FromSentinelPasswordFile)
+	})
+	if err != nil {
+		return nil, source.Layout{}, err
+	}
+	finder := source.NewFinder(source.Address{
+		Server: *from, MasterName: strings.TrimSpace(f.FromMaster), SentinelUsername: f.FromSentinelUsername, SentinelPassword: password,
+	})
+	layout, err := finder.Find(ctx)
+	if err != nil {
+		return nil, layout, fmt.Errorf("the source: %w", orInterrupted(ctx, explainSource(from, err)))
+	}
+	return finder, layout, nil
+}
+
+// explainSource adds to an error of the search for the masters what the operator can do about it.
+func explainSource(from *redis.Options, err error) error {
+	asked, ok := errors.AsType[*source.AskError](err)
+	if !ok {
+		return err
+	}
+	server := *from
+	server.Addr = asked.Addr
+	explained := explainConnect(&server, asked.Cause)
+	if refused, ok := errors.AsType[*noPasswordError](explained); ok {
+		refused.prefix = sourcePrefix
+	}
+	switch {
+	case asked.Addr != from.Addr:
+		return fmt.Errorf("%s names %s: %w", from.Addr, asked.Addr, explained)
+	case source.IsWrongLogin(err):
+		return fmt.Errorf("%w\nIf it is a sentinel with a password of its own, give that by --%s-file", explained, sentinelPassword)
+	}
+	return explained
+}
+
+var errNumberedDatabase = errors.New("every database is copied, each to the same number: leave the number out of the URL")
+
+// findBoth is find, and also returns the client options for the target, once that has accepted its credentials.
+func (f sourceFlags) findBoth(ctx context.Context, target remoteFlags) (*source.Finder, source.Layout, *redis.Options, error) {
+	to, err := target.options(ctx)
+	if err != nil {
+		return nil, source.Layout{}, nil, err
+	}
+	if to.DB != 0 {
+		return nil, source.Layout{}, nil, errNumberedDatabase
+	}
+	finder, layout, err := f.find(ctx, target.Timeout)
+	if err != nil {
+		return nil, layout, nil, err
+	}
+	if err := ping(ctx, to); err != nil {
+		return nil, layout, nil, fmt.Errorf("the target: %w", err)
+	}
+	return finder, layout, to, nil
 }
 
 // connectBoth returns the client options for the source and the target, once each has accepted its credentials.
@@ -50,7 +128,7 @@ func (f sourceFlags) connectBoth(ctx context.Context, target remoteFlags) (from,
 		return nil, nil, err
 	}
 	if from.DB != 0 || to.DB != 0 {
-		return nil, nil, errors.New("every database is copied, each to the same number: leave the number out of the URL")
+		return nil, nil, errNumberedDatabase
 	}
 	if err := ping(ctx, from); err != nil {
 		if refused, ok := errors.AsType[*noPasswordError](err); ok {

@@ -31,7 +31,7 @@ const (
 	NoGroup        // the stream has no such consumer group
 	ExecAbort      // the transaction was discarded, because one of its commands was refused
 	OutOfMemory    // the command was refused, because the data is at maxmemory
-	Unavailable    // the server is loading or has no leader, and the command did not run
+	Unavailable    // the server is loading, is busy, or has no leader or master, and the command did not run
 
 	// Only Tenure gives these.
 	NeedsUpgrade // the command is withheld until every member has been upgraded
@@ -53,6 +53,7 @@ var kindsByCode = map[string]Kind{
 	"WRONGTYPE": WrongType, "NOGROUP": NoGroup, "EXECABORT": ExecAbort,
 	"UNCERTAIN": Uncertain, "NOTEMPTY": NotEmpty, "HASLIBRARY": HasLibrary, "EARLY": Early,
 	"OOM": OutOfMemory, "CLUSTERDOWN": Unavailable, "LOADING": Unavailable,
+	"NOMASTERLINK": Unavailable, "MASTERDOWN": Unavailable, "BUSY": Unavailable,
 	"OTHERSOURCE": OtherSource, "NOTFOLLOWING": NotFollowing, "SEQUENCE": OutOfSequence, "DIVERGED": Diverged, "NOTREADY": NotReady,
 }
 
@@ -75,6 +76,8 @@ func KindOf(err error) Kind {
 		return kind
 	case strings.HasPrefix(text, "unknown command"):
 		return UnknownCommand
+	case strings.HasPrefix(text, "max number of clients"):
+		return Unavailable
 	case strings.HasPrefix(text, "no such key"):
 		return NoSuchKey
 	case strings.Contains(text, "needs cluster version"):

@@ -1,0 +1,113 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+)
+
+// ErrSlotsMoving is wrapped by the [*UnavailableError] for a Redis Cluster in which a slot is migrating.
+var ErrSlotsMoving = errors.New("the cluster is being resharded")
+
+// askedAtOnce bounds how many masters are asked to confirm their slots at a time.
+const askedAtOnce = 16
+
+// askCluster has a node of a Redis Cluster name the masters. Their options are derived from given.
+func askCluster(ctx context.Context, node, given redis.Options) (knowledge, error) {
+	client, disconnect := Connect(ctx, node)
+	defer disconnect()
+	ranges, err := client.ClusterSlots(ctx).Result()
+	if err != nil {
+		return knowledge{}, askFailed(ctx, node.Addr, err)
+	}
+	slices.SortFunc(ranges, func(a, b redis.ClusterSlot) int { return cmp.Compare(a.Start, b.Start) })
+	var masters []Master
+	var informants []string
+	var covered Slots
+	slotsAt := map[string]*Slots{}
+	for _, r := range ranges {
+		for i, server := range r.Nodes { // the master comes first
+			addr := completeAddr(server.Addr, node.Addr)
+			informants = append(informants, addr)
+			if i > 0 {
+				continue
+			}
+			if slotsAt[addr] == nil {
+				slotsAt[addr] = new(Slots)
+				masters = append(masters, Master{Options: optionsAt(given, addr), Slots: slotsAt[addr]})
+			}
+			slotsAt[addr].Add(r.Start, r.End)
+			covered.Add(r.Start, r.End)
+		}
+	}
+	missing := covered.first(false)
+	if missing >= 0 {
+		return knowledge{}, &UnavailableError{fmt.Errorf("%s is a node of a Redis Cluster in which slot %d has no master", node.Addr, missing)}
+	}
+	var asking errgroup.Group
+	asking.SetLimit(askedAtOnce)
+	for i := range masters {
+		masters[i].Name = masters[i].Slots.name()
+		asking.Go(func() error { return confirmSlots(ctx, masters[i]) })
+	}
+	return knowledge{layout: Layout{Cluster, masters}, informants: informants}, asking.Wait()
+}
+
+// completeAddr supplies the host for a node that does not know its own, as the only node of a cluster may not.
+func completeAddr(addr, asked string) string {
+	host, port, _ := net.SplitHostPort(addr)
+	if host == "" || host == "?" {
+		host, _, _ = net.SplitHostPort(asked)
+	}
+	return net.JoinHostPort(host, port)
+}
+
+// confirmSlots checks that a master agrees about its slots. Only a master itself knows which are migrating.
+func confirmSlots(ctx context.Context, m Master) error {
+	client, disconnect := Connect(ctx, m.Options)
+	defer disconnect()
+	nodes, err := client.ClusterNodes(ctx).Result()
+	if err != nil {
+		return askFailed(ctx, m.Options.Addr, err)
+	}
+	own, err := ownSlots(nodes)
+	if err == nil && own != *m.Slots {
+		err = errors.New("it does not have the slots that the cluster lists for it, as happens during a failover")
+	}
+	if err != nil {
+		return &UnavailableError{fmt.Errorf("the master %s: %w", m.Options.Addr, err)}
+	}
+	return nil
+}
+
+// ownSlots returns the slots of the node that gave a reply to CLUSTER NODES.
+func ownSlots(nodes string) (own Slots, err error) {
+	const flagsAt, slotsFrom = 2, 8
+	for line := range strings.Lines(nodes) {
+		fields := strings.Fields(line)
+		if len(fields) < slotsFrom || !strings.Contains(fields[flagsAt], "myself") {
+			continue
+		}
+		for _, field := range fields[slotsFrom:] {
+			first, last, _ := strings.Cut(field, "-")
+			if slot, migrates := strings.CutPrefix(first, "["); migrates {
+				return own, fmt.Errorf("%w: slot %s is migrating", ErrSlotsMoving, slot)
+			}
+			from, fromErr := strconv.Atoi(first)
+			to, toErr := strconv.Atoi(cmp.Or(last, first))
+			if fromErr != nil || toErr != nil {
+				return own, fmt.Errorf("CLUSTER NODES has %q for a range of slots", field)
+			}
+			own.Add(from, to)
+		}
+	}
+	return own, nil
+}
