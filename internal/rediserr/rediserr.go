@@ -30,6 +30,9 @@ const (
 	NoSuchKey      // the command needs a key that does not exist
 	NoGroup        // the stream has no such consumer group
 	ExecAbort      // the transaction was discarded, because one of its commands was refused
+	WrongArity     // the command has too few or too many arguments
+	NoDatabase     // the server has no database of that number
+	Redirected     // another node of the Redis Cluster has the key's slot
 	OutOfMemory    // the command was refused, because the data is at maxmemory
 	Unavailable    // the server is loading, is busy, or has no leader or master, and the command did not run
 
@@ -54,6 +57,7 @@ var kindsByCode = map[string]Kind{
 	"UNCERTAIN": Uncertain, "NOTEMPTY": NotEmpty, "HASLIBRARY": HasLibrary, "EARLY": Early,
 	"OOM": OutOfMemory, "CLUSTERDOWN": Unavailable, "LOADING": Unavailable,
 	"NOMASTERLINK": Unavailable, "MASTERDOWN": Unavailable, "BUSY": Unavailable,
+	"MOVED": Redirected, "ASK": Redirected,
 	"OTHERSOURCE": OtherSource, "NOTFOLLOWING": NotFollowing, "SEQUENCE": OutOfSequence, "DIVERGED": Diverged, "NOTREADY": NotReady,
 }
 
@@ -78,6 +82,10 @@ func KindOf(err error) Kind {
 		return UnknownCommand
 	case strings.HasPrefix(text, "max number of clients"):
 		return Unavailable
+	case strings.HasPrefix(text, "wrong number of arguments"):
+		return WrongArity
+	case strings.HasPrefix(text, "DB index is out of range"), strings.HasPrefix(text, "SELECT is not allowed"):
+		return NoDatabase
 	case strings.HasPrefix(text, "no such key"):
 		return NoSuchKey
 	case strings.Contains(text, "needs cluster version"):
