@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenuredb/tenure/internal/follow"
+	"github.com/tenuredb/tenure/internal/follow/target"
+	"github.com/tenuredb/tenure/internal/importer"
+	"github.com/tenuredb/tenure/internal/source"
+	"github.com/tenuredb/tenure/internal/source/psync"
+)
+
+// shrinkageGrace is how long a follower waits before it deletes keys that the source seems to have lost.
+const shrinkageGrace = 5 * time.Second
+
+const (
+	stillFollowing = "The cluster is still following: it refuses writes, and expires nothing. " +
+		"To go on, run this command again. To end it and keep the keys, run tenure import --abort"
+	scanInstead = "Managed services often refuse it. Elsewhere, the source's user needs +psync +replconf. Without PSYNC, stop the source's writes, " +
+		"and run tenure import --from URL --prune, which copies by ordinary commands and removes what the source no longer has"
+)
+
+// follow makes the cluster a replica of the source, until it is cut over.
+func (c *importCmd) follow(ctx context.Context) error {
+	finder, layout, to, err := c.Source.findBoth(ctx, c.Remote)
+	if err != nil {
+		return orInterrupted(ctx, err)
+	}
+	cluster, err := target.Examine(ctx, *to)
+	if err != nil {
+		return fmt.Errorf("the target: %w", orInterrupted(ctx, err))
+	}
+	surviveClosedOutput()
+	display := newFollowDisplay()
+	if err := examineFollowed(ctx, layout.Masters[0], *to, cluster.ID, display); err != nil {
+		return err
+	}
+	follower := follow.New(finder, cluster, follow.Options{Prune: c.Prune, Grace: shrinkageGrace, Observer: display})
+
+	showing, stop := context.WithCancel(ctx)
+	var group errgroup.Group
+	group.Go(func() error {
+		display.show(showing, follower.Progress)
+		return nil
+	})
+	err = follower.Run(ctx)
+	stop()
+	_ = group.Wait() // it has no error
+	if err != nil {
+		return explainFollow(orInterrupted(ctx, err), follower.LeavesFollowing())
+	}
+	display.Say(cutOverDone)
+	return nil
+}
+
+// examineFollowed warns of what following that master cannot keep.
+func examineFollowed(ctx context.Context, master source.Master, to redis.Options, clusterID string, observer follow.Observer) error {
+	client, disconnect := source.Connect(ctx, master.Options)
+	defer disconnect()
+	raft, isTenure := client.InfoMap(ctx, "raft").Val()["Raft"]
+	switch {
+	case isTenure && raft["raft_cluster_id"] == clusterID:
+		return errors.New("the source and the target are the same Tenure cluster")
+	case isTenure:
+		observer.Warn("the source is a Tenure cluster, and sends only what a Redis could hold: no deadlines on members of sets and sorted sets, " +
+			"leases, ONCE records, policies or users. tenure backup and tenure restore move more")
+	}
+	if warning := importer.ClockWarning(ctx, master.Options, to); warning != "" {
+		observer.Warn(warning)
+	}
+	return nil
+}
+
+// explainFollow adds to the error that ended a follower what the operator can do now.
+func explainFollow(err error, leftFollowing bool) error {
+	if errors.Is(err, psync.ErrRefused) {
+		err = fmt.Errorf("%w\n%s", err, scanInstead)
+	}
+	switch {
+	case errors.Is(err, follow.ErrLateWrite):
+		return fmt.Errorf("%w\nStop the clients that still write to the source. tenure compare shows the keys that differ", err)
+	case errors.Is(err, follow.ErrTakenOver), errors.Is(err, follow.ErrAborted), errors.Is(err, follow.ErrNotFollowing):
+		return err
+	case leftFollowing:
+		return fmt.Errorf("%w\n%s", err, stillFollowing)
+	}
+	return err
+}

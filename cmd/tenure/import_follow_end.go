@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tenuredb/tenure/internal/follow"
+	"github.com/tenuredb/tenure/internal/follow/target"
+)
+
+const cutOverDone = "Cut over: the cluster has all the source's writes, and now takes writes itself."
+
+// examineTarget connects to the cluster that the flags name.
+func (c *importCmd) examineTarget(ctx context.Context) (*target.Cluster, error) {
+	to, err := c.Remote.options(ctx)
+	if err == nil {
+		err = ping(ctx, to)
+	}
+	if err != nil {
+		return nil, err
+	}
+	to.DB = 0
+	cluster, err := target.Examine(ctx, *to)
+	return cluster, orInterrupted(ctx, err)
+}
+
+// cutOver has the running follower end following mode.
+func (c *importCmd) cutOver(ctx context.Context) error {
+	cluster, err := c.examineTarget(ctx)
+	if err != nil {
+		return err
+	}
+	already, err := follow.CutOver(ctx, cluster, c.Remote.Timeout)
+	switch {
+	case already:
+		fmt.Println("The cluster has already been cut over, and takes writes.")
+	case err == nil:
+		fmt.Println(cutOverDone)
+	case errors.Is(err, follow.ErrUnknownOutcome):
+		return fmt.Errorf("%w\nRun this command again to find out", err)
+	case errors.Is(err, follow.ErrNotFollowing):
+		return err
+	case errors.Is(err, follow.ErrNoFollower):
+		return fmt.Errorf("not cut over: %w within %v\nThe cluster is still following. Is tenure import --follow running, and can it reach the cluster?", err, c.Remote.Timeout)
+	default:
+		return fmt.Errorf("not cut over: %w\nThe cluster is still following", orInterrupted(ctx, err))
+	}
+	return nil
+}
+
+// abort ends following mode, however much has been copied.
+func (c *importCmd) abort(ctx context.Context) error {
+	cluster, err := c.examineTarget(ctx)
+	if err != nil {
+		return err
+	}
+	status, err := follow.Abort(ctx, cluster, c.Remote.Timeout)
+	if err != nil {
+		return fmt.Errorf("%w\nThe cluster may still be following: run this command again", orInterrupted(ctx, err))
+	}
+	if status.Mode != target.Following {
+		fmt.Println("The cluster is not following a source. Nothing was changed.")
+		return nil
+	}
+	fmt.Printf("The cluster no longer follows %s, and takes writes. It has kept its keys.\n", status.From)
+	switch {
+	case status.Whole():
+		fmt.Printf("They are a whole copy, last updated at %s. They lack any later write to the source.\n", status.AppliedAt.Format(time.RFC3339))
+	case status.Failure != "":
+		fmt.Printf("They are NOT a whole copy: %s\n", status.Failure)
+	default:
+		fmt.Println("They are NOT a whole copy: it was not finished, so keys may be missing or incomplete.")
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package follow
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tenuredb/tenure/internal/follow/target"
+	"github.com/tenuredb/tenure/internal/notify"
+)
+
+const (
+	// requestLifetime is how long a request outlives a killed CutOver. It is prolonged after a quarter of that.
+	requestLifetime = 2 * time.Second
+	// answerInterval is how often CutOver looks for the answer.
+	answerInterval = 5 * time.Millisecond
+)
+
+// These are reasons for which there is no cut-over.
+var (
+	ErrNotFollowing = errors.New("the cluster is not following a source")
+	ErrAborted      = errors.New("following was ended by tenure import --abort")
+	ErrNotWhole     = errors.New("the copy is not finished")
+	ErrNoFollower   = errors.New("no follower answers")
+)
+
+// ErrUnknownOutcome means that a request to cut over could not be withdrawn, and may have been granted.
+var ErrUnknownOutcome = errors.New("the cluster stopped answering, and may or may not have been cut over")
+
+// CutOver asks the running follower to end following mode, and waits for its answer. It gives up once
+// the follower has neither answered nor written for as long as patience. It reports whether the cluster had
+// been cut over before. Unless the error is [ErrUnknownOutcome], it means that there was no cut-over.
+func CutOver(ctx context.Context, cluster *target.Cluster, patience time.Duration) (already bool, _ error) {
+	r := request{control: cluster.NewControl(), token: rand.Text(), patience: patience}
+	defer r.control.Close()
+	status, err := askWithin(ctx, cluster, patience, r.control.Status)
+	if err != nil || status.Mode == target.CutOver {
+		return err == nil, err
+	}
+	if err := checkReady(status); err != nil {
+		return false, err
+	}
+	answered, err := r.await(ctx, status)
+	if answered {
+		return false, err
+	}
+	// The follower may grant the request until it has been withdrawn.
+	status, unknown := askWithin(context.WithoutCancel(ctx), cluster, patience, r.withdraw)
+	switch {
+	case unknown != nil:
+		return false, fmt.Errorf("%w: %w", ErrUnknownOutcome, unknown)
+	case status.Mode == target.CutOver:
+		return false, nil
+	}
+	return false, err
+}
+
+// checkReady returns the reason for which no follower could grant a request.
+func checkReady(status target.Status) error {
+	switch {
+	case status.Mode == target.Aborted:
+		return fmt.Errorf("%w: %w", ErrNotFollowing, ErrAborted)
+	case status.Mode != target.Following:
+		return ErrNotFollowing
+	case status.Failure != "":
+		return fmt.Errorf("the copy differs from the source: %s", status.Failure)
+	case !status.Whole():
+		return ErrNotWhole
+	}
+	return nil
+}
+
+// askWithin calls ask, and gives up on an outage after some time.
+func askWithin(ctx context.Context, cluster *target.Cluster, limit time.Duration, ask func(context.Context) (target.Status, error)) (target.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	status, err := ask(ctx)
+	if outage := cluster.Outage(); err != nil && outage != nil {
+		err = outage
+	}
+	if err != nil {
+		return status, targetError(err)
+	}
+	return status, nil
+}
+
+// A request is one attempt to cut over.
+type request struct {
+	control  *target.Control
+	token    string
+	patience time.Duration
+}
+
+// await posts the request, and keeps it live. If it was answered, the error is the refusal.
+func (r request) await(ctx context.Context, status target.Status) (answered bool, _ error) {
+	waiting, cancel := context.WithCancel(ctx)
+	defer cancel()
+	silence := time.AfterFunc(r.patience, cancel)
+	defer silence.Stop()
+
+	var posted time.Time
+	for serial := status.Serial; ; notify.Sleep(waiting, answerInterval) {
+		var postErr, err error
+		if time.Since(posted) > requestLifetime/4 {
+			posted, postErr = time.Now(), r.control.Request(waiting, r.token, requestLifetime)
+		}
+		status, err = r.control.Status(waiting)
+		switch {
+		case err != nil && waiting.Err() != nil && ctx.Err() == nil:
+			return false, ErrNoFollower
+		case err != nil:
+			return false, targetError(err)
+		case status.Mode == target.CutOver:
+			return true, nil
+		case status.Refused == r.token:
+			return true, errors.New(status.Refusal)
+		case status.Mode != target.Following:
+			return true, checkReady(status)
+		case postErr != nil:
+			return false, targetError(postErr)
+		case status.Serial != serial:
+			serial = status.Serial
+			silence.Reset(r.patience)
+		}
+	}
+}
+
+// withdraw ends the request, and returns the status after that.
+func (r request) withdraw(ctx context.Context) (target.Status, error) {
+	_ = r.control.Request(ctx, r.token, 0) // a refusal means that there is no request; an outage fails the next command too
+	return r.control.Status(ctx)
+}
+
+// Abort ends following mode, and keeps the keys. It returns the status from before if the cluster was not following,
+// and otherwise the last one of the run, with the mode [target.Following]. It waits out an outage for as long as patience.
+func Abort(ctx context.Context, cluster *target.Cluster, patience time.Duration) (target.Status, error) {
+	control := cluster.NewControl()
+	defer control.Close()
+	return askWithin(ctx, cluster, patience, func(ctx context.Context) (target.Status, error) {
+		before, err := control.Status(ctx)
+		if err != nil || before.Mode != target.Following {
+			return before, err
+		}
+		if err := control.Abort(ctx); err != nil {
+			return before, err
+		}
+		after, err := control.Status(ctx)
+		if after.Mode == target.Aborted {
+			after.Mode = target.Following
+		}
+		return after, err
+	})
+}
+
+func targetError(err error) error { return fmt.Errorf("the target: %w", err) }

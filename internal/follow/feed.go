@@ -1,0 +1,174 @@
+package follow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/internal/follow/target"
+	"github.com/tenuredb/tenure/internal/notify"
+	"github.com/tenuredb/tenure/internal/source"
+	"github.com/tenuredb/tenure/internal/source/psync"
+)
+
+// sampleInterval is how often the lag is measured.
+const sampleInterval = 500 * time.Millisecond
+
+// A feed passes one master's data and writes to the writer.
+type feed struct {
+	master   source.Master
+	link     *psync.Link
+	writer   *target.Writer
+	snapshot *snapshot       // nil if the link continues
+	position target.Position // up to which the writer has been given the stream
+
+	// Any goroutine may read these.
+	streaming      atomic.Bool // the snapshot, if there is one, has been read
+	keys, commands atomic.Int64
+	read           notify.Value[reading]
+	sample         notify.Value[sample]
+}
+
+// A reading is how far a stream has been read. Its offsets are those at which units end.
+type reading struct {
+	offset     int64
+	lastDelete int64 // of the latest unit that a client or an expiry may have caused
+	lastWrite  int64 // of the latest unit that only a client can have caused
+	writeName  string
+}
+
+func (r *reading) note(unit psync.Unit) {
+	r.offset = unit.End.Offset
+	for _, args := range unit.Commands {
+		switch name := args[0]; {
+		case isOneOf(name, "DEL", "UNLINK", "HDEL"):
+			r.lastDelete = r.offset
+		case !isOneOf(name, "SELECT", "PUBLISH", "SPUBLISH"):
+			r.lastWrite, r.writeName = r.offset, name
+		}
+	}
+}
+
+func isOneOf(name string, names ...string) bool {
+	for _, other := range names {
+		if len(name) == len(other) && strings.EqualFold(name, other) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *feed) isFullCopy() bool { return f.link.IsFullCopy() }
+
+// run passes on the snapshot and then the stream, until that fails.
+func (f *feed) run(ctx context.Context, observer Observer, limits command.Limits) error {
+	if f.snapshot != nil {
+		if err := f.load(ctx, observer, limits); err != nil {
+			return err
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return f.acknowledge(ctx) })
+	group.Go(func() error { return f.measureLag(ctx) })
+	group.Go(func() error { return f.stream(ctx) })
+	return group.Wait()
+}
+
+func (f *feed) stream(ctx context.Context) error {
+	read := reading{offset: f.position.Offset}
+	for {
+		f.read.Store(read)
+		units, err := f.link.Next()
+		if err != nil {
+			return f.explain(ctx, err)
+		}
+		commands := 0
+		for _, unit := range units {
+			if err := f.pass(ctx, unit); err != nil {
+				return err
+			}
+			read.note(unit)
+			commands += len(unit.Commands)
+		}
+		f.commands.Add(int64(commands))
+	}
+}
+
+func (f *feed) pass(ctx context.Context, unit psync.Unit) error {
+	end := target.Position(unit.End)
+	if len(unit.Commands) == 0 {
+		f.writer.Pass(f.master.Name, end)
+	} else if err := f.writer.Add(ctx, target.Unit{Source: f.master.Name, DB: unit.DB, Commands: unit.Commands, After: end}); err != nil {
+		return err
+	}
+	f.position = end
+	return nil
+}
+
+// explain returns the error for a stream that has ended. If a write is to blame, it first waits for those before it.
+func (f *feed) explain(ctx context.Context, err error) error {
+	if ctx.Err() != nil || source.IsUnavailable(err) || errors.Is(err, psync.ErrNeedsCopy) {
+		return sourceError(err)
+	}
+	_ = f.writer.AwaitApplied(ctx, f.master.Name, f.position.Offset) // the write is the cause in any case
+	return stuckError{sourceError(err)}
+}
+
+// acknowledge tells the master what has been applied. So its clients' WAIT counts only what the cluster has synced.
+func (f *feed) acknowledge(ctx context.Context) error {
+	for offset := int64(-1); ; {
+		if err := f.writer.AwaitApplied(ctx, f.master.Name, offset+1); err != nil {
+			return err
+		}
+		offset, _ = f.writer.Applied(f.master.Name)
+		f.link.Applied(offset)
+	}
+}
+
+// measureLag asks the master for its offset now and then, and times how long the target takes to reach it.
+func (f *feed) measureLag(ctx context.Context) error {
+	client, disconnect := source.Connect(ctx, f.master.Options)
+	defer disconnect()
+	for s := (sample{}); ctx.Err() == nil; notify.Sleep(ctx, sampleInterval) {
+		mark, err := askMark(ctx, client)
+		if err != nil || mark.ID != f.link.Start().ID {
+			// The offset is unknown, or belongs to another stream. What has been read is the next best.
+			mark.Offset = f.read.Load().offset
+		}
+		s.offset, s.taken, s.applied = mark.Offset, time.Now(), time.Time{}
+		f.sample.Store(s)
+		if f.writer.AwaitApplied(ctx, f.master.Name, s.offset) == nil {
+			s.applied, s.caughtUp = time.Now(), true
+			f.sample.Store(s)
+		}
+	}
+	return ctx.Err()
+}
+
+// askMark returns the end of the master's stream, by a connection of its own.
+func (f *feed) askMark(ctx context.Context) (source.Mark, error) {
+	client, disconnect := source.Connect(ctx, f.master.Options)
+	defer disconnect()
+	return askMark(ctx, client)
+}
+
+// askMark returns the end of a master's stream.
+func askMark(ctx context.Context, client *redis.Client) (source.Mark, error) {
+	info, err := client.InfoMap(ctx, "replication").Result()
+	if err != nil {
+		return source.Mark{}, err
+	}
+	offset, err := strconv.ParseInt(info["Replication"]["master_repl_offset"], 10, 64)
+	if err != nil {
+		return source.Mark{}, fmt.Errorf("reading its replication offset: %w", err)
+	}
+	return source.Mark{ID: info["Replication"]["master_replid"], Offset: offset}, nil
+}

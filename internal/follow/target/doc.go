@@ -1,0 +1,20 @@
+// Package target is the side of a follower that talks to the Tenure cluster, by the IMPORT commands.
+//
+// A [Cluster] knows the cluster's identity, its limits, and the addresses that lead to it. A [Control] sends
+// the single commands, such as IMPORT BEGIN. A [Writer] sends the data. Each may send any command twice, so
+// both wait out a failover or an outage by trying one address after another.
+//
+// # The writer
+//
+// The writer is given units, each of which is a transaction of the source, or one command. It encodes a unit at
+// once, into the newest batch of its source that has not been sent (queue.go). So a batch is as large as what
+// arrived while earlier ones were on their way, and it never waits for more.
+//
+// Each batch is one IMPORT APPLY transaction with the next serial, and stays in the queue until the cluster has
+// answered. A new connection begins by sending the whole queue again. The cluster skips the serials that it has
+// applied, so nothing applies twice.
+//
+// If the cluster refuses a batch, the writer splits it in two, until the halves are accepted or one unit is to
+// blame. That gives each later batch a new serial, which is safe only if no copy with the old serial can still
+// arrive. So nothing is sent behind a batch that may be refused for its cost, until it has been answered.
+package target

@@ -1,0 +1,223 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+)
+
+const (
+	// window is how many transactions may be unanswered.
+	window = 4
+	// A queue takes no further batch while it has so many, or so many bytes.
+	maxQueuedBatches = 16
+	maxQueuedBytes   = 8 << 20
+)
+
+var errCannotSplit = errors.New("it refused a transaction just after a lost connection, so that the transaction cannot safely be split")
+
+// A queue is the batches that the cluster has not answered, in order. Any goroutine may use it.
+type queue struct {
+	limits limits
+
+	mu      sync.Mutex
+	changed chan struct{} // nil while nobody waits
+	batches []*batch
+	serial  int64               // of the latest batch that was answered
+	sealed  int                 // how many batches have been sent, and so take no more units
+	held    bool                // no further batch may be sealed
+	closed  bool                // the cluster has been cut over, so further units are dropped
+	bare    map[string]Position // positions that are later than that of their source's last unit
+	applied map[string]int64    // for each source whose copy is whole, the offset up to which its writes have been applied
+}
+
+// await waits until ready reports true. The caller holds the lock, and so does ready.
+func (q *queue) await(ctx context.Context, ready func() bool) error {
+	for !ready() {
+		if q.changed == nil {
+			q.changed = make(chan struct{})
+		}
+		changed := q.changed
+		q.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		q.mu.Lock()
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (q *queue) wake() {
+	if q.changed != nil {
+		close(q.changed)
+		q.changed = nil
+	}
+}
+
+// newest returns the index of the source's newest batch in the current copy, or -1.
+func (q *queue) newest(source string) int {
+	for i, b := range slices.Backward(q.batches) {
+		if b.restart != nil {
+			break
+		}
+		if b.source == source {
+			return i
+		}
+	}
+	return -1
+}
+
+func (q *queue) hasRoom() bool {
+	size := 0
+	for _, b := range q.batches {
+		size += len(b.body)
+	}
+	return len(q.batches) < maxQueuedBatches && size < maxQueuedBytes
+}
+
+// add puts a unit in the newest batch of its source, or waits for room for a new one.
+func (q *queue) add(ctx context.Context, u Unit, restart []string) error {
+	size, selects, err := q.limits.measure(u)
+	if err != nil {
+		return err
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	delete(q.bare, u.Source)
+	if i := q.newest(u.Source); restart == nil && i >= q.sealed && q.limits.allowBatch(q.batches[i].load.plus(size).plus(selecting)) {
+		q.batches[i].add(u, size, selects)
+		return nil
+	}
+	if err := q.await(ctx, func() bool { return q.closed || q.hasRoom() }); err != nil || q.closed {
+		return err
+	}
+	b := &batch{source: u.Source, restart: restart}
+	b.add(u, size, selects)
+	q.batches = append(q.batches, b)
+	q.wake()
+	return nil
+}
+
+// addBare queues the positions that no unit has brought, as far as there is room.
+func (q *queue) addBare() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for source, position := range q.bare {
+		if q.hasRoom() {
+			b := &batch{source: source}
+			b.add(Unit{After: position}, load{}, false)
+			q.batches = append(q.batches, b)
+			delete(q.bare, source)
+			q.wake()
+		}
+	}
+}
+
+// pass notes that a source's stream has no further write up to a position.
+func (q *queue) pass(source string, position Position) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.bare[source] = position
+	if i := q.newest(source); i >= 0 {
+		q.batches[i].passed = position.Offset
+		return
+	}
+	q.applied[source] = position.Offset
+	q.wake()
+}
+
+// firstSerial returns the serial of the oldest batch, which may be yet to come.
+func (q *queue) firstSerial() int64 {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.serial + 1
+}
+
+// take waits until the batch with that serial may be sent, and counts it as sent.
+func (q *queue) take(ctx context.Context, serial int64) (*batch, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	var i int
+	err := q.await(ctx, func() bool {
+		i = int(serial - q.serial - 1)
+		if i >= min(len(q.batches), window) || q.held && i >= q.sealed {
+			return false
+		}
+		return i == 0 || q.batches[i-1].load.costly == 0 || !q.batches[i-1].divisible()
+	})
+	if err != nil {
+		return nil, err
+	}
+	q.sealed = max(q.sealed, i+1)
+	q.batches[i].unanswered++
+	return q.batches[i], nil
+}
+
+// done removes the oldest batch, which has been applied.
+func (q *queue) done() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	b := q.batches[0]
+	if b.position().ID != "" {
+		q.applied[b.source] = b.passed
+	}
+	q.batches = slices.Delete(q.batches, 0, 1)
+	q.serial++
+	q.sealed--
+	q.wake()
+}
+
+// refused notes that one copy of a batch will never be applied.
+func (q *queue) refused(b *batch) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	b.unanswered--
+}
+
+// splitOldest splits the oldest batch. Nothing may be sending.
+func (q *queue) splitOldest() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if slices.ContainsFunc(q.batches[1:], func(b *batch) bool { return b.unanswered > 0 }) {
+		return errCannotSplit
+	}
+	first, second := q.batches[0].split()
+	q.batches = slices.Replace(q.batches, 0, 1, first, second)
+	q.sealed++
+	return nil
+}
+
+// waitUntil waits for a condition on the queue.
+func (q *queue) waitUntil(ctx context.Context, ready func() bool) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.await(ctx, ready)
+}
+
+// hold stops, or resumes, the sending of batches that have never been sent.
+func (q *queue) hold(held bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.held = held
+	q.wake()
+}
+
+// close drops all further units.
+func (q *queue) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+	q.wake()
+}
+
+func (q *queue) forgetOffsets() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	clear(q.applied)
+	clear(q.bare)
+}

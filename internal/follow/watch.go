@@ -1,0 +1,64 @@
+package follow
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tenuredb/tenure/internal/follow/target"
+	"github.com/tenuredb/tenure/internal/notify"
+	"github.com/tenuredb/tenure/internal/rediserr"
+)
+
+// watchInterval is how often the status is read. A read writes nothing to the cluster's log.
+const watchInterval = 20 * time.Millisecond
+
+// watch answers requests to cut over, until it has granted one or the cluster no longer follows by this run.
+func (f *Follower) watch(ctx context.Context) error {
+	control := f.cluster.NewControl()
+	defer control.Close()
+	for ; ; notify.Sleep(ctx, watchInterval) {
+		status, err := control.Status(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil:
+			return targetError(err)
+		case status.Run != f.run && status.Mode != target.Off:
+			return ErrTakenOver
+		case status.Mode == target.Aborted:
+			f.phase.Store(untouched)
+			return ErrAborted
+		case status.Mode != target.Following:
+			f.phase.Store(untouched)
+			return ErrNotFollowing
+		case status.Request == "":
+			continue
+		}
+		if err := f.answer(ctx, control, status.Request); err != nil {
+			return err
+		}
+	}
+}
+
+// answer grants a request or refuses it. It returns nil if the run goes on.
+func (f *Follower) answer(ctx context.Context, control *target.Control, token string) error {
+	cut, refusal := f.awaitCut(ctx)
+	if refusal == nil {
+		f.phase.Store(cuttingOver)
+		refusal = f.writer.Finish(ctx, control, token)
+		if refusal == nil {
+			return cut.checkNothingLost(ctx)
+		}
+		f.phase.Store(inCharge)
+	}
+	if ctx.Err() != nil || errors.Is(refusal, errStillApplying) { // the request will be seen again, unless it has ended
+		return nil
+	}
+	f.Observer.Warn("a cut-over was refused: " + refusal.Error())
+	err := control.Refuse(ctx, f.run, token, refusal.Error())
+	if err != nil && ctx.Err() == nil && rediserr.KindOf(err) != rediserr.NotFollowing {
+		return targetError(err)
+	}
+	return nil
+}
