@@ -117,7 +117,7 @@ func TestEachUnitAppliesOnceAndInOrderThroughFaults(t *testing.T) {
 		t.Fatalf("got %v, after the faults %v", err, met)
 	}
 	for key, value := range want {
-		s.expect(int(key[0]-'0'), "GET "+key[1:], strconv.Quote(value))
+		s.expect(int(key[0]-'0'), "GET "+key[1:], value)
 	}
 	status, err := s.control.Status(s.ctx)
 	if err != nil || status.Sources["a"].Offset != 1999 || status.Sources["b"].Offset != 2000 || !status.Whole() {
@@ -158,8 +158,8 @@ func TestACostlyBatchIsSplitBetweenUnits(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.expect(0, "LLEN l", "15")
-	s.expect(1, "LINDEX l 14", `"29"`)
-	s.expect(5, "GET n", `"30"`)
+	s.expect(1, "LINDEX l 14", "29")
+	s.expect(5, "GET n", "30")
 }
 
 func TestBatchesBehindOneThatIsTooLargeGetNewSerials(t *testing.T) {
@@ -177,7 +177,7 @@ func TestBatchesBehindOneThatIsTooLargeGetNewSerials(t *testing.T) {
 	if err := s.finish(); err != nil {
 		t.Fatal(err)
 	}
-	s.expect(0, "GET n", `"300"`)
+	s.expect(0, "GET n", "300")
 }
 
 func TestNoSerialChangesWhileACopyWithTheOldOneMayArrive(t *testing.T) {
@@ -211,7 +211,7 @@ func TestARefusedCommandIsNamedAndAllBeforeItApplies(t *testing.T) {
 	if want := `cannot copy db 3, command "JSON.SET", first argument "doc": ERR unknown command`; err == nil || !strings.HasPrefix(err.Error(), want) {
 		t.Errorf("got %v, want %s", err, want)
 	}
-	s.expect(3, "GET n", `"13"`)
+	s.expect(3, "GET n", "13")
 }
 
 func TestAUnitOverALimitIsRefusedAtOnce(t *testing.T) {
