@@ -10,12 +10,25 @@ type importCmd struct {
 	Source sourceFlags `embed:""`
 	Remote remoteFlags `embed:""`
 
+	Follow  bool `env:"-" xor:"following" help:"Copy as a replica of the source, and keep applying its writes until the cut-over. Meanwhile the cluster serves only reads."`
+	CutOver bool `env:"-" xor:"following" help:"Once the source takes no more writes, have the running --follow apply the last ones and let the cluster take writes."`
+	Abort   bool `env:"-" xor:"following" help:"Stop following now, however much has been copied. The cluster keeps its keys, and takes writes."`
+
 	Prune bool `env:"-" help:"Also delete the target's keys and libraries that the source does not have."`
 }
 
 func (c *importCmd) Run(ctx context.Context) error {
-	if c.Source.From == "" {
+	switch {
+	case c.Prune && (c.CutOver || c.Abort):
+		return errors.New("--cut-over and --abort delete nothing: leave out --prune")
+	case c.CutOver:
+		return c.cutOver(ctx)
+	case c.Abort:
+		return c.abort(ctx)
+	case c.Source.From == "":
 		return errors.New("missing flags: --from=URL")
+	case c.Follow:
+		return c.follow(ctx)
 	}
 	return c.scan(ctx)
 }
