@@ -101,7 +101,9 @@ XREADGROUP GROUP workers ada STREAMS nacked:PART >
 XNACK nacked:PART workers FAIL IDS 1 4102444800000
 PFADD sketch:PART a b c
 GEOADD places:PART 13.4 52.5 berlin
-SETBIT bits:PART 100 1`
+SETBIT bits:PART 100 1
+IMPORT BEGIN PART old:6379 FORCE
+IMPORT ABORT`
 
 func listing(t *testing.T, addr string) string {
 	t.Helper()

@@ -222,7 +222,9 @@ func TestEveryCommandKeepsToItsCost(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range []string{"object|idletime", "object|freq", "evalsha", "evalsha_ro", "backup|commit"} { // their examples are refusals
+	for _, name := range []string{ // their examples are refusals
+		"object|idletime", "object|freq", "evalsha", "evalsha_ro", "backup|commit", "import|apply", "import|request", "import|refuse", "import|finish",
+	} {
 		succeeded[command.Lookup(name)] = true
 	}
 	for _, spec := range fsmtest.Specs() {

@@ -42,6 +42,7 @@ func TestWriteGolden(t *testing.T) {
 		}
 	}
 	expect(t, "held expiries in the snapshot", saved.Progress().Held, 6)
+	expect(t, "following mode in the snapshot", saved.Progress().Following, true)
 	expect(t, "waiting lists in the snapshot", saved.WaitingLists() > 0, true)
 	if err := errors.Join(writeZipped("log", encoded), writeZipped("snapshot", snapshot(saved))); err != nil {
 		t.Fatal(err)
@@ -54,7 +55,7 @@ func TestWriteGolden(t *testing.T) {
 func showcase(m *fsm.Machine) []record {
 	id, now := m.LastBatch("n1"), m.Progress().Time
 	id.Seq++
-	b := batch(id, "SELECT 3", "CONFIG SET notify-keyspace-events AnocKESTIV", "SCRIPT LOAD "+knownScript,
+	b := batch(id, "IMPORT ABORT", "SELECT 3", "CONFIG SET notify-keyspace-events AnocKESTIV", "SCRIPT LOAD "+knownScript,
 		"SET string v EX 100", "SET overdue v PX 1",
 		"HSETEX hash EX 100 FIELDS 1 f v", "HSET large-hash"+manyFields(), "HPEXPIRE large-hash 1 FIELDS 1 7",
 		"RPUSH list b a b", "RPUSH large-list"+manyFields(), "SADD set b a", "SADD large-set"+manyFields(),
@@ -79,7 +80,9 @@ func showcase(m *fsm.Machine) []record {
 	b.Pipelines[0].Calls = append(b.Pipelines[0].Calls, parse([]string{"FUNCTION", "LOAD", "REPLACE", "#!lua name=plain\n" + knownScript}))
 	first := rehearse(m, fsm.Entry{Term: 1, Time: now, Limits: limits, Batches: []fsm.Batch{b}})
 	id.Seq++
-	second := fsm.Entry{Term: 1, Time: now + 2, Limits: limits, MaxMemory: 1, Batches: []fsm.Batch{batch(id, "SELECT 3", "DEL fed:string fed:hash fed:fields fed:zset fed:stream", remove)}}
+	last := batch(id, "SELECT 3", "DEL fed:string fed:hash fed:fields fed:zset fed:stream", remove,
+		"IMPORT BEGIN golden old:6379 FORCE", "EXEC IMPORT APPLY golden 1 SOURCES 2 a b AT b id 7 3", "IMPORT REQUEST token 100", "IMPORT REFUSE golden token busy")
+	second := fsm.Entry{Term: 1, Time: now + 2, Limits: limits, MaxMemory: 1, Batches: []fsm.Batch{last}}
 	return []record{{entry: first.Encode()}, {entry: second.Encode()}}
 }
 

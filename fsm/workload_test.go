@@ -108,6 +108,8 @@ type workload struct {
 	boot  uint64
 	// restored is how much of smallBackup has been sent.
 	restored int
+	// imported counts the calls of importStep.
+	imported int
 	// token is that of a lease which was held lately.
 	token string
 }
@@ -188,6 +190,8 @@ func (w *workload) entry() fsm.Entry {
 				p.User = acl.ID(w.IntN(5))
 			} else if w.index > 20 && w.oneIn(25) {
 				p.Calls = append(p.Calls, w.restoreStep())
+			} else if w.isImportDue() {
+				p.Calls = append(p.Calls, w.importStep()...)
 			}
 			batch.Pipelines = append(batch.Pipelines, p)
 		}

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -51,6 +52,7 @@ var (
 		{"Errorstats", (*report).errorsSection},
 		{"Latencystats", (*report).latencySection},
 		{"Raft", (*report).raftSection},
+		{"Import", (*report).importSection},
 		{"Cluster", (*report).clusterSection},
 		{"Keyspace", (*report).keyspaceSection},
 	}
@@ -177,6 +179,14 @@ func (r *report) persistenceSection() {
 	r.field("aof_rewrite_in_progress", bit(saving || snapshot.InProgress))
 	r.field("aof_last_bgrewrite_status", outcome)
 	r.field("aof_last_write_status", "ok") // a node that cannot write its log stops
+}
+
+// importSection describes following mode.
+func (r *report) importSection() {
+	state := r.stats().Import
+	r.field("import_stage", cmp.Or(state.Stage, "none"))
+	r.field("import_from", state.From)
+	r.field("import_last_write_ms", state.AppliedAt)
 }
 
 // keyspaceSection counts overdue keys too until they are deleted, as Redis does. Parsers expect

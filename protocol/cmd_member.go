@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
@@ -23,9 +24,18 @@ type ClusterReport struct {
 	Clock   raftnode.ClockState `json:"clock"`
 	Members []MemberReport      `json:"members"`
 
+	// Import is nil unless the cluster follows a source.
+	Import *ImportReport `json:"import,omitempty"`
+
 	// These need an operator's attention.
 	Foreign     []raftnode.ForeignNode       `json:"foreign_nodes,omitempty"`
 	Differences []raftnode.SettingDifference `json:"differing_settings,omitempty"`
+}
+
+// ImportReport describes following mode.
+type ImportReport struct {
+	From  string `json:"from"`
+	Stage string `json:"stage"` // copying, following or diverged
 }
 
 // MemberReport describes one member.
@@ -52,6 +62,7 @@ type MemberReport struct {
 // A memberNode knows and changes the members of its cluster.
 type memberNode interface {
 	statusNode
+	Stats() fsm.Stats
 	// MemberStats asks the members about their data, and returns the answers by member ID.
 	MemberStats(ctx context.Context) map[string]raftnode.MemberStats
 	Remove(ctx context.Context, name string) error
@@ -74,7 +85,11 @@ var memberCommands = family(func(c *conn) memberCmd { return memberCmd{c.server.
 
 func (c memberCmd) list(command.Call) reply.Value {
 	answers := c.node.MemberStats(c.ctx)
-	text, err := json.Marshal(newClusterReport(c.node.Status(), answers))
+	report := newClusterReport(c.node.Status(), answers)
+	if state := c.node.Stats().Import; state.Stage != "" {
+		report.Import = &ImportReport{From: state.From, Stage: state.Stage}
+	}
+	text, err := json.Marshal(report)
 	if err != nil {
 		panic(err) // the report holds only strings, numbers and booleans
 	}

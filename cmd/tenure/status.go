@@ -84,6 +84,9 @@ func printStatus(r protocol.ClusterReport) error {
 			fmt.Printf("\nThe disk of %s is nearly full.\n", m.Name)
 		}
 	}
+	if r.Import != nil {
+		fmt.Printf("\nThe cluster imports from %s (%s). It refuses writes until tenure import --cut-over or --abort.\n", r.Import.From, r.Import.Stage)
+	}
 	printHolds(r)
 	for _, difference := range r.Differences {
 		fmt.Printf("\nThe members differ: %s.\n", difference)
