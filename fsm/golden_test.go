@@ -52,6 +52,10 @@ var goldens = []golden{
 		"format7", 2502, "5b5d93baa5df15e8225d77a48c61572773c5ce89", "ffdf23b04002d4ce3abf3165950f363d7b666707",
 		"69be8dcce7d8c63dfb40a08130dbe71ad6fcd4830e4b82cb2b47fa79a3b02ff0",
 	},
+	{
+		"format8", 2502, "6e3b5f70032bf8dcc31ac571bc3e74382deff4af", "48607bdafd2a34036d954815ab4426307904b51e",
+		"df04d5c297e492abd1143cb3c2f76e226c3683fbbe9f4e96ddf1c827ad7a3ed6",
+	},
 }
 
 type golden struct {
