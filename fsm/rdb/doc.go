@@ -14,6 +14,9 @@
 // The decoder checks all that it can without remembering the elements. Its caller must look for
 // duplicates, and match a group's pending entries with their owners.
 //
+// A [File] reads a whole file of any version, record by record, and no byte past its end. Where a payload would be
+// refused, it skips the value and reads on: a module's value, an array, or one that is over a limit.
+//
 // # Writing
 //
 // An [Encoder] writes a value from iterators, in the oldest layout that holds it. It does not compress,
