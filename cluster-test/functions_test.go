@@ -71,7 +71,7 @@ func TestImportCopiesLibrariesOrSaysWhyNot(t *testing.T) {
 	loadFunction(t, target, "replaced", "return 'old'")
 	loadFunction(t, target, "own", "return 'old'")
 
-	startImport(t, "redis://reader:pw@"+source, target.Addr).expect(0, "no library of functions will be copied")
+	startImport(t, "redis://reader:pw@"+source, target.Addr).expect(1, "could not copy the libraries", "+function|list")
 	target.Expect("FCALL replaced 0", "old")
 	startImport(t, source, target.Addr).expect(1, "libraries of functions: 1 copied, 1 not copied", "library rival: ERR Function own already exists")
 	target.Expect("FCALL replaced 0", "imported")

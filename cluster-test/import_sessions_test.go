@@ -52,7 +52,7 @@ func TestImportAndTheOtherToolsRenewNothing(t *testing.T) {
 	expectDeadlines(to, "of the copies")
 
 	t.Log("the source's user may not send CLIENT NO-TOUCH")
-	const reader = "ACL SETUSER reader on >pw ~* +@read +info +time +select +multi +exec"
+	const reader = "ACL SETUSER reader on >pw ~* +@read +info +time +select +multi +exec +function|list"
 	from.Expect(reader, "OK")
 	from.Pipeline("SELECT 1", "EXPIRY POLICY SET capped: LIFETIME 86400000", "SET capped:k v")
 	asReader := "redis://reader:pw@" + from.Addr

@@ -78,16 +78,21 @@ func TestImportCutsAStreamToTheTargetsLimitsAndNamesWhatIsOver(t *testing.T) {
 	expectContents(t, to.Addr, want)
 }
 
-func TestImportCopiesNackedEntriesAndSettingsAndWarnsOfIdempotentIDs(t *testing.T) {
+func TestImportCopiesNackedEntriesSettingsAndIdempotentIDs(t *testing.T) {
 	t.Parallel()
 	from, to := importSource(t), loneNode(t)
 	source := openSession(t, from)
 	fillQueue(source, 4)
 	source.lines("XNACK k g FAIL IDS 2 1-1 2-1", "XNACK k g FATAL IDS 1 4-1", "XDEL k 2-1",
-		"XCFGSET k IDMP-DURATION 7000 IDMP-MAXSIZE 5", "XADD k IDMP p m * f v", "XADD plain 1 f v")
-	output := startImport(t, from, to.Addr).expect(0, "2 copied", `warning: db 0, key "k": its idempotent IDs (1) were not copied`)
-	if strings.Contains(output, `"plain"`) {
-		t.Errorf("the import names a stream that it copied whole:\n%s", output)
+		"XCFGSET k IDMP-DURATION 7000 IDMP-MAXSIZE 5", "XADD plain 1 f v")
+	messages := [][]string{strings.Fields("XADD k IDMP p m * f v"), strings.Fields("XADD k IDMP p deleted * f v"), strings.Fields("XADD k IDMPAUTO q * f v")}
+	ids := source.all(messages...)
+	source.do("XDEL", "k", ids[1].Text)
+	startImport(t, from, to.Addr).expect(0, "2 copied")
+	for i, id := range openSession(t, to.Addr).all(messages...) {
+		if id.Text != ids[i].Text {
+			t.Errorf("a repeat of %q got %s, want %s", messages[i], id.Text, ids[i].Text)
+		}
 	}
 	expectContents(t, to.Addr, contents(t, from))
 	stream := byName(openSession(t, to.Addr).do("XINFO", "STREAM", "k", "FULL"))
@@ -95,6 +100,20 @@ func TestImportCopiesNackedEntriesAndSettingsAndWarnsOfIdempotentIDs(t *testing.
 	if duration, size := stream["idmp-duration"].Int, stream["idmp-maxsize"].Int; duration != 7000 || size != 5 || nacked != 3 {
 		t.Errorf("the copy has IDMP-DURATION %d, IDMP-MAXSIZE %d and %d nacked entries", duration, size, nacked)
 	}
+}
+
+func TestImportFailsIfItLeavesOutIdempotentIDs(t *testing.T) {
+	t.Parallel()
+	from, to := importSource(t), loneNode(t)
+	openSession(t, from).lines("XADD k IDMP p m * f v")
+	garbling := relay(t, listenAnywhere(t), from, func(args []string) []string {
+		if args[0] == "DUMP" {
+			args[0] = "ECHO"
+		}
+		return args
+	})
+	startImport(t, garbling, to.Addr).expect(1, `left out: db 0, key "k": its idempotent IDs`, "copied 1 of the keys only in part")
+	to.Expect("XLEN k", "1")
 }
 
 func TestImportOfWhatOnlyRedisHasInAStream(t *testing.T) {

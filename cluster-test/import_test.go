@@ -391,7 +391,7 @@ func TestImportRefusesTheWrongKindOfRedis(t *testing.T) {
 	t.Parallel()
 	clustered := realRedis(t, "--cluster-enabled", "yes", "--cluster-port", strings.Split(harness.FreeAddr(t), ":")[1])
 	to := loneNode(t)
-	startImport(t, clustered, to.Addr).expect(1, "Cluster mode is not supported")
+	startImport(t, clustered, to.Addr).expect(1, "the source", "slot")
 	startImport(t, to.Addr, realRedis(t)).expect(1, "the target: it is not a Tenure node")
 }
 

@@ -2,49 +2,112 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/tenuredb/tenure/internal/follow/target"
 	"github.com/tenuredb/tenure/internal/importer"
 )
 
+// examine finds and examines the source's masters and the target.
+func (f sourceFlags) examine(ctx context.Context, remote remoteFlags) (*importer.Plan, error) {
+	finder, layout, to, err := f.findBoth(ctx, remote)
+	if err != nil {
+		return nil, err
+	}
+	return importer.Examine(ctx, finder, layout, *to)
+}
+
 // scan copies a running server by ordinary commands.
 func (c *importCmd) scan(ctx context.Context) error {
-	from, to, err := c.Source.connectBoth(ctx, c.Remote)
+	plan, err := c.Source.examine(ctx, c.Remote)
+	if err == nil {
+		err = c.checkScannable(ctx, plan)
+	}
+	if err == nil {
+		err = printWarnings(ctx, plan)
+	}
 	if err != nil {
 		return orInterrupted(ctx, err)
 	}
-	plan, err := importer.Prepare(ctx, *from, *to)
-	if err != nil {
+	var shortfalls []error // these do not stop the import
+	refused, err := c.importLibraries(ctx, plan)
+	switch {
+	case errors.Is(err, importer.ErrLibrariesUnlisted):
+		shortfalls = append(shortfalls, fmt.Errorf("could not copy the libraries: %w", err))
+	case err != nil:
 		return orInterrupted(ctx, err)
+	case refused > 0:
+		shortfalls = append(shortfalls, fmt.Errorf("could not copy %d of the libraries", refused))
 	}
-	for _, warning := range plan.Warnings {
-		fmt.Fprintln(os.Stderr, "warning:", warning)
-	}
-	refused, err := importLibraries(ctx, plan)
-	if err != nil {
-		return orInterrupted(ctx, err)
-	}
-	bar := newProgress("importing", max(1, plan.Keys), progressbar.OptionSetItsString("keys"))
+
+	bar := newProgress("importing", max(1, plan.Source.Keys()), progressbar.OptionSetItsString("keys"))
 	totals, err := plan.Run(ctx, importProgress{bar})
 	_ = bar.Clear()
 	fmt.Printf("%d copied, %d expired or deleted meanwhile, %d not copied\n", totals.Copied, totals.Vanished, totals.Skipped)
+	if err != nil {
+		return fmt.Errorf("%w\nThe import is incomplete, but no key is half copied. It is safe to run it again", orInterrupted(ctx, err))
+	}
+	if totals.Skipped > 0 {
+		shortfalls = append(shortfalls, fmt.Errorf("could not copy %d of the keys", totals.Skipped))
+	}
+	if totals.Partial > 0 {
+		shortfalls = append(shortfalls, fmt.Errorf("copied %d of the keys only in part", totals.Partial))
+	}
+	if c.Prune {
+		shortfalls = append(shortfalls, prune(ctx, plan))
+	}
+	return errors.Join(shortfalls...)
+}
+
+// checkScannable fails if the import must not begin.
+func (c *importCmd) checkScannable(ctx context.Context, plan *importer.Plan) error {
+	client := plan.TargetClient(ctx)
+	defer client.Close()
+	status, err := importer.ReadFollowing(ctx, client)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%w\nThe import is incomplete, but no key is half copied. It is safe to run it again", orInterrupted(ctx, err))
-	case totals.Skipped > 0:
-		return fmt.Errorf("could not copy %d of the keys", totals.Skipped)
-	case refused > 0:
-		return fmt.Errorf("could not copy %d of the libraries", refused)
+		return err
+	case status.Mode == target.Following:
+		return fmt.Errorf("the cluster is following %s, and takes no other writes. Go on with --follow, or end that with --cut-over or --abort", status.From)
+	case c.Prune:
+		return errors.Join(plan.Source.CheckPrunable(), plan.CheckPolicies())
 	}
-	return nil
+	return plan.CheckPolicies()
+}
+
+// printWarnings prints those of the plan, and names the source's databases whose keys will be renewed by being read.
+func printWarnings(ctx context.Context, plan *importer.Plan) error {
+	for _, warning := range plan.Warnings {
+		fmt.Fprintln(os.Stderr, "warning:", warning)
+	}
+	renewals, err := plan.Source.Renewals(ctx)
+	for _, warning := range renewals {
+		fmt.Fprintln(os.Stderr, "warning: the source's", warning)
+	}
+	return err
 }
 
 // importLibraries copies the libraries of functions, says what became of them, and counts those that were refused.
-func importLibraries(ctx context.Context, plan *importer.Plan) (int, error) {
-	copied, refused, err := plan.CopyLibraries(ctx)
+// It prunes first, because a function that has moved to another library cannot be in both.
+func (c *importCmd) importLibraries(ctx context.Context, plan *importer.Plan) (int, error) {
+	libraries, err := plan.Source.Libraries(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if c.Prune {
+		removed, err := plan.PruneLibraries(ctx, libraries)
+		if removed > 0 {
+			fmt.Printf("libraries of functions: %d pruned\n", removed)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	copied, refused, err := plan.CopyLibraries(ctx, libraries)
 	for _, library := range refused {
 		fmt.Printf("not copied: library %s: %s\n", library.Name, library.Reason)
 	}
@@ -52,6 +115,20 @@ func importLibraries(ctx context.Context, plan *importer.Plan) (int, error) {
 		fmt.Printf("libraries of functions: %d copied, %d not copied\n", copied, len(refused))
 	}
 	return len(refused), err
+}
+
+// prune removes the keys that the source does not have. It follows the copy, so that it also finds those
+// that expired on the source before their turn came.
+func prune(ctx context.Context, plan *importer.Plan) error {
+	removed, unknown, err := plan.Prune(ctx)
+	fmt.Printf("%d pruned\n", removed)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w\nThe pruning is incomplete. It is safe to run the import again", orInterrupted(ctx, err))
+	case unknown > 0:
+		return fmt.Errorf("kept %d of the target's keys unchecked, as the user of one side may not access them", unknown)
+	}
+	return nil
 }
 
 // importProgress is an importer.Observer that draws a progress bar. It ignores failures to draw.
@@ -74,7 +151,7 @@ func (p importProgress) Skipped(db int, key, reason string) {
 
 func (p importProgress) Omitted(db int, key, what string) {
 	_ = p.bar.Clear()
-	fmt.Fprintf(os.Stderr, "warning: db %d, key %s: %s\n", db, quoteKey(key), what)
+	fmt.Printf("left out: db %d, key %s: %s\n", db, quoteKey(key), what)
 }
 
 func quoteKey(key string) string {

@@ -26,8 +26,11 @@ const errForbidden skipError = "the source's user may not read it"
 const sourceRights = "+@read +info +time +select +multi +exec"
 
 func sourceError(err error) error {
-	if rediserr.KindOf(err).Denied() {
+	switch kind := rediserr.KindOf(err); {
+	case kind.Denied():
 		return fmt.Errorf("the source: %w. Its user needs %s", err, sourceRights)
+	case kind == rediserr.Redirected:
+		return fmt.Errorf("the source: %w: %w", err, errMastersChanged)
 	}
 	return fmt.Errorf("the source: %w", err)
 }

@@ -100,12 +100,7 @@ func parseSourceInfo(info map[string]map[string]string) (sourceFacts, error) {
 		stale:    info["Replication"]["master_link_status"] == "down",
 	}
 	keyspace, hasKeyspace := info["Keyspace"]
-	_, isSentinel := info["Sentinel"]
 	switch {
-	case isSentinel && !hasKeyspace:
-		return facts, errors.New("it is a sentinel: give the address of the primary or of a replica")
-	case info["Cluster"]["cluster_enabled"] == "1":
-		return facts, errors.New("it is a node of a Redis Cluster and holds only part of the keys. Cluster mode is not supported")
 	case info["Persistence"]["loading"] == "1":
 		return facts, errors.New("it is still loading its data: try again when it has finished")
 	case !hasKeyspace:

@@ -108,8 +108,6 @@ func TestFieldsKeepTheirOrderAndDeadlines(t *testing.T) {
 
 func TestASourceThatCannotBeListedIsRefused(t *testing.T) {
 	for want, info := range map[string]map[string]map[string]string{
-		"sentinel":      {"Sentinel": {}},
-		"Cluster mode":  {"Keyspace": {}, "Cluster": {"cluster_enabled": "1"}},
 		"still loading": {"Keyspace": {}, "Persistence": {"loading": "1"}},
 		"does not list": {"Server": {}},
 		`for "db"`:      {"Keyspace": {"db": "keys=1"}},

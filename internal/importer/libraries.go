@@ -4,35 +4,57 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
-// A library is a library of functions on the source.
-type library struct{ name, code string }
-
 // A RefusedLibrary is a library of functions that the target would not load.
 type RefusedLibrary struct{ Name, Reason string }
 
-// examineLibraries reads the source's libraries. It warns if the source has the command, but refuses it.
-func (p *Plan) examineLibraries(ctx context.Context, client *redis.Client) error {
+// Libraries are libraries of functions: the code of each, by its name.
+type Libraries map[string]string
+
+// ErrLibrariesUnlisted means that a server has FUNCTION LIST, but refuses it.
+var ErrLibrariesUnlisted = errors.New("it refuses to list its libraries of functions")
+
+// Libraries reads the libraries of all the masters, which must agree on the code of each. It may fail
+// with ErrLibrariesUnlisted.
+func (d *Dataset) Libraries(ctx context.Context) (Libraries, error) {
+	all := Libraries{}
+	for _, m := range d.masters {
+		client := connect(ctx, m.Options, 0)
+		err := all.addFrom(ctx, client)
+		client.Close()
+		if err != nil {
+			return nil, m.blame(err)
+		}
+	}
+	return all, nil
+}
+
+func (l Libraries) addFrom(ctx context.Context, client *redis.Client) error {
 	reply, err := client.Do(ctx, "FUNCTION", "LIST", "WITHCODE").Result()
 	switch rediserr.KindOf(err) {
 	case rediserr.None:
-	case rediserr.UnknownCommand: // it is older than Redis 7
+	case rediserr.UnknownCommand, rediserr.NeedsUpgrade: // it is too old to have any
 		return nil
 	case rediserr.NoReply:
 		return fmt.Errorf("asking for its libraries of functions: %w", err)
 	default:
-		p.Warnings = append(p.Warnings, fmt.Sprintf("no library of functions will be copied, because the source refuses FUNCTION LIST: %v", err))
-		return nil
+		return fmt.Errorf("%w, for which its user needs +function|list: %s", ErrLibrariesUnlisted, err.Error())
 	}
 	var d decoder
 	for _, item := range d.list(reply) {
 		described := d.record(item)
-		p.libraries = append(p.libraries, library{d.text(described["library_name"]), d.text(described["library_code"])})
+		name, code := d.text(described["library_name"]), d.text(described["library_code"])
+		if other, ok := l[name]; ok && other != code {
+			return fmt.Errorf("its masters have different code for the library %s: load the same on all of them", name)
+		}
+		l[name] = code
 	}
 	if d.failed {
 		return errors.New("its reply to FUNCTION LIST is not understood")
@@ -40,21 +62,32 @@ func (p *Plan) examineLibraries(ctx context.Context, client *redis.Client) error
 	return nil
 }
 
-// CopyLibraries loads the libraries that the source had when it was examined. Each replaces the target's
-// library of that name. It goes on after a library that the target refuses. The results are valid even if
-// it returns an error.
-func (p *Plan) CopyLibraries(ctx context.Context) (copied int, refused []RefusedLibrary, _ error) {
+// Names returns the names in order.
+func (l Libraries) Names() []string { return slices.Sorted(maps.Keys(l)) }
+
+// Without returns the libraries whose names other does not have.
+func (l Libraries) Without(other Libraries) Libraries {
+	rest := maps.Clone(l)
+	for name := range other {
+		delete(rest, name)
+	}
+	return rest
+}
+
+// CopyLibraries loads libraries into the target. Each replaces the target's library of that name. It goes on
+// after a library that the target refuses. The results are valid even if it returns an error.
+func (p *Plan) CopyLibraries(ctx context.Context, libraries Libraries) (copied int, refused []RefusedLibrary, _ error) {
 	client := connect(ctx, p.to, 0)
 	defer client.Close()
-	for _, l := range p.libraries {
-		err := client.FunctionLoadReplace(ctx, l.code).Err()
+	for _, name := range libraries.Names() {
+		err := client.FunctionLoadReplace(ctx, libraries[name]).Err()
 		switch rediserr.KindOf(err) {
 		case rediserr.None:
 			copied++
 		case rediserr.NoReply, rediserr.Uncertain:
-			return copied, refused, targetError(fmt.Errorf("loading the library %s: %w", l.name, err))
+			return copied, refused, targetError(fmt.Errorf("loading the library %s: %w", name, err))
 		default:
-			refused = append(refused, RefusedLibrary{l.name, err.Error()})
+			refused = append(refused, RefusedLibrary{name, err.Error()})
 		}
 	}
 	return copied, refused, nil

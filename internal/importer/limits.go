@@ -23,7 +23,10 @@ func (tx transaction) measure() (bytes, args, longest int) {
 
 // check returns a skipError if the target would refuse tx.
 func (l limits) check(tx transaction) error {
-	bytes, args, longest := tx.measure()
+	return l.checkMeasures(tx.measure())
+}
+
+func (l limits) checkMeasures(bytes, args, longest int) error {
 	if err := l.checkString(longest); err != nil {
 		return err
 	}
@@ -41,6 +44,20 @@ func (l limits) checkString(size int) error {
 		return skipError(fmt.Sprintf("it has a string of %d bytes, and the target's --max-string-size is %d", size, l.stringSize))
 	}
 	return nil
+}
+
+// These are about what an import adds to one element or string: the names of the commands, a staging key's, and deadlines.
+const wrappingBytes, wrappingArgs = 160, 8
+
+// CheckElementLimits says why the target would refuse a key that has an element made of these words, if it would.
+func (p *Plan) CheckElementLimits(key string, words []string) error {
+	bytes, args, longest := transaction{words}.measure()
+	return p.target.limits.checkMeasures(bytes+wrappingBytes, args+wrappingArgs, max(longest, len(key)))
+}
+
+// CheckStringLimits is the same for a string of that length.
+func (p *Plan) CheckStringLimits(key string, length int) error {
+	return p.target.limits.checkMeasures(length+wrappingBytes, wrappingArgs, max(length, len(key)))
 }
 
 // merge joins consecutive transactions for as long as the result stays within the limits. Each of the

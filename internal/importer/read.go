@@ -16,7 +16,7 @@ func (s source) read(ctx context.Context, keys []*keyCopy) error {
 			break
 		}
 		if err := s.runStep(ctx, waiting, step); err != nil {
-			return sourceError(err)
+			return s.blame(err)
 		}
 	}
 	for _, k := range keys {
@@ -51,7 +51,7 @@ func (s source) queueRead(ctx context.Context, tx redis.Pipeliner, k *keyCopy, s
 	return q
 }
 
-// runStep runs one step for all the keys. It uses one transaction, so that a key's elements and its
+// runStep runs one step for all the keys. It uses a transaction, so that a key's elements and its
 // deadline are from the same moment.
 func (s source) runStep(ctx context.Context, keys []*keyCopy, step int) error {
 	tx := s.client.TxPipeline()
@@ -59,7 +59,12 @@ func (s source) runStep(ctx context.Context, keys []*keyCopy, step int) error {
 	for i, k := range keys {
 		reads[i] = s.queueRead(ctx, tx, k, step)
 	}
-	cmds, _ := tx.Exec(ctx) // each command has its own error
+	cmds := tx.Cmds()
+	if s.clustered {
+		s.runKeyByKey(ctx, cmds, reads)
+	} else {
+		_, _ = tx.Exec(ctx) // each command has its own error
+	}
 
 	// A key that the user may write but not read passes the probe, and is refused only here. That
 	// discards the whole transaction, so it is run again without such keys.

@@ -5,19 +5,24 @@ import (
 	"fmt"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
 )
 
-// A source is one database of the server that is being copied.
+// A source is one database of a server that is being read.
 type source struct {
 	client        *redis.Client
 	dataTypes     map[string]*dataType
 	queueDeadline deadlineReader
+	clustered     bool              // the server is a master of a Redis Cluster
+	blame         func(error) error // says in an error which side the server is on
 }
 
 // A keyCopy is the state of one attempt to copy a key.
 type keyCopy struct {
 	name           string
+	typeName       string // as TYPE gives it; empty if the user may not ask
 	dataType       *dataType
+	length, bytes  int    // as probed: its elements, or the bytes of a string; and its memory, or 0 if that is unknown
 	firstPageBytes int    // an estimate
 	err            error  // ends the attempt: errVanished, errChanged or a skipError
 	omitted        string // says what the copy lacks, if anything
@@ -33,6 +38,19 @@ type keyCopy struct {
 	stream   *streamReader // nil unless the key is a stream
 }
 
+// scanConcurrently lists the database, and gives each page of names to one of a few workers. It stops at
+// the first error.
+func (s source) scanConcurrently(ctx context.Context, work func(ctx context.Context, names []string) error) error {
+	group, working := errgroup.WithContext(ctx)
+	group.SetLimit(1 + workers) // one more for the scan
+	group.Go(func() error {
+		return s.scan(working, func(names []string) {
+			group.Go(func() error { return work(working, names) })
+		})
+	})
+	return group.Wait()
+}
+
 // scan lists the database, a page of names at a time.
 func (s source) scan(ctx context.Context, visit func(names []string)) error {
 	var cursor uint64
@@ -40,7 +58,7 @@ func (s source) scan(ctx context.Context, visit func(names []string)) error {
 	for {
 		names, next, err := s.client.Scan(ctx, cursor, "", int64(count)).Result()
 		if err != nil {
-			return sourceError(err)
+			return s.blame(err)
 		}
 		bytes := 0
 		for _, name := range names {
@@ -81,7 +99,7 @@ func (s source) probe(ctx context.Context, names []string, target limits) ([]*ke
 	_, _ = pipe.Exec(ctx) // each command has its own error
 	aboutOneKey := func(err error) bool { return keyChanged(err) || isForbiddenKey(err) }
 	if err := firstError(needed, aboutOneKey); err != nil {
-		return nil, sourceError(err)
+		return nil, s.blame(err)
 	}
 	for i, k := range keys {
 		switch {
@@ -91,10 +109,12 @@ func (s source) probe(ctx context.Context, names []string, target limits) ([]*ke
 		case lengths[i].Err() != nil:
 			k.err = errChanged
 		case k.dataType.scalar:
-			k.firstPageBytes = int(lengths[i].Val())
-			k.err = target.checkString(k.firstPageBytes)
+			k.length = int(lengths[i].Val())
+			k.firstPageBytes = k.length
+			k.err = target.checkString(k.length)
 		default:
-			k.count, k.firstPageBytes = firstPage(int(lengths[i].Val()), int(sizes[i].Val()))
+			k.length, k.bytes = int(lengths[i].Val()), int(sizes[i].Val())
+			k.count, k.firstPageBytes = firstPage(k.length, k.bytes)
 		}
 	}
 	return keys, nil
@@ -109,12 +129,12 @@ func (s source) classify(ctx context.Context, names []string) ([]*keyCopy, error
 	}
 	cmds, _ := pipe.Exec(ctx) // each command has its own error
 	if err := firstError(cmds, isForbiddenKey); err != nil {
-		return nil, sourceError(err)
+		return nil, s.blame(err)
 	}
 	keys := make([]*keyCopy, len(names))
 	for i, name := range names {
 		typeName, err := types[i].Result()
-		k := &keyCopy{name: name, dataType: s.dataTypes[typeName]}
+		k := &keyCopy{name: name, typeName: typeName, dataType: s.dataTypes[typeName]}
 		switch {
 		case err != nil:
 			k.err = errForbidden

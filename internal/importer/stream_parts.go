@@ -10,6 +10,7 @@ import (
 //
 //	streamStart
 //	streamSettings, unless they are the defaults
+//	the idempotent IDs
 //	for each group: the group, its consumers, and its pending entries
 //	the entries
 //	streamHeader
@@ -17,12 +18,14 @@ import (
 // Only XCLAIM and XNACK can create a pending entry, and they need an entry to claim, but the source may have deleted
 // or trimmed the real one. So the pending entries are copied while the stream is still empty. Each is
 // claimed on a placeholder entry, which is then trimmed away. Trimming leaves the pending list as it is,
-// and lets the IDs be used again.
+// and lets the IDs be used again. The same goes for XIDMPRECORD and the idempotent IDs.
 type streamPart interface {
 	// write returns the commands that add the part to the stream at key.
 	write(key string) []command
 	// size returns the bytes that the part's strings take.
 	size() int
+	// show describes the part, for those who read a stream without copying it.
+	show() []Element
 }
 
 // streamStart creates an empty stream. It sets the count of entries ever added at once, because that
@@ -113,7 +116,7 @@ func (e streamEntry) size() (bytes int) {
 }
 
 // addStreamParts returns the commands that write parts. After each run of pending entries it removes the
-// placeholders. It uses XTRIM, because XDEL would record a deleted ID below which the last ID cannot be set.
+// placeholders.
 func addStreamParts(key string, parts []element) (commands []command) {
 	isPending := func(i int) bool {
 		_, is := parts[i].part.(pendingEntry)
@@ -122,8 +125,13 @@ func addStreamParts(key string, parts []element) (commands []command) {
 	for i, e := range parts {
 		commands = append(commands, e.part.write(key)...)
 		if isPending(i) && (i+1 == len(parts) || !isPending(i+1)) {
-			commands = append(commands, command{"XTRIM", key, "MAXLEN", "0"}, command{"XSETID", key, "0-0"})
+			commands = append(commands, removePlaceholders(key)...)
 		}
 	}
 	return commands
+}
+
+// removePlaceholders uses XTRIM, because XDEL would record a deleted ID below which the last ID cannot be set.
+func removePlaceholders(key string) []command {
+	return []command{{"XTRIM", key, "MAXLEN", "0"}, {"XSETID", key, "0-0"}}
 }

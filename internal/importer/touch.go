@@ -29,18 +29,15 @@ func withoutTouching(o redis.Options) redis.Options {
 	return o
 }
 
-// spareIdleKeys keeps the import from renewing the source's keys. If the source does not allow that, it
-// warns of each database in which that matters.
-func (p *Plan) spareIdleKeys(ctx context.Context) error {
-	if p.source.noTouch == nil {
-		p.from = withoutTouching(p.from)
-		return nil
+// Renewals returns a warning for each database whose keys would be renewed by being read. That happens only
+// in a Tenure cluster that does not let the user send CLIENT NO-TOUCH.
+func (d *Dataset) Renewals(ctx context.Context) (warnings []string, _ error) {
+	m := d.masters[0]
+	if m.noTouch == nil || m.identity.cluster == "" {
+		return nil, nil
 	}
-	if p.source.identity.cluster == "" {
-		return nil
-	}
-	for _, db := range p.source.databases {
-		client := connect(ctx, p.from, db)
+	for _, db := range m.databases {
+		client := connect(ctx, m.Options, db)
 		list, err := readPolicies(ctx, client)
 		client.Close()
 		has := "has"
@@ -48,15 +45,14 @@ func (p *Plan) spareIdleKeys(ctx context.Context) error {
 		case kind.Denied():
 			has = "may have"
 		case kind == rediserr.UnknownCommand || kind == rediserr.NeedsUpgrade: // it is too old for policies
-			return nil
+			return nil, nil
 		case err != nil:
-			return fmt.Errorf("db %d: %w", db, err)
+			return nil, m.blame(fmt.Errorf("db %d: %w", db, err))
 		case !list.renewOnRead():
 			continue
 		}
-		p.Warnings = append(p.Warnings, fmt.Sprintf(
-			"the source's db %d %s an IDLE policy, whose keys the import will renew by reading them. To prevent that, give its user +client|no-touch: %v",
-			db, has, p.source.noTouch))
+		warnings = append(warnings, fmt.Sprintf(
+			"db %d %s an IDLE policy, whose keys are renewed by being read. To prevent that, give its user +client|no-touch: %v", db, has, m.noTouch))
 	}
-	return nil
+	return warnings, nil
 }

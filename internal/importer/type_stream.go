@@ -30,7 +30,8 @@ type streamReader struct {
 	unread idRange       // of that group's pending list, or of the entries once no group is left
 	// count is how many entries to ask for at once. keyCopy.count cannot serve, because it adapts to
 	// the size of all the parts, and the others are small however large the entries are.
-	count int
+	count    int
+	receipts receiptsWanted
 }
 
 // A listedGroup is a group with the numbers of its consumers and pending entries.
@@ -39,25 +40,27 @@ type listedGroup struct {
 	consumers, pending int64
 }
 
-// readStream is the readStep for a stream. It adds the parts from one step of the streamReader to the
+// readStream returns the readStep for a stream. It adds the parts from one step of the streamReader to the
 // page. It asks for another step while the page has room, so that a small stream fits in one page, and
 // is written in the same transaction as other small keys.
-func readStream(ctx context.Context, tx redis.Pipeliner, k *keyCopy) func() error {
-	if k.stream == nil {
-		k.stream = &streamReader{count: k.count}
-		k.stream.next = k.stream.readHeader
-	}
-	if !k.more {
-		k.page = nil
-	}
-	collect := k.stream.next(ctx, tx, k)
-	return func() error {
-		err := collect()
-		if k.stream.failed {
-			return skipError("the source describes it in a form that is not Redis's")
+func readStream(receipts receiptsWanted) readStep {
+	return func(ctx context.Context, tx redis.Pipeliner, k *keyCopy) func() error {
+		if k.stream == nil {
+			k.stream = &streamReader{count: k.count, receipts: receipts}
+			k.stream.next = k.stream.readHeader
 		}
-		k.more = !k.done && len(k.page) < k.count && sizeOf(k.page) < pageBytes
-		return err
+		if !k.more {
+			k.page = nil
+		}
+		collect := k.stream.next(ctx, tx, k)
+		return func() error {
+			err := collect()
+			if k.stream.failed {
+				return skipError("the source describes it in a form that is not Redis's")
+			}
+			k.more = !k.done && len(k.page) < k.count && sizeOf(k.page) < pageBytes
+			return err
+		}
 	}
 }
 
@@ -110,21 +113,9 @@ func (r *streamReader) begin(k *keyCopy, stream map[string]any) error {
 	}
 	k.addPart(streamStart{r.header.added})
 	if stream["idmp-duration"] != nil { // since Redis 8.6
-		r.takeIdempotency(k, stream)
+		return r.beginIdempotency(k, stream)
 	}
 	return r.beginGroup(k)
-}
-
-// takeIdempotency copies the settings of XCFGSET. No command lists the idempotent IDs themselves.
-func (r *streamReader) takeIdempotency(k *keyCopy, stream map[string]any) {
-	settings := streamSettings{r.number(stream["idmp-duration"]), r.number(stream["idmp-maxsize"])}
-	if settings != defaultStreamSettings {
-		k.addPart(settings)
-	}
-	tracked := r.number(stream["iids-tracked"])
-	if tracked > 0 {
-		k.omitted = fmt.Sprintf("its idempotent IDs (%d) were not copied, so an XADD that repeats one adds its entry again", tracked)
-	}
 }
 
 // beginGroup moves on to the next group, or to the entries if no group is left.

@@ -19,6 +19,17 @@ func readString(target limits) readStep {
 	}
 }
 
+// readStringInPages is the readStep for a string that need not be held in memory all at once.
+func readStringInPages(ctx context.Context, tx redis.Pipeliner, k *keyCopy) func() error {
+	value := tx.GetRange(ctx, k.name, int64(k.cursor), int64(k.cursor)+pageBytes-1)
+	return func() error {
+		k.page = []element{{value: value.Val(), deadline: never}}
+		k.cursor += pageBytes
+		k.done = len(value.Val()) < pageBytes
+		return nil
+	}
+}
+
 func addString(key string, value []element) []command {
 	return []command{setString(key, value, never)}
 }

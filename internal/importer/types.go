@@ -16,6 +16,9 @@ type dataType struct {
 	// steps together read one page, each in a transaction of its own. The last step is repeated for as
 	// long as it sets keyCopy.more.
 	steps []readStep
+	// lookUp reads the elements that k.page names, and drops those that do not exist. It is nil unless
+	// elements have names.
+	lookUp readStep
 	// add returns commands that add elements to a key, which may not exist yet.
 	add func(key string, elements []element) []command
 	// replace may be nil. It returns one command that does the work of DEL, add and PEXPIREAT.
@@ -38,25 +41,25 @@ type element struct {
 
 // dataTypes returns the types that can be copied, by the names that TYPE gives them.
 func dataTypes(source features, target limits) map[string]*dataType {
-	hashSteps := []readStep{scanPairs(redis.Pipeliner.HScan)}
+	hash := &dataType{length: "HLEN", steps: []readStep{scanPairs(redis.Pipeliner.HScan)}, lookUp: lookUpValues("HMGET"), add: addFields}
 	if source.fieldDeadlines {
-		hashSteps = []readStep{scanNames(redis.Pipeliner.HScanNoValues), readFields}
+		hash.steps, hash.lookUp = []readStep{scanNames(redis.Pipeliner.HScanNoValues), readFields}, readFields
 	}
-	setSteps := []readStep{scanNames(redis.Pipeliner.SScan)}
+	set := &dataType{length: "SCARD", steps: []readStep{scanNames(redis.Pipeliner.SScan)}, lookUp: lookUpMembers, add: addMembers}
 	if source.setDeadlines {
-		setSteps = append(setSteps, readSetDeadlines)
+		set.steps, set.lookUp = append(set.steps, readSetDeadlines), readSetDeadlines
 	}
-	zsetSteps := []readStep{scanPairs(redis.Pipeliner.ZScan)}
+	zset := &dataType{length: "ZCARD", steps: []readStep{scanPairs(redis.Pipeliner.ZScan)}, lookUp: lookUpValues("ZMSCORE"), add: addScores}
 	if source.zsetDeadlines {
-		zsetSteps = append(zsetSteps, readScores)
+		zset.steps, zset.lookUp = append(zset.steps, readScores), readScores
 	}
 	return map[string]*dataType{
 		"string": {length: "STRLEN", scalar: true, steps: []readStep{readString(target)}, add: addString, replace: setString},
-		"hash":   {length: "HLEN", steps: hashSteps, add: addFields},
+		"hash":   hash,
 		"list":   {length: "LLEN", steps: []readStep{readItems}, add: addItems},
-		"set":    {length: "SCARD", steps: setSteps, add: addMembers},
-		"zset":   {length: "ZCARD", steps: zsetSteps, add: addScores},
-		"stream": {length: "XLEN", steps: []readStep{readStream}, add: addStreamParts},
+		"set":    set,
+		"zset":   zset,
+		"stream": {length: "XLEN", steps: []readStep{readStream(withReceipts)}, add: addStreamParts},
 	}
 }
 
