@@ -1,13 +1,17 @@
 package protocol
 
 import (
+	"bufio"
 	"context"
+	"encoding/json"
 	"io"
 	"iter"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/export"
+	"github.com/tenuredb/tenure/fsm/rdb"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 )
@@ -20,12 +24,14 @@ const (
 	// data. How much a backup really keeps alive cannot be measured. To charge the worst case to a
 	// client that is reading would refuse every backup larger than MaxClientMemory.
 	idleBackup = time.Minute
+	// exportChunk is how much of an RDB file one BACKUP READ returns.
+	exportChunk = 256 << 10
 )
 
 // A backupNode makes backups.
 type backupNode interface {
-	// Freeze takes a copy of the data, and returns the function that writes it as a backup.
-	Freeze(ctx context.Context) (writeBackup func(io.Writer) error, err error)
+	// Fork takes a copy of the state, with every write that has been acknowledged.
+	Fork(ctx context.Context) (*fsm.Machine, error)
 	Stats() fsm.Stats
 }
 
@@ -43,6 +49,7 @@ type backup struct {
 
 	next   func() (string, bool) // nil while no backup is open
 	stop   func()
+	last   reply.Value // follows the bytes
 	charge *budget.IdleCharge
 }
 
@@ -56,19 +63,23 @@ func (b *backup) open(call command.Call) reply.Value {
 	if err := b.authorizer.reauthorize(call); err != nil {
 		return reply.Err(err)
 	}
+	write, err := parseBackupFormat(call.Args[2:])
+	if err != nil {
+		return reply.Err(err)
+	}
 	select {
 	case b.slots <- struct{}{}:
 	default:
 		return reply.Errorf("ERR a node serves at most %d backups at a time", maxBackups)
 	}
-	write, err := b.node.Freeze(b.ctx)
+	fork, err := b.node.Fork(b.ctx)
 	if err != nil {
 		<-b.slots
 		return reply.Err(err)
 	}
 	b.charge = b.account.ChargeWhenIdle(idleBackup, int(b.node.Stats().Bytes))
 	b.next, b.stop = iter.Pull(func(yield func(string) bool) {
-		_ = write(yieldWriter(yield)) // it fails only when it is stopped
+		b.last = write(fork, yieldWriter(yield))
 	})
 	return reply.OK()
 }
@@ -81,8 +92,9 @@ func (b *backup) read(command.Call) reply.Value {
 	bytes, ok := b.next()
 	if !ok {
 		b.close()
+		return b.last
 	}
-	return reply.BulkOrNull(bytes, ok)
+	return reply.Bulk(bytes)
 }
 
 func (b *backup) close() {
@@ -93,6 +105,41 @@ func (b *backup) close() {
 	b.charge.Cancel()
 	b.next, b.stop, b.charge = nil, nil, nil
 	<-b.slots
+}
+
+// A backupFormat writes a copy of the state, and returns the reply that follows its bytes.
+type backupFormat func(*fsm.Machine, io.Writer) reply.Value
+
+func parseBackupFormat(args command.Args) (backupFormat, error) {
+	if len(args) == 0 {
+		return writeBackup, nil
+	}
+	if len(args) != 2 || command.Keyword(args[0]) != "RDB" {
+		return nil, command.ErrSyntax
+	}
+	reader, err := rdb.ParseRelease(args[1])
+	if err != nil {
+		return nil, reply.Generic.Errorf("%v", err)
+	}
+	return func(m *fsm.Machine, w io.Writer) reply.Value { return writeExport(m, w, reader) }, nil
+}
+
+func writeBackup(m *fsm.Machine, w io.Writer) reply.Value {
+	_ = m.WriteBackup(w) // it fails only when it is stopped
+	return reply.Null()
+}
+
+func writeExport(m *fsm.Machine, w io.Writer, reader rdb.Release) reply.Value {
+	buffered := bufio.NewWriterSize(w, exportChunk)
+	report, err := m.WriteRDB(buffered, export.Options{Reader: reader})
+	if err == nil {
+		err = buffered.Flush()
+	}
+	if err != nil {
+		return reply.Errorf("ERR writing the RDB file: %v", err)
+	}
+	encoded, _ := json.Marshal(report) // it has only strings, numbers and booleans
+	return reply.Array(reply.Bulk(string(encoded)))
 }
 
 // A yieldWriter is an io.Writer that yields each write to an iterator.

@@ -225,8 +225,8 @@ func (n *fakeNode) AwaitUsers(ctx context.Context, known *acl.Users) *acl.Users 
 	return known
 }
 
-func (n *fakeNode) Freeze(context.Context) (func(io.Writer) error, error) {
-	return n.driver.Machine.Fork().WriteBackup, nil
+func (n *fakeNode) Fork(context.Context) (*fsm.Machine, error) {
+	return n.driver.Machine.Fork(), nil
 }
 
 func (n *fakeNode) TransferLead(_ context.Context, name string) (string, error) {

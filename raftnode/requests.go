@@ -93,13 +93,22 @@ func (n *Node) AwaitDeletes(ctx context.Context) error {
 // ClusterDown returns the error for a command that was not tried, with the likely cause.
 func (n *Node) ClusterDown() error { return n.readiness.ClusterDown() }
 
-// Freeze returns a function that writes a backup. The backup has every write that was acknowledged before
-// Freeze was called, and stays the same while more follow.
-func (n *Node) Freeze(ctx context.Context) (write func(io.Writer) error, err error) {
+// Fork returns a copy of the state. It has every write that was acknowledged before Fork was called, and
+// stays the same while more follow.
+func (n *Node) Fork(ctx context.Context) (*fsm.Machine, error) {
 	if err := n.Sync(ctx); err != nil {
 		return nil, err
 	}
-	return n.machine.Fork().WriteBackup, nil
+	return n.machine.Fork(), nil
+}
+
+// Freeze returns a function that writes a [Node.Fork] as a backup.
+func (n *Node) Freeze(ctx context.Context) (write func(io.Writer) error, err error) {
+	fork, err := n.Fork(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return fork.WriteBackup, nil
 }
 
 // Horizon returns a log index that every linearizable read sees, if it begins afterwards. On a follower

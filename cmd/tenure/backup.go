@@ -26,57 +26,74 @@ func (*backupCmd) Help() string {
 }
 
 func (c *backupCmd) Run(ctx context.Context) error {
-	if info, err := os.Stat(c.File); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file: name the file to write", c.File)
-	}
-	if persistence.Owns(c.File) {
-		return fmt.Errorf("%s is part of a node's data directory: name the file to write", c.File)
-	}
-	dir, err := os.Open(filepath.Dir(c.File))
+	var summary string
+	err := writeWhole(c.File, func(file *os.File) error {
+		err := c.Remote.withConn(ctx, func(conn *redis.Conn) error {
+			if err := conn.Do(ctx, "BACKUP", "OPEN").Err(); err != nil {
+				return explainUnknown(err)
+			}
+			_, err := download(ctx, conn, "Backing up", file)
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("no backup was written: %w", err)
+		}
+		summary, _, err = verifyBackup(ctx, file)
+		if errors.Is(err, errInterrupted) {
+			return fmt.Errorf("no backup was written: %w", err)
+		}
+		if err != nil {
+			return fmt.Errorf("no backup was written, as it did not arrive whole: %w", err)
+		}
+		return nil
+	})
 	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	pending, err := renameio.NewPendingFile(c.File, renameio.WithTempDir(dir.Name()), renameio.WithPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = pending.Cleanup() }() // does nothing once the file has been renamed
-
-	err = c.Remote.withConn(ctx, func(conn *redis.Conn) error { return download(ctx, conn, pending) })
-	if err != nil {
-		return fmt.Errorf("no backup was written: %w", err)
-	}
-	summary, _, err := verifyBackup(ctx, pending.File)
-	if errors.Is(err, errInterrupted) {
-		return fmt.Errorf("no backup was written: %w", err)
-	}
-	if err != nil {
-		return fmt.Errorf("no backup was written, as it did not arrive whole: %w", err)
-	}
-	if err := errors.Join(pending.CloseAtomicallyReplace(), dir.Sync()); err != nil {
 		return err
 	}
 	_, err = fmt.Printf("Wrote %s: %s.\n", c.File, summary)
 	return err
 }
 
-func download(ctx context.Context, conn *redis.Conn, to io.Writer) error {
-	if err := conn.Do(ctx, "BACKUP", "OPEN").Err(); err != nil {
-		return explainUnknown(err)
+// writeWhole lets fill write a new file that only its owner can read. If that succeeds, it syncs the file and
+// puts it at path. Otherwise what is at path stays as it was.
+func writeWhole(path string, fill func(*os.File) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file: name the file to write", path)
 	}
-	bar := newProgress("Backing up", -1, progressbar.OptionShowBytes(true))
+	if persistence.Owns(path) {
+		return fmt.Errorf("%s is part of a node's data directory: name the file to write", path)
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir.Name()), renameio.WithPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = pending.Cleanup() }() // does nothing once the file has been renamed
+	if err := fill(pending.File); err != nil {
+		return err
+	}
+	return errors.Join(pending.CloseAtomicallyReplace(), dir.Sync())
+}
+
+// download copies the backup that the connection has open. It returns the array that follows an RDB file.
+func download(ctx context.Context, conn *redis.Conn, activity string, to io.Writer) (trailer []string, _ error) {
+	bar := newProgress(activity, -1, progressbar.OptionShowBytes(true))
 	defer bar.Close()
 	for {
-		chunk, err := conn.Do(ctx, "BACKUP", "READ").Text()
-		if errors.Is(err, redis.Nil) {
-			return nil
+		read := conn.Do(ctx, "BACKUP", "READ")
+		if errors.Is(read.Err(), redis.Nil) {
+			return nil, nil
 		}
-		if err != nil {
-			return err
+		chunk, ok := read.Val().(string)
+		if !ok {
+			return read.StringSlice()
 		}
 		if _, err := io.WriteString(io.MultiWriter(to, bar), chunk); err != nil {
-			return err
+			return nil, err
 		}
 	}
 }

@@ -15,15 +15,15 @@ const restoring = Write | Admin | NoScript
 var backupCommands = []Spec{
 	{
 		Name: "backup", Arity: -2, Flags: TenureOnly, Group: GroupServer,
-		Summary: "What tenure backup and tenure restore send.",
+		Summary: "What tenure backup, tenure export and tenure restore send.",
 	},
 	{
-		Name: "backup|open", Arity: 2, Flags: Admin | NoScript, everyKey: acl.Read, Group: GroupServer,
-		Summary: "Freezes a copy of the data, for this connection to read.",
+		Name: "backup|open", Arity: -2, Flags: Admin | NoScript, everyKey: acl.Read, Group: GroupServer,
+		Syntax: "[RDB release]", Summary: "Freezes a copy of the data, for this connection to read as a backup, or as an RDB file for a release such as redis-7.2.",
 	},
 	{
 		Name: "backup|read", Arity: 2, Flags: Admin | NoScript, everyKey: acl.Read, Group: GroupServer,
-		Summary: "Returns the next bytes of that backup, or null at its end.",
+		Summary: "Returns the next bytes of that backup, or null at its end. An RDB file ends with an array, whose one item says in JSON what the file lacks.",
 	},
 	{
 		Name: "backup|load", Arity: 5, Flags: restoring, secrets: secretsFrom(4), everyKey: acl.Write, Group: GroupServer, Since: versions.Operations, cost: byArgs, run: backupLoad,

@@ -77,3 +77,20 @@ func (f *FileWriter) Close() error {
 	f.e.Byte(recordEnd)
 	return f.e.Finish()
 }
+
+// A FileSum is an io.Writer that checks a file against its checksum, without decoding it.
+type FileSum struct {
+	sum  uint64
+	size int64
+}
+
+func (s *FileSum) Write(b []byte) (int, error) {
+	s.sum, s.size = UpdateChecksum(s.sum, b), s.size+int64(len(b))
+	return len(b), nil
+}
+
+// Size counts the bytes so far.
+func (s *FileSum) Size() int64 { return s.size }
+
+// IsWhole reports whether the bytes so far end with the checksum of those before. The sum of them all is then 0.
+func (s *FileSum) IsWhole() bool { return s.size > fileHeaderSize+checksumSize && s.sum == 0 }
