@@ -63,9 +63,12 @@ func (v *restoredValue) isEmpty() bool { return v.draft != nil && v.draft.Len() 
 
 // put stores the value at a key that does not exist.
 func (v *restoredValue) put(key string, deadline keyspace.Deadline) {
-	if v.draft == nil {
+	switch {
+	case v.draft == nil:
 		v.tx.SetString(key, v.text, deadline)
-	} else {
+	case v.stream != nil:
+		v.tx.PutStreamDraft(key, v.stream, deadline, dumpStream)
+	default:
 		v.tx.PutDraft(key, v.draft, deadline)
 	}
 }

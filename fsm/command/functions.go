@@ -97,6 +97,7 @@ func functionDelete(tx *Tx, args Args) reply.Value {
 	}
 	tx.Spend(keyspace.EditWork.Times(len(library.Functions)) + keyspace.CopyWork(library.Size()))
 	tx.Shared.Libraries.Delete(library.Name)
+	tx.Effects().DeleteLibrary(library.Name)
 	return reply.OK()
 }
 
@@ -108,6 +109,7 @@ func functionFlush(tx *Tx, args Args) reply.Value {
 		return reply.Errorf("ERR FUNCTION FLUSH only supports SYNC|ASYNC option")
 	}
 	tx.Shared.Libraries.Flush()
+	tx.Effects().FlushLibraries()
 	return reply.OK()
 }
 

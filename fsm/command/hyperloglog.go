@@ -73,7 +73,8 @@ func (tx *Tx) storeSketch(key string, s hll.Sketch) error {
 	if len(s.String()) > tx.Limits.String {
 		return ErrTooLong
 	}
-	tx.SetValue(key, s.String())
+	// A replica may have cached a count in its own header, which must be marked stale again.
+	tx.Revise(key, s.String(), hll.HeaderSize)
 	return nil
 }
 

@@ -143,11 +143,11 @@ func listPushExisting(end keyspace.End) listHandler {
 }
 
 func linsert(tx *Tx, args Args) reply.Value {
-	offset := 0
+	side := keyspace.Head
 	switch Keyword(args[1]) {
 	case "BEFORE":
 	case "AFTER":
-		offset = 1
+		side = keyspace.Tail
 	default:
 		return reply.Err(ErrSyntax)
 	}
@@ -162,7 +162,7 @@ func linsert(tx *Tx, args Args) reply.Value {
 	if len(found) == 0 {
 		return reply.Int(-1)
 	}
-	l.Insert(found[0]+offset, args[3])
+	l.InsertBeside(found[0], args[2], side, args[3])
 	tx.Notify(events.List, "linsert", args.Key())
 	return reply.Int(l.Len())
 }

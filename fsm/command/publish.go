@@ -25,6 +25,7 @@ var publishCommands = []Spec{
 func publish(shard bool) handler {
 	return func(tx *Tx, args Args) reply.Value {
 		tx.Journal.Publish(events.Message{Channel: args[0], Payload: args[1], Shard: shard})
+		tx.Effects().Publish(args[0], args[1], shard)
 		return reply.Int(0)
 	}
 }

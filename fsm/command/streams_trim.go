@@ -148,9 +148,7 @@ func (tx *Tx) trimByReferences(s keyspace.Stream, t *trimOptions, count int) int
 	}
 	unbroken := sort.Search(len(ids), func(i int) bool { return s.CountBefore(ids[i]) > i })
 	s.Trim(unbroken)
-	for _, id := range ids[unbroken:] {
-		s.TrimEntry(id)
-	}
+	s.TrimAcknowledged(ids[unbroken:])
 	if len(ids) > 0 {
 		tx.Notify(events.Stream, "xtrim", s.Key())
 	}

@@ -41,7 +41,7 @@ type UnsupportedError struct {
 }
 
 func (e *UnsupportedError) Error() string {
-	return fmt.Sprintf("%v cannot hold %s: %s", e.Reader, e.What, e.Where)
+	return fmt.Sprintf("%v cannot take %s: %s", e.Reader, e.What, e.Where)
 }
 
 // A Key is a key of any database.

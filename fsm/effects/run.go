@@ -8,6 +8,7 @@ type head struct {
 	verb string
 	key  Key
 
+	to              Key    // of a copy
 	deadline        int64  // of fields
 	group, consumer string // of pending entries, as are the next two
 	deliveredAt     int64
@@ -24,9 +25,12 @@ type run struct {
 	fields []byte
 }
 
-// The verbs of the runs that have more than a key before their items.
+// The verbs of the runs that are not just a key and items. A copy has no items, and is held back in case its source is deleted next.
 const (
 	verbDel          = "DEL"
+	verbCopy         = "COPY"
+	verbRename       = "RENAME"
+	verbMove         = "MOVE"
 	verbSetFields    = "HSET"
 	verbExpireFields = "HPEXPIREAT"
 	verbPersist      = "HPERSIST"
@@ -65,6 +69,12 @@ func (w *writer) endRun() {
 	switch r.verb {
 	case verbDel:
 		write([]string{r.verb}, r.args, r.count)
+	case verbCopy:
+		write([]string{r.verb, key, r.to.Name, "DB", decimal(r.to.DB)}, nil, 0)
+	case verbRename:
+		write([]string{r.verb, key, r.to.Name}, nil, 0)
+	case verbMove:
+		write([]string{r.verb, key, decimal(r.to.DB)}, nil, 0)
 	case verbExpireFields:
 		write([]string{r.verb, key, decimal(r.deadline), "FIELDS", decimal(r.items)}, r.args, r.count)
 	case verbPersist:

@@ -20,14 +20,19 @@ const patience = 30 * time.Second
 // a RESP2 client of it. Without that variable it skips the test.
 func Start(t *testing.T) *redis.Client {
 	t.Helper()
-	program := os.Getenv("TENURE_TEST_REDIS")
+	return StartNamedBy(t, "TENURE_TEST_REDIS", "--enable-debug-command", "local")
+}
+
+// StartNamedBy is Start for the server that any variable names, such as TENURE_TEST_VALKEY.
+func StartNamedBy(t *testing.T, variable string, flags ...string) *redis.Client {
+	t.Helper()
+	program := os.Getenv(variable)
 	if program == "" {
-		t.Skip("set TENURE_TEST_REDIS to the path of redis-server 8.8 to compare with Redis")
+		t.Skipf("set %s to the path of that server's program", variable)
 	}
 	dir := t.TempDir()
 	socket := filepath.Join(dir, "s")
-	server := exec.CommandContext(t.Context(), program, "--port", "0", "--unixsocket", socket, "--save", "", "--dir", dir,
-		"--enable-debug-command", "local")
+	server := exec.CommandContext(t.Context(), program, append([]string{"--port", "0", "--unixsocket", socket, "--save", "", "--dir", dir}, flags...)...)
 	server.Env = append(os.Environ(), "LC_ALL=C") // Lua compares strings by the locale
 	if err := server.Start(); err != nil {
 		t.Fatalf("starting Redis: %v", err)

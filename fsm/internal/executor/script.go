@@ -77,8 +77,24 @@ func (x *Executor) runScripted(call command.Call, seed uint64) reply.Value {
 // a forged entry can have one that is ignored.
 func (x *Executor) install(change *settings.LibraryChange) {
 	if changed, err := x.Shared.Libraries.With(change); err == nil {
+		x.recordInstall(change)
 		x.Shared.Libraries = changed
 		x.tally.effects++
+	}
+}
+
+// recordInstall precedes a change of the libraries. The old ones all go first, as a function may move from one to another.
+func (x *Executor) recordInstall(change *settings.LibraryChange) {
+	if change.Flush {
+		x.Effects().FlushLibraries()
+	}
+	for _, l := range change.Added {
+		if _, replaced := x.Shared.Libraries.Get(l.Name); replaced && !change.Flush {
+			x.Effects().DeleteLibrary(l.Name)
+		}
+	}
+	for _, l := range change.Added {
+		x.Effects().LoadLibrary(l.Name, l.Source)
 	}
 }
 

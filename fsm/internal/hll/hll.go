@@ -37,16 +37,17 @@ const (
 	magic      = "HYLL"
 	encodingAt = 4
 	cacheAt    = 8
-	headerSize = 16
 	staleFlag  = 0x80 // in the header's last byte
 
 	encodingDense  = 0
 	encodingSparse = 1
 
+	// HeaderSize is the length of what precedes the registers. It ends with the cached count.
+	HeaderSize = 16
 	// DenseSize is the length of a dense sketch. No sketch grows past it.
-	DenseSize = headerSize + RegisterCount*registerBits/8
+	DenseSize = HeaderSize + RegisterCount*registerBits/8
 	// MaxSize is the length of the longest sound sketch, which spends two bytes on each register.
-	MaxSize = headerSize + 2*RegisterCount
+	MaxSize = HeaderSize + 2*RegisterCount
 )
 
 // The errors are replies, in Redis's words.
@@ -68,10 +69,10 @@ func Empty() Sketch {
 
 // Parse checks the header and the length of a string. It fails with [ErrNotSketch] or [ErrCorrupt].
 func Parse(text chunked.String) (Sketch, error) {
-	if text.Len() < headerSize {
+	if text.Len() < HeaderSize {
 		return Sketch{}, ErrNotSketch
 	}
-	header := text.Slice(0, headerSize).Joined()
+	header := text.Slice(0, HeaderSize).Joined()
 	encoding := header[encodingAt]
 	switch {
 	case !strings.HasPrefix(header, magic), encoding > encodingSparse, encoding == encodingDense && text.Len() != DenseSize:
@@ -90,7 +91,7 @@ func (s Sketch) IsDense() bool { return s.text[encodingAt] == encodingDense }
 
 // CachedCount returns the count in the header, unless it is stale. Only Redis ever stores one.
 func (s Sketch) CachedCount() (count int64, ok bool) {
-	count = int64(binary.LittleEndian.Uint64([]byte(s.text[cacheAt:headerSize])))
+	count = int64(binary.LittleEndian.Uint64([]byte(s.text[cacheAt:HeaderSize])))
 	return count, count >= 0
 }
 
@@ -99,7 +100,7 @@ func (s Sketch) Add(elements []string) (result Sketch, changed bool, err error) 
 	// Most elements change nothing in a dense sketch, and then it need not be copied.
 	for s.IsDense() && len(elements) > 0 {
 		index, rank := place(elements[0])
-		if rank > denseRegister(s.text[headerSize:], index) {
+		if rank > denseRegister(s.text[HeaderSize:], index) {
 			break
 		}
 		elements = elements[1:]
@@ -143,15 +144,15 @@ func (s Sketch) Dense() (Sketch, error) {
 		return s, err
 	}
 	dense := make([]byte, DenseSize)
-	copy(dense, s.text[:headerSize])
+	copy(dense, s.text[:HeaderSize])
 	dense[encodingAt] = encodingDense
-	registers.pack(dense[headerSize:])
+	registers.pack(dense[HeaderSize:])
 	return Sketch{string(dense)}, nil
 }
 
 // An editor raises the registers of a copy of a sketch.
 type editor struct {
-	header  [headerSize]byte
+	header  [HeaderSize]byte
 	dense   []byte // the registers, or nil while they are sparse
 	sparse  runList
 	changed bool
@@ -160,9 +161,9 @@ type editor struct {
 func (s Sketch) edit() (e editor) {
 	copy(e.header[:], s.text)
 	if s.IsDense() {
-		e.dense = []byte(s.text[headerSize:])
+		e.dense = []byte(s.text[HeaderSize:])
 	} else {
-		e.sparse.bytes = []byte(s.text[headerSize:])
+		e.sparse.bytes = []byte(s.text[HeaderSize:])
 	}
 	return e
 }
@@ -191,6 +192,6 @@ func (e *editor) raise(index int, rank uint8) error {
 
 // finish returns the edited sketch, whose count is stale.
 func (e *editor) finish() Sketch {
-	e.header[headerSize-1] |= staleFlag
+	e.header[HeaderSize-1] |= staleFlag
 	return Sketch{string(e.header[:]) + string(e.dense) + string(e.sparse.bytes)}
 }

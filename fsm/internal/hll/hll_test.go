@@ -92,7 +92,7 @@ func TestAddingNothingNewCopiesNoDenseSketch(t *testing.T) {
 }
 
 func TestParseRefusesWhatNoSketchIsAsLongAs(t *testing.T) {
-	longest := Empty().text[:headerSize] + strings.Repeat("\x40\x00", RegisterCount)
+	longest := Empty().text[:HeaderSize] + strings.Repeat("\x40\x00", RegisterCount)
 	s, err := Parse(chunked.Of(longest))
 	if err != nil || registersOf(t, s).Count() != 0 {
 		t.Errorf("the longest sketch gives %v", err)
@@ -105,7 +105,7 @@ func TestParseRefusesWhatNoSketchIsAsLongAs(t *testing.T) {
 // FuzzSketch shows that no string causes a panic, that a corrupt sketch never becomes a sound one, and that
 // a sound one keeps its registers through every operation.
 func FuzzSketch(f *testing.F) {
-	header := Empty().text[:headerSize]
+	header := Empty().text[:HeaderSize]
 	for _, size := range []int{0, 30, 1650, 2000} {
 		s, _, _ := Empty().Add(numbers(0, size))
 		f.Add(s.text, "a b c d e f g h i j k l m n o p q r s t u v w x y z")

@@ -10,7 +10,7 @@ type Registers [RegisterCount]uint8
 
 // Include raises each register to its value in s. After an error, some may have been raised.
 func (r *Registers) Include(s Sketch) error {
-	body := s.text[headerSize:]
+	body := s.text[HeaderSize:]
 	if s.IsDense() {
 		r.includeDense(body)
 		return nil

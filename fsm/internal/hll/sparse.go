@@ -61,7 +61,7 @@ func (s Sketch) Runs() (string, error) {
 		return "", ErrNotSparse
 	}
 	var words []string
-	for offset := headerSize; offset < len(s.text); {
+	for offset := HeaderSize; offset < len(s.text); {
 		r, ok := readRun(s.text, offset)
 		switch {
 		case !ok:
@@ -127,7 +127,7 @@ func (l *runList) raise(index int, rank uint8) (raised bool, err error) {
 	runs := appendRun(make([]byte, 0, 5), old.rank, before)
 	runs = appendRun(runs, rank, 1)
 	runs = appendRun(runs, old.rank, old.length-before-1)
-	if growth := len(runs) - old.size; growth > 0 && headerSize+len(l.bytes)+growth > maxSparseSize {
+	if growth := len(runs) - old.size; growth > 0 && HeaderSize+len(l.bytes)+growth > maxSparseSize {
 		return false, errNeedsDense
 	}
 	l.replace(at.offset, old.size, runs)

@@ -62,5 +62,10 @@ func (d *Draft) DropOverdue() {
 
 // PutDraft makes a draft, which is not empty, the value of a key that does not exist. The deadline has not [Tx.Elapsed].
 func (tx *Tx) PutDraft(key string, d *Draft, deadline Deadline) {
+	tx.putDraft(key, d, deadline)
+	tx.emitWhole(key, d.coll, deadline)
+}
+
+func (tx *Tx) putDraft(key string, d *Draft, deadline Deadline) {
 	tx.create(new(newBoxed(tx.live(key).spot, key, &box{gen: tx.ks.gen, coll: d.coll}, deadline)))
 }

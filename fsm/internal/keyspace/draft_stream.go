@@ -3,6 +3,8 @@ package keyspace
 import (
 	"errors"
 	"fmt"
+
+	"github.com/tenuredb/tenure/fsm/rdb"
 )
 
 // A StreamDraft is the [Draft] of a stream. The caller answers for the entries and the header: the IDs
@@ -22,6 +24,17 @@ func (tx *Tx) NewStreamDraft() *StreamDraft {
 	log := newStreamLog()
 	log.begun = true
 	return &StreamDraft{Draft: Draft{tx, log}, log: log, unassigned: map[StreamID]Pending{}}
+}
+
+// PutStreamDraft is [Tx.PutDraft] for a stream. A replica is sent the stream as dump describes it.
+func (tx *Tx) PutStreamDraft(key string, d *StreamDraft, deadline Deadline, dump func(*Tx, Stream) rdb.Stream) {
+	tx.putDraft(key, &d.Draft, deadline)
+	if tx.effects.IsOn() {
+		reader := tx.ks.Read(tx.now, tx.now) // which has a meter of its own
+		reader.Select(tx.db)
+		reader.KeepOverdue(true)
+		tx.effects.RestoreStream(tx.at(key), dump(reader, Stream{reader, key}), deadline.forReplica())
+	}
 }
 
 // Unassigned counts the pending entries that Len does not count yet.

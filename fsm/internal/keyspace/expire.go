@@ -36,6 +36,7 @@ func (tx *Tx) expireElement(ent entry, name string) {
 	kind, last := ent.kind(), ent.coll().len() == 1
 	tx.ks.expired.Elements++
 	tx.change(ent, func(r *box) { r.coll.(expiring).drop(name) })
+	tx.emitDrop(ent.name(), kind, name)
 	tx.changes--
 	tx.observer.ElementExpired(tx.db, ent.name(), kind, name, last)
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math/rand/v2"
 
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
@@ -12,6 +13,10 @@ var hashType = dataType{
 	expiredEvent: "hexpired", eventClass: 'h',
 	create: func(large bool) collection { return newFields(large) },
 	skip:   func(r *wire.Reader) { readField(r) },
+	emitAdd: func(r effects.Recorder, k effects.Key, e Element) {
+		r.SetField(k, e.Name, e.Value, e.Deadline.forReplica())
+	},
+	emitDrop: effects.Recorder.DeleteField,
 }
 
 // A Hash is the hash at one key, as its transaction sees it. A key that does not
@@ -109,13 +114,17 @@ func (h Hash) SetValue(name, value string) {
 func (h Hash) SetDeadline(name string, d Deadline) {
 	if h.tx.Elapsed(d) {
 		h.Delete(name)
-	} else if _, ok := h.Deadline(name); ok {
+	} else if was, ok := h.Deadline(name); ok {
 		edit(h.tx, h.key, TypeHash, func(stored fields) fields { return stored.setDeadline(name, d) })
+		if d != was {
+			h.tx.effects.SetFieldDeadline(h.tx.at(h.key), name, d.forReplica())
+		}
 	}
 }
 
 func (h Hash) put(f Field) {
 	edit(h.tx, h.key, TypeHash, func(stored fields) fields { return stored.put(f) })
+	h.tx.effects.SetField(h.tx.at(h.key), f.Name, f.Value, f.Deadline.forReplica())
 }
 
 // Delete removes a field, and reports whether it existed.
@@ -126,6 +135,7 @@ func (h Hash) Delete(name string) bool {
 			stored.drop(name)
 			return stored
 		})
+		h.tx.emitDrop(h.key, TypeHash, name)
 	}
 	return ok
 }

@@ -36,9 +36,10 @@ func (tx *Tx) SetDeadline(key string, d Deadline) {
 	default:
 		tx.touch(key)
 		tx.reportTimers(&ent)
-		was := ent.indexed()
+		was, before := ent.indexed(), ent.deadline
 		ent.deadline, ent.packedTimers = d, ""
 		tx.update(&ent, was)
+		tx.emitDeadline(&ent, before)
 	}
 }
 
@@ -58,11 +59,15 @@ func (tx *Tx) Copy(key string, toDB int, toKey string) {
 		from.box.gen = 0 // it is shared from here on
 	}
 	from.use, _ = tx.LastUse(key)
+	source := tx.at(key)
 	defer tx.Select(tx.db)
 	tx.Select(toDB)
 	tx.Delete(toKey)
 	from.spot, from.key = tx.locate(toKey), toKey
 	tx.create(&from)
+	if from.isReplicated() {
+		tx.effects.Copy(source, tx.at(toKey))
+	}
 }
 
 // Flush empties the selected database, but for the keys that are to stay.
@@ -70,6 +75,7 @@ func (tx *Tx) Flush(staying ...string) {
 	tx.mustWrite()
 	aside := tx.setAside(tx.db, staying)
 	tx.breakWatchesOnKeysOf(tx.db, tx.db)
+	tx.emitFlush(aside)
 	tx.ks.dbs[tx.db] = new(database)
 	tx.putBack(tx.db, aside)
 	tx.changes++
@@ -86,6 +92,7 @@ func (tx *Tx) Swap(a, b int, staying ...string) {
 	for _, pair := range [][2]int{{a, a}, {a, b}, {b, a}, {b, b}} {
 		tx.breakWatchesOnKeysOf(pair[0], pair[1])
 	}
+	tx.emitSwap(a, b, ofA, ofB)
 	tx.ks.dbs[a], tx.ks.dbs[b] = tx.ks.dbs[b], tx.ks.dbs[a]
 	tx.putBack(a, ofA)
 	tx.putBack(b, ofB)

@@ -4,13 +4,15 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
 var listType = dataType{
 	name: "list", smallEncoding: "listpack", largeEncoding: "quicklist", sequence: true, awaited: true,
-	create: func(large bool) collection { return newList(large) },
-	skip:   func(r *wire.Reader) { r.Text() },
+	create:  func(large bool) collection { return newList(large) },
+	skip:    func(r *wire.Reader) { r.Text() },
+	emitAdd: func(r effects.Recorder, k effects.Key, e Element) { r.Push(k, false, e.Name) },
 }
 
 // An End is one of the two ends of a list.
@@ -87,10 +89,18 @@ func (l List) Set(i int, element string) {
 		r.addBytes(len(element) - len(r.at(i)))
 		r.set(i, wire.Clone(element))
 	})
+	l.tx.effects.SetElement(l.tx.at(l.key), i, element)
 }
 
-// Insert adds an element, which then has index i.
-func (l List) Insert(i int, element string) {
+// InsertBeside adds an element on one side of element i, which is pivot. No earlier element may equal that, because a
+// replica finds the place by its value.
+func (l List) InsertBeside(i int, pivot string, side End, element string) {
+	l.insert(i+oneIf(side == Tail), element)
+	l.tx.effects.InsertElement(l.tx.at(l.key), side == Head, pivot, element)
+}
+
+// insert adds an element, which then has index i.
+func (l List) insert(i int, element string) {
 	l.edit(func(r *listRope) { r.add(i, element) })
 }
 
@@ -102,12 +112,14 @@ func (l List) Push(end End, elements ...string) {
 			r.add(r.indexBeyond(end), element)
 		}
 	})
+	l.tx.effects.Push(l.tx.at(l.key), end == Head, elements...)
 }
 
 // PushFrom adds element i of a list at an end. The two lists share its bytes.
 func (l List) PushFrom(end End, source List, i int) {
 	element := source.At(i)
 	l.edit(func(r *listRope) { r.share(r.indexBeyond(end), element) })
+	l.tx.effects.Push(l.tx.at(l.key), end == Head, element)
 }
 
 // Pop removes up to count elements from an end, and returns them, outermost first.
@@ -143,6 +155,7 @@ func (l List) Trim(from, to int) {
 		r.drop(to, r.len())
 		r.drop(0, from)
 	})
+	l.tx.effects.TrimList(l.tx.at(l.key), from, to)
 }
 
 // Equal compares an element with one that is searched for.
@@ -176,6 +189,7 @@ func (l List) Remove(element string, from End, limit int) int {
 				r.drop(i, i+1)
 			}
 		})
+		l.tx.effects.RemoveElements(l.tx.at(l.key), from == Head, len(found), element)
 	}
 	return len(found)
 }

@@ -77,7 +77,7 @@ func (m *listModel) change(t *testing.T, rng *rand.Rand, scale int) {
 	case op == 4:
 		for i, times := rng.IntN(n+1), rng.IntN(min(scale, 2*ropeWidth)); times > 0; times-- {
 			element := text()
-			l.Insert(i, element)
+			l.insert(i, element)
 			m.want = slices.Insert(m.want, i, element)
 		}
 	case op == 5:

@@ -218,6 +218,7 @@ func (k memberKey) Remove(member string) bool {
 	if ok {
 		k.edit(func(c memberStore) memberStore {
 			c.drop(member)
+			k.tx.emitDrop(k.key, c.kind(), member)
 			return c
 		})
 	}

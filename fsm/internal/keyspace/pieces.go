@@ -166,4 +166,5 @@ func (tx *Tx) Replace(other *Keyspace) {
 	ks.dbs, ks.gen, tx.lastDB = other.dbs, max(ks.gen, other.gen)+1, nil
 	ks.SetLoadTime(tx.now)
 	tx.observer.Swapped()
+	tx.effects.Restored()
 }

@@ -5,14 +5,17 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
 var setType = dataType{
 	name: "set", smallEncoding: "listpack", largeEncoding: "hashtable",
 	wrapsDeadlines: true, expiredEvent: "sexpired", eventClass: 's',
-	create: func(large bool) collection { return newSet(large) },
-	skip:   func(r *wire.Reader) { r.Text() },
+	create:   func(large bool) collection { return newSet(large) },
+	skip:     func(r *wire.Reader) { r.Text() },
+	emitAdd:  func(r effects.Recorder, k effects.Key, e Element) { r.AddMember(k, e.Name) },
+	emitDrop: effects.Recorder.RemoveMember,
 }
 
 // A Set is the set at one key, as its transaction sees it. A key that does not
@@ -60,6 +63,7 @@ func (s Set) AddUntil(member string, d Deadline) bool {
 		return false
 	}
 	editMembers(s.memberKey, TypeSet, func(stored members, _ *memberIndex) members { return stored.add(member) })
+	s.tx.effects.AddMember(s.tx.at(s.key), member)
 	if d != Never {
 		s.edit(func(c memberStore) memberStore { return withDeadline(c, member, d) })
 	}

@@ -6,14 +6,17 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
 var sortedSetType = dataType{
 	name: "zset", smallEncoding: "listpack", largeEncoding: "skiplist", payload: ScorePayload, awaited: true,
 	wrapsDeadlines: true, expiredEvent: "zexpired", eventClass: 'z',
-	create: func(large bool) collection { return newSortedSet(large) },
-	skip:   func(r *wire.Reader) { _, _ = r.Text(), r.Uint() },
+	create:   func(large bool) collection { return newSortedSet(large) },
+	skip:     func(r *wire.Reader) { _, _ = r.Text(), r.Uint() },
+	emitAdd:  func(r effects.Recorder, k effects.Key, e Element) { r.SetScore(k, e.Name, e.Score) },
+	emitDrop: effects.Recorder.RemoveScored,
 }
 
 // A Scored is one element of a sorted set. Its score is never NaN.
@@ -142,6 +145,7 @@ func (z SortedSet) Put(member string, score float64) bool {
 		}
 		return stored.put(m)
 	})
+	z.tx.effects.SetScore(z.tx.at(z.key), m.Member, m.Score)
 	return true
 }
 

@@ -87,6 +87,7 @@ func (r Ranks) Take(s Span, down bool) []Scored {
 		r.set.edit(func(c memberStore) memberStore {
 			for _, m := range taken {
 				c.drop(m.Member)
+				r.set.tx.emitDrop(r.set.key, TypeSortedSet, m.Member)
 			}
 			return c
 		})

@@ -4,7 +4,9 @@ import (
 	"iter"
 	"math"
 
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/rdb"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
@@ -99,6 +101,8 @@ func (s Stream) editMetadata(change func(*streamLog)) {
 	s.tx.change(stored, func(b *box) { change(b.coll.(*streamLog)) })
 }
 
+func (s Stream) at() effects.Key { return s.tx.at(s.key) }
+
 // Key returns the stream's key.
 func (s Stream) Key() string { return s.key }
 
@@ -109,6 +113,7 @@ func (s Stream) Exists() bool { return s.open().begun }
 func (s Stream) Create() {
 	if !s.Exists() {
 		s.edit(func(*streamLog) {})
+		s.tx.effects.CreateStream(s.at())
 	}
 }
 
@@ -119,7 +124,14 @@ func (s Stream) Header() StreamHeader { return s.open().StreamHeader }
 func (s Stream) LastID() StreamID { return s.open().LastID }
 
 // SetHeader replaces the counters of a stream that exists.
-func (s Stream) SetHeader(h StreamHeader) { s.editMetadata(func(l *streamLog) { l.StreamHeader = h }) }
+func (s Stream) SetHeader(h StreamHeader) {
+	s.editMetadata(func(l *streamLog) { l.StreamHeader = h })
+	s.tx.effects.SetStreamHeader(s.at(), h.forReplica())
+}
+
+func (h StreamHeader) forReplica() rdb.StreamHeader {
+	return rdb.StreamHeader{LastID: rdb.ID(h.LastID), MaxDeleted: rdb.ID(h.MaxDeleted), Added: h.Added}
+}
 
 // Len counts the entries.
 func (s Stream) Len() int { return s.open().entries.len() }
@@ -168,6 +180,7 @@ func (s Stream) Append(id StreamID, fields []string) {
 		l.add(id, fields)
 		l.LastID, l.Added = id, min(l.Added, math.MaxInt64-1)+1
 	})
+	s.tx.effects.AddEntry(s.at(), rdb.ID(id), fields)
 }
 
 // Delete removes an entry, and reports whether there was one. A group in which it is pending keeps it
@@ -181,20 +194,38 @@ func (s Stream) Delete(id StreamID) bool {
 				l.MaxDeleted = id
 			}
 		})
+		s.tx.effects.DeleteEntry(s.at(), rdb.ID(id))
 	}
 	return found
 }
 
-// TrimEntry removes an entry that exists. Like Trim, and unlike Delete, it leaves MaxDeleted as it is.
-func (s Stream) TrimEntry(id StreamID) {
-	i := s.CountBefore(id)
-	s.edit(func(l *streamLog) { l.drop(i, i+1) })
+// TrimAcknowledged removes entries that exist. They are, in order, all those up to the last of them that every group has
+// read and acknowledged. Like Trim, and unlike Delete, it leaves MaxDeleted as it is.
+func (s Stream) TrimAcknowledged(ids []StreamID) {
+	var trimmed []rdb.ID
+	var header StreamHeader
+	for _, id := range ids {
+		i := s.CountBefore(id)
+		s.edit(func(l *streamLog) {
+			l.drop(i, i+1)
+			header = l.StreamHeader
+		})
+		if s.tx.effects.IsOn() {
+			trimmed = append(trimmed, rdb.ID(id))
+		}
+	}
+	if len(trimmed) > 0 {
+		s.tx.effects.TrimAcknowledged(s.at(), trimmed, header.forReplica())
+	}
 }
 
 // Trim removes the oldest entries. There must be at least count.
 func (s Stream) Trim(count int) {
 	if count > 0 {
 		s.tx.Spend(SkipWork.Times(count))
-		s.edit(func(l *streamLog) { l.drop(0, count) })
+		s.edit(func(l *streamLog) {
+			l.drop(0, count)
+			s.tx.effects.TrimStream(s.at(), l.entries.len())
+		})
 	}
 }

@@ -1,6 +1,10 @@
 package keyspace
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/tenuredb/tenure/fsm/rdb"
+)
 
 // MaxStreamName is the longest name of a group, a consumer, a producer or its message. A name is compared once for
 // each entry that a command handles, so its length multiplies the work.
@@ -69,6 +73,7 @@ func (s Stream) CreateGroup(name string, at Cursor) bool {
 	g, found := s.Group(name)
 	if !found {
 		s.editMetadata(func(l *streamLog) { l.addGroup(g.rank, name, at) })
+		s.tx.effects.CreateGroup(s.at(), at.forReplica(name))
 	}
 	return !found
 }
@@ -90,14 +95,22 @@ func (g Group) Name() string { return g.open().name }
 // Destroy removes the group, in time proportional to its consumers.
 func (g Group) Destroy() {
 	g.stream.tx.Spend(SkipWork.Times(g.CountConsumers()))
-	g.stream.editMetadata(func(l *streamLog) { l.dropGroup(g.rank) })
+	g.stream.editMetadata(func(l *streamLog) {
+		g.stream.tx.effects.DestroyGroup(g.stream.at(), l.groups.at(g.rank).name)
+		l.dropGroup(g.rank)
+	})
 }
 
 // Cursor returns how far the group has read.
 func (g Group) Cursor() Cursor { return g.open().Cursor }
 
 // SetCursor moves the group.
-func (g Group) SetCursor(at Cursor) { g.edit(func(_ *streamLog, stored *group) { stored.Cursor = at }) }
+func (g Group) SetCursor(at Cursor) {
+	g.edit(func(_ *streamLog, stored *group) {
+		stored.Cursor = at
+		g.stream.tx.effects.MoveGroup(g.stream.at(), at.forReplica(stored.name))
+	})
+}
 
 func (c consumer) describe() Consumer { return Consumer{c.name, c.seen, c.active, c.owns.len()} }
 
@@ -130,6 +143,7 @@ func (g Group) See(name string) (created bool) {
 		created = !found
 		if created {
 			l.addConsumer(stored, i, name, now, Unknown)
+			g.stream.tx.effects.CreateConsumer(g.stream.at(), stored.name, name)
 		} else {
 			stored.changeConsumer(name, func(c *consumer) { c.seen = now })
 		}
@@ -151,6 +165,7 @@ func (g Group) DeleteConsumer(name string) {
 	g.edit(func(l *streamLog, stored *group) {
 		i, _, _ := seek(&stored.consumers, name)
 		l.dropConsumer(stored, i)
+		g.stream.tx.effects.DeleteConsumer(g.stream.at(), stored.name, name)
 	})
 }
 
@@ -229,11 +244,17 @@ func (g Group) Enqueue(p Pending) {
 	g.edit(func(_ *streamLog, stored *group) {
 		p.Order = stored.lastOrder(p)
 		stored.assign(p)
+		g.emitPending(stored.name, p)
 	})
 }
 
 // Assign records a pending entry, in the place of any with its ID. Its consumer must exist, unless it is nacked.
-func (g Group) Assign(p Pending) { g.edit(func(_ *streamLog, stored *group) { stored.assign(p) }) }
+func (g Group) Assign(p Pending) {
+	g.edit(func(_ *streamLog, stored *group) {
+		stored.assign(p)
+		g.emitPending(stored.name, p)
+	})
+}
 
 // Release removes a pending entry, and reports whether there was one.
 func (g Group) Release(id StreamID) bool {
@@ -241,6 +262,7 @@ func (g Group) Release(id StreamID) bool {
 	i, _, found := seek(&before.pending, id)
 	if found {
 		g.edit(func(_ *streamLog, stored *group) { stored.release(i) })
+		g.stream.tx.effects.Acknowledge(g.stream.at(), before.name, rdb.ID(id))
 	}
 	return found
 }

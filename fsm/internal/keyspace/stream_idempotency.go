@@ -3,6 +3,8 @@ package keyspace
 import (
 	"cmp"
 	"iter"
+
+	"github.com/tenuredb/tenure/fsm/rdb"
 )
 
 // The defaults and the limits of an [Idempotency], which are Redis's. Durations are in seconds.
@@ -71,6 +73,7 @@ func (s Stream) SetIdempotency(to Idempotency) {
 	s.editReceipts(func(rs *receipts) {
 		if to.Duration != rs.Duration || to.MaxSize != rs.MaxSize {
 			*rs = *newReceipts(to)
+			s.tx.effects.SetReceiptLimits(s.at(), rdb.ReceiptLimits{Duration: to.Duration, MaxSize: to.MaxSize})
 		}
 		rs.Idempotency = to
 	})
@@ -103,6 +106,7 @@ func (s Stream) AddReceipt(r Receipt) {
 		}
 		rs.add(r, serial)
 	})
+	s.tx.effects.AddReceipt(s.at(), rdb.Receipt{Producer: r.Producer, Message: r.Message, ID: rdb.ID(r.ID)})
 }
 
 // DropExpiredReceipts frees up to that many, earliest first.

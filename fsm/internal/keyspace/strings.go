@@ -16,6 +16,7 @@ func (tx *Tx) SetString(key, value string, d Deadline) {
 		tx.Delete(key)
 	} else {
 		tx.putString(key, value, d, true)
+		tx.effects.SetString(tx.at(key), value, d.forReplica())
 	}
 }
 
@@ -23,6 +24,21 @@ func (tx *Tx) SetString(key, value string, d Deadline) {
 func (tx *Tx) SetValue(key, value string) {
 	item, _ := tx.Lookup(key)
 	tx.putString(key, value, item.Deadline, false)
+	tx.effects.SetString(tx.at(key), value, item.Deadline.forReplica())
+}
+
+// Revise is SetValue for a string that is mostly as it was, so that a replica is sent only the difference. The first
+// bytes, as many as header, are sent in any case.
+func (tx *Tx) Revise(key, value string, header int) {
+	old, _ := tx.Lookup(key)
+	tx.putString(key, value, old.Deadline, false)
+	switch {
+	case !tx.effects.IsOn():
+	case old.Type == TypeString && old.Value.Len() <= len(value):
+		tx.effects.ReviseString(tx.at(key), old.Value.String(), value, header)
+	default:
+		tx.effects.SetString(tx.at(key), value, old.Deadline.forReplica())
+	}
 }
 
 func (tx *Tx) putString(key, value string, d Deadline, fresh bool) {

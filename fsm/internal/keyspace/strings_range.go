@@ -19,18 +19,22 @@ func (tx *Tx) StringRange(text chunked.String, start, end int) reply.Value {
 // the string if need be, and fills it with zeros up to offset. Its work is in proportion to the patch.
 func (tx *Tx) PatchString(key string, offset int, patch string) {
 	old := tx.live(key)
-	var text chunked.String
-	if old.exists() {
-		text = old.text()
-	}
+	text := old.text()
 	if offset == 0 && len(patch) >= text.Len() {
 		tx.SetValue(key, patch)
 		return
 	}
 	if max(text.Len(), offset+len(patch)) <= maxShort {
-		tx.SetValue(key, text.Patch(offset, patch).String())
-		return
+		item, _ := tx.Lookup(key)
+		tx.putString(key, text.Patch(offset, patch).String(), item.Deadline, false)
+	} else {
+		tx.patchLong(old, key, offset, patch)
 	}
+	tx.effects.PatchString(tx.at(key), offset, patch)
+}
+
+func (tx *Tx) patchLong(old entry, key string, offset int, patch string) {
+	text := old.text()
 	tx.spendOnCopy(text.PatchBytes(offset, len(patch)))
 	ent := newBoxed(old.spot, key, newStringBox(text.Patch(offset, patch)), Never)
 	if !old.exists() {

@@ -67,9 +67,10 @@ func (tx *Tx) SetTimers(key string, t Timers) {
 	if !ent.exists() || ent.timers() == t {
 		return
 	}
-	was := ent.indexed()
+	was, before := ent.indexed(), ent.deadline
 	ent.setTimers(t)
 	tx.update(&ent, was)
+	tx.emitDeadline(&ent, before)
 }
 
 // reportTimers precedes a write that drops the timers of a key.

@@ -151,7 +151,7 @@ func (tx *Tx) stored(key string) entry { return *tx.recall(key) }
 func (tx *Tx) live(key string) entry   { return *tx.recallLive(key) }
 
 // Every change to a key goes through create, update, change or remove. Unless the change is an expiry,
-// the caller also calls touch, which breaks the watches on the key.
+// the caller also calls touch, which breaks the watches on the key. Only remove tells tx.effects; after the others, the caller does.
 
 // create stores the entry of a key that has none.
 func (tx *Tx) create(ent *entry) {
@@ -192,6 +192,9 @@ func (tx *Tx) remove(ent entry) {
 	tx.reportDropped(&ent)
 	tx.database().remove(&ent, ent.indexed())
 	tx.lastDB = nil
+	if tx.effects.IsOn() && ent.isReplicated() {
+		tx.effects.Delete(tx.at(ent.name()))
+	}
 }
 
 func (tx *Tx) beginEdit() {

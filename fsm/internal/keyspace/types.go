@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
@@ -46,6 +47,9 @@ type dataType struct {
 	payload Payload
 	// skip reads past one encoded element, so that another core can load it. A type may leave it nil.
 	skip func(*wire.Reader)
+	// emitAdd tells a replica of an element of a [Draft], and emitDrop of one that is gone, if elements can expire.
+	emitAdd  func(effects.Recorder, effects.Key, Element)
+	emitDrop func(effects.Recorder, effects.Key, string)
 
 	// sequence is set if equal elements in another order make another value, as in a list.
 	sequence bool
