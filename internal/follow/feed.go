@@ -3,13 +3,10 @@ package follow
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenuredb/tenure/fsm/command"
@@ -24,11 +21,12 @@ const sampleInterval = 500 * time.Millisecond
 
 // A feed passes one master's data and writes to the writer.
 type feed struct {
-	master   source.Master
-	link     *psync.Link
-	writer   *target.Writer
-	snapshot *snapshot       // nil if the link continues
-	position target.Position // up to which the writer has been given the stream
+	master     source.Master
+	fromTenure bool
+	link       *psync.Link
+	writer     *target.Writer
+	snapshot   *snapshot       // nil if the link continues
+	position   target.Position // up to which the writer has been given the stream
 
 	// Any goroutine may read these.
 	streaming      atomic.Bool // the snapshot, if there is one, has been read
@@ -43,14 +41,18 @@ type reading struct {
 	lastDelete int64 // of the latest unit that a client or an expiry may have caused
 	lastWrite  int64 // of the latest unit that only a client can have caused
 	writeName  string
+	markOffset int64 // of the latest message to markChannel
+	markToken  string
 }
 
-func (r *reading) note(unit psync.Unit) {
+func (r *reading) note(unit psync.Unit, membersExpire bool) {
 	r.offset = unit.End.Offset
 	for _, args := range unit.Commands {
 		switch name := args[0]; {
-		case isOneOf(name, "DEL", "UNLINK", "HDEL"):
+		case isOneOf(name, "DEL", "UNLINK", "HDEL"), membersExpire && isOneOf(name, "SREM", "ZREM"):
 			r.lastDelete = r.offset
+		case isOneOf(name, "PUBLISH") && len(args) == 3 && args[1] == markChannel:
+			r.markOffset, r.markToken = r.offset, args[2]
 		case !isOneOf(name, "SELECT", "PUBLISH", "SPUBLISH"):
 			r.lastWrite, r.writeName = r.offset, name
 		}
@@ -95,7 +97,7 @@ func (f *feed) stream(ctx context.Context) error {
 			if err := f.pass(ctx, unit); err != nil {
 				return err
 			}
-			read.note(unit)
+			read.note(unit, f.fromTenure)
 			commands += len(unit.Commands)
 		}
 		f.commands.Add(int64(commands))
@@ -151,24 +153,4 @@ func (f *feed) measureLag(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// askMark returns the end of the master's stream, by a connection of its own.
-func (f *feed) askMark(ctx context.Context) (source.Mark, error) {
-	client, disconnect := source.Connect(ctx, f.master.Options)
-	defer disconnect()
-	return askMark(ctx, client)
-}
-
-// askMark returns the end of a master's stream.
-func askMark(ctx context.Context, client *redis.Client) (source.Mark, error) {
-	info, err := client.InfoMap(ctx, "replication").Result()
-	if err != nil {
-		return source.Mark{}, err
-	}
-	offset, err := strconv.ParseInt(info["Replication"]["master_repl_offset"], 10, 64)
-	if err != nil {
-		return source.Mark{}, fmt.Errorf("reading its replication offset: %w", err)
-	}
-	return source.Mark{ID: info["Replication"]["master_replid"], Offset: offset}, nil
 }

@@ -56,7 +56,7 @@ func (f *Follower) awaitCut(ctx context.Context) (cut, error) {
 }
 
 func (c cut) settle(ctx context.Context) error {
-	if err := c.each(ctx, c.awaitQuiet); err != nil {
+	if err := c.each(ctx, c.catchUp); err != nil {
 		return err
 	}
 	if err := c.checkLayout(ctx); err != nil {
@@ -74,14 +74,14 @@ func (c cut) each(ctx context.Context, step func(context.Context, int) error) er
 	return group.Wait()
 }
 
-// awaitQuiet checks that a master takes no writes from clients, and waits until all that it has sent has been applied.
+// catchUp checks that a master takes no writes from clients, and waits until all that it has sent has been applied.
 // Deletes of expired keys may follow for ever, but the cluster will make those itself.
-func (c cut) awaitQuiet(ctx context.Context, i int) error {
+func (c cut) catchUp(ctx context.Context, i int) error {
 	f := c.feeds[i]
 	if !f.streaming.Load() {
 		return ErrNotWhole
 	}
-	mark, err := source.AwaitQuiet(ctx, f.master)
+	mark, err := f.awaitQuiet(ctx)
 	switch {
 	case err != nil:
 		return sourceError(err)
@@ -97,19 +97,19 @@ func (c cut) awaitQuiet(ctx context.Context, i int) error {
 	return nil
 }
 
-// checkAgain repeats awaitQuiet, unless the master's stream has stood still since.
+// checkAgain repeats catchUp, unless the master's stream has stood still since.
 func (c cut) checkAgain(ctx context.Context, i int) error {
 	f := c.feeds[i]
-	mark, err := f.askMark(ctx)
+	mark, err := f.findEnd(ctx)
 	if err == nil && mark == (source.Mark{ID: f.link.Start().ID, Offset: c.offsets[i]}) {
 		return nil
 	}
 	before := c.offsets[i]
-	if err := c.awaitQuiet(ctx, i); err != nil {
+	if err := c.catchUp(ctx, i); err != nil {
 		return err
 	}
-	if read := f.read.Load(); read.lastWrite > before {
-		return sourceError(fmt.Errorf("%s is still taking clients' writes: it has just run %.64s", f.master.Options.Addr, strings.ToUpper(read.writeName)))
+	if err := f.checkNoWriteAfter(before); err != nil {
+		return sourceError(err)
 	}
 	return nil
 }
@@ -126,10 +126,10 @@ func (c cut) checkNothingLost(ctx context.Context) error {
 
 func (c cut) findLateWrite(ctx context.Context, i int) error {
 	f := c.feeds[i]
-	mark, err := source.AwaitQuiet(ctx, f.master)
+	mark, err := f.awaitQuiet(ctx)
 	_, writing := errors.AsType[*source.WritesError](err)
 	if err != nil {
-		mark, _ = f.askMark(ctx) // the source may be gone by now
+		mark, _ = f.findEnd(ctx) // the source may be gone by now
 	}
 	linked, stop := notify.Either(ctx, c.ctx)
 	defer stop()
