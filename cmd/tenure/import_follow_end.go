@@ -32,10 +32,10 @@ func (c *importCmd) cutOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	already, err := follow.CutOver(ctx, cluster, c.Remote.Timeout)
+	before, err := follow.CutOver(ctx, cluster, c.Remote.Timeout)
 	switch {
-	case already:
-		fmt.Println("The cluster has already been cut over, and takes writes.")
+	case before.Mode == target.CutOver:
+		fmt.Printf("The cluster has already been cut over from %s, which it followed until %s.\n", before.From, before.AppliedAt.Format(time.RFC3339))
 	case err == nil:
 		fmt.Println(cutOverDone)
 	case errors.Is(err, follow.ErrUnknownOutcome):

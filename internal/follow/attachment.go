@@ -92,7 +92,7 @@ func (a *attachment) run(observer Observer, limits command.Limits) error {
 // watchLayout notices a failover or a resharding that has broken no link.
 func (a *attachment) watchLayout(ctx context.Context) error {
 	for notify.Sleep(ctx, layoutInterval) {
-		if err := a.checkLayout(ctx); errors.Is(err, errOtherMasters) {
+		if err := a.checkLayout(ctx); errors.Is(err, errOtherMasters) || errors.Is(err, source.ErrSlotsMoving) {
 			return err
 		}
 	}
@@ -126,5 +126,5 @@ func (a *attachment) positions() map[string]target.Position {
 }
 
 func (a *attachment) caughtUp() bool {
-	return !slices.ContainsFunc(a.feeds, func(f *feed) bool { return !f.sample.Load().caughtUp })
+	return !slices.ContainsFunc(a.feeds, func(f *feed) bool { return !f.lag.Load().caughtUp })
 }

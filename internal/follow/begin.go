@@ -94,6 +94,7 @@ func (a *attacher) resume(ctx context.Context, at *attachment) error {
 
 // beginCopy empties the target, once a snapshot has begun to arrive.
 func (a *attacher) beginCopy(ctx context.Context, at *attachment) error {
+	a.failedCopies++ // until it has caught up
 	if err := at.awaitSnapshot(); err != nil {
 		return err
 	}
@@ -111,7 +112,6 @@ func (a *attacher) beginCopy(ctx context.Context, at *attachment) error {
 		return err
 	}
 	a.positions = nil
-	a.failedCopies++
 	a.Observer.Say(fmt.Sprintf("Copying about %d keys from %s.", keys, a.finder))
 	return a.writer.Restart(ctx, at.layout.Names())
 }

@@ -30,31 +30,31 @@ var (
 var ErrUnknownOutcome = errors.New("the cluster stopped answering, and may or may not have been cut over")
 
 // CutOver asks the running follower to end following mode, and waits for its answer. It gives up once
-// the follower has neither answered nor written for as long as patience. It reports whether the cluster had
-// been cut over before. Unless the error is [ErrUnknownOutcome], it means that there was no cut-over.
-func CutOver(ctx context.Context, cluster *target.Cluster, patience time.Duration) (already bool, _ error) {
+// the follower has neither answered nor written for as long as patience. It returns the status from before, which
+// may show an earlier cut-over. Unless the error is [ErrUnknownOutcome], it means that there was no cut-over.
+func CutOver(ctx context.Context, cluster *target.Cluster, patience time.Duration) (before target.Status, _ error) {
 	r := request{control: cluster.NewControl(), token: rand.Text(), patience: patience}
 	defer r.control.Close()
-	status, err := askWithin(ctx, cluster, patience, r.control.Status)
-	if err != nil || status.Mode == target.CutOver {
-		return err == nil, err
+	before, err := askWithin(ctx, cluster, patience, r.control.Status)
+	if err != nil || before.Mode == target.CutOver {
+		return before, err
 	}
-	if err := checkReady(status); err != nil {
-		return false, err
+	if err := checkReady(before); err != nil {
+		return before, err
 	}
-	answered, err := r.await(ctx, status)
+	answered, err := r.await(ctx, before)
 	if answered {
-		return false, err
+		return before, err
 	}
 	// The follower may grant the request until it has been withdrawn.
-	status, unknown := askWithin(context.WithoutCancel(ctx), cluster, patience, r.withdraw)
+	after, unknown := askWithin(context.WithoutCancel(ctx), cluster, patience, r.withdraw)
 	switch {
 	case unknown != nil:
-		return false, fmt.Errorf("%w: %w", ErrUnknownOutcome, unknown)
-	case status.Mode == target.CutOver:
-		return false, nil
+		return before, fmt.Errorf("%w: %w", ErrUnknownOutcome, unknown)
+	case after.Mode == target.CutOver:
+		return before, nil
 	}
-	return false, err
+	return before, err
 }
 
 // checkReady returns the reason for which no follower could grant a request.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/tenuredb/tenure/internal/source"
 	"github.com/tenuredb/tenure/internal/source/psync"
 )
-
-// sampleInterval is how often the lag is measured.
-const sampleInterval = 500 * time.Millisecond
 
 // A feed passes one master's data and writes to the writer.
 type feed struct {
@@ -32,7 +28,7 @@ type feed struct {
 	streaming      atomic.Bool // the snapshot, if there is one, has been read
 	keys, commands atomic.Int64
 	read           notify.Value[reading]
-	sample         notify.Value[sample]
+	lag            notify.Value[lag]
 }
 
 // A reading is how far a stream has been read. Its offsets are those at which units end.
@@ -133,24 +129,4 @@ func (f *feed) acknowledge(ctx context.Context) error {
 		offset, _ = f.writer.Applied(f.master.Name)
 		f.link.Applied(offset)
 	}
-}
-
-// measureLag asks the master for its offset now and then, and times how long the target takes to reach it.
-func (f *feed) measureLag(ctx context.Context) error {
-	client, disconnect := source.Connect(ctx, f.master.Options)
-	defer disconnect()
-	for s := (sample{}); ctx.Err() == nil; notify.Sleep(ctx, sampleInterval) {
-		mark, err := askMark(ctx, client)
-		if err != nil || mark.ID != f.link.Start().ID {
-			// The offset is unknown, or belongs to another stream. What has been read is the next best.
-			mark.Offset = f.read.Load().offset
-		}
-		s.offset, s.taken, s.applied = mark.Offset, time.Now(), time.Time{}
-		f.sample.Store(s)
-		if f.writer.AwaitApplied(ctx, f.master.Name, s.offset) == nil {
-			s.applied, s.caughtUp = time.Now(), true
-			f.sample.Store(s)
-		}
-	}
-	return ctx.Err()
 }

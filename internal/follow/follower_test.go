@@ -18,7 +18,6 @@ import (
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/internal/replid"
 	"github.com/tenuredb/tenure/internal/source"
-	"github.com/tenuredb/tenure/internal/source/psync"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -149,8 +148,8 @@ func TestARunResumesAfterABrokenLinkAndAStopAndIsCutOver(t *testing.T) {
 		t.Fatalf("got %v, after %d copies", err, s.master.Copies())
 	}
 	s.expect("INCR n", "301")
-	if already, err := CutOver(s.ctx, s.cluster, followtest.Patience); !already || err != nil {
-		t.Errorf("a repeat returned %v, %v", already, err)
+	if before, err := CutOver(s.ctx, s.cluster, followtest.Patience); before.Mode != target.CutOver || err != nil {
+		t.Errorf("a repeat returned %v, %v", before, err)
 	}
 }
 
@@ -191,11 +190,11 @@ func TestNothingChangesUntilASnapshotArrives(t *testing.T) {
 	for name, c := range map[string]struct {
 		id     string
 		damage func([]byte) []byte
-		want   error
+		want   string
 	}{
-		"refused":               {otherID, func([]byte) []byte { return []byte("-ERR unknown command 'PSYNC'\r\n") }, psync.ErrRefused},
-		"replica of the target": {replid.New("c"), nil, errCircle},
-		"no file":               {otherID, func(reply []byte) []byte { return reply[:bytes.Index(reply, []byte("REDIS"))] }, context.Canceled},
+		"refused":               {otherID, func([]byte) []byte { return []byte("-ERR unknown command 'PSYNC'\r\n") }, "refuses PSYNC"},
+		"replica of the target": {replid.New("c"), nil, "a replica of it"},
+		"no file":               {otherID, func(reply []byte) []byte { return reply[:bytes.Index(reply, []byte("REDIS"))] }, "5 copies in a row"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -203,12 +202,9 @@ func TestNothingChangesUntilASnapshotArrives(t *testing.T) {
 			s.master.DropReplicas(c.id)
 			s.master.SetDamage(c.damage)
 			r := s.start(Options{Prune: true})
-			if errors.Is(c.want, context.Canceled) {
-				s.await("a second attempt", func() bool { return s.master.Copies() > 1 })
-				r.stop()
-			}
-			if err := r.wait(); !errors.Is(err, c.want) || r.LeavesFollowing() {
-				t.Errorf("got %v, want %v", err, c.want)
+			s.expectError(r.wait(), c.want)
+			if r.LeavesFollowing() {
+				t.Error("the run claims that the cluster follows")
 			}
 			s.expect("APPEND own v", "2")
 		})

@@ -1,6 +1,9 @@
 package follow
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // An Observer is told what an operator should know. Any goroutine may call it.
 type Observer interface {
@@ -35,7 +38,7 @@ type Progress struct {
 
 // Progress may be called by any goroutine.
 func (f *Follower) Progress() Progress {
-	p := Progress{Stage: Connecting, Outage: f.cluster.Outage()}
+	p := Progress{Stage: Connecting, Outage: cmp.Or(f.writer.Outage(), f.cluster.Outage())}
 	a := f.attached.Load()
 	if a == nil {
 		return p
@@ -45,34 +48,16 @@ func (f *Follower) Progress() Progress {
 		p.Keys += feed.keys.Load()
 		p.Commands += feed.commands.Load()
 		applied, whole := f.writer.Applied(feed.master.Name)
-		sample := feed.sample.Load()
+		lag := feed.lag.Load()
 		switch {
 		case !whole || !feed.streaming.Load():
 			p.Stage = Copying
 			continue
-		case !sample.caughtUp:
+		case !lag.caughtUp:
 			p.Stage = min(p.Stage, CatchingUp)
 		}
-		p.Behind += max(0, sample.offset-applied)
-		p.Lag = max(p.Lag, sample.lag())
+		p.Behind += max(0, lag.end-applied)
+		p.Lag = max(p.Lag, lag.age)
 	}
 	return p
-}
-
-// A sample is a master's offset at one moment, by which its lag is measured.
-type sample struct {
-	offset   int64
-	taken    time.Time
-	applied  time.Time // or zero
-	caughtUp bool      // this sample or an earlier one has been applied
-}
-
-func (s sample) lag() time.Duration {
-	switch {
-	case s.taken.IsZero():
-		return 0
-	case s.applied.IsZero():
-		return time.Since(s.taken)
-	}
-	return s.applied.Sub(s.taken)
 }

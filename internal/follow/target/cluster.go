@@ -31,11 +31,11 @@ type Cluster struct {
 
 	limits limits
 	given  redis.Options // the operator's
+	outage notify.Value[error]
 
 	mu      sync.Mutex
 	routes  []route // the first is the operator's
 	current int     // the route to use
-	outage  error
 }
 
 // A route is a way to connect to the cluster.
@@ -44,12 +44,8 @@ type route struct {
 	host string // the name that the node's certificate must have, if that is not the operator's
 }
 
-// Outage returns the latest failure to reach the cluster, or nil if it has answered since.
-func (c *Cluster) Outage() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.outage
-}
+// Outage returns the latest failure of a [Control] to reach the cluster, or nil if it has answered since.
+func (c *Cluster) Outage() error { return c.outage.Load() }
 
 // setMembers gives the addresses that the members advertise.
 func (c *Cluster) setMembers(addrs []string) {
@@ -85,20 +81,9 @@ func (c *Cluster) route() (route, *redis.Options) {
 	return r, &o
 }
 
-// answered notes that there is no outage.
-func (c *Cluster) answered() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.outage = nil
-}
-
 // failOver moves on from a route that has failed, and waits for a time that grows with the failures in a row.
-func (c *Cluster) failOver(ctx context.Context, from route, cause error, failures int) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
+func (c *Cluster) failOver(ctx context.Context, from route, failures int) error {
 	c.mu.Lock()
-	c.outage = cause
 	if c.routes[c.current] == from { // another connection may have moved on already
 		c.current = (c.current + 1) % len(c.routes)
 	}

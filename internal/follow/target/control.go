@@ -32,11 +32,15 @@ func (c *Control) ask(ctx context.Context, send func(*redis.Client) error) error
 	for failures := 0; ; failures++ {
 		err := c.try(ctx, send)
 		if !isOutage(err) {
-			c.cluster.answered()
+			c.cluster.outage.Store(nil)
 			return err
 		}
 		c.Close()
-		if err := c.cluster.failOver(ctx, c.route, err, failures); err != nil {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		c.cluster.outage.Store(err)
+		if err := c.cluster.failOver(ctx, c.route, failures); err != nil {
 			return err
 		}
 	}

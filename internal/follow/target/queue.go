@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"sync"
+
+	"github.com/tenuredb/tenure/fsm/command"
 )
 
 const (
@@ -122,7 +124,9 @@ func (q *queue) addBare() {
 func (q *queue) pass(source string, position Position) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.bare[source] = position
+	if position.DB < command.Databases { // a PUBLISH may have selected one that the cluster cannot store
+		q.bare[source] = position
+	}
 	if i := q.newest(source); i >= 0 {
 		q.batches[i].passed = position.Offset
 		return

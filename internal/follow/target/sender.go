@@ -11,9 +11,7 @@ import (
 
 // A sender sends a queue's batches on one connection.
 type sender struct {
-	cluster *Cluster
-	run     string
-	queue   *queue
+	*Writer
 	conn    *conn
 	applied bool // the cluster has accepted a batch on this connection
 }
@@ -74,7 +72,7 @@ func (s *sender) sendUntilRefused(ctx context.Context) (*batch, outcome) {
 		result := s.conn.readOutcome(b)
 		if result.err == nil {
 			s.applied = true
-			s.cluster.answered()
+			s.outage.Store(nil)
 			s.queue.done()
 			continue
 		}

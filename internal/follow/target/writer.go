@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 // A Writer applies units to a cluster, in order and once each. Any goroutine may use it, but the units
@@ -12,11 +14,12 @@ type Writer struct {
 	cluster *Cluster
 	run     string
 	queue   queue
+	outage  notify.Value[error]
 }
 
 // NewWriter returns the writer of a run. It must be given nothing until the run has begun.
 func (c *Cluster) NewWriter(run string) *Writer {
-	return &Writer{c, run, queue{limits: c.limits, bare: map[string]Position{}, applied: map[string]int64{}}}
+	return &Writer{cluster: c, run: run, queue: queue{limits: c.limits, bare: map[string]Position{}, applied: map[string]int64{}}}
 }
 
 // Run sends what the writer is given, until ctx ends or the cluster refuses something. It waits out outages.
@@ -26,7 +29,7 @@ func (w *Writer) Run(ctx context.Context) error {
 		route, o := w.cluster.route()
 		conn, err := dial(ctx, o, w.cluster.ID)
 		if err == nil {
-			s := sender{cluster: w.cluster, run: w.run, queue: &w.queue, conn: conn}
+			s := sender{Writer: w, conn: conn}
 			err = s.serve(ctx)
 			if _, final := errors.AsType[finalError](err); final || !isOutage(err) {
 				return err
@@ -35,11 +38,19 @@ func (w *Writer) Run(ctx context.Context) error {
 				failures = 0
 			}
 		}
-		if err := w.cluster.failOver(ctx, route, fmt.Errorf("writing to %s: %w", route.addr, err), failures); err != nil {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		w.outage.Store(fmt.Errorf("writing to %s: %w", route.addr, err))
+		if err := w.cluster.failOver(ctx, route, failures); err != nil {
 			return err
 		}
 	}
 }
+
+// Outage returns the latest failure to write, or nil if a write has succeeded since. A cluster may answer reads
+// and yet take no writes, as when its disks are full.
+func (w *Writer) Outage() error { return w.outage.Load() }
 
 // Add queues a unit, and waits only while the queue is full. It does not keep the unit's slices.
 // It returns a [RefusedError] for a unit that is over a limit.
