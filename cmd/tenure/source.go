@@ -117,31 +117,6 @@ func (f sourceFlags) findBoth(ctx context.Context, target remoteFlags) (*source.
 	return finder, layout, to, nil
 }
 
-// connectBoth returns the client options for the source and the target, once each has accepted its credentials.
-func (f sourceFlags) connectBoth(ctx context.Context, target remoteFlags) (from, to *redis.Options, err error) {
-	from, err = f.options(ctx, target.Timeout)
-	if err != nil {
-		return nil, nil, err
-	}
-	to, err = target.options(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if from.DB != 0 || to.DB != 0 {
-		return nil, nil, errNumberedDatabase
-	}
-	if err := ping(ctx, from); err != nil {
-		if refused, ok := errors.AsType[*noPasswordError](err); ok {
-			refused.prefix = sourcePrefix
-		}
-		return nil, nil, fmt.Errorf("the source: %w", err)
-	}
-	if err := ping(ctx, to); err != nil {
-		return nil, nil, fmt.Errorf("the target: %w", err)
-	}
-	return from, to, nil
-}
-
 // ping checks that a server can be reached, and that it accepts the credentials.
 func ping(ctx context.Context, o *redis.Options) error {
 	return withConn(ctx, o, func(*redis.Conn) error { return nil })

@@ -34,11 +34,8 @@ type sides struct{ source, target *importer.Database }
 
 // Run compares the two sides of a plan. The result is valid as far as it got, even if it returns an error.
 func Run(ctx context.Context, plan *importer.Plan, o Options, observer Observer) (Result, error) {
-	target, err := plan.ExamineTarget(ctx)
+	target, err := plan.ExamineForReading(ctx)
 	if err != nil {
-		return Result{}, err
-	}
-	if err := errors.Join(refuseRenewals(ctx, "source", plan.Source), refuseRenewals(ctx, "target", target)); err != nil {
 		return Result{}, err
 	}
 	client := plan.TargetClient(ctx)
@@ -61,14 +58,6 @@ func Run(ctx context.Context, plan *importer.Plan, o Options, observer Observer)
 		result.Stopped, err = true, nil
 	}
 	return result, err
-}
-
-func refuseRenewals(ctx context.Context, side string, d *importer.Dataset) error {
-	renewals, err := d.Renewals(ctx)
-	if len(renewals) > 0 {
-		return fmt.Errorf("the %s's %s", side, renewals[0])
-	}
-	return err
 }
 
 func (c *comparison) run(ctx context.Context, target *importer.Dataset) error {

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -55,4 +56,22 @@ func (d *Dataset) Renewals(ctx context.Context) (warnings []string, _ error) {
 			"db %d %s an IDLE policy, whose keys are renewed by being read. To prevent that, give its user +client|no-touch: %v", db, has, m.noTouch))
 	}
 	return warnings, nil
+}
+
+// ExamineForReading is [Plan.ExamineTarget] for a caller that must change nothing. It fails if reading either
+// side would renew keys.
+func (p *Plan) ExamineForReading(ctx context.Context) (*Dataset, error) {
+	target, err := p.ExamineTarget(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return target, cmp.Or(p.Source.refuseRenewals(ctx, "source"), target.refuseRenewals(ctx, "target"))
+}
+
+func (d *Dataset) refuseRenewals(ctx context.Context, side string) error {
+	renewals, err := d.Renewals(ctx)
+	if len(renewals) > 0 {
+		return fmt.Errorf("the %s's %s", side, renewals[0])
+	}
+	return err
 }
