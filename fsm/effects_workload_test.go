@@ -131,16 +131,16 @@ func commandsIn(t *testing.T, stream []byte) (commands [][]string) {
 	}
 }
 
-// A follower applies effects as if nothing were overdue, and records its own.
-type follower struct {
+// A chainLink applies effects as if nothing were overdue, and records its own.
+type chainLink struct {
 	*fsmtest.Driver
 	serial  int
 	effects []byte
 }
 
-func newFollower(t *testing.T) *follower {
+func newChainLink(t *testing.T) *chainLink {
 	t.Helper()
-	f := &follower{Driver: fsmtest.New(start)}
+	f := &chainLink{Driver: fsmtest.New(start)}
 	f.Runner, f.Applied = plainRunner{}, func(out fsm.Outcome) { f.effects = out.Notices.Effects[0].Bytes }
 	f.Machine.RecordEffects(effects.Options{Readers: []rdb.Release{{}}, MaxBytes: 1 << 20})
 	if begun := f.Do("IMPORT", "BEGIN", "run", "master"); begun.IsError() {
@@ -149,7 +149,7 @@ func newFollower(t *testing.T) *follower {
 	return f
 }
 
-func (f *follower) apply(t *testing.T, now int64, stream []byte) {
+func (f *chainLink) apply(t *testing.T, now int64, stream []byte) {
 	t.Helper()
 	f.Now, f.serial = now, f.serial+1
 	calls := []command.Call{parse([]string{"IMPORT", "APPLY", "run", strconv.Itoa(f.serial)})}
@@ -168,7 +168,7 @@ func (f *follower) apply(t *testing.T, now int64, stream []byte) {
 func TestEffectsKeepAChainOfReplicasEqual(t *testing.T) {
 	for mix, entries := range map[string]int{"everything": 1500, "streams": 500, "feeds": 500} {
 		t.Run(mix, func(t *testing.T) {
-			m, first, second := newMaster(*effectsSeed, mix, rdb.Release{}, 1_800_000_000_990), newFollower(t), newFollower(t)
+			m, first, second := newMaster(*effectsSeed, mix, rdb.Release{}, 1_800_000_000_990), newChainLink(t), newChainLink(t)
 			for i := 1; i <= entries; i++ {
 				if stream := m.step(t); len(stream) > 0 {
 					first.apply(t, m.latest, stream)
