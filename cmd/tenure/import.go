@@ -27,8 +27,14 @@ func (c *importCmd) Run(ctx context.Context) error {
 		return c.abort(ctx)
 	case c.Source.From == "":
 		return errors.New("missing flags: --from=URL")
+	case c.Source.isFile() && c.Follow:
+		return errFollowFile
+	case c.Source.isFile() && c.Prune:
+		return errPruneFile
+	case c.Source.isFile():
+		return c.file(ctx)
 	case c.Follow:
-		return c.follow(ctx)
+		return c.Source.explainUnknownHost(c.follow(ctx))
 	}
-	return c.scan(ctx)
+	return c.Source.explainUnknownHost(c.scan(ctx))
 }

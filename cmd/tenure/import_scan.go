@@ -41,7 +41,7 @@ func (c *importCmd) scan(ctx context.Context) error {
 	case err != nil:
 		return orInterrupted(ctx, err)
 	case refused > 0:
-		shortfalls = append(shortfalls, fmt.Errorf("could not copy %d of the libraries", refused))
+		shortfalls = append(shortfalls, errLibrariesRefused(refused))
 	}
 
 	bar := newProgress("importing", max(1, plan.Source.Keys()), progressbar.OptionSetItsString("keys"))
@@ -49,34 +49,55 @@ func (c *importCmd) scan(ctx context.Context) error {
 	_ = bar.Clear()
 	fmt.Printf("%d copied, %d expired or deleted meanwhile, %d not copied\n", totals.Copied, totals.Vanished, totals.Skipped)
 	if err != nil {
-		return fmt.Errorf("%w\nThe import is incomplete, but no key is half copied. It is safe to run it again", orInterrupted(ctx, err))
+		return incomplete(ctx, err)
 	}
-	if totals.Skipped > 0 {
-		shortfalls = append(shortfalls, fmt.Errorf("could not copy %d of the keys", totals.Skipped))
-	}
-	if totals.Partial > 0 {
-		shortfalls = append(shortfalls, fmt.Errorf("copied %d of the keys only in part", totals.Partial))
-	}
+	shortfalls = append(shortfalls, keyShortfalls(totals)...)
 	if c.Prune {
 		shortfalls = append(shortfalls, prune(ctx, plan))
 	}
 	return errors.Join(shortfalls...)
 }
 
+// incomplete explains an error that has stopped an import.
+func incomplete(ctx context.Context, err error) error {
+	return fmt.Errorf("%w\nThe import is incomplete, but no key is half copied. It is safe to run it again", orInterrupted(ctx, err))
+}
+
+// keyShortfalls returns an error for each way in which an import that ran to its end left data out.
+func keyShortfalls(totals importer.Totals) (shortfalls []error) {
+	if totals.Skipped > 0 {
+		shortfalls = append(shortfalls, fmt.Errorf("could not copy %d of the keys", totals.Skipped))
+	}
+	if totals.Partial > 0 {
+		shortfalls = append(shortfalls, fmt.Errorf("copied %d of the keys only in part", totals.Partial))
+	}
+	return shortfalls
+}
+
+func errLibrariesRefused(count int) error {
+	return fmt.Errorf("could not copy %d of the libraries", count)
+}
+
 // checkScannable fails if the import must not begin.
 func (c *importCmd) checkScannable(ctx context.Context, plan *importer.Plan) error {
-	client := plan.TargetClient(ctx)
-	defer client.Close()
-	status, err := importer.ReadFollowing(ctx, client)
+	err := checkNotFollowing(ctx, plan)
 	switch {
 	case err != nil:
 		return err
-	case status.Mode == target.Following:
-		return fmt.Errorf("the cluster is following %s, and takes no other writes. Go on with --follow, or end that with --cut-over or --abort", status.From)
 	case c.Prune:
 		return errors.Join(plan.Source.CheckPrunable(), plan.CheckPolicies())
 	}
 	return plan.CheckPolicies()
+}
+
+func checkNotFollowing(ctx context.Context, plan *importer.Plan) error {
+	client := plan.TargetClient(ctx)
+	defer client.Close()
+	status, err := importer.ReadFollowing(ctx, client)
+	if err == nil && status.Mode == target.Following {
+		return fmt.Errorf("the cluster is following %s, and takes no other writes. Go on with --follow, or end that with --cut-over or --abort", status.From)
+	}
+	return err
 }
 
 // printWarnings prints those of the plan, and names the source's databases whose keys will be renewed by being read.
@@ -108,13 +129,17 @@ func (c *importCmd) importLibraries(ctx context.Context, plan *importer.Plan) (i
 		}
 	}
 	copied, refused, err := plan.CopyLibraries(ctx, libraries)
+	printLibraries(copied, refused)
+	return len(refused), err
+}
+
+func printLibraries(copied int, refused []importer.RefusedLibrary) {
 	for _, library := range refused {
 		fmt.Printf("not copied: library %s: %s\n", library.Name, library.Reason)
 	}
 	if copied+len(refused) > 0 {
 		fmt.Printf("libraries of functions: %d copied, %d not copied\n", copied, len(refused))
 	}
-	return len(refused), err
 }
 
 // prune removes the keys that the source does not have. It follows the copy, so that it also finds those

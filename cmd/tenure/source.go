@@ -20,7 +20,7 @@ const sentinelPassword = sourcePrefix + "sentinel-password"
 
 // sourceFlags say which Redis or Valkey a subcommand reads, and as which user.
 type sourceFlags struct {
-	From             string `group:"Source" placeholder:"URL" help:"The Redis or Valkey to copy, as HOST:PORT, redis://[USER:PASSWORD@]HOST:PORT, or rediss://… for TLS."`
+	From             string `group:"Source" placeholder:"URL" help:"The Redis or Valkey to copy, as HOST:PORT, redis://[USER:PASSWORD@]HOST:PORT, or rediss://… for TLS. An import also takes an RDB file, or - for standard input."`
 	FromUsername     string `group:"Source" placeholder:"NAME" help:"Its ACL user. Default: that of the URL, or default."`
 	FromPassword     string `group:"Source" placeholder:"PASSWORD" help:"That user's password, unless the URL has one."`
 	FromPasswordFile string `group:"Source" type:"path" placeholder:"FILE" help:"A file that holds the password."`

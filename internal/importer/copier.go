@@ -46,13 +46,15 @@ func (c *copier) copyKeys(ctx context.Context, names []string) error {
 	return nil
 }
 
+const errFeed skipError = "the target has an expiry feed of that name"
+
 // withoutFeeds skips the names that the target uses for expiry feeds, and returns the others. Replacing
 // a feed would lose the expiries that it has recorded, and the target refuses most ways of doing so.
 func (c *copier) withoutFeeds(names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
 		feed := c.target.policies.isFeed(name)
 		if feed {
-			c.tally.skipped(c.db, name, "the target has an expiry feed of that name")
+			c.tally.skipped(c.db, name, errFeed)
 		}
 		return feed
 	})

@@ -20,6 +20,9 @@
 // groups, is copied as one sequence of parts (stream_parts.go). Leases and ONCE records are neither
 // copied nor replaced (protected.go).
 //
+// An RDB file can take the place of the source (file.go). Package rdbload then supplies each key's commands, and
+// they are written as in the third phase.
+//
 // A [Database] lends the same readers to those who only look at either side: the comparison and the dry run.
 //
 // A worker holds one page of names and one batch of values in memory, each of about pageBytes. That

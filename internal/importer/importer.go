@@ -15,7 +15,7 @@ const workers = 4
 
 // A Plan is an import whose source and target have been examined.
 type Plan struct {
-	Source *Dataset
+	Source *Dataset // nil for the import of a file
 	// Warnings are for the operator. They do not prevent the import.
 	Warnings []string
 
@@ -33,25 +33,35 @@ func Examine(ctx context.Context, finder *origin.Finder, from origin.Layout, to 
 	if from.Kind != origin.Standalone {
 		source.finder = finder
 	}
+	p, err := ExamineWithoutSource(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	if source.masters[0].identity == p.target.identity {
+		return nil, errors.New("the source and the target are the same Tenure cluster")
+	}
+	p.Source = source
+	if source.isStale() {
+		p.Warnings = append(p.Warnings, "the source is a replica that is not in step with its primary: its data may be old or incomplete")
+	}
+	for _, m := range source.masters {
+		if warning, differ := compareClocks(m.clock, p.target.clock); differ {
+			p.Warnings = append(p.Warnings, warning)
+			break
+		}
+	}
+	return p, nil
+}
+
+// ExamineWithoutSource examines only the target, for the import of a file. It does not write to it.
+func ExamineWithoutSource(ctx context.Context, to redis.Options) (*Plan, error) {
 	client := connect(ctx, to, 0)
 	defer client.Close()
 	target, err := examineTarget(ctx, client)
 	if err != nil {
 		return nil, targetError(err)
 	}
-	if source.masters[0].identity == target.identity {
-		return nil, errors.New("the source and the target are the same Tenure cluster")
-	}
-	p := &Plan{Source: source, to: target.identity.pin(to), target: target}
-	if source.isStale() {
-		p.Warnings = append(p.Warnings, "the source is a replica that is not in step with its primary: its data may be old or incomplete")
-	}
-	for _, m := range source.masters {
-		if warning, differ := compareClocks(m.clock, target.clock); differ {
-			p.Warnings = append(p.Warnings, warning)
-			break
-		}
-	}
+	p := &Plan{to: target.identity.pin(to), target: target}
 	for db := range p.policies {
 		client := connect(ctx, p.to, db)
 		p.policies[db], err = readPolicies(ctx, client)
@@ -65,8 +75,10 @@ func Examine(ctx context.Context, finder *origin.Finder, from origin.Layout, to 
 
 // CheckPolicies warns of the target's policies that change deadlines, and refuses those that would harm
 // the import. Call it before [Plan.Run].
-func (p *Plan) CheckPolicies() error {
-	for _, db := range p.Source.Databases() {
+func (p *Plan) CheckPolicies() error { return p.checkPolicies(p.Source.Databases()) }
+
+func (p *Plan) checkPolicies(written []int) error {
+	for _, db := range written {
 		if db >= databases {
 			break
 		}
@@ -118,18 +130,24 @@ func (p *Plan) Run(ctx context.Context, observer Observer) (Totals, error) {
 	return tally.totals, nil
 }
 
+// openTarget returns one of the target's databases, whose client is closed when ctx ends.
+func (p *Plan) openTarget(ctx context.Context, db int) target {
+	t := target{client: connect(ctx, p.to, db), options: p.to, db: db, limits: p.target.limits}
+	if db < databases {
+		t.policies = p.policies[db]
+	}
+	return t
+}
+
 func (p *Plan) copyDatabase(ctx context.Context, m *master, db int, tally *tally) error {
 	c := &copier{
 		db:     db,
 		source: m.open(ctx, db, dataTypes(m.features, p.target.limits)),
-		target: target{client: connect(ctx, p.to, db), options: p.to, db: db, limits: p.target.limits},
+		target: p.openTarget(ctx, db),
 		tally:  tally,
 	}
 	defer c.source.client.Close()
 	defer c.target.client.Close()
-	if db < databases {
-		c.target.policies = p.policies[db]
-	}
 	if err := c.source.scanConcurrently(ctx, c.copyKeys); err != nil {
 		return err
 	}

@@ -31,12 +31,13 @@ type dataType struct {
 type readStep func(ctx context.Context, tx redis.Pipeliner, k *keyCopy) (collect func() error)
 
 // An element is the unit in which a key is copied: the value of a string, one field, member or item of
-// a collection, or one part of a stream.
+// a collection, one part of a stream, or one command for a key of a file.
 type element struct {
 	name     string // a field or a member
 	value    string // a value, an item, or a score as the source wrote it
 	deadline deadline
 	part     streamPart
+	command  command
 }
 
 // dataTypes returns the types that can be copied, by the names that TYPE gives them.
