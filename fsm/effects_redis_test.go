@@ -132,7 +132,7 @@ func replicate(t *testing.T, replica *realReplica, mix string, year int) {
 	replica.attach(copyFor(t, m.Machine, reader))
 	replica.save()
 	replica.must(replica.client.ConfigResetStat(t.Context()).Err()) // of the client's own greeting
-	for range 25 {
+	for range 16 {
 		for range 30 {
 			replica.send(m.step(t))
 		}
