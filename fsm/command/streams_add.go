@@ -55,8 +55,9 @@ type xaddOptions struct {
 	fields       Args
 }
 
-// parseXaddOptions reads what follows the key. extended is [Tx.hasStreamOptions].
-func parseXaddOptions(args Args, extended bool) (a xaddOptions, err error) {
+// parseXaddOptions reads what follows the key. extended is [Tx.hasStreamOptions]. following says that the cluster
+// follows a source, which sends an idempotent append with the ID that it chose.
+func parseXaddOptions(args Args, extended, following bool) (a xaddOptions, err error) {
 	for len(args) > 0 && a.fields == nil {
 		taken, err := a.take(args, extended)
 		if taken == 0 && err == nil && extended {
@@ -70,7 +71,7 @@ func parseXaddOptions(args Args, extended bool) (a xaddOptions, err error) {
 		default:
 			a.id, err = parseRequestedID(args[0])
 			a.fields = args[1:]
-			if err == nil && a.name.producer != "" && !a.id.anyMs {
+			if err == nil && a.name.producer != "" && !a.id.anyMs && !following {
 				err = errIdempotentNeedID
 			}
 		}
@@ -91,7 +92,7 @@ func parseXaddOptions(args Args, extended bool) (a xaddOptions, err error) {
 }
 
 func xadd(tx *Tx, args Args) reply.Value {
-	a, err := parseXaddOptions(args[1:], tx.hasStreamOptions())
+	a, err := parseXaddOptions(args[1:], tx.hasStreamOptions(), tx.Shared.Following.IsOn())
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -106,7 +107,7 @@ func xadd(tx *Tx, args Args) reply.Value {
 		if a.name.message == "" {
 			a.name.message = contentName(a.fields)
 		}
-		if first, ok := s.Receipt(a.name.producer, a.name.message); ok {
+		if first, ok := s.Receipt(a.name.producer, a.name.message); ok && a.id.anyMs {
 			countDuplicate(s)
 			return idReply(first)
 		}

@@ -47,7 +47,7 @@ func addTrims(args Args) bool {
 	if args[1] == "*" {
 		return false
 	}
-	a, _ := parseXaddOptions(args[1:], true)
+	a, _ := parseXaddOptions(args[1:], true, true)
 	return a.strategy != ""
 }
 

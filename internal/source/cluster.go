@@ -56,7 +56,7 @@ func askCluster(ctx context.Context, node, given redis.Options) (knowledge, erro
 	asking.SetLimit(askedAtOnce)
 	for i := range masters {
 		masters[i].Name = masters[i].Slots.name()
-		asking.Go(func() error { return confirmSlots(ctx, masters[i]) })
+		asking.Go(func() error { return confirmSlots(ctx, &masters[i]) })
 	}
 	return knowledge{layout: Layout{Cluster, masters}, informants: informants}, asking.Wait()
 }
@@ -70,15 +70,18 @@ func completeAddr(addr, asked string) string {
 	return net.JoinHostPort(host, port)
 }
 
-// confirmSlots checks that a master agrees about its slots. Only a master itself knows which are migrating.
-func confirmSlots(ctx context.Context, m Master) error {
+// confirmSlots checks that a master agrees about its slots, and notes its release. Only a master itself
+// knows which of its slots are migrating.
+func confirmSlots(ctx context.Context, m *Master) error {
 	client, disconnect := Connect(ctx, m.Options)
 	defer disconnect()
-	nodes, err := client.ClusterNodes(ctx).Result()
-	if err != nil {
+	pipe := client.Pipeline()
+	nodes, info := pipe.ClusterNodes(ctx), pipe.InfoMap(ctx, "server")
+	if _, err := pipe.Exec(ctx); err != nil {
 		return askFailed(ctx, m.Options.Addr, err)
 	}
-	own, err := ownSlots(nodes)
+	m.PredatesRedis7 = infoSections(info.Val()).predatesRedis7()
+	own, err := ownSlots(nodes.Val())
 	if err == nil && own != *m.Slots {
 		err = errors.New("it does not have the slots that the cluster lists for it, as happens during a failover")
 	}

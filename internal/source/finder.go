@@ -122,7 +122,7 @@ func (f *Finder) ask(ctx context.Context, addr string, known knowledge) (knowled
 	if err != nil {
 		return knowledge{}, err
 	}
-	kind := kindIn(info)
+	kind := info.kind()
 	switch {
 	case known.layout.Masters != nil && kind != known.layout.Kind:
 		return knowledge{}, fmt.Errorf("%s is no longer the kind of server that it was", addr)
@@ -133,7 +133,7 @@ func (f *Finder) ask(ctx context.Context, addr string, known knowledge) (knowled
 	case kind == Cluster:
 		return askCluster(ctx, o, f.address.Server)
 	}
-	return knowledge{layout: Layout{Standalone, []Master{{Name: soleName, Options: o}}}}, nil
+	return knowledge{layout: Layout{Standalone, []Master{{Name: soleName, Options: o, PredatesRedis7: info.predatesRedis7()}}}}, nil
 }
 
 func (a Address) hasSentinelLogin() bool { return a.SentinelUsername != "" || a.SentinelPassword != "" }
@@ -150,33 +150,9 @@ func (f *Finder) logIn(ctx context.Context, addr string) (redis.Options, infoSec
 	}
 	// Sentinels often have no users, although their master has.
 	o.Username, o.Password = "", ""
-	if open, openErr := askInfo(ctx, o); openErr == nil && kindIn(open) == Sentinel {
+	open, _ := askInfo(ctx, o)
+	if open.kind() == Sentinel {
 		return o, open, nil
 	}
 	return o, nil, err
-}
-
-// infoSections is a reply to INFO: the fields of each section, by their names.
-type infoSections map[string]map[string]string
-
-func askInfo(ctx context.Context, o redis.Options) (infoSections, error) {
-	client, disconnect := Connect(ctx, o)
-	defer disconnect()
-	info, err := client.InfoMap(ctx).Result()
-	if err != nil {
-		return nil, askFailed(ctx, o.Addr, err)
-	}
-	return info, nil
-}
-
-func kindIn(info infoSections) Kind {
-	_, watches := info["Sentinel"]
-	_, hasKeys := info["Keyspace"] // a Tenure node has both sections
-	switch {
-	case watches && !hasKeys:
-		return Sentinel
-	case info["Cluster"]["cluster_enabled"] == "1":
-		return Cluster
-	}
-	return Standalone
 }

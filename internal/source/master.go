@@ -20,6 +20,8 @@ type Master struct {
 	Options redis.Options
 	// Slots is nil outside a Redis Cluster.
 	Slots *Slots
+	// PredatesRedis7 is set for a server that sends its replicas relative TTLs.
+	PredatesRedis7 bool
 }
 
 // GivesLibraries reports whether the libraries of functions are to be taken from this master. That

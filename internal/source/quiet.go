@@ -61,7 +61,7 @@ func AwaitQuiet(ctx context.Context, m Master) (Mark, error) {
 	if err != nil {
 		return Mark{}, err
 	}
-	stopped := before.isMaster && (refusesWrites(ctx, client, before.info) || holdsWrites(ctx, client))
+	stopped := before.isMaster && (refusesWrites(ctx, client, before.info) || holdsWrites(ctx, client, o, before.info))
 	if !stopped {
 		select {
 		case <-time.After(watchTime):

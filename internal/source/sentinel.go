@@ -22,7 +22,8 @@ func askSentinel(ctx context.Context, sentinel, given redis.Options, known knowl
 	switch {
 	case err != nil && known.layout.Masters != nil:
 		// After SENTINEL REMOVE there is no failover, so the master stays where it was.
-		return known, confirmMaster(ctx, known.layout.Masters[0].Options)
+		known.layout, err = confirmMaster(ctx, known.layout.Masters[0].Options)
+		return known, err
 	case err != nil:
 		return knowledge{}, fmt.Errorf("the sentinel %s %w", sentinel.Addr, err)
 	}
@@ -34,13 +35,13 @@ func askSentinel(ctx context.Context, sentinel, given redis.Options, known knowl
 	if err != nil {
 		return knowledge{}, askFailed(ctx, sentinel.Addr, err)
 	}
-	master := Master{Name: soleName, Options: optionsAt(given, net.JoinHostPort(hostAndPort[0], hostAndPort[1]))}
-	found := knowledge{layout: Layout{Sentinel, []Master{master}}, masterName: name}
+	found := knowledge{masterName: name}
 	others, _ := listInstances(ctx, client, "SENTINELS", name) // they are only needed if this one fails
 	for _, other := range others {
 		found.informants = append(found.informants, net.JoinHostPort(other["ip"], other["port"]))
 	}
-	return found, confirmMaster(ctx, master.Options)
+	found.layout, err = confirmMaster(ctx, optionsAt(given, net.JoinHostPort(hostAndPort[0], hostAndPort[1])))
+	return found, err
 }
 
 // listInstances runs a subcommand of SENTINEL that describes servers.
@@ -72,13 +73,13 @@ func chooseMaster(watched []map[string]string, wanted string) (string, error) {
 }
 
 // confirmMaster checks that a server which a sentinel has named answers, and is a master.
-func confirmMaster(ctx context.Context, o redis.Options) error {
+func confirmMaster(ctx context.Context, o redis.Options) (Layout, error) {
 	info, err := askInfo(ctx, o)
 	switch {
 	case err != nil:
-		return fmt.Errorf("the sentinel's master: %w", err)
+		return Layout{}, fmt.Errorf("the sentinel's master: %w", err)
 	case info["Replication"]["role"] != "master":
-		return &UnavailableError{fmt.Errorf("the sentinel names %s as its master, but that is a replica", o.Addr)}
+		return Layout{}, &UnavailableError{fmt.Errorf("the sentinel names %s as its master, but that is a replica", o.Addr)}
 	}
-	return nil
+	return Layout{Sentinel, []Master{{Name: soleName, Options: o, PredatesRedis7: info.predatesRedis7()}}}, nil
 }

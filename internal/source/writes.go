@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -16,7 +17,7 @@ import (
 // refusesWrites reports whether a master's min-replicas-to-write is more than it has replicas.
 func refusesWrites(ctx context.Context, client *redis.Client, info infoSections) bool {
 	_, enforced := info["Replication"]["min_slaves_good_slaves"]
-	if !enforced || PredatesRedis7(info["Server"]["redis_version"]) { // before then, scripts may write all the same
+	if !enforced || info.predatesRedis7() { // before then, scripts may write all the same
 		return false
 	}
 	const setting = "min-replicas-to-write"
@@ -25,19 +26,15 @@ func refusesWrites(ctx context.Context, client *redis.Client, info infoSections)
 	return err == nil && needed > replicas
 }
 
-// PredatesRedis7 reports whether the redis_version of INFO is below 7. That of Valkey never is.
-func PredatesRedis7(version string) bool {
-	major, _, _ := strings.Cut(version, ".")
-	n, err := strconv.Atoi(major)
-	return err == nil && n < 7
-}
-
 // holdsWrites reports whether a master is under CLIENT PAUSE WRITE, which Redis's INFO does not show. It
 // sends PFCOUNT of a key that does not exist, which changes nothing but is held like a write. The proof is
 // that the server lists that connection as blocked.
-func holdsWrites(ctx context.Context, client *redis.Client) bool {
+func holdsWrites(ctx context.Context, client *redis.Client, o redis.Options, info infoSections) bool {
+	// The pause of a FAILOVER is not the operator's, and the held writes go on elsewhere.
+	if cmp.Or(info["Replication"]["master_failover_state"], "no-failover") != "no-failover" {
+		return false
+	}
 	const patience = 100 * time.Millisecond
-	o := *client.Options()
 	probing, stop := context.WithTimeout(ctx, patience)
 	var probe errgroup.Group
 	defer func() {

@@ -12,6 +12,11 @@
 //		// Apply them, store the last one's End, and call link.Applied.
 //	}
 //
+// # Deadlines
+//
+// Redis 6.2 sends TTLs as its clients gave them. A link makes them absolute by the master's clock, and
+// for that reads TIME, INFO and PTTL on connections of its own. Later releases send deadlines.
+//
 // # Errors
 //
 // After any error a link can only be closed. What to do next depends on the error:

@@ -44,6 +44,13 @@ type Unit struct {
 	End Position
 }
 
+func (u *Unit) measure() {
+	u.Bytes = 0
+	for _, args := range u.Commands {
+		u.Bytes += command.Args(args).Size()
+	}
+}
+
 // A Link is a replica's connection to its master. Applied and Close may be called at any time, and the
 // other methods by one goroutine at a time.
 type Link struct {
@@ -54,6 +61,8 @@ type Link struct {
 	snapshot io.Reader // what is left of it, or nil
 	stream   *stream
 	acks     *acker
+	// resolve turns relative TTLs into deadlines.
+	resolve func([]relativeTTL) error
 
 	stop    context.CancelFunc
 	workers errgroup.Group
@@ -112,7 +121,21 @@ func (l *Link) attach(ctx context.Context, master source.Master, limits command.
 		return nil
 	})
 	l.stream = newStream(l.in, l.start, master, limits, l.acks.requested)
+	l.startClock(ctx, master)
 	return nil
+}
+
+// startClock prepares for relative TTLs. It connects only if it expects some, or once it meets one.
+func (l *Link) startClock(ctx context.Context, master source.Master) {
+	client, _ := source.Connect(ctx, master.Options) // it is closed with ctx
+	clock := &masterClock{client: client}
+	l.resolve = func(ttls []relativeTTL) error { return clock.resolve(ctx, ttls) }
+	if master.PredatesRedis7 {
+		l.workers.Go(func() error {
+			clock.keepReading(ctx)
+			return nil
+		})
+	}
 }
 
 func (l *Link) named(err error) error { return fmt.Errorf("%s: %w", l.addr, err) }
@@ -155,6 +178,16 @@ func (l *Link) Next() ([]Unit, error) {
 	units, err := l.stream.next()
 	if err != nil {
 		return nil, l.named(err)
+	}
+	ttls := l.stream.ttls.take()
+	if len(ttls) == 0 {
+		return units, nil
+	}
+	if err := l.resolve(ttls); err != nil {
+		return nil, l.named(err)
+	}
+	for i := range units {
+		units[i].measure()
 	}
 	return units, nil
 }

@@ -20,7 +20,8 @@ type stream struct {
 	master    source.Master
 	at        Position
 	requested func(offset int64) // is called for each GETACK
-	failure   error              // which ended the stream, after the units that were returned
+	ttls      pendingTTLs
+	failure   error // which ended the stream, after the units that were returned
 }
 
 func newStream(in *bufio.Reader, start Position, master source.Master, limits command.Limits, requested func(int64)) *stream {
@@ -28,7 +29,7 @@ func newStream(in *bufio.Reader, start Position, master source.Master, limits co
 }
 
 // next returns one unit, and those that follow it in the buffer. It may wait for the rest of the last one,
-// which is on its way, because a master writes whole units.
+// which is on its way, because a master writes whole units. Their deadlines in s.ttls are still unresolved.
 func (s *stream) next() ([]Unit, error) {
 	var units []Unit
 	for begin := s.at.Offset; s.failure == nil; {
@@ -58,10 +59,11 @@ func (s *stream) readUnit() (Unit, error) {
 		}
 		s.at.Offset += s.frames.read - before
 		switch {
-		case is(args[0], "multi") && !inTransaction:
-			inTransaction = true
-		case is(args[0], "exec") && inTransaction:
-			inTransaction = false
+		case is(args[0], "multi"), is(args[0], "exec"):
+			if inTransaction == is(args[0], "multi") {
+				err = protocolError{args[0], "a write"}
+			}
+			inTransaction = !inTransaction
 		case is(args[0], "replconf"):
 			if len(args) > 1 && is(args[1], "getack") {
 				s.requested(s.at.Offset)
@@ -105,14 +107,14 @@ func (s *stream) selectDB(unit *Unit, args []string) error {
 }
 
 func (s *stream) addWrite(unit *Unit, args []string) error {
-	args, err := translate(args, s.master)
-	if err != nil || args == nil {
+	call, err := translate(args, s.master)
+	if err != nil || call.Args == nil {
 		return err
 	}
-	if s.at.DB >= databases && is(args[0], "publish") { // no data is lost with it
+	if s.at.DB >= databases && call.Spec.Group == command.GroupPubSub { // no data is lost with it
 		return nil
 	}
-	return s.add(unit, args)
+	return s.add(unit, s.ttls.note(call, s.at.DB, s.at.Offset))
 }
 
 func (s *stream) add(unit *Unit, args []string) error {
