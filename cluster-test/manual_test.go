@@ -23,18 +23,19 @@ type runbook struct {
 
 func readOperations(t *testing.T) string {
 	t.Helper()
-	page, err := os.ReadFile("../docs/operations.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(page)
+	return readFile(t, "../docs/operations.md")
 }
 
-// readRunbook returns the runbook under a heading of docs/operations.md. The test fails at its end
-// unless it has taken every step.
+// readRunbook returns the runbook under a heading of docs/operations.md.
 func readRunbook(t *testing.T, heading string) *runbook {
 	t.Helper()
-	_, section, _ := strings.Cut(readOperations(t), "# "+heading+"\n")
+	return parseRunbook(t, readOperations(t), heading)
+}
+
+// parseRunbook returns the runbook under a heading of a page. The test fails at its end unless it has taken every step.
+func parseRunbook(t *testing.T, page, heading string) *runbook {
+	t.Helper()
+	_, section, _ := strings.Cut(page, "# "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n#")
 	r := &runbook{t: t}
 	for _, step := range regexp.MustCompile(`(?m)^\d+\. `).Split(section, -1)[1:] {
@@ -66,6 +67,16 @@ func (r *runbook) step(number int, hosts ...*host) (outputs []string) {
 		outputs = append(outputs, output.String())
 	}
 	return outputs
+}
+
+// take returns the commands of the next step as one script, for the test to run.
+func (r *runbook) take(number int) string {
+	r.t.Helper()
+	r.done++
+	if number != r.done || number > len(r.steps) {
+		r.t.Fatalf("step %d does not fit the manual's %q", number, r.steps)
+	}
+	return strings.Join(r.steps[number-1], "")
 }
 
 // A host is a machine that is set up as the manual says. Its files are under root.

@@ -22,6 +22,7 @@ The others run only when they are named:
   bystander    how long costly inputs keep another client waiting
   idle         memory for 9,000 idle connections
   waking       the time to serve 9,000 blocked clients
+  migration    the rates of tenure import --follow, and the cost of a Redis replica
   scale        a million keys against ten million; needs 14 GB of memory
   compare      BASELINE against Tenure in short turns, with processor time for a command
 
@@ -32,10 +33,10 @@ The others run only when they are named:
   LOADS=PATTERN             only the loads that match, such as 'GET|lone' (rates, compare)
   RTT=1ms                   adds that to each round trip between servers (rates, compare)
   SYSTEMS=PATTERN           only the summary's columns that match, such as 'Redis$|Tenure'
-  KEYS=1000000              the keys for memory and punctuality, and a tenth of those for restart
+  KEYS=1000000              the keys for memory, punctuality and migration, and a tenth of those for restart
 
 It needs Go, which builds etcd too, and the redis-server and redis-benchmark of Redis 8.8 on the PATH.
-The measures memory, idle, scale and compare need Linux; idle and waking need `ulimit -n` above 10,000.
+The measures memory, idle, migration, scale and compare need Linux; idle and waking need `ulimit -n` above 10,000.
 END
   exit 2
 }
@@ -46,7 +47,7 @@ measures=
 for measure; do
   case $measure in
     rates | compare) ;;
-    memory | failover | punctuality | restart | massexpiry | bystander | idle | waking | scale)
+    memory | failover | punctuality | restart | massexpiry | bystander | idle | waking | migration | scale)
       [[ -z ${BASELINE:-}${LOADS:-}${RTT:-} ]] || usage "BASELINE, LOADS and RTT are for rates and compare, and not for $measure." ;;
     help | -h | --help) usage ;;
     *) usage "There is no measure $measure." ;;

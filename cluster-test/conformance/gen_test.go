@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
@@ -109,6 +110,8 @@ type gen struct {
 	args []string
 	// timed is set once the call has a time that counts from now.
 	timed bool
+	// shortLived makes most times a few milliseconds away.
+	shortLived bool
 	// turn counts the calls of the round so far, for arguments that must rise.
 	turn int
 }
@@ -211,6 +214,10 @@ func (g *gen) time(unit string) {
 			"9223372036854775", "9223372036854776", "9223372036854775807", "-9223372036854775808")
 		return
 	}
+	if g.shortLived && g.chance(70) {
+		g.soon(unit)
+		return
+	}
 	ms := 1_000_000*int64(g.between(1, 4)) + []int64{0, 0, 1, 499, 500}[g.IntN(5)]
 	if strings.HasSuffix(unit, "AT") {
 		if ms += farFuture * 1000; g.chance(60) {
@@ -219,6 +226,18 @@ func (g *gen) time(unit string) {
 	}
 	if strings.HasPrefix(unit, "EX") {
 		ms /= 1000
+	}
+	g.add(strconv.FormatInt(ms, 10))
+}
+
+// soon appends a time that is up to 20 ms away, or the least that the unit allows.
+func (g *gen) soon(unit string) {
+	ms := int64(g.between(1, 20))
+	if strings.HasSuffix(unit, "AT") {
+		ms += time.Now().UnixMilli()
+	}
+	if strings.HasPrefix(unit, "EX") {
+		ms = ms/1000 + 1
 	}
 	g.add(strconv.FormatInt(ms, 10))
 }
