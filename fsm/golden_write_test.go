@@ -42,7 +42,7 @@ func TestWriteGolden(t *testing.T) {
 		}
 	}
 	expect(t, "held expiries in the snapshot", saved.Progress().Held, 6)
-	expect(t, "following mode in the snapshot", saved.Progress().Following, true)
+	expect(t, "following mode in the snapshot", saved.Stats(0).Import.Stage, "following")
 	expect(t, "waiting lists in the snapshot", saved.WaitingLists() > 0, true)
 	if err := errors.Join(writeZipped("log", encoded), writeZipped("snapshot", snapshot(saved))); err != nil {
 		t.Fatal(err)
@@ -80,8 +80,10 @@ func showcase(m *fsm.Machine) []record {
 	b.Pipelines[0].Calls = append(b.Pipelines[0].Calls, parse([]string{"FUNCTION", "LOAD", "REPLACE", "#!lua name=plain\n" + knownScript}))
 	first := rehearse(m, fsm.Entry{Term: 1, Time: now, Limits: limits, Batches: []fsm.Batch{b}})
 	id.Seq++
-	last := batch(id, "SELECT 3", "DEL fed:string fed:hash fed:fields fed:zset fed:stream", remove,
-		"IMPORT BEGIN golden old:6379 FORCE", "EXEC IMPORT APPLY golden 1 SOURCES 2 a b AT b id 7 3", "IMPORT REQUEST token 100", "IMPORT REFUSE golden token busy")
+	last := batch(id, "SELECT 3", "DEL fed:string fed:hash fed:fields fed:zset fed:stream", remove)
+	tool := pipeline("IMPORT BEGIN golden old:6379 FORCE", "EXEC IMPORT APPLY golden 1 SOURCES 1 a AT a id 7 3", "IMPORT REQUEST token 100", "IMPORT REFUSE golden token busy")
+	tool.Conn = 7 // or its EXEC would end the watches
+	last.Pipelines = append(last.Pipelines, tool)
 	second := fsm.Entry{Term: 1, Time: now + 2, Limits: limits, MaxMemory: 1, Batches: []fsm.Batch{last}}
 	return []record{{entry: first.Encode()}, {entry: second.Encode()}}
 }

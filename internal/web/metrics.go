@@ -130,7 +130,7 @@ func (s scrape) data(stats fsm.Stats, maxMemory int64) {
 	}
 	s.gauge("overdue_keys", "Counts the keys that have expired, or have an expired field or member, and await deletion.", float64(overdue))
 	s.gauge("expiry_lag_seconds", "Measures how long the oldest expired key, field or member has awaited deletion, or is 0 if none does.", float64(stats.Lateness)/1000)
-	s.boolean("import_following", "the cluster follows a source for tenure import, and so refuses its clients' writes", stats.Import.Stage != "")
+	s.boolean("import_following", "the cluster follows a source for tenure import, during which it refuses writes from clients", stats.Import.Stage != "")
 	s.counter("expired_keys", "Counts the keys that have expired since the cluster was founded.", float64(stats.Expired.Keys))
 	s.counter("expired_elements", "Counts the fields and members that have expired since the cluster was founded.", float64(stats.Expired.Elements))
 	s.counter("evicted_keys", "Counts the keys that have been evicted for maxmemory since the cluster was founded.", float64(stats.Evicted))
