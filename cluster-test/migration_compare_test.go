@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -190,4 +191,25 @@ func TestMigrationCompareAllowsAToleranceOnlyForRedis6(t *testing.T) {
 	startCompare(t, from, to.Addr).expect(0, "those within 1s of each other count as equal", "6 equal")
 	target.lines("PEXPIREAT far 4000000001100", "HDEL h b", "SADD s c", "ZADD z 3 b")
 	startCompare(t, from, to.Addr).expect(1, `"far": its deadline differs`, `has its field "b"`, `has its member "c"`, `score of its member "b"`, "2 equal, 4 different")
+}
+
+func TestMigrationCompareWaitsForTheFollowerAndPassesUnderLiveWrites(t *testing.T) {
+	s := newFollowScene(t, harness.Redis, 1, "--repl-backlog-size", "256mb")
+	n := s.Nodes[0]
+	s.redis.lines("SET quiet v")
+	run := s.follow(n).await("caught up")
+	stop := s.count()
+	s.awaitCount()
+	startCompare(t, s.from, n.Addr).expect(0, "4 keys compared", "0 different")
+	stop()
+
+	t.Log("the follower is held up until the comparison has asked several times how far it is")
+	run.signal(syscall.SIGSTOP)
+	s.redis.lines("SET quiet changed")
+	asking := holdUp(t, n.Addr, "IMPORT STATUS", 30)
+	comparison := startCompare(t, s.from, asking.addr)
+	asking.meanwhile(func() { run.signal(syscall.SIGCONT) })
+	comparison.expect(0, "4 equal")
+	s.end("--abort").expect(0)
+	run.wait()
 }

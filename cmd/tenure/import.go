@@ -14,13 +14,16 @@ type importCmd struct {
 	CutOver bool `env:"-" xor:"following" help:"Once the source takes no more writes, have the running --follow apply the last ones and let the cluster take writes."`
 	Abort   bool `env:"-" xor:"following" help:"Stop following now, however much has been copied. The cluster keeps its keys, and takes writes."`
 
-	Prune bool `env:"-" help:"Also delete the target's keys and libraries that the source does not have."`
+	Prune  bool `env:"-" help:"Also delete the target's keys and libraries that the source does not have."`
+	DryRun bool `help:"Write nothing. Report the size, the memory needed, and whatever would not be copied."`
 }
 
 func (c *importCmd) Run(ctx context.Context) error {
 	switch {
 	case c.Prune && (c.CutOver || c.Abort):
 		return errors.New("--cut-over and --abort delete nothing: leave out --prune")
+	case c.DryRun && (c.CutOver || c.Abort):
+		return errors.New("--cut-over and --abort have no dry run: leave out --dry-run")
 	case c.CutOver:
 		return c.cutOver(ctx)
 	case c.Abort:
@@ -31,6 +34,8 @@ func (c *importCmd) Run(ctx context.Context) error {
 		return errFollowFile
 	case c.Source.isFile() && c.Prune:
 		return errPruneFile
+	case c.DryRun:
+		return c.dryRun(ctx)
 	case c.Source.isFile():
 		return c.file(ctx)
 	case c.Follow:

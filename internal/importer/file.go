@@ -22,7 +22,7 @@ const (
 type FileSummary struct {
 	rdbload.Info
 	Keys      int64
-	databases []int // those that have keys to be copied
+	Databases []int // those that have keys to be copied
 }
 
 // CheckFile reads a whole file, and fails if it is cut, damaged or foreign.
@@ -34,7 +34,7 @@ func (p *Plan) CheckFile(file io.Reader) (FileSummary, error) {
 	summary := FileSummary{Info: info, Keys: counter.keys}
 	for db, used := range counter.used {
 		if used {
-			summary.databases = append(summary.databases, db)
+			summary.Databases = append(summary.Databases, db)
 		}
 	}
 	return summary, err
@@ -43,7 +43,7 @@ func (p *Plan) CheckFile(file io.Reader) (FileSummary, error) {
 // CheckPoliciesFor is [Plan.CheckPolicies] for a file. It also adds the warnings about the file itself.
 func (p *Plan) CheckPoliciesFor(file FileSummary) error {
 	p.Warnings = append(p.Warnings, file.Warnings()...)
-	return p.checkPolicies(file.databases)
+	return p.checkPolicies(file.Databases)
 }
 
 // FileOptions returns the options with which the import reads a file.
