@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+	"github.com/tenuredb/tenure/fsm/rdb"
 )
 
 const exportedLibrary = "#!lua name=exported\nredis.register_function('answer', function() return 42 end)"
@@ -133,16 +134,30 @@ func TestMigrationAnExportUnderLoadIsOfOneMoment(t *testing.T) {
 	close(done)
 	writer.Wait()
 
-	n.Expect("FLUSHALL", "OK")
-	succeed(t, "import", "--from", file, "--addr", n.Addr)
-	total := 0
-	for _, balance := range s.do(numbered("MGET", accounts, "account:%d")...).Items {
-		amount, _ := strconv.Atoi(balance.Text)
-		total += amount
+	totals := map[string]*totalVisitor{"account": {}, "transfers": {}}
+	f := rdb.OpenFile(strings.NewReader(readFile(t, file)), rdb.Limits{String: 1 << 20})
+	for r, ok := f.Next(); ok; r, ok = f.Next() {
+		if prefix, _, _ := strings.Cut(r.Name, ":"); r.Kind == rdb.KeyRecord && prefix != "large" {
+			if err := f.Value(totals[prefix]); err != nil {
+				t.Fatal(err)
+			}
+		}
 	}
-	if transfers := n.Int("INCRBY transfers 0"); total != 0 || transfers < before {
-		t.Errorf("the accounts sum to %d after %d transfers; %d were acknowledged before the export", total, transfers, before)
+	if balance, transfers := totals["account"].total, totals["transfers"].total; f.Err() != nil || balance != 0 || transfers < before {
+		t.Errorf("the accounts sum to %d after %d transfers, and %d were acknowledged before the export: %v", balance, transfers, before, f.Err())
 	}
+}
+
+// A totalVisitor adds up strings that are numbers.
+type totalVisitor struct {
+	rdb.Visitor
+	total int64
+}
+
+func (v *totalVisitor) Text(text string) error {
+	n, err := strconv.ParseInt(text, 10, 64)
+	v.total += n
+	return err
 }
 
 func TestMigrationAnExportSaysWhatItLacks(t *testing.T) {
@@ -152,7 +167,7 @@ func TestMigrationAnExportSaysWhatItLacks(t *testing.T) {
 	s := openSession(t, n.Addr)
 	s.lines("EXPIRY POLICY SET session: IDLE 3600000", "SET session:1 v", "ACL SETUSER reader on nopass %R~* +backup", "ACL SETUSER some on nopass %R~a* +backup")
 	out := succeed(t, "export", file, "--addr", n.Addr, "--username", "reader")
-	expectPhrases(t, out, "for Redis 8.8: 1 keys", `not carried over: expiry policies (prefixes: 1): "session:" in db 0`)
+	expectPhrases(t, out, "for Redis 8.8: 1 key and 0 libraries", `not carried over: expiry policies (prefixes: 1): "session:" in db 0`)
 	if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the file is %v: %v", info, err)
 	}
@@ -164,6 +179,11 @@ func TestMigrationAnExportSaysWhatItLacks(t *testing.T) {
 	piped, err := tenure(t, "export", "-", "--accept-loss", "--addr", n.Addr).Output()
 	if err != nil || !strings.Contains(whole, "\x03new") || string(piped) != whole {
 		t.Errorf("standard output is %q (%v), and the file %q", piped, err, whole)
+	}
+
+	n.Expect("BACKUP OPEN RDB", "ERR syntax error")
+	if got := n.Do("BACKUP OPEN RDB 5.0"); !got.IsError() || !strings.Contains(got.Text, "not a known release") {
+		t.Errorf("an unknown release gives %q", got.Text)
 	}
 
 	// An export that fails leaves the file before it.

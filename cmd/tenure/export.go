@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/redis/go-redis/v9"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
@@ -124,25 +125,27 @@ func readBack(ctx context.Context, file *os.File, size int64) error {
 	return err
 }
 
+// describe names the losses of data last, next to the error about them.
 func (e exported) describe(name string, reader rdb.Release) string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "Wrote %s for %v: %d keys and %d libraries in %s, last changed at %s.\n",
-		name, reader, e.Keys, e.Libraries, humanize.IBytes(uint64(e.size)), time.UnixMilli(e.Time).UTC().Format(timeLayout))
+	var settings, data strings.Builder
 	for _, loss := range e.Losses {
-		label := "not carried over"
+		to, label := &settings, "not carried over"
 		if loss.IsData {
-			label = "data left out"
+			to, label = &data, "data left out"
 		}
-		fmt.Fprintf(&text, "%s: %v\n", label, loss)
+		fmt.Fprintf(to, "%s: %v\n", label, loss)
 		if loss.Outcome != "" {
-			fmt.Fprintf(&text, "  In the file, %s.\n", loss.Outcome)
+			fmt.Fprintf(to, "  %s\n", loss.Outcome)
 		}
 		if loss.Needs != "" {
-			fmt.Fprintf(&text, "  They need %s: see --for.\n", loss.Needs)
+			fmt.Fprintf(to, "  %s can hold them: see --for.\n", loss.Needs)
 		}
 	}
+	text := fmt.Sprintf("Wrote %s for %v: %s and %s in %s, last changed at %s.\n", name, reader,
+		english.Plural(e.Keys, "key", ""), english.Plural(e.Libraries, "library", ""),
+		humanize.IBytes(uint64(e.size)), time.UnixMilli(e.Time).UTC().Format(timeLayout))
 	if e.SuitsOnlyReader {
-		text.WriteString("warning: Redis from 8.8 and Valkey from 9.1 misread a stream in this file. For those, export again with --for.\n")
+		text += "warning: Redis from 8.8 and Valkey from 9.1 misread a stream in this file. For those, export again with --for.\n"
 	}
-	return text.String()
+	return text + settings.String() + data.String()
 }

@@ -35,7 +35,7 @@ func (r Report) LacksData() bool {
 type Kind struct {
 	What    string
 	Unit    string // what is counted, in the plural
-	Outcome string // what the file has in its place, if anything
+	Outcome string // what the file has in its place, if anything, in whole sentences
 	// IsData is false for settings and statistics.
 	IsData bool
 	// Needs names the releases that can hold it. It is empty if there are none.
@@ -44,32 +44,35 @@ type Kind struct {
 
 // No release of Redis or Valkey can hold these.
 var (
-	memberDeadlines = Kind{What: "deadlines on members", Unit: "keys", IsData: true, Outcome: "the members stay as long as their key"}
-	leases          = Kind{What: "leases", Unit: "keys", IsData: true}
-	onceRecords     = Kind{What: "ONCE records", Unit: "keys", IsData: true}
-	heldExpiries    = Kind{What: "expiries that wait for room in a feed", Unit: "feeds", IsData: true}
-	timers          = Kind{What: "timers of IDLE and LIFETIME", Unit: "keys", Outcome: "each key keeps its present deadline, and no read renews it"}
-	policies        = Kind{What: "expiry policies", Unit: "prefixes"}
+	memberDeadlines = Kind{
+		What: "deadlines on members", Unit: "keys", IsData: true,
+		Outcome: "The members stay. A key whose members all had a deadline ends at the latest one.",
+	}
+	leases       = Kind{What: "leases", Unit: "keys", IsData: true}
+	onceRecords  = Kind{What: "ONCE records", Unit: "keys", IsData: true}
+	heldExpiries = Kind{What: "expiries that wait for room in a feed", Unit: "feeds", IsData: true}
+	timers       = Kind{What: "timers of IDLE and LIFETIME", Unit: "keys", Outcome: "Each key keeps its present deadline, and no read renews it."}
+	policies     = Kind{What: "expiry policies", Unit: "prefixes"}
 )
 
 // Only older releases cannot hold these.
 var (
 	fieldDeadlines = Kind{
 		What: "deadlines on fields", Unit: "keys", IsData: true, Needs: "Redis 7.4 or Valkey 9.0",
-		Outcome: "the fields stay as long as their key",
+		Outcome: "The fields stay. A key whose fields all had a deadline ends at the latest one.",
 	}
 	libraries = Kind{What: "functions", Unit: "libraries", IsData: true, Needs: "Redis 7.0 or Valkey"}
 	receipts  = Kind{
 		What: "IDs of idempotent producers", Unit: "keys", IsData: true, Needs: "Redis 8.6",
-		Outcome: "a message that is repeated is added again",
+		Outcome: "A message that a producer repeats is added again.",
 	}
 	released = Kind{
 		What: "pending entries without a consumer", Unit: "keys", IsData: true, Needs: "Redis 8.8",
-		Outcome: "they belong to the consumer " + ReleasedConsumer + ", and can be claimed at once",
+		Outcome: "They belong to the consumer " + ReleasedConsumer + ", and can be claimed at once.",
 	}
 	streamCounters = Kind{
 		What: "some counters and settings of streams", Unit: "keys", Needs: "Redis 8.6",
-		Outcome: "the entries, groups and pending entries are whole",
+		Outcome: "The entries, groups and pending entries are whole.",
 	}
 )
 
