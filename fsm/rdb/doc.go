@@ -21,4 +21,7 @@
 //
 // An [Encoder] writes a value from iterators, in the oldest layout that holds it. It does not compress,
 // and the same elements in the same order always give the same bytes.
+//
+// A [FileWriter] puts such values into a file for one [Release] of Redis or Valkey. A [Version] alone is not
+// enough for that, as two releases that share one may disagree on a listpack.
 package rdb
