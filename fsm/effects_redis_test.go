@@ -63,7 +63,7 @@ func (r *realReplica) attach(file []byte) {
 	r.must(err)
 	defer listener.Close()
 	host, port, _ := net.SplitHostPort(listener.Addr().String())
-	r.must(r.client.SlaveOf(r.t.Context(), host, port).Err())
+	r.must(r.client.ReplicaOf(r.t.Context(), host, port).Err())
 	r.must(listener.SetDeadline(time.Now().Add(resptest.DefaultTimeout)))
 	conn, err := listener.Accept()
 	r.must(err)

@@ -10,7 +10,9 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
+	"github.com/tenuredb/tenure/fsm/rdb"
 )
 
 // BenchmarkApply is a follower's work for pipelined writes over a million keys or fields.
@@ -19,6 +21,11 @@ func BenchmarkApply(b *testing.B) {
 	key := func(keys int) string { return fmt.Sprintf("key:%012d", rng.IntN(keys)) }
 	b.Run("SET", func(b *testing.B) {
 		benchmarkApply(b, func() []string { return []string{"SET", key(1_000_000), value, "EX", "300"} })
+	})
+	b.Run("SET with effects", func(b *testing.B) {
+		m := fsm.New()
+		m.RecordEffects(effects.Options{Readers: []rdb.Release{{}}, MaxBytes: 1 << 20})
+		benchmarkApplyTo(b, m, func() []string { return []string{"SET", key(1_000_000), value, "EX", "300"} })
 	})
 	b.Run("SET with DEFAULT", func(b *testing.B) {
 		benchmarkApply(b, func() []string { return []string{"SET", key(1_000_000), value} }, "EXPIRY POLICY SET key: DEFAULT 300000")
@@ -33,8 +40,12 @@ func BenchmarkApply(b *testing.B) {
 
 func benchmarkApply(b *testing.B, next func() []string, setup ...string) {
 	b.Helper()
+	benchmarkApplyTo(b, fsm.New(), next, setup...)
+}
+
+func benchmarkApplyTo(b *testing.B, m *fsm.Machine, next func() []string, setup ...string) {
+	b.Helper()
 	const perEntry = 800
-	m := fsm.New()
 	m.SetMembers(1, []string{"n1"})
 	calls := make([]command.Call, perEntry)
 	for i := uint64(2); b.Loop(); i++ {

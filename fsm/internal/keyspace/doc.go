@@ -46,6 +46,12 @@
 // A Tx counts all that it does on a [Meter], before it does it. So a command needs no code of
 // its own to be measured, or to be stopped when it turns out long.
 //
+// # Effects
+//
+// Each exported method that changes a key tells the transaction's [effects.Recorder], so a command needs no code of its own
+// to reach a Redis replica. It does so after its last lookup, which may itself delete something overdue, and without
+// metered work.
+//
 // # Order
 //
 // Keys, and the elements of large collections, are ordered by position: the XXH3
