@@ -23,7 +23,10 @@ func (c *importCmd) examineTarget(ctx context.Context) (*target.Cluster, error) 
 	}
 	to.DB = 0
 	cluster, err := target.Examine(ctx, *to)
-	return cluster, orInterrupted(ctx, err)
+	if err != nil {
+		return nil, fmt.Errorf("asking %s: %w", to.Addr, orInterrupted(ctx, err))
+	}
+	return cluster, nil
 }
 
 // cutOver has the running follower end following mode.

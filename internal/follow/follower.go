@@ -94,18 +94,16 @@ func (f *Follower) Run(ctx context.Context) error {
 // write runs the writer, and explains why it has ended.
 func (f *Follower) write(ctx context.Context) error {
 	err := f.writer.Run(ctx)
-	_, refused := errors.AsType[*target.RefusedError](err)
+	refusal, refused := errors.AsType[*target.RefusedError](err)
 	switch kind := rediserr.KindOf(err); {
 	case ctx.Err() != nil:
 		return nil
 	case kind == rediserr.NotFollowing: // the watcher finds out why
 		<-ctx.Done()
 		return nil
-	case kind == rediserr.OutOfMemory:
-		return fmt.Errorf("the target: %w Raise its maxmemory: it evicts nothing while it follows", err)
 	case kind == rediserr.Diverged:
 		return fmt.Errorf("the target: %w\nIts keys differ from the source's, so the next run will copy everything again", err)
-	case refused:
+	case refused && refusal.InStream:
 		return stuckError{err}
 	}
 	return targetError(err)

@@ -26,7 +26,7 @@ func (s *sender) serve(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case isOutage(refusal.err), refusal.command < 0, !refusal.queuing && kind != rediserr.ExecAbort:
+		case isOutage(refusal.err), refusal.command < 0, !refusal.queuing && kind != rediserr.ExecAbort && kind != rediserr.OutOfMemory:
 			return refusal.err
 		case !oldest.divisible():
 			return blame(oldest, refusal)
@@ -51,7 +51,7 @@ func blame(b *batch, refusal outcome) error {
 	if args == nil {
 		return refusal.err
 	}
-	return &RefusedError{b.units[0].db, args, refusal.err}
+	return &RefusedError{b.units[0].db, args, refusal.err, b.position().ID != ""}
 }
 
 // sendUntilRefused sends from the oldest batch on. It returns the first batch that was not applied, and why.

@@ -19,6 +19,8 @@ type RefusedError struct {
 	DB      int
 	Command []string // the one to blame, or else the unit's first
 	Cause   error
+	// InStream says that the unit is not a part of a snapshot, so a run that resumes will meet it again.
+	InStream bool
 }
 
 func (e *RefusedError) Unwrap() error { return e.Cause }
@@ -76,7 +78,7 @@ func (l limits) measure(u Unit) (sum load, selects bool, _ error) {
 			size, longest = size+len(arg), max(longest, len(arg))
 		}
 		if err := l.check(u.DB, len(args), size, longest); err != nil {
-			return sum, false, &RefusedError{u.DB, args, err}
+			return sum, false, &RefusedError{u.DB, args, err, u.After.ID != ""}
 		}
 		sum = sum.plus(load{commands: 1, args: len(args), bytes: size})
 		call, err := command.Parse(args)
