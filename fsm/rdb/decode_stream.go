@@ -126,8 +126,8 @@ func (r *streamReader) header() StreamHeader {
 	switch {
 	case h.Length != r.seen.Length || h.Added < h.Length:
 		r.fail(fmt.Errorf("a stream of %d entries states a length of %d, and %d entries added", r.seen.Length, h.Length, h.Added))
-	case h.LastID.compare(r.seen.LastID) < 0 || h.LastID.compare(h.MaxDeleted) < 0:
-		r.fail(fmt.Errorf("a stream has had entries after its last ID, %s", h.LastID))
+	case h.LastID.compare(r.seen.LastID) < 0 || h.LastID.compare(h.MaxDeleted) < 0: // XSETID has allowed that
+		r.decline(fmt.Errorf("a stream has had entries after its last ID, %s", h.LastID))
 	}
 	return h
 }

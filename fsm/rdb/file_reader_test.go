@@ -90,6 +90,10 @@ var handMadeFiles = []struct{ name, file, want string }{
 		"library old skipped: Pre-GA function format not supported; module ReJSON-RL",
 	},
 	{
+		"a stream whose last ID was set too low", summedFile("REDIS0010\x13" + short("s") + "\x00\x00" + "\x01\x00\x00\x00\x05\x00\x01" + "\x00"),
+		`db 0 "s" skipped: a stream has had entries after its last ID, 1-0`,
+	},
+	{
 		"a node of a Redis Cluster", summedFile("REDIS0013\xfe\x00\xf4\x7f\xff\x02\x01\xfc\x07\x00\x00\x00\x00\x00\x00\x00\xf8\x41\x00" +
 			"\xf3\x02abcd" + moduleData + "efgh\x00" + "\x00" + short("k", "v") + "\xf9\xff\x00" + short("next", "w")),
 		`db 0 "k" until 7 with metadata: "v"; db 0 "next": "w"`,
@@ -199,7 +203,7 @@ func smallSample(file string) string {
 }
 
 func TestEveryCutAndEveryChangedByteIsRefused(t *testing.T) {
-	for _, file := range []string{smallSample(recordedFiles(t)["redis-8.8"]), handMadeFiles[1].file, handMadeFiles[5].file} {
+	for _, file := range []string{smallSample(recordedFiles(t)["redis-8.8"]), handMadeFiles[1].file, handMadeFiles[6].file} {
 		if lines, err := describeFile(file, roomy); err != nil || len(lines) < 2 {
 			t.Fatalf("the sample has %d records: %v", len(lines), err)
 		}

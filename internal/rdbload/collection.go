@@ -1,6 +1,7 @@
 package rdbload
 
 import (
+	"errors"
 	"math"
 	"strconv"
 
@@ -15,6 +16,8 @@ const (
 
 // latestFieldDeadline is the latest deadline that Tenure and Redis allow for a field. Valkey allows later ones.
 const latestFieldDeadline = 1<<46 - 1
+
+var errLateDeadline = errors.New("the deadline of a field is after the year 4199")
 
 // fieldCountIndex is the position of the count in "HSETEX key PXAT time FIELDS count".
 const fieldCountIndex = 5

@@ -1,7 +1,6 @@
 package rdbload
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -54,7 +53,7 @@ type Key struct {
 	// LastDeadline is the latest of those deadlines.
 	LastDeadline int64
 	Bytes        int64 // of the value's strings, without the name
-	Commands     int64
+	Commands     int64 // with [Options.MeasureOnly], without most of a stream's
 	// Offset counts the bytes of the file that have been read.
 	Offset int64
 
@@ -124,6 +123,9 @@ func (l *loader) library(r rdb.Record) {
 			library.Name = name
 		}
 	}
+	if library.Name == "" {
+		library.Name = fmt.Sprintf("that ends at byte %d", l.file.Offset())
+	}
 	if library.Refusal == nil {
 		library.Refusal = l.out.Limits.check(library.Command())
 	}
@@ -157,5 +159,3 @@ func (l *loader) key(r rdb.Record) {
 func errLimit(need int, unit string, limit int) error {
 	return fmt.Errorf("writing it takes %d %s at once, which is %w of %d", need, unit, rdb.ErrLimit, limit)
 }
-
-var errLateDeadline = errors.New("the deadline of a field is after the year 4199")

@@ -285,6 +285,13 @@ func TestInfo(t *testing.T) {
 	}
 }
 
+func TestALibraryOverTheLimitIsNamedByItsPlace(t *testing.T) {
+	r, _ := load(t, "REDIS0004\xf5\x0c#!lua name=a\xff", rdbload.Options{Limits: rdbload.Limits{String: 11, Command: 100, Args: 4}})
+	if l := r.libraries[0]; l.Name != "that ends at byte 23" || !errors.Is(l.Refusal, rdb.ErrLimit) {
+		t.Errorf("got %+v", l)
+	}
+}
+
 // A callback is a Sink that passes on only commands.
 type callback func(rdbload.Command) error
 
