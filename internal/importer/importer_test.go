@@ -99,7 +99,10 @@ func TestFirstPageIsBoundedInCountAndBytes(t *testing.T) {
 }
 
 func TestFieldsKeepTheirOrderAndDeadlines(t *testing.T) {
-	got := addFields("h", []element{{"a", "1", never, nil}, {"b", "2", 70, nil}, {"c", "3", 70, nil}, {"d", "4", never, nil}})
+	got := addFields("h", []element{
+		{name: "a", value: "1", deadline: never}, {name: "b", value: "2", deadline: 70},
+		{name: "c", value: "3", deadline: 70}, {name: "d", value: "4", deadline: never},
+	})
 	want := []command{{"HSET", "h", "a", "1"}, {"HSETEX", "h", "PXAT", "70", "FIELDS", "2", "b", "2", "c", "3"}, {"HSET", "h", "d", "4"}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
