@@ -63,7 +63,7 @@ var plantedDifferences = func() []struct{ create, change, says string } {
 		{stream, "XGROUP DELCONSUMER KEY g other", "its consumers differ"},
 		{stream, "XACK KEY g 1-1", "its pending entries"},
 		{stream, "XCLAIM KEY g other 0 1-1 JUSTID", "its pending entries"},
-		{stream, "XCLAIM KEY g c 0 1-1 RETRYCOUNT 5", "its pending entries"},
+		{stream, "XCLAIM KEY g c 0 1-1 RETRYCOUNT 5", "the delivery counts of its pending entries differ"},
 	}
 }()
 
@@ -196,11 +196,12 @@ func TestMigrationCompareAllowsAToleranceOnlyForRedis6(t *testing.T) {
 func TestMigrationCompareWaitsForTheFollowerAndPassesUnderLiveWrites(t *testing.T) {
 	s := newFollowScene(t, harness.Redis, 1, "--repl-backlog-size", "256mb")
 	n := s.Nodes[0]
-	s.redis.lines("SET quiet v")
+	s.redis.lines("SET quiet v", "XADD jobs * a b", "XGROUP CREATE jobs g 0", "XREADGROUP GROUP g c STREAMS jobs >")
 	run := s.follow(n).await("caught up")
+	s.redis.lines("XREADGROUP GROUP g c STREAMS jobs 0") // which Redis does not replicate
 	stop := s.count()
 	s.awaitCount()
-	startCompare(t, s.from, n.Addr).expect(0, "4 keys compared", "0 different")
+	startCompare(t, s.from, n.Addr).expect(0, "5 keys compared", "0 different", `as on any replica of Redis: db 0, key "jobs": the delivery counts`)
 	stop()
 
 	t.Log("the follower is held up until the comparison has asked several times how far it is")
@@ -209,7 +210,8 @@ func TestMigrationCompareWaitsForTheFollowerAndPassesUnderLiveWrites(t *testing.
 	asking := holdUp(t, n.Addr, "IMPORT STATUS", 30)
 	comparison := startCompare(t, s.from, asking.addr)
 	asking.meanwhile(func() { run.signal(syscall.SIGCONT) })
-	comparison.expect(0, "4 equal")
+	comparison.expect(0, "5 equal")
 	s.end("--abort").expect(0)
 	run.wait()
+	startCompare(t, s.from, n.Addr).expect(0, "5 equal")
 }

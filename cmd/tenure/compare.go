@@ -129,6 +129,10 @@ func (p comparePrinter) Unchecked(db int, key, reason string) {
 	p.print("not checked", db, key, reason)
 }
 
+func (p comparePrinter) Unreplicated(db int, key, how string) {
+	p.print("as on any replica of Redis", db, key, how)
+}
+
 func (p comparePrinter) Changing(db int, key string) {
 	p.print("kept changing", db, key, "it never held still long enough to be compared whole")
 }

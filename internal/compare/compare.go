@@ -45,7 +45,10 @@ func Run(ctx context.Context, plan *importer.Plan, o Options, observer Observer)
 	if err != nil {
 		return Result{}, err
 	}
-	c.rules = &rules{source: plan.Source, target: target, withoutMemberDeadlines: link.reversed && !plan.Source.IsTenure()}
+	c.rules = &rules{source: plan.Source, target: target}
+	if !plan.Source.IsTenure() {
+		c.rules.withoutMemberDeadlines, c.rules.followed = link.reversed, link.followed
+	}
 	if plan.Source.HasRedis6() {
 		c.rules.tolerance = o.Tolerance.Milliseconds()
 		observer.Warn(fmt.Sprintf("the source is Redis 6, which has no exact deadlines: those within %v of each other count as equal", o.Tolerance))

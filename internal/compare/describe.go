@@ -25,7 +25,8 @@ var streamParts = map[importer.Part]struct {
 	importer.Groups:        {"its groups, or their last delivered IDs, differ", true},
 	importer.GroupCounters: {"the entries-read of its groups differ", false},
 	importer.Consumers:     {"its consumers differ", true},
-	importer.Pending:       {"its pending entries, or their owners or delivery counts, differ", true},
+	importer.Pending:       {"its pending entries, or their owners, differ", true},
+	importer.Deliveries:    {"the delivery counts of its pending entries differ", false},
 }
 
 // describe says how the sides differed at the latest look. It shows no value but a score.

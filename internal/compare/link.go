@@ -29,6 +29,7 @@ type link struct {
 	warn   func(string)
 
 	following bool // the target follows the source, and has caught up whenever it was waited for
+	followed  bool // the target follows the source, or did until its latest run ended
 	reversed  bool // the source is, or was, a replica of the target
 	inStep    bool // one side is replicating the other
 }
@@ -66,7 +67,7 @@ func findLink(ctx context.Context, plan *importer.Plan, client *redis.Client, wa
 	replicates := replid.IsOf(first.id, plan.TargetID())
 	l.reversed = replicates || replid.IsOf(first.formerID, plan.TargetID())
 	l.inStep = replicates && first.linked
-	_, follows := backlog(status, positions)
+	_, l.followed = backlog(status, positions)
 	switch {
 	case status.Mode == importer.ModeUnknown:
 		warn("the target does not tell whether it follows the source. That needs cluster version 8, and a user with +import|status")
@@ -75,7 +76,7 @@ func findLink(ctx context.Context, plan *importer.Plan, client *redis.Client, wa
 		return nil, fmt.Errorf("the cluster's copy is no longer true: %s", status.Failure)
 	case !status.Whole():
 		return nil, errors.New("the cluster's first copy is not finished: compare when tenure import --follow shows its lag")
-	case follows:
+	case l.followed:
 		l.following, l.inStep = true, true
 	case !l.reversed:
 		warn(fmt.Sprintf("the cluster follows %s, whose stream of writes is not this source's", status.From))
@@ -84,7 +85,7 @@ func findLink(ctx context.Context, plan *importer.Plan, client *redis.Client, wa
 }
 
 // backlog returns how many bytes of the streams up to positions the cluster has yet to apply. ok is false
-// unless it follows all those streams.
+// unless it has a whole copy from each of those streams.
 func backlog(status target.Status, positions []position) (bytes int64, ok bool) {
 	applied := map[string]int64{}
 	for _, p := range status.Sources {
@@ -100,7 +101,7 @@ func backlog(status target.Status, positions []position) (bytes int64, ok bool) 
 		}
 		bytes += max(0, p.offset-offset)
 	}
-	return bytes, status.Mode == target.Following && status.Whole()
+	return bytes, status.Whole()
 }
 
 // catchUp waits until the target has applied all that the source has shown so far, and reports whether it has. If
@@ -120,12 +121,12 @@ func (l *link) catchUp(ctx context.Context) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		behind, follows := backlog(status, positions)
+		behind, ok := backlog(status, positions)
 		if behind != before {
 			progressed, before = time.Now(), behind
 		}
 		switch {
-		case !follows:
+		case !ok || status.Mode != target.Following:
 			return l.giveUp("the cluster has stopped following the source, or has begun a new copy")
 		case behind == 0:
 			return true, nil

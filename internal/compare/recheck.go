@@ -64,6 +64,8 @@ func (r *rechecker) decideAll(ctx context.Context) error {
 			switch {
 			case s.looks < leastLooks || time.Since(s.since) < r.patience:
 				open = append(open, s)
+			case s.differs() && r.rules.excuses(s):
+				r.report.unreplicated(s.key, s.describe())
 			case s.differs():
 				if err := r.report.differs(s.key, s.describe()); err != nil {
 					return err

@@ -28,6 +28,8 @@ type Observer interface {
 	Advanced(keys int)
 	// Differs reports one way in which a key differs. It is called a few times at most for one key.
 	Differs(db int, key, how string)
+	// Unreplicated reports a way in which a stream differs because Redis does not tell its replicas. The key counts as equal.
+	Unreplicated(db int, key, how string)
 	// LibraryDiffers reports a library of functions that differs.
 	LibraryDiffers(name, how string)
 	// Unchecked reports a key that could not be compared.
@@ -120,6 +122,12 @@ func (r *report) differs(key keyID, how string) error {
 		r.observer.Differs(key.db, key.name, how)
 	}
 	return nil
+}
+
+func (r *report) unreplicated(key keyID, how string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.observer.Unreplicated(key.db, key.name, how)
 }
 
 // hasEnough reports whether no further difference of a key would be reported.

@@ -28,6 +28,7 @@ type rules struct {
 	source, target         side
 	tolerance              int64 // between two deadlines, in milliseconds
 	withoutMemberDeadlines bool  // as the source is a Redis replica of the target
+	followed               bool  // the target got its data as a replica of the source
 }
 
 // same reports whether two sights show the same thing.
@@ -67,6 +68,15 @@ func (r *rules) disagreements(source, target *summary) (aspects []aspect) {
 		}
 	}
 	return aspects
+}
+
+// excuses reports whether a suspect differs as it may on any replica of a Redis. Redis tells its replicas neither
+// of a consumer that XCLAIM or XAUTOCLAIM creates without giving it an entry, nor of a consumer's reading
+// its pending entries again. Some releases do not tell them a group's entries-read either.
+func (r *rules) excuses(s *suspect) bool {
+	part := importer.Part(s.aspect)
+	return r.followed && s.source.latest.kind == s.target.latest.kind &&
+		(part == importer.Consumers || part == importer.Deliveries || part == importer.GroupCounters)
 }
 
 // normalize gives an element of a key of that type the form in which it is compared.

@@ -75,8 +75,8 @@ func (m *fileMeasurer) End(k *rdbload.Key) error {
 		m.tally.skip(k.DB, k.Name, feedCollision, "")
 	case k.Kind == rdb.KindString:
 		m.tally.add(k.DB, measuredKey{name: k.Name, kind: k.Kind.String(), bytes: k.Bytes}, k.Omitted)
-	default:
-		m.tally.add(k.DB, measuredKey{name: k.Name, kind: k.Kind.String(), elements: k.Elements, bytes: k.Bytes}, k.Omitted)
+	default: // a stream's entry is taken to have one field, as rdbload does not count them
+		m.tally.add(k.DB, measuredKey{name: k.Name, kind: k.Kind.String(), elements: k.Elements, bytes: k.Bytes, words: 2 * k.Elements}, k.Omitted)
 	}
 	return nil
 }

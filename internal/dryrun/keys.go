@@ -128,6 +128,7 @@ func (k *readKey) add(plan *importer.Plan, e importer.Element) {
 		}
 	case importer.Entries:
 		text = e.Words
+		k.words += int64(len(e.Words))
 	case importer.Groups, importer.Consumers:
 		text = []string{e.Name}
 	case importer.Pending:

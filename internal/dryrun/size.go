@@ -30,6 +30,7 @@ type measuredKey struct {
 	name, kind      string
 	elements, bytes int64 // of its value; a string has no elements
 	timedMembers    int64
+	words           int64 // the fields and values in a stream's entries
 }
 
 func (k measuredKey) size() Size {
@@ -38,12 +39,12 @@ func (k measuredKey) size() Size {
 	if k.kind != "string" {
 		s.Counted += collectionOverhead + elementOverhead*k.elements + memberDeadlineOverhead*k.timedMembers
 	}
-	// A field, and each word of an entry, is stored with its length. An entry has at least two words.
+	// A field, and each word of an entry, is stored with its length.
 	switch k.kind {
 	case "hash":
 		s.Counted += k.elements
 	case "stream":
-		s.Counted += elementOverhead + 2*k.elements // the header counts as an element
+		s.Counted += elementOverhead + k.words // the header counts as an element
 	}
 	s.ram = s.Counted * k.ramFactor()
 	return s

@@ -104,8 +104,9 @@ const (
 	Groups
 	GroupCounters // entries-read
 	Consumers
-	Pending // without their times of delivery
-	Parts   // how many there are
+	Pending    // with their owners
+	Deliveries // how often each pending entry was delivered; when that was is left out
+	Parts      // how many there are
 )
 
 func (streamStart) show() []Element   { return nil }
@@ -132,5 +133,8 @@ func (c streamConsumer) show() []Element {
 }
 
 func (p pendingEntry) show() []Element {
-	return []Element{{Part: Pending, Name: p.id.String(), Value: fmt.Sprint(p.deliveries, p.nacked), Words: []string{p.group, p.consumer}}}
+	return []Element{
+		{Part: Pending, Name: p.id.String(), Value: fmt.Sprint(p.nacked), Words: []string{p.group, p.consumer}},
+		{Part: Deliveries, Name: p.id.String(), Value: decimal(p.deliveries), Words: []string{p.group}},
+	}
 }
