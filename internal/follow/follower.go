@@ -97,7 +97,7 @@ func (f *Follower) write(ctx context.Context) error {
 	refusal, refused := errors.AsType[*target.RefusedError](err)
 	switch kind := rediserr.KindOf(err); {
 	case ctx.Err() != nil:
-		return nil
+		return ctx.Err()
 	case kind == rediserr.NotFollowing: // the watcher finds out why
 		<-ctx.Done()
 		return nil

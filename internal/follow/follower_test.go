@@ -194,7 +194,7 @@ func TestNothingChangesUntilASnapshotArrives(t *testing.T) {
 	}{
 		"refused":               {otherID, func([]byte) []byte { return []byte("-ERR unknown command 'PSYNC'\r\n") }, "refuses PSYNC"},
 		"replica of the target": {replid.New("c"), nil, "a replica of it"},
-		"no file":               {otherID, func(reply []byte) []byte { return reply[:bytes.Index(reply, []byte("REDIS"))] }, "5 copies in a row"},
+		"no file":               {otherID, func(reply []byte) []byte { return bytes.Split(reply, []byte("REDIS"))[0] }, "5 copies in a row"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)

@@ -53,7 +53,7 @@ func (f *Follower) answer(ctx context.Context, control *target.Control, token st
 		f.phase.Store(inCharge)
 	}
 	if ctx.Err() != nil || errors.Is(refusal, errStillApplying) { // the request will be seen again, unless it has ended
-		return nil
+		return ctx.Err()
 	}
 	f.Observer.Warn("a cut-over was refused: " + refusal.Error())
 	err := control.Refuse(ctx, f.run, token, refusal.Error())

@@ -139,14 +139,14 @@ func TestWhatIsWaitingGoesInOneTransaction(t *testing.T) {
 func TestACostlyBatchIsSplitBetweenUnits(t *testing.T) {
 	s := newScene(t, followtest.NewCluster(t, "c", 1))
 	s.fake.SetFault(func(queued []command.Call) followtest.Fault {
-		names := ""
+		names := map[string]int{}
 		for _, call := range queued {
-			names += call.Spec.Name + " "
+			names[call.Spec.Name]++
 		}
-		if strings.Count(names, "rpush") != strings.Count(names, "ltrim") {
-			t.Errorf("a unit was split: %s", names)
+		if names["rpush"] != names["ltrim"] {
+			t.Errorf("a unit was split: %v", names)
 		}
-		if strings.Count(names, "ltrim") > 3 {
+		if names["ltrim"] > 3 {
 			return "EXECABORT too costly"
 		}
 		return followtest.NoFault
