@@ -32,7 +32,10 @@ func savedString(text string) rdb.Value {
 // savedElements returns a collection whose elements are numbered, and take over 100 bytes each.
 func savedElements(kind rdb.Kind, count int, deadline int64) rdb.Value {
 	return rdb.Collection{Kind: kind, FirstDeadline: deadline, Elements: rdb.Items[rdb.Element]{Len: count, All: func(yield func(rdb.Element) bool) {
-		for i := 0; i < count && yield(rdb.Element{Name: fmt.Sprintf("%0100d", i), Deadline: deadline}); i++ {
+		for i := range count {
+			if !yield(rdb.Element{Name: fmt.Sprintf("%0100d", i), Deadline: deadline}) {
+				return
+			}
 		}
 	}}}
 }

@@ -36,7 +36,7 @@ type fileBatch struct {
 func (c *fileCopier) Library(l rdbload.Library) error {
 	if l.Refusal != nil {
 		c.totals.Refused = append(c.totals.Refused, RefusedLibrary{l.Name, l.Refusal.Error()})
-		return nil
+		return nil //nolint:nilerr // the import goes on without it
 	}
 	copied, refused, err := c.plan.CopyLibraries(c.ctx, Libraries{l.Name: l.Source})
 	c.totals.Libraries += copied
@@ -66,7 +66,7 @@ func (c *fileCopier) Command(args rdbload.Command) error {
 	k := &c.key
 	// The deadline is left to the swap, so that it does not replace the staging key's TTL.
 	if k.err != nil || k.Refusal != nil || args[0] == "PEXPIREAT" {
-		return nil
+		return nil //nolint:nilerr // End reports the key
 	}
 	if k.bytes >= pageBytes {
 		if err := k.stage(c.ctx); err != nil {

@@ -90,11 +90,11 @@ func must(t *testing.T, d *fsmtest.Driver, args ...string) string {
 // fileOf returns a file without a checksum that has the values of some payloads, under the names "0", "1" and so on.
 func fileOf(payloads ...string) string {
 	const footerSize = 10
-	file := "REDIS0014"
+	parts := []string{"REDIS0014"}
 	for i, payload := range payloads {
-		file += payload[:1] + "\xc0" + string([]byte{byte(i)}) + payload[1:len(payload)-footerSize]
+		parts = append(parts, payload[:1], "\xc0", string([]byte{byte(i)}), payload[1:len(payload)-footerSize])
 	}
-	return file + "\xff\x00\x00\x00\x00\x00\x00\x00\x00"
+	return strings.Join(parts, "") + "\xff\x00\x00\x00\x00\x00\x00\x00\x00"
 }
 
 // dumpOf returns the payload of the key k, after commands that are separated by semicolons.

@@ -18,7 +18,10 @@ import (
 // numbered returns items that are made from first, first+step and so on, up to last.
 func numbered[T any](first, last, step int, item func(int) T) rdb.Items[T] {
 	return rdb.Items[T]{Len: (last-first)/step + 1, All: func(yield func(T) bool) {
-		for i := first; i <= last && yield(item(i)); i += step {
+		for i := first; i <= last; i += step {
+			if !yield(item(i)) {
+				return
+			}
 		}
 	}}
 }
