@@ -27,7 +27,7 @@ type cli struct {
 	Backup  backupCmd  `cmd:"" group:"Move data" help:"Save the data of a running cluster to a file."`
 	Restore restoreCmd `cmd:"" group:"Move data" help:"Load a backup into a running cluster."`
 	Verify  verifyCmd  `cmd:"" group:"Move data" help:"Check a backup, or the directory of a stopped node."`
-	Import  importCmd  `cmd:"" group:"Move data" help:"Copy the data of a live Redis or Valkey, with its deadlines."`
+	Import  importCmd  `cmd:"" group:"Move data" help:"Copy the data of a Redis or Valkey, or of an RDB file, with its deadlines."`
 	Compare compareCmd `cmd:"" group:"Move data" help:"Check that the cluster holds the same data as a Redis or Valkey."`
 	Export  exportCmd  `cmd:"" group:"Move data" help:"Save the data of a running cluster as an RDB file, which Redis or Valkey loads."`
 
