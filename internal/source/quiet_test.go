@@ -55,7 +55,7 @@ func TestOnlyClientsWritesBarACutOver(t *testing.T) {
 		server *fakeServer
 		seen   map[string]int64
 	}{
-		"reads":                   {server: startWatched(t, busyMaster, "get", "eval", "fcall", "exec", "publish", "replconf", "client|list", "client", "config")},
+		"reads":                   {server: startWatched(t, busyMaster, "get", "eval", "fcall", "exec", "publish", "replconf", "client|list", "client|capa", "cluster|nodes", "client", "config")},
 		"writes":                  {startWatched(t, busyMaster, "get", "del", "function|load", "xgroup"), map[string]int64{"DEL": 2, "FUNCTION LOAD": 2, "XGROUP": 2}},
 		"a module's commands":     {moduleUser, map[string]int64{"JSON.SET": 2}},
 		"too few replicas":        {server: startWatched(t, guarded, "set").setMinReplicas("999")},

@@ -100,14 +100,13 @@ func successes(counts string) int64 {
 // isWrite reports whether a command of commandstats changes data by itself. If neither Tenure nor the
 // server can say, it assumes so.
 func isWrite(ctx context.Context, client *redis.Client, name string) bool {
-	spec := command.Lookup(name)
+	parent, _, _ := strings.Cut(name, "|")
+	spec := cmp.Or(command.Lookup(name), command.Lookup(parent))
 	switch {
-	case name == "replconf", name == "psync": // which a replica sends
+	case parent == "replconf", parent == "psync", parent == "cluster": // which a follower sends
 		return false
-	case spec != nil && len(spec.Subcommands) == 0:
-		return spec.Is(command.Write) && (!spec.Is(command.Scripted) || spec.Parent != nil)
 	case spec != nil: // Redis 6.2 counts all subcommands together
-		return slices.ContainsFunc(spec.Subcommands, func(sub *command.Spec) bool { return sub.Is(command.Write) })
+		return spec.Is(command.Write) || slices.ContainsFunc(spec.Subcommands, func(sub *command.Spec) bool { return sub.Is(command.Write) })
 	}
 	described := redis.NewCommandsInfoCmd(ctx, "COMMAND", "INFO", name)
 	_ = client.Process(ctx, described) // a failure leaves it empty

@@ -90,10 +90,11 @@ func (c *masterClock) search(offset int64) (at int, found bool) {
 func (c *masterClock) resolve(ctx context.Context, ttls []relativeTTL) error {
 	pipe := c.client.Pipeline()
 	left := make([]*redis.Cmd, len(ttls))
+	selects := map[int]*redis.StatusCmd{}
 	var times []*redis.TimeCmd
 	for i, ttl := range ttls {
 		if i == 0 || ttl.db != ttls[i-1].db {
-			pipe.Select(ctx, ttl.db)
+			selects[ttl.db] = pipe.Select(ctx, ttl.db)
 		}
 		left[i] = pipe.Do(ctx, "PTTL", ttl.key)
 		if (i+1)%lookupsPerTime == 0 || i+1 == len(ttls) {
@@ -108,7 +109,7 @@ func (c *masterClock) resolve(ctx context.Context, ttls []relativeTTL) error {
 	for i, ttl := range ttls {
 		var present int64
 		millis, err := left[i].Int64()
-		if err == nil && millis >= 0 && !ttl.moved {
+		if err == nil && millis >= 0 && !ttl.moved && selects[ttl.db].Err() == nil {
 			present = times[i/lookupsPerTime].Val().UnixMilli() + millis
 		}
 		*ttl.arg = strconv.FormatInt(c.deadline(ttl, present), 10)

@@ -10,11 +10,16 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 )
 
+// blockSize is how many bytes of short arguments share one allocation.
+const blockSize = 16 << 10
+
 // A frameReader reads the commands of a stream, each of which is an array of bulk strings.
 type frameReader struct {
 	in     *bufio.Reader
 	limits command.Limits
 	read   int64 // bytes so far
+	// block holds the latest arguments. A Builder never changes what it has been given, so they can share it.
+	block strings.Builder
 }
 
 // A limitError says that a command or a transaction is more than the target takes.
@@ -81,10 +86,18 @@ func (r *frameReader) length(kind byte) (int, error) {
 }
 
 func (r *frameReader) bulk(size int) (string, error) {
-	var text strings.Builder
-	text.Grow(size)
-	for text.Len() < size {
-		part, err := r.in.Peek(min(size-text.Len(), r.in.Size()))
+	text := &r.block
+	switch {
+	case size > blockSize/4:
+		text = new(strings.Builder)
+		text.Grow(size)
+	case size > text.Cap()-text.Len():
+		text.Reset()
+		text.Grow(blockSize)
+	}
+	start := text.Len()
+	for end := start + size; text.Len() < end; {
+		part, err := r.in.Peek(min(end-text.Len(), r.in.Size()))
 		if err != nil {
 			return "", err
 		}
@@ -99,7 +112,7 @@ func (r *frameReader) bulk(size int) (string, error) {
 		return "", protocolError{string(ending), "the end of a string"}
 	}
 	r.read += int64(size + len(ending))
-	return text.String(), nil
+	return text.String()[start:], nil
 }
 
 // describe names a command and its first argument, which is nearly always its key.

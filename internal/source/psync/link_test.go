@@ -48,6 +48,17 @@ func TestASnapshotOfEitherFormIsFollowedByTheStream(t *testing.T) {
 	}
 }
 
+func TestLongAndShortArgumentsStayIntact(t *testing.T) {
+	var lines []string
+	for i, size := range []int{1, blockSize / 4, blockSize / 4, blockSize / 4, blockSize / 4, 3 * bufferSize, 2} {
+		lines = append(lines, "SET k "+strings.Repeat(fmt.Sprint(i), size))
+	}
+	units, err := readAll(frames(lines...), source.Master{}, command.DefaultLimits())
+	if err != nil || show(units) != "0: "+strings.Join(lines, " | 0: ") {
+		t.Errorf("got %d units that differ from what was sent, and %v", len(units), err)
+	}
+}
+
 func TestAMarkIsFoundInWhateverPiecesItArrives(t *testing.T) {
 	data := "text" + firstID[1:] + "."
 	in := bufio.NewReader(iotest.OneByteReader(strings.NewReader("$EOF:" + firstID + "\r\n" + data + firstID + "rest")))
