@@ -27,6 +27,7 @@ type client struct {
 	changingUsers   atomic.Bool // its own command may take its user away; it then closes itself
 	idle            atomic.Bool // it has been silent for a moment, and none of its commands is under way
 	paused          atomic.Bool // CLIENT PAUSE holds one of its commands
+	isReplica       atomic.Bool // SYNC or PSYNC has made it the link of a replica
 
 	mu      sync.Mutex
 	profile profile      // only the connection's own goroutine writes it

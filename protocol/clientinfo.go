@@ -41,6 +41,7 @@ func (c *client) flags(p profile, blocked bool) string {
 		set    bool
 	}{
 		{'O', p.monitoring},
+		{'S', c.isReplica.Load()},
 		{'P', p.isSubscribed()},
 		{'x', p.queued >= 0},
 		{'b', blocked || c.paused.Load()},

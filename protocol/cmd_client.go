@@ -92,9 +92,11 @@ func filterByType(name string) (clientFilter, error) {
 	case "NORMAL", "PUBSUB":
 		return func(c *client) bool {
 			p, _ := c.inspect()
-			return p.isSubscribed() == (kind == "PUBSUB")
+			return !c.isReplica.Load() && p.isSubscribed() == (kind == "PUBSUB")
 		}, nil
-	case "MASTER", "REPLICA", "SLAVE": // members connect to the peer port instead
+	case "REPLICA", "SLAVE":
+		return func(c *client) bool { return c.isReplica.Load() }, nil
+	case "MASTER": // members connect to the peer port instead
 		return func(*client) bool { return false }, nil
 	}
 	return nil, fmt.Errorf("ERR Unknown client type '%s'", excerpt(name))

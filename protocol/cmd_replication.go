@@ -41,8 +41,8 @@ var replicationCommands = family(newReplicationCmd, methods[replicationCmd]{
 	"cluster": replicationCmd.cluster,
 })
 
-// replicas returns the other members that a node can reach.
-func replicas(s raftnode.Status) []raftnode.MemberStatus {
+// otherMembers returns the other members that a node can reach.
+func otherMembers(s raftnode.Status) []raftnode.MemberStatus {
 	return slices.DeleteFunc(slices.Clone(s.Members), func(m raftnode.MemberStatus) bool { return m.ID == s.ID || !m.Reachable })
 }
 
@@ -60,7 +60,7 @@ func (r replicationCmd) role(command.Call) reply.Value {
 	}
 	s := r.node.Status()
 	var listed []reply.Value
-	for _, m := range replicas(s) {
+	for _, m := range otherMembers(s) {
 		host, port := splitAddr(m.Contact.Clients)
 		listed = append(listed, reply.Bulks(host, port, decimal(m.AppliedIndex)))
 	}

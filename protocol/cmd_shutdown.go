@@ -34,7 +34,7 @@ func newShutdownCmd(c *conn) shutdownCmd {
 var shutdownCommands = family(newShutdownCmd, methods[shutdownCmd]{"shutdown": shutdownCmd.shutdown})
 
 // shutdownOptions are those of SHUTDOWN. Two change nothing: a node takes no snapshot without SAVE,
-// as its log has every write, and it never waits for a lagging replica.
+// as its log has every write, and it waits only for Redis replicas, for the time that it gives any client.
 type shutdownOptions struct {
 	save, noSave, now, force, abort bool
 }

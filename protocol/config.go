@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/rdb"
 )
 
 // Config is the settings of a [Server]. A limit that is zero takes its default.
@@ -25,6 +26,12 @@ type Config struct {
 	// MaxClientMemory bounds the bytes that all connections together make the node hold, beside
 	// the largest command or reply that is under way.
 	MaxClientMemory int64
+	// ReplicaVersion is the release of the Redis replicas, until CONFIG SET changes it.
+	ReplicaVersion rdb.Release
+	// ReplicaBuffer bounds the bytes by which a replica may fall behind. They are apart from MaxClientMemory.
+	ReplicaBuffer int64
+	// ReplicaTimeout is how long a replica may be silent, or read nothing.
+	ReplicaTimeout time.Duration
 	// Password, if not nil, is a password of the default user on this node. Clients must then log in.
 	Password *acl.Hash
 	// SlowlogThreshold is the wait from which a command counts as slow.
@@ -66,6 +73,8 @@ const (
 	defaultMaxInline        = 64 << 10
 	defaultMaxClients       = 10_000
 	defaultMaxClientMemory  = 1 << 30
+	defaultReplicaBuffer    = 256 << 20
+	defaultReplicaTimeout   = time.Minute
 	defaultSlowlogThreshold = 100 * time.Millisecond
 )
 
@@ -84,6 +93,8 @@ func (cfg Config) withDefaults() Config {
 	cfg.MaxInline = cmp.Or(cfg.MaxInline, defaultMaxInline)
 	cfg.MaxClients = cmp.Or(cfg.MaxClients, defaultMaxClients)
 	cfg.MaxClientMemory = cmp.Or(cfg.MaxClientMemory, defaultMaxClientMemory)
+	cfg.ReplicaBuffer = cmp.Or(cfg.ReplicaBuffer, defaultReplicaBuffer)
+	cfg.ReplicaTimeout = cmp.Or(cfg.ReplicaTimeout, defaultReplicaTimeout)
 	cfg.SlowlogThreshold = cmp.Or(cfg.SlowlogThreshold, defaultSlowlogThreshold)
 	cfg.MasterName = cmp.Or(cfg.MasterName, defaultMasterName)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))

@@ -32,6 +32,7 @@ type conn struct {
 	login         login
 	authorizer    authorizer
 	backup        backup
+	replica       replica
 	waiter        waiter
 
 	registered budget.Gauge // the memory of its watches, subscriptions and tracked prefixes
@@ -62,6 +63,7 @@ func newConn(s *Server, netConn net.Conn, id int64) *conn {
 		pipeline: &c.pipeline, transaction: &c.transaction, subscriptions: &c.subscriptions,
 	}
 	c.backup = backup{ctx: s.ctx, node: s.node, slots: s.backups, account: account, authorizer: &c.authorizer}
+	c.replica = replica{ctx: s.ctx, set: s.replicas, slots: s.backups, authorizer: &c.authorizer, client: client, in: in, out: out}
 	c.waiter = waiter{
 		ctx: s.ctx, client: client, in: in, out: out, usage: s.stats.usage, profile: c, cache: &c.cache,
 		maxReadAhead: s.cfg.Limits.Command, memory: account.Gauge(budget.Command),
@@ -99,6 +101,7 @@ func (c *conn) serve() {
 	}
 	c.out.End()
 	c.out.Unlock()
+	c.replica.serve()
 	c.close()
 }
 

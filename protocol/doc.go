@@ -38,6 +38,7 @@
 //	clientCache    its part in client-side caching; the inbox sends the invalidations
 //	monitor        its end of MONITOR
 //	backup         the backup that it is reading
+//	replica        what REPLCONF has said, and the link that SYNC or PSYNC makes of the connection
 //	waiter         notices a client that leaves during a blocking command, a pause or a long read
 //	client         the connection as other goroutines see it
 //
@@ -56,6 +57,7 @@
 //     the connection is idle or blocked. Another client's REDIRECT starts such a relay too.
 //   - While the client is slow to read, one writes the output that has queued up.
 //   - While it reads a backup, one writes that. While it hangs up, one discards its input.
+//   - As the link of a replica, it has three: they send, listen and keep the link alive.
 //
 // Serve starts the Server's own goroutines, and BGSAVE one more. Shutdown waits for every goroutine.
 //
@@ -67,7 +69,7 @@
 // state under a lock of its own. The order of the locks is: Output, registry, memory pool, client.
 //
 // The goroutine that applies the log takes neither of the first two, and does no I/O here. It only
-// queues messages and invalidations, and drops a client that has too many waiting.
+// queues messages, invalidations and effects, and drops a client that has too many waiting.
 //
 // # Memory
 //
@@ -82,6 +84,7 @@
 //	clientio   moves a connection's bytes, using resp (framing), outbox (sending) and spool (queues)
 //	pubsub     sorts messages into the subscribers' mailboxes
 //	tracking   sorts invalidations into the mailboxes of the clients that cache
+//	replicas   sends a snapshot, and then the effects of each entry, to Redis replicas
 //	mailbox    is the bounded queue of one client's messages
 //	latency    keeps histograms of how long commands took, and the latest spikes
 //	budget     counts memory, and chooses whom to evict

@@ -40,7 +40,7 @@ func TestHandlersTakeAnyNumberOfArguments(t *testing.T) {
 	c := start(t, Config{EnableDebug: true}, node).dial(t)
 	words := []string{"", "3", "get", "client", "auth", "setname", "filterby", "clock-skew", "set-active-expire"}
 	for name := range handlers {
-		if name == "quit" || name == "monitor" || strings.HasSuffix(name, "subscribe") {
+		if name == "quit" || name == "monitor" || strings.HasSuffix(name, "sync") || strings.HasSuffix(name, "subscribe") {
 			continue // these do not give one reply
 		}
 		for _, word := range words {

@@ -17,6 +17,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -51,10 +52,12 @@ type fakeNode struct {
 	copies      raftnode.Copies
 	adminFail   error
 	subscribers session.Subscribers
+	replicas    session.Replicas
 	directory   *directory.Directory
 	tracker     atomic.Pointer[session.Tracker]
-	lags        bool   // the tracker hears of changes only at Sync
-	afterDo     func() // may block
+	readers     atomic.Int64 // for how many effects are recorded
+	lags        bool         // the tracker hears of changes only at Sync
+	afterDo     func()       // may block
 
 	mu       sync.Mutex
 	driver   *fsmtest.Driver
@@ -132,6 +135,9 @@ func (n *fakeNode) SetTracker(t session.Tracker) {
 
 // applied holds back an entry's changes while the node lags, as a follower does.
 func (n *fakeNode) applied(out fsm.Outcome) {
+	if len(out.Notices.Effects) > 0 {
+		n.replicas.Replicate(out.Progress.Index, out.Notices.Effects)
+	}
 	if n.unapplied = append(n.unapplied, out); !n.lags {
 		n.catchUp()
 	}
@@ -227,6 +233,13 @@ func (n *fakeNode) AwaitUsers(ctx context.Context, known *acl.Users) *acl.Users 
 
 func (n *fakeNode) Fork(context.Context) (*fsm.Machine, error) {
 	return n.driver.Machine.Fork(), nil
+}
+
+func (n *fakeNode) SetReplicas(r session.Replicas) { n.replicas = r }
+
+func (n *fakeNode) RecordEffects(o effects.Options) *fsm.Machine {
+	n.readers.Store(int64(len(o.Readers)))
+	return n.driver.Machine.RecordEffects(o)
 }
 
 func (n *fakeNode) TransferLead(_ context.Context, name string) (string, error) {

@@ -11,8 +11,8 @@ import (
 func (r *report) replicationSection() {
 	s := r.status()
 	r.field("role", "master")
-	r.field("connected_slaves", len(replicas(s)))
-	for i, m := range replicas(s) {
+	r.field("connected_slaves", len(otherMembers(s)))
+	for i, m := range otherMembers(s) {
 		host, port := splitAddr(m.Contact.Clients)
 		// Redis's lag is the whole seconds since a replica was heard from. A member that is within
 		// reach is heard from ten times a second.
@@ -20,6 +20,7 @@ func (r *report) replicationSection() {
 	}
 	r.field("master_replid", hexID(s.ClusterID))
 	r.field("master_repl_offset", s.AppliedIndex)
+	r.redisReplicas()
 }
 
 func (r *report) sentinelSection() {

@@ -17,6 +17,7 @@ func (s *Server) parameters() map[string]parameter {
 		"loglevel":                logLevelParameter(cfg.LogLevel),
 		"slowlog-log-slower-than": tunable(&slowlog.threshold, -1, math.MaxInt64),
 		"slowlog-max-len":         tunable(&slowlog.maxLen, 0, maxSlowlogLen),
+		"replica-version":         replicaVersionParameter(s.replicas),
 
 		"latency-monitor-threshold":         tunable(&s.stats.spikes.Threshold, 0, math.MaxInt64),
 		"latency-tracking-info-percentiles": s.stats.percentiles.parameter(),
@@ -34,6 +35,8 @@ func (s *Server) parameters() map[string]parameter {
 		"proto-max-bulk-len":   fixedSize(int64(cfg.Limits.String)),
 		"replica-read-only":    fixedSwitch(false), // every node takes writes
 		"slave-read-only":      fixedSwitch(false),
+		"replica-buffer":       fixedSize(cfg.ReplicaBuffer),
+		"replica-timeout":      fixedFlag(cfg.ReplicaTimeout.String()),
 		"master-name":          fixedText(cfg.MasterName),
 		"cluster-enabled":      fixedSwitch(false),
 		"enable-debug-command": fixedSwitch(cfg.EnableDebug),

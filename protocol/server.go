@@ -14,6 +14,7 @@ import (
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/catalog"
+	"github.com/tenuredb/tenure/protocol/internal/replicas"
 )
 
 // The pause after a failure to accept a connection doubles from the first of these to the second.
@@ -38,6 +39,7 @@ type Node interface {
 	configNode
 	memberNode
 	backupNode
+	masterNode
 	snapshotNode
 	adminNode
 	scriptNode
@@ -62,6 +64,7 @@ type Server struct {
 	sentinel    *sentinel
 	saver       *saver
 	backups     backupSlots
+	replicas    *replicas.Set
 	catalog     *catalog.Catalog
 	warnOfHTTP  sync.Once
 
@@ -97,6 +100,7 @@ func NewServer(cfg Config, node Node) *Server {
 		saver:    &saver{node: node, tasks: &life.tasks, log: cfg.Logger},
 		backups:  make(backupSlots, maxBackups),
 	}
+	s.replicas = newReplicaSet(s)
 	s.sampler = newSampler(s.clients, &s.stats.peakMemory)
 	return s
 }

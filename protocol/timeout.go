@@ -60,7 +60,7 @@ func (ic *idleCloser) check(now time.Time) {
 // mayTimeOut reports whether the node is waiting for the client, and not the client for the node.
 func (c *client) mayTimeOut() bool {
 	p, blocked := c.inspect()
-	if blocked || c.paused.Load() || p.isSubscribed() || p.monitoring {
+	if blocked || c.paused.Load() || p.isSubscribed() || p.monitoring || c.isReplica.Load() {
 		return false
 	}
 	return c.idle.Load() || c.socket.Stalled() > 0

@@ -9,6 +9,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/raftnode/internal/batch"
@@ -152,3 +153,7 @@ func (n *Node) LocalState() LocalState { return n.machine }
 // ReportChanges makes the notices that the [Service] gets list the changed keys, or stops that.
 // Once it has returned, each entry is either listed or seen by every read.
 func (n *Node) ReportChanges(on bool) { n.machine.ReportChanges(on) }
+
+// RecordEffects makes the notices that the [Service] gets hold each entry's effects, for Redis replicas. It returns a
+// copy of the state from which they follow on; see [fsm.Machine.RecordEffects].
+func (n *Node) RecordEffects(o effects.Options) *fsm.Machine { return n.machine.RecordEffects(o) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/eviction"
+	"github.com/tenuredb/tenure/fsm/rdb"
 	"github.com/tenuredb/tenure/protocol"
 )
 
@@ -32,6 +33,10 @@ type nodeFlags struct {
 
 	MaxScriptTime   time.Duration `group:"Limits" default:"2s" help:"Longest run of a Lua script. Writes wait meanwhile."`
 	MaxScriptMemory byteSize      `group:"Limits" default:"256MiB" help:"Most memory for one Lua script."`
+
+	ReplicaVersion rdb.Release   `group:"Redis replicas" default:"redis-8.8" placeholder:"redis-8.8" help:"The release of the Redis that replicates this node, or reads redis-cli --rdb's file. Valkey 8 and later announce theirs."`
+	ReplicaBuffer  byteSize      `group:"Redis replicas" default:"256MiB" help:"Most bytes by which a Redis replica may fall behind, also while it loads its snapshot. They are apart from --max-client-memory."`
+	ReplicaTimeout time.Duration `group:"Redis replicas" default:"1m" help:"How long a Redis replica may be silent, or read nothing, before it is dropped."`
 
 	HoldVersion int `placeholder:"N" help:"Keep the cluster version from rising above N, so that an upgrade can be undone. Give the version that tenure status shows before the upgrade. 0 holds nothing."`
 
@@ -84,6 +89,8 @@ func (f *nodeFlags) check() error {
 		checkRange("slowlog-threshold", f.SlowlogThreshold, time.Microsecond, time.Hour),
 		checkRange("max-script-time", f.MaxScriptTime, time.Millisecond, time.Hour),
 		checkRange("max-script-memory", f.MaxScriptMemory, 1<<20, 1<<40),
+		checkRange("replica-buffer", f.ReplicaBuffer, 64<<10, 1<<40),
+		checkRange("replica-timeout", f.ReplicaTimeout, 2*time.Second, 24*time.Hour),
 		checkRange("hold-version", f.HoldVersion, 0, int(command.LatestVersion())),
 	)
 }

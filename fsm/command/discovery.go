@@ -1,5 +1,10 @@
 package command
 
+import (
+	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/versions"
+)
+
 // These commands are about the nodes, so none has a handler.
 
 var replicationCommands = []Spec{
@@ -15,6 +20,18 @@ var replicationCommands = []Spec{
 	{
 		Name: "waitaof", Arity: 4, Flags: Blocking, Group: GroupServer, Categories: []string{"connection"},
 		Syntax: "numlocal numreplicas timeout", Summary: "Does what WAIT does, and can also wait for this node's own disk.",
+	},
+	{
+		Name: "psync", Arity: -3, Flags: Admin | NoScript | NoMulti, everyKey: acl.Read, Group: GroupServer, Since: versions.Migration,
+		Syntax: "replicationid offset", Summary: "Makes the connection a Redis replica's link: a whole snapshot, and then the effects of each write.",
+	},
+	{
+		Name: "sync", Arity: 1, Flags: Admin | NoScript | NoMulti, everyKey: acl.Read, Group: GroupServer, Since: versions.Migration,
+		Summary: "Is PSYNC without offsets, as redis-cli --rdb sends it.",
+	},
+	{
+		Name: "replconf", Arity: -1, Flags: Admin | NoScript | Loading | Stale | AllowBusy, everyKey: acl.Read, Group: GroupServer, Since: versions.Migration,
+		Syntax: "[option value [option value ...]]", Summary: "Describes a replica, before its SYNC or PSYNC.",
 	},
 	{
 		Name: "readonly", Arity: 1, Flags: Loading | Stale | Fast, Group: GroupCluster, Categories: []string{"connection"},

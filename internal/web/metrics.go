@@ -35,6 +35,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	s.data(m.Node.Stats(), m.Node.Memory().MaxMemory)
 	s.lookups(m.Node.Lookups())
 	s.clients(m.Server.Usage(), m.Node.BlockedClients())
+	s.replicas(m.Server.Replicas())
 }
 
 // A scrape receives the samples for one request to /metrics.
@@ -160,4 +161,20 @@ func (s scrape) clients(usage protocol.Usage, blocked int) {
 		s.counter("commands", "Counts the commands that this node's clients have run.", float64(c.Calls), which)
 		s.counter("command_errors", "Counts the commands of this node's clients that were refused or failed.", float64(c.Rejected+c.Failed), which)
 	}
+}
+
+// replicas reports the worst of the Redis replicas, whose addresses would be labels that come from clients.
+func (s scrape) replicas(stats protocol.ReplicaStats) {
+	online, behind := 0, int64(0)
+	for _, r := range stats.Replicas {
+		if r.IsOnline() {
+			online++
+		}
+		behind = max(behind, r.Offset-r.Acked)
+	}
+	s.gauge("redis_replicas", "Counts the Redis replicas that are attached to this node, including those that are still getting their snapshot.", float64(len(stats.Replicas)))
+	s.gauge("redis_replicas_online", "Counts this node's Redis replicas that have loaded their snapshot.", float64(online))
+	s.gauge("redis_replica_behind_bytes", "Measures how much of the replication stream this node's slowest Redis replica has yet to acknowledge.", float64(behind))
+	s.gauge("redis_replica_buffer_bytes", "Measures the memory of the replication stream that this node has yet to send.", float64(stats.Buffered))
+	s.counter("redis_replica_drops", "Counts the links to Redis replicas that have ended on this node.", float64(stats.Drops))
 }

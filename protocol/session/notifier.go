@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/raftnode"
@@ -26,6 +27,15 @@ type Tracker interface {
 	Invalidate(index uint64, changes events.Changes)
 }
 
+// Replicas are a node's Redis replicas. These methods are called in log order, from the goroutine that applies
+// the log, and must not wait.
+type Replicas interface {
+	// Replicate passes on the effects of the entry at index; see [raftnode.Node.RecordEffects].
+	Replicate(index uint64, streams []effects.Stream)
+	// SnapshotLoaded reports that effects were missed, because a snapshot took the place of the entries up to index.
+	SnapshotLoaded(index uint64)
+}
+
 // A Notifier passes the effects of each log entry on to the clients of this node that care.
 type Notifier struct {
 	node   *raftnode.Node
@@ -33,6 +43,7 @@ type Notifier struct {
 
 	subscribers atomic.Pointer[Subscribers]
 	tracker     atomic.Pointer[Tracker] // nil unless a client caches
+	replicas    atomic.Pointer[Replicas]
 
 	users        atomic.Pointer[acl.Users] // read for every command, and so without a lock
 	usersChanged notify.Value[struct{}]
@@ -46,6 +57,9 @@ func (n *Notifier) attach(node *raftnode.Node) {
 // SetSubscribers names who hears what is published from now on. A subscriber that registers after
 // [raftnode.Node.Sync] hears nothing old, not even from the replay of the log after a restart.
 func (n *Notifier) SetSubscribers(s Subscribers) { n.subscribers.Store(&s) }
+
+// SetReplicas names who hears of the effects that the node records.
+func (n *Notifier) SetReplicas(r Replicas) { n.replicas.Store(&r) }
 
 // SetTracker names who hears of changed keys. With nil, the state machine is spared listing them. A read that
 // begins afterwards sees every change of which the tracker does not hear. Calls must not overlap.
@@ -88,6 +102,9 @@ func (n *Notifier) Applied(index uint64, notices events.Notices) {
 	if t := n.tracker.Load(); t != nil && (notices.Changes.All || len(notices.Changes.Keys) > 0) {
 		(*t).Invalidate(index, notices.Changes)
 	}
+	if r := n.replicas.Load(); r != nil && len(notices.Effects) > 0 {
+		(*r).Replicate(index, notices.Effects)
+	}
 }
 
 // SnapshotLoaded implements [raftnode.Service]. Any key may have changed.
@@ -95,6 +112,9 @@ func (n *Notifier) SnapshotLoaded(index uint64) {
 	n.refreshUsers()
 	if s := n.subscribers.Load(); s != nil {
 		(*s).Gap()
+	}
+	if r := n.replicas.Load(); r != nil {
+		(*r).SnapshotLoaded(index)
 	}
 	n.Applied(index, events.Notices{Swapped: true, Changes: events.Changes{All: true}})
 }

@@ -38,10 +38,11 @@ type Socket struct {
 	counters counters
 	stopping context.Context // ends when the server begins to shut down
 
-	killed  atomic.Bool
-	stopped atomic.Bool // between StopReading and ResumeReading
-	dropped context.Context
-	drop    context.CancelCauseFunc
+	killed   atomic.Bool
+	stopped  atomic.Bool // between StopReading and ResumeReading
+	outlasts atomic.Bool // see OutlastShutdown
+	dropped  context.Context
+	drop     context.CancelCauseFunc
 	// awaitsRest is since when the connection has waited for the rest of a large command or
 	// transaction, as the age of the outbox then. It is 0 at other times.
 	awaitsRest atomic.Int64
@@ -142,8 +143,11 @@ func (s *Socket) AwaitDrop(ctx context.Context) bool {
 	return s.Dropped()
 }
 
-// StopReading fails the read that is under way, or else the next one.
+// StopReading fails the read that is under way, or else the next one. It has no effect after OutlastShutdown.
 func (s *Socket) StopReading() {
+	if s.outlasts.Load() {
+		return
+	}
 	s.stopped.Store(true)
 	_ = s.conn.SetReadDeadline(longAgo)
 }
@@ -165,4 +169,4 @@ func (s *Socket) setReadDeadline(deadline time.Time) {
 
 func (s *Socket) mayRead() bool { return !s.stopped.Load() && !s.isStopping() && !s.Dropped() }
 
-func (s *Socket) isStopping() bool { return s.stopping.Err() != nil }
+func (s *Socket) isStopping() bool { return s.stopping.Err() != nil && !s.outlasts.Load() }
