@@ -241,3 +241,18 @@ func TestMigrationRedisCLISavesAnRDBFile(t *testing.T) {
 		expectContents(t, loaded.addr, want)
 	}
 }
+
+func TestMigrationReplicaCopiesARestoredBackup(t *testing.T) {
+	skipWithout(t, harness.Redis)
+	t.Parallel()
+	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{quickElection}})
+	n, r, file := c.Nodes[0], startRedisReplica(t, c, harness.Redis), filepath.Join(t.TempDir(), "backup")
+	n.Expect("SET k old", "OK")
+	succeed(t, "backup", file, "--addr", n.Addr)
+	n.Expect("SET k new", "OK")
+	r.follow(n)
+	r.await("GET k", "new")
+	succeed(t, "restore", file, "--addr", n.Addr, "--force")
+	r.await("GET k", "old")
+	n.WaitLog("dropped a replica", "restored")
+}
