@@ -24,7 +24,7 @@ const askedAtOnce = 16
 func askCluster(ctx context.Context, node, given redis.Options) (knowledge, error) {
 	client, disconnect := Connect(ctx, node)
 	defer disconnect()
-	ranges, err := client.ClusterSlots(ctx).Result()
+	ranges, err := client.ClusterSlots(ctx).Result() //nolint:staticcheck // Redis 6.2 lacks CLUSTER SHARDS
 	if err != nil {
 		return knowledge{}, askFailed(ctx, node.Addr, err)
 	}

@@ -17,11 +17,11 @@ func startWatched(t *testing.T, info string, commands ...string) *fakeServer {
 	s := startServer(t, info)
 	var replies []string
 	for n := 1; n <= 2; n++ {
-		text := fmt.Sprintf("%s master_repl_offset:%d #Commandstats cmdstat_lpush:calls=9,usec=9", info, n)
+		text := fmt.Appendf(nil, "%s master_repl_offset:%d #Commandstats cmdstat_lpush:calls=9,usec=9", info, n)
 		for _, name := range commands {
-			text += fmt.Sprintf(" cmdstat_%s:calls=%d,usec=1,rejected_calls=%[2]d,failed_calls=%d", name, 3*n, n)
+			text = fmt.Appendf(text, " cmdstat_%s:calls=%d,usec=1,rejected_calls=%[2]d,failed_calls=%d", name, 3*n, n)
 		}
-		replies = append(replies, infoReply(text))
+		replies = append(replies, infoReply(string(text)))
 	}
 	s.answer("info all", replies...)
 	return s
