@@ -215,3 +215,18 @@ func TestMigrationCompareWaitsForTheFollowerAndPassesUnderLiveWrites(t *testing.
 	run.wait()
 	startCompare(t, s.from, n.Addr).expect(0, "5 equal")
 }
+
+func TestMigrationCompareKnowsWhatARedisReplicaLacks(t *testing.T) {
+	t.Parallel()
+	skipWithout(t, harness.Redis)
+	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{quickElection}})
+	n := c.Nodes[0]
+	openSession(t, n.Addr).lines("LEASE ACQUIRE lock owner 1000000", "ONCE request 1000000 INCR counter",
+		"SADD set a b", "SEXPIRE set 1000 MEMBERS 1 a", "HSETEX hash EX 1000 FIELDS 1 f v")
+	replica := startRedisReplica(t, c, harness.Redis, "--replica-read-only", "no")
+	replica.follow(n)
+	replica.catchUp(n)
+	startCompare(t, replica.addr, n.Addr).expect(0, "leases and ONCE records: 2", "which were compared without those: 1", "4 equal")
+	replica.lines("SREM set a", "HPERSIST hash FIELDS 1 f")
+	startCompare(t, replica.addr, n.Addr).expect(1, `only the target has its member "a"`, `the deadline of its field "f" differs`)
+}

@@ -32,20 +32,18 @@ func awaitReply(t *testing.T, c *harness.Cluster, addr, line, phrase string) {
 
 func TestMigrationScansPrunesAndComparesARedisCluster(t *testing.T) {
 	t.Parallel()
-	_, bus, _ := net.SplitHostPort(harness.FreeAddr(t))
-	_, otherBus, _ := net.SplitHostPort(harness.FreeAddr(t))
-	from := realRedis(t, "--cluster-enabled", "yes", "--cluster-port", bus)
-	other := realRedis(t, "--cluster-enabled", "yes", "--cluster-port", otherBus)
-	low, high := openSession(t, from), openSession(t, other)
+	skipWithout(t, harness.Redis)
+	low, high := startClusterNode(t), startClusterNode(t)
+	from, other := net.JoinHostPort(low.host, low.port), net.JoinHostPort(high.host, high.port)
 	low.lines("CLUSTER ADDSLOTSRANGE 0 8191", "CLUSTER SET-CONFIG-EPOCH 1")
-	high.lines("CLUSTER ADDSLOTSRANGE 8192 16383", "CLUSTER SET-CONFIG-EPOCH 2", "CLUSTER MEET "+strings.Replace(from, ":", " ", 1)+" "+bus)
+	high.lines("CLUSTER ADDSLOTSRANGE 8192 16383", "CLUSTER SET-CONFIG-EPOCH 2", "CLUSTER MEET "+low.host+" "+low.port+" "+low.bus)
 	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{quickElection}})
 	to := c.Nodes[0]
 	awaitReply(t, c, from, "CLUSTER INFO", "cluster_state:ok")
 	awaitReply(t, c, other, "CLUSTER INFO", "cluster_state:ok")
 
 	// The tags b and c are in two of the low slots, and a and d in two of the high ones.
-	for tag, master := range map[string]session{"b": low, "c": low, "a": high, "d": high} {
+	for tag, master := range map[string]clusterNode{"b": low, "c": low, "a": high, "d": high} {
 		master.lines(strings.Split(strings.ReplaceAll(
 			"SET {}string v EX 1000; HSETEX {}hash EX 1000 FIELDS 1 f v; RPUSH {}list a b; SADD {}set m; ZADD {}zset 0.1 m;"+
 				"XADD {}stream IDMP p m * f v; XGROUP CREATE {}stream g 0; XREADGROUP GROUP g c STREAMS {}stream >", "{}", "{"+tag+"}"), ";")...)
@@ -65,7 +63,7 @@ func TestMigrationScansPrunesAndComparesARedisCluster(t *testing.T) {
 	t.Log("a slot begins to move")
 	stop := holdUp(t, to.Addr, "SET", 1)
 	run := startImport(t, from, stop.addr, "--prune")
-	stop.meanwhile(func() { low.lines("CLUSTER SETSLOT 0 MIGRATING " + high.do("CLUSTER", "MYID").Text) })
+	stop.meanwhile(func() { low.lines("CLUSTER SETSLOT 0 MIGRATING " + high.id) })
 	run.expect(1, "resharded", "incomplete")
 }
 
