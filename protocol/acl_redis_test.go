@@ -31,6 +31,9 @@ func sampleCalls() (calls [][]string) {
 		if isOwn(spec) || len(spec.Subcommands) > 0 || spec.Name == "cluster" { // which has subcommands only in Redis
 			continue
 		}
+		if replicaCommands[spec.Name] != nil { // which need no right to any key in Redis
+			continue
+		}
 		args := strings.Split(spec.Name, "|")
 		for _, filler := range [][]string{{"1", "2", "1", "2", "1", "2", "1"}, {"2", "1", "1", "1", "1", "1", "1"}} {
 			count := spec.Arity

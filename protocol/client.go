@@ -30,7 +30,7 @@ type client struct {
 	isReplica       atomic.Bool // SYNC or PSYNC has made it the link of a replica
 
 	mu      sync.Mutex
-	profile profile      // only the connection's own goroutine writes it
+	profile profile      // only the connection's own goroutine writes it, or that of a replica's link while the former waits
 	blocked *blockedWait // nil unless the client is blocked
 }
 

@@ -15,10 +15,11 @@ import (
 )
 
 var (
-	errPSyncFailover = errors.New("ERR PSYNC FAILOVER can't be sent to a master.")
-	errNoBackupSlot  = fmt.Errorf("a node serves at most %d backups and snapshots at a time", maxBackups)
-	errRightsLost    = errors.New("the replica's user has lost the right to the data")
-	errReplicaKilled = errors.New("the connection was ended by CLIENT KILL")
+	errPSyncFailover  = errors.New("ERR PSYNC FAILOVER can't be sent to a master.")
+	errNoBackupSlot   = fmt.Errorf("a node serves at most %d backups and snapshots at a time", maxBackups)
+	errRightsLost     = errors.New("the replica's user has lost the right to the data")
+	errReplicaEvicted = errors.New("all clients together held more than --max-client-memory")
+	errReplicaKilled  = errors.New("the connection was ended by CLIENT KILL")
 )
 
 // A masterNode passes the effects of its log entries on to Redis replicas.
@@ -121,10 +122,19 @@ func (r *replica) serve() {
 // replicaConn implements [replicas.Conn].
 type replicaConn struct {
 	*clientio.Socket
-	*clientio.Input
+	in     *clientio.Input
 	users  *users
 	client *client
 	call   command.Call // that opened the link, without its arguments
+}
+
+func (c replicaConn) Listen(heard func(commands [][]string)) error {
+	return c.in.Listen(func(commands [][]string) {
+		p, _ := c.client.inspect()
+		p.active = time.Since(c.client.opened) // or CLIENT LIST would show the replica as idle
+		c.client.setProfile(p)
+		heard(commands)
+	})
 }
 
 func (c replicaConn) Revoked() error {
@@ -133,7 +143,7 @@ func (c replicaConn) Revoked() error {
 	case u == nil || c.call.Denial(u) != nil:
 		return errRightsLost
 	case c.Account().Eviction() != nil:
-		return errors.New("all clients together held more than --max-client-memory")
+		return errReplicaEvicted
 	case c.Killed():
 		return errReplicaKilled
 	}

@@ -98,7 +98,7 @@ func TestConfig(t *testing.T) {
 	}, newFakeNode())
 	_, port, _ := net.SplitHostPort(server.addr)
 	server.dial(t).converse(
-		"CONFIG GET *timeout timeout", "*4 $15 request-timeout $2 5s $7 timeout $1 0",
+		"CONFIG GET *timeout timeout", "*6 $15 replica-timeout $4 1m0s $15 request-timeout $2 5s $7 timeout $1 0",
 		"CONFIG GET dir MAXC* proto-max-bulk-len", "*6 $3 dir $5 /data $10 maxclients $1 7 $18 proto-max-bulk-len $2 99",
 		"CONFIG GET port", fmt.Sprintf("*2 $4 port $%d %s", len(port), port),
 		"CONFIG GET append*", "*4 $11 appendfsync $6 always $10 appendonly $3 yes",

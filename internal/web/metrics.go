@@ -172,8 +172,8 @@ func (s scrape) replicas(stats protocol.ReplicaStats) {
 		}
 		behind = max(behind, r.Offset-r.Acked)
 	}
-	s.gauge("redis_replicas", "Counts the Redis replicas that are attached to this node, including those that are still getting their snapshot.", float64(len(stats.Replicas)))
-	s.gauge("redis_replicas_online", "Counts this node's Redis replicas that have loaded their snapshot.", float64(online))
+	s.gauge("redis_replicas", "Counts the Redis replicas that are attached to this node, online or not.", float64(len(stats.Replicas)))
+	s.gauge("redis_replicas_online", "Counts this node's Redis replicas that have loaded a snapshot, and are getting the stream.", float64(online))
 	s.gauge("redis_replica_behind_bytes", "Measures how much of the replication stream this node's slowest Redis replica has yet to acknowledge.", float64(behind))
 	s.gauge("redis_replica_buffer_bytes", "Measures the memory of the replication stream that this node has yet to send.", float64(stats.Buffered))
 	s.counter("redis_replica_drops", "Counts the links to Redis replicas that have ended on this node.", float64(stats.Drops))

@@ -26,6 +26,7 @@ func (everyMetric) Collect(out chan<- prometheus.Metric) {
 	s.cluster(status)
 	s.data(fsm.Stats{}, 0)
 	s.clients(protocol.Usage{Commands: make([]protocol.CommandUsage, 1), Denials: map[acl.Reason]int64{"auth": 1}}, 0)
+	s.replicas(protocol.ReplicaStats{})
 }
 
 // helpTexts returns the help of every metric, by the metric's name.
