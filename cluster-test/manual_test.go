@@ -82,9 +82,10 @@ func (r *runbook) take(number int) string {
 // A host is a machine that is set up as the manual says. Its files are under root.
 type host struct {
 	*harness.Node
-	t     *testing.T
-	root  string
-	names []string // the manual's addresses, each followed by the test's
+	t           *testing.T
+	root        string
+	hasPassword bool     // in /etc/tenure/password
+	names       []string // the manual's addresses, each followed by the test's
 }
 
 func newHost(t *testing.T, n *harness.Node) *host {
@@ -123,7 +124,10 @@ func (h *host) run(line string) string {
 	ctx, cancel := context.WithTimeout(h.t.Context(), harness.Timeout)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "sh", "-ec", standIns+h.local(line))
-	shell.Env = []string{"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "TENURE_ADDR=" + h.Addr, "TENURE_PASSWORD_FILE=" + h.local("/etc/tenure/password")}
+	shell.Env = []string{"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "TENURE_ADDR=" + h.Addr}
+	if h.hasPassword {
+		shell.Env = append(shell.Env, "TENURE_PASSWORD_FILE="+h.local("/etc/tenure/password"))
+	}
 	out, err := shell.CombinedOutput()
 	if err != nil {
 		h.t.Fatalf("%s# %s: %v, after\n%s", h, strings.TrimSpace(line), err, out[max(0, len(out)-2000):])

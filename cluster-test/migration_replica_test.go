@@ -204,7 +204,9 @@ func TestMigrationReplicaWithAPasswordAndTLS(t *testing.T) {
 	n.Launch()
 	url := "rediss://default:pw@" + n.Addr
 	c.WaitFor("it to be ready", func() error { return tenure(t, "health", "--addr", url, "--cacert", id.cert).Run() })
-	cli := func(line string) { redisCLI(t, append([]string{"-u", url, "--cacert", id.cert}, strings.Fields(line)...)...) }
+	cli := func(line string) {
+		redisCLI(t, append([]string{"-u", url, "--cacert", id.cert}, strings.Fields(line)...)...)
+	}
 	cli("ACL SETUSER copy on >secret +psync +replconf +ping %R~*")
 	cli("SETRANGE before 1000000 v")
 

@@ -30,7 +30,6 @@ func TestMigrationRunbook(t *testing.T) {
 	redis.lines("HSETEX fields PXAT 4102444800000 FIELDS 1 f v", "XADD stream 1 f v", "SELECT 3", "ZADD scores 1 a", "SELECT 0")
 
 	h := newHost(t, node)
-	h.write("/etc/tenure/password", "")
 	h.names = []string{
 		"redis-cli", harness.RedisTool(t, "redis-cli"), "old:6379", old, "sentinel1:26379", sentinel,
 		"new1:6379", node.Addr, "new1 6379", strings.Replace(node.Addr, ":", " ", 1),

@@ -38,6 +38,7 @@ func TestTheRunbooks(t *testing.T) {
 
 func (s *site) setUp(n *harness.Node, env string) *host {
 	h := newHost(s.t, n)
+	h.hasPassword = true
 	h.write("/etc/tenure/password", s.password+"\n")
 	h.write("/etc/tenure/env", "TENURE_ID="+n.Name+"\n"+env+"\n")
 	return h

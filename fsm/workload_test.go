@@ -186,11 +186,12 @@ func (w *workload) entry() fsm.Entry {
 			if w.index > 20 && w.oneIn(6) {
 				p.Touch = command.Touch(w.IntN(3))
 			}
-			if w.index > 20 && w.oneIn(8) {
+			switch {
+			case w.index > 20 && w.oneIn(8):
 				p.User = acl.ID(w.IntN(5))
-			} else if w.index > 20 && w.oneIn(25) {
+			case w.index > 20 && w.oneIn(25):
 				p.Calls = append(p.Calls, w.restoreStep())
-			} else if w.isImportDue() {
+			case w.isImportDue():
 				p.Calls = append(p.Calls, w.importStep()...)
 			}
 			batch.Pipelines = append(batch.Pipelines, p)

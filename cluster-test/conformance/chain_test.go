@@ -1,20 +1,18 @@
 package conformance
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/fsm/command"
-	"github.com/tenuredb/tenure/fsm/reply"
 )
 
 var chainRounds = flag.Int("chain-rounds", 2*len(chainFaults), "rounds of TestChain, each with one fault")
@@ -49,6 +47,7 @@ func TestChain(t *testing.T) {
 		c.write(r)
 		repair()
 		c.write(r)
+		t.Logf("round %d at %v", i, time.Now())
 		if err := c.compare(strconv.Itoa(i)); err != nil {
 			t.Fatalf("in the round of seed %d, where %s, %v", seed, fault.name, err)
 		}
@@ -112,7 +111,8 @@ func (r *round) shortLivedCalls(count int) (calls []command.Call) {
 			generator.args(g)
 		}
 		call, err := command.Parse(g.args)
-		if err == nil && (call.IsLogged() || g.chance(10)) && (generator.avoid == nil || !generator.avoid(g.args)) {
+		// In Redis, PFCOUNT stores its result in the string. In Tenure it only reads.
+		if err == nil && (call.IsLogged() || g.chance(10) && name != "pfcount") && (generator.avoid == nil || !generator.avoid(g.args)) {
 			calls = append(calls, call)
 		}
 	}
@@ -166,70 +166,11 @@ func (c *chain) compare(marker string) error {
 	}
 	node := dial(c.t, c.cluster.Leader().Addr, resp2)
 	defer node.Close()
-	if err := sameData(node, c.source); err != nil {
+	if err := sameData(node, c.source, sameReplicatedStream); err != nil {
 		return fmt.Errorf("the cluster differs from its source: %w", err)
 	}
-	if err := sameData(node, c.replica); err != nil {
+	if err := sameData(node, c.replica, sameStreamReport); err != nil {
 		return fmt.Errorf("the cluster differs from its replica: %w", err)
 	}
 	return nil
-}
-
-// sameData compares all that two servers hold, by reads alone.
-func sameData(tenure, redis session) error {
-	ask := func(args ...string) outcome {
-		return outcome{args: args, got: tenure.do(args...), want: redis.do(args...), protocol: resp2}
-	}
-	for db := range command.Databases {
-		ask("SELECT", strconv.Itoa(db))
-		keys := ask("KEYS", "*")
-		err := keys.judge(anyOrder)
-		for i := 0; i < len(keys.got.Items) && err == nil; i++ {
-			err = sameKey(ask, keys.got.Items[i].Text)
-		}
-		if err != nil {
-			return fmt.Errorf("in database %d, %w", db, err)
-		}
-	}
-	return ask("FUNCTION", "LIST", "WITHCODE").judge(sameLibraryCode)
-}
-
-func sameKey(ask func(...string) outcome, key string) error {
-	kind := ask("TYPE", key)
-	for _, o := range []outcome{kind, ask("PEXPIRETIME", key)} {
-		if err := o.judge(identical); err != nil {
-			return err
-		}
-	}
-	switch kind.got.Text {
-	case "hash":
-		hash := ask("HGETALL", key)
-		fields := []string{"HPEXPIRETIME", key, "FIELDS", strconv.Itoa(len(hash.got.Items) / 2)}
-		for pair := range slices.Chunk(hash.got.Items, 2) {
-			fields = append(fields, pair[0].Text)
-		}
-		return cmp.Or(hash.judge(anyPairOrder), ask(fields...).judge(identical))
-	case "list":
-		return ask("LRANGE", key, "0", "-1").judge(identical)
-	case "set":
-		return ask("SMEMBERS", key).judge(anyOrder)
-	case "zset":
-		return ask("ZRANGE", key, "0", "-1", "WITHSCORES").judge(sameScores)
-	case "stream":
-		return ask("XINFO", "STREAM", key, "FULL", "COUNT", "0").judge(sameStreamReport)
-	}
-	return ask("GET", key).judge(identical)
-}
-
-// sameLibraryCode judges FUNCTION LIST WITHCODE, in which the code comes last for each library.
-func sameLibraryCode(o outcome) error {
-	code := func(list reply.Value) reply.Value {
-		var all []reply.Value
-		for _, library := range list.Items {
-			all = append(all, library.Items[len(library.Items)-1])
-		}
-		return reply.Array(all...)
-	}
-	o.got, o.want = code(o.got), code(o.want)
-	return anyOrder(o)
 }
