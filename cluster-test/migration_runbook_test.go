@@ -141,11 +141,13 @@ func (m *movingClient) countOn(conn *resptest.Conn) (counted bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	// A server that is loading refuses MULTI too.
-	if result := replies[len(replies)-1]; result.Code() == "EXECABORT" || slices.ContainsFunc(replies[:2], reply.Value.IsError) && result.IsError() {
+	// If the user loses its rights after the commands were queued, each is refused by itself.
+	result := replies[len(replies)-1]
+	ran := slices.ContainsFunc(result.Items, func(v reply.Value) bool { return v.Code() != reply.NoPerm })
+	if result.Code() == "EXECABORT" || result.Kind == reply.KindArray && !ran {
 		return false, nil
 	}
-	if got, want := resptest.Format(replies[len(replies)-1]), fmt.Sprintf("[%d %d OK]", next, next); got != want {
+	if got, want := resptest.Format(result), fmt.Sprintf("[%d %d OK]", next, next); got != want {
 		return false, fmt.Errorf("the client got %s, want %s", got, want)
 	}
 	m.count.Store(next)

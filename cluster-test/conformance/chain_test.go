@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/fsm/command"
@@ -47,7 +46,6 @@ func TestChain(t *testing.T) {
 		c.write(r)
 		repair()
 		c.write(r)
-		t.Logf("round %d at %v", i, time.Now())
 		if err := c.compare(strconv.Itoa(i)); err != nil {
 			t.Fatalf("in the round of seed %d, where %s, %v", seed, fault.name, err)
 		}
