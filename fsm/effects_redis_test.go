@@ -145,3 +145,35 @@ func replicate(t *testing.T, replica *realReplica, mix string, year int) {
 		c.check(t, copyFor(t, m.Machine, reader), saved)
 	}
 }
+
+// By the replica's clock the first deadline has long passed when its renewal arrives, as it may on a replica that lags.
+func TestARealReplicaTakesALateRenewal(t *testing.T) {
+	const field, never = "HSETEX k PX 5 FIELDS 1 f v; ", "4102444800000"
+	for _, variable := range []string{"TENURE_TEST_REDIS", "TENURE_TEST_VALKEY"} {
+		t.Run(variable, func(t *testing.T) {
+			replica := startReplica(t, variable)
+			r := newRecording(t, replica.release())
+			r.Now = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
+			r.Applied = func(out fsm.Outcome) {
+				for _, stream := range out.Notices.Effects {
+					replica.send(stream.Bytes)
+				}
+			}
+			replica.attach(copyFor(t, r.Machine, replica.release()))
+			replica.save()
+			for _, lines := range []string{
+				field + "HPERSIST k FIELDS 1 f",
+				field + "HPEXPIREAT k " + never + " FIELDS 1 f",
+				field + "HGETEX k PERSIST FIELDS 1 f",
+				field + "RENAME k other; COPY other k; HPERSIST k FIELDS 1 f",
+				field + "COPY k other; RENAME other k; HPEXPIREAT k " + never + " FIELDS 1 f",
+				"HSET k f v; PEXPIRE k 5; PERSIST k",
+				"HSET k f v; PEXPIRE k 5; RENAME k other; COPY other k; PEXPIREAT k " + never,
+			} {
+				r.play("FLUSHALL; " + lines)
+				replica.save()
+				expect(t, lines, replica.client.HGet(t.Context(), "k", "f").Val(), "v")
+			}
+		})
+	}
+}

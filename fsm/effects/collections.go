@@ -19,12 +19,11 @@ func (r Recorder) SetField(k Key, name, value string, deadline int64) {
 	}
 }
 
-// SetFieldDeadline records that a field was given another deadline.
+// SetFieldDeadline records that a field was given a deadline. To take that away, use SetField: Redis ignores HPERSIST
+// on a field that is overdue by the time that it arrives, even from its master.
 func (r Recorder) SetFieldDeadline(k Key, name string, deadline int64) {
 	for _, w := range r {
-		if deadline == 0 {
-			w.join(head{verb: verbPersist, key: k}, name)
-		} else if w.takesFieldDeadline(k, deadline) {
+		if w.takesFieldDeadline(k, deadline) {
 			w.join(head{verb: verbExpireFields, key: k, deadline: deadline}, name)
 		}
 	}

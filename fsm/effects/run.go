@@ -33,7 +33,6 @@ const (
 	verbMove         = "MOVE"
 	verbSetFields    = "HSET"
 	verbExpireFields = "HPEXPIREAT"
-	verbPersist      = "HPERSIST"
 	verbAck          = "XACK"
 	verbClaim        = "XCLAIM"
 	verbNack         = "XNACK"
@@ -77,8 +76,6 @@ func (w *writer) endRun() {
 		write([]string{r.verb, key, decimal(r.to.DB)}, nil, 0)
 	case verbExpireFields:
 		write([]string{r.verb, key, decimal(r.deadline), "FIELDS", decimal(r.items)}, r.args, r.count)
-	case verbPersist:
-		write([]string{r.verb, key, "FIELDS", decimal(r.items)}, r.args, r.count)
 	case verbAck:
 		write([]string{r.verb, key, r.group}, r.args, r.count)
 	case verbClaim:

@@ -116,10 +116,20 @@ func (h Hash) SetDeadline(name string, d Deadline) {
 		h.Delete(name)
 	} else if was, ok := h.Deadline(name); ok {
 		edit(h.tx, h.key, TypeHash, func(stored fields) fields { return stored.setDeadline(name, d) })
-		if d != was {
-			h.tx.effects.SetFieldDeadline(h.tx.at(h.key), name, d.forReplica())
+		if d != was && h.tx.effects != nil {
+			h.recordDeadline(name, d)
 		}
 	}
+}
+
+func (h Hash) recordDeadline(name string, d Deadline) {
+	if d != Never {
+		h.tx.effects.SetFieldDeadline(h.tx.at(h.key), name, d.forReplica())
+		return
+	}
+	ent := h.tx.database().keys.Get(h.key) // which counts no work
+	f, _ := ent.coll().(fields).get(name)
+	h.tx.effects.SetField(h.tx.at(h.key), name, f.Value, d.forReplica())
 }
 
 func (h Hash) put(f Field) {
