@@ -15,6 +15,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/rdb"
 	"github.com/tenuredb/tenure/internal/redistest"
 	"github.com/tenuredb/tenure/internal/resptest"

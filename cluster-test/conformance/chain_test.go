@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -109,12 +110,19 @@ func (r *round) shortLivedCalls(count int) (calls []command.Call) {
 			generator.args(g)
 		}
 		call, err := command.Parse(g.args)
-		// In Redis, PFCOUNT stores its result in the string. In Tenure it only reads.
-		if err == nil && (call.IsLogged() || g.chance(10) && name != "pfcount") && (generator.avoid == nil || !generator.avoid(g.args)) {
+		if err == nil && (call.IsLogged() || g.chance(10)) && !mayStoreOtherBytes(call) && (generator.avoid == nil || !generator.avoid(g.args)) {
 			calls = append(calls, call)
 		}
 	}
 	return calls
+}
+
+// mayStoreOtherBytes spots the calls that docs/migration.md lists as leaving a value that can differ from the source's.
+func mayStoreOtherBytes(call command.Call) bool {
+	has := func(option string) bool {
+		return slices.ContainsFunc(call.Args, func(arg string) bool { return strings.EqualFold(arg, option) })
+	}
+	return call.Spec.Name == "pfcount" || call.Spec.Group == command.GroupGeo && (has("COUNT") || has("STOREDIST"))
 }
 
 // awaitWrites waits until a new value of a key has come from the source to the replica.
