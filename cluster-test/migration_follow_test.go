@@ -204,3 +204,18 @@ func TestMigrationOffersTheScanIfPSYNCIsRefused(t *testing.T) {
 	s.follow(s.Nodes[0], "--prune").expect(1, "refuses PSYNC", "tenure import --from URL --prune")
 	s.Nodes[0].Expect("APPEND own v", "2")
 }
+
+func TestMigrationFollowsAnotherTenureCluster(t *testing.T) {
+	t.Parallel()
+	old := loneNode(t)
+	s := followScene{harness.Start(t, harness.Options{Nodes: 1, Flags: []string{quickElection}}), t, old.Addr, openSession(t, old.Addr)}
+	s.follow(old).expect(1, "the same Tenure cluster")
+	stop := s.count()
+	run := s.follow(s.Nodes[0])
+	s.awaitCount()
+	s.end("--cut-over").expect(1, "still taking clients' writes")
+	stop()
+	s.end("--cut-over").expect(0)
+	run.expect(0, "the source is a Tenure cluster", "leases")
+	s.Nodes[0].Expect("GET a", s.redis.do("GET", "a").Text)
+}
