@@ -51,7 +51,9 @@ func sameKey(ask func(...string) outcome, key string, sameStream comparison) err
 	case "zset":
 		return ask("ZRANGE", key, "0", "-1", "WITHSCORES").judge(sameScores)
 	case "stream":
-		return ask("XINFO", "STREAM", key, "FULL", "COUNT", "0").judge(sameStream)
+		stream := ask("XINFO", "STREAM", key, "FULL", "COUNT", "0")
+		dropImpossibleReads(stream.got, stream.want)
+		return stream.judge(sameStream)
 	}
 	return ask("GET", key).judge(identical)
 }
@@ -98,4 +100,20 @@ func asReplicated(fields reply.Value) reply.Value {
 		kept = append(kept, name, value)
 	}
 	return reply.Array(kept...)
+}
+
+// dropImpossibleReads blanks a group's entries-read and lag in both reports, if either says that it has read more
+// than was added. XSETID can bring that about, but no command carries such a count to a replica.
+func dropImpossibleReads(got, want reply.Value) {
+	field := func(fields reply.Value, name string) *reply.Value {
+		return &fields.Items[1+slices.IndexFunc(fields.Items, func(v reply.Value) bool { return v.Text == name })]
+	}
+	ours, theirs := field(got, "groups").Items, field(want, "groups").Items
+	for i := range min(len(ours), len(theirs)) {
+		if max(field(ours[i], "entries-read").Int, field(theirs[i], "entries-read").Int) > field(got, "entries-added").Int {
+			for _, name := range []string{"entries-read", "lag"} {
+				*field(ours[i], name), *field(theirs[i], name) = reply.Null(), reply.Null()
+			}
+		}
+	}
 }
