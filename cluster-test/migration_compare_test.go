@@ -11,9 +11,9 @@ import (
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 )
 
-func startCompare(t *testing.T, from, to string, args ...string) toolRun {
+func startCompare(t *testing.T, from, to string) toolRun {
 	t.Helper()
-	return startTool(t, append([]string{"compare", "--from", from, "--addr", to, "--recheck=0s"}, args...)...)
+	return startTool(t, "compare", "--from", from, "--addr", to, "--recheck=0s")
 }
 
 func libraryNamed(name, returns string) []string {

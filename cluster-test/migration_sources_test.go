@@ -68,7 +68,7 @@ func (s session) runSourceWrites() (refused int) {
 }
 
 func TestMigrationTakesTheStreamOfEveryRelease(t *testing.T) {
-	eachServer(t, func(t *testing.T, server harness.Server) {
+	eachServer(t, func(t *testing.T, server harness.Server) { //nolint:thelper // the body of a test
 		s := newFollowScene(t, server, 1)
 		n := s.Nodes[0]
 		run := s.follow(n).await("caught up")
@@ -127,7 +127,7 @@ func TestMigrationFromRedis6RefusesAScriptInPlaceOfItsWrites(t *testing.T) {
 }
 
 func TestMigrationCutsOverOnlyOnceEveryClientHasStopped(t *testing.T) {
-	eachServer(t, func(t *testing.T, server harness.Server) {
+	eachServer(t, func(t *testing.T, server harness.Server) { //nolint:thelper // the body of a test
 		s := newFollowScene(t, server, 1)
 		master, masterAddr := s.redis, s.from
 		s.from = startReplica(t, server, masterAddr)

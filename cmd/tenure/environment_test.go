@@ -112,8 +112,9 @@ func TestTheProjectsOwnVariablesAreKnown(t *testing.T) {
 }
 
 func TestTheManualNamesOnlyFlagsThatExist(t *testing.T) {
-	// The manual also shows these flags of redis-cli, Docker and systemctl.
-	known := []string{"eval", "pipe", "bigkeys", "memkeys", "hotkeys", "show-pushes", "rdb", "functions-rdb", "wait", "volumes", "now"}
+	// The manual also shows these flags of redis-cli, redis-server, Docker and systemctl.
+	known := strings.Fields(`eval pipe bigkeys memkeys hotkeys show-pushes rdb functions-rdb cluster cluster-from cluster-copy cluster-replace
+		appendonly bind dbfilename save daemonize wait volumes now`)
 	err := kong.Visit(newParser(new(cli)).Model, func(node kong.Visitable, next kong.Next) error {
 		if flag, ok := node.(*kong.Flag); ok {
 			known = append(known, flag.Name)
