@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,7 +81,7 @@ func errLibrariesRefused(count int) error {
 
 // checkScannable fails if the import must not begin.
 func (c *importCmd) checkScannable(ctx context.Context, plan *importer.Plan) error {
-	err := checkNotFollowing(ctx, plan)
+	err := cmp.Or(checkNotFollowing(ctx, plan), plan.CheckNotCircular())
 	switch {
 	case err != nil:
 		return err

@@ -57,6 +57,9 @@ func OfServer(ctx context.Context, plan *importer.Plan, o Options, observer Obse
 		return nil, err
 	}
 	c.checkMemory(r)
+	if err := plan.CheckNotCircular(); err != nil {
+		r.fail("%v", err)
+	}
 	if o.Follow {
 		err = run.checkFollowable(ctx, c.status, r)
 	} else {

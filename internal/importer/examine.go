@@ -23,8 +23,9 @@ type features struct {
 type sourceFacts struct {
 	features
 	identity  identity
-	stale     bool  // it is a replica that has lost its link to the primary
-	databases []int // those that have keys
+	replID    string // its master_replid
+	stale     bool   // it is a replica that has lost its link to the primary
+	databases []int  // those that have keys
 	keys      int64
 	clock     clockReading
 	noTouch   error // why it refuses CLIENT NO-TOUCH, or nil
@@ -97,6 +98,7 @@ func (f *sourceFacts) askCluster(ctx context.Context, client *redis.Client) erro
 func parseSourceInfo(info map[string]map[string]string) (sourceFacts, error) {
 	facts := sourceFacts{
 		identity: identityIn(info),
+		replID:   info["Replication"]["master_replid"],
 		stale:    info["Replication"]["master_link_status"] == "down",
 	}
 	keyspace, hasKeyspace := info["Keyspace"]

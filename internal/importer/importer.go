@@ -7,6 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/tenuredb/tenure/internal/replid"
 	origin "github.com/tenuredb/tenure/internal/source"
 )
 
@@ -71,6 +72,15 @@ func ExamineWithoutSource(ctx context.Context, to redis.Options) (*Plan, error) 
 		}
 	}
 	return p, nil
+}
+
+// CheckNotCircular fails if the source is a replica of the target. Its values are older than the target's, so
+// to copy them would undo clients' writes.
+func (p *Plan) CheckNotCircular() error {
+	if replid.IsOf(p.Source.masters[0].replID, p.TargetID()) {
+		return errors.New("the source is a replica of the target, so an import would undo the target's latest writes. To import it anyway, run REPLICAOF NO ONE on it first")
+	}
+	return nil
 }
 
 // CheckPolicies warns of the target's policies that change deadlines, and refuses those that would harm
