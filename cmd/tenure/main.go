@@ -52,7 +52,7 @@ func main() {
 
 	parser := newParser(new(cli))
 	parsed, err := parser.Parse(os.Args[1:])
-	parser.FatalIfErrorf(err)
+	parser.FatalIfErrorf(explainUsage(err, os.Args[1:]))
 	unknown := findUnknownVariables(parser.Model)
 
 	isServer := parsed.Command() == "serve"
