@@ -23,7 +23,7 @@ func (c *importCmd) Run(ctx context.Context) error {
 	case c.Prune && (c.CutOver || c.Abort):
 		return errors.New("--cut-over and --abort delete nothing: leave out --prune")
 	case c.DryRun && (c.CutOver || c.Abort):
-		return errors.New("--cut-over and --abort have no dry run: leave out --dry-run")
+		return errors.New("--cut-over and --abort have no dry run: leave out --dry-run, and unset TENURE_DRY_RUN")
 	case c.CutOver:
 		return c.cutOver(ctx)
 	case c.Abort:

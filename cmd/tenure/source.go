@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
@@ -20,13 +23,15 @@ const sentinelPassword = sourcePrefix + "sentinel-password"
 
 // sourceFlags say which Redis or Valkey a subcommand reads, and as which user.
 type sourceFlags struct {
-	From             string `group:"Source" placeholder:"URL" help:"The Redis or Valkey to copy, as HOST:PORT, redis://[USER:PASSWORD@]HOST:PORT, or rediss://… for TLS. An import also takes an RDB file, or - for standard input."`
+	From             string `group:"Source" placeholder:"URL" help:"The Redis or Valkey to read, as HOST:PORT, redis://[USER:PASSWORD@]HOST:PORT, or rediss://… for TLS. An import also takes an RDB file, or - for standard input."`
 	FromUsername     string `group:"Source" placeholder:"NAME" help:"Its ACL user. Default: that of the URL, or default."`
 	FromPassword     string `group:"Source" placeholder:"PASSWORD" help:"That user's password, unless the URL has one."`
 	FromPasswordFile string `group:"Source" type:"path" placeholder:"FILE" help:"A file that holds the password."`
 	FromCACert       string `group:"Source" name:"from-cacert" type:"path" placeholder:"FILE" help:"Use TLS, and trust these certificates instead of the system's."`
+	FromCert         string `group:"Source" type:"path" placeholder:"FILE" help:"The certificate to show, if the source wants one from its clients."`
+	FromKey          string `group:"Source" type:"path" placeholder:"FILE" help:"Its private key."`
 
-	FromMaster               string `group:"Source" placeholder:"NAME" help:"If --from is a sentinel that watches several masters, the name of the one to copy."`
+	FromMaster               string `group:"Source" placeholder:"NAME" help:"If --from is a sentinel that watches several masters, the name of the one to read."`
 	FromSentinelUsername     string `group:"Source" placeholder:"NAME" help:"The sentinel's ACL user, if its credentials differ from the master's."`
 	FromSentinelPassword     string `group:"Source" placeholder:"PASSWORD" help:"The sentinel's password, if it differs from the master's."`
 	FromSentinelPasswordFile string `group:"Source" type:"path" placeholder:"FILE" help:"A file that holds the sentinel's password."`
@@ -44,10 +49,31 @@ func (f *sourceFlags) AfterApply(parsed *kong.Context) error {
 // options returns the client options for the source, with its credentials.
 func (f sourceFlags) options(ctx context.Context, timeout time.Duration) (*redis.Options, error) {
 	o, err := parseServer("from", f.From, f.FromCACert, timeout)
+	if err == nil {
+		err = f.addCertificate(o)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return o, login{sourcePrefix, f.FromUsername, f.FromPassword, f.FromPasswordFile, f.ranks}.addTo(ctx, o)
+}
+
+// addCertificate adds the client's certificate, if the flags give one.
+func (f sourceFlags) addCertificate(o *redis.Options) error {
+	switch {
+	case f.FromCert == "" && f.FromKey == "":
+		return nil
+	case f.FromCert == "" || f.FromKey == "":
+		return errors.New("give both --from-cert and --from-key")
+	case o.TLSConfig == nil:
+		return errors.New("--from-cert needs TLS: write rediss:// in --from")
+	}
+	certificate, err := tls.LoadX509KeyPair(f.FromCert, f.FromKey)
+	if err != nil {
+		return fmt.Errorf("--from-cert and --from-key: %w", err)
+	}
+	o.TLSConfig.Certificates = []tls.Certificate{certificate}
+	return nil
 }
 
 // find returns a Finder of the source, and the masters that it has found. Each has accepted the credentials.
@@ -87,6 +113,9 @@ func explainSource(from *redis.Options, err error) error {
 	if refused, ok := errors.AsType[*noPasswordError](explained); ok {
 		refused.prefix = sourcePrefix
 	}
+	if hint := sourceTLSHint(from.TLSConfig, asked.Cause); hint != "" {
+		explained = fmt.Errorf("%w. %s", explained, hint)
+	}
 	switch {
 	case asked.Addr != from.Addr:
 		return fmt.Errorf("%s names %s: %w", from.Addr, asked.Addr, explained)
@@ -94,6 +123,23 @@ func explainSource(from *redis.Options, err error) error {
 		return fmt.Errorf("%w\nIf it is a sentinel with a password of its own, give that by --%s-file", explained, sentinelPassword)
 	}
 	return explained
+}
+
+// sourceTLSHint returns what may help after a failure to reach the source by TLS, or "".
+func sourceTLSHint(config *tls.Config, err error) string {
+	_, unknownAuthority := errors.AsType[x509.UnknownAuthorityError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	netErr, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case config == nil:
+	case unknownAuthority:
+		return "Give its authority's certificate by --from-cacert"
+	case notTLS, netErr == nil && errors.Is(err, context.DeadlineExceeded): // Redis does not answer a handshake
+		return "If it does not use TLS, write redis:// and leave out --from-cacert"
+	case len(config.Certificates) == 0 && netErr != nil && netErr.Op != "dial":
+		return "If it wants a certificate from its clients, give --from-cert and --from-key"
+	}
+	return ""
 }
 
 var errNumberedDatabase = errors.New("every database is copied, each to the same number: leave the number out of the URL")

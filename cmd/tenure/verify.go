@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -55,6 +56,9 @@ func verifyBackup(ctx context.Context, file *os.File) (summary string, size int6
 	if err != nil {
 		return "", 0, err
 	}
+	if beginsLikeRDB(file) {
+		return "", 0, errors.New("it is an RDB file, which tenure import --from loads")
+	}
 	bar := newProgress("Checking", max(size, 1), progressbar.OptionShowBytes(true))
 	defer bar.Close()
 	defer context.AfterFunc(ctx, func() { file.Close() })()
@@ -64,6 +68,12 @@ func verifyBackup(ctx context.Context, file *os.File) (summary string, size int6
 	}
 	taken := time.UnixMilli(info.Time).UTC().Format(timeLayout)
 	return fmt.Sprintf("%d keys in %s, last changed at %s", info.Keys, humanize.IBytes(uint64(size)), taken), size, err
+}
+
+func beginsLikeRDB(file io.ReaderAt) bool {
+	start := make([]byte, len("VALKEY0"))
+	n, _ := file.ReadAt(start, 0) // the check of a backup reports any error
+	return bytes.HasPrefix(start[:n], []byte("REDIS0")) || bytes.HasPrefix(start[:n], []byte("VALKEY0"))
 }
 
 const timeLayout = "2006-01-02 15:04:05.000 MST"

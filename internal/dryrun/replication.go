@@ -108,7 +108,7 @@ func checkBuffers(ctx context.Context, client *redis.Client, load writeLoad, r *
 	needed := load.rate * int64(copying.Seconds())
 	switch {
 	case !known:
-		r.warn("%s does not show its %s. That for replicas should be over %s", addr, setting, inBytes(needed))
+		r.warn("%s does not show its %s. Its limit for replicas must hold the writes that arrive during the first copy, now about %s", addr, setting, inBytes(needed))
 	case !limit.holds(load.rate, copying):
 		r.warn("%s: its replica buffer looks too small for the %s of writes that arrive during a first copy of about %v. Raise its %s for replicas",
 			addr, inBytes(needed), copying, setting)
