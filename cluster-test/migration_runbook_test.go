@@ -51,8 +51,9 @@ func TestMigrationRunbook(t *testing.T) {
 	book.step(5, h)
 	book.step(6, h)
 	c.WaitFor("the replica", func() error { return expectInfo(old, "master_link_status", "up") })
-	if saved := readFile(t, h.local("/root/before-tenure.rdb")); !strings.Contains(saved, "value:1999") {
-		t.Errorf("the saved file, of %d bytes, lacks the old keys", len(saved))
+	saved, _ := filepath.Glob(h.local("/root/before-tenure-*.rdb"))
+	if len(saved) != 1 || !strings.Contains(readFile(t, saved[0]), "value:1999") {
+		t.Errorf("want one saved file with the old keys, got %q", saved)
 	}
 	client.awaitProgress(node.Addr)
 
