@@ -195,6 +195,39 @@ func TestMigrationOlderReplicas(t *testing.T) {
 	valkey.expectCopies(1)
 }
 
+// Redis deletes its data before it looks at a snapshot's version. The setting is also lost when a node restarts.
+func TestMigrationAnOlderReplicaKeepsItsDataUntilItsReleaseIsNamed(t *testing.T) {
+	skipWithout(t, harness.OldRedis)
+	t.Parallel()
+	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{quickElection}})
+	n, old := c.Nodes[0], startRedisReplica(t, c, harness.OldRedis)
+	old.do("SET", "own", "kept")
+	old.follow(n)
+	old.awaitLog("replica-version")
+	if got := old.do("GET", "own"); got.Text != "kept" {
+		t.Fatalf("the replica has lost its data: GET gives %s", resptest.Format(got))
+	}
+	n.Expect("CONFIG SET replica-version 6.2", "OK")
+	old.catchUp(n)
+	old.expectCopies(1)
+}
+
+func TestMigrationASourceKeepsItsDataUntilTheCutOver(t *testing.T) {
+	skipWithout(t, harness.Redis)
+	t.Parallel()
+	c := harness.Start(t, harness.Options{Nodes: 1, Flags: []string{quickElection}})
+	n, source := c.Nodes[0], startRedisReplica(t, c, harness.Redis, "--repl-diskless-sync-delay", "0")
+	tool := harness.StartProgram(t, harness.Binary(t), "import", "--follow", "--from", source.addr, "--addr", n.Addr)
+	c.WaitFor("the copy", func() error { return expectInfo(n.Addr, "import_stage", "following") })
+	tool.Kill()
+	source.do("SET", "later", "kept")
+	source.follow(n)
+	source.awaitLog("the cluster still follows")
+	if got := source.do("GET", "later"); got.Text != "kept" {
+		t.Fatalf("the source has lost its data: GET gives %s", resptest.Format(got))
+	}
+}
+
 func TestMigrationReplicaWithAPasswordAndTLS(t *testing.T) {
 	skipWithout(t, harness.Redis)
 	t.Parallel()

@@ -191,3 +191,22 @@ func TestRecordEffectsForksAndSwitches(t *testing.T) {
 	r.play("INCR a")
 	expect(t, "streams when off again", len(r.streams), 0)
 }
+
+func TestAFollowingClusterServesOnlyAWholeCopyAndNotToItsSource(t *testing.T) {
+	d := fsmtest.New(start)
+	for _, step := range []struct {
+		line                      string
+		servesSource, servesOther bool
+	}{
+		{"SET k v", true, true},
+		{"IMPORT BEGIN run old:6379 FORCE", false, false},
+		{"EXEC IMPORT APPLY run 1 SOURCES 1 main | SET k v", false, false},
+		{"EXEC IMPORT APPLY run 2 AT main id 20 0 | SET k v", false, true},
+		{"EXEC IMPORT APPLY run 3 AT main id 30 0 | LPUSH k v", false, false},
+		{"IMPORT ABORT", true, true},
+	} {
+		do(d, step.line)
+		expect(t, "the source, after "+step.line, d.Machine.CheckReplica("id") == nil, step.servesSource)
+		expect(t, "another, after "+step.line, d.Machine.CheckReplica("other") == nil, step.servesOther)
+	}
+}

@@ -81,6 +81,9 @@ func (r *replica) psync(call command.Call) reply.Value {
 	}
 	request := r.request
 	request.PSync = true
+	if id := call.Args[1]; id != "?" {
+		request.ID = id
+	}
 	return okOr(r.attach(call, request))
 }
 

@@ -26,7 +26,7 @@ type Config struct {
 	// MaxClientMemory bounds the bytes that all connections together make the node hold, beside
 	// the largest command or reply that is under way.
 	MaxClientMemory int64
-	// ReplicaVersion is the release of the Redis replicas, until CONFIG SET changes it.
+	// ReplicaVersion is the release of the Redis replicas, until CONFIG SET changes it. The zero Release names none.
 	ReplicaVersion rdb.Release
 	// ReplicaBuffer bounds the bytes by which a replica may fall behind. They are apart from MaxClientMemory.
 	ReplicaBuffer int64

@@ -242,6 +242,8 @@ func (n *fakeNode) RecordEffects(o effects.Options) *fsm.Machine {
 	return n.driver.Machine.RecordEffects(o)
 }
 
+func (n *fakeNode) CheckReplica(id string) error { return n.driver.Machine.CheckReplica(id) }
+
 func (n *fakeNode) TransferLead(_ context.Context, name string) (string, error) {
 	return name, n.note("lead " + name)
 }

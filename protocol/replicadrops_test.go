@@ -52,6 +52,29 @@ func TestAReplicaThatCannotLoadItsSnapshotIsHeldOff(t *testing.T) {
 	expectContains(t, asReplica(server.dial(t)).ask(1), "-NOMASTERLINK refused for ", "set replica-version")
 }
 
+func TestOnlyAnOlderRedisWithDataMustBeNamed(t *testing.T) {
+	const older, refused, served = "listening-port 1 capa eof capa psync2", "-NOMASTERLINK the replica seems to be older", "+FULLRESYNC"
+	id := strings.Repeat("a", 40)
+	for _, test := range []struct {
+		setting             rdb.Release
+		handshake, id, want string
+	}{
+		{rdb.Release{}, older, id, refused},
+		{rdb.Release{}, older, "?", served},
+		{rdb.Release{}, older + " capa rdb-channel-repl", id, served},
+		{rdb.Release{}, older + " version 8.0.0", id, served},
+		{rdb.Release{}, "listening-port 1", id, served},
+		{rdb.Redis.Release(8, 8), older, id, served},
+	} {
+		r := asReplica(start(t, Config{ReplicaVersion: test.setting}, newFakeNode()).dial(t))
+		r.converse("REPLCONF "+test.handshake, "+OK")
+		r.send("PSYNC " + test.id + " 1\r\n")
+		if got := r.line(); !strings.HasPrefix(got, test.want) {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}
+
 func TestAReplicaTimesOut(t *testing.T) {
 	t.Parallel()
 	server := startOnPipes(t, Config{ReplicaTimeout: briefTimeout}, newFakeNode())

@@ -157,3 +157,6 @@ func (n *Node) ReportChanges(on bool) { n.machine.ReportChanges(on) }
 // RecordEffects makes the notices that the [Service] gets hold each entry's effects, for Redis replicas. It returns a
 // copy of the state from which they follow on; see [fsm.Machine.RecordEffects].
 func (n *Node) RecordEffects(o effects.Options) *fsm.Machine { return n.machine.RecordEffects(o) }
+
+// CheckReplica is [fsm.Machine.CheckReplica] on this node's state.
+func (n *Node) CheckReplica(replicationID string) error { return n.machine.CheckReplica(replicationID) }

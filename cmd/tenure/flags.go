@@ -34,7 +34,7 @@ type nodeFlags struct {
 	MaxScriptTime   time.Duration `group:"Limits" default:"2s" help:"Longest run of a Lua script. Writes wait meanwhile."`
 	MaxScriptMemory byteSize      `group:"Limits" default:"256MiB" help:"Most memory for one Lua script."`
 
-	ReplicaVersion rdb.Release   `group:"Redis replicas" default:"redis-8.8" placeholder:"redis-8.8" help:"The release of the Redis that replicates this node, or reads redis-cli --rdb's file. Valkey 8 and later announce theirs."`
+	ReplicaVersion rdb.Release   `group:"Redis replicas" placeholder:"redis-8.8" help:"The release of the Redis that replicates this node, or reads redis-cli --rdb's file. Valkey 8 and later announce theirs. Without this flag the node writes for Redis 8.8, and refuses a replica that it can tell is older."`
 	ReplicaBuffer  byteSize      `group:"Redis replicas" default:"256MiB" help:"Most bytes by which a Redis replica may fall behind, also while it loads its snapshot. They are apart from --max-client-memory."`
 	ReplicaTimeout time.Duration `group:"Redis replicas" default:"1m" help:"How long a Redis replica may be silent, or read nothing, before it is dropped."`
 

@@ -44,7 +44,8 @@ func Releases() []Release {
 	}
 }
 
-func (r Release) orNewest() Release { return cmp.Or(r, newestRedis) }
+// OrNewest returns r, or the release that the zero Release acts as.
+func (r Release) OrNewest() Release { return cmp.Or(r, newestRedis) }
 
 // Product returns Redis or Valkey.
 func (r Release) Product() Product { return r.product }
@@ -55,7 +56,7 @@ func (r Release) Product() Product { return r.product }
 //	reader.Has(Redis.Release(7, 4), Valkey.Release(9, 0)) // deadlines of fields
 func (r Release) Has(since ...Release) bool {
 	return slices.ContainsFunc(since, func(first Release) bool {
-		own := r.orNewest()
+		own := r.OrNewest()
 		if own.product == Valkey && first.product == Redis {
 			own = valkeyOrigin
 		}
@@ -84,7 +85,7 @@ func (r Release) Version() Version {
 
 // String gives the form "Redis 7.2", for messages.
 func (r Release) String() string {
-	r = r.orNewest()
+	r = r.OrNewest()
 	return fmt.Sprintf("%v %d.%d", r.product, r.major, r.minor)
 }
 

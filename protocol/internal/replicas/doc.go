@@ -3,8 +3,8 @@
 //
 // # A link
 //
-// A [Link] is one connection from SYNC or PSYNC on. [Set.Attach] lets the node catch up, starts to collect the
-// effects of the entries that it applies, and forks the state machine. The link then:
+// A [Link] is one connection from SYNC or PSYNC on. Once the node has caught up, [Set.Attach] forks the state
+// machine, and starts to collect the effects of the later entries. The link then:
 //
 //  1. Checks that the replica's release can hold the fork's data. A refusal comes before the snapshot,
 //     because a replica may delete its own data as soon as a snapshot begins.

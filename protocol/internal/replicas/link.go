@@ -59,12 +59,12 @@ type Link struct {
 	sent         notify.Value[int64] // the offset up to which the socket has taken the stream
 }
 
-func newLink(s *Set, conn Conn, r Request) *Link {
+func newLink(s *Set, conn Conn, r Request, reader rdb.Release) *Link {
 	host := conn.RemoteAddr().String()
 	if tcp, ok := conn.RemoteAddr().(*net.TCPAddr); ok {
 		host = tcp.IP.String()
 	}
-	l := &Link{set: s, conn: conn, addr: net.JoinHostPort(host, strconv.FormatInt(r.port, 10)), request: r, reader: r.reader(s.Release())}
+	l := &Link{set: s, conn: conn, addr: net.JoinHostPort(host, strconv.FormatInt(r.port, 10)), request: r, reader: reader}
 	l.queue.arrived = notify.NewSignal()
 	l.state.Store(Copying)
 	l.acked.Store(-1)

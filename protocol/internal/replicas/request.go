@@ -15,16 +15,24 @@ import (
 var (
 	errNotAttached = errors.New("ERR REPLCONF ACK and GETACK are only for the link that SYNC or PSYNC opens")
 	errNotABit     = errors.New("ERR value is out of range, value must between 0 and 1")
+	errUnnamed     = errors.New("the replica seems to be older than Redis 8.0, and would delete its data for a snapshot that it cannot read: " +
+		"name its release in the node's replica-version")
 )
 
 // A Request is what a connection has asked for, by REPLCONF and then by SYNC or PSYNC.
 type Request struct {
 	// PSync says that the replica counts offsets, and acknowledges them every second.
 	PSync bool
+	// ID is the replication ID of the data that the replica has now. It is empty unless PSYNC named one, as does
+	// a Redis that has been a master or a replica.
+	ID string
 
-	port      int64       // on which the replica listens; 0 if it has not said
-	takesMark bool        // its snapshot may end with a mark, and have no length
-	valkey    rdb.Release // the zero Release unless the replica has announced a version, as only Valkey does
+	port   int64       // on which the replica listens; 0 if it has not said
+	valkey rdb.Release // the zero Release unless the replica has announced a version, as only Valkey does
+
+	takesMark       bool // its snapshot may end with a mark, and have no length
+	knowsPSync2     bool // as does Redis since 4.0
+	knowsRDBChannel bool // as does Redis since 8.0, unless repl-rdb-channel is off
 
 	snapshotOnly                  bool
 	withoutKeys, withoutFunctions bool
@@ -47,8 +55,8 @@ func (r *Request) set(option, value string) (err error) {
 	switch command.Keyword(option) {
 	case "LISTENING-PORT":
 		r.port, err = parsePort(value)
-	case "CAPA": // a master ignores the capabilities that it does not use
-		r.takesMark = r.takesMark || command.Keyword(value) == "EOF"
+	case "CAPA":
+		r.noteCapability(value)
 	case "VERSION":
 		r.valkey, err = parseValkey(value)
 	case "RDB-ONLY":
@@ -66,6 +74,18 @@ func (r *Request) set(option, value string) (err error) {
 	return err
 }
 
+// noteCapability ignores those that it does not know, as any master does.
+func (r *Request) noteCapability(name string) {
+	switch command.Keyword(name) {
+	case "EOF":
+		r.takesMark = true
+	case "PSYNC2":
+		r.knowsPSync2 = true
+	case "RDB-CHANNEL-REPL":
+		r.knowsRDBChannel = true
+	}
+}
+
 // filter keeps in the snapshot only what a list of words names.
 func (r *Request) filter(kept string) error {
 	r.withoutKeys, r.withoutFunctions = true, true
@@ -78,8 +98,19 @@ func (r *Request) filter(kept string) error {
 	return nil
 }
 
-// reader returns the release for which to write, given the one that the node's setting names.
-func (r *Request) reader(setting rdb.Release) rdb.Release { return cmp.Or(r.valkey, setting) }
+// reader returns the release for which to write, given the node's setting. If nothing names a release, that is the
+// newest Redis, unless the request is from an older one that has data to lose.
+//
+// It would not do to send such a replica an older snapshot: it would load that, and then skip
+// the commands that it does not know without dropping the link.
+func (r *Request) reader(setting rdb.Release) (rdb.Release, error) {
+	named := cmp.Or(r.valkey, setting)
+	isOlderRedis := r.port != 0 && r.knowsPSync2 && !r.knowsRDBChannel
+	if named == (rdb.Release{}) && isOlderRedis && r.ID != "" {
+		return named, errUnnamed
+	}
+	return named.OrNewest(), nil
+}
 
 func parsePort(arg string) (int64, error) {
 	port, err := command.ParseInt(arg)

@@ -1,6 +1,7 @@
 package replicas
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type Node interface {
 	Status() raftnode.Status
 	// Sync returns once the node has applied all that was committed before the call.
 	Sync(context.Context) error
+	// CheckReplica returns why a server whose data has that replication ID must not replace it with the node's, or nil.
+	CheckReplica(replicationID string) error
 	// RecordEffects names the readers for which the node is to call [Set.Replicate]; see [fsm.Machine.RecordEffects].
 	RecordEffects(effects.Options) *fsm.Machine
 }
@@ -67,7 +70,7 @@ func NewSet(cfg Config, node Node, release rdb.Release) *Set {
 	return s
 }
 
-// Release returns what a replica is taken for unless it announces its version.
+// Release returns what a replica is taken for unless it announces its version. It is the zero Release until one is named.
 func (s *Set) Release() rdb.Release { return *s.release.Load() }
 
 // SetRelease changes that for the replicas that attach from now on. Those that are held off may try again at once.
@@ -80,9 +83,13 @@ func (s *Set) SetRelease(release rdb.Release) {
 // must have let the node catch up, and must call [Link.Serve]. The link calls endSnapshot once it has let go of the
 // fork. It ends when ctx does.
 func (s *Set) Attach(ctx context.Context, conn Conn, r Request, endSnapshot func()) (*Link, error) {
-	l := newLink(s, conn, r)
+	reader, err := r.reader(s.Release())
+	if err != nil {
+		return nil, err
+	}
+	l := newLink(s, conn, r, reader)
 	if !r.snapshotOnly {
-		if err := s.holdoffs.check(l.addr, time.Now()); err != nil {
+		if err := cmp.Or(s.node.CheckReplica(r.ID), s.holdoffs.check(l.addr, time.Now())); err != nil {
 			return nil, err
 		}
 	}
