@@ -113,7 +113,6 @@ func (l *Link) attach(ctx context.Context, master source.Master, limits command.
 	}
 	l.acks = &acker{out: out, wake: make(chan struct{}, 1)}
 	if !l.fullCopy {
-		l.acks.applied.Store(after.Offset)
 		l.acks.beginStream()
 	}
 	l.workers.Go(func() error {
@@ -193,8 +192,8 @@ func (l *Link) Next() ([]Unit, error) {
 }
 
 // Applied says that the target has everything up to an offset, which must not decrease. The master is
-// told within a second, or at once if a client's WAIT has made it ask. Call it for the Start of a loaded
-// snapshot, and for units without commands too.
+// told within a second, or at once if a client's WAIT has made it ask. Call it for the Start too, which
+// the target may be yet to reach, and for units without commands.
 func (l *Link) Applied(offset int64) { l.acks.advance(offset) }
 
 // Close ends the link, and any call that waits on it.

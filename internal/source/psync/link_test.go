@@ -85,7 +85,7 @@ func TestALinkContinuesUnderANewIDAndAcknowledgesWhatIsApplied(t *testing.T) {
 	master := startMaster(t, map[string]string{"PSYNC": "+CONTINUE " + secondID + "\r\n" + writes, "REPLCONF version": "-ERR Unrecognized REPLCONF option\r\n"})
 	master.Options.Username, master.Options.Password = "mover", "secret"
 	link := master.dial(t, Position{firstID, 500, 2})
-	for _, line := range []string{"AUTH mover secret", "REPLCONF capa eof capa psync2", "PSYNC " + firstID + " 501", "REPLCONF ACK 500"} {
+	for _, line := range []string{"AUTH mover secret", "REPLCONF capa eof capa psync2", "PSYNC " + firstID + " 501", "REPLCONF ACK 0"} {
 		master.await(line)
 	}
 	units, err := link.Next()
