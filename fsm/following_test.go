@@ -214,3 +214,14 @@ func TestFollowingNeedsItsClusterVersion(t *testing.T) {
 	d := fsmtest.NewAt(start, versions.Caching)
 	expect(t, "the reply", do(d, "IMPORT BEGIN run old:6379"), "ERR 'import|begin' needs cluster version 8: upgrade every node first")
 }
+
+func TestATakeoverDoesNotEnterTheModeAgain(t *testing.T) {
+	f := newFollower(t)
+	expect(t, "another source", code(do(f.Driver, "IMPORT BEGIN second other:6379 TAKEOVER")), "OTHERSOURCE")
+	expect(t, "by force", code(do(f.Driver, "IMPORT BEGIN second other:6379 FORCE TAKEOVER")), "[mode")
+	expect(t, "an unknown option", do(f.Driver, "IMPORT BEGIN third other:6379 FORCE NOW"), "ERR syntax error")
+	do(f.Driver, "IMPORT ABORT")
+	expect(t, "a late repeat", strings.HasPrefix(do(f.Driver, "IMPORT BEGIN second other:6379 FORCE TAKEOVER"), "[mode aborted"), true)
+	expect(t, "after the abort", code(do(f.Driver, "IMPORT BEGIN third other:6379 FORCE TAKEOVER")), "NOTFOLLOWING")
+	expect(t, "a client's write", do(f.Driver, "SET k v"), "OK")
+}

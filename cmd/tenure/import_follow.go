@@ -12,6 +12,7 @@ import (
 	"github.com/tenuredb/tenure/internal/follow"
 	"github.com/tenuredb/tenure/internal/follow/target"
 	"github.com/tenuredb/tenure/internal/importer"
+	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/internal/source"
 	"github.com/tenuredb/tenure/internal/source/psync"
 )
@@ -19,9 +20,13 @@ import (
 // shrinkageGrace is how long a follower waits before it deletes keys that the source seems to have lost.
 const shrinkageGrace = 5 * time.Second
 
+// examineInterval is the wait before a target without a leader is asked again.
+const examineInterval = 200 * time.Millisecond
+
 const (
 	stillFollowing = "The cluster is still following: it refuses writes, and expires nothing. " +
 		"To go on, run this command again. To end it and keep the keys, run tenure import --abort"
+	askStatus   = "tenure status tells whether it still follows"
 	scanInstead = "Managed services often refuse it. Elsewhere, the source's user needs +psync +replconf. Without PSYNC, stop the source's writes, " +
 		"and run tenure import --from URL --prune, which copies by ordinary commands and removes what the source no longer has"
 )
@@ -32,12 +37,12 @@ func (c *importCmd) follow(ctx context.Context) error {
 	if err != nil {
 		return orInterrupted(ctx, err)
 	}
-	cluster, err := target.Examine(ctx, *to)
+	surviveClosedOutput()
+	display := newFollowDisplay()
+	cluster, err := awaitTarget(ctx, *to, display)
 	if err != nil {
 		return fmt.Errorf("the target: %w", orInterrupted(ctx, err))
 	}
-	surviveClosedOutput()
-	display := newFollowDisplay()
 	fromTenure, err := examineFollowed(ctx, layout.Masters[0], *to, cluster.ID, display)
 	if err != nil {
 		return err
@@ -53,11 +58,27 @@ func (c *importCmd) follow(ctx context.Context) error {
 	err = follower.Run(ctx)
 	stop()
 	_ = group.Wait() // it has no error
-	if err != nil {
+	switch {
+	case errors.Is(err, follow.ErrUnknownOutcome) && ctx.Err() != nil:
+		return fmt.Errorf("%w: %w\n%s", errInterrupted, follow.ErrUnknownOutcome, askStatus)
+	case err != nil:
 		return explainFollow(orInterrupted(ctx, err), follower.LeavesFollowing())
 	}
 	display.Say(cutOverDone)
 	return nil
+}
+
+// awaitTarget examines the cluster of a node that has just answered, and waits for it to have a leader.
+func awaitTarget(ctx context.Context, to redis.Options, observer follow.Observer) (*target.Cluster, error) {
+	for first := true; ; first = false {
+		cluster, err := target.Examine(ctx, to)
+		if _, outage := errors.AsType[target.OutageError](err); !outage || !notify.Sleep(ctx, examineInterval) {
+			return cluster, err
+		}
+		if first {
+			observer.Warn(describeOutage(err))
+		}
+	}
 }
 
 // examineFollowed warns of what following that master cannot keep.
@@ -86,6 +107,8 @@ func explainFollow(err error, leftFollowing bool) error {
 	switch {
 	case errors.Is(err, follow.ErrLateWrite):
 		return fmt.Errorf("%w\nStop the clients that still write to the source. tenure compare shows the keys that differ", err)
+	case errors.Is(err, follow.ErrUnknownOutcome):
+		return fmt.Errorf("%w\n%s", err, askStatus)
 	case errors.Is(err, follow.ErrTakenOver), errors.Is(err, follow.ErrAborted), errors.Is(err, follow.ErrNotFollowing):
 		return err
 	case leftFollowing:

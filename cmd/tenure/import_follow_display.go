@@ -67,7 +67,7 @@ func (d *followDisplay) show(ctx context.Context, progress func() follow.Progres
 		now := progress()
 		switch {
 		case now.Outage != nil && before.Outage == nil:
-			d.Warn(fmt.Sprintf("the target does not answer, and will be tried until it does: %v", now.Outage))
+			d.Warn(describeOutage(now.Outage))
 		case now.Outage == nil && before.Outage != nil:
 			d.Say("The target answers again.")
 		}
@@ -84,6 +84,10 @@ func (d *followDisplay) show(ctx context.Context, progress func() follow.Progres
 		}
 		before = now
 	}
+}
+
+func describeOutage(err error) string {
+	return fmt.Sprintf("the target does not answer, and will be tried until it does: %v", err)
 }
 
 func describeProgress(p follow.Progress) (line string) {

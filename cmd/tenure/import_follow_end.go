@@ -46,7 +46,7 @@ func (c *importCmd) cutOver(ctx context.Context) error {
 	case errors.Is(err, follow.ErrNotFollowing):
 		return err
 	case errors.Is(err, follow.ErrNoFollower):
-		return fmt.Errorf("not cut over: %w within %v\nThe cluster is still following. Is tenure import --follow running, and can it reach the cluster?", err, c.Remote.Timeout)
+		return fmt.Errorf("not cut over: %w\nThe cluster is still following. Is tenure import --follow running, and can it reach both sides?", err)
 	default:
 		return fmt.Errorf("not cut over: %w\nThe cluster is still following", orInterrupted(ctx, err))
 	}

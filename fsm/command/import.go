@@ -18,8 +18,8 @@ var importCommands = []Spec{
 	},
 	{
 		Name: "import|begin", Arity: -4, Flags: importing, everyKey: acl.Write, Group: GroupServer, Since: versions.Migration, cost: byImporting, run: importBegin,
-		Syntax: "run from [FORCE]", Example: "IMPORT BEGIN r old:6379 FORCE",
-		Summary: "Refuses all writes but those of one run of the tool, and stops expiry and eviction. There must be no keys and no other source, unless FORCE is given.",
+		Syntax: "run from [FORCE] [TAKEOVER]", Example: "IMPORT BEGIN r old:6379 FORCE",
+		Summary: "Refuses all writes but those of one run of the tool, and stops expiry and eviction. There must be no keys and no other source, unless FORCE is given. With TAKEOVER, the cluster must be following already.",
 	},
 	{
 		Name: "import|status", Arity: 2, Flags: Admin | NoScript, Group: GroupServer, Since: versions.Migration, cost: bySources, run: importStatus,
@@ -65,14 +65,25 @@ func checkName(what, arg string, most int) error {
 
 func importBegin(tx *Tx, args Args) reply.Value {
 	state, run, from := &tx.Shared.Following, args[1], args[2]
-	force := len(args) == 4 && Keyword(args[3]) == "FORCE"
+	var force, takeover bool
+	for _, option := range args[3:] {
+		switch Keyword(option) {
+		case "FORCE":
+			force = true
+		case "TAKEOVER":
+			takeover = true
+		default:
+			return reply.Err(ErrSyntax)
+		}
+	}
 	err := cmp.Or(checkName("run", run, following.MaxID), checkName("address", from, following.MaxName))
 	switch {
-	case len(args) > 3 && !force:
-		return reply.Err(ErrSyntax)
 	case err != nil:
 		return reply.Err(err)
-	case force || run == state.Run:
+	case run == state.Run: // a repeat
+	case takeover && !state.IsOn():
+		return reply.Err(state.CheckRun(run))
+	case force:
 	case !state.IsOn() && !tx.IsEmpty():
 		return reply.Errorf("NOTEMPTY the cluster holds keys")
 	case state.IsOn() && from != state.From:

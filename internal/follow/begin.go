@@ -20,13 +20,21 @@ func errOtherSource(from string) error {
 	return fmt.Errorf("the target follows %s. To replace that copy, or if this is another address of the same source, add --prune", from)
 }
 
+func errCutOverFrom(from string) error {
+	return fmt.Errorf("the target has been cut over from %s, and following that again would delete what clients have written since. "+
+		"If you mean to, first run FLUSHALL and FUNCTION FLUSH on the target", from)
+}
+
 // checkTarget finds out where to go on, and whether the target would be refused, before the source is troubled.
 func (a *attacher) checkTarget(ctx context.Context) error {
 	status, err := a.control.Status(ctx)
 	if err != nil {
 		return targetError(err)
 	}
-	if status.Mode == target.Following {
+	// A supervisor that restarts the tool after a cut-over gives it the same flags, so --prune then means nothing.
+	wasCutOver := status.Mode == target.CutOver && status.From == a.finder.String()
+	a.begin = target.BeginOptions{Force: a.Prune && !wasCutOver, Takeover: status.Mode == target.Following}
+	if a.begin.Takeover {
 		if status.From != a.finder.String() && !a.Prune {
 			return errOtherSource(status.From)
 		}
@@ -37,36 +45,41 @@ func (a *attacher) checkTarget(ctx context.Context) error {
 		a.positions = status.Sources
 		return nil
 	}
-	if a.Prune {
+	if a.begin.Force {
 		return nil
 	}
 	contents, err := a.control.Contents(ctx)
 	switch {
 	case err != nil:
 		return targetError(err)
-	case contents != target.Contents{}:
-		return errNotEmpty
+	case contents == target.Contents{}:
+		return nil
+	case wasCutOver:
+		return errCutOverFrom(status.From)
 	}
-	return nil
+	return errNotEmpty
 }
 
 // takeCharge enters following mode, or takes it over, unless this run has done so. It reports whether the
 // cluster's positions are still those that checkTarget read.
 func (a *attacher) takeCharge(ctx context.Context) (samePositions bool, _ error) {
-	if a.phase.Load() >= inCharge {
+	if a.begun {
 		return true, nil
 	}
-	status, err := a.control.Begin(ctx, a.run, a.finder.String(), a.Prune)
+	status, err := a.control.Begin(ctx, a.run, a.finder.String(), a.begin)
 	switch rediserr.KindOf(err) {
 	case rediserr.None:
 	case rediserr.NotEmpty:
-		a.phase.Store(untouched)
 		return false, errNotEmpty
+	case rediserr.NotFollowing:
+		a.phase.Store(untouched)
+		return false, fmt.Errorf("%w any more, as it was cut over or aborted while this run was starting", ErrNotFollowing)
 	case rediserr.OtherSource:
 		return false, errOtherSource("another address")
 	default:
 		return false, targetError(err)
 	}
+	a.begun = true
 	a.phase.Store(inCharge)
 	samePositions = maps.Equal(a.positions, status.Sources)
 	a.positions = status.Sources
@@ -103,7 +116,7 @@ func (a *attacher) beginCopy(ctx context.Context, at *attachment) error {
 	if len(a.positions) > 0 {
 		a.Observer.Warn("the source cannot continue where the copy left off, so the target is emptied and everything is copied again")
 	}
-	if counted && a.phase.Load() != untouched {
+	if counted && (a.begun || a.begin.Takeover) {
 		if err := a.warnOfShrinkage(ctx, keys); err != nil {
 			return err
 		}

@@ -14,4 +14,5 @@
 //
 // [CutOver] runs in another process, and speaks to the follower only through the cluster: it posts a request,
 // which the follower grants or refuses (grant.go). Only the follower can tell whether all writes have come.
+// It shows at once that it has seen a request, by an empty transaction, so that a request to nobody soon fails.
 package follow

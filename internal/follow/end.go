@@ -12,8 +12,11 @@ import (
 )
 
 const (
-	// requestLifetime is how long a request outlives a killed CutOver. It is prolonged after a quarter of that.
+	// requestLifetime is how long a request outlives a killed CutOver. It is posted again after each postInterval.
 	requestLifetime = 2 * time.Second
+	postInterval    = requestLifetime / 4
+	// leastNoticeTime is the least time that a follower is given to show that it has seen a request.
+	leastNoticeTime = time.Second
 	// answerInterval is how often CutOver looks for the answer.
 	answerInterval = 5 * time.Millisecond
 )
@@ -26,11 +29,12 @@ var (
 	ErrNoFollower   = errors.New("no follower answers")
 )
 
-// ErrUnknownOutcome means that a request to cut over could not be withdrawn, and may have been granted.
-var ErrUnknownOutcome = errors.New("the cluster stopped answering, and may or may not have been cut over")
+// ErrUnknownOutcome means that a request to cut over may have been granted.
+var ErrUnknownOutcome = errors.New("the cluster may or may not have been cut over")
 
 // CutOver asks the running follower to end following mode, and waits for its answer. It gives up once
-// the follower has neither answered nor written for as long as patience. It returns the status from before, which
+// the follower has neither answered nor written for as long as patience. As the source takes no writes meanwhile, it gives
+// up after a tenth of that if the follower has not even seen the request. It returns the status from before, which
 // may show an earlier cut-over. Unless the error is [ErrUnknownOutcome], it means that there was no cut-over.
 func CutOver(ctx context.Context, cluster *target.Cluster, patience time.Duration) (before target.Status, _ error) {
 	r := request{control: cluster.NewControl(), token: rand.Text(), patience: patience}
@@ -42,6 +46,7 @@ func CutOver(ctx context.Context, cluster *target.Cluster, patience time.Duratio
 	if err := checkReady(before); err != nil {
 		return before, err
 	}
+	r.run = before.Run
 	answered, err := r.await(ctx, before)
 	if answered {
 		return before, err
@@ -53,6 +58,8 @@ func CutOver(ctx context.Context, cluster *target.Cluster, patience time.Duratio
 		return before, fmt.Errorf("%w: %w", ErrUnknownOutcome, unknown)
 	case after.Mode == target.CutOver:
 		return before, nil
+	case after.Mode != target.Following:
+		return before, checkReady(after)
 	}
 	return before, err
 }
@@ -90,6 +97,7 @@ func askWithin(ctx context.Context, cluster *target.Cluster, limit time.Duration
 type request struct {
 	control  *target.Control
 	token    string
+	run      string // that followed when the attempt began
 	patience time.Duration
 }
 
@@ -100,16 +108,20 @@ func (r request) await(ctx context.Context, status target.Status) (answered bool
 	silence := time.AfterFunc(r.patience, cancel)
 	defer silence.Stop()
 
+	// The time to notice is counted in posts, so that it does not pass while the cluster commits nothing.
+	noticeTime := max(r.patience/10, leastNoticeTime)
 	var posted time.Time
+	posts, noticed := 0, false
 	for serial := status.Serial; ; notify.Sleep(waiting, answerInterval) {
 		var postErr, err error
-		if time.Since(posted) > requestLifetime/4 {
+		if time.Since(posted) > postInterval {
 			posted, postErr = time.Now(), r.control.Request(waiting, r.token, requestLifetime)
+			posts++
 		}
 		status, err = r.control.Status(waiting)
 		switch {
 		case err != nil && waiting.Err() != nil && ctx.Err() == nil:
-			return false, ErrNoFollower
+			return false, fmt.Errorf("%w within %v", ErrNoFollower, r.patience)
 		case err != nil:
 			return false, targetError(err)
 		case status.Mode == target.CutOver:
@@ -121,15 +133,20 @@ func (r request) await(ctx context.Context, status target.Status) (answered bool
 		case postErr != nil:
 			return false, targetError(postErr)
 		case status.Serial != serial:
-			serial = status.Serial
+			serial, noticed = status.Serial, true
 			silence.Reset(r.patience)
+		case !noticed && posts > int(noticeTime/postInterval):
+			return false, fmt.Errorf("%w within %v", ErrNoFollower, noticeTime)
 		}
 	}
 }
 
-// withdraw ends the request, and returns the status after that.
+// withdraw ends the request, and returns the status after that. It also marks the request as refused, so that
+// a post that is still on its way cannot open it again.
 func (r request) withdraw(ctx context.Context) (target.Status, error) {
-	_ = r.control.Request(ctx, r.token, 0) // a refusal means that there is no request; an outage fails the next command too
+	// An error reply means that the mode or the run has ended. An outage fails the last command too.
+	_ = r.control.Request(ctx, r.token, 0)
+	_ = r.control.Refuse(ctx, r.run, r.token, "the request was withdrawn")
 	return r.control.Status(ctx)
 }
 

@@ -1,8 +1,10 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 
@@ -34,10 +36,10 @@ type feed struct {
 // A reading is how far a stream has been read. Its offsets are those at which units end.
 type reading struct {
 	offset     int64
-	lastDelete int64 // of the latest unit that a client or an expiry may have caused
-	lastWrite  int64 // of the latest unit that only a client can have caused
-	writeName  string
-	markOffset int64 // of the latest message to markChannel
+	lastDelete int64  // of the latest unit that a client or an expiry may have caused
+	lastWrite  int64  // of the latest unit that only a client can have caused
+	writeName  string // empty if that unit could not be read
+	markOffset int64  // of the latest message to markChannel
 	markToken  string
 }
 
@@ -53,6 +55,11 @@ func (r *reading) note(unit psync.Unit, membersExpire bool) {
 			r.lastWrite, r.writeName = r.offset, name
 		}
 	}
+}
+
+// describeWrite names the command at lastWrite.
+func (r *reading) describeWrite() string {
+	return cmp.Or(fmt.Sprintf("%.64s", strings.ToUpper(r.writeName)), "a write that cannot be copied")
 }
 
 func isOneOf(name string, names ...string) bool {
@@ -86,6 +93,10 @@ func (f *feed) stream(ctx context.Context) error {
 		f.read.Store(read)
 		units, err := f.link.Next()
 		if err != nil {
+			if ctx.Err() == nil && !source.IsUnavailable(err) { // the stream goes on with a write that cannot be copied
+				read.lastWrite, read.writeName = read.offset+1, ""
+				f.read.Store(read)
+			}
 			return f.explain(ctx, err)
 		}
 		commands := 0

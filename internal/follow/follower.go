@@ -58,7 +58,7 @@ const (
 	untouched   phase = iota // the cluster was not following when the run looked
 	inherited                // it follows, but not yet by this run
 	inCharge                 // it follows by this run
-	cuttingOver              // it has been cut over, or is about to be
+	cuttingOver              // it has been cut over, or may have been
 )
 
 // New returns a follower of a source.
@@ -73,22 +73,32 @@ func (f *Follower) LeavesFollowing() bool {
 	return phase == inherited || phase == inCharge
 }
 
-// Run follows the source. It returns nil only after a cut-over that has lost nothing.
+// Run follows the source. It returns nil only after a cut-over that has lost nothing, and [ErrUnknownOutcome] if it
+// is stopped in the midst of one.
 func (f *Follower) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return (&attacher{Follower: f}).keepAttached(ctx) })
-	for _, part := range []func(context.Context) error{f.write, f.watch, f.storePositions, f.learnMembers} {
+	startAt := func(first phase, part func(context.Context) error) {
 		group.Go(func() error {
-			if _, err := f.phase.Await(ctx, func(p phase) bool { return p >= inCharge }); err != nil {
+			if _, err := f.phase.Await(ctx, func(p phase) bool { return p >= first }); err != nil {
 				return nil //nolint:nilerr // the attacher tells why the run has ended
 			}
 			return part(ctx)
 		})
 	}
-	if err := group.Wait(); !errors.Is(err, errCutOver) {
-		return cmp.Or(err, ctx.Err())
+	startAt(inherited, f.watch)
+	startAt(inherited, f.learnMembers)
+	startAt(inCharge, f.write)
+	startAt(inCharge, f.storePositions)
+
+	err := cmp.Or(group.Wait(), context.Canceled)
+	switch {
+	case errors.Is(err, errCutOver):
+		return nil
+	case f.phase.Load() == cuttingOver && !errors.Is(err, ErrLateWrite):
+		return fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
 	}
-	return nil
+	return err
 }
 
 // write runs the writer, and explains why it has ended.

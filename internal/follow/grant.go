@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -136,8 +135,10 @@ func (c cut) findLateWrite(ctx context.Context, i int) error {
 	read, _ := f.read.Await(linked, func(r reading) bool { return r.offset >= mark.Offset || mark.ID != f.link.Start().ID })
 	switch {
 	case read.lastWrite > c.offsets[i]:
-		return fmt.Errorf("a client has just sent %.64s to %s", strings.ToUpper(read.writeName), f.master.Options.Addr)
-	case read.lastDelete > c.offsets[i] && writing: // only the master's statistics tell a client's DEL from an expiry
+		return fmt.Errorf("a client has just sent %s to %s", read.describeWrite(), f.master.Options.Addr)
+	case writing && read.lastDelete > c.offsets[i]: // only the master's statistics tell a client's DEL from an expiry
+		return err
+	case writing && read.offset < mark.Offset: // the link has broken before those writes came
 		return err
 	}
 	return nil

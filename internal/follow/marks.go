@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -78,7 +77,7 @@ func (f *feed) awaitQuiet(ctx context.Context) (source.Mark, error) {
 // checkNoWriteAfter fails if the stream has had a write since an offset that only a client can have caused.
 func (f *feed) checkNoWriteAfter(offset int64) error {
 	if read := f.read.Load(); read.lastWrite > offset {
-		return fmt.Errorf("%s is still taking clients' writes: it has just run %.64s", f.master.Options.Addr, strings.ToUpper(read.writeName))
+		return fmt.Errorf("%s is still taking clients' writes: it has just run %s", f.master.Options.Addr, read.describeWrite())
 	}
 	return nil
 }

@@ -14,17 +14,19 @@ import (
 const watchInterval = 20 * time.Millisecond
 
 // watch answers requests to cut over, until it has granted one or the cluster no longer follows by this run.
+// Until the run has taken over, it only watches for the end of the mode.
 func (f *Follower) watch(ctx context.Context) error {
 	control := f.cluster.NewControl()
 	defer control.Close()
-	for ; ; notify.Sleep(ctx, watchInterval) {
+	for noticed := ""; ; notify.Sleep(ctx, watchInterval) {
+		tookOver := f.phase.Load() >= inCharge // before the status, which then cannot be older
 		status, err := control.Status(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return nil
 		case err != nil:
 			return targetError(err)
-		case status.Run != f.run && status.Mode != target.Off:
+		case tookOver && status.Run != f.run && status.Mode != target.Off:
 			return ErrTakenOver
 		case status.Mode == target.Aborted:
 			f.phase.Store(untouched)
@@ -32,8 +34,11 @@ func (f *Follower) watch(ctx context.Context) error {
 		case status.Mode != target.Following:
 			f.phase.Store(untouched)
 			return ErrNotFollowing
-		case status.Request == "":
+		case status.Request == "" || !tookOver:
 			continue
+		case status.Request != noticed:
+			noticed = status.Request
+			f.writer.ShowLife()
 		}
 		if err := f.answer(ctx, control, status.Request); err != nil {
 			return err
@@ -47,8 +52,11 @@ func (f *Follower) answer(ctx context.Context, control *target.Control, token st
 	if refusal == nil {
 		f.phase.Store(cuttingOver)
 		refusal = f.writer.Finish(ctx, control, token)
-		if refusal == nil {
+		switch {
+		case refusal == nil:
 			return cut.checkNothingLost(ctx)
+		case ctx.Err() != nil: // the cluster may have had IMPORT FINISH
+			return ctx.Err()
 		}
 		f.phase.Store(inCharge)
 	}

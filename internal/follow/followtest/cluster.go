@@ -46,6 +46,7 @@ type Cluster struct {
 	mu     sync.Mutex
 	driver *fsmtest.Driver
 	fault  func(queued []command.Call) Fault
+	after  func(args []string) (answer bool)
 }
 
 // NewCluster starts a cluster that runs until the test ends.
@@ -105,6 +106,14 @@ func (c *Cluster) SetFault(fault func(queued []command.Call) Fault) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.fault = fault
+}
+
+// SetAfterCommand gives a function that is called when a command outside a transaction has run. It may have the
+// connection closed in the place of the reply.
+func (c *Cluster) SetAfterCommand(after func(args []string) (answer bool)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.after = after
 }
 
 // SetLimits changes the limits.
@@ -169,7 +178,8 @@ func (c *Cluster) answer(s *session, args []string) (_ reply.Value, answered boo
 	case name == "HELLO" || name == "INFO" || name == "CONFIG" || name == "MEMBER":
 		return c.describe(name), true
 	}
-	return c.driver.Run(call), true
+	value := c.driver.Run(call)
+	return value, c.after == nil || c.after(args)
 }
 
 func (c *Cluster) exec(s *session) (_ reply.Value, answered bool) {

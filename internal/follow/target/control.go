@@ -96,13 +96,24 @@ func (c *Control) Status(ctx context.Context) (Status, error) {
 	return c.doForStatus(ctx, "IMPORT", "STATUS")
 }
 
-// Begin enters following mode, or takes it over. Without force, it fails if the cluster has keys of its own,
-// or follows another address.
-func (c *Control) Begin(ctx context.Context, run, from string, force bool) (Status, error) {
-	if force {
-		return c.doForStatus(ctx, "IMPORT", "BEGIN", run, from, "FORCE")
+// BeginOptions are the conditions on which a run begins.
+type BeginOptions struct {
+	// Force allows a cluster that has keys of its own, or that follows another address.
+	Force bool
+	// Takeover refuses a cluster that is not following, and so may have taken its clients' writes.
+	Takeover bool
+}
+
+// Begin enters following mode, or takes it over.
+func (c *Control) Begin(ctx context.Context, run, from string, o BeginOptions) (Status, error) {
+	args := []any{"IMPORT", "BEGIN", run, from}
+	if o.Force {
+		args = append(args, "FORCE")
 	}
-	return c.doForStatus(ctx, "IMPORT", "BEGIN", run, from)
+	if o.Takeover {
+		args = append(args, "TAKEOVER")
+	}
+	return c.doForStatus(ctx, args...)
 }
 
 // Request asks the follower to cut over within that time. A repeat prolongs the request, and 0 withdraws it.

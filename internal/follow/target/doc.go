@@ -15,6 +15,7 @@
 // applied, so nothing applies twice.
 //
 // If the cluster refuses a batch, the writer splits it in two, until the halves are accepted or one unit is to
-// blame. That gives each later batch a new serial, which is safe only if no copy with the old serial can still
-// arrive. So nothing is sent behind a batch that may be refused for its cost, until it has been answered.
+// blame. That gives the second half and each later batch a new serial, which is safe only if every copy that was
+// sent under an old serial has been refused. So nothing is sent behind a batch that may be refused for its cost, until
+// it has been answered. If a lost connection leaves a copy in doubt, the writer ends, and the next run resumes.
 package target

@@ -13,7 +13,13 @@ import (
 	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
-// Examine asks the node at the operator's address which cluster it belongs to. It does not wait out an outage.
+// An OutageError says that a node could not answer for its cluster, as when that has no leader.
+type OutageError struct{ error }
+
+func (e OutageError) Unwrap() error { return e.error }
+
+// Examine asks the node at the operator's address which cluster it belongs to. It does not wait out an outage, but
+// returns an [OutageError].
 func Examine(ctx context.Context, o redis.Options) (*Cluster, error) {
 	o.Protocol, o.MaxRetries = 2, -1
 	c := &Cluster{given: o, routes: []route{{addr: o.Addr}}}
@@ -23,10 +29,12 @@ func Examine(ctx context.Context, o redis.Options) (*Cluster, error) {
 
 	// This waits for a leader. After it, the cluster is sure to have an ID.
 	err := client.Do(ctx, "IMPORT", "STATUS").Err()
-	if rediserr.KindOf(err) == rediserr.UnknownCommand {
+	switch {
+	case rediserr.KindOf(err) == rediserr.UnknownCommand:
 		return nil, errors.New("it is not a Tenure node, or is one of an older release")
-	}
-	if err != nil {
+	case isOutage(err):
+		return nil, OutageError{err}
+	case err != nil:
 		return nil, err
 	}
 	info, err := client.InfoMap(ctx, "raft").Result()

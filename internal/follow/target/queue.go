@@ -30,6 +30,7 @@ type queue struct {
 	sealed  int                 // how many batches have been sent, and so take no more units
 	held    bool                // no further batch may be sealed
 	closed  bool                // the cluster has been cut over, so further units are dropped
+	ended   error               // why the writer has stopped for good, if it has
 	bare    map[string]Position // positions that are later than that of their source's last unit
 	applied map[string]int64    // for each source whose copy is whole, the offset up to which its writes have been applied
 }
@@ -120,6 +121,18 @@ func (q *queue) addBare() {
 	}
 }
 
+// addEmpty queues a batch without writes or a position, if there is room.
+func (q *queue) addEmpty() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.hasRoom() {
+		b := new(batch)
+		b.add(Unit{}, load{}, false)
+		q.batches = append(q.batches, b)
+		q.wake()
+	}
+}
+
 // pass notes that a source's stream has no further write up to a position.
 func (q *queue) pass(source string, position Position) {
 	q.mu.Lock()
@@ -183,11 +196,12 @@ func (q *queue) refused(b *batch) {
 	b.unanswered--
 }
 
-// splitOldest splits the oldest batch. Nothing may be sending.
+// splitOldest splits the oldest batch, unless the cluster may have, or may yet get, a batch under its old serial.
+// Nothing may be sending.
 func (q *queue) splitOldest() error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if slices.ContainsFunc(q.batches[1:], func(b *batch) bool { return b.unanswered > 0 }) {
+	if slices.ContainsFunc(q.batches, func(b *batch) bool { return b.unanswered > 0 }) {
 		return errCannotSplit
 	}
 	first, second := q.batches[0].split()
@@ -208,6 +222,24 @@ func (q *queue) hold(held bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.held = held
+	q.wake()
+}
+
+// awaitAnswers waits until every batch that was sent has been applied. It fails if the writer has stopped.
+func (q *queue) awaitAnswers(ctx context.Context) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if err := q.await(ctx, func() bool { return q.sealed == 0 || q.ended != nil }); err != nil {
+		return err
+	}
+	return q.ended
+}
+
+// end notes that nothing more will be sent.
+func (q *queue) end(why error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.ended = why
 	q.wake()
 }
 

@@ -25,6 +25,14 @@ func (c *Cluster) NewWriter(run string) *Writer {
 // Run sends what the writer is given, until ctx ends or the cluster refuses something. It waits out outages.
 // A refusal is a [RefusedError] or the cluster's reply.
 func (w *Writer) Run(ctx context.Context) error {
+	err := w.keepSending(ctx)
+	if ctx.Err() == nil {
+		w.queue.end(err)
+	}
+	return err
+}
+
+func (w *Writer) keepSending(ctx context.Context) error {
 	for failures := 0; ; failures++ {
 		route, o := w.cluster.route()
 		conn, err := dial(ctx, o, w.cluster.ID)
@@ -72,6 +80,9 @@ func (w *Writer) Pass(source string, position Position) { w.queue.pass(source, p
 // StorePositions queues the positions that were given to Pass, unless a unit has come since. It does not wait.
 func (w *Writer) StorePositions() { w.queue.addBare() }
 
+// ShowLife makes the cluster's serial rise, even if there is nothing to write. It does not wait.
+func (w *Writer) ShowLife() { w.queue.addEmpty() }
+
 // Applied returns the offset up to which a source's writes have been applied. There is none until its copy is whole.
 func (w *Writer) Applied(source string) (offset int64, whole bool) {
 	w.queue.mu.Lock()
@@ -96,7 +107,7 @@ func (w *Writer) Flush(ctx context.Context) error {
 // Finish grants a request to cut over, between two transactions. If it succeeds, the writer drops all further units.
 func (w *Writer) Finish(ctx context.Context, control *Control, token string) error {
 	w.queue.hold(true)
-	err := w.queue.waitUntil(ctx, func() bool { return w.queue.sealed == 0 })
+	err := w.queue.awaitAnswers(ctx)
 	if err == nil {
 		_, err = control.do(ctx, "IMPORT", "FINISH", w.run, w.queue.firstSerial()-1, token)
 	}

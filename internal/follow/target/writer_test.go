@@ -37,7 +37,7 @@ func newScene(t *testing.T, fake *followtest.Cluster) *scene {
 	}
 	s := &scene{Writer: cluster.NewWriter("run"), t: t, ctx: ctx, fake: fake, control: cluster.NewControl()}
 	t.Cleanup(s.control.Close)
-	if _, err := s.control.Begin(ctx, "run", "old:6379", false); err != nil {
+	if _, err := s.control.Begin(ctx, "run", "old:6379", BeginOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	if err := s.Restart(ctx, []string{"a", "b"}); err != nil {
@@ -282,4 +282,33 @@ func TestWritingGoesOnAfterACutOverThatFailed(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.expect(0, "INCR n", "3")
+}
+
+func TestABatchThatMayHaveBeenAppliedIsNotSplit(t *testing.T) {
+	s := newScene(t, followtest.NewCluster(t, "c", 1))
+	if err := s.finish(); err != nil {
+		t.Fatal(err)
+	}
+	faults := []followtest.Fault{followtest.LoseReply, "EXECABORT the transaction is larger than the leader's limit"}
+	s.fake.SetFault(func([]command.Call) (fault followtest.Fault) {
+		if len(faults) > 0 {
+			fault, faults = faults[0], faults[1:]
+		}
+		return fault
+	})
+	s.add(0, "INCR n")
+	s.add(0, "INCR n")
+	if err := s.finish(); !errors.Is(err, errCannotSplit) {
+		t.Errorf("got %v", err)
+	}
+	s.expect(0, "GET n", "2")
+}
+
+func TestACutOverDoesNotWaitForAWriterThatHasEnded(t *testing.T) {
+	s := newScene(t, followtest.NewCluster(t, "c", 1))
+	s.fake.Do(0, "IMPORT ABORT")
+	ended := s.Run(s.ctx)
+	if err := s.Finish(s.ctx, s.control, "token"); rediserr.KindOf(err) != rediserr.NotFollowing {
+		t.Errorf("got %v, after the writer has ended with %v", err, ended)
+	}
 }
