@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 	"github.com/tenuredb/tenure/internal/resptest"
@@ -173,6 +174,32 @@ func TestMigrationCopiesAgainWithoutTheKeysThatLeft(t *testing.T) {
 			s.end("--cut-over").expect(1, "not following")
 		})
 	}
+}
+
+func TestMigrationStartsWhileTheTargetHasNoLeader(t *testing.T) {
+	s := newFollowScene(t, harness.Redis, 2)
+	s.redis.lines("SET k v")
+	s.Nodes[1].Kill()
+	run := s.follow(s.Nodes[0], "--timeout", "1s").await("the target does not answer")
+	s.Nodes[1].Start()
+	run.await("caught up")
+	waitReply(s.Cluster, s.Nodes[0], "GET k", "v")
+}
+
+func TestMigrationGoesOnAfterARewindThatCannotSucceed(t *testing.T) {
+	s := newFollowScene(t, harness.Redis, 1)
+	n := s.Nodes[0]
+	s.redis.lines("SET minute v EX 60")
+	s.follow(n).await("caught up")
+	n.Skew(time.Hour)
+	waitReply(s.Cluster, n, "EXISTS minute", "0")
+	s.redis.lines("SET first v")
+	waitReply(s.Cluster, n, "GET first", "v")
+	n.Skew(0)
+	waitField(s.Nodes, "raft_clock", "ahead")
+	expectPhrases(t, n.Do("CLOCK REWIND").Text, "--abort")
+	s.redis.lines("SET second v")
+	waitReply(s.Cluster, n, "GET second", "v")
 }
 
 func TestMigrationCutsOverWhileKeysExpire(t *testing.T) {

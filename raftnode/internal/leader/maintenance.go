@@ -15,6 +15,9 @@ var (
 	ErrNoSuccessor = errors.New("no other voter is fit to lead")
 	// ErrHandOverPending is for a hand-over that Raft has stopped waiting for. It may yet succeed.
 	ErrHandOverPending = errors.New("the hand-over has not finished in time")
+
+	errOverdueFromSource = errors.New("some keys are past their deadlines, and only the source that the cluster follows may delete them. " +
+		"Run tenure import --abort, rewind, and follow again with --prune")
 )
 
 // maintain hands over if that is due, and otherwise repairs the membership.
@@ -80,7 +83,8 @@ func (p *Proposer) TrustClock() error {
 }
 
 // RewindClock lowers cluster time to that on which a majority of the wall clocks agree. An entry
-// rewinds only when nothing is overdue, so it may take several, each of which deletes some.
+// rewinds only when nothing is overdue, so it may take several, each of which deletes some. While the
+// cluster follows a source they delete nothing, so it tries only one.
 func (p *Proposer) RewindClock() error {
 	l := p.leader
 	for era := l.Applied.Load().Era; l.Applied.Load().Era == era; {
@@ -92,6 +96,9 @@ func (p *Proposer) RewindClock() error {
 		if _, err := p.commit(entry); err != nil {
 			p.state.end()
 			return err
+		}
+		if after := l.Applied.Load(); after.Following && after.Era == era {
+			return errOverdueFromSource
 		}
 	}
 	progress := l.Applied.Load()
