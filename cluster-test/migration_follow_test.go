@@ -212,6 +212,8 @@ func TestMigrationCutsOverWhileKeysExpire(t *testing.T) {
 
 	s.end("--cut-over", "TENURE_FROM=not a URL").expect(0)
 	second.expect(0, "Cut over")
+	s.follow(s.Nodes[0], "--prune", "--dry-run").expect(1, "has been cut over", "FLUSHALL")
+	s.follow(s.Nodes[0], "--prune").expect(1, "has been cut over", "FLUSHALL")
 	s.Nodes[0].Expect("APPEND last v", "2")
 }
 
