@@ -229,4 +229,10 @@ func TestMigrationCompareKnowsWhatARedisReplicaLacks(t *testing.T) {
 	startCompare(t, replica.addr, n.Addr).expect(0, "leases and ONCE records: 2", "which were compared without those: 1", "4 equal")
 	replica.lines("SREM set a", "HPERSIST hash FIELDS 1 f")
 	startCompare(t, replica.addr, n.Addr).expect(1, `only the target has its member "a"`, `the deadline of its field "f" differs`)
+
+	// A replica is sent the feeds, so it must have them.
+	openSession(t, n.Addr).lines("EXPIRY POLICY SET cart: FEED carts", "XGROUP CREATE carts g 0 MKSTREAM")
+	replica.catchUp(n)
+	replica.lines("DEL carts")
+	startCompare(t, replica.addr, n.Addr).expect(1, `key "carts": only the target has it`)
 }

@@ -27,6 +27,8 @@ type comparison struct {
 	sides    map[int]sides // by database
 	suspects *rechecker
 	report   *report
+
+	sourceHasFeeds bool // as it is, or was, a replica of the target
 }
 
 // sides are one database on the source and on the target.
@@ -45,7 +47,7 @@ func Run(ctx context.Context, plan *importer.Plan, o Options, observer Observer)
 	if err != nil {
 		return Result{}, err
 	}
-	c.rules = &rules{source: plan.Source, target: target}
+	c.rules, c.sourceHasFeeds = &rules{source: plan.Source, target: target}, link.reversed
 	if !plan.Source.IsTenure() {
 		c.rules.withoutMemberDeadlines, c.rules.followed = link.reversed, link.followed
 	}
@@ -165,7 +167,7 @@ func (c *comparison) setAside(key keyID, s, t *summary) bool {
 		c.report.unchecked(key, "the target's user may not read it")
 	case t.IsProtected() && onlyTarget:
 		c.report.expect(func(e *Expected) { e.Protected++ })
-	case onlyTarget && c.plan.IsFeed(key.db, key.name):
+	case onlyTarget && !c.sourceHasFeeds && c.plan.IsFeed(key.db, key.name):
 		c.report.expect(func(e *Expected) { e.Feeds++ })
 	case s.kind() != t.kind():
 		return false
