@@ -242,6 +242,12 @@ func TestMigrationFollowsAnotherTenureCluster(t *testing.T) {
 	stop := s.count()
 	run := s.follow(s.Nodes[0])
 	s.awaitCount()
+	// Only Redis 8.8 could take this, in the stream and then in a snapshot.
+	s.redis.lines("XADD x IDMP producer message * f v")
+	waitReply(s.Cluster, s.Nodes[0], "XLEN x", "1")
+	s.redis.lines("CLIENT KILL TYPE replica", "SET reattached 1")
+	waitReply(s.Cluster, s.Nodes[0], "GET reattached", "1")
+	s.awaitCount()
 	s.end("--cut-over").expect(1, "still taking clients' writes")
 	stop()
 	s.end("--cut-over").expect(0)

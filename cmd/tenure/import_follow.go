@@ -43,11 +43,10 @@ func (c *importCmd) follow(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the target: %w", orInterrupted(ctx, err))
 	}
-	fromTenure, err := examineFollowed(ctx, layout.Masters[0], *to, cluster.ID, display)
-	if err != nil {
+	if err := examineFollowed(ctx, layout.Masters[0], *to, cluster.ID, display); err != nil {
 		return err
 	}
-	follower := follow.New(finder, cluster, follow.Options{Prune: c.Prune, FromTenure: fromTenure, Grace: shrinkageGrace, Observer: display})
+	follower := follow.New(finder, cluster, follow.Options{Prune: c.Prune, Grace: shrinkageGrace, Observer: display})
 
 	showing, stop := context.WithCancel(ctx)
 	var group errgroup.Group
@@ -82,21 +81,20 @@ func awaitTarget(ctx context.Context, to redis.Options, observer follow.Observer
 }
 
 // examineFollowed warns of what following that master cannot keep.
-func examineFollowed(ctx context.Context, master source.Master, to redis.Options, clusterID string, observer follow.Observer) (isTenure bool, _ error) {
+func examineFollowed(ctx context.Context, master source.Master, to redis.Options, clusterID string, observer follow.Observer) error {
 	client, disconnect := source.Connect(ctx, master.Options)
 	defer disconnect()
-	raft, isTenure := client.InfoMap(ctx, "raft").Val()["Raft"]
 	switch {
-	case isTenure && raft["raft_cluster_id"] == clusterID:
-		return true, errors.New("the source and the target are the same Tenure cluster")
-	case isTenure:
+	case master.IsTenure && client.InfoMap(ctx, "raft").Val()["Raft"]["raft_cluster_id"] == clusterID:
+		return errors.New("the source and the target are the same Tenure cluster")
+	case master.IsTenure:
 		observer.Warn("the source is a Tenure cluster, and sends only what a Redis could hold: no deadlines on members of sets and sorted sets, " +
 			"leases, ONCE records, policies or users. tenure backup and tenure restore move more")
 	}
 	if warning := importer.ClockWarning(ctx, master.Options, to); warning != "" {
 		observer.Warn(warning)
 	}
-	return isTenure, nil
+	return nil
 }
 
 // explainFollow adds to the error that ended a follower what the operator can do now.

@@ -98,7 +98,7 @@ func (a *attacher) attach(ctx context.Context) (caughtUp bool, _ error) {
 	}
 	at := &attachment{ctx: ctx, layout: layout, finder: a.finder}
 	for _, master := range layout.Masters {
-		at.feeds = append(at.feeds, &feed{master: master, fromTenure: a.FromTenure, writer: a.writer})
+		at.feeds = append(at.feeds, &feed{master: master, writer: a.writer})
 	}
 	defer at.close()
 	fullCopy, err := a.dial(ctx, at.feeds)

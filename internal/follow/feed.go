@@ -19,12 +19,11 @@ import (
 
 // A feed passes one master's data and writes to the writer.
 type feed struct {
-	master     source.Master
-	fromTenure bool
-	link       *psync.Link
-	writer     *target.Writer
-	snapshot   *snapshot       // nil if the link continues
-	position   target.Position // up to which the writer has been given the stream
+	master   source.Master
+	link     *psync.Link
+	writer   *target.Writer
+	snapshot *snapshot       // nil if the link continues
+	position target.Position // up to which the writer has been given the stream
 
 	// Any goroutine may read these.
 	streaming      atomic.Bool // the snapshot, if there is one, has been read
@@ -104,7 +103,7 @@ func (f *feed) stream(ctx context.Context) error {
 			if err := f.pass(ctx, unit); err != nil {
 				return err
 			}
-			read.note(unit, f.fromTenure)
+			read.note(unit, f.master.IsTenure)
 			commands += len(unit.Commands)
 		}
 		f.commands.Add(int64(commands))

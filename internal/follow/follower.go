@@ -32,8 +32,6 @@ var errCutOver = errors.New("the cluster has been cut over")
 type Options struct {
 	// Prune allows a target that has keys or libraries of its own, or that follows another address.
 	Prune bool
-	// FromTenure says that the source is a Tenure cluster.
-	FromTenure bool
 	// Grace is the time for which the operator may stop a new copy that would delete nearly all keys.
 	Grace    time.Duration
 	Observer Observer

@@ -24,7 +24,7 @@ const (
 func (f *feed) findEnd(ctx context.Context) (source.Mark, error) {
 	client, disconnect := source.Connect(ctx, f.master.Options)
 	defer disconnect()
-	if !f.fromTenure {
+	if !f.master.IsTenure {
 		return askMark(ctx, client)
 	}
 	token := rand.Text()
@@ -55,7 +55,7 @@ func askMark(ctx context.Context, client *redis.Client) (source.Mark, error) {
 
 // awaitQuiet is [source.AwaitQuiet] for any master.
 func (f *feed) awaitQuiet(ctx context.Context) (source.Mark, error) {
-	if !f.fromTenure {
+	if !f.master.IsTenure {
 		return source.AwaitQuiet(ctx, f.master)
 	}
 	before, err := f.findEnd(ctx)

@@ -12,6 +12,14 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
+// A Reply is an error reply that was read without go-redis. [KindOf] classifies it too.
+type Reply string
+
+func (r Reply) Error() string { return string(r) }
+
+// RedisError implements [redis.Error].
+func (Reply) RedisError() {}
+
 // A Kind says why a command failed.
 type Kind int
 

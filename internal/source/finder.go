@@ -133,7 +133,7 @@ func (f *Finder) ask(ctx context.Context, addr string, known knowledge) (knowled
 	case kind == Cluster:
 		return askCluster(ctx, o, f.address.Server)
 	}
-	return knowledge{layout: Layout{Standalone, []Master{{Name: soleName, Options: o, PredatesRedis7: info.predatesRedis7()}}}}, nil
+	return knowledge{layout: Layout{Standalone, []Master{soleMaster(o, info)}}}, nil
 }
 
 func (a Address) hasSentinelLogin() bool { return a.SentinelUsername != "" || a.SentinelPassword != "" }

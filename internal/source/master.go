@@ -22,6 +22,14 @@ type Master struct {
 	Slots *Slots
 	// PredatesRedis7 is set for a server that sends its replicas relative TTLs.
 	PredatesRedis7 bool
+	// IsTenure is set for a node of another Tenure cluster.
+	IsTenure bool
+}
+
+// soleMaster describes a master that is not part of a Redis Cluster.
+func soleMaster(o redis.Options, info infoSections) Master {
+	_, isTenure := info["Raft"]
+	return Master{Name: soleName, Options: o, PredatesRedis7: info.predatesRedis7(), IsTenure: isTenure}
 }
 
 // GivesLibraries reports whether the libraries of functions are to be taken from this master. That

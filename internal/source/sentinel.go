@@ -81,5 +81,5 @@ func confirmMaster(ctx context.Context, o redis.Options) (Layout, error) {
 	case info["Replication"]["role"] != "master":
 		return Layout{}, &UnavailableError{fmt.Errorf("the sentinel names %s as its master, but that is a replica", o.Addr)}
 	}
-	return Layout{Sentinel, []Master{{Name: soleName, Options: o, PredatesRedis7: info.predatesRedis7()}}}, nil
+	return Layout{Sentinel, []Master{soleMaster(o, info)}}, nil
 }

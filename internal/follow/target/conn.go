@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
 const (
@@ -20,12 +22,6 @@ const (
 	// slowestRate is the bytes per second for which a transaction is given time, besides the timeout.
 	slowestRate = 256 << 10
 )
-
-// A replyError is an error reply, in a form that package rediserr classifies.
-type replyError string
-
-func (e replyError) Error() string { return string(e) }
-func (replyError) RedisError()     {}
 
 // A conn is a connection for transactions. One goroutine may write while another reads. It is not go-redis's,
 // whose pipelines allocate for every command, and cannot overlap on one connection.
@@ -101,7 +97,7 @@ func (c *conn) allow(size int) {
 	_ = c.SetReadDeadline(time.Now().Add(c.timeout + time.Duration(size/slowestRate)*time.Second)) // the read reports a closed connection
 }
 
-// readLine returns a line without its end, which is valid until the next read. An error reply is a replyError.
+// readLine returns a line without its end, which is valid until the next read. An error reply is a [rediserr.Reply].
 func (c *conn) readLine() ([]byte, error) {
 	line, err := c.in.ReadSlice('\n')
 	switch {
@@ -114,7 +110,7 @@ func (c *conn) readLine() ([]byte, error) {
 	}
 	line = line[:len(line)-len("\r\n")]
 	if line[0] == '-' {
-		return nil, replyError(line[1:])
+		return nil, rediserr.Reply(line[1:])
 	}
 	return line, nil
 }
@@ -137,7 +133,7 @@ func (c *conn) readOutcome(b *batch) (first outcome) {
 		if err == nil {
 			continue
 		}
-		if _, isReply := errors.AsType[replyError](err); !isReply {
+		if _, isReply := errors.AsType[rediserr.Reply](err); !isReply {
 			return outcome{err: err}
 		}
 		if first.err == nil {

@@ -13,12 +13,6 @@ var (
 	ErrNeedsCopy = errors.New("the copy must begin again")
 )
 
-// A replyError is an error reply. It has the method by which package rediserr knows one.
-type replyError string
-
-func (e replyError) Error() string { return string(e) }
-func (replyError) RedisError()     {}
-
 // A protocolError says that the server has sent what no master sends.
 type protocolError struct{ got, want string }
 

@@ -55,14 +55,14 @@ func (h handshake) logIn(o redis.Options) error {
 // withoutQuote drops the text of a reply that repeats its command, because that has a password.
 func withoutQuote(err error) error {
 	if rediserr.KindOf(err) == rediserr.UnknownCommand {
-		return replyError("ERR unknown command 'AUTH'")
+		return rediserr.Reply("ERR unknown command 'AUTH'")
 	}
 	return classifyReply(err)
 }
 
 // classifyReply marks an error reply that may pass. The errors of a socket are already marked.
 func classifyReply(err error) error {
-	if _, isReply := errors.AsType[replyError](err); isReply {
+	if _, isReply := errors.AsType[rediserr.Reply](err); isReply {
 		return source.Classify(err)
 	}
 	return err
@@ -70,11 +70,14 @@ func classifyReply(err error) error {
 
 // requestStream asks for the writes after a position. It returns the position at which the stream
 // begins, and whether a snapshot comes first.
-func (h handshake) requestStream(after Position) (start Position, fullCopy bool, err error) {
+func (h handshake) requestStream(master source.Master, after Position) (start Position, fullCopy bool, err error) {
 	if _, err := h.ask("REPLCONF", "capa", "eof", "capa", "psync2"); err != nil {
 		return start, false, explainRefusal("REPLCONF", err) // without REPLCONF, there would be no ACK
 	}
-	if _, err := h.ask("REPLCONF", "version", valkeyVersion); rediserr.KindOf(err) == rediserr.NoReply { // Redis lacks this option
+	// Tenure never resumes a stream, and sends less to what looks like Valkey, or like an old Redis that has data.
+	if master.IsTenure {
+		after = Position{}
+	} else if _, err := h.ask("REPLCONF", "version", valkeyVersion); rediserr.KindOf(err) == rediserr.NoReply { // Redis lacks this option
 		return start, false, explainRefusal("REPLCONF", err)
 	}
 	request := []string{"PSYNC", "?", "-1"}

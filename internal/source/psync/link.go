@@ -107,7 +107,7 @@ func (l *Link) attach(ctx context.Context, master source.Master, limits command.
 		return err
 	}
 	out.patience = maxSilence
-	l.start, l.fullCopy, err = greeting.requestStream(after)
+	l.start, l.fullCopy, err = greeting.requestStream(master, after)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/redcon"
 
+	"github.com/tenuredb/tenure/internal/rediserr"
 	"github.com/tenuredb/tenure/internal/source"
 )
 
@@ -78,7 +79,7 @@ func readLine(in *bufio.Reader) ([]byte, error) {
 	return line, err
 }
 
-// readStatus returns the next line that is not empty, or a replyError. A master sends empty lines while it
+// readStatus returns the next line that is not empty, or a [rediserr.Reply]. A master sends empty lines while it
 // prepares a snapshot, to show that it is alive.
 func readStatus(in *bufio.Reader) (string, error) {
 	for {
@@ -88,7 +89,7 @@ func readStatus(in *bufio.Reader) (string, error) {
 		}
 		text := strings.TrimRight(string(line), "\r\n")
 		if message, failed := strings.CutPrefix(text, "-"); failed {
-			return "", replyError(strings.TrimSpace(message))
+			return "", rediserr.Reply(strings.TrimSpace(message))
 		}
 		if text != "" {
 			return text, nil
