@@ -88,7 +88,8 @@ func TestARestoreThatMustNotHappenChangesNothing(t *testing.T) {
 		"cut short":             sound[:len(sound)-1],
 		"after 0 bytes":         "",
 		"goes on after its end": sound + "\n",
-		"does not begin like":   "REDIS0012",
+		"does not begin like":   "not a backup",
+		"tenure import --from":  "REDIS0012",
 	} {
 		expectPhrases(t, fail(t, cause, "restore", "--force", writeFile(t, data), "--addr", n.Addr), "nothing was changed")
 		fail(t, cause, "verify", writeFile(t, data))
