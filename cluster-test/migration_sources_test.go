@@ -260,6 +260,7 @@ func TestMigrationFollowsARedisClusterThroughAFailoverAndAResharding(t *testing.
 	waitReply(s.Cluster, n, "MGET a b c", "[2 3 3]")
 	spare.lines("FLUSHALL")
 	waitReply(s.Cluster, n, "MGET a b c", "[2 nil 3]")
+	s.WaitFor("the rest of the new copy", func() error { return expectInfo(n.Addr, "import_stage", "following") })
 
 	for _, node := range []clusterNode{second, third, spare} {
 		node.lines("CONFIG SET min-replicas-to-write 999")
