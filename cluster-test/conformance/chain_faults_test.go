@@ -36,7 +36,7 @@ var chainFaults = []chainFault{
 	{"the tool is killed, and the source cannot resume", func(c *chain) func() {
 		c.tool.Kill()
 		mustOK(c.t, c.source, "DEBUG", "CHANGE-REPL-ID")
-		c.snapshots++
+		c.needsCopy = true
 		return c.startTool
 	}},
 	{"all nodes are killed", func(c *chain) func() {

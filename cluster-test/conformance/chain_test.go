@@ -26,7 +26,8 @@ type chain struct {
 	tool            *harness.Program
 	// The tool is given the address of entry, and the replica that of exit.
 	entry, exit *harness.Node
-	snapshots   int64 // that the source should have sent
+	snapshots   int64 // that the source had sent by the end of the last round
+	needsCopy   bool  // this round's fault calls for another
 }
 
 // TestChain sends generated commands of every family through Redis, Tenure and Redis again. Many deadlines pass while
@@ -163,10 +164,12 @@ end`
 func (c *chain) compare(marker string) error {
 	mustOK(c.t, c.source, "EVAL", prolong, "0")
 	c.awaitWrites(marker)
-	// A new copy would hide a difference too.
-	if sent := harness.ParseInfo(c.source.do("INFO", "stats").Text).Int("sync_full"); sent != c.snapshots {
-		return fmt.Errorf("the source has sent %d snapshots, want %d", sent, c.snapshots)
+	// A needless copy would hide a difference too. A needed one may take several snapshots, as FLUSHALL ends one that is being sent.
+	sent := harness.ParseInfo(c.source.do("INFO", "stats").Text).Int("sync_full")
+	if (sent > c.snapshots) != c.needsCopy {
+		return fmt.Errorf("the source has sent %d snapshots", sent-c.snapshots)
 	}
+	c.snapshots, c.needsCopy = sent, false
 	if failed := harness.ParseInfo(c.replica.do("INFO", "stats").Text).Int("unexpected_error_replies"); failed > 0 {
 		return fmt.Errorf("the replica could not apply %d commands:\n%s", failed, c.replica.do("INFO", "commandstats").Text)
 	}
