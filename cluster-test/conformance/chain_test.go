@@ -111,19 +111,21 @@ func (r *round) shortLivedCalls(count int) (calls []command.Call) {
 			generator.args(g)
 		}
 		call, err := command.Parse(g.args)
-		if err == nil && (call.IsLogged() || g.chance(10)) && !mayStoreOtherBytes(call) && (generator.avoid == nil || !generator.avoid(g.args)) {
+		if err == nil && (call.IsLogged() || g.chance(10)) && !mayLeaveOtherValue(call) && (generator.avoid == nil || !generator.avoid(g.args)) {
 			calls = append(calls, call)
 		}
 	}
 	return calls
 }
 
-// mayStoreOtherBytes spots the calls that docs/migration.md lists as leaving a value that can differ from the source's.
-func mayStoreOtherBytes(call command.Call) bool {
+// mayLeaveOtherValue spots the calls that docs/migration.md lists as leaving a value that can differ from the source's.
+func mayLeaveOtherValue(call command.Call) bool {
 	has := func(option string) bool {
 		return slices.ContainsFunc(call.Args, func(arg string) bool { return strings.EqualFold(arg, option) })
 	}
-	return call.Spec.Name == "pfcount" || call.Spec.Group == command.GroupGeo && (has("COUNT") || has("STOREDIST"))
+	return call.Spec.Name == "pfcount" ||
+		call.Spec.Group == command.GroupGeo && (has("COUNT") || has("STOREDIST")) ||
+		call.Spec.Group == command.GroupStream && has("MINID") && has("~") && (has("ACKED") || has("DELREF"))
 }
 
 // awaitWrites waits until a new value of a key has come from the source to the replica.
