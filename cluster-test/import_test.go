@@ -163,14 +163,20 @@ func holdUp(t *testing.T, server, name string, uses ...int) checkpoint {
 	return c
 }
 
-// meanwhile waits for the next stop, acts, and lets the tool go on.
-func (c checkpoint) meanwhile(act func()) {
+// await waits for the next stop.
+func (c checkpoint) await() {
 	c.t.Helper()
 	select {
 	case <-c.reached:
 	case <-time.After(harness.Timeout):
 		c.t.Fatal("the tool has not reached the checkpoint")
 	}
+}
+
+// meanwhile waits for the next stop, acts, and lets the tool go on.
+func (c checkpoint) meanwhile(act func()) {
+	c.t.Helper()
+	c.await()
 	act()
 	c.resume <- struct{}{}
 }

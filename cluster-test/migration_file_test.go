@@ -178,7 +178,9 @@ func TestMigrationFromAFileLeavesNoKeyHalfCopied(t *testing.T) {
 	}
 	stop := holdUp(t, to.Addr, "EXISTS", 2)
 	run := startImport(t, path, stop.addr)
-	stop.meanwhile(func() { run.signal(syscall.SIGINT); run.expect(1, "interrupted", "no key is half copied") })
+	stop.await() // for good, or the held write would bring its temporary key back
+	run.signal(syscall.SIGINT)
+	run.expect(1, "interrupted", "no key is half copied")
 	expectUntouched()
 
 	stop = holdUp(t, to.Addr, "EXISTS", 2)
