@@ -57,10 +57,8 @@ func parseServer(flag, server, caFile string, timeout time.Duration) (*redis.Opt
 	o, err := redis.ParseURL(server)
 	// An unescaped / ? or # in a password ends the host early, and the rest of the password is then taken
 	// for a path or for options. The errors about those, like that of a malformed URL, would quote it.
-	_, rest, _ := strings.Cut(server, "://")
-	credentials := rest[:strings.LastIndexByte(rest, '@')+1]
 	_, malformed := errors.AsType[*url.Error](err)
-	if malformed || strings.ContainsAny(credentials, "/?#") {
+	if malformed || strings.ContainsAny(credentialsIn(server), "/?#") {
 		err = errors.New("want HOST:PORT or redis://[USER:PASSWORD@]HOST:PORT, with signs such as / # ? % in a password percent-encoded")
 	}
 	if err != nil {

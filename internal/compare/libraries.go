@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"github.com/tenuredb/tenure/internal/importer"
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 // compareLibraries compares the libraries of functions. If they disagree, it looks again as it would at a key.
@@ -27,8 +28,8 @@ func (c *comparison) compareLibraries(ctx context.Context, targetData *importer.
 		case err != nil || maps.Equal(source, target):
 			return err
 		}
-		if err := pause(ctx, c.suspects.patience/pauses); err != nil {
-			return err
+		if !notify.Sleep(ctx, c.suspects.patience/pauses) {
+			return ctx.Err()
 		}
 	}
 	for _, name := range source.Names() {

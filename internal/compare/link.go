@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenuredb/tenure/internal/follow/target"
 	"github.com/tenuredb/tenure/internal/importer"
+	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/internal/replid"
 )
 
@@ -135,8 +136,8 @@ func (l *link) catchUp(ctx context.Context) (bool, error) {
 		case time.Since(began) > longestCatchUp:
 			return l.giveUp(fmt.Sprintf("the cluster is more than %v behind the source", longestCatchUp))
 		}
-		if err := pause(ctx, statusInterval); err != nil {
-			return false, err
+		if !notify.Sleep(ctx, statusInterval) {
+			return false, ctx.Err()
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/internal/importer"
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 const (
@@ -75,8 +76,8 @@ func (r *rechecker) decideAll(ctx context.Context) error {
 			}
 		}
 		if len(open) > 0 {
-			if err := pause(ctx, r.patience/pauses); err != nil {
-				return err
+			if !notify.Sleep(ctx, r.patience/pauses) {
+				return ctx.Err()
 			}
 		}
 	}
@@ -199,13 +200,4 @@ func (r *rechecker) lookAtElements(ctx context.Context, d *importer.Database, su
 		looks[i].sight = r.rules.elementSight(s.kind, answers[places[i]], s.element)
 	}
 	return looks, nil
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/tenuredb/tenure/internal/importer"
+	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
@@ -60,9 +61,7 @@ func measureWrites(ctx context.Context, source *importer.Dataset) ([]writeLoad, 
 	if err != nil {
 		return nil, err
 	}
-	select {
-	case <-time.After(sampleTime):
-	case <-ctx.Done():
+	if !notify.Sleep(ctx, sampleTime) {
 		return nil, ctx.Err()
 	}
 	after, err := sampleWrites(ctx, source)

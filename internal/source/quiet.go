@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 // watchTime is how long a master is watched for writes, unless it is known to refuse or hold them.
@@ -62,12 +64,8 @@ func AwaitQuiet(ctx context.Context, m Master) (Mark, error) {
 		return Mark{}, err
 	}
 	stopped := before.isMaster && (refusesWrites(ctx, client, before.info) || holdsWrites(ctx, client, o, before.info))
-	if !stopped {
-		select {
-		case <-time.After(watchTime):
-		case <-ctx.Done():
-			return Mark{}, ctx.Err()
-		}
+	if !stopped && !notify.Sleep(ctx, watchTime) {
+		return Mark{}, ctx.Err()
 	}
 	after, err := observe(ctx, client)
 	switch {

@@ -2,6 +2,7 @@ package target
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,15 +34,11 @@ type conn struct {
 
 // dial connects, logs in, and checks that the node belongs to the cluster with that ID.
 func dial(ctx context.Context, o *redis.Options, clusterID string) (*conn, error) {
-	network := o.Network
-	if network == "" {
-		network = "tcp"
-	}
 	dialer := o.Dialer
 	if dialer == nil {
 		dialer = redis.NewDialer(o)
 	}
-	socket, err := dialer(ctx, network, o.Addr)
+	socket, err := dialer(ctx, cmp.Or(o.Network, "tcp"), o.Addr)
 	if err != nil {
 		return nil, err
 	}
@@ -55,15 +52,11 @@ func dial(ctx context.Context, o *redis.Options, clusterID string) (*conn, error
 }
 
 func (c *conn) greet(o *redis.Options, clusterID string) error {
-	var err error
-	switch {
-	case o.Password != "" && o.Username != "":
-		_, err = c.do("AUTH", o.Username, o.Password)
-	case o.Password != "":
-		_, err = c.do("AUTH", "default", o.Password) // with a name, a user that needs no password accepts any
-	}
-	if err != nil {
-		return err
+	if o.Password != "" {
+		// With a name, a user that needs no password accepts any.
+		if _, err := c.do("AUTH", cmp.Or(o.Username, "default"), o.Password); err != nil {
+			return err
+		}
 	}
 	header, err := c.do("INFO", "raft")
 	if err != nil {

@@ -11,9 +11,6 @@ import (
 	"github.com/tenuredb/tenure/internal/source"
 )
 
-// databases is how many Tenure has.
-const databases = 16
-
 // A stream groups a master's commands into units.
 type stream struct {
 	frames    frameReader
@@ -111,7 +108,7 @@ func (s *stream) addWrite(unit *Unit, args []string) error {
 	if err != nil || call.Args == nil {
 		return err
 	}
-	if s.at.DB >= databases && call.Spec.Group == command.GroupPubSub { // no data is lost with it
+	if s.at.DB >= command.Databases && call.Spec.Group == command.GroupPubSub { // no data is lost with it
 		return nil
 	}
 	return s.add(unit, s.ttls.note(call, s.at.DB, s.at.Offset))
@@ -123,8 +120,8 @@ func (s *stream) add(unit *Unit, args []string) error {
 	unit.Args += len(args)
 	limits := s.frames.limits
 	switch {
-	case s.at.DB >= databases:
-		return fmt.Errorf("%s is in database %d, and Tenure has only 0 to %d", describe(args), s.at.DB, databases-1)
+	case s.at.DB >= command.Databases:
+		return fmt.Errorf("%s is in database %d, and Tenure has only 0 to %d", describe(args), s.at.DB, command.Databases-1)
 	case unit.Bytes > limits.Command:
 		return &limitError{args, fmt.Sprintf("its transaction has %d bytes or more", unit.Bytes), "--max-command-size", limits.Command}
 	case unit.Args > limits.Args:
