@@ -46,7 +46,7 @@ type configCmd struct {
 }
 
 func newConfigCmd(c *conn) configCmd {
-	return configCmd{c.server.parameters, c.server.node, c.server.resetStats, &c.session, newACLCmd(c)}
+	return configCmd{described(c).parameters, c.server.node, c.server.resetStats, &c.session, newACLCmd(c)}
 }
 
 var configCommands = family(newConfigCmd, methods[configCmd]{

@@ -74,7 +74,7 @@ type report struct {
 	text   strings.Builder
 }
 
-func newReport(c *conn) *report { return reportOn(c.server) }
+func newReport(c *conn) *report { return reportOn(described(c)) }
 
 func reportOn(server *Server) *report {
 	node := server.node

@@ -35,7 +35,8 @@ type latencyCmd struct {
 }
 
 func newLatencyCmd(c *conn) latencyCmd {
-	return latencyCmd{&c.server.stats.spikes, c.server.stats.usage}
+	stats := described(c).stats
+	return latencyCmd{&stats.spikes, stats.usage}
 }
 
 var latencyCommands = family(newLatencyCmd, methods[latencyCmd]{

@@ -21,7 +21,8 @@ type memoryCmd struct {
 }
 
 func newMemoryCmd(c *conn) memoryCmd {
-	return memoryCmd{c.server.node, &c.server.stats.peakMemory, c.server.memory}
+	s := described(c)
+	return memoryCmd{s.node, &s.stats.peakMemory, s.memory}
 }
 
 var memoryCommands = family(newMemoryCmd, methods[memoryCmd]{

@@ -33,7 +33,7 @@ func newReplicaSet(s *Server) *replicas.Set {
 		Buffer: s.cfg.ReplicaBuffer, Timeout: s.cfg.ReplicaTimeout, Log: s.cfg.Logger,
 		Stopping: s.stopping, Clients: func() int { return s.clients.count().clients },
 	}, s.node, s.cfg.ReplicaVersion)
-	if !s.cfg.Sentinel {
+	if !s.cfg.sharesNode() {
 		s.node.SetReplicas(set)
 	}
 	return set

@@ -115,7 +115,7 @@ func (l *slowlog) latest() []reply.Value {
 	return entries
 }
 
-var slowlogCommands = family(func(c *conn) *slowlog { return c.server.stats.slowlog }, methods[*slowlog]{
+var slowlogCommands = family(func(c *conn) *slowlog { return described(c).stats.slowlog }, methods[*slowlog]{
 	"slowlog|get":   (*slowlog).get,
 	"slowlog|len":   (*slowlog).length,
 	"slowlog|reset": (*slowlog).reset,

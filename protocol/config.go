@@ -46,7 +46,11 @@ type Config struct {
 	MasterName string
 	// Sentinel makes the server call itself a sentinel, and serve no data.
 	Sentinel bool
-	// ClientPort, if not nil, is the server whose maxclients and timeout a sentinel follows.
+	// Observer makes the server one for the console. It takes only reads, which renew no key. Its connections and
+	// commands stay out of the figures of ClientPort, which are those that it shows.
+	Observer bool
+	// ClientPort is the node's server for clients, if this is a sentinel or an observer. A sentinel follows its
+	// maxclients and timeout.
 	ClientPort *Server
 	// Version is Tenure's version, for INFO.
 	Version string
@@ -90,6 +94,9 @@ func (cfg Config) withDefaults() Config {
 	cfg.Limits.String = cmp.Or(cfg.Limits.String, defaults.String)
 	cfg.Limits.Command = cmp.Or(cfg.Limits.Command, defaults.Command)
 	cfg.Limits.Args = cmp.Or(cfg.Limits.Args, defaults.Args)
+	if cfg.Observer {
+		cfg.MaxClients, cfg.MaxClientMemory, cfg.ClientTimeout = observerClients, observerMemory, 0
+	}
 	cfg.MaxInline = cmp.Or(cfg.MaxInline, defaultMaxInline)
 	cfg.MaxClients = cmp.Or(cfg.MaxClients, defaultMaxClients)
 	cfg.MaxClientMemory = cmp.Or(cfg.MaxClientMemory, defaultMaxClientMemory)
@@ -103,7 +110,7 @@ func (cfg Config) withDefaults() Config {
 }
 
 func (cfg Config) clientLimits() *clientLimits {
-	if cfg.ClientPort != nil {
+	if cfg.Sentinel && cfg.ClientPort != nil {
 		return cfg.ClientPort.clients.limits
 	}
 	limits := new(clientLimits)
@@ -111,6 +118,9 @@ func (cfg Config) clientLimits() *clientLimits {
 	limits.idleSeconds.Store(int64(cfg.ClientTimeout / time.Second))
 	return limits
 }
+
+// sharesNode reports whether the server is a node's second one. Only the first gets the events of the log.
+func (cfg Config) sharesNode() bool { return cfg.Sentinel || cfg.Observer }
 
 // mode is what HELLO and INFO call this kind of server.
 func (cfg Config) mode() string {

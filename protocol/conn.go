@@ -52,12 +52,13 @@ func newConn(s *Server, netConn net.Conn, id int64) *conn {
 	c.replyMode = replyMode{out: out}
 	c.recorder = recorder{stats: s.stats, socket: socket, settings: &c.settings}
 	c.session = nodeSession{ctx: s.ctx, node: s.node, broker: s.broker}
+	c.session.NoTouch, c.session.Uncounted = s.cfg.Observer, s.cfg.Observer
 	c.subscriptions = subscriptions{broker: s.broker, users: s.users, client: client, out: out}
 	c.cache = clientCache{invalidator: s.invalidator, clients: s.clients, inbox: &client.inbox, session: &c.session}
 	c.monitor = monitor{feed: s.monitors, users: s.users, client: client, out: out}
 	c.pipeline = pipeline{session: &c.session, broker: s.broker, cache: &c.cache, recorder: &c.recorder, socket: socket, out: out}
 	c.transaction = transaction{limits: s.cfg.Limits, pipeline: &c.pipeline, out: out, watches: watches{session: &c.session}}
-	c.login = login{users: s.users, client: client, session: &c.session, profile: c}
+	c.login = login{users: s.users, failures: &described(c).users.denials, client: client, session: &c.session, profile: c}
 	c.authorizer = authorizer{
 		users: s.users, login: &c.login, client: client, out: out,
 		pipeline: &c.pipeline, transaction: &c.transaction, subscriptions: &c.subscriptions,

@@ -57,6 +57,9 @@ func (c *conn) runCommand(args []string) *command.Spec {
 // check returns the call as it is to run, or why it must not run.
 func (c *conn) check(args []string) (command.Call, error) {
 	call, err := parse(args, c.server.cfg.Sentinel)
+	if err == nil && c.server.cfg.Observer {
+		err = checkObserves(call)
+	}
 	if err != nil {
 		return call, err
 	}

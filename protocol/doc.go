@@ -45,6 +45,9 @@
 // The Server owns what connections share: the registry of clients, the view of the users, the
 // broker of messages, the invalidator of caches, the stats, and the pool of memory.
 //
+// A node can have two more Servers: a sentinel (sentinelport.go), and an observer, through which the
+// console reads (observer.go).
+//
 // To add a command, give it a row in the table of package command, and list its method in the
 // family that it belongs to, such as clientCommands in cmd_client.go.
 //

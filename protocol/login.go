@@ -17,10 +17,11 @@ var (
 
 // A login is who a connection is. The user's ID is in the session, where the node can see it.
 type login struct {
-	users   *users
-	client  *client
-	session *nodeSession
-	profile profileSource
+	users    *users
+	failures *aclLog
+	client   *client
+	session  *nodeSession
+	profile  profileSource
 
 	name string
 	// unverified is the password of a login that only a copy of the users that may be out of date
@@ -63,7 +64,7 @@ func (l *login) logIn(name, password string) error {
 		u, upToDate = l.users.authenticate(name, hash), true
 	}
 	if u == nil {
-		l.users.denials.add(&acl.Denial{User: name, Reason: byLogin, Object: "AUTH"}, false, l.client)
+		l.failures.add(&acl.Denial{User: name, Reason: byLogin, Object: "AUTH"}, false, l.client)
 		return errWrongPass
 	}
 	if upToDate {

@@ -59,10 +59,9 @@ type scriptDescriber struct {
 	server *Server
 }
 
-// answerScripts makes the server answer those calls, unless it is a sentinel, which shares its node with
-// another server.
+// answerScripts makes the server answer those calls, unless it leaves that to another server of its node.
 func (s *Server) answerScripts() {
-	if !s.cfg.Sentinel {
+	if !s.cfg.sharesNode() {
 		s.node.DescribeWith(scriptDescriber{s}.describe)
 	}
 }

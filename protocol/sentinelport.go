@@ -21,9 +21,9 @@ type eventSource interface {
 	pausableNode
 }
 
-// noEvents is the eventSource of a sentinel's port. That port serves no data, and shares its node
-// with a server that does. So it takes no events from the log and never has to wait for any, and
-// the other nodes do not count its subscribers.
+// noEvents is the eventSource of a sentinel or an observer, which shares its node with the server
+// of the clients. It takes no events from the log and never has to wait for any, and the other
+// nodes do not count its subscribers.
 type noEvents struct {
 	trackingNode // for Identify
 	directory    *directory.Directory

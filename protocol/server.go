@@ -71,7 +71,7 @@ type Server struct {
 	*lifecycle
 }
 
-// NewServer returns a Server that is ready to Serve. Unless it is a sentinel, it receives the
+// NewServer returns a Server that is ready to Serve. Unless it is a sentinel or an observer, it receives the
 // messages that are published through node, so a node can have only one such server.
 func NewServer(cfg Config, node Node) *Server {
 	cfg = cfg.withDefaults()
@@ -80,7 +80,7 @@ func NewServer(cfg Config, node Node) *Server {
 		panic(err) // the command table is part of the program
 	}
 	var source eventSource = node
-	if cfg.Sentinel {
+	if cfg.sharesNode() {
 		source = newNoEvents(node)
 	}
 	life, memory := newLifecycle(), budget.NewPool(cfg.MaxClientMemory)

@@ -43,6 +43,8 @@ type Request struct {
 	Seat *Seat
 	// OnLongRead may be nil.
 	OnLongRead LongReadHook
+	// Uncounted keeps a stale read out of [Node.Lookups].
+	Uncounted bool
 }
 
 // NextArrival returns the place behind all writes so far. A client whose calls are deferred sends them
@@ -79,7 +81,11 @@ func (n *Node) Read(ctx context.Context, r Request) ([]reply.Value, error) {
 
 // ReadStale is Read from this node's state as it is, without the leader.
 func (n *Node) ReadStale(ctx context.Context, r Request) ([]reply.Value, error) {
-	replies, err := n.reader.ReadStale(ctx, r.Pipeline, r.OnLongRead)
+	query := fsm.Query{Pipeline: r.Pipeline}
+	if r.Uncounted {
+		query.Counted = func(fsm.Lookups) {}
+	}
+	replies, err := n.reader.ReadStale(ctx, query, r.OnLongRead)
 	return replies, n.readiness.Explain(err)
 }
 

@@ -55,7 +55,7 @@ func (r *Runner) Do(ctx context.Context, s *Session, db int, calls []command.Cal
 // doFrom is Do for writes that have a seat in a group, which it leaves. The seat may be nil.
 func (r *Runner) doFrom(ctx context.Context, s *Session, db int, calls []command.Call, seat *raftnode.Seat) []reply.Value {
 	defer seat.Leave()
-	req := raftnode.Request{Arrival: r.cluster.NextArrival(), Seat: seat, OnLongRead: s.OnLongRead}
+	req := raftnode.Request{Arrival: r.cluster.NextArrival(), Seat: seat, OnLongRead: s.OnLongRead, Uncounted: s.Uncounted}
 	req.Conn, req.DB = r.Identify(s), db
 	for {
 		answer := r.roundTrip(ctx, s, req, calls)

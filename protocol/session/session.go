@@ -15,6 +15,8 @@ type Session struct {
 	Stale bool
 	// NoTouch keeps the session's commands from renewing keys.
 	NoTouch bool
+	// Uncounted keeps the session's stale reads out of the node's hits and misses.
+	Uncounted bool
 	// User is whom the connection acts as. Anonymous becomes Default once the cluster, and not just this
 	// node's copy of the users, has let it in without a password.
 	User acl.ID

@@ -95,10 +95,11 @@ func (r *Reader) Read(ctx context.Context, deadline time.Time, p fsm.Pipeline, h
 	}
 }
 
-// ReadStale is Read from this node's state as it is, without the leader.
-func (r *Reader) ReadStale(ctx context.Context, p fsm.Pipeline, hook LongReadHook) ([]reply.Value, error) {
+// ReadStale is Read from this node's state as it is, without the leader. It supplies the query's time and limits.
+func (r *Reader) ReadStale(ctx context.Context, q fsm.Query, hook LongReadHook) ([]reply.Value, error) {
 	now, _, _ := r.Clock.Now()
-	return r.answer(ctx, fsm.Query{Pipeline: p, At: fsm.Moment{Time: now}, Stale: true, Limits: r.Limits}, hook)
+	q.At, q.Stale, q.Limits = fsm.Moment{Time: now}, true, r.Limits
+	return r.answer(ctx, q, hook)
 }
 
 // readAt calls answer once this node's state has reached a read index, and settles if it must.
