@@ -24,6 +24,7 @@ type logStore struct {
 	highWater  *highWaterMark
 	snapshot   func() SnapshotInfo // describes the latest snapshot
 	writeTimes *writeTimes
+	onSync     func(took time.Duration) // may be nil
 
 	appendBegan atomic.Pointer[time.Time] // nil unless an append is in progress
 }
@@ -118,6 +119,9 @@ func (l *logStore) StoreLogs(entries []*raft.Log) error {
 	defer l.appendBegan.Store(nil)
 
 	l.dir.mustWrite(l.entries.StoreLogs(entries))
+	if l.onSync != nil {
+		l.onSync(time.Since(began))
+	}
 	size := 0
 	for _, entry := range entries {
 		size += len(entry.Data)
@@ -126,6 +130,10 @@ func (l *logStore) StoreLogs(entries []*raft.Log) error {
 	l.dir.mustWrite(l.highWater.raise(entries[len(entries)-1].Index))
 	return nil
 }
+
+// OnSync has observe called with the time that each append took to be written and synced. The journal's
+// bulk writes count only if an append waits for one. OnSync must precede the first append.
+func (l *logStore) OnSync(observe func(took time.Duration)) { l.onSync = observe }
 
 // Stalled returns how long the append in progress has taken so far, or 0 if there is none.
 func (l *logStore) Stalled() time.Duration {

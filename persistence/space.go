@@ -15,8 +15,8 @@ const (
 
 // Space is the room on a directory's disk, in bytes.
 type Space struct {
-	// Free is the space that is left on the file system.
-	Free int64
+	// Free is the space that is left on the file system, and Size its capacity.
+	Free, Size int64
 	// Used is the size of the pages of raft.db that are in use, and Reusable that of its free pages.
 	Used, Reusable int64
 	// Journaled is the size of the entries that are in the journal, and have yet to be written to raft.db.
@@ -44,8 +44,9 @@ func (s *Store) Space() (Space, error) {
 	const blockSize = 512
 	allocated := file.Blocks * blockSize
 	reusable := min(s.bolt.freeBytes(), allocated)
-	free := int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the field types differ between systems
-	return Space{Free: free, Used: allocated - reusable, Reusable: reusable, Journaled: s.Journaled()}, err
+	unit := int64(disk.Bsize) //nolint:unconvert // the field types differ between systems
+	free, size := int64(disk.Bavail)*unit, int64(disk.Blocks)*unit
+	return Space{Free: free, Size: size, Used: allocated - reusable, Reusable: reusable, Journaled: s.Journaled()}, err
 }
 
 // Journaled returns the current value of [Space.Journaled].

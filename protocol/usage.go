@@ -18,6 +18,8 @@ type Usage struct {
 	Denials  map[acl.Reason]int64
 	// Unavailable counts the pipelines that were answered CLUSTERDOWN or UNCERTAIN.
 	Unavailable int64
+	// OutOfMemory counts the commands and transactions that were refused with OOM.
+	OutOfMemory int64
 	// Clients is the number of open connections.
 	Clients int
 	// These count connections. Rejected ones came beyond MaxClients. Dropped ones held too much
@@ -41,7 +43,7 @@ func (s *Server) Usage() Usage {
 	u := Usage{
 		Commands: s.stats.usage.all(), Denials: map[acl.Reason]int64{}, Unavailable: s.stats.unavailable.Load(),
 		Clients: connections.clients, Accepted: connections.accepted, Rejected: connections.rejected,
-		Dropped: s.stats.evicted.Load() + s.overflows(),
+		Dropped: s.stats.evicted.Load() + s.overflows(), OutOfMemory: s.stats.errors.OutOfMemory(),
 	}
 	for _, r := range denialReasons {
 		u.Denials[r.reason] = s.users.denials.total(r.reason)

@@ -60,6 +60,9 @@ type Config struct {
 	// SharedSettings are those that all members should have alike, by name. A difference is reported.
 	SharedSettings map[string]string
 
+	// OnSync, unless it is nil, is told how long each append to the log in Dir took, with its sync. It must not block.
+	OnSync func(took time.Duration)
+
 	Logger *slog.Logger
 	// Fatal is called when the node cannot go on, as when its disk fails. It must
 	// not return.

@@ -60,7 +60,12 @@ func openStorage(cfg Config) (persistence.Storage, error) {
 	if cfg.Storage != nil {
 		return cfg.Storage, nil
 	}
-	return persistence.Open(cfg.Dir, cfg.Name, cfg.Fatal)
+	store, err := persistence.Open(cfg.Dir, cfg.Name, cfg.Fatal)
+	if err != nil {
+		return nil, err
+	}
+	store.OnSync(cfg.OnSync)
+	return store, nil
 }
 
 // Start loads the node's data and starts it. It does not wait for a leader. After an error, the node is closed.

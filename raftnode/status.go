@@ -39,6 +39,8 @@ func (n *Node) Status() Status {
 		Elections:      n.elections.Counts(),
 		LowDisk:        n.disk.Low(),
 		FreeDisk:       n.disk.Space().Available(),
+		DiskSize:       n.disk.Space().Size,
+		MinFreeDisk:    n.cfg.MinFreeDisk,
 		JournalBytes:   n.store.Journaled(),
 		WriteTime:      n.disk.WorstWriteTime(),
 		Snapshot:       n.compactor.Status(),

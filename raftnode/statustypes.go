@@ -57,6 +57,8 @@ type Status struct {
 	LowDisk bool
 	// FreeDisk is the free space, including the free pages of the log's file.
 	FreeDisk int64
+	// DiskSize is the capacity of the file system, and MinFreeDisk is as in Config.
+	DiskSize, MinFreeDisk int64
 	// JournalBytes is how much of the journal holds entries that are not yet in the log's file.
 	JournalBytes int64
 	// WriteTime is how long the disk has lately taken for a small write.

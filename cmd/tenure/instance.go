@@ -60,6 +60,7 @@ func listen(addr, flag string) (net.Listener, error) {
 func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*instance, error) {
 	log := loggerTo(queuedStderr, level, f.LogFormat).With("node", setup.name)
 	f.warn(log)
+	syncs := web.NewSyncDurations()
 	node, err := session.Open(raftnode.Config{
 		Name:            setup.name,
 		Dir:             setup.dir,
@@ -81,6 +82,7 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 		SnapshotBytes:   int64(f.SnapshotBytes),
 		MinFreeDisk:     int64(f.MinFreeDisk),
 		Logger:          log,
+		OnSync:          syncs.Observe,
 		Fatal:           fatal,
 	}, lua.Limits{Time: f.MaxScriptTime, Memory: int64(f.MaxScriptMemory)})
 	if err != nil {
@@ -118,7 +120,7 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 	}
 	running.serve(cfg, listeners...)
 	if setup.web != nil {
-		metrics := &web.Metrics{Node: node, Server: running.servers[0], Durations: durations, Version: version(), DroppedLogLines: queuedStderr.Dropped}
+		metrics := &web.Metrics{Node: node, Server: running.servers[0], Durations: durations, Syncs: syncs, Version: version(), DroppedLogLines: queuedStderr.Dropped}
 		running.serveWeb(setup.web, web.NewServer(metrics, setup.profiling, log))
 	}
 	if setup.sentinel != nil {

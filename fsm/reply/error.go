@@ -16,6 +16,8 @@ const (
 	Uncertain   Code = "UNCERTAIN"   // the command may have been applied
 	NoAuth      Code = "NOAUTH"
 	NoPerm      Code = "NOPERM"
+	OutOfMemory Code = "OOM"
+	ExecAbort   Code = "EXECABORT"
 	Stale       Code = "STALE" // FENCED was given a token that does not hold the lease
 	WrongType   Code = "WRONGTYPE"
 
@@ -50,6 +52,16 @@ func (e Error) Error() string {
 func ParseError(text string) Error {
 	code, message, _ := strings.Cut(text, " ")
 	return Error{Code(code), message}
+}
+
+// Cause returns the error for which a transaction was discarded, if e is an EXECABORT that gives one.
+// Otherwise it returns e.
+func (e Error) Cause() Error {
+	cause, given := strings.CutPrefix(e.Message, "Transaction discarded because of: ")
+	if e.Code != ExecAbort || !given {
+		return e
+	}
+	return ParseError(cause)
 }
 
 // CodeOf returns the code of the Error in err's chain, or "" if there is none.

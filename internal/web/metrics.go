@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/protocol"
 	"github.com/tenuredb/tenure/protocol/session"
 	"github.com/tenuredb/tenure/raftnode"
@@ -17,6 +18,7 @@ type Metrics struct {
 	Node      *session.Node
 	Server    *protocol.Server
 	Durations RequestDurations
+	Syncs     SyncDurations
 	Version   string
 
 	DroppedLogLines func() uint64
@@ -32,7 +34,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	s.process(m.Version, m.DroppedLogLines())
 	s.node(status)
 	s.cluster(status)
-	s.data(m.Node.Stats(), m.Node.Memory().MaxMemory)
+	s.data(m.Node.Stats(), m.Node.Memory())
 	s.lookups(m.Node.Lookups())
 	s.clients(m.Server.Usage(), m.Node.BlockedClients())
 	s.replicas(m.Server.Replicas())
@@ -84,6 +86,8 @@ func (s scrape) node(status raftnode.Status) {
 	s.boolean("disk_low", "this node's free disk space is below --min-free-disk", status.LowDisk)
 	s.boolean("snapshot_failed", "this node's latest attempt to take a snapshot failed", status.Snapshot.Failed)
 	s.gauge("disk_free_bytes", "Measures the free space on the data directory's disk, including free pages in the Raft log's file.", float64(status.FreeDisk))
+	s.gauge("disk_size_bytes", "Measures the capacity of the data directory's disk.", float64(status.DiskSize))
+	s.gauge("disk_min_free_bytes", "Is this node's --min-free-disk.", float64(status.MinFreeDisk))
 	s.gauge("disk_write_seconds", "Measures how long the disk has recently taken to store a small Raft log entry.", status.WriteTime.Seconds())
 	s.gauge("raft_term", "Is this node's Raft term, which rises with each election.", float64(status.Term))
 	s.gauge("raft_commit_index", "Is the index of the last Raft log entry that this node knows to be committed.", float64(status.CommitIndex))
@@ -119,7 +123,7 @@ func (s scrape) cluster(status raftnode.Status) {
 	}
 }
 
-func (s scrape) data(stats fsm.Stats, maxMemory int64) {
+func (s scrape) data(stats fsm.Stats, memory eviction.Settings) {
 	overdue := 0
 	for number, db := range stats.Databases {
 		overdue += db.Overdue + db.Unswept
@@ -138,7 +142,8 @@ func (s scrape) data(stats fsm.Stats, maxMemory int64) {
 	s.gauge("feed_held_expiries", "Counts the expiries that are waiting for room in a full expiry feed.", float64(stats.HeldExpiries))
 	s.gauge("feed_held_bytes", "Measures the part of tenure_data_bytes taken by expiries that are waiting for room in a full expiry feed.", float64(stats.HeldBytes))
 	s.gauge("data_bytes", "Measures the size of the data, which is what maxmemory limits.", float64(stats.Bytes))
-	s.gauge("maxmemory_bytes", "Is the cluster's maxmemory, or 0 if there is no limit.", float64(maxMemory))
+	s.gauge("maxmemory_bytes", "Is the cluster's maxmemory, or 0 if there is no limit.", float64(memory.MaxMemory))
+	s.boolean("maxmemory_evicts", "the cluster's maxmemory-policy evicts keys", memory.Policy != eviction.NoEviction)
 }
 
 func (s scrape) lookups(counts fsm.Lookups) {
@@ -153,6 +158,7 @@ func (s scrape) clients(usage protocol.Usage, blocked int) {
 	s.counter("clients_rejected", "Counts the client connections that this node has refused because of --max-clients.", float64(usage.Rejected))
 	s.counter("clients_dropped", "Counts the client connections that this node has closed because they held too much memory or read too slowly.", float64(usage.Dropped))
 	s.counter("unavailable", "Counts the pipelines that this node has answered with CLUSTERDOWN or UNCERTAIN.", float64(usage.Unavailable))
+	s.counter("oom_refusals", "Counts the commands, scripts and transactions of this node's clients that got OOM because of maxmemory.", float64(usage.OutOfMemory))
 	for reason, count := range usage.Denials {
 		s.counter("access_denied", "Counts the failed logins and the commands denied by ACL rules on this node.", float64(count), label{"reason", string(reason)})
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/protocol"
 	"github.com/tenuredb/tenure/raftnode"
 )
@@ -24,7 +25,7 @@ func (everyMetric) Collect(out chan<- prometheus.Metric) {
 	s.process("1.2.3", 0)
 	s.node(status)
 	s.cluster(status)
-	s.data(fsm.Stats{}, 0)
+	s.data(fsm.Stats{}, eviction.Settings{})
 	s.clients(protocol.Usage{Commands: make([]protocol.CommandUsage, 1), Denials: map[acl.Reason]int64{"auth": 1}}, 0)
 	s.replicas(protocol.ReplicaStats{})
 }
@@ -33,7 +34,7 @@ func (everyMetric) Collect(out chan<- prometheus.Metric) {
 func helpTexts(t *testing.T) map[string]string {
 	t.Helper()
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(everyMetric{}, NewRequestDurations())
+	registry.MustRegister(everyMetric{}, NewRequestDurations(), NewSyncDurations())
 	families, err := registry.Gather()
 	if err != nil {
 		t.Fatal(err)

@@ -29,7 +29,7 @@ const (
 // profiling is set.
 func NewServer(m *Metrics, profiling bool, log *slog.Logger) *http.Server {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m, m.Durations, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(m, m.Durations, m.Syncs, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))

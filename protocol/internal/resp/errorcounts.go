@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tenuredb/tenure/fsm/reply"
 )
 
 // A script can make up any error, so only so many codes, of up to so many bytes, are told apart.
@@ -19,12 +21,17 @@ type ErrorCounts struct {
 	adding sync.Mutex
 	byCode atomic.Pointer[map[string]*atomic.Int64] // never changed in place
 	others atomic.Int64                             // whose codes came after the first MaxErrorCodes
+
+	outOfMemory atomic.Int64
 }
 
 // add counts an error, given its text. A nil ErrorCounts ignores it.
 func (c *ErrorCounts) add(text string) {
 	if c == nil {
 		return
+	}
+	if reply.ParseError(text).Cause().Code == reply.OutOfMemory {
+		c.outOfMemory.Add(1)
 	}
 	code := codeOf(text)
 	codes := c.codes()
@@ -84,6 +91,9 @@ func (c *ErrorCounts) Counts() (byCode map[string]int64, total int64) {
 	}
 	return byCode, total
 }
+
+// OutOfMemory counts the OOM errors, and the transactions that were discarded for one. Reset leaves it alone.
+func (c *ErrorCounts) OutOfMemory() int64 { return c.outOfMemory.Load() }
 
 // Reset forgets the counts and the codes.
 func (c *ErrorCounts) Reset() {
