@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"path/filepath"
 	"slices"
@@ -21,6 +22,8 @@ type devCmd struct {
 	Dir      string   `default:"./tenure-data" type:"path" help:"Where the nodes keep their data between runs."`
 	LogLevel logLevel `default:"warn" help:"debug, info, warn or error."`
 
+	ConsoleListen string `default:"127.0.0.1:6390" placeholder:"HOST:PORT" help:"The web console's address, or \"\" for none. If the port is busy, it takes a free one."`
+
 	Node nodeFlags `embed:""`
 }
 
@@ -33,6 +36,9 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 	}
 	setups, err := c.prepare()
 	if err != nil {
+		return err
+	}
+	if err := c.prepareConsole(&setups[0], log); err != nil {
 		return err
 	}
 	// SHUTDOWN on any node stops all three, as a client that sends it expects the process to end.
@@ -85,6 +91,19 @@ func (c *devCmd) prepare() (setups []nodeSetup, err error) {
 	return setups, nil
 }
 
+// prepareConsole gives one node the console. All three stop together, so there is no need for more.
+func (c *devCmd) prepareConsole(setup *nodeSetup, log *slog.Logger) (err error) {
+	if c.ConsoleListen == "" {
+		return nil
+	}
+	setup.consoleHosts = consoleHosts(nil, c.ConsoleListen)
+	setup.console, err = listenForDevConsole(c.ConsoleListen, log)
+	if err != nil {
+		return err
+	}
+	return securityFlags{}.checkExposure(*setup)
+}
+
 func (c *devCmd) announce(setups []nodeSetup, leader string) {
 	fmt.Fprintf(queuedStdout, "Tenure is running. Every node takes every command.\n\n")
 	for _, setup := range setups {
@@ -93,6 +112,9 @@ func (c *devCmd) announce(setups []nodeSetup, leader string) {
 			role = "leader"
 		}
 		fmt.Fprintf(queuedStdout, "  %s  %s  %s\n", setup.name, setup.clients.Addr(), role)
+	}
+	if console := setups[0].console; console != nil {
+		fmt.Fprintf(queuedStdout, "\nConsole: http://%s\n", console.Addr())
 	}
 	fmt.Fprintf(queuedStdout, "\nTry:\n\n  redis-cli -p %d SET session:42 hello EX 300\n  redis-cli -p %d TTL session:42\n\n", c.Port, c.Port+1)
 	fmt.Fprintf(queuedStdout, "The data is kept in %s. Ctrl-C stops the cluster.\n", c.Dir)

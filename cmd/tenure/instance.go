@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -29,6 +30,9 @@ type nodeSetup struct {
 	socket         *unixListener // may be nil
 	contact        raftnode.Contact
 
+	console      net.Listener // may be nil
+	consoleHosts []string
+
 	founders      raftnode.Peers
 	join          []string
 	joinOnly      bool
@@ -36,6 +40,7 @@ type nodeSetup struct {
 	peerAddr      string // to give to the other nodes, unless founders does
 
 	password  *acl.Hash
+	clientTLS *tls.Config // nil without TLS
 	guard     *raftnode.Guard
 	profiling bool
 }
@@ -44,7 +49,7 @@ type nodeSetup struct {
 type instance struct {
 	node    *session.Node
 	servers []*protocol.Server
-	web     *http.Server  // may be nil
+	web     []*http.Server
 	grace   time.Duration // for requests that are under way when it stops
 }
 
@@ -121,7 +126,11 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 	running.serve(cfg, listeners...)
 	if setup.web != nil {
 		metrics := &web.Metrics{Node: node, Server: running.servers[0], Durations: durations, Syncs: syncs, Version: version(), DroppedLogLines: queuedStderr.Dropped}
-		running.serveWeb(setup.web, web.NewServer(metrics, setup.profiling, log))
+		running.serveHTTP(web.LimitListener(setup.web), web.NewServer(metrics, setup.profiling, log))
+	}
+	if setup.console != nil {
+		running.serveConsole(setup, cfg)
+		log.Info("serving the console", "addr", setup.console.Addr())
 	}
 	if setup.sentinel != nil {
 		cfg.Sentinel, cfg.ClientPort = true, running.servers[0]
@@ -155,11 +164,11 @@ func (i *instance) serve(cfg protocol.Config, listeners ...net.Listener) {
 	}()
 }
 
-// serveWeb answers HTTP until drain.
-func (i *instance) serveWeb(ln net.Listener, server *http.Server) {
-	i.web = server
+// serveHTTP answers HTTP until drain.
+func (i *instance) serveHTTP(ln net.Listener, server *http.Server) {
+	i.web = append(i.web, server)
 	go func() {
-		if err := server.Serve(web.LimitListener(ln)); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(ln); !errors.Is(err, http.ErrServerClosed) {
 			fatal(err)
 		}
 	}()
@@ -171,8 +180,8 @@ func (i *instance) drain() error {
 	ctx, cancel := context.WithTimeout(context.Background(), i.grace)
 	defer cancel()
 	var draining errgroup.Group
-	if i.web != nil {
-		draining.Go(i.web.Close)
+	for _, server := range i.web {
+		draining.Go(server.Close)
 	}
 	for _, server := range i.servers {
 		draining.Go(func() error { return server.Shutdown(ctx) })

@@ -67,6 +67,7 @@ func (f securityFlags) secureClients(setup *nodeSetup) error {
 		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
 	}
 	cfg := &tls.Config{Certificates: []tls.Certificate{own}}
+	setup.clientTLS = cfg
 	setup.clients = tls.NewListener(setup.clients, cfg)
 	if setup.sentinel != nil {
 		setup.sentinel = tls.NewListener(setup.sentinel, cfg)
@@ -106,6 +107,9 @@ func (f securityFlags) checkExposure(setup nodeSetup) (err error) {
 	}
 	if setup.password == nil && (exposed(setup.clients) || exposed(setup.sentinel)) {
 		err = errors.New("clients beyond loopback need a password: set --requirepass or --requirepass-file, " + orInsecure)
+	}
+	if setup.password == nil && exposed(setup.console) {
+		err = errors.Join(err, errors.New("a console beyond loopback needs a password: set --requirepass or --requirepass-file, "+orInsecure))
 	}
 	if setup.guard == nil && exposed(setup.peers) {
 		err = errors.Join(err, errors.New("a peer port beyond loopback needs protection: set --cluster-secret or --peer-cert, "+orInsecure))

@@ -39,6 +39,9 @@ type serveCmd struct {
 	HTTPListen      string `group:"Monitoring" name:"http-listen" placeholder:"HOST:PORT" help:"A port for /metrics, /healthz and /readyz."`
 	EnableProfiling bool   `group:"Monitoring" help:"Also serve /debug/pprof/ there."`
 
+	ConsoleListen string        `group:"Monitoring" placeholder:"HOST:PORT" help:"A port for the web console. It asks for the clients' passwords, and uses TLS if they do."`
+	ConsoleHost   []consoleHost `group:"Monitoring" placeholder:"NAME" help:"Further host names by which browsers reach it, as through a proxy."`
+
 	Security securityFlags `embed:""`
 	Node     nodeFlags     `embed:""`
 }
@@ -102,6 +105,8 @@ func (c *serveCmd) check() error {
 		return errors.New("--unixsocketperm needs --unixsocket")
 	case c.EnableProfiling && c.HTTPListen == "":
 		return errors.New("--enable-profiling needs --http-listen")
+	case len(c.ConsoleHost) > 0 && c.ConsoleListen == "":
+		return errors.New("--console-host needs --console-listen")
 	}
 	return cmp.Or(checkRange("founding-delay", c.FoundingDelay, 0, time.Hour), c.Node.check())
 }
@@ -136,6 +141,7 @@ func (c *serveCmd) prepare() (setup nodeSetup, err error) {
 	if err != nil {
 		return setup, err
 	}
+	setup.consoleHosts = consoleHosts(c.ConsoleHost, c.ConsoleListen, setup.contact.Clients)
 	err = c.Security.secureClients(&setup)
 	return setup, err
 }
@@ -149,8 +155,9 @@ func (c *serveCmd) listen(setup *nodeSetup) (err error) {
 		{&setup.peers, c.peerListen(), "--peer-listen"},
 		{&setup.sentinel, c.SentinelListen, "--sentinel-listen"},
 		{&setup.web, c.HTTPListen, "--http-listen"},
+		{&setup.console, c.ConsoleListen, "--console-listen"},
 	} {
-		if port.addr == "" { // only the last two can be
+		if port.addr == "" { // only the last three can be
 			continue
 		}
 		*port.ln, err = listen(port.addr, port.flag)

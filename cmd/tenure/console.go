@@ -1,0 +1,69 @@
+package main
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/tenuredb/tenure/internal/console"
+	"github.com/tenuredb/tenure/internal/web"
+	"github.com/tenuredb/tenure/protocol"
+)
+
+// A consoleHost is one value of --console-host.
+type consoleHost string
+
+func (h *consoleHost) UnmarshalText(text []byte) error {
+	*h = consoleHost(strings.TrimSpace(string(text)))
+	if strings.ContainsAny(string(*h), ":/* ") {
+		return fmt.Errorf("%q is not a plain host name, such as tenure.example.com. Leave out the scheme and the port", text)
+	}
+	return nil
+}
+
+// consoleHosts returns the names by which a browser may reach a console: those given, that of the machine,
+// and those in the node's addresses.
+func consoleHosts(given []consoleHost, addrs ...string) []string {
+	machine, _ := os.Hostname() // a machine without a name has its addresses
+	hosts := []string{machine}
+	for _, host := range given {
+		hosts = append(hosts, string(host))
+	}
+	for _, addr := range addrs {
+		host, _, _ := net.SplitHostPort(addr)
+		hosts = append(hosts, host)
+	}
+	return hosts
+}
+
+// listenForDevConsole opens addr, or else a free port on its host. The nodes are of use without their console,
+// so a busy port must not stop them.
+func listenForDevConsole(addr string, log *slog.Logger) (net.Listener, error) {
+	ln, err := listen(addr, "--console-listen")
+	if !errors.Is(err, syscall.EADDRINUSE) {
+		return ln, err
+	}
+	log.Warn("the console's port is busy, so it takes a free one", "addr", addr)
+	host, _, _ := net.SplitHostPort(addr)
+	return listen(net.JoinHostPort(host, "0"), "--console-listen")
+}
+
+// serveConsole answers browsers until drain. clients is the configuration of the node's server for clients.
+func (i *instance) serveConsole(setup nodeSetup, clients protocol.Config) {
+	link, observer := console.NewLink(), clients
+	observer.Observer, observer.ClientPort, observer.OnRoundTrip = true, i.servers[0], nil
+	i.serve(observer, link)
+
+	ln := web.LimitListener(setup.console)
+	if setup.clientTLS != nil {
+		ln = tls.NewListener(ln, setup.clientTLS)
+	}
+	i.serveHTTP(ln, console.NewServer(console.Config{
+		Link: link, Node: setup.name, Version: clients.Version, Hosts: setup.consoleHosts, Logger: clients.Logger,
+	}))
+}
