@@ -29,6 +29,7 @@ func (n *Node) handlePeerCalls() {
 	wire.Change.Handle(n.network, n.admin.Server.Change)
 	n.forwarder.Serve(n.ctx)
 	n.uses.Serve()
+	n.network.HandleFounding(func(founding peer.Founding) error { return n.bootstrapper.FoundOnRequest(n.ctx, founding) })
 	n.network.HandleJoin(func(joiner peer.Endpoint) error {
 		ctx, cancel := context.WithTimeout(n.ctx, n.cfg.peerTimeout()*9/10) // the joiner waits no longer
 		defer cancel()

@@ -2,10 +2,11 @@
 //
 // This package is the command line. The cli struct lists the subcommands. Each is a struct in a file
 // of the same name: kong fills in its fields from flags and TENURE_ variables, and calls its Run method.
-// There are three kinds:
+// There are four kinds:
 //
 //   - serve and dev run nodes. They share nodeFlags, and instance.go wires up each node.
 //   - verify and recover work on files, or on the directory of a stopped node.
+//   - found speaks to the peer ports of empty nodes.
 //   - The others, apart from version, are clients of a running node. They share remoteFlags.
 package main
 
@@ -31,6 +32,7 @@ type cli struct {
 	Compare compareCmd `cmd:"" group:"Move data" help:"Check that the cluster holds the same data as a Redis or Valkey."`
 	Export  exportCmd  `cmd:"" group:"Move data" help:"Save the data of a running cluster as an RDB file, which Redis or Valkey loads."`
 
+	Found    foundCmd    `cmd:"" group:"Change the cluster" help:"Found a cluster from empty nodes that all have --join, as on Kubernetes."`
 	Member   memberCmd   `cmd:"" group:"Change the cluster" help:"List or remove members."`
 	Leader   leaderCmd   `cmd:"" group:"Change the cluster" help:"Choose who leads."`
 	Password passwordCmd `cmd:"" group:"Change the cluster" help:"Add or clear passwords of the default user, to rotate --requirepass."`

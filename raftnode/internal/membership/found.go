@@ -59,19 +59,22 @@ func (b *Bootstrapper) Run(ctx context.Context, ready func() bool) {
 func (b *Bootstrapper) tryToFound(ctx context.Context) {
 	founders, version, obstacle := b.probeFounders(ctx)
 	b.obstacle.Store(obstacle)
-	if obstacle != "" {
-		return
+	if obstacle == "" {
+		b.found(ctx, founders, version)
 	}
-	founded := make(chan struct{})
-	accepted := b.RestartRaft(func() {
-		b.writeFirstEntries(founders, version)
-		close(founded)
-	})
-	if accepted {
-		select {
-		case <-founded:
-		case <-ctx.Done():
-		}
+}
+
+// found reports whether it has founded the cluster.
+func (b *Bootstrapper) found(ctx context.Context, founders members.Configuration, version versions.Version) bool {
+	written := make(chan bool, 1)
+	if !b.RestartRaft(func() { written <- b.writeFirstEntries(founders, version) }) {
+		return false
+	}
+	select {
+	case founded := <-written:
+		return founded
+	case <-ctx.Done():
+		return false
 	}
 }
 
@@ -139,9 +142,9 @@ func (b *Bootstrapper) howToEnter(p Peer, g peer.Greeting) string {
 // writeFirstEntries founds the cluster, while Raft is stopped. One write makes the node non-empty, so a
 // crash leaves a whole cluster or none. Raft's own bootstrap could leave a term without an entry, and
 // would then refuse to run again.
-func (b *Bootstrapper) writeFirstEntries(founders members.Configuration, version versions.Version) {
+func (b *Bootstrapper) writeFirstEntries(founders members.Configuration, version versions.Version) (written bool) {
 	if !b.Store.Empty() {
-		return
+		return false
 	}
 	cluster := persistence.NewID()
 	b.Store.SetCluster(cluster)
@@ -150,5 +153,6 @@ func (b *Bootstrapper) writeFirstEntries(founders members.Configuration, version
 	if err := b.Store.StoreLogs([]*raft.Log{founders.LogEntry(1, 1), second}); err != nil {
 		b.Fatal(err)
 	}
-	b.Log.Info("founded a cluster", "cluster", cluster, "members", strings.Join(b.Peers.Names(), ","))
+	b.Log.Info("founded a cluster", "cluster", cluster, "members", founders.Names(","))
+	return true
 }

@@ -4,6 +4,7 @@
 // A node that has lost its disk is a new incarnation, and must not vote as the old one.
 //
 // The [Greeter] tells other nodes who this one is. The [Bootstrapper] founds a cluster, or asks to join one.
+// If all nodes only ask to join, an operator's [Founder] has one of them found the cluster.
 // On the leader, the [Changer] adds, promotes and removes members. The [ForeignFinder] looks out for a
 // second cluster.
 package membership
@@ -104,7 +105,7 @@ func (g *Greeter) objectionToFounding() string {
 	if lasting := g.lastingObjection(); lasting != "" {
 		return lasting
 	}
-	if len(g.Peers) > 1 && time.Since(g.startedAt) < g.FoundingDelay {
+	if (len(g.Peers) > 1 || len(g.Join) > 0) && time.Since(g.startedAt) < g.FoundingDelay {
 		return g.Name + " has just started, and waits --founding-delay for a call from any node that remembers it"
 	}
 	return ""

@@ -9,22 +9,32 @@ import (
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 )
 
+var errOwnAddr = errors.New("that is this node itself")
+
 // join asks to join, by each address of --join in turn, for as long as the node needs to.
 func (b *Bootstrapper) join(ctx context.Context, ready func() bool) {
 	for turn := 0; ; turn++ {
 		if b.needsToJoin() {
 			addr := b.Join[turn%len(b.Join)]
-			obstacle := "this node has been admitted, and waits for the leader's data"
-			if err := b.requestJoin(ctx, addr); err != nil {
-				obstacle = fmt.Sprintf("cannot join by way of %s: %v", addr, err)
-			}
-			b.obstacle.Store(obstacle)
+			b.noteAttempt(addr, b.requestJoin(ctx, addr))
 		} else if ready() {
 			return
 		}
 		if !notify.Sleep(ctx, members.PollInterval) {
 			return
 		}
+	}
+}
+
+// noteAttempt records how a request to join has ended.
+func (b *Bootstrapper) noteAttempt(addr string, err error) {
+	switch {
+	case err == nil:
+		b.obstacle.Store("this node has been admitted, and waits for the leader's data")
+	case errors.Is(err, errOwnAddr) && b.obstacle.Load() != "":
+		// Nodes that share their flags all list themselves. What another address gave says more.
+	default:
+		b.obstacle.Store(fmt.Sprintf("cannot join by way of %s: %v", addr, err))
 	}
 }
 
@@ -41,9 +51,9 @@ func (b *Bootstrapper) requestJoin(ctx context.Context, addr string) error {
 	case err != nil:
 		return err
 	case g.ID == b.Self.ID:
-		return errors.New("that is this node itself")
+		return errOwnAddr
 	case g.Empty:
-		return fmt.Errorf("%s is in no cluster yet", g.ID.Name())
+		return fmt.Errorf("%s is in no cluster yet. If every node has --join and none has data, see `tenure found`", g.ID.Name())
 	}
 	b.joining.Store(g.Cluster)
 	return b.Network.RequestJoin(ctx, addr, b.Self.Addr)

@@ -21,10 +21,16 @@ type channel string
 const (
 	channelProbe  channel = "probe" // only the handshake
 	channelJoin   channel = "join"  // only the handshake, as a request to join
+	channelFound  channel = "found" // only the handshake, as an operator's request to found a cluster
 	channelRaft   channel = "raft"
 	channelCalls  channel = "calls"
 	channelUpload channel = "upload" // one Upload
 )
+
+// isHandshakeOnly reports whether the channel is for those who need not be members, and so carries nothing more.
+func (c channel) isHandshakeOnly() bool {
+	return c == channelProbe || c == channelJoin || c == channelFound
+}
 
 type hello struct {
 	Channel channel `json:"channel"`
@@ -35,6 +41,8 @@ type hello struct {
 	Upload  string  `json:"upload,omitempty"` // its name, on that channel
 	Listing Listing `json:"listing,omitzero"`
 	Boot    uint64  `json:"boot,omitempty"` // the sender's [Config.Boot], or 0 from an earlier release
+
+	Founding Founding `json:"founding,omitzero"` // on that channel
 }
 
 // A Listing tells a member at which address the sender's log has it. It is zero if that log does not list the member.
@@ -87,7 +95,7 @@ func (e *RefusedError) Error() string { return "refused: " + e.Reason }
 // cluster that calls it by its exact ID, which shows that it was made a member.
 func refusal(self Greeting, h hello) string {
 	switch {
-	case h.Channel == channelProbe, h.Channel == channelJoin:
+	case h.Channel.isHandshakeOnly():
 		return ""
 	case h.Channel != channelRaft && h.Channel != channelCalls && h.Channel != channelUpload:
 		return fmt.Sprintf("%s has no channel %q", self.ID, h.Channel)

@@ -52,6 +52,7 @@ type Network struct {
 	serving  chan struct{} // closed by Serve
 	conns    *connSet
 	admit    func(Endpoint) error
+	found    func(Founding) error
 	running  sync.WaitGroup
 
 	mu      sync.Mutex
@@ -71,6 +72,7 @@ func New(listener net.Listener, cfg Config) *Network {
 		raft:     make(chan net.Conn),
 		serving:  make(chan struct{}),
 		conns:    newConnSet(),
+		found:    foundNothing,
 		links:    map[linkKey]*link{},
 		uploads:  map[string]func(*conn) error{},
 	}
@@ -147,17 +149,22 @@ func (n *Network) greet(c *conn) (hello, error) {
 	self := n.cfg.Host.Greet()
 	self.Uploads = n.uploadNames()
 	reason := refusal(self, h)
-	if h.Channel == channelJoin {
-		if err := n.admit(Endpoint{h.From, h.Addr, true}); err != nil {
-			reason = err.Error()
-		}
-	} else if reason != "" && (h.To != self.ID || h.Cluster != self.Cluster) {
+	switch {
+	case h.Channel == channelJoin:
+		err = n.admit(Endpoint{h.From, h.Addr, true})
+	case h.Channel == channelFound:
+		err = n.found(h.Founding)
+		_ = c.SetDeadline(time.Now().Add(n.cfg.Timeout)) // its syncs may have used up the time for the answer
+	case reason != "" && (h.To != self.ID || h.Cluster != self.Cluster):
 		n.cfg.Host.Refused(h.Cluster, h.From, h.To)
+	}
+	if err != nil {
+		reason = err.Error()
 	}
 	if reason != "" {
 		return h, errors.Join(errors.New(reason), send(c, welcome{Greeting: self, Refusal: reason}))
 	}
-	if h.Channel == channelProbe || h.Channel == channelJoin {
+	if h.Channel.isHandshakeOnly() {
 		return h, send(c, welcome{Greeting: self})
 	}
 	n.cfg.Host.CheckListing(h.Listing)
