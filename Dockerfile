@@ -12,7 +12,8 @@ COPY --from=empty --chown=65532:65532 /data /data
 USER 65532:65532
 VOLUME /data
 ENV TENURE_DIR=/data TENURE_LISTEN=0.0.0.0:6379 TENURE_PEER_LISTEN=0.0.0.0:7379
-EXPOSE 6379 7379
+# The last is for a console, which `serve` has only with TENURE_CONSOLE_LISTEN.
+EXPOSE 6379 7379 6390
 # The check finds the node by TENURE_LISTEN, TENURE_TLS_CERT and TENURE_REQUIREPASS(_FILE),
 # so set those as variables, not as flags.
 HEALTHCHECK --interval=2s --timeout=5s --start-period=60s --retries=3 CMD ["/tenure", "health", "--timeout=4s"]

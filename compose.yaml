@@ -1,4 +1,5 @@
-# Three nodes on 127.0.0.1:7001, 7002 and 7003. See "Run in Docker" in docs/operations.md.
+# Three nodes on 127.0.0.1:7001, 7002 and 7003, with their consoles on 7091, 7092 and 7093.
+# See "Run in Docker" in docs/operations.md.
 name: tenure
 
 x-node: &node
@@ -21,6 +22,7 @@ x-node: &node
 
 x-environment: &environment
   TENURE_PEERS: n1=n1-peer:7379,n2=n2-peer:7379,n3=n3-peer:7379
+  TENURE_CONSOLE_LISTEN: 0.0.0.0:6390
   # These defaults are public. Set your own before you publish the ports beyond this machine.
   TENURE_REQUIREPASS: ${TENURE_PASSWORD:-tenure}
   TENURE_CLUSTER_SECRET: ${TENURE_CLUSTER_SECRET:-a-secret-only-for-trying-tenure}
@@ -35,7 +37,9 @@ services:
       <<: *environment
       TENURE_ID: n1
       TENURE_ADVERTISE: ${TENURE_ADVERTISE_HOST:-127.0.0.1}:${TENURE_N1_PORT:-7001}
-    ports: ["${TENURE_PUBLISH_IP:-127.0.0.1}:${TENURE_N1_PORT:-7001}:6379"]
+    ports:
+      - ${TENURE_PUBLISH_IP:-127.0.0.1}:${TENURE_N1_PORT:-7001}:6379
+      - ${TENURE_PUBLISH_IP:-127.0.0.1}:${TENURE_N1_CONSOLE_PORT:-7091}:6390
     volumes: ["n1:/data"]
     networks: { clients: {}, peers: { aliases: [n1-peer] } }
   n2:
@@ -44,7 +48,9 @@ services:
       <<: *environment
       TENURE_ID: n2
       TENURE_ADVERTISE: ${TENURE_ADVERTISE_HOST:-127.0.0.1}:${TENURE_N2_PORT:-7002}
-    ports: ["${TENURE_PUBLISH_IP:-127.0.0.1}:${TENURE_N2_PORT:-7002}:6379"]
+    ports:
+      - ${TENURE_PUBLISH_IP:-127.0.0.1}:${TENURE_N2_PORT:-7002}:6379
+      - ${TENURE_PUBLISH_IP:-127.0.0.1}:${TENURE_N2_CONSOLE_PORT:-7092}:6390
     volumes: ["n2:/data"]
     networks: { clients: {}, peers: { aliases: [n2-peer] } }
   n3:
@@ -53,7 +59,9 @@ services:
       <<: *environment
       TENURE_ID: n3
       TENURE_ADVERTISE: ${TENURE_ADVERTISE_HOST:-127.0.0.1}:${TENURE_N3_PORT:-7003}
-    ports: ["${TENURE_PUBLISH_IP:-127.0.0.1}:${TENURE_N3_PORT:-7003}:6379"]
+    ports:
+      - ${TENURE_PUBLISH_IP:-127.0.0.1}:${TENURE_N3_PORT:-7003}:6379
+      - ${TENURE_PUBLISH_IP:-127.0.0.1}:${TENURE_N3_CONSOLE_PORT:-7093}:6390
     volumes: ["n3:/data"]
     networks: { clients: {}, peers: { aliases: [n3-peer] } }
 

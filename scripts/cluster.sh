@@ -32,7 +32,7 @@ up() {
     exit 1
   fi
   for node in $(docker compose config --services | sort); do
-    echo "$node is ready on $(docker compose port "$node" 6379)"
+    echo "$node is ready on $(docker compose port "$node" 6379), with its console on http://$(docker compose port "$node" 6390)"
   done
 }
 

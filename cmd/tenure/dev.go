@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"net"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"time"
@@ -15,14 +17,19 @@ import (
 	"github.com/tenuredb/tenure/raftnode"
 )
 
-const devNodes = 3
+const (
+	devNodes       = 3
+	devConsolePort = 6390
+)
 
 type devCmd struct {
 	Port     int      `default:"6379" help:"The first node's port. The others take the next two."`
 	Dir      string   `default:"./tenure-data" type:"path" help:"Where the nodes keep their data between runs."`
 	LogLevel logLevel `default:"warn" help:"debug, info, warn or error."`
 
-	ConsoleListen string `default:"127.0.0.1:6390" placeholder:"HOST:PORT" help:"The web console's address, or \"\" for none. If the port is busy, it takes a free one."`
+	Bind          netip.Addr `default:"127.0.0.1" help:"The IP address for clients and the console. A container needs 0.0.0.0, and with it a password or --insecure."`
+	ConsoleListen *string    `placeholder:"HOST:PORT" help:"The web console's address, or \"\" for none. Default: port 6390 of --bind. If the port is busy, it takes a free one."`
+	Insecure      bool       `group:"Security" help:"Listen beyond loopback even without a password."`
 
 	Node nodeFlags `embed:""`
 }
@@ -30,6 +37,9 @@ type devCmd struct {
 func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) {
 	log := newLogger(c.LogLevel.Level, c.Node.LogFormat)
 	unknown.warn(log)
+	if !c.Bind.IsValid() {
+		return errors.New("--bind is empty: give an IP address")
+	}
 	err = errors.Join(c.Node.check(), checkRange("port", c.Port, 1, math.MaxUint16-devNodes+1))
 	if err != nil {
 		return err
@@ -39,6 +49,9 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 		return err
 	}
 	if err := c.prepareConsole(&setups[0], log); err != nil {
+		return err
+	}
+	if err := (securityFlags{Insecure: c.Insecure}).checkExposure(setups[0]); err != nil {
 		return err
 	}
 	// SHUTDOWN on any node stops all three, as a client that sends it expects the process to end.
@@ -76,7 +89,7 @@ func (c *devCmd) prepare() (setups []nodeSetup, err error) {
 	for i := range devNodes {
 		name := fmt.Sprintf("n%d", i+1)
 		setup := nodeSetup{name: name, dir: filepath.Join(c.Dir, name), founders: cluster, password: password}
-		setup.clients, err = listen(fmt.Sprintf("127.0.0.1:%d", c.Port+i), "--port")
+		setup.clients, err = listen(c.address(c.Port+i), "--port or --bind")
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +97,7 @@ func (c *devCmd) prepare() (setups []nodeSetup, err error) {
 		if err != nil {
 			return nil, err
 		}
-		setup.contact.Clients = setup.clients.Addr().String()
+		setup.contact.Clients = localAddress(setup.clients).String()
 		setups = append(setups, setup)
 		cluster[i] = raftnode.Peer{Name: name, Addr: setup.peers.Addr().String()}
 	}
@@ -93,15 +106,28 @@ func (c *devCmd) prepare() (setups []nodeSetup, err error) {
 
 // prepareConsole gives one node the console. All three stop together, so there is no need for more.
 func (c *devCmd) prepareConsole(setup *nodeSetup, log *slog.Logger) (err error) {
-	if c.ConsoleListen == "" {
+	addr := c.address(devConsolePort)
+	if c.ConsoleListen != nil {
+		addr = *c.ConsoleListen
+	}
+	if addr == "" {
 		return nil
 	}
-	setup.consoleHosts = consoleHosts(nil, c.ConsoleListen)
-	setup.console, err = listenForDevConsole(c.ConsoleListen, log)
-	if err != nil {
-		return err
+	setup.consoleHosts = consoleHosts(nil, addr)
+	setup.console, err = listenForDevConsole(addr, log)
+	return err
+}
+
+func (c *devCmd) address(port int) string { return netip.AddrPortFrom(c.Bind, uint16(port)).String() }
+
+// localAddress returns where this machine reaches a listener. For a container that publishes the port
+// under the same number, it is also where the host does.
+func localAddress(ln net.Listener) *net.TCPAddr {
+	addr := *ln.Addr().(*net.TCPAddr)
+	if addr.IP.IsUnspecified() {
+		addr.IP = net.IPv4(127, 0, 0, 1)
 	}
-	return securityFlags{}.checkExposure(*setup)
+	return &addr
 }
 
 func (c *devCmd) announce(setups []nodeSetup, leader string) {
@@ -111,12 +137,19 @@ func (c *devCmd) announce(setups []nodeSetup, leader string) {
 		if setup.name == leader {
 			role = "leader"
 		}
-		fmt.Fprintf(queuedStdout, "  %s  %s  %s\n", setup.name, setup.clients.Addr(), role)
+		fmt.Fprintf(queuedStdout, "  %s  %s  %s\n", setup.name, setup.contact.Clients, role)
 	}
 	if console := setups[0].console; console != nil {
-		fmt.Fprintf(queuedStdout, "\nConsole: http://%s\n", console.Addr())
+		fmt.Fprintf(queuedStdout, "\nConsole: http://%s\n", localAddress(console))
 	}
-	fmt.Fprintf(queuedStdout, "\nTry:\n\n  redis-cli -p %d SET session:42 hello EX 300\n  redis-cli -p %d TTL session:42\n\n", c.Port, c.Port+1)
+	client := "redis-cli"
+	if host := localAddress(setups[0].clients).IP.String(); host != "127.0.0.1" {
+		client += " -h " + host
+	}
+	if setups[0].password != nil {
+		client += " --askpass"
+	}
+	fmt.Fprintf(queuedStdout, "\nTry:\n\n  %s -p %d SET session:42 hello EX 300\n  %[1]s -p %[3]d TTL session:42\n\n", client, c.Port, c.Port+1)
 	fmt.Fprintf(queuedStdout, "The data is kept in %s. Ctrl-C stops the cluster.\n", c.Dir)
 }
 

@@ -23,7 +23,7 @@ var (
 )
 
 // projectName matches the variables that are read by compose.yaml, the scripts or the tests.
-var projectName = regexp.MustCompile(`^TENURE_(ADVERTISE_HOST|IMAGE_TARGET|PUBLISH_IP|N\d+_PORT|TEST_\w+)$`)
+var projectName = regexp.MustCompile(`^TENURE_(ADVERTISE_HOST|IMAGE_TARGET|PUBLISH_IP|N\d+_(CONSOLE_)?PORT|TEST_\w+)$`)
 
 // tidyEnvironment unsets the variables that only look like settings: empty ones, and those that
 // describe a Kubernetes service. Otherwise a service's TENURE_PORT would be taken for --port.
