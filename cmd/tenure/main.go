@@ -7,7 +7,7 @@
 //   - serve and dev run nodes. They share nodeFlags, and instance.go wires up each node.
 //   - verify and recover work on files, or on the directory of a stopped node.
 //   - found speaks to the peer ports of empty nodes.
-//   - The others, apart from version, are clients of a running node. They share remoteFlags.
+//   - The others, apart from version and completion, are clients of a running node. They share remoteFlags.
 package main
 
 import (
@@ -39,7 +39,9 @@ type cli struct {
 	Clock    clockCmd    `cmd:"" group:"Change the cluster" help:"Override the cluster clock when most wall clocks are, or were, wrong."`
 	Recover  recoverCmd  `cmd:"" group:"Change the cluster" help:"Make a stopped node the only voter of a new cluster, after a majority has lost its data or cannot apply an entry."`
 
-	Version versionCmd `cmd:"" help:"Print the version."`
+	Version    versionCmd    `cmd:"" help:"Print the version."`
+	Completion completionCmd `cmd:"" help:"Print the script with which bash, zsh or fish completes these commands."`
+	Suggest    suggestCmd    `cmd:"" name:"__suggest" hidden:"" passthrough:""`
 }
 
 func main() {
@@ -50,6 +52,7 @@ func main() {
 	go paceCollector()
 	go releaseMemoryAfterBursts()
 	tidyEnvironment()
+	ignoreSettingsToComplete(os.Args[1:])
 	ctx := untilStopped()
 
 	parser := newParser(new(cli))
