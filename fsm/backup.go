@@ -7,6 +7,14 @@ import (
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
+// WriteBackupWithUsers writes the users, and then a backup. Call it on a Fork, so that both are of one moment.
+func (m *Machine) WriteBackupWithUsers(w io.Writer) error {
+	if err := backup.WriteUsers(w, m.Users()); err != nil {
+		return err
+	}
+	return m.WriteBackup(w)
+}
+
 // WriteBackup writes the data, with the settings and scripts that go with it. It holds up
 // writes to this machine, so call it on a Fork. [backup.Verify] reads it.
 func (m *Machine) WriteBackup(w io.Writer) error {

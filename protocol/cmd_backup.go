@@ -63,7 +63,7 @@ func (b *backup) open(call command.Call) reply.Value {
 	if err := b.authorizer.reauthorize(call); err != nil {
 		return reply.Err(err)
 	}
-	write, err := parseBackupFormat(call.Args[2:])
+	write, err := b.chooseFormat(call.Args[2:])
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -110,9 +110,17 @@ func (b *backup) close() {
 // A backupFormat writes a copy of the state, and returns the reply that follows its bytes.
 type backupFormat func(*fsm.Machine, io.Writer) reply.Value
 
-func parseBackupFormat(args command.Args) (backupFormat, error) {
+// chooseFormat reads the arguments of BACKUP OPEN. The users are only for those who may list them.
+func (b *backup) chooseFormat(args command.Args) (backupFormat, error) {
 	if len(args) == 0 {
 		return writeBackup, nil
+	}
+	if len(args) == 1 && command.Keyword(args[0]) == "USERS" {
+		list, err := command.Parse([]string{"ACL", "LIST"})
+		if err != nil {
+			return nil, err
+		}
+		return writeBackupWithUsers, b.authorizer.authorize(list)
 	}
 	if len(args) != 2 || command.Keyword(args[0]) != "RDB" {
 		return nil, command.ErrSyntax
@@ -126,6 +134,11 @@ func parseBackupFormat(args command.Args) (backupFormat, error) {
 
 func writeBackup(m *fsm.Machine, w io.Writer) reply.Value {
 	_ = m.WriteBackup(w) // it fails only when it is stopped
+	return reply.Null()
+}
+
+func writeBackupWithUsers(m *fsm.Machine, w io.Writer) reply.Value {
+	_ = m.WriteBackupWithUsers(w) // it fails only when it is stopped
 	return reply.Null()
 }
 

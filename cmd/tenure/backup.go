@@ -7,38 +7,114 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
-	"github.com/google/renameio/v2"
+	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9"
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/tenuredb/tenure/persistence"
+	"github.com/tenuredb/tenure/internal/backupfile"
+	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
 type backupCmd struct {
-	File   string      `arg:"" type:"path" help:"Where to put it. The file appears, or is replaced, only once it is whole."`
-	Remote remoteFlags `embed:""`
+	File     string      `arg:"" type:"path" help:"Where to put it: a file, - for standard output, or DIR/ for a file in DIR that is named by the time. A file appears, or is replaced, only once it is whole."`
+	Compress bool        `help:"Compress it with zstd."`
+	Users    bool        `help:"Include the ACL users, with the hashes of their passwords."`
+	Keep     *int        `placeholder:"N" help:"With DIR/: once the new backup is in place, remove all but the latest N that were written that way."`
+	Stopped  stoppedNode `embed:""`
+	Remote   remoteFlags `embed:""`
+
+	endsInSlash bool // File did, as it was typed
 }
 
 func (*backupCmd) Help() string {
 	return "The backup holds the data as of one moment, with every write acknowledged before the command began. " +
-		"Writes go on meanwhile. It holds no users or passwords."
+		"Writes go on meanwhile. It holds no users or passwords, unless you add --users."
+}
+
+//nolint:unparam // kong requires the result
+func (c *backupCmd) AfterApply(parsed *kong.Context) error {
+	c.endsInSlash = slices.ContainsFunc(parsed.Args, func(arg string) bool {
+		return strings.HasSuffix(arg, "/") && kong.ExpandPath(arg) == c.File
+	})
+	return nil
 }
 
 func (c *backupCmd) Run(ctx context.Context) error {
-	var summary string
-	err := writeWhole(c.File, func(file *os.File) error {
-		err := c.Remote.withConn(ctx, func(conn *redis.Conn) error {
-			if err := conn.Do(ctx, "BACKUP", "OPEN").Err(); err != nil {
-				return explainUnknown(err)
-			}
-			_, err := download(ctx, conn, "Backing up", file)
-			return err
+	if err := c.Stopped.check(c.File, c.Remote); err != nil {
+		return err
+	}
+	switch {
+	case c.endsInSlash || c.Keep != nil:
+		return c.toSeries(ctx)
+	case isStream(c.File):
+		return c.toStream(ctx)
+	}
+	if err := c.checkName(); err != nil {
+		return err
+	}
+	return c.toFile(ctx, c.File)
+}
+
+// checkName compares the file's ending with --compress, which alone decides what is written.
+func (c *backupCmd) checkName() error {
+	ending := strings.ToLower(filepath.Ext(c.File))
+	switch {
+	case ending == ".gz" && c.Compress:
+		return errors.New("--compress writes zstd, not gzip: name the file .zst, or pipe tenure backup - through gzip")
+	case (ending == ".gz" || ending == ".zst") && !c.Compress:
+		fmt.Fprintf(os.Stderr, "warning: the file will not be compressed, although its name ends in %s. For zstd, add --compress\n", ending)
+	}
+	return nil
+}
+
+// toSeries adds a file to a directory, and then removes the oldest.
+func (c *backupCmd) toSeries(ctx context.Context) error {
+	info, err := os.Stat(c.File)
+	switch {
+	case c.Keep != nil && *c.Keep < 1:
+		return errors.New("--keep counts the new backup too, so it must be 1 or more")
+	case c.Keep != nil && (c.File == "-" || err != nil || !info.IsDir()):
+		return fmt.Errorf("--keep needs an existing directory to write into, and %s is none", streamName(c.File))
+	case err != nil || !info.IsDir():
+		return fmt.Errorf("%s/ is not an existing directory: create it, or name the file to write", c.File)
+	}
+	series := backupfile.Series{Dir: c.File}
+	if err := series.RemoveLeftovers(); err != nil {
+		fmt.Fprintln(os.Stderr, "warning: removing what an earlier run left unfinished:", err)
+	}
+	path := series.Path(time.Now(), c.Compress)
+	if err := c.toFile(ctx, path); err != nil || c.Keep == nil {
+		return err
+	}
+	removed, err := series.Prune(path, *c.Keep)
+	for _, old := range removed {
+		fmt.Printf("Removed %s.\n", old)
+	}
+	if err != nil {
+		return fmt.Errorf("the backup was written, but an old one remains: %w", err)
+	}
+	return nil
+}
+
+// toFile checks the file by reading it back.
+func (c *backupCmd) toFile(ctx context.Context, path string) error {
+	var summary backupfile.Summary
+	err := writeWhole(path, func(file *os.File) error {
+		backupfile.MarkInUse(file)
+		err := c.read(ctx, func(from io.Reader, conn *redis.Conn) error {
+			return c.encode(patientWriter{ctx, conn, file}, func(to io.Writer) error { return copyWithProgress("Backing up", to, from) })
 		})
 		if err != nil {
 			return fmt.Errorf("no backup was written: %w", err)
 		}
-		summary, _, err = verifyBackup(ctx, file)
+		size, err := file.Seek(0, io.SeekEnd)
+		if err == nil {
+			summary, err = verifyBackup(ctx, io.NewSectionReader(file, 0, size), size)
+		}
 		if errors.Is(err, errInterrupted) {
 			return fmt.Errorf("no backup was written: %w", err)
 		}
@@ -50,50 +126,66 @@ func (c *backupCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Printf("Wrote %s: %s.\n", c.File, summary)
+	_, err = fmt.Printf("Wrote %s: %s.\n", path, describeBackup(summary))
 	return err
 }
 
-// writeWhole lets fill write a new file that only its owner can read. If that succeeds, it syncs the file and
-// puts it at path. Otherwise what is at path stays as it was.
-func writeWhole(path string, fill func(*os.File) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file: name the file to write", path)
+// toStream checks the backup as it passes.
+func (c *backupCmd) toStream(ctx context.Context) error {
+	var summary backupfile.Summary
+	err := writeStream(ctx, c.File, func(out *os.File) error {
+		if carriesMessages(out) {
+			return errors.New("standard error leads to the same place, and a message would spoil the backup: leave out 2>&1")
+		}
+		bar := newProgress("Backing up", -1, progressbar.OptionShowBytes(true))
+		defer bar.Close()
+		written := &countingWriter{to: out}
+		err := c.read(ctx, func(from io.Reader, conn *redis.Conn) error {
+			return c.encode(patientWriter{ctx, conn, written}, func(to io.Writer) (err error) {
+				summary, err = backupfile.Copy(to, io.TeeReader(from, bar))
+				return err
+			})
+		})
+		if err != nil {
+			return fmt.Errorf("the output is not a whole backup: %w", err)
+		}
+		if c.Compress {
+			summary.Compression, summary.Size = "zstd", written.bytes
+		}
+		return nil
+	})
+	if err == nil {
+		fmt.Fprintf(os.Stderr, "Wrote %s: %s.\n", streamName(c.File), describeBackup(summary))
 	}
-	if persistence.Owns(path) {
-		return fmt.Errorf("%s is part of a node's data directory: name the file to write", path)
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir.Name()), renameio.WithPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = pending.Cleanup() }() // does nothing once the file has been renamed
-	if err := fill(pending.File); err != nil {
-		return err
-	}
-	return errors.Join(pending.CloseAtomicallyReplace(), dir.Sync())
+	return err
 }
 
-// download copies the backup that the connection has open. It returns the array that follows an RDB file.
-func download(ctx context.Context, conn *redis.Conn, activity string, to io.Writer) (trailer []string, _ error) {
-	bar := newProgress(activity, -1, progressbar.OptionShowBytes(true))
-	defer bar.Close()
-	for {
-		read := conn.Do(ctx, "BACKUP", "READ")
-		if errors.Is(read.Err(), redis.Nil) {
-			return nil, nil
-		}
-		chunk, ok := read.Val().(string)
-		if !ok {
-			return read.StringSlice()
-		}
-		if _, err := io.WriteString(io.MultiWriter(to, bar), chunk); err != nil {
-			return nil, err
-		}
+// encode calls write with to, or with what compresses to it.
+func (c *backupCmd) encode(to io.Writer, write func(io.Writer) error) error {
+	if c.Compress {
+		return backupfile.Compress(to, write)
 	}
+	return write(to)
+}
+
+// read calls use with the backup, and with the connection from which that comes, if any.
+func (c *backupCmd) read(ctx context.Context, use func(io.Reader, *redis.Conn) error) error {
+	if c.Stopped.FromDir != "" {
+		return c.Stopped.read(ctx, c.Users, func(from io.Reader) error { return use(from, nil) })
+	}
+	return c.Remote.withConn(ctx, func(conn *redis.Conn) error {
+		open := []any{"BACKUP", "OPEN"}
+		if c.Users {
+			open = append(open, "USERS")
+		}
+		err := conn.Do(ctx, open...).Err()
+		kind := rediserr.KindOf(err)
+		switch {
+		case c.Users && (kind == rediserr.Syntax || kind == rediserr.WrongArity):
+			return errors.New("the node runs a release that cannot save users: upgrade it, name an upgraded node in --addr, or leave out --users")
+		case err != nil:
+			return explainUnknown(err)
+		}
+		return use(&download{ctx: ctx, conn: conn}, conn)
+	})
 }

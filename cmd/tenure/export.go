@@ -14,7 +14,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/redis/go-redis/v9"
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/tenuredb/tenure/fsm/export"
 	"github.com/tenuredb/tenure/fsm/rdb"
@@ -42,8 +41,8 @@ type exported struct {
 
 func (c *exportCmd) Run(ctx context.Context) error {
 	write, name, messages := c.toFile, c.File, os.Stdout
-	if c.File == "-" {
-		write, name, messages = c.toStandardOutput, "the export", os.Stderr
+	if isStream(c.File) {
+		write, name, messages = c.toStream, "the export", os.Stderr
 	}
 	file, err := write(ctx)
 	if err != nil {
@@ -72,17 +71,15 @@ func (c *exportCmd) toFile(ctx context.Context) (result exported, _ error) {
 	return result, err
 }
 
-func (c *exportCmd) toStandardOutput(ctx context.Context) (exported, error) {
-	if term.IsTerminal(int(os.Stdout.Fd())) {
-		return exported{}, errors.New("standard output is a terminal: redirect it, or name the file to write")
-	}
-	surviveClosedOutput()
-	// A write to a full pipe cannot be cancelled. It ends with the process.
-	result, err := untilInterrupted(ctx, func() (exported, error) { return c.fetch(ctx, os.Stdout) })
-	if err != nil {
-		return result, fmt.Errorf("the output is not a whole file: %w", err)
-	}
-	return result, nil
+func (c *exportCmd) toStream(ctx context.Context) (result exported, _ error) {
+	err := writeStream(ctx, c.File, func(out *os.File) (err error) {
+		result, err = c.fetch(ctx, out)
+		if err != nil {
+			return fmt.Errorf("the output is not a whole file: %w", err)
+		}
+		return nil
+	})
+	return result, err
 }
 
 // fetch copies the file from the node, and checks it on the way.
@@ -96,14 +93,14 @@ func (c *exportCmd) fetch(ctx context.Context, to io.Writer) (result exported, _
 		if err != nil {
 			return explainUnknown(err)
 		}
-		trailer, err := download(ctx, conn, "Exporting", io.MultiWriter(to, &sum))
-		if err != nil {
+		file := &download{ctx: ctx, conn: conn}
+		if err := copyWithProgress("Exporting", io.MultiWriter(patientWriter{ctx, conn, to}, &sum), file); err != nil {
 			return err
 		}
-		if len(trailer) == 0 || !sum.IsWhole() {
+		if len(file.trailer) == 0 || !sum.IsWhole() {
 			return errors.New("it did not arrive whole")
 		}
-		return json.Unmarshal([]byte(trailer[0]), &result.Report)
+		return json.Unmarshal([]byte(file.trailer[0]), &result.Report)
 	})
 	result.size = sum.Size()
 	return result, err

@@ -63,7 +63,7 @@ func (c *importCmd) dryRunOfServer(ctx context.Context) (*dryrun.Report, error) 
 }
 
 func (c *importCmd) dryRunOfFile(ctx context.Context) (*dryrun.Report, error) {
-	in, err := openRDB(ctx, c.Source.From)
+	in, err := c.openRDB(ctx)
 	if err != nil {
 		return nil, err
 	}

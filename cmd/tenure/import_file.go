@@ -20,7 +20,7 @@ var (
 
 // file copies an RDB file, once it has found all of it sound.
 func (c *importCmd) file(ctx context.Context) error {
-	in, err := openRDB(ctx, c.Source.From)
+	in, err := c.openRDB(ctx)
 	if err != nil {
 		return unchanged(err)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/term"
 )
 
 // fileEndings are those of the files that people try to import. No host's name has one.
@@ -47,41 +45,15 @@ func (f sourceFlags) explainUnknownHost(err error) error {
 	return err
 }
 
-// An rdbInput is the file that --from names.
-type rdbInput struct {
-	*os.File
-	name string // for messages
-	// size counts the bytes from start on. It is -1 if they can be read only once, as from a pipe.
-	start, size int64
-}
-
-// openRDB opens a file, or standard input for "-".
-func openRDB(ctx context.Context, path string) (in rdbInput, err error) {
-	path = strings.TrimSpace(path)
-	in = rdbInput{File: os.Stdin, name: "standard input", size: -1}
-	if path != "-" {
-		in.name = path
-		if strings.HasPrefix(path, "~/") {
-			path = kong.ExpandPath(path)
-		}
-		in.File, err = openToRead(ctx, path)
-		if err != nil {
-			return in, err
-		}
+// openRDB opens the file that --from names.
+func (c *importCmd) openRDB(ctx context.Context) (input, error) {
+	path := strings.TrimSpace(c.Source.From)
+	if strings.HasPrefix(path, "~/") {
+		path = kong.ExpandPath(path)
 	}
-	info, err := in.Stat()
-	switch {
-	case err != nil:
-	case info.IsDir():
-		err = fmt.Errorf("%s is a directory: name the RDB file, which Redis usually calls dump.rdb", in.name)
-	case term.IsTerminal(int(in.Fd())):
-		err = fmt.Errorf("%s is a terminal: pipe an RDB file into it", in.name)
-	case info.Mode().IsRegular():
-		in.start, err = in.Seek(0, io.SeekCurrent)
-		in.size = info.Size() - in.start
-	}
-	if err != nil {
-		in.Close()
+	in, err := openInput(ctx, path, "an RDB file", c.Remote.PasswordFile)
+	if errors.Is(err, errIsDirectory) {
+		err = fmt.Errorf("%w: name the RDB file, which Redis usually calls dump.rdb", err)
 	}
 	return in, err
 }

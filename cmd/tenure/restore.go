@@ -9,18 +9,17 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/tenuredb/tenure/fsm/backup"
+	"github.com/tenuredb/tenure/internal/aclload"
+	"github.com/tenuredb/tenure/internal/backupfile"
 	"github.com/tenuredb/tenure/internal/rediserr"
 	"github.com/tenuredb/tenure/protocol"
 )
-
-// restoreChunk is how many bytes of a backup go into one log entry, unless the node's limits are lower.
-const restoreChunk = 512 << 10
 
 // abortTimeout is the longest that a failed or interrupted restore spends on dropping what it has uploaded.
 const abortTimeout = 2 * time.Second
@@ -31,47 +30,88 @@ const countersGoBack = "a restore takes every INCR counter back to its value in 
 var errNotEmpty = errors.New("the cluster holds keys. Add --force to replace them all")
 
 type restoreCmd struct {
-	File   string      `arg:"" type:"path" help:"The backup."`
+	File   string      `arg:"" type:"path" help:"The backup, or - for standard input. It may be compressed with zstd or gzip."`
 	Force  bool        `help:"Replace the cluster's keys and libraries of functions, if it has any."`
+	Users  bool        `env:"-" help:"Also restore the backup's ACL users. They replace those of the same names, and the cluster keeps its others."`
 	Remote remoteFlags `embed:""`
 }
 
 func (*restoreCmd) Help() string {
 	return "Clients see the old data until they see all of the new. Deadlines keep their moments, so what has " +
-		"expired since the backup stays gone. The cluster keeps its own members and users. " +
+		"expired since the backup stays gone. The cluster keeps its own members, and without --users its users. " +
 		"All leases end, and their tokens go on rising. INCR counters go back: stop the clients that take fencing tokens or IDs from one, until you have raised it."
 }
 
 func (c *restoreCmd) Run(ctx context.Context) error {
-	file, err := openToRead(ctx, c.File)
+	in, err := openInput(ctx, c.File, "a backup", c.Remote.PasswordFile)
 	if err != nil {
 		return unchanged(err)
 	}
-	defer file.Close()
-	summary, size, err := verifyBackup(ctx, file)
-	if errors.Is(err, errInterrupted) {
-		return unchanged(err)
+	defer in.Close()
+	summary, err := c.restoreFrom(ctx, in)
+	if unsound, ok := errors.AsType[unsoundError](err); ok {
+		if errors.Is(unsound, errInterrupted) {
+			return unchanged(errInterrupted)
+		}
+		return fmt.Errorf("nothing was changed, as %s is not a sound backup: %w", in.name, unsound)
 	}
 	if err != nil {
-		return fmt.Errorf("nothing was changed, as %s is not a sound backup: %w", c.File, err)
-	}
-	if err := c.restore(ctx, io.NewSectionReader(file, 0, size)); err != nil {
 		return err
 	}
-	fmt.Printf("Restored %s: %s.\n", c.File, summary)
+	if !c.Users {
+		summary.Users = 0
+	}
+	fmt.Fprintf(in.messages(), "Restored %s: %s.\n", in.name, describeBackup(summary))
 	return nil
 }
 
-// restore uploads the backup, which the cluster stages beside its data, and then commits it. An error
-// from restore says whether the cluster's data may have changed.
-func (c *restoreCmd) restore(ctx context.Context, backup *io.SectionReader) error {
+// restoreFrom checks a regular file before it sends any of it, and any other input as it passes.
+func (c *restoreCmd) restoreFrom(ctx context.Context, in input) (summary backupfile.Summary, err error) {
+	isRegular := in.size >= 0
+	if isRegular {
+		summary, err = verifyBackup(ctx, io.NewSectionReader(in, in.start, in.size), in.size)
+		if err != nil {
+			return summary, unsoundError{err}
+		}
+	}
+	bar := newProgress("Restoring", in.size, progressbar.OptionShowBytes(true))
+	defer bar.Close()
+	file, err := untilInterrupted(ctx, func() (*backupfile.Reader, error) { return backupfile.Open(io.TeeReader(in, lenientWriter{bar})) })
+	if err != nil {
+		return summary, unsoundError{err}
+	}
+	_ = bar.Clear() // a warning comes first
 	o, err := c.Remote.options(ctx)
 	if err != nil {
-		return unchanged(err)
+		return summary, unchanged(err)
 	}
+	users, err := c.planUsers(ctx, o, file.Users)
+	if err != nil {
+		return summary, unchanged(err)
+	}
+	checker := backup.NewChecker(file)
+	var data io.Reader = checker
+	if isRegular {
+		data = file
+	}
+	if err := c.restore(ctx, o, data, users); err != nil {
+		return summary, err
+	}
+	if !isRegular {
+		summary = file.Summary(checker.Info())
+	}
+	_ = bar.Finish()
+	reportUsers(file.Users, users)
+	return summary, nil
+}
+
+// restore uploads the data, which the cluster stages beside its own, and then commits it. The users follow,
+// unless they are nil. An error from restore says whether the cluster may have changed.
+func (c *restoreCmd) restore(ctx context.Context, o *redis.Options, data io.Reader, users *aclload.Plan) error {
 	id := rand.Text()
 	var staging, inDoubt bool
-	err = withConn(ctx, o, func(conn *redis.Conn) error {
+	var usersErr error
+	err := withConn(ctx, o, func(conn *redis.Conn) error {
 		// The commit makes the binding check for keys. This early one only saves a long upload.
 		report, err := askReport(ctx, conn)
 		if err == nil && !c.Force && holdsKeys(report) {
@@ -79,24 +119,33 @@ func (c *restoreCmd) restore(ctx context.Context, backup *io.SectionReader) erro
 		}
 		fmt.Fprintln(os.Stderr, "warning:", countersGoBack)
 		staging = true
-		err = cmp.Or(stage(ctx, conn, id, backup), ctx.Err())
+		err = cmp.Or((&upload{conn: conn, id: id}).run(ctx, data), ctx.Err())
 		if err != nil {
 			return explainUnknown(err)
 		}
 		err = c.commit(ctx, conn, id)
 		kind := rediserr.KindOf(err)
 		inDoubt = kind == rediserr.NoReply || kind == rediserr.Uncertain
+		if err == nil && users != nil {
+			usersErr = users.Run(ctx, conn)
+		}
 		return explainCommit(err)
 	})
+	if usersErr != nil {
+		return fmt.Errorf("the data was restored, but %w. To restore both, run this again with --force", usersErr)
+	}
 	if err == nil {
 		return nil
 	}
 	aborted := staging && abort(ctx, o, id)
-	if inDoubt && !aborted {
-		return fmt.Errorf("%w. The commit had been sent, so the cluster has either all of its old data or all of the backup. "+
-			"To be sure of the backup, run this again with --force", err)
+	if !inDoubt || aborted {
+		return unchanged(err)
 	}
-	return unchanged(err)
+	if users != nil {
+		err = fmt.Errorf("%w. No user was restored", err)
+	}
+	return fmt.Errorf("%w. The commit had been sent, so the cluster has either all of its old data or all of the backup. "+
+		"To be sure of the backup, run this again with --force", err)
 }
 
 // abort drops the staged backup, and reports whether it was still there. If it was, no commit has taken
@@ -112,41 +161,12 @@ func abort(ctx context.Context, o *redis.Options, id string) (dropped bool) {
 	return err == nil && dropped
 }
 
-// stage uploads the backup in chunks.
-func stage(ctx context.Context, conn *redis.Conn, id string, backup *io.SectionReader) error {
-	chunk := make([]byte, chunkSize(ctx, conn))
-	bar := newProgress("Restoring", backup.Size(), progressbar.OptionShowBytes(true))
-	defer bar.Close()
-	for offset := int64(0); offset < backup.Size(); {
-		n, err := backup.ReadAt(chunk, offset)
-		if n > 0 {
-			offset, err = conn.Do(ctx, "BACKUP", "LOAD", id, offset, chunk[:n]).Int64()
-		}
-		if err != nil {
-			return err
-		}
-		_ = bar.Set64(offset)
-	}
-	return nil
-}
-
 // holdsKeys reports whether the cluster has any keys. It uses the leader's count, because a follower's
 // may be out of date.
 func holdsKeys(report protocol.ClusterReport) bool {
 	return slices.ContainsFunc(report.Members, func(m protocol.MemberReport) bool {
 		return m.Name == report.Leader && m.MemberStats != nil && m.Keys > 0
 	})
-}
-
-// chunkSize returns a size of chunk that is well within the node's limits on strings and commands.
-func chunkSize(ctx context.Context, conn *redis.Conn) int {
-	size := restoreChunk
-	for _, text := range conn.ConfigGet(ctx, "max-[sc]*-size").Val() { // empty if the user may not ask
-		if limit, err := strconv.Atoi(text); err == nil {
-			size = min(size, limit/2)
-		}
-	}
-	return size
 }
 
 func (c *restoreCmd) commit(ctx context.Context, conn *redis.Conn, id string) error {

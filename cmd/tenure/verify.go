@@ -1,79 +1,67 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/tenuredb/tenure/fsm/backup"
+	"github.com/tenuredb/tenure/internal/backupfile"
 	"github.com/tenuredb/tenure/raftnode/recovery"
 )
 
 type verifyCmd struct {
-	Path string `arg:"" type:"path" help:"A backup, or the data directory of a stopped node."`
+	Path string `arg:"" type:"path" help:"A backup, - for standard input, or the data directory of a stopped node."`
 }
 
 func (c *verifyCmd) Run(ctx context.Context) error {
-	file, err := openToRead(ctx, c.Path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.IsDir() {
+	in, err := openInput(ctx, c.Path, "a backup", "")
+	if errors.Is(err, errIsDirectory) {
 		contents, err := untilInterrupted(ctx, func() (recovery.Contents, error) { return inspect(c.Path) })
 		if err == nil {
 			fmt.Printf("%s is sound. %s\n", c.Path, describeContents(contents))
 		}
 		return err
 	}
-	summary, _, err := verifyBackup(ctx, file)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	summary, err := verifyBackup(ctx, in, in.size)
 	if errors.Is(err, errInterrupted) {
 		return err
 	}
 	if err != nil {
-		return fmt.Errorf("%s is not a sound backup: %w", c.Path, err)
+		return fmt.Errorf("%s is not a sound backup: %w", in.name, err)
 	}
-	_, err = fmt.Printf("%s is a sound backup: %s.\n", c.Path, summary)
+	_, err = fmt.Fprintf(in.messages(), "%s is a sound backup: %s.\n", in.name, describeBackup(summary))
 	return err
 }
 
-// openToRead opens a file. It can be interrupted, because opening a named pipe waits for a writer.
-func openToRead(ctx context.Context, path string) (*os.File, error) {
-	return untilInterrupted(ctx, func() (*os.File, error) { return os.Open(path) })
-}
-
-// verifyBackup reads a file from its start, and describes it.
-func verifyBackup(ctx context.Context, file *os.File) (summary string, size int64, err error) {
-	size, err = file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return "", 0, err
-	}
-	if beginsLikeRDB(file) {
-		return "", 0, errors.New("it is an RDB file, which tenure import --from loads")
-	}
-	bar := newProgress("Checking", max(size, 1), progressbar.OptionShowBytes(true))
+// verifyBackup reads a whole backup, whose size is -1 if it is not known.
+func verifyBackup(ctx context.Context, file io.Reader, size int64) (backupfile.Summary, error) {
+	bar := newProgress("Checking", cmp.Or(size, -1), progressbar.OptionShowBytes(true))
 	defer bar.Close()
-	defer context.AfterFunc(ctx, func() { file.Close() })()
-	info, err := backup.Verify(io.TeeReader(io.NewSectionReader(file, 0, size), bar))
-	if ctx.Err() != nil {
-		return "", 0, errInterrupted
-	}
-	taken := time.UnixMilli(info.Time).UTC().Format(timeLayout)
-	return fmt.Sprintf("%d keys in %s, last changed at %s", info.Keys, humanize.IBytes(uint64(size)), taken), size, err
+	return untilInterrupted(ctx, func() (backupfile.Summary, error) { return backupfile.Verify(io.TeeReader(file, lenientWriter{bar})) })
 }
 
-func beginsLikeRDB(file io.ReaderAt) bool {
-	start := make([]byte, len("VALKEY0"))
-	n, _ := file.ReadAt(start, 0) // the check of a backup reports any error
-	return bytes.HasPrefix(start[:n], []byte("REDIS0")) || bytes.HasPrefix(start[:n], []byte("VALKEY0"))
+func describeBackup(s backupfile.Summary) string {
+	text := fmt.Sprintf("%d keys", s.Keys)
+	if s.Users > 0 {
+		text += " and " + english.Plural(s.Users, "user", "")
+	}
+	text += " in " + humanize.IBytes(uint64(s.Size))
+	if s.Compression != "" {
+		text += fmt.Sprintf(" (%s, from %s)", s.Compression, humanize.IBytes(uint64(s.PlainSize)))
+	}
+	return text + ", last changed at " + time.UnixMilli(s.Time).UTC().Format(timeLayout)
 }
 
 const timeLayout = "2006-01-02 15:04:05.000 MST"

@@ -26,7 +26,8 @@ const (
 // DefaultName is the name of the Default user.
 const DefaultName = "default"
 
-const maxUsers = 10_000
+// MaxUsers is how many users a cluster may have.
+const MaxUsers = 10_000
 
 // ErrNoAuth is the reply to a client that has not logged in, or whose user was deleted.
 var ErrNoAuth = errors.New("NOAUTH Authentication required.")
@@ -84,8 +85,8 @@ func (us *Users) Set(name string, rules []Rule) (*Users, error) {
 		return nil, errors.New("ERR Usernames can't contain spaces or null characters")
 	case len(name) > maxRuleBytes:
 		return nil, fmt.Errorf("ERR a username may have at most %d bytes", maxRuleBytes)
-	case us.byName[name] == nil && len(us.byName) >= maxUsers:
-		return nil, fmt.Errorf("ERR a cluster may have at most %d users", maxUsers)
+	case us.byName[name] == nil && len(us.byName) >= MaxUsers:
+		return nil, fmt.Errorf("ERR a cluster may have at most %d users", MaxUsers)
 	}
 	u := newUser(us.lastID+1, strings.Clone(name))
 	if old := us.byName[name]; old != nil {

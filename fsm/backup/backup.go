@@ -144,16 +144,27 @@ func (l *Loader) Finish() error {
 	return l.Held.CheckLoaded()
 }
 
+// readSize is how much of a backup is checked at a time.
+const readSize = 256 << 10
+
+// check is Load, but keeps only what is needed to check the slices that follow.
+func (l *Loader) check(slice []byte) error {
+	if err := l.Load(string(slice), versions.LatestFormat); err != nil {
+		return err
+	}
+	l.Keys = l.Keys.Outline()
+	l.Held.Outline()
+	return nil
+}
+
 // Verify reads a whole backup as a restore would, but does not keep the data in memory.
 func Verify(from io.Reader) (Info, error) {
-	l, buf := newLoader(), make([]byte, 256<<10)
+	l, buf := newLoader(), make([]byte, readSize)
 	for {
 		n, readErr := from.Read(buf)
-		if err := l.Load(string(buf[:n]), versions.LatestFormat); err != nil {
+		if err := l.check(buf[:n]); err != nil {
 			return l.Info, err
 		}
-		l.Keys = l.Keys.Outline()
-		l.Held.Outline()
 		if errors.Is(readErr, io.EOF) {
 			return l.Info, l.Finish()
 		}

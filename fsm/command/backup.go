@@ -19,7 +19,7 @@ var backupCommands = []Spec{
 	},
 	{
 		Name: "backup|open", Arity: -2, Flags: Admin | NoScript, everyKey: acl.Read, Group: GroupServer,
-		Syntax: "[RDB release]", Summary: "Freezes a copy of the data, for this connection to read as a backup, or as an RDB file for a release such as redis-7.2.",
+		Syntax: "[USERS | RDB release]", Summary: "Freezes a copy of the data, for this connection to read as a backup, or as an RDB file for a release such as redis-7.2. USERS adds the users, and needs the right to ACL LIST.",
 	},
 	{
 		Name: "backup|read", Arity: 2, Flags: Admin | NoScript, everyKey: acl.Read, Group: GroupServer,

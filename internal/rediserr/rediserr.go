@@ -39,6 +39,7 @@ const (
 	NoGroup        // the stream has no such consumer group
 	ExecAbort      // the transaction was discarded, because one of its commands was refused
 	WrongArity     // the command has too few or too many arguments
+	Syntax         // the command has an option that the server does not know
 	NoDatabase     // the server has no database of that number
 	Redirected     // another node of the Redis Cluster has the key's slot
 	OutOfMemory    // the command was refused, because the data is at maxmemory
@@ -92,6 +93,8 @@ func KindOf(err error) Kind {
 		return Unavailable
 	case strings.HasPrefix(text, "wrong number of arguments"):
 		return WrongArity
+	case text == "syntax error":
+		return Syntax
 	case strings.HasPrefix(text, "DB index is out of range"), strings.HasPrefix(text, "SELECT is not allowed"):
 		return NoDatabase
 	case strings.HasPrefix(text, "no such key"):

@@ -19,7 +19,8 @@ func TestOnlyAReplyIsClassifiedByItsText(t *testing.T) {
 		nil:                                  None,
 		io.EOF:                               NoReply,
 		fmt.Errorf("UNCERTAIN: %w", io.EOF):  NoReply,
-		errorReply("ERR syntax error"):       Other,
+		errorReply("ERR syntax error"):       Syntax,
+		errorReply("ERR invalid cursor"):     Other,
 		errorReply("UNCERTAIN it timed out"): Uncertain,
 		fmt.Errorf("committing: %w", errorReply("NOTEMPTY it has keys")): NotEmpty,
 	} {

@@ -41,12 +41,30 @@ type Contents struct {
 // Inspect reads all of a stopped node's directory, as a start would. It applies no entry,
 // and writes nothing.
 func Inspect(dir string) (Contents, error) {
+	return read(dir, fsm.New(), func(*raft.Log, *Contents) error { return nil })
+}
+
+// read is Inspect. It loads the snapshot into machine, and passes each later entry to visit, with
+// the contents up to that entry.
+func read(dir string, machine *fsm.Machine, visit func(*raft.Log, *Contents) error) (Contents, error) {
 	var c Contents
 	var record persistence.ApplyRecord
+	var conflicts bool
 	identity, err := persistence.Inspect(dir, persistence.Inspector{
 		Record:   func(r persistence.ApplyRecord) { record, c.Applied = r, r.Applied },
-		Snapshot: c.readSnapshot,
-		Entry:    func(log *raft.Log) error { return c.readEntry(log, record) },
+		Snapshot: func(meta *raft.SnapshotMeta, state io.Reader) error { return c.readSnapshot(machine, meta, state) },
+		Entry: func(log *raft.Log) error {
+			// A crash just after a snapshot has come from the leader can leave a log that conflicts with it.
+			// A start drops that log.
+			conflicts = conflicts || log.Index == c.Snapshot && log.Term != c.Term
+			if log.Index <= c.Snapshot || conflicts {
+				return nil
+			}
+			if err := c.readEntry(log, record); err != nil {
+				return err
+			}
+			return visit(log, &c)
+		},
 	})
 	if errors.Is(err, fsm.ErrNewerRelease) {
 		return c, fmt.Errorf("data directory %s was %w", dir, fsm.ErrNewerRelease)
@@ -55,8 +73,7 @@ func Inspect(dir string) (Contents, error) {
 	return c, err
 }
 
-func (c *Contents) readSnapshot(meta *raft.SnapshotMeta, contents io.Reader) error {
-	machine := fsm.New()
+func (c *Contents) readSnapshot(machine *fsm.Machine, meta *raft.SnapshotMeta, contents io.Reader) error {
 	err := machine.Restore(contents)
 	c.Snapshot, c.Index, c.Term = meta.Index, meta.Index, meta.Term
 	c.Applied = max(c.Applied, meta.Index)
@@ -66,9 +83,6 @@ func (c *Contents) readSnapshot(meta *raft.SnapshotMeta, contents io.Reader) err
 }
 
 func (c *Contents) readEntry(log *raft.Log, record persistence.ApplyRecord) error {
-	if log.Index <= c.Snapshot {
-		return nil
-	}
 	c.Index, c.Term = log.Index, log.Term
 	if log.Type == raft.LogConfiguration {
 		c.setMembers(raft.DecodeConfiguration(log.Data))
