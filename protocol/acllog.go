@@ -18,14 +18,15 @@ const (
 	// groupingTime is how soon a denial must follow an equal one to be counted in the same entry.
 	groupingTime = time.Minute
 
-	byLogin acl.Reason = "auth"
+	byLogin       acl.Reason = "auth"
+	byCertificate acl.Reason = "tls-cert"
 )
 
 // denialReasons lists every reason for a denial, with the name under which INFO counts it.
 var denialReasons = []struct {
 	reason acl.Reason
 	field  string
-}{{byLogin, "auth"}, {acl.ByCommand, "cmd"}, {acl.ByKey, "key"}, {acl.ByChannel, "channel"}}
+}{{byLogin, "auth"}, {acl.ByCommand, "cmd"}, {acl.ByKey, "key"}, {acl.ByChannel, "channel"}, {byCertificate, "tls_cert"}}
 
 // An aclLog keeps the latest denials of this node's clients. It is safe for concurrent use.
 type aclLog struct {

@@ -28,8 +28,8 @@ func (a *authorizer) authorize(call command.Call) error {
 	if spec.Is(command.NoAuth) {
 		return nil
 	}
-	if a.login.unverified != nil {
-		if err := a.verifyLogin(call); err != nil {
+	if a.login.unverified != nil || a.login.pending != "" {
+		if err := a.settleLogin(call); err != nil {
 			return err
 		}
 	}
@@ -71,6 +71,20 @@ func (a *authorizer) reauthorize(call command.Call) error {
 	return a.authorize(call)
 }
 
+// settleLogin is for a login that the node has accepted, or left pending, while it could not catch up.
+func (a *authorizer) settleLogin(call command.Call) (err error) {
+	if a.login.pending != "" {
+		err = a.awaitCertificate(needsLeader(call, a.login.session.Stale))
+	} else {
+		err = a.verifyLogin(call)
+	}
+	// As after any WATCH that fails, the next EXEC must not assume that the keys were watched.
+	if err != nil && call.Spec.Is(command.BeginsWatch) && !a.transaction.isOpen() {
+		a.transaction.watches.incomplete = true
+	}
+	return err
+}
+
 // verifyLogin checks an unverified login again, and logs the connection out if that fails. The login
 // is verified once the node has caught up, which it must do before a call that needs a leader.
 func (a *authorizer) verifyLogin(call command.Call) error {
@@ -78,10 +92,6 @@ func (a *authorizer) verifyLogin(call command.Call) error {
 	if !needsLeader(call, a.login.session.Stale) {
 		upToDate = a.users.catchUp()
 	} else if err := a.syncOnce(); err != nil {
-		// As after any WATCH that fails, the next EXEC must not assume that the keys were watched.
-		if call.Spec.Is(command.BeginsWatch) && !a.transaction.isOpen() {
-			a.transaction.watches.incomplete = true
-		}
 		return err
 	}
 	switch {

@@ -42,7 +42,7 @@ type profile struct {
 
 	user       acl.ID
 	userName   string
-	unverified *acl.Hash // as in login
+	unverified *credential // as in login
 
 	db                         int
 	resp3, monitoring          bool

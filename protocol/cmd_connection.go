@@ -87,6 +87,8 @@ func (c *conn) hello(call command.Call) reply.Value {
 		if err := c.login.logIn(r.credentials[0], r.credentials[1]); err != nil {
 			return reply.Err(err)
 		}
+	} else if err := c.authorizer.awaitCertificate(false); err != nil {
+		return reply.Err(err)
 	} else if c.login.isRequired() {
 		return reply.Err(errHelloNoAuth)
 	}

@@ -34,6 +34,8 @@ type Config struct {
 	ReplicaTimeout time.Duration
 	// Password, if not nil, is a password of the default user on this node. Clients must then log in.
 	Password *acl.Hash
+	// LoginByCommonName logs a client in as the user that the CN of its verified certificate names.
+	LoginByCommonName bool
 	// SlowlogThreshold is the wait from which a command counts as slow.
 	SlowlogThreshold time.Duration
 	// OnRoundTrip, if not nil, is told how long each round trip through the cluster took. It must not wait.
@@ -64,6 +66,8 @@ type Config struct {
 	Logger   *slog.Logger
 	// LogLevel is the level of Logger, which CONFIG SET can change.
 	LogLevel *slog.LevelVar
+	// Audit, if not nil, gets a line at level Info for each command that the audit log lists. It must not wait.
+	Audit *slog.Logger
 }
 
 // The highest values of [Config.MaxClients] and [Config.ClientTimeout].
@@ -105,6 +109,7 @@ func (cfg Config) withDefaults() Config {
 	cfg.SlowlogThreshold = cmp.Or(cfg.SlowlogThreshold, defaultSlowlogThreshold)
 	cfg.MasterName = cmp.Or(cfg.MasterName, defaultMasterName)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	cfg.Audit = cmp.Or(cfg.Audit, slog.New(slog.DiscardHandler))
 	cfg.LogLevel = cmp.Or(cfg.LogLevel, new(slog.LevelVar))
 	return cfg
 }

@@ -23,6 +23,7 @@ type conn struct {
 	settings      settings
 	replyMode     replyMode
 	recorder      recorder
+	auditor       auditor
 	session       nodeSession
 	subscriptions subscriptions
 	cache         clientCache
@@ -51,12 +52,13 @@ func newConn(s *Server, netConn net.Conn, id int64) *conn {
 	client.inbox = inbox{id: id, table: s.invalidator.table, socket: socket, out: out, subscriptions: &c.subscriptions}
 	c.replyMode = replyMode{out: out}
 	c.recorder = recorder{stats: s.stats, socket: socket, settings: &c.settings}
+	c.auditor = auditor{log: s.audit, node: s.node, session: &c.session, socket: socket, settings: &c.settings, login: &c.login}
 	c.session = nodeSession{ctx: s.ctx, node: s.node, broker: s.broker}
 	c.session.NoTouch, c.session.Uncounted = s.cfg.Observer, s.cfg.Observer
 	c.subscriptions = subscriptions{broker: s.broker, users: s.users, client: client, out: out}
 	c.cache = clientCache{invalidator: s.invalidator, clients: s.clients, inbox: &client.inbox, session: &c.session}
 	c.monitor = monitor{feed: s.monitors, users: s.users, client: client, out: out}
-	c.pipeline = pipeline{session: &c.session, broker: s.broker, cache: &c.cache, recorder: &c.recorder, socket: socket, out: out}
+	c.pipeline = pipeline{session: &c.session, broker: s.broker, cache: &c.cache, recorder: &c.recorder, auditor: &c.auditor, socket: socket, out: out}
 	c.transaction = transaction{limits: s.cfg.Limits, pipeline: &c.pipeline, out: out, watches: watches{session: &c.session}}
 	c.login = login{users: s.users, failures: &described(c).users.denials, client: client, session: &c.session, profile: c}
 	c.authorizer = authorizer{
@@ -76,9 +78,16 @@ func newConn(s *Server, netConn net.Conn, id int64) *conn {
 	return c
 }
 
-// start sets up TLS, and then serves the connection.
+// start sets up TLS, logs the client in by its certificate, and then serves the connection.
 func (c *conn) start() {
 	err := c.client.socket.Handshake(c.server.ctx)
+	if err == nil && c.server.cfg.LoginByCommonName {
+		c.out.Lock()
+		if !c.out.Ended() { // as it is past MaxClients
+			c.login.present(c.client.socket.Certificate())
+		}
+		c.out.Unlock()
+	}
 	if err != nil {
 		c.server.cfg.Logger.Debug("a client's TLS handshake failed", "client", c.client.socket.RemoteAddr(), "error", err)
 		c.out.Lock()
@@ -141,6 +150,7 @@ func (c *conn) serveChunk() (idle bool) {
 	}
 
 	for chunk != "" && !c.out.Ended() {
+		c.login.retryCertificate()
 		commands, rest, err := c.in.Parse(chunk, c.login.isRequired(), c.transaction.memory())
 		c.run(commands)
 		clear(commands)
@@ -196,6 +206,7 @@ func (c *conn) close() {
 	}
 	c.monitor.close()
 	c.backup.close()
+	c.auditor.close()
 	c.transaction.queue = nil
 	c.in.Release()
 	c.countRegistered()

@@ -77,6 +77,7 @@ func (c *conn) check(args []string) (command.Call, error) {
 		c.server.stats.usage.reject(call.Spec)
 		return call, err
 	}
+	c.auditor.expect(call)
 	c.server.monitors.show(call, c.session.db, c.client.socket)
 	return call, nil
 }
@@ -144,7 +145,7 @@ func (c *conn) runAlone(call command.Call) {
 		c.blockOnReplicas(call)
 	default:
 		began := time.Now()
-		value := handlers[call.Spec.Name](c, call)
+		value := runHandler(c, call, "")
 		c.recorder.record([]command.Call{call}, []reply.Value{value}, time.Since(began))
 		c.countRegistered()
 		c.out.Answer(value)

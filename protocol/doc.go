@@ -34,6 +34,7 @@
 //	pipeline       the calls that wait for the next flush, and the replies held behind them
 //	transaction    the calls since MULTI, and the watches
 //	login          who the connection is; the authorizer decides what it may do
+//	auditor        enters its operator's commands in the audit log
 //	subscriptions  its channels and patterns
 //	clientCache    its part in client-side caching; the inbox sends the invalidations
 //	monitor        its end of MONITOR
@@ -49,7 +50,8 @@
 // console reads (observer.go).
 //
 // To add a command, give it a row in the table of package command, and list its method in the
-// family that it belongs to, such as clientCommands in cmd_client.go.
+// family that it belongs to, such as clientCommands in cmd_client.go. If it is for operators, decide
+// whether it belongs in auditedCommands.
 //
 // # Goroutines
 //
@@ -72,7 +74,7 @@
 // state under a lock of its own. The order of the locks is: Output, registry, memory pool, client.
 //
 // The goroutine that applies the log takes neither of the first two, and does no I/O here. It only
-// queues messages, invalidations and effects, and drops a client that has too many waiting.
+// queues messages, invalidations, effects and audit lines, and drops a client that has too many waiting.
 //
 // # Memory
 //

@@ -76,6 +76,7 @@ func (c *conn) execAtomic(calls []command.Call) reply.Value {
 	exec, began := command.Transaction(calls), time.Now()
 	outcome := c.transaction.watches.exec(exec)
 	c.recorder.record([]command.Call{exec}, []reply.Value{outcome}, time.Since(began))
+	c.auditor.recordTransaction(calls, outcome)
 	if aboutUsers {
 		c.authorizer.endUserChange(outcome.Kind == reply.KindArray)
 	}
@@ -116,7 +117,7 @@ func (c *conn) runQueued(call command.Call) reply.Value {
 	if err := c.authorizer.authorize(call); err != nil {
 		return reply.Err(err)
 	}
-	value := handlers[call.Spec.Name](c, call)
+	value := runHandler(c, call, withinTransaction)
 	c.server.stats.usage.count(call.Spec, value)
 	c.countRegistered()
 	return value

@@ -24,9 +24,11 @@ type login struct {
 	profile  profileSource
 
 	name string
-	// unverified is the password of a login that only a copy of the users that may be out of date
+	// unverified is the credential of a login that only a copy of the users that may be out of date
 	// has accepted. It is nil for any other login.
-	unverified *acl.Hash
+	unverified *credential
+	// pending is the user that the client's certificate names, while the node cannot tell whether there is one.
+	pending string
 }
 
 // user returns the user whose permissions the connection has, or nil if it has none.
@@ -44,8 +46,8 @@ func (l *login) isRequired() bool {
 	return required
 }
 
-func (l *login) set(id acl.ID, name string, unverified *acl.Hash) {
-	l.session.User, l.name, l.unverified = id, name, unverified
+func (l *login) set(id acl.ID, name string, unverified *credential) {
+	l.session.User, l.name, l.unverified, l.pending = id, name, unverified, ""
 	l.isRequired()
 }
 
@@ -70,7 +72,7 @@ func (l *login) logIn(name, password string) error {
 	if upToDate {
 		l.set(u.ID, u.Name, nil)
 	} else {
-		l.set(u.ID, u.Name, &hash)
+		l.set(u.ID, u.Name, &credential{password: hash})
 	}
 	l.profile.publish(l.client.lastCommand())
 	return nil
@@ -78,7 +80,7 @@ func (l *login) logIn(name, password string) error {
 
 // stillHolds reports whether the node's copy of the users still accepts an unverified login.
 func (l *login) stillHolds() bool {
-	u := l.users.authenticate(l.name, *l.unverified)
+	u := l.users.accept(l.name, *l.unverified)
 	return u != nil && u.ID == l.session.User
 }
 
@@ -102,7 +104,7 @@ func (l *login) auth(call command.Call) reply.Value {
 // logInAsDefault serves AUTH with only a password. As in Redis, that form fails if the default user
 // needs none. The login comes before the check, because it brings the users up to date.
 func (l *login) logInAsDefault(password string) error {
-	id, name, unverified := l.session.User, l.name, l.unverified
+	id, name, unverified, pending := l.session.User, l.name, l.unverified, l.pending
 	if err := l.logIn(acl.DefaultName, password); err != nil {
 		return err
 	}
@@ -110,6 +112,7 @@ func (l *login) logInAsDefault(password string) error {
 		return nil
 	}
 	l.set(id, name, unverified)
+	l.pending = pending
 	l.profile.publish(l.client.lastCommand())
 	return errNoPassword
 }

@@ -41,6 +41,8 @@ func (s *Server) parameters() map[string]parameter {
 		"cluster-enabled":      fixedSwitch(false),
 		"enable-debug-command": fixedSwitch(cfg.EnableDebug),
 
+		"tls-auth-clients-user": certificateUserParameter(cfg.LoginByCommonName),
+
 		// OBJECT ENCODING says listpack up to these sizes.
 		"hash-max-listpack-entries": fixedText("512"),
 		"set-max-listpack-entries":  fixedText("128"),

@@ -15,6 +15,7 @@ type pipeline struct {
 	broker   *broker
 	cache    *clientCache
 	recorder *recorder
+	auditor  *auditor
 	socket   *clientio.Socket
 	out      *clientio.Output
 
@@ -87,6 +88,7 @@ func (p *pipeline) roundTrip(pending *pendingCalls, done int) int {
 	calls, began := slices.Clip(pending.calls[done:]), time.Now()
 	replies := p.session.do(p.session.ctx, calls)
 	p.recorder.recordRoundTrip(calls[:len(replies)], replies, time.Since(began))
+	p.auditor.record(calls, replies)
 
 	p.out.BeginReplies(replies)
 	for i, value := range replies {

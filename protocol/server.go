@@ -44,6 +44,7 @@ type Node interface {
 	adminNode
 	scriptNode
 	pausableNode
+	auditedNode
 }
 
 // A Server answers Redis clients on behalf of one node. It accepts connections, and owns what
@@ -59,6 +60,7 @@ type Server struct {
 	invalidator *invalidator
 	monitors    *monitorFeed
 	stats       *stats
+	audit       *auditLog
 	sampler     *sampler
 	pauser      *pauser
 	sentinel    *sentinel
@@ -101,6 +103,7 @@ func NewServer(cfg Config, node Node) *Server {
 		backups:  make(backupSlots, maxBackups),
 	}
 	s.replicas = newReplicaSet(s)
+	s.audit = newAuditLog(s)
 	s.sampler = newSampler(s.clients, &s.stats.peakMemory)
 	return s
 }

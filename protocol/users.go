@@ -55,6 +55,24 @@ func (us *users) authenticate(name string, password acl.Hash) *acl.User {
 	return u
 }
 
+// A credential is how a client has logged in: by a verified certificate that names its user, or by a password.
+type credential struct {
+	certified bool
+	password  acl.Hash
+}
+
+// accept is authenticate for either kind of credential.
+func (us *users) accept(name string, c credential) *acl.User {
+	if !c.certified {
+		return us.authenticate(name, c.password)
+	}
+	u := us.current().Named(name)
+	if u == nil || !u.IsOn() {
+		return nil
+	}
+	return u
+}
+
 // acting returns the user whose permissions a session with that ID has, or nil if it has none.
 func (us *users) acting(id acl.ID) *acl.User {
 	if id == acl.Anonymous && us.password != nil {
@@ -66,7 +84,7 @@ func (us *users) acting(id acl.ID) *acl.User {
 // of returns the user whose permissions a client has, or nil. It goes by the client's profile.
 func (us *users) of(c *client) *acl.User {
 	p, _ := c.inspect()
-	if p.unverified != nil && us.authenticate(p.userName, *p.unverified) == nil {
+	if p.unverified != nil && us.accept(p.userName, *p.unverified) == nil {
 		return nil
 	}
 	return us.acting(p.user)

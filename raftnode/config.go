@@ -64,6 +64,8 @@ type Config struct {
 	OnSync func(took time.Duration)
 
 	Logger *slog.Logger
+	// Audit, unless it is nil, takes the place of Logger for the changes of membership.
+	Audit *slog.Logger
 	// Fatal is called when the node cannot go on, as when its disk fails. It must
 	// not return.
 	Fatal func(error)

@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tenuredb/tenure/fsm"
@@ -101,7 +102,8 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 
 	p.bootstrapper = &membership.Bootstrapper{Greeter: p.greeter, Network: p.network, RestartRaft: p.raft.Restart, Log: log}
 	p.foreign = &membership.ForeignFinder{Greeter: p.greeter, Network: p.network, PeerTimeout: cfg.peerTimeout()}
-	changer := &membership.Changer{Greeter: p.greeter, Configurer: p.raft, Network: p.network, Cluster: p.tracker.Cluster, Log: log}
+	audit := cmp.Or(cfg.Audit, log).With("audit", "member")
+	changer := &membership.Changer{Greeter: p.greeter, Configurer: p.raft, Network: p.network, Cluster: p.tracker.Cluster, Log: audit}
 
 	p.leader = leader.New(leader.Env{
 		Raft: p.raft, Disk: p.disk, Machine: p.machine, Applied: p.applied, Clock: p.clock, Cluster: p.tracker.Cluster,

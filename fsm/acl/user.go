@@ -39,6 +39,9 @@ func (u *User) clone() *User {
 	return &c
 }
 
+// IsOn reports whether the user may log in.
+func (u *User) IsOn() bool { return u.on }
+
 // IsOpen reports whether anyone may be this user, with any password or none.
 func (u *User) IsOpen() bool { return u.on && u.noPass }
 

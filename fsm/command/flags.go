@@ -64,6 +64,9 @@ const (
 	Subscribes      // all its arguments are channels to listen to
 	PatternChannels // they are glob patterns
 	ShardChannels   // they are those of SPUBLISH
+
+	// ReplacesDatabase is for the commands of the audit log that a script or a guard may run; see [events.Flush].
+	ReplacesDatabase
 )
 
 // inherited are the flags that a subcommand takes from its parent.

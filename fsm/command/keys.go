@@ -67,17 +67,17 @@ var keyCommands = []Spec{
 		Summary:    "Counts the live keys of the selected database.",
 	},
 	{
-		Name: "flushdb", Arity: -1, Flags: Write, Group: GroupServer, cost: byFlushing, run: flush((*Tx).FlushSelected),
+		Name: "flushdb", Arity: -1, Flags: Write | ReplacesDatabase, Group: GroupServer, cost: byFlushing, run: flush((*Tx).FlushSelected),
 		Categories: []string{"keyspace", "dangerous"},
 		Syntax:     "[ASYNC | SYNC]", Summary: "Empties the selected database.",
 	},
 	{
-		Name: "flushall", Arity: -1, Flags: Write, Group: GroupServer, cost: byFlushing, run: flush((*Tx).flushAll),
+		Name: "flushall", Arity: -1, Flags: Write | ReplacesDatabase, Group: GroupServer, cost: byFlushing, run: flush((*Tx).flushAll),
 		Categories: []string{"keyspace", "dangerous"},
 		Syntax:     "[ASYNC | SYNC]", Summary: "Empties every database.",
 	},
 	{
-		Name: "swapdb", Arity: 3, Flags: Write | Fast, Group: GroupServer, cost: byFlushing, run: swapdb,
+		Name: "swapdb", Arity: 3, Flags: Write | Fast | ReplacesDatabase, Group: GroupServer, cost: byFlushing, run: swapdb,
 		Categories: []string{"keyspace", "dangerous"},
 		Syntax:     "index1 index2", Summary: "Exchanges the contents of two databases.",
 	},

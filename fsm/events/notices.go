@@ -24,6 +24,7 @@ type Notices struct {
 	Swapped bool
 	// Restore is set if a backup replaced all keys.
 	Restore *Restore
+	Flushes Flushes
 	// Changes are for client-side caching. They are listed only on request.
 	Changes Changes
 	// Effects are for replicas: one stream for each reader for which they are recorded.

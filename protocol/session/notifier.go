@@ -36,6 +36,12 @@ type Replicas interface {
 	SnapshotLoaded(index uint64)
 }
 
+// An Auditor logs what a node's clients have done.
+type Auditor interface {
+	// Flushed passes on the flushes of one entry. It is called from the goroutine that applies the log, and must not wait.
+	Flushed(flushes events.Flushes)
+}
+
 // A Notifier passes the effects of each log entry on to the clients of this node that care.
 type Notifier struct {
 	node   *raftnode.Node
@@ -44,6 +50,7 @@ type Notifier struct {
 	subscribers atomic.Pointer[Subscribers]
 	tracker     atomic.Pointer[Tracker] // nil unless a client caches
 	replicas    atomic.Pointer[Replicas]
+	auditor     atomic.Pointer[Auditor]
 
 	users        atomic.Pointer[acl.Users] // read for every command, and so without a lock
 	usersChanged notify.Value[struct{}]
@@ -60,6 +67,9 @@ func (n *Notifier) SetSubscribers(s Subscribers) { n.subscribers.Store(&s) }
 
 // SetReplicas names who hears of the effects that the node records.
 func (n *Notifier) SetReplicas(r Replicas) { n.replicas.Store(&r) }
+
+// SetAuditor names who hears of the flushes by this node's clients.
+func (n *Notifier) SetAuditor(a Auditor) { n.auditor.Store(&a) }
 
 // SetTracker names who hears of changed keys. With nil, the state machine is spared listing them. A read that
 // begins afterwards sees every change of which the tracker does not hear. Calls must not overlap.
@@ -104,6 +114,9 @@ func (n *Notifier) Applied(index uint64, notices events.Notices) {
 	}
 	if r := n.replicas.Load(); r != nil && len(notices.Effects) > 0 {
 		(*r).Replicate(index, notices.Effects)
+	}
+	if a := n.auditor.Load(); a != nil && len(notices.Flushes.Listed) > 0 {
+		(*a).Flushed(notices.Flushes)
 	}
 }
 

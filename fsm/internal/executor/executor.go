@@ -110,6 +110,9 @@ func (x *Executor) runChecked(call command.Call, seed uint64) reply.Value {
 	if call.Spec.Is(command.Write) && x.Changes() > changes || call.Spec.Is(command.PubSub) {
 		x.tally.effects++
 	}
+	if call.Spec.Is(command.ReplacesDatabase) && !value.IsError() {
+		x.auditFlush(call)
+	}
 	x.EnforcePolicies()
 	if logged {
 		x.renew(call) // the keys that it has left as they were

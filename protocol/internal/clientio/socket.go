@@ -77,7 +77,7 @@ func (s *Socket) Stalled() time.Duration {
 
 // Handshake sets up TLS, if the listener is one of TLS. It closes the socket if that fails.
 func (s *Socket) Handshake(ctx context.Context) error {
-	secure, ok := s.conn.(*tls.Conn)
+	secure, ok := s.conn.(interface{ HandshakeContext(context.Context) error })
 	if !ok {
 		return nil
 	}
