@@ -52,8 +52,8 @@ func (c suggestCmd) Run(parsed *kong.Context) error {
 	return err
 }
 
-// ignoreSettingsToComplete unsets every TENURE_ variable if args ask for completion. kong reads the variables of
-// all subcommands, so a wrong one would otherwise break the Tab key, and print an error in each new shell.
+// ignoreSettingsToComplete unsets every TENURE_ variable if args ask for completion. Completion needs none, and
+// a misspelt one would otherwise print a warning in each new shell.
 func ignoreSettingsToComplete(args []string) {
 	if args[0] != "completion" && args[0] != "__suggest" {
 		return
