@@ -1,0 +1,71 @@
+// Policies, feeds and consumer groups, for the views Lifetimes and Keys.
+
+import { h } from "../lib/dom.js";
+import { bytes, count, duration, plural } from "../lib/format.js";
+import { empty, note } from "../ui/panel.js";
+import { none, table } from "../ui/table.js";
+import { clipped, idOf, keyLink, prefixLink } from "../ui/text.js";
+
+export function policyTable({ policies }, fold) {
+  if (!policies) {
+    return empty("No policies.", "A policy gives deadlines to all keys with a prefix:", "EXPIRY POLICY SET cache: DEFAULT 300000");
+  }
+  return fold.render(policies, (rows) => table("Policies", [
+    { title: "Prefix", class: "third", cell: (policy) => prefixLink(policy, "every key") },
+    { title: "Rules", class: "grow", cell: (policy) => rules(policy) ?? h("span.faint", null, "None, so it exempts these keys") },
+  ], rows, { key: (policy) => idOf(policy.prefix) }));
+}
+
+/** A policy's options, by their names in EXPIRY POLICY SET, or null if it has none. */
+export function rules(policy) {
+  const time = (ms) => ms && duration(Number(ms));
+  const options = [
+    ["IDLE", time(policy.idle_ms)],
+    ["LIFETIME", time(policy.lifetime_ms)],
+    ["DEFAULT", time(policy.default_ms)],
+    ["MAX", time(policy.max_ms)],
+    ["FEED", policy.feed && keyLink(policy.feed)],
+    ["WITHVALUES", policy.withvalues],
+    ["MAXLEN", policy.maxlen && count(Number(policy.maxlen))],
+    ["NOEVICT", policy.noevict],
+  ].filter(([, value]) => value);
+
+  if (options.length === 0) return null;
+  return h("span.rules", null, options.map(([name, value]) => h("span.rule", null, h("span", null, name), " ", value !== true && value, " ")));
+}
+
+export function feedTable({ feeds, held }) {
+  const waiting = held > 0 &&
+    note("warning", `${plural(held, "expiry is", "expiries are")} held back, because a feed of the cluster is full. Its workers must delete what they have handled.`);
+  if (!feeds) {
+    return [waiting, empty("No feeds.", "A feed records each expiry in a stream, for workers to read:", "EXPIRY POLICY SET cart: FEED abandoned WITHVALUES")];
+  }
+
+  const rows = feeds.flatMap((feed) => (feed.groups ?? [null]).map((group, i) => ({ feed, group, first: i === 0 })));
+  const size = (feed) => `${plural(feed.length, "entry", "entries")}, ${bytes(feed.bytes)}`;
+  const feedCell = ({ feed, first }) =>
+    first ? [keyLink(feed.name), h("span.detail", null, size(feed))] : h("span.repeated", null, clipped(feed.name));
+  const ofGroup = (column) => ({ ...column, cell: ({ group }) => (group ? column.cell(group) : none()) });
+  const more = feeds.reduce((sum, feed) => sum + (feed.more_groups ?? 0), 0);
+
+  return [
+    waiting,
+    table("Feeds", [
+      { title: "Feed", class: "half", cell: feedCell },
+      { title: "Group", class: "half", cell: ({ group }) => (group ? clipped(group.name) : h("span.aside", null, "no group")) },
+      ...BACKLOG.map(ofGroup),
+    ], rows, { key: ({ feed, group }) => `${idOf(feed.name)}\n${group?.name.text}`, class: "feeds" }),
+    more > 0 && h("p.panel-foot", null, `${plural(more, "more group is", "more groups are")} not shown.`),
+  ];
+}
+
+const BACKLOG = [
+  { title: "Consumers", class: "num", cell: (group) => count(group.consumers) },
+  { title: "Unread", class: "num", cell: (group) => (group.lag === undefined ? h("span.faint", null, "unknown") : count(Number(group.lag))) },
+  { title: "Pending", class: "num", cell: (group) => count(group.pending) },
+];
+
+export function groupTable(groups) {
+  const name = { title: "Group", class: "grow", cell: (group) => clipped(group.name) };
+  return table("Consumer groups", [name, ...BACKLOG], groups, { key: (group) => group.name.text });
+}
