@@ -8,7 +8,7 @@ import { idOf } from "../ui/text.js";
 
 /** A round of calls ends when it has found this many rows, or has made this many calls. */
 const ROUND_ROWS = 50;
-const ROUND_CALLS = 10;
+const ROUND_CALLS = 5;
 /** Past this many rows, the earliest are let go. */
 const MAX_ROWS = 500;
 const REPEAT_MS_PER_CALL = 2000;
@@ -61,7 +61,7 @@ export class Search {
     if (!round.quiet || !round.running) this.#publish(round, page);
   }
 
-  #publish({ earlier, found, dropped }, page) {
+  #publish({ earlier, found, dropped, quiet }, page) {
     const { nameOf } = this.#options;
     // A scan may return a key twice.
     const rows = [
@@ -73,7 +73,7 @@ export class Search {
       dropped: dropped + Math.max(0, rows.length - MAX_ROWS),
       progress: page.progress,
       complete: !page.cursor,
-      denied: page.denied,
+      denied: page.denied ?? (quiet ? undefined : this.data?.denied),
     };
   }
 

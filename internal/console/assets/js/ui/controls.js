@@ -66,7 +66,7 @@ export function surveyBar(survey) {
     !data.complete && h("progress", { "aria-label": "Keys scanned", max: Math.max(1, data.total), value: data.scanned }),
     button(label, action, { key: "main" }),
     !running && !data.complete && button("Survey again", () => survey.again()),
-    data.denied?.map(({ message }) => denied(message)),
+    data.denied?.filter(({ part }) => part === "keys" || part === "bytes").map(({ message }) => denied(message)),
   );
 }
 

@@ -5,29 +5,33 @@ import { timeOfDay } from "../lib/format.js";
 import { icon } from "./icons.js";
 
 /**
- * A section with a heading. `about` is a few words beside the heading, and `marks` are badges.
+ * A section with a heading. `about` is a few words beside it.
  *
  * source is what the panel shows: a Poll, or anything else with its data, error and at. content describes source.data,
- * once there is some. parts names what the panel needs of the result: if one is denied, the panel says so instead.
+ * once there is some.
+ *
+ * needs and wants name parts of the result that the user may lack the right to see. The panel says so in place of its
+ * content for those that it needs, and below it for those that it wants.
  */
-export function panel({ title, about, marks, source, parts = [], class: classes }, content) {
+export function panel({ title, about, source, needs, wants, class: classes }, content) {
   const id = `panel-${title.toLowerCase().replaceAll(" ", "-")}`;
   return h("section.panel", { key: id, "aria-labelledby": id, class: [classes, isStale(source) && "stale"].filter(Boolean).join(" ") },
-    h("div.panel-head", null, h("h2", { id }, title), marks, staleMark(source), about && h("p", null, about)),
-    body(source, parts, content),
+    h("div.panel-head", null, h("h2", { id }, title), staleMark(source), about && h("p", null, about)),
+    body(source, { needs, wants }, content),
   );
 }
 
 /** The inside of a panel. */
-export function body({ data, error }, parts, content) {
+export function body({ data, error }, { needs = [], wants = [] }, content) {
   if (!data) return error ? failure(error) : loading();
-  const denials = denialsOf(data, parts);
-  if (denials.length > 0) return denials.map(({ message }) => denied(message));
+  const denials = (parts) => (data.denied ?? []).filter(({ part }) => parts.includes(part)).map(({ message }) => denied(message));
+  if (lacks(data, ...needs)) return denials(needs);
   // The banner already says so if the node is unreachable.
-  return [error?.status > 0 && failure(error), content(data)];
+  return [error?.status > 0 && failure(error), content(data), denials(wants)];
 }
 
-export const denialsOf = (data, parts) => (data?.denied ?? []).filter(({ part }) => parts.includes(part));
+/** Whether the user lacks the right to any of these parts of a result. */
+export const lacks = (data, ...parts) => (data?.denied ?? []).some(({ part }) => parts.includes(part));
 
 const isStale = (source) => Boolean(source.data && source.error);
 

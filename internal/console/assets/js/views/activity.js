@@ -33,12 +33,12 @@ export class ActivityView {
     return [
       surveyBar(source),
       h("div.pair", null,
-        panel({ title: "Biggest keys", about: among, source, parts: ["biggest", "bytes"] }, ({ biggest }) =>
+        panel({ title: "Biggest keys", about: among, source, needs: ["bytes"] }, ({ biggest }) =>
           biggest ? folds.biggest.render(biggest, ranking("Biggest keys", "Memory", "bytes", bytes)) : noKeys()),
-        panel({ title: "Hottest keys", about: source.data?.lfu && (among || "By LFU counter, from 0 to 255"), source, parts: ["hottest"] }, ({ hottest, lfu }) =>
-          hottest ? folds.hottest.render(hottest, ranking("Hottest keys", "Frequency", "frequency", count)) : lfu ? noKeys() : noLFU()),
+        panel({ title: "Hottest keys", about: source.data?.lfu && (among || "By LFU counter, from 0 to 255"), source, needs: ["hottest"] }, ({ hottest, lfu, all }) =>
+          hottest ? folds.hottest.render(hottest, ranking("Hottest keys", "Frequency", "frequency", count)) : lfu || all.keys === 0 ? noKeys() : noLFU()),
       ),
-      panel({ title: "Slow log", about: "This node's clients, in all databases", source: this.#slowlog, parts: ["entries"] }, (data) =>
+      panel({ title: "Slow log", about: "This node's clients, in all databases", source: this.#slowlog, needs: ["entries"] }, (data) =>
         data.entries ? folds.slowlog.render(data.entries, (rows) => slowTable(rows, Number(data.now))) : noSlowCommands(data)),
     ];
   }

@@ -22,7 +22,7 @@ const CHARTS = [
     ],
   },
   {
-    name: "Latency", about: "This node's clients", format: micros, floor: 1000,
+    name: "Latency", about: "This node's clients", format: micros, floor: 1000, wants: ["waits"],
     series: [
       { label: "Mean", value: ofRates((rates) => rates.mean_usec) },
       { label: "p99", value: ofRates((rates) => rates.p99_usec) },
@@ -62,6 +62,6 @@ export function charts(watch) {
       h("div.segments", { role: "group", "aria-label": "Time shown" }, SPANS_MIN.map(spanButton)),
     ),
     h("div.pair", null, CHARTS.map((chart) =>
-      panel({ title: chart.name, about: chart.about, source: watch, parts: ["counters", "node"] }, () => lineChart(axis, chart)))),
+      panel({ title: chart.name, about: chart.about, source: watch, needs: ["counters"], wants: chart.wants }, () => lineChart(axis, chart)))),
   ];
 }

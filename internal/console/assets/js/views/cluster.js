@@ -29,7 +29,7 @@ export class ClusterView {
     return [
       panel({ title: "Needs attention", source, class: data && !data.attention && "attention quiet" }, () => this.#attention()),
       data && summary(data),
-      panel({ title: "Members", source, parts: ["members"] }, ({ members = [] }) => memberTable(members)),
+      panel({ title: "Members", source, needs: ["members"] }, ({ members = [] }) => memberTable(members)),
       isEmpty && panel({ title: "Getting started", source }, () => noKeys(0)),
       charts(source),
     ];

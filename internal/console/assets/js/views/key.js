@@ -5,7 +5,7 @@ import { bytes, count, moment, plural, timeOfDay } from "../lib/format.js";
 import { button } from "../ui/controls.js";
 import { countdown } from "../ui/countdown.js";
 import { icon } from "../ui/icons.js";
-import { badge, body, denied, empty, note, staleMark } from "../ui/panel.js";
+import { badge, body, denied, empty, lacks, note, staleMark } from "../ui/panel.js";
 import { idOf, prefixLink, text } from "../ui/text.js";
 import { groupTable, rules } from "./policies.js";
 import { value } from "./value.js";
@@ -29,7 +29,7 @@ export function keyPanel(watch, close) {
       button(icon("close"), close, { class: "plain", "aria-label": "Close the key", title: "Close (Esc)" }),
     ),
     h("div", { role: "status" }, watch.gone && gone(watch.gone)),
-    body(watch, [], () => (data.type === "none" ? missing(watch) : present(watch))),
+    body(watch, {}, () => (data.type === "none" ? missing(watch) : present(watch))),
   );
 }
 
@@ -43,6 +43,7 @@ function gone({ expired, at }) {
 }
 
 function missing({ data, gone }) {
+  if (lacks(data, "name")) return data.denied.map(({ message }) => denied(message));
   return [
     empty(gone ? "Its value has gone with it." : "There is no such key.", [!gone && "It may have expired. ", "If a client creates it, it will appear here."]),
     data.expiry?.policy && h("dl.facts", null, policy(data.expiry)),
@@ -52,7 +53,7 @@ function missing({ data, gone }) {
 function present(watch) {
   const { data } = watch;
   return [
-    data.type && ending(data),
+    (data.expiry || !lacks(data, "deadline")) && ending(data),
     data.denied?.map(({ message }) => denied(message)),
     value(data, watch.page),
     (data.cursor || watch.page > 1) && pager(watch),

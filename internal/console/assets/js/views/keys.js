@@ -8,7 +8,7 @@ import { Search } from "../state/search.js";
 import { searchFoot } from "../ui/controls.js";
 import { countdown } from "../ui/countdown.js";
 import { icon } from "../ui/icons.js";
-import { empty, noKeys, panel } from "../ui/panel.js";
+import { empty, lacks, noKeys, panel } from "../ui/panel.js";
 import { table } from "../ui/table.js";
 import { idOf, keyLink } from "../ui/text.js";
 import { keyPanel, noKeyOpen } from "./key.js";
@@ -18,16 +18,14 @@ const DEADLINES = [["", "Any deadline"], ["volatile", "Will expire"], ["permanen
 
 export class KeysView {
   #db;
-  #cluster;
   #signal;
   /** { params, id, search, lifetime } */
   #results = null;
   /** { id, watch, lifetime }, or null if no key is open. */
   #open = null;
 
-  constructor({ db, params, cluster, signal }) {
+  constructor({ db, params, signal }) {
     this.#db = db;
-    this.#cluster = cluster;
     this.#signal = signal;
     this.#search(params);
     this.#openKey(params);
@@ -107,7 +105,7 @@ export class KeysView {
     return [
       this.#form(),
       h("div.browser", { class: this.#open && "has-key" },
-        panel({ title: "Results", source: this.#results.search, parts: ["keys"], class: "results" }, (data) => this.#list(data)),
+        panel({ title: "Results", source: this.#results.search, wants: ["keys", "type", "deadline"], class: "results" }, (data) => this.#list(data)),
         this.#open ? keyPanel(this.#open.watch, () => this.#close()) : noKeyOpen(),
       ),
     ];
@@ -137,7 +135,8 @@ export class KeysView {
     );
   }
 
-  #list({ rows, complete }) {
+  #list(data) {
+    const { rows, complete } = data;
     const { params, search, id } = this.#results;
     const open = this.#open;
     const isOpen = (row) => idOf(row.name) === open?.id;
@@ -149,8 +148,8 @@ export class KeysView {
     return [
       rows.length > 0 && h("div.scroller", { key: id }, table("Results", [
         { title: "Key", class: "grow", cell: (row) => keyLink(row.name, params, { "aria-current": isOpen(row) && "true" }) },
-        { title: "Type", class: "muted", cell: (row) => row.type },
-        { title: "Ends in", class: "num", cell: ends },
+        !lacks(data, "type") && { title: "Type", class: "muted", cell: (row) => row.type },
+        !lacks(data, "deadline") && { title: "Ends in", class: "num", cell: ends },
       ], rows, { key: (row) => idOf(row.name), rowClass: (row) => isOpen(row) && "chosen" })),
       rows.length === 0 && (complete ? this.#nothing() : empty("No match so far.", search.running && "Searching…")),
       searchFoot(search, "key"),
@@ -158,13 +157,11 @@ export class KeysView {
   }
 
   #nothing() {
-    const { params } = this.#results;
+    const { params, search } = this.#results;
     const { q, type, attr } = params;
-    if (!q && !type && !attr) {
-      const hidden = !this.#cluster.data?.databases || this.#cluster.keysIn(this.#db) > 0;
-      return hidden ? empty("No keys.", "The search found none that this user may see.") : noKeys(this.#db);
-    }
-    if (!q || q.includes("*")) return empty("No key matches.", "In a pattern, * stands for any text, and ? for one character.");
+    if (lacks(search.data, "keys", "deadline")) return empty("No keys.", "The search found none that this user may see.");
+    if (!q && !type && !attr) return noKeys(this.#db);
+    if (!q || /[*?[]/.test(q)) return empty("No key matches.", "In a pattern, * stands for any text, and ? for one character.");
     return empty("No key has that name.", h("a", { href: href("keys", { ...params, q: `*${q}*` }) }, "Search for names that contain it"));
   }
 }

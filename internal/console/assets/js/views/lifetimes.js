@@ -8,8 +8,8 @@ import { Poll } from "../lib/poll.js";
 import { Search } from "../state/search.js";
 import { Fold, scaled, searchFoot, surveyBar } from "../ui/controls.js";
 import { countdown } from "../ui/countdown.js";
-import { empty, noKeys, panel } from "../ui/panel.js";
-import { table, withBar } from "../ui/table.js";
+import { empty, lacks, noKeys, panel } from "../ui/panel.js";
+import { none, table, withBar } from "../ui/table.js";
 import { clipped, idOf, keyLink, prefixLink } from "../ui/text.js";
 import { feedTable, policyTable } from "./policies.js";
 
@@ -39,24 +39,24 @@ export class LifetimesView {
     const isEmpty = survey.data?.complete && survey.data.all.keys === 0;
     return [
       surveyBar(survey),
-      panel({ title: "Timeline", about: "Keys by the time that they have left", source: survey }, (data) =>
+      panel({ title: "Timeline", about: "Keys by the time that they have left", source: survey, needs: ["deadline"] }, (data) =>
         !isEmpty ? timeline(data) : data.total === 0 ? noKeys(data.db) : empty("No keys.", "This user may see none in this database.")),
       !isEmpty && h("div.pair.wide-first", null,
         panel({ title: "Prefixes", about: "Most memory first", source: survey }, (data) =>
           folds.prefixes.render(data.prefixes ?? [], (rows) => prefixTable(rows, data))),
-        panel({ title: "Never expire", about: "Keys without a deadline", source: survey }, (data) =>
+        panel({ title: "Never expire", about: "Keys without a deadline", source: survey, needs: ["deadline"] }, (data) =>
           data.never_expire
             ? folds.never.render(data.never_expire, (rows) => neverTable(rows, data))
             : empty("None.", `Every key ${data.complete ? "" : "that was scanned "}has a deadline.`)),
       ),
       h("div.pair.wide-first", null,
         h("div.stack", null,
-          panel({ title: "Policies", source: policies, parts: ["policies"] }, (data) => policyTable(data, folds.policies)),
-          panel({ title: "Feeds", about: "Backlog by consumer group", source: policies, parts: ["policies", "feeds"] }, feedTable),
-          panel({ title: "Leases", about: "Held now", source: this.#leases, parts: ["leases"] }, () => leaseTable(this.#leases, folds.leases)),
+          panel({ title: "Policies", source: policies, needs: ["policies"] }, (data) => policyTable(data, folds.policies)),
+          panel({ title: "Feeds", about: "Backlog by consumer group", source: policies, needs: ["policies"], wants: ["feeds"] }, feedTable),
+          panel({ title: "Leases", about: "Held now", source: this.#leases, wants: ["leases"] }, () => leaseTable(this.#leases, folds.leases)),
         ),
         h("div.stack", null,
-          panel({ title: "Next to expire", source: policies, parts: ["next"] }, ({ next }) =>
+          panel({ title: "Next to expire", source: policies, needs: ["next"] }, ({ next }) =>
             next ? folds.next.render(next, nextTable) : empty("Nothing.", "No key, field or member has a deadline.")),
         ),
       ),
@@ -72,7 +72,7 @@ function timeline(data) {
     h("tr", { role: "row", class: range.label === "never" ? "never" : range.keys === 0 && "nothing", "--share": range.keys / most },
       h("th", { role: "rowheader", scope: "row" }, range.up_to_ms && h("span.within", null, "≤ "), range.label),
       h("td.column", { role: "cell" }, h("span", null, scaled(data, range.keys, range.keys * data.scale < 100_000 ? count : compact))),
-      h("td.memory", { role: "cell" }, scaled(data, range.bytes, bytes)),
+      h("td.memory", { role: "cell" }, range.bytes > 0 ? scaled(data, range.bytes, bytes) : none()),
     );
   return h("table.timeline", { role: "table", "aria-label": "Timeline" },
     h("thead.unseen", null, h("tr", null, ["Time left", "Keys", "Memory"].map((title) => h("th", { scope: "col" }, title)))),
@@ -88,8 +88,8 @@ function prefixTable(rows, data) {
   return table("Prefixes", [
     { title: "Prefix", class: "grow", cell: prefixCell() },
     { title: "Keys", class: "num", cell: (row) => scaled(data, row.keys, count) },
-    { title: "Expiring", class: "num", cell: (row) => percent(row.keys - row.permanent_keys, row.keys) },
-    { title: "Memory", class: "num", cell: (row) => withBar(scaled(data, row.bytes, bytes), row.bytes, most) },
+    !lacks(data, "deadline") && { title: "Expiring", class: "num", cell: (row) => percent(row.keys - row.permanent_keys, row.keys) },
+    !lacks(data, "bytes") && { title: "Memory", class: "num", cell: (row) => withBar(scaled(data, row.bytes, bytes), row.bytes, most) },
   ], rows, { key: prefixKey });
 }
 
@@ -97,7 +97,7 @@ function neverTable(rows, data) {
   return table("Never expire", [
     { title: "Prefix", class: "grow", cell: prefixCell({ attr: "permanent" }) },
     { title: "Keys", class: "num", cell: (row) => scaled(data, row.permanent_keys, count) },
-    { title: "Memory", class: "num", cell: (row) => scaled(data, row.permanent_bytes, bytes) },
+    !lacks(data, "bytes") && { title: "Memory", class: "num", cell: (row) => scaled(data, row.permanent_bytes, bytes) },
   ], rows, { key: prefixKey });
 }
 
@@ -112,7 +112,7 @@ function leaseTable(search, fold) {
 
   return [
     rows.length > 0 && fold.render(rows, describe),
-    rows.length === 0 && complete && empty("No lease is held.", "A lease is a lock that ends by itself:", "LEASE ACQUIRE lock:report me 60000"),
+    rows.length === 0 && complete && !lacks(search.data, "leases") && empty("No lease is held.", "A lease is a lock that ends by itself:", "LEASE ACQUIRE lock:report me 60000"),
     !(complete && search.repeats) && searchFoot(search, "lease"),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { bytes, count, duration, plural } from "../lib/format.js";
-import { empty, note } from "../ui/panel.js";
+import { empty, lacks, note } from "../ui/panel.js";
 import { none, table } from "../ui/table.js";
 import { clipped, idOf, keyLink, prefixLink } from "../ui/text.js";
 
@@ -34,9 +34,11 @@ export function rules(policy) {
   return h("span.rules", null, options.map(([name, value]) => h("span.rule", null, h("span", null, name), " ", value !== true && value, " ")));
 }
 
-export function feedTable({ feeds, held }) {
+export function feedTable(data) {
+  const { feeds, held } = data;
   const waiting = held > 0 &&
     note("warning", `${plural(held, "expiry is", "expiries are")} held back, because a feed of the cluster is full. Its workers must delete what they have handled.`);
+  if (!feeds && lacks(data, "feeds")) return waiting;
   if (!feeds) {
     return [waiting, empty("No feeds.", "A feed records each expiry in a stream, for workers to read:", "EXPIRY POLICY SET cart: FEED abandoned WITHVALUES")];
   }
