@@ -63,6 +63,7 @@ func (r *report) statsSection() {
 	}
 	r.field("feed_held_expiries", data.HeldExpiries)
 	r.field("overdue_keys", overdue)
+	r.field("expiry_lag_ms", data.Lateness)
 	hub := s.broker.hub.Stats()
 	r.field("pubsub_channels", hub.Channels)
 	r.field("pubsub_patterns", hub.Patterns)

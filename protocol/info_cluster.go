@@ -46,6 +46,7 @@ func (r *report) raftSection() {
 	r.field("raft_hold_version", s.HoldVersion)
 	r.field("raft_ready", bit(s.Ready))
 	r.field("raft_waiting", s.Waiting)
+	r.field("raft_applying_ms", s.Applying.Milliseconds())
 	r.field("raft_clock", s.Clock)
 	r.field("raft_stray_clocks", strings.Join(s.StrayClocks, ","))
 	r.field("raft_delete_entries", s.DeleteEntries)

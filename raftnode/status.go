@@ -134,6 +134,7 @@ func (n *Node) MemberStats(ctx context.Context) map[string]MemberStats {
 func (n *Node) ownMemberStats() MemberStats {
 	stats := n.Stats()
 	own := MemberStats{Applied: n.applied.Load().Index, Bytes: stats.Bytes}
+	own.Disk = &DiskStats{FreeBytes: n.disk.Space().Available(), WriteUsec: n.disk.WorstWriteTime().Microseconds()}
 	for _, db := range stats.Databases {
 		own.Keys += db.Keys
 		own.Overdue += db.Overdue + db.Unswept

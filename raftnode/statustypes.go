@@ -100,6 +100,8 @@ type (
 	LeaderInfo = members.LeaderInfo
 	// MemberStats counts a member's data.
 	MemberStats = wire.MemberStats
+	// DiskStats describes a member's disk.
+	DiskStats = wire.DiskStats
 )
 
 // The states of the cluster clock.

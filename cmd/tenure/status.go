@@ -17,6 +17,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/protocol"
+	"github.com/tenuredb/tenure/raftnode"
 )
 
 type statusCmd struct {
@@ -67,12 +68,12 @@ func printJSON[T protocol.ClusterReport | []protocol.MemberReport](value T) erro
 func printStatus(r protocol.ClusterReport) error {
 	fmt.Printf("Cluster %s, version %d, as %s sees it. Term %d, leader %s, clock %s.\n\n",
 		cmp.Or(r.Cluster, "none"), r.Version, r.SeenBy, r.Term, cmp.Or(r.Leader, "none"), r.Clock)
-	rows := []string{"NAME\tADDRESS\tROLE\tAPPLIED\tLAG\tCLOCK\tKEYS\tOVERDUE\tDATA"}
+	rows := []string{"NAME\tADDRESS\tROLE\tAPPLIED\tLAG\tCLOCK\tKEYS\tOVERDUE\tDATA\tFREE\tWRITE"}
 	for _, m := range r.Members {
-		row := fmt.Sprintf("%s\t%s\tunreachable\t-\t-\t-\t-\t-\t-", m.Name, cmp.Or(m.Addr, "-"))
+		row := fmt.Sprintf("%s\t%s\tunreachable\t-\t-\t-\t-\t-\t-\t-\t-", m.Name, cmp.Or(m.Addr, "-"))
 		if m.MemberStats != nil {
-			row = fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%+dms\t%d\t%d\t%s",
-				m.Name, m.Addr, m.Role, m.Applied, m.Lag, m.ClockOffsetMS, m.Keys, m.Overdue, humanize.IBytes(uint64(m.Bytes)))
+			row = fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%+dms\t%d\t%d\t%s\t%s",
+				m.Name, m.Addr, m.Role, m.Applied, m.Lag, m.ClockOffsetMS, m.Keys, m.Overdue, humanize.IBytes(uint64(m.Bytes)), diskCells(m.Disk))
 		}
 		rows = append(rows, row)
 	}
@@ -92,6 +93,13 @@ func printStatus(r protocol.ClusterReport) error {
 		fmt.Printf("\nThe members differ: %s.\n", difference)
 	}
 	return nil
+}
+
+func diskCells(disk *raftnode.DiskStats) string {
+	if disk == nil {
+		return "-\t-"
+	}
+	return fmt.Sprintf("%s\t%.1fms", humanize.IBytes(uint64(disk.FreeBytes)), float64(disk.WriteUsec)/1000)
 }
 
 // printHolds names the members that have --hold-version, and says what it does now.

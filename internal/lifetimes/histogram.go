@@ -1,77 +1,59 @@
-// Package lifetimes summarises the TTLs of a set of keys, for "tenure ttls".
+// Package lifetimes summarises the TTLs of a set of keys, for "tenure ttls" and the console.
 //
-// A [Histogram] is given each key with its TTL. It draws how many keys fall in each range of TTLs, and
-// lists the most common prefixes among the keys that never expire.
+// A [Timeline] counts keys by the time that they have left, and [Prefixes] by how their names begin. A
+// [Histogram] draws both as text: the first for all keys, and the second for those that never expire.
 package lifetimes
 
 import (
 	"fmt"
 	"io"
-	"math"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 )
 
-const (
-	second = 1000
-	minute = 60 * second
-	hour   = 60 * minute
-	day    = 24 * hour
-)
-
-// A bucket counts the TTLs, in milliseconds, that are at most upTo and too long for the previous bucket.
-type bucket struct {
-	upTo  int64
-	label string
-}
-
-var buckets = [...]bucket{
-	{second, "up to 1 s"},
-	{10 * second, "up to 10 s"},
-	{minute, "up to 1 min"},
-	{10 * minute, "up to 10 min"},
-	{hour, "up to 1 h"},
-	{6 * hour, "up to 6 h"},
-	{day, "up to 1 day"},
-	{7 * day, "up to 7 days"},
-	{30 * day, "up to 30 days"},
-	{math.MaxInt64, "longer"},
-}
+// shownPrefixes is how many prefixes a Histogram lists.
+const shownPrefixes = 10
 
 // A Histogram counts keys by TTL. Its memory is bounded, however many keys it is given. The zero value
 // is empty.
 type Histogram struct {
-	expiring   [len(buckets)]int64
-	persistent prefixTree
+	expiring   Timeline
+	persistent Prefixes
 }
 
 // Add counts a key, given the reply to PTTL for it. It ignores a key that no longer exists.
 func (h *Histogram) Add(key string, pttl int64) {
 	if pttl == -1 {
-		h.persistent.add(key, 0)
+		h.persistent.Add(key, Tally{Keys: 1})
 	} else if pttl >= 0 {
-		i := slices.IndexFunc(buckets[:], func(b bucket) bool { return pttl <= b.upTo })
-		h.expiring[i]++
+		h.expiring.Add(pttl, 0)
 	}
 }
 
 // Draw writes the histogram, and then the prefixes that have the most keys without a deadline.
 func (h *Histogram) Draw(w io.Writer) error {
 	var rows []row
-	total := h.persistent.keys
-	for i, keys := range h.expiring {
-		rows = append(rows, row{buckets[i].label, keys})
-		total += keys
+	var keys int64
+	persistent := h.persistent.Total().Keys
+	total := persistent
+	for i, r := range h.expiring.Ranges() {
+		keys, total = keys+r.Keys, total+r.Keys
+		switch {
+		case r.UpTo == 0:
+			rows = append(rows, row{r.Label, keys})
+		case buckets[i].drawn:
+			rows, keys = append(rows, row{"up to " + r.Label, keys}), 0
+		}
 	}
 	text := "No keys.\n"
 	if total > 0 {
 		text = "Keys by the time that they have left, of " + humanize.Comma(total) + ":\n" +
-			chart(append(rows, row{"no deadline", h.persistent.keys}), total)
+			chart(append(rows, row{"no deadline", persistent}), total)
 	}
-	if h.persistent.keys > 0 {
-		text += "\nKeys with no deadline, by prefix:\n" + chart(h.persistent.largest(), h.persistent.keys)
+	if persistent > 0 {
+		text += "\nKeys with no deadline, by prefix:\n" + chart(prefixRows(&h.persistent), persistent)
 	}
 	_, err := io.WriteString(w, text)
 	return err
@@ -80,6 +62,18 @@ func (h *Histogram) Draw(w io.Writer) error {
 type row struct {
 	label string
 	keys  int64
+}
+
+// prefixRows returns a row for each of the prefixes with the most keys, and one for all the other keys.
+func prefixRows(p *Prefixes) (rows []row) {
+	largest, others := p.Largest(shownPrefixes, func(t Tally) int64 { return t.Keys })
+	for _, prefix := range largest {
+		rows = append(rows, row{strconv.Quote(prefix.Prefix), prefix.Keys})
+	}
+	if others.Keys > 0 {
+		rows = append(rows, row{"all others", others.Keys})
+	}
+	return rows
 }
 
 // chart draws a bar for each row. It rounds up, so that every row with any keys has a visible bar.

@@ -57,26 +57,40 @@ Keys with no deadline, by prefix:
 }
 
 func TestPrefixesStopAtIDs(t *testing.T) {
-	var tree prefixTree
+	var tree Prefixes
 	for i := range 26 {
 		for _, format := range []string{"app:session:%[1]d", "app:session:%[2]c", "app:cache:%[1]d:page", "user:%[2]c:cart", "v2:a:b:c:%[1]d"} {
-			tree.add(fmt.Sprintf(format, i, 'a'+i), 0)
+			tree.Add(fmt.Sprintf(format, i, 'a'+i), Tally{Keys: 1})
 		}
 	}
-	tree.add("app:version", 0)
+	tree.Add("app:version", Tally{Keys: 1})
 	const want = `[{"app:session:" 52} {"app:cache:" 26} {"user:" 26} {"v2:a:b:" 26} {"app:" 1}]`
-	if got := fmt.Sprint(tree.largest()); got != want {
+	if got := fmt.Sprint(prefixRows(&tree)); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestManyPrefixesAreBoundedAndStillCounted(t *testing.T) {
-	var tree prefixTree
+	var tree Prefixes
 	for i := range 5000 {
-		tree.add(fmt.Sprint(i, ":x"), 0)
+		tree.Add(fmt.Sprint(i, ":x"), Tally{Keys: 1})
 	}
-	rows := tree.largest()
-	if len(tree.parts) != maxFirstParts || len(rows) != shownPrefixes+1 || rows[shownPrefixes].keys != 5000-shownPrefixes {
-		t.Errorf("it keeps %d prefixes, and shows %v", len(tree.parts), rows)
+	rows := prefixRows(&tree)
+	if len(tree.root.parts) != maxFirstParts || len(rows) != shownPrefixes+1 || rows[shownPrefixes].keys != 5000-shownPrefixes {
+		t.Errorf("it keeps %d prefixes, and shows %v", len(tree.root.parts), rows)
+	}
+}
+
+func TestALimitOnPrefixesLosesNoKey(t *testing.T) {
+	tree := Prefixes{Limit: 20}
+	for i := range 26 {
+		tree.Add(fmt.Sprintf("user:%c:cart", 'a'+i), Tally{Keys: 1, Bytes: 10}) // these turn out to be IDs, which frees their room
+	}
+	for i := range 100 {
+		tree.Add(fmt.Sprint(i, ":x"), Tally{Keys: 1, Bytes: 1})
+	}
+	largest, others := tree.Largest(100, func(t Tally) int64 { return t.Bytes })
+	if len(largest) != 20 || largest[0] != (Prefix{"user:", Tally{Keys: 26, Bytes: 260}}) || others != (Tally{Keys: 81, Bytes: 81}) {
+		t.Errorf("it shows %v, and the others have %v", largest, others)
 	}
 }

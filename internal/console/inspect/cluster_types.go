@@ -8,7 +8,7 @@ type ClusterQuery struct {
 
 // A ClusterResult is the cluster as one node sees it.
 type ClusterResult struct {
-	// Cluster and Members need +member|list.
+	// Members needs +member|list. Cluster needs that or +info.
 	Cluster *Overview `json:"cluster,omitempty"`
 	Members []Member  `json:"members,omitempty"`
 

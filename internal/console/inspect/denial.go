@@ -1,6 +1,9 @@
 package inspect
 
-import "errors"
+import (
+	"errors"
+	"slices"
+)
 
 // ErrQuery is wrapped by the error for a query that is not valid.
 var ErrQuery = errors.New("bad query")
@@ -13,4 +16,27 @@ type Denial struct {
 	Right string `json:"right"`
 	// Message says both in a sentence.
 	Message string `json:"message"`
+}
+
+// A part is one that a result can lack.
+type part struct {
+	name        string // in JSON
+	description string // completes "To see …"
+}
+
+// readAllKeys is named for any key that is denied, as a narrower rule would give away its name.
+const readAllKeys = "%R~*"
+
+// denials has each part and right once.
+type denials []Denial
+
+func (d *denials) add(p part, right string) {
+	if slices.ContainsFunc(*d, func(known Denial) bool { return known.Part == p.name && known.Right == right }) {
+		return
+	}
+	needed := "the right " + right
+	if right == readAllKeys {
+		needed = "the right to read more keys, such as " + right
+	}
+	*d = append(*d, Denial{p.name, right, "To see " + p.description + ", this user needs " + needed + "."})
 }

@@ -95,6 +95,15 @@ type MemberStats struct {
 	// Overdue counts the keys that are past their deadline, and those with an element that is.
 	Overdue int   `json:"overdue"`
 	Bytes   int64 `json:"bytes"`
+	// Disk is nil for a member of an older release.
+	Disk *DiskStats `json:"disk,omitempty"`
+}
+
+// DiskStats describes the disk of a member's data directory.
+type DiskStats struct {
+	FreeBytes int64 `json:"free_bytes"`
+	// WriteUsec is how long a small write has lately taken.
+	WriteUsec int64 `json:"write_usec"`
 }
 
 // A Contact is where clients reach a member, as host:port.
