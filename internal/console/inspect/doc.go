@@ -9,7 +9,7 @@
 //   - A cursor is an opaque string. It is empty in the first query, and absent from the last result.
 //   - A list that is empty is absent.
 //   - A part that the user may not see is absent, and a [Denial] under "denied" names the missing right.
-//     Keys that the user may not access are left out, and so are their names.
+//     Keys that the user may not read are left out, and so are their names.
 //
 // No function writes. The connection should have CLIENT NO-TOUCH ON, so that looking at a value does
 // not count as a use, and READONLY, so that reads work without a leader. A function may leave another

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -9,26 +10,63 @@ import (
 // maxFields are shown of one entry of a stream.
 const maxFields = 100
 
-// readHash measures each value first, and fetches only those that it will show whole.
-func (p *valuePage) readHash() {
+// scanElements offers take the next names of a hash or a set. That returns how many it has added.
+//
+// A collection of a few hundred elements gives them all at once, whatever COUNT says. So the position
+// has a cursor, and then how many names of that cursor's reply have been shown.
+func (p *valuePage) scanElements(name string, options []string, take func(names []string) int) {
 	p.fill(func(count int64) {
-		fields := p.scanElements("hscan", count, "novalues")
-		lengths, values := make([]request, len(fields)), make([]request, len(fields))
-		for i, field := range fields {
-			lengths[i] = p.queue("hstrlen", p.key, field.text())
+		cursor, shown, _ := strings.Cut(cmp.Or(p.position, "0"), "+")
+		_, cursorErr := parsePosition(cursor)
+		skipped, skipErr := parsePosition(shown)
+		if cursor == "" || cursorErr != nil || skipErr != nil {
+			p.fail(errCursor)
 		}
-		p.flush()
-		for i, field := range fields {
-			length := lengths[i].value()
-			if !length.isNil() && length.integer() <= maxValueBytes {
-				values[i] = p.queue("hget", p.key, field.text())
-			}
+		page, _ := p.ask(valuePart, name, append([]string{p.key, cursor, "count", fmt.Sprint(count)}, options...)...)
+		items := page.item(1).items()
+		items = items[min(skipped, uint64(len(items))):]
+		var names []string
+		for _, item := range items[:min(len(items), pageItems-len(p.result.Elements))] {
+			names = append(names, item.text())
 		}
-		for i, field := range fields {
-			p.addNamed(field.text(), Element{Value: p.fieldValue(lengths[i], values[i])})
+		switch taken := take(names); {
+		case taken < len(items):
+			p.position = fmt.Sprint(cursor, "+", skipped+uint64(taken))
+		case page.item(0).text() == "0":
+			p.position = ""
+		default:
+			p.position = page.item(0).text()
 		}
 	})
+}
+
+func (p *valuePage) readHash() {
+	p.scanElements("hscan", []string{"novalues"}, p.addFields)
 	p.addDeadlines("h", "fields")
+}
+
+// addFields adds as many as fit in the page. It measures the values first, and fetches only those that it
+// will show whole.
+func (p *valuePage) addFields(fields []string) int {
+	var lengths, values []request
+	for bytes := p.bytes; len(lengths) < len(fields) && bytes < pageBytes; {
+		field := fields[len(lengths)]
+		lengths, bytes = append(lengths, p.queue("hstrlen", p.key, field)), bytes+len(p.key)+len(field)
+	}
+	p.flush()
+	for bytes := p.bytes; len(values) < len(lengths) && bytes < pageBytes; {
+		field, length := fields[len(values)], lengths[len(values)].value()
+		var content request
+		if !length.isNil() && length.integer() <= maxValueBytes {
+			content, bytes = p.queue("hget", p.key, field), bytes+int(length.integer())
+		}
+		values = append(values, content)
+	}
+	for i, content := range values {
+		p.addNamed(fields[i], Element{Value: p.fieldValue(lengths[i], content)})
+		p.bytes += len(p.key)
+	}
+	return len(values)
 }
 
 // fieldValue returns nil if neither request has succeeded. The second is zero if it was not sent.
@@ -47,10 +85,11 @@ func (p *valuePage) fieldValue(length, content request) *Text {
 }
 
 func (p *valuePage) readSet() {
-	p.fill(func(count int64) {
-		for _, member := range p.scanElements("sscan", count) {
-			p.addNamed(member.text(), Element{})
+	p.scanElements("sscan", nil, func(members []string) int {
+		for _, member := range members {
+			p.addNamed(member, Element{})
 		}
+		return len(members)
 	})
 	p.addDeadlines("s", "members")
 }

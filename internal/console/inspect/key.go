@@ -24,7 +24,7 @@ var (
 	policyPart = part{"policy", "the options of a key's policy"}
 )
 
-// Key describes a key, and returns one page of its value. If the user has no access to the key, it
+// Key describes a key, and returns one page of its value. If the user may not read the key, it
 // returns the node's NOPERM.
 func Key(ctx context.Context, conn *redis.Conn, q KeyQuery) (KeyResult, error) {
 	if len(q.Name.Escaped) > maxPatternBytes {
@@ -81,9 +81,9 @@ func (r *reader) resolve(name Text) (key string, found bool) {
 // describe returns all but the value.
 func (r *reader) describe(key string) KeyResult {
 	kind, deadline, bytes, explained := r.queue("type", key), r.queue("pexpiretime", key), r.queue("memory|usage", key), r.queue("expiry|explain", key)
-	for _, q := range []request{kind, deadline, bytes} { // these need the least access
+	for _, q := range []request{kind, deadline, bytes} {
 		if r.outcome(q) == rediserr.KeyDenied {
-			r.fail(fmt.Errorf("this user may not access the key: %w", q.cmd.Err()))
+			r.fail(fmt.Errorf("this user may not read the key: %w", q.cmd.Err()))
 		}
 	}
 	typeName, _ := r.reply(kind, typePart)

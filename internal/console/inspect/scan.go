@@ -104,7 +104,7 @@ func (s *scan) progress() float64 {
 	return float64(s.cursor) / (1 << 64)
 }
 
-// A foundKey is one that exists, and that the user may access. Its summary has no name yet.
+// A foundKey is one that exists, and that the user may read. Its summary has no name yet.
 type foundKey struct {
 	name string
 	KeySummary

@@ -15,13 +15,13 @@ type SurveyResult struct {
 	Started int64 `json:"started,string"`
 	Now     int64 `json:"now,string"`
 
-	// Scanned includes the keys that the user may not access. Total is the size of the database.
+	// Scanned includes the keys that the user may not read. Total is the size of the database.
 	Scanned  int64   `json:"scanned"`
 	Total    int64   `json:"total"`
 	Complete bool    `json:"complete"`
 	Scale    float64 `json:"scale"` // 1 when complete
 
-	// All sums up the scanned keys that the user may access.
+	// All sums up the scanned keys that the user may read.
 	All Tally `json:"all"`
 	// Timeline has every range, soonest first. It counts a key by the time that it had left when it
 	// was scanned. The deadlines of fields and members do not count.

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -123,7 +122,7 @@ func (p *valuePage) fill(fetch func(count int64)) {
 	if p.result.Bytes > 0 && p.result.Bytes <= pageBytes {
 		count = pageItems
 	}
-	for asked := int64(0); asked < pageItems && p.bytes < pageBytes; asked += count {
+	for asked := int64(0); asked < pageItems && len(p.result.Elements) < pageItems && p.bytes < pageBytes; asked += count {
 		fetch(count)
 		p.bytes += len(p.key)
 		if p.position == "" {
@@ -142,19 +141,6 @@ func (p *valuePage) text(s string, limit int) *Text {
 func (p *valuePage) addNamed(name string, e Element) {
 	e.Name = p.text(name, maxNameBytes)
 	p.names, p.result.Elements = append(p.names, name), append(p.result.Elements, e)
-}
-
-// scanElements returns the next names of a hash or a set.
-func (p *valuePage) scanElements(name string, count int64, options ...string) []value {
-	if _, err := parsePosition(p.position); err != nil {
-		p.fail(err)
-	}
-	page, _ := p.ask(valuePart, name, append([]string{p.key, cmp.Or(p.position, "0"), "count", fmt.Sprint(count)}, options...)...)
-	p.position = page.item(0).text()
-	if p.position == "0" {
-		p.position = ""
-	}
-	return page.item(1).items()
 }
 
 // addDeadlines gives each named element its deadline, and drops those that have gone meanwhile. family
