@@ -135,7 +135,7 @@ func TestLatencyIsThatOfTheInterval(t *testing.T) {
 var calm = info{
 	"uptime_in_seconds": "86400", "raft_term": "1", "raft_applying_ms": "0", "rdb_last_bgsave_status": "ok", "paused_actions": "none",
 	"maxmemory": "1000", "maxmemory_policy": "noeviction", "used_memory_dataset": "800", "feed_held_expiries": "0", "expiry_lag_ms": "5000",
-	"rejected_connections": "0", "evicted_clients": "0", "client_output_buffer_limit_disconnections": "0", "log_lines_dropped": "0",
+	"rejected_connections": "0", "evicted_clients": "0", "client_output_buffer_limit_disconnections": "0",
 	"import_stage": "none", "import_last_write_ms": "0",
 }
 
