@@ -97,7 +97,13 @@ func (c *backupCmd) toSeries(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the backup was written, but an old one remains: %w", err)
 	}
-	return nil
+	kept, err := series.Paths()
+	for _, other := range kept {
+		if other != path {
+			fmt.Printf("Kept %s.\n", other)
+		}
+	}
+	return err
 }
 
 // toFile checks the file by reading it back.

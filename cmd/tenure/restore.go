@@ -30,7 +30,7 @@ const countersGoBack = "a restore takes every INCR counter back to its value in 
 var errNotEmpty = errors.New("the cluster holds keys. Add --force to replace them all")
 
 type restoreCmd struct {
-	File   string      `arg:"" type:"path" help:"The backup, or - for standard input. It may be compressed with zstd or gzip."`
+	File   string      `arg:"" type:"path" help:"The backup, - for standard input, or DIR/ for the latest backup in DIR. It may be compressed with zstd or gzip."`
 	Force  bool        `help:"Replace the cluster's keys and libraries of functions, if it has any."`
 	Users  bool        `env:"-" help:"Also restore the backup's ACL users. They replace those of the same names, and the cluster keeps its others."`
 	Remote remoteFlags `embed:""`
@@ -43,7 +43,10 @@ func (*restoreCmd) Help() string {
 }
 
 func (c *restoreCmd) Run(ctx context.Context) error {
-	in, err := openInput(ctx, c.File, "a backup", c.Remote.PasswordFile)
+	in, err := openBackup(ctx, c.File, c.Remote.PasswordFile)
+	if errors.Is(err, errIsDirectory) {
+		err = fmt.Errorf("%w, but not one that tenure backup DIR/ has filled. Name a file, or make one from a node's directory with tenure backup --from-dir", err)
+	}
 	if err != nil {
 		return unchanged(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -14,15 +15,16 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/tenuredb/tenure/internal/backupfile"
+	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/recovery"
 )
 
 type verifyCmd struct {
-	Path string `arg:"" type:"path" help:"A backup, - for standard input, or the data directory of a stopped node."`
+	Path string `arg:"" type:"path" help:"A backup, - for standard input, DIR/ for the latest backup in DIR, or the data directory of a stopped node."`
 }
 
 func (c *verifyCmd) Run(ctx context.Context) error {
-	in, err := openInput(ctx, c.Path, "a backup", "")
+	in, err := openBackup(ctx, c.Path, "")
 	if errors.Is(err, errIsDirectory) {
 		contents, err := untilInterrupted(ctx, func() (recovery.Contents, error) { return inspect(c.Path) })
 		if err == nil {
@@ -43,6 +45,16 @@ func (c *verifyCmd) Run(ctx context.Context) error {
 	}
 	_, err = fmt.Fprintf(in.messages(), "%s is a sound backup: %s.\n", in.name, describeBackup(summary))
 	return err
+}
+
+// openBackup is openInput, but takes a directory that tenure backup DIR/ has filled for its latest backup.
+func openBackup(ctx context.Context, path, passwordFile string) (input, error) {
+	isNode := persistence.Owns(filepath.Join(path, "raft.db"))
+	backups, _ := backupfile.Series{Dir: path}.Paths() // there are none unless it is a directory
+	if len(backups) > 0 && !isNode && path != "-" {
+		path = backups[len(backups)-1]
+	}
+	return openInput(ctx, path, "a backup", passwordFile)
 }
 
 // verifyBackup reads a whole backup, whose size is -1 if it is not known.

@@ -31,10 +31,13 @@ func (s Series) Path(at time.Time, compressed bool) string {
 	return filepath.Join(s.Dir, name)
 }
 
+// Paths returns those of the backups, the oldest first.
+func (s Series) Paths() ([]string, error) { return s.list(finishedName) }
+
 // Prune removes the backups from before latest, except the keep-1 newest, and returns their paths. It leaves later
 // ones alone and does not count them. Those are of a run that overlaps this one, or of a clock that was ahead.
 func (s Series) Prune(latest string, keep int) (removed []string, _ error) {
-	paths, err := s.list(finishedName)
+	paths, err := s.Paths()
 	if err != nil {
 		return nil, err
 	}
