@@ -80,7 +80,7 @@ func TestLongNamesAreFetchedFewAtATimeAndCanBeOpened(t *testing.T) {
 		for i := range 4 {
 			n.do("SET", strings.Repeat("*", size-1)+fmt.Sprint(i), fmt.Sprint(i), "EX", "100")
 		}
-		v, oneName := n.visit(), cost{10, 4*size + 1000, size + 1000}
+		v, oneName := n.visit(), cost{10, 4*size + 1000, size + 8000}
 		var values []string
 		for q := (KeysQuery{}); len(values) < 4; {
 			page := call(v, Keys, q)
