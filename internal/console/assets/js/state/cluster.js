@@ -64,7 +64,7 @@ export class ClusterWatch {
   /** All of it in a word or two. */
   get health() {
     const concerns = (this.data?.attention ?? []).filter(({ severity }) => severity !== "notice");
-    if (this.error && this.error.status !== 403) return { severity: "critical", label: "Unreachable" };
+    if (this.error && this.error.status !== 403) return { severity: "critical", label: this.error.status === 0 ? "Unreachable" : "No answer" };
     if (!this.data && !this.error) return { severity: "notice", label: "Connecting" };
     if (this.leaderless) return { severity: "critical", label: "No leader" };
     if (concerns.length > 0) return { severity: concerns[0].severity, label: plural(concerns.length, "problem") };

@@ -28,11 +28,11 @@ export class Search {
   #round;
 
   /**
-   * name is both the route and the result's list, and nameOf gives a row's key. With `repeat`, a search that ends in
-   * its first round is made again and again.
+   * name is both the route and the result's list, and nameOf gives a row's key. A search that needs only one
+   * round is made again and again, as long as repeatIf is true for the number of its rows.
    */
-  constructor({ name, query, nameOf, repeat }, signal) {
-    this.#options = { name, query, nameOf, repeat };
+  constructor({ name, query, nameOf, repeatIf }, signal) {
+    this.#options = { name, query, nameOf, repeatIf };
     this.#begin(false);
     this.#poll = new Poll(() => this.#step(signal), () => this.#pause(), signal);
   }
@@ -91,7 +91,9 @@ export class Search {
   }
 
   get repeats() {
-    return Boolean(this.#options.repeat) && this.#round.first && (this.#round.found.size >= ROUND_ROWS || Boolean(this.data?.complete));
+    if (!this.data || !this.#round.first) return false;
+    const { rows, complete } = this.data;
+    return (complete || rows.length >= ROUND_ROWS) && this.#options.repeatIf(rows.length);
   }
 
   /** Looks for more rows. As the user has asked for them, it goes on until it finds some, or is stopped. */

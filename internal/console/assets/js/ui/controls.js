@@ -1,6 +1,6 @@
 // The controls at the foot of a long list, and of a scan.
 
-import { h, redraw } from "../lib/dom.js";
+import { focus, h, redraw } from "../lib/dom.js";
 import { ago, count, percent, plural, timeOfDay } from "../lib/format.js";
 import { badge, denied } from "./panel.js";
 
@@ -8,26 +8,43 @@ export function button(label, onclick, props) {
   return h("button", { type: "button", onclick, ...props }, label);
 }
 
-/** Shows the first rows of a list, and the rest when asked. */
+let folds = 0;
+
+/**
+ * Shows the first rows of a list, and the rest when asked. While the list has the focus or selected text it keeps its
+ * rows, as a refresh could take away the very row that is in use.
+ */
 export class Fold {
+  #id = `fold-${++folds}`;
   #open = false;
   #shown;
+  #held = null;
 
   constructor(shown = 8) {
     this.#shown = shown;
   }
 
   /** describe is given the rows to show. */
-  render(rows, describe) {
+  render(latest, describeLatest) {
+    const paused = this.#inUse();
+    if (!paused) this.#held = [latest, describeLatest];
+    const [rows, describe] = this.#held;
     const toggle = () => {
       this.#open = !this.#open;
       redraw();
     };
     return [
-      describe(this.#open ? rows : rows.slice(0, this.#shown)),
+      h("div.fold", { id: this.#id }, describe(this.#open ? rows : rows.slice(0, this.#shown))),
+      paused && h("span.paused", null, badge("Paused while in use")),
       rows.length > this.#shown && h("div.panel-foot", null,
         button(this.#open ? "Show fewer" : `Show all ${count(rows.length)}`, toggle, { class: "link", "aria-expanded": String(this.#open) })),
     ];
+  }
+
+  #inUse() {
+    const list = document.getElementById(this.#id);
+    const selection = getSelection();
+    return Boolean(list) && (list.contains(document.activeElement) || (!selection.isCollapsed && list.contains(selection.anchorNode)));
   }
 }
 
@@ -42,7 +59,7 @@ export function searchFoot(search, noun) {
   return h("div.panel-foot", null,
     h("p", null,
       h("span", { role: "status", "aria-busy": String(search.running), "aria-live": search.repeats && "off" },
-        plural(dropped + rows.length, noun), !complete && ` in the first ${percent(progress, 1)} of the database`),
+        plural(dropped + rows.length, noun), !complete && ` so far, from ${percent(progress, 1)} of the database`),
       !search.repeats && `, as of ${timeOfDay(search.at)}`,
       dropped > 0 && `. Only the last ${count(rows.length)} are shown`,
     ),
@@ -58,14 +75,18 @@ export function surveyBar(survey) {
     running ? ["Stop", () => survey.stop()]
     : data.complete ? ["Survey again", () => survey.again()]
     : ["Scan all keys", () => survey.finish()];
-  const age = running ? "Scanning…" : survey.repeats ? "It is kept up to date." : `Surveyed ${ago(Date.now() - survey.at)}.`;
+  const again = () => {
+    survey.again();
+    focus("survey"); // as this button goes
+  };
+  const age = running ? "Scanning…" : survey.repeats ? "Kept up to date." : `Surveyed ${ago(Date.now() - survey.at)}.`;
 
   return h("section.survey", { "aria-label": "Survey" },
     h("span", { role: "status" }, data.complete ? badge("Complete", "ok") : badge("Estimate", "warning")),
-    h("p", null, data.complete ? `From all ${plural(data.scanned, "key")}. ` : `From ${count(data.scanned)} of ${plural(data.total, "key")}. `, age),
+    h("p", null, data.complete ? `${plural(data.scanned, "key")}. ` : `From ${count(data.scanned)} of ${plural(data.total, "key")}. `, h("span.unbroken", null, age)),
     !data.complete && h("progress", { "aria-label": "Keys scanned", max: Math.max(1, data.total), value: data.scanned }),
-    button(label, action, { key: "main" }),
-    !running && !data.complete && button("Survey again", () => survey.again()),
+    button(label, action, { key: "main", id: "survey" }),
+    !running && !data.complete && button("Survey again", again),
     data.denied?.filter(({ part }) => part === "keys" || part === "bytes").map(({ message }) => denied(message)),
   );
 }

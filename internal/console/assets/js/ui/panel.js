@@ -69,7 +69,7 @@ export function empty(lead, words, ...commands) {
 
 /** What a database without keys shows. */
 export function noKeys(db) {
-  return empty(`Database ${db} has no keys yet.`, "Try these in redis-cli, and watch them count down here:",
+  return empty(`Database ${db} has no keys yet.`, "Try these in redis-cli, and this page will show them:",
     ...(db === 0 ? [] : [`SELECT ${db}`]),
     "EXPIRY POLICY SET sess: IDLE 1800000",
     "HSET sess:42 user ada",

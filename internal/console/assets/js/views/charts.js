@@ -4,7 +4,7 @@ import { h, redraw } from "../lib/dom.js";
 import { bytes, compact, micros, rate } from "../lib/format.js";
 import { lineChart } from "../ui/chart.js";
 import { button } from "../ui/controls.js";
-import { panel } from "../ui/panel.js";
+import { lacks, panel } from "../ui/panel.js";
 
 const SPANS_MIN = [1, 5, 15];
 /** The charts end at the latest point unless that is older than this, so that they move once for each point. */
@@ -24,7 +24,7 @@ const CHARTS = [
   {
     name: "Latency", about: "This node's clients", format: micros, floor: 1000, wants: ["waits"],
     series: [
-      { label: "Mean", value: ofRates((rates) => rates.mean_usec) },
+      { label: "Median", value: ofRates((rates) => rates.p50_usec) },
       { label: "p99", value: ofRates((rates) => rates.p99_usec) },
     ],
   },
@@ -44,11 +44,15 @@ const CHARTS = [
   },
 ];
 
+/** What Latency shows to a user who may not see the percentiles. */
+const MEAN = [{ label: "Mean", value: ofRates((rates) => rates.mean_usec) }];
+
 export function charts(watch) {
   const { axis, points } = watch;
   const latest = points.at(-1)?.at ?? 0;
   axis.show(points, Date.now() - latest < LATE_MS ? latest : Date.now());
 
+  const permitted = (chart) => (lacks(watch.data, ...(chart.wants ?? [])) ? { ...chart, series: MEAN } : chart);
   const spanButton = (minutes) => {
     const choose = () => {
       axis.span = minutes * 60_000;
@@ -61,7 +65,7 @@ export function charts(watch) {
       h("p", null, "The charts fill while this page is open."),
       h("div.segments", { role: "group", "aria-label": "Time shown" }, SPANS_MIN.map(spanButton)),
     ),
-    h("div.pair", null, CHARTS.map((chart) =>
+    h("div.pair.charts", null, CHARTS.map(permitted).map((chart) =>
       panel({ title: chart.name, about: chart.about, source: watch, needs: ["counters"], wants: chart.wants }, () => lineChart(axis, chart)))),
   ];
 }

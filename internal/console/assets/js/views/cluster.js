@@ -40,7 +40,7 @@ export class ClusterView {
     if (data.attention) return h("ul.concerns", null, data.attention.map(concern));
     if (error) return note("notice", "Nothing did when the node last answered.");
     if (partial) return note("lock", "Nothing that this user may see.");
-    return note("ok", "Nothing. The cluster is healthy.");
+    return note("ok", "Nothing. All is well.");
   }
 }
 
@@ -85,7 +85,7 @@ function memberTable(members) {
     { title: "Data", class: "num optional", cell: ifReachable((member) => bytes(member.bytes)) },
     { title: "Disk free", class: "num", cell: ifReachable(disk) },
     { title: "Disk write", class: "num", cell: ifReachable(({ disk }) => (disk?.write_usec ? micros(disk.write_usec) : none("unknown"))) },
-  ], members, { key: ({ name }) => name, class: "members" });
+  ], members, { key: ({ name }) => name, class: "members cards" });
 }
 
 function nameOf({ name, addr, self }) {

@@ -57,7 +57,7 @@ export class KeysView {
     this.#results?.lifetime.abort();
     const lifetime = within(this.#signal);
     const query = { db: this.#db, pattern: wanted.q, type: wanted.type, attr: wanted.attr };
-    this.#results = { params: wanted, id, lifetime, search: new Search({ name: "keys", query, nameOf: (row) => row.name }, lifetime.signal) };
+    this.#results = { params: wanted, id, lifetime, search: new Search({ name: "keys", query, nameOf: (row) => row.name, repeatIf: (rows) => rows === 0 }, lifetime.signal) };
     return true;
   }
 
@@ -113,8 +113,9 @@ export class KeysView {
 
   #form() {
     const { q, type, attr } = this.#results.params;
+    const onchange = (event) => event.target.form.requestSubmit();
     const select = (name, label, value, options) =>
-      h("select", { name, "aria-label": label, value: value ?? "" }, options.map(([value, words]) => h("option", { value }, words)));
+      h("select", { name, "aria-label": label, value: value ?? "", onchange }, options.map(([value, words]) => h("option", { value }, words)));
     const leave = (event) => {
       if (event.key !== "Escape") return;
       event.preventDefault(); // which would clear the field

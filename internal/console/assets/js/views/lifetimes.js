@@ -19,13 +19,13 @@ export class LifetimesView {
   #survey;
   #policies;
   #leases;
-  #folds = { prefixes: new Fold(), never: new Fold(), policies: new Fold(), leases: new Fold(), next: new Fold() };
+  #folds = { prefixes: new Fold(), never: new Fold(), policies: new Fold(), leases: new Fold(5), next: new Fold(5) };
 
   constructor({ db, survey, signal }) {
     this.#survey = survey;
     survey.watch(signal);
     this.#policies = new Poll(() => call("policies", { db }, signal).then(syncClock), POLICIES_EVERY_MS, signal);
-    this.#leases = new Search({ name: "leases", query: { db }, nameOf: (lease) => lease.key, repeat: true }, signal);
+    this.#leases = new Search({ name: "leases", query: { db }, nameOf: (lease) => lease.key, repeatIf: () => true }, signal);
   }
 
   about() {
@@ -41,7 +41,7 @@ export class LifetimesView {
       surveyBar(survey),
       panel({ title: "Timeline", about: "Keys by the time that they have left", source: survey, needs: ["deadline"] }, (data) =>
         !isEmpty ? timeline(data) : data.total === 0 ? noKeys(data.db) : empty("No keys.", "This user may see none in this database.")),
-      !isEmpty && h("div.pair.wide-first", null,
+      !isEmpty && h("div.pair", null,
         panel({ title: "Prefixes", about: "Most memory first", source: survey }, (data) =>
           folds.prefixes.render(data.prefixes ?? [], (rows) => prefixTable(rows, data))),
         panel({ title: "Never expire", about: "Keys without a deadline", source: survey, needs: ["deadline"] }, (data) =>
@@ -49,16 +49,12 @@ export class LifetimesView {
             ? folds.never.render(data.never_expire, (rows) => neverTable(rows, data))
             : empty("None.", `Every key ${data.complete ? "" : "that was scanned "}has a deadline.`)),
       ),
-      h("div.pair.wide-first", null,
-        h("div.stack", null,
-          panel({ title: "Policies", source: policies, needs: ["policies"] }, (data) => policyTable(data, folds.policies)),
-          panel({ title: "Feeds", about: "Backlog by consumer group", source: policies, needs: ["policies"], wants: ["feeds"] }, feedTable),
-          panel({ title: "Leases", about: "Held now", source: this.#leases, wants: ["leases"] }, () => leaseTable(this.#leases, folds.leases)),
-        ),
-        h("div.stack", null,
-          panel({ title: "Next to expire", source: policies, needs: ["next"] }, ({ next }) =>
-            next ? folds.next.render(next, nextTable) : empty("Nothing.", "No key, field or member has a deadline.")),
-        ),
+      h("div.pair", null,
+        panel({ title: "Policies", source: policies, needs: ["policies"] }, (data) => policyTable(data, folds.policies)),
+        panel({ title: "Feeds", about: "Backlog by consumer group", source: policies, needs: ["policies"], wants: ["feeds"] }, feedTable),
+        panel({ title: "Leases", about: "Held now", source: this.#leases, wants: ["leases"] }, () => leaseTable(this.#leases, folds.leases)),
+        panel({ title: "Next to expire", about: "Keys, fields and members", source: policies, needs: ["next"] }, ({ next }) =>
+          next ? folds.next.render(next, nextTable) : empty("Nothing.", "No key, field or member has a deadline.")),
       ),
     ];
   }
@@ -88,7 +84,7 @@ function prefixTable(rows, data) {
   return table("Prefixes", [
     { title: "Prefix", class: "grow", cell: prefixCell() },
     { title: "Keys", class: "num", cell: (row) => scaled(data, row.keys, count) },
-    !lacks(data, "deadline") && { title: "Expiring", class: "num", cell: (row) => percent(row.keys - row.permanent_keys, row.keys) },
+    !lacks(data, "deadline") && { title: "Expiring", class: "num optional", cell: (row) => percent(row.keys - row.permanent_keys, row.keys) },
     !lacks(data, "bytes") && { title: "Memory", class: "num", cell: (row) => withBar(scaled(data, row.bytes, bytes), row.bytes, most) },
   ], rows, { key: prefixKey });
 }
@@ -108,7 +104,7 @@ function leaseTable(search, fold) {
     { title: "Owner", class: "half", cell: (lease) => clipped(lease.owner) },
     { title: "Token", class: "num", cell: (lease) => h("code", null, lease.token) },
     { title: "Ends in", class: "num", cell: (lease) => countdown(lease.deadline) },
-  ], shown, { key: (lease) => idOf(lease.key) });
+  ], shown, { key: (lease) => idOf(lease.key), class: "leases cards" });
 
   return [
     rows.length > 0 && fold.render(rows, describe),
@@ -124,6 +120,7 @@ function nextTable(rows) {
   ];
   return table("Next to expire", [
     { title: "Key", class: "grow", cell: what },
+    { title: "Type", class: "muted optional", cell: (row) => row.type },
     { title: "Ends in", class: "num", cell: (row) => countdown(row.deadline) },
   ], rows, { key: ({ key, element }) => `${idOf(key)}\n${element?.text}` });
 }

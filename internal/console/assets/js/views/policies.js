@@ -56,7 +56,7 @@ export function feedTable(data) {
       { title: "Feed", class: "half", cell: feedCell },
       { title: "Group", class: "half", cell: ({ group }) => (group ? clipped(group.name) : h("span.aside", null, "no group")) },
       ...BACKLOG.map(ofGroup),
-    ], rows, { key: ({ feed, group }) => `${idOf(feed.name)}\n${group?.name.text}`, class: "feeds" }),
+    ], rows, { key: ({ feed, group }) => `${idOf(feed.name)}\n${group?.name.text}`, class: "feeds cards" }),
     more > 0 && h("p.panel-foot", null, `${plural(more, "more group is", "more groups are")} not shown.`),
   ];
 }

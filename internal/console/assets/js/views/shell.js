@@ -8,7 +8,6 @@ import { go, href, route } from "../lib/route.js";
 import { ClusterWatch } from "../state/cluster.js";
 import { Survey } from "../state/survey.js";
 import { icon } from "../ui/icons.js";
-import { badge } from "../ui/panel.js";
 import { listenForShortcuts, shortcutsButton, shortcutsDialog } from "../ui/shortcuts.js";
 import { themeButton } from "../ui/theme.js";
 import { ActivityView } from "./activity.js";
@@ -111,7 +110,7 @@ export class Shell {
       h("nav", { "aria-label": "Views" }, [...VIEWS].map(([name, { title }]) =>
         h("a", { href: href(name), "aria-current": name === this.#shown.name && "page" }, icon(name), title))),
       h("div.tools", null,
-        badge(label, severity, icon(severity)),
+        h("a.badge", { class: severity, href: href("cluster") }, icon(severity), label),
         shortcutsButton(),
         themeButton(),
         session()?.open === false &&

@@ -17,7 +17,7 @@ const COLUMNS = {
   hash: [name("Field", "third"), content],
   list: [id("Index"), content],
   set: [name("Member", "grow")],
-  zset: [id("Rank"), name("Member", "grow"), score],
+  zset: [{ ...id("Rank"), class: "muted optional" }, name("Member", "grow"), score],
   stream: [id("ID"), fields],
 };
 
