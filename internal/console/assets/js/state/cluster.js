@@ -1,6 +1,7 @@
 // The cluster as this node sees it. It is polled under every view, for the header and so that the charts have a past.
 
 import { call } from "../lib/api.js";
+import { syncClock } from "../lib/clock.js";
 import { plural } from "../lib/format.js";
 import { Poll } from "../lib/poll.js";
 import { TimeAxis } from "../ui/chart.js";
@@ -23,7 +24,7 @@ export class ClusterWatch {
   }
 
   async #load(previous, signal) {
-    const data = await call("cluster", { history: previous?.history }, signal);
+    const data = await call("cluster", { history: previous?.history }, signal).then(syncClock);
     // After a restart of the node there are no rates.
     const gap = Boolean(this.#poll.error) || !data.rates || data.rates.seconds > LONGEST_INTERVAL_S;
     if (data.node) this.points.push({ at: Date.now(), gap, node: data.node, rates: gap ? null : data.rates });

@@ -79,7 +79,7 @@ export function lineChart(axis, { name, series, format, tick = format, floor, bi
         series.map(({ value }, i) => lines(runs(axis, value, y), i)).reverse(),
       ),
       axis.chosen && cursor(axis, series, y),
-      axis.points.length === 0 && h("span.waiting", null, "Collecting figures…"),
+      axis.points.length === 0 && h("span.waiting", null, "No figures"),
     ),
     h("div.x-axis", { "aria-hidden": "true" }, [axis.span, axis.span / 2, 0].map((ms) => h("span", null, before(ms)))),
     h("p.unseen", null, series.map(({ label }, i) => values[i].length > 0 &&

@@ -97,7 +97,7 @@ export function scaled(data, n, format) {
 }
 
 /** A row of large figures. Each is { label, value, detail }. */
-export function figures(list) {
-  return h("dl.figures", null, list.filter(Boolean).map(({ label, value, detail }) =>
+export function figures(list, stale) {
+  return h("dl.figures", { class: stale && "stale" }, list.filter(Boolean).map(({ label, value, detail }) =>
     h("div", null, h("dt", null, label), h("dd.figure", null, value), h("dd.detail", null, detail))));
 }

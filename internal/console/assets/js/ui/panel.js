@@ -36,7 +36,7 @@ export const lacks = (data, ...parts) => (data?.denied ?? []).some(({ part }) =>
 const isStale = (source) => Boolean(source.data && source.error);
 
 export function staleMark(source) {
-  return isStale(source) && badge(`Stale since ${timeOfDay(source.at)}`, "warning");
+  return isStale(source) && h("span.badge.warning", { title: `From ${timeOfDay(source.at)}` }, "Stale");
 }
 
 export function badge(label, kind, picture) {
@@ -51,7 +51,7 @@ export function note(kind, ...words) {
 export const denied = (message) => note("lock", message);
 
 function failure(error) {
-  if (error.status === 403) return denied(["This user may not see this. ", h("bdi", null, error.message)]);
+  if (error.status === 403) return denied(["This user may not see this. ", h("span.detail", null, h("bdi", null, error.message))]);
   return note("warning", h("bdi", null, error.message), error.status !== 400 && " Trying again…");
 }
 

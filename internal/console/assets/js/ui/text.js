@@ -14,7 +14,7 @@ export function text(value) {
   if (!described.has(value)) {
     described.set(value, h("bdi.text", { dir: "ltr" },
       value.length === 0 ? h("span.aside", null, "(empty)") : marked(value.text),
-      value.cut && h("span.aside", null, `… (${bytes(value.length)} in all)`),
+      value.cut && h("span.aside", null, value.text ? `… (${bytes(value.length)} in all)` : `(${bytes(value.length)}, too long to show)`),
     ));
   }
   return described.get(value);

@@ -73,5 +73,5 @@ function slowTable(rows, now) {
     { title: "Client", class: "client", cell: (row) => [row.client_name.length > 0 && clipped(row.client_name), h("code.muted", null, row.client)] },
     { title: "When", class: "num", cell: ({ time }) => h("span", { title: moment(Number(time)) }, ago(now - Number(time))) },
     { title: "Wait", class: "num", cell: ({ usec }) => withBar(micros(usec), usec, longest) },
-  ], rows, { key: ({ id }) => id, class: "cards" });
+  ], rows, { key: ({ id }) => id, class: "slowlog cards" });
 }

@@ -48,6 +48,8 @@ const CHARTS = [
 const MEAN = [{ label: "Mean", value: ofRates((rates) => rates.mean_usec) }];
 
 export function charts(watch) {
+  if (lacks(watch.data, "counters")) return panel({ title: "Charts", source: watch, needs: ["counters"] });
+
   const { axis, points } = watch;
   const latest = points.at(-1)?.at ?? 0;
   axis.show(points, Date.now() - latest < LATE_MS ? latest : Date.now());
@@ -62,10 +64,10 @@ export function charts(watch) {
   };
   return [
     h("div.subheading", null,
-      h("p", null, "The charts fill while this page is open."),
+      h("p", null, "Recorded while this page is open"),
       h("div.segments", { role: "group", "aria-label": "Time shown" }, SPANS_MIN.map(spanButton)),
     ),
     h("div.pair.charts", null, CHARTS.map(permitted).map((chart) =>
-      panel({ title: chart.name, about: chart.about, source: watch, needs: ["counters"], wants: chart.wants }, () => lineChart(axis, chart)))),
+      panel({ title: chart.name, about: chart.about, source: watch, wants: chart.wants }, () => lineChart(axis, chart)))),
   ];
 }

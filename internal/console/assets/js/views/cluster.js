@@ -28,7 +28,7 @@ export class ClusterView {
     const isEmpty = data?.databases?.every(({ keys }) => keys === 0) && !source.leaderless && !source.behind;
     return [
       panel({ title: "Needs attention", source, class: data && !data.attention && "attention quiet" }, () => this.#attention()),
-      data && summary(data),
+      data && summary(data, Boolean(source.error)),
       panel({ title: "Members", source, needs: ["members"] }, ({ members = [] }) => memberTable(members)),
       isEmpty && panel({ title: "Getting started", source }, () => noKeys(0)),
       charts(source),
@@ -47,11 +47,16 @@ export class ClusterView {
 function concern({ id, severity, problem, advice }) {
   return h("li", { key: id },
     badge(SEVERITIES[severity], severity, icon(severity)),
-    h("div", null, h("p", null, h("strong", null, problem)), h("p.muted", null, advice)),
+    h("div", null, h("p", null, h("strong", null, withCode(problem))), h("p.muted", null, withCode(advice))),
   );
 }
 
-function summary({ cluster, node, databases }) {
+/** Shows what a sentence has in backticks as code. */
+function withCode(sentence) {
+  return sentence.split("`").map((part, i) => (i % 2 === 0 ? part : h("code", null, part)));
+}
+
+function summary({ cluster, node, databases }, stale) {
   const sum = (field) => databases.reduce((total, database) => total + (database[field] ?? 0), 0);
   return (cluster || node) && figures([
     cluster && { label: "Leader", value: h("bdi", null, cluster.leader || "None"), detail: `term ${count(cluster.term)}, clock ${cluster.clock}` },
@@ -66,7 +71,7 @@ function summary({ cluster, node, databases }) {
       detail: node.maxmemory > 0 ? `${percent(node.data_bytes, node.maxmemory)} of ${bytes(node.maxmemory)}` : "no limit is set",
     },
     node && { label: "Clients of this node", value: count(node.clients), detail: `up for ${duration(Math.max(1, node.uptime_seconds) * 1000)}` },
-  ]);
+  ], stale);
 }
 
 function memberTable(members) {

@@ -70,8 +70,8 @@ function ending({ deadline, expiry }) {
   return [
     h("div.ending", null,
       h("div", null,
-        h("p.muted.small", null, deadline ? "Ends in" : "Ends"),
-        h("p.figure", null, countdown(deadline, { role: deadline && "timer" })),
+        deadline && h("p.muted.small", null, "Ends in"),
+        h("p.figure", null, deadline ? countdown(deadline, { role: "timer" }) : "No deadline"),
         deadline && h("p.muted.small", null, moment(Number(deadline))),
       ),
       expiry && h("p.why", null, expiry.why),

@@ -153,7 +153,7 @@ export class KeysView {
         !lacks(data, "deadline") && { title: "Ends in", class: "num", cell: ends },
       ], rows, { key: (row) => idOf(row.name), rowClass: (row) => isOpen(row) && "chosen" })),
       rows.length === 0 && (complete ? this.#nothing() : empty("No match so far.", search.running && "Searching…")),
-      searchFoot(search, "key"),
+      !search.repeats && searchFoot(search, "key"),
     ];
   }
 

@@ -65,7 +65,7 @@ function timeline(data) {
   const ranges = [...(data.timeline ?? []), { label: "never", keys: data.all.permanent_keys, bytes: data.all.permanent_bytes }];
   const most = Math.max(1, ...ranges.map(({ keys }) => keys));
   const row = (range) =>
-    h("tr", { role: "row", class: range.label === "never" ? "never" : range.keys === 0 && "nothing", "--share": range.keys / most },
+    h(range.label === "never" ? "tr.never" : "tr", { role: "row", class: range.keys === 0 && "nothing", "--share": range.keys / most },
       h("th", { role: "rowheader", scope: "row" }, range.up_to_ms && h("span.within", null, "≤ "), range.label),
       h("td.column", { role: "cell" }, h("span", null, scaled(data, range.keys, range.keys * data.scale < 100_000 ? count : compact))),
       h("td.memory", { role: "cell" }, range.bytes > 0 ? scaled(data, range.bytes, bytes) : none()),
