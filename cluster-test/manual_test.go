@@ -86,6 +86,7 @@ type host struct {
 	root        string
 	hasPassword bool     // in /etc/tenure/password
 	names       []string // the manual's addresses, each followed by the test's
+	env         []string // further variables of its shell
 }
 
 func newHost(t *testing.T, n *harness.Node) *host {
@@ -125,6 +126,7 @@ func (h *host) run(line string) string {
 	defer cancel()
 	shell := exec.CommandContext(ctx, "sh", "-ec", standIns+h.local(line))
 	shell.Env = []string{"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "TENURE_ADDR=" + h.Addr}
+	shell.Env = append(shell.Env, h.env...)
 	if h.hasPassword {
 		shell.Env = append(shell.Env, "TENURE_PASSWORD_FILE="+h.local("/etc/tenure/password"))
 	}

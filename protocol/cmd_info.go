@@ -146,6 +146,7 @@ func (r *report) serverSection() {
 	for i, ln := range s.listeners {
 		r.field("listener"+strconv.Itoa(i), describeListener(ln.Addr()))
 	}
+	r.credentialFields()
 }
 
 func describeListener(addr net.Addr) string {

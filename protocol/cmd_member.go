@@ -8,6 +8,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -28,8 +29,9 @@ type ClusterReport struct {
 	Import *ImportReport `json:"import,omitempty"`
 
 	// These need an operator's attention.
-	Foreign     []raftnode.ForeignNode       `json:"foreign_nodes,omitempty"`
-	Differences []raftnode.SettingDifference `json:"differing_settings,omitempty"`
+	Foreign            []raftnode.ForeignNode       `json:"foreign_nodes,omitempty"`
+	Differences        []raftnode.SettingDifference `json:"differing_settings,omitempty"`
+	CredentialWarnings []credentials.Warning        `json:"credential_warnings,omitempty"`
 }
 
 // ImportReport describes following mode.
@@ -55,6 +57,8 @@ type MemberReport struct {
 	LowDisk     bool              `json:"low_disk,omitempty"`
 	HoldVersion versions.Version  `json:"hold_version,omitempty"`
 	Settings    map[string]string `json:"settings,omitempty"`
+	// Credentials are the certificates and secrets that it is using, if it answered.
+	Credentials []credentials.Status `json:"credentials,omitempty"`
 	// MemberStats is nil if the member did not answer.
 	*raftnode.MemberStats
 }
@@ -91,7 +95,7 @@ func (c memberCmd) list(command.Call) reply.Value {
 	}
 	text, err := json.Marshal(report)
 	if err != nil {
-		panic(err) // the report holds only strings, numbers and booleans
+		panic(err) // the report holds only strings, numbers, booleans and the dates of certificates
 	}
 	return reply.Bulk(string(text))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/rdb"
+	"github.com/tenuredb/tenure/internal/credentials"
 )
 
 // Config is the settings of a [Server]. A limit that is zero takes its default.
@@ -34,6 +35,10 @@ type Config struct {
 	ReplicaTimeout time.Duration
 	// Password, if not nil, is a password of the default user on this node. Clients must then log in.
 	Password *acl.Hash
+	// ChangingPassword is for such a password that may change. It counts only if Password is nil.
+	ChangingPassword *NodePassword
+	// Credentials, if not nil, has the node's certificates and secrets, for INFO.
+	Credentials *credentials.Watcher
 	// LoginByCommonName logs a client in as the user that the CN of its verified certificate names.
 	LoginByCommonName bool
 	// SlowlogThreshold is the wait from which a command counts as slow.

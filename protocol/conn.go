@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"time"
 
@@ -89,6 +90,7 @@ func (c *conn) start() {
 		c.out.Unlock()
 	}
 	if err != nil {
+		c.server.expired.Note(c.server.cfg.Logger, err, "client", fmt.Sprint(c.client.socket.RemoteAddr()))
 		c.server.cfg.Logger.Debug("a client's TLS handshake failed", "client", c.client.socket.RemoteAddr(), "error", err)
 		c.out.Lock()
 		c.out.End()

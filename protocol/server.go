@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/catalog"
@@ -69,6 +70,7 @@ type Server struct {
 	replicas    *replicas.Set
 	catalog     *catalog.Catalog
 	warnOfHTTP  sync.Once
+	expired     credentials.ExpiryLog
 
 	*lifecycle
 }
@@ -89,7 +91,7 @@ func NewServer(cfg Config, node Node) *Server {
 	s := &Server{
 		cfg: cfg, node: node, lifecycle: life, memory: memory, catalog: described,
 		clients:     newRegistry(life.stopping, cfg.clientLimits()),
-		users:       &users{ctx: life.ctx, node: node, password: cfg.Password},
+		users:       &users{ctx: life.ctx, node: node, password: cfg.nodePassword()},
 		broker:      newBroker(life.ctx, source),
 		invalidator: newInvalidator(life.ctx, source, cfg.MaxClientMemory/trackingShare, memory.Common()),
 		monitors:    new(monitorFeed),

@@ -31,7 +31,7 @@ type usersNode interface {
 type users struct {
 	ctx      context.Context
 	node     usersNode
-	password *acl.Hash // see [Config.Password]
+	password *NodePassword // nil if the node has none
 	denials  aclLog
 }
 
@@ -41,7 +41,7 @@ func (us *users) current() *acl.Users { return us.node.Users() }
 func (us *users) named(version *acl.Users, name string) *acl.User {
 	u := version.Named(name)
 	if name == acl.DefaultName && us.password != nil {
-		return u.WithPassword(*us.password)
+		return u.WithPassword(us.password.current())
 	}
 	return u
 }
@@ -61,16 +61,27 @@ type credential struct {
 	password  acl.Hash
 }
 
-// accept is authenticate for either kind of credential.
+// accept is reauthenticate for either kind of credential.
 func (us *users) accept(name string, c credential) *acl.User {
 	if !c.certified {
-		return us.authenticate(name, c.password)
+		return us.reauthenticate(name, c.password)
 	}
 	u := us.current().Named(name)
 	if u == nil || !u.IsOn() {
 		return nil
 	}
 	return u
+}
+
+// reauthenticate is authenticate for a login that has been accepted before. The node's own password needed
+// no leader's word, so a login by it holds even if that password has since been changed.
+func (us *users) reauthenticate(name string, password acl.Hash) *acl.User {
+	if name == acl.DefaultName && us.password.hasBeen(password) {
+		if u := us.current().Named(name).WithPassword(password); u.Admits(password) {
+			return u
+		}
+	}
+	return us.authenticate(name, password)
 }
 
 // acting returns the user whose permissions a session with that ID has, or nil if it has none.

@@ -10,6 +10,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/membership"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
@@ -36,6 +37,8 @@ type Config struct {
 	Addr string
 	// Guard protects the connections between nodes, unless it is nil.
 	Guard *Guard
+	// Credentials, if not nil, has the certificates and secrets that the node reports to the other members.
+	Credentials *credentials.Watcher
 	// Contact is where clients reach this node. The other members pass it on to theirs.
 	Contact Contact
 

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -57,6 +58,7 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 	// SHUTDOWN on any node stops all three, as a client that sends it expects the process to end.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	defer keepReloading(ctx, setups[0].credentials, log)()
 	var running []*instance
 	defer func() { err = errors.Join(err, stopAll(running)) }()
 	for _, setup := range setups {
@@ -81,14 +83,15 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 // prepare opens the ports of all the nodes. The peer ports are different at every run, which works
 // because a cluster lets its members change their addresses.
 func (c *devCmd) prepare() (setups []nodeSetup, err error) {
-	password, err := c.Node.Password.hash()
+	files := new(credentials.Watcher)
+	password, err := c.Node.Password.load(files)
 	if err != nil {
 		return nil, err
 	}
 	cluster := make(raftnode.Peers, devNodes) // shared by all the setups, and filled in by the loop
 	for i := range devNodes {
 		name := fmt.Sprintf("n%d", i+1)
-		setup := nodeSetup{name: name, dir: filepath.Join(c.Dir, name), founders: cluster, password: password}
+		setup := nodeSetup{name: name, dir: filepath.Join(c.Dir, name), founders: cluster, password: password, credentials: files}
 		setup.clients, err = listen(c.address(c.Port+i), "--port or --bind")
 		if err != nil {
 			return nil, err

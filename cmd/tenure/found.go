@@ -10,6 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -68,5 +69,5 @@ func (c *foundCmd) Run(ctx context.Context) error {
 func (c *foundCmd) guard() (*raftnode.Guard, error) {
 	return securityFlags{
 		ClusterSecret: c.ClusterSecret, ClusterSecretFile: c.ClusterSecretFile, PeerCert: c.PeerCert, PeerKey: c.PeerKey, PeerCA: c.PeerCA,
-	}.peerGuard()
+	}.peerGuard(new(credentials.Watcher), "")
 }

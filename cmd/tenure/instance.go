@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/internal/lua"
 	"github.com/tenuredb/tenure/internal/web"
 	"github.com/tenuredb/tenure/protocol"
@@ -39,10 +39,11 @@ type nodeSetup struct {
 	foundingDelay time.Duration
 	peerAddr      string // to give to the other nodes, unless founders does
 
-	password  *acl.Hash
-	clientTLS *tls.Config // nil without TLS
-	guard     *raftnode.Guard
-	profiling bool
+	credentials *credentials.Watcher // keeps the next three up to date, any of which may be nil
+	password    *protocol.NodePassword
+	clientTLS   *tls.Config // of the clients' ports
+	guard       *raftnode.Guard
+	profiling   bool
 }
 
 // An instance is a running node and the servers in front of it.
@@ -77,6 +78,7 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 		SharedSettings:  f.sharedSettings(setup),
 		Addr:            setup.peerAddr,
 		Guard:           setup.guard,
+		Credentials:     setup.credentials,
 		MaxMemory:       int64(f.Maxmemory),
 		MaxMemoryPolicy: f.MaxmemoryPolicy,
 		HoldVersion:     versions.Version(f.HoldVersion),
@@ -103,7 +105,8 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 		ReplicaVersion:   f.ReplicaVersion,
 		ReplicaBuffer:    int64(f.ReplicaBuffer),
 		ReplicaTimeout:   f.ReplicaTimeout,
-		Password:         setup.password,
+		ChangingPassword: setup.password,
+		Credentials:      setup.credentials,
 		SlowlogThreshold: f.SlowlogThreshold,
 		Stop:             stop,
 		EnableDebug:      f.EnableDebugCommand,

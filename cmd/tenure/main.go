@@ -21,9 +21,10 @@ type cli struct {
 	Dev   devCmd   `cmd:"" group:"Run" help:"Run three nodes on this machine, to try Tenure or develop against it."`
 	Serve serveCmd `cmd:"" group:"Run" help:"Run one node of a cluster."`
 
-	Status statusCmd `cmd:"" group:"Watch" help:"Show the members: their roles, lag, clocks and keys."`
-	Health healthCmd `cmd:"" group:"Watch" help:"Exit with 0 if a node has a leader and has caught up with it."`
-	TTLs   ttlsCmd   `cmd:"" name:"ttls" group:"Watch" help:"Draw how long the keys have left, and name the prefixes of those that never expire."`
+	Status      statusCmd      `cmd:"" group:"Watch" help:"Show the members: their roles, lag, clocks and keys."`
+	Health      healthCmd      `cmd:"" group:"Watch" help:"Exit with 0 if a node has a leader and has caught up with it."`
+	Credentials credentialsCmd `cmd:"" group:"Watch" help:"Show which password, secrets and certificates each member is using, and when they end."`
+	TTLs        ttlsCmd        `cmd:"" name:"ttls" group:"Watch" help:"Draw how long the keys have left, and name the prefixes of those that never expire."`
 
 	Backup  backupCmd  `cmd:"" group:"Move data" help:"Save the data of a running cluster to a file."`
 	Restore restoreCmd `cmd:"" group:"Move data" help:"Load a backup into a running cluster."`

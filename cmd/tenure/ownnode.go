@@ -10,21 +10,19 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/internal/credentials"
 )
 
 // useOwnNode sets the address and the TLS settings from a node's own variables, TENURE_LISTEN and
 // TENURE_TLS_CERT. It is for a subcommand that was given no address but shares a node's environment, as a
 // container's health check does.
-func useOwnNode(o *redis.Options) error {
+func useOwnNode(o *redis.Options) (err error) {
 	if listen := os.Getenv("TENURE_LISTEN"); listen != "" {
-		host, port, err := net.SplitHostPort(listen)
+		o.Addr, err = dialAddr(listen)
 		if err != nil {
 			return fmt.Errorf("TENURE_LISTEN: %w", err)
 		}
-		if host == "" || net.ParseIP(host).IsUnspecified() {
-			host = "127.0.0.1" // also right for [::], because Go then listens on IPv4 too
-		}
-		o.Addr = net.JoinHostPort(host, port)
 	}
 	if o.TLSConfig != nil {
 		o.TLSConfig.ServerName, _, _ = net.SplitHostPort(o.Addr)
@@ -33,16 +31,25 @@ func useOwnNode(o *redis.Options) error {
 	if path == "" {
 		return nil
 	}
-	own, err := readLeaf(kong.ExpandPath(path))
+	chain, err := credentials.Read(kong.ExpandPath(path)).Certificates()
 	switch {
 	case err != nil:
 		return fmt.Errorf("TENURE_TLS_CERT: %w", err)
 	case o.TLSConfig == nil:
-		o.TLSConfig = pinnedTLS(own, path)
+		o.TLSConfig = pinnedTLS(chain[0], path)
 	default:
-		o.TLSConfig.ServerName = cmp.Or(firstName(own), o.TLSConfig.ServerName)
+		o.TLSConfig.ServerName = cmp.Or(firstName(chain[0]), o.TLSConfig.ServerName)
 	}
 	return nil
+}
+
+// dialAddr returns where this machine reaches a port that listens at an address.
+func dialAddr(listen string) (string, error) {
+	host, port, err := net.SplitHostPort(listen)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1" // also right for [::], because Go then listens on IPv4 too
+	}
+	return net.JoinHostPort(host, port), err
 }
 
 // pinnedTLS returns a client configuration that accepts exactly one certificate, whichever hosts it names
@@ -53,7 +60,7 @@ func pinnedTLS(own *x509.Certificate, path string) *tls.Config {
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if !state.PeerCertificates[0].Equal(own) {
 				return fmt.Errorf("its certificate is not the one in TENURE_TLS_CERT, %s. "+
-					"If that was renewed, restart the node, or give the authority in TENURE_CACERT", path)
+					"If that was renewed, the node has yet to load it, or its log says why it cannot. Or give the authority in TENURE_CACERT", path)
 			}
 			return nil
 		},

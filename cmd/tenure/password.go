@@ -7,6 +7,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/internal/credentials"
 )
 
 type passwordCmd struct {
@@ -43,6 +44,9 @@ func (c *passwordClearCmd) Run(ctx context.Context) error {
 			if m.Reachable && m.Settings["requirepass"] == "unset" {
 				return fmt.Errorf("nothing was changed, as %s has no --requirepass, and would accept no password at all", m.Name)
 			}
+		}
+		if err := unsettled(report, func(f credentials.Flag) bool { return f == credentials.Password }); err != nil {
+			return unchanged(err)
 		}
 		if err := conn.Do(ctx, "ACL", "SETUSER", "default", "resetpass").Err(); err != nil {
 			return explainChange(ctx, err)

@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 
+	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
@@ -121,7 +122,7 @@ func explainConnect(o *redis.Options, err error) error {
 	case kind == rediserr.NoReply && connected && o.TLSConfig == nil:
 		return fmt.Errorf("asking %s: %w. If it uses TLS, write rediss://%[1]s", o.Addr, err)
 	}
-	return fmt.Errorf("asking %s: %w", o.Addr, err)
+	return fmt.Errorf("asking %s: %w", o.Addr, credentials.Explain(err))
 }
 
 var errNotTenure = errors.New("that is not a Tenure node, or is one of an older release")

@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -49,6 +50,7 @@ type serveCmd struct {
 func (*serveCmd) Help() string {
 	return `The same command line starts and restarts a node, also after its directory was erased.
 On SIGTERM, Ctrl-C or SHUTDOWN a leader hands over, and the node answers what is pending before it exits.
+The files of passwords, secrets and certificates are reloaded when they change, and on SIGHUP.
 
 Example, for the first of three:
 
@@ -79,10 +81,12 @@ func (c *serveCmd) Run(ctx context.Context, unknown unknownVariables) (err error
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	defer keepReloading(ctx, setup.credentials, log.With("node", setup.name))()
 	running, err := c.Node.start(setup, level, stop)
 	if err != nil {
 		return err
 	}
+	defer c.serveHealthSocket(ctx, running.node.Status, log)()
 
 	<-ctx.Done()
 	log.Info("stopping", "node", setup.name)
@@ -115,16 +119,17 @@ func (c *serveCmd) check() error {
 func (c *serveCmd) prepare() (setup nodeSetup, err error) {
 	setup = nodeSetup{
 		name: string(c.ID), dir: c.Dir, founders: c.Peers.Peers, join: c.Join, joinOnly: c.JoinOnly, foundingDelay: c.FoundingDelay,
-		peerAddr: string(c.PeerAdvertise), profiling: c.EnableProfiling,
+		peerAddr: string(c.PeerAdvertise), profiling: c.EnableProfiling, credentials: new(credentials.Watcher),
 	}
 	if err := c.check(); err != nil {
 		return setup, err
 	}
-	setup.password, err = c.Node.Password.hash()
+	setup.password, err = c.Node.Password.load(setup.credentials)
 	if err != nil {
 		return setup, err
 	}
-	setup.guard, err = c.Security.peerGuard()
+	host, _ := c.ownPeer()
+	setup.guard, err = c.Security.peerGuard(setup.credentials, host)
 	if err != nil {
 		return setup, err
 	}

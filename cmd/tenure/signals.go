@@ -5,7 +5,10 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
+
+	"github.com/tenuredb/tenure/internal/credentials"
 )
 
 // untilStopped returns a context that ends on Ctrl-C or SIGTERM. A second signal ends the process at once.
@@ -24,15 +27,21 @@ func untilHangup(ctx context.Context) context.Context {
 	return ctx
 }
 
-// surviveHangups makes SIGHUP log a warning instead of ending the process.
-func surviveHangups() {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	go func() {
-		for range hangups {
-			slog.Warn("SIGHUP changes nothing: restart the node to load new settings, secrets or certificates")
-		}
-	}()
+// hangups has an item while a SIGHUP waits to be acted on.
+var hangups = make(chan os.Signal, 1)
+
+// surviveHangups makes SIGHUP reload the credentials instead of ending the process.
+func surviveHangups() { signal.Notify(hangups, syscall.SIGHUP) }
+
+// keepReloading keeps a process's credentials up to date, until stop is called.
+func keepReloading(ctx context.Context, files *credentials.Watcher, log *slog.Logger) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() { files.Run(ctx, log, hangups) })
+	return func() {
+		cancel()
+		watching.Wait()
+	}
 }
 
 // surviveClosedOutput makes a write to a closed standard output or standard error return an error. By

@@ -2,40 +2,27 @@ package main
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
-	"os"
+	"time"
+
+	"github.com/tenuredb/tenure/internal/credentials"
 )
 
 // clientTLS returns a client configuration that verifies host against the certificates in caFile.
 func clientTLS(caFile, host string) (*tls.Config, error) {
-	pool, err := readCertificates(caFile)
-	return &tls.Config{RootCAs: pool, ServerName: host}, err
+	authorities, err := credentials.Read(caFile).Certificates()
+	return &tls.Config{RootCAs: credentials.Pool(authorities), ServerName: host}, err
 }
 
-func readCertificates(path string) (*x509.CertPool, error) {
-	data, err := os.ReadFile(path)
+// readKeyPair reads the certificate and key with which a tool identifies itself, from the named flags. It
+// refuses a certificate that is out of date, since a server that does so may not say why.
+func readKeyPair(certFlag, certPath, keyFlag, keyPath string) (tls.Certificate, error) {
+	pair, err := credentials.KeyPair(credentials.Read(certPath), credentials.Read(keyPath))
 	if err != nil {
-		return nil, err
+		return pair, fmt.Errorf("--%s and --%s: %w", certFlag, keyFlag, err)
 	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(data) {
-		return nil, fmt.Errorf("%s holds no certificate in PEM form", path)
+	if err := credentials.CheckDates(time.Now(), pair.Leaf); err != nil {
+		return pair, fmt.Errorf("--%s: %w", certFlag, err)
 	}
-	return pool, nil
-}
-
-// readLeaf returns the first certificate in a PEM file. It skips other blocks, such as a private key.
-func readLeaf(path string) (*x509.Certificate, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" {
-			return x509.ParseCertificate(block.Bytes)
-		}
-	}
-	return nil, fmt.Errorf("%s holds no certificate in PEM form", path)
+	return pair, nil
 }

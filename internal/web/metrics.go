@@ -38,6 +38,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	s.lookups(m.Node.Lookups())
 	s.clients(m.Server.Usage(), m.Node.BlockedClients())
 	s.replicas(m.Server.Replicas())
+	s.credentials(m.Server.Credentials())
 }
 
 // A scrape receives the samples for one request to /metrics.

@@ -129,16 +129,19 @@ func (s *connSet) close() {
 // A conn is a connection of a connSet.
 type conn struct {
 	net.Conn
-	raw     net.Conn // beneath any TLS, whose own Close may wait for a frozen peer
-	set     *connSet
-	inbound bool
-	broken  atomic.Bool
+	raw       net.Conn // beneath any TLS, whose own Close may wait for a frozen peer
+	set       *connSet
+	inbound   bool
+	dialledAt string // empty if it is inbound
+	broken    atomic.Bool
 
 	// These are guarded by set.mu.
 	channel  channel
 	peer     ID
-	peerAddr string // where a pinned peer that dialled says that it listens
-	peerBoot uint64 // 0 until the handshake has given it
+	peerAddr string  // where a pinned peer that dialled says that it listens
+	peerBoot uint64  // 0 until the handshake has given it
+	binding  binding // empty, like proof, until a TLS handshake has given it
+	proof    proof
 }
 
 func (c *conn) isInboundRaft() bool { return c.inbound && c.channel == channelRaft }

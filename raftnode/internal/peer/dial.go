@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/tenuredb/tenure/internal/credentials"
 )
 
 // Probe asks who listens at addr.
@@ -84,6 +87,9 @@ func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeti
 			defer close(over)
 			a := &attempts[i]
 			a.conn, a.greeting, a.err = n.dialAddr(ctx, addr, h)
+			if errors.Is(a.err, errOtherSecret) {
+				a.conn, a.greeting, a.err = n.dialAddr(ctx, addr, h, askSecond)
+			}
 			if a.err == nil {
 				cancel()
 			}
@@ -108,13 +114,13 @@ func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeti
 	return attempts[chosen].conn, attempts[chosen].greeting, attempts[chosen].err
 }
 
-// dialAddr returns the greeting of whoever answers, also with a refusal.
-func (n *Network) dialAddr(ctx context.Context, addr string, h hello) (*conn, Greeting, error) {
+// dialAddr returns the greeting of whoever answers, also with a refusal. The protocols are offered by TLS.
+func (n *Network) dialAddr(ctx context.Context, addr string, h hello, protocols ...string) (*conn, Greeting, error) {
 	raw, err := n.cfg.Dial(ctx, addr)
 	if err != nil {
 		return nil, Greeting{}, err
 	}
-	c := &conn{Conn: n.cfg.Guard.dialled(raw, addr), raw: raw, set: n.conns}
+	c := &conn{Conn: n.cfg.Guard.dialled(raw, addr, protocols), raw: raw, set: n.conns, dialledAt: addr}
 	if err := n.conns.add(c, h.Channel, h.To, ""); err != nil {
 		return nil, Greeting{}, errors.Join(err, c.Close())
 	}
@@ -122,12 +128,14 @@ func (n *Network) dialAddr(ctx context.Context, addr string, h hello) (*conn, Gr
 	var w welcome
 	err = send(c, h)
 	if err == nil {
+		n.conns.noteProof(c)
 		w, err = receive[welcome](c)
 	}
 	switch {
 	case !keep():
 		err = errors.New("no answer in time. Is that its peer port, and not its client port?")
 	case err != nil:
+		n.expired.Note(n.cfg.Logger, err, "peer", strings.TrimSpace(h.To.Name()+" "+addr))
 		err = explainHandshake(err)
 	case w.Refusal != "":
 		err = &RefusedError{By: w.Greeting, Addr: addr, Reason: w.Refusal}
@@ -144,6 +152,9 @@ func (n *Network) dialAddr(ctx context.Context, addr string, h hello) (*conn, Gr
 func explainHandshake(err error) error {
 	if errors.Is(err, errOtherSecret) || errors.Is(err, errNoSecret) {
 		return err
+	}
+	if named := credentials.NameExpired(err); named != nil {
+		return named
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%w. Is that a peer port, and not a client port, with a certificate for that host from this --peer-ca?", err)

@@ -5,7 +5,8 @@
 // its peers by address only: it would count the vote of a node whose disk was
 // erased, or of a stranger on a reused address.
 //
-// A [Guard] comes before even that, and keeps out those who are no members at all.
+// A [Guard] comes before even that, and keeps out those who are no members at all. Its credentials may be
+// replaced while connections are open, and recheck.go says what becomes of those.
 //
 // After the handshake a connection carries Raft's own protocol, calls, or one [Upload].
 package peer

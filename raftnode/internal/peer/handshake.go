@@ -41,6 +41,8 @@ type hello struct {
 	Upload  string  `json:"upload,omitempty"` // its name, on that channel
 	Listing Listing `json:"listing,omitzero"`
 	Boot    uint64  `json:"boot,omitempty"` // the sender's [Config.Boot], or 0 from an earlier release
+	// Bindings are those of the connections that the sender asks the receiver to vouch for.
+	Bindings []binding `json:"bindings,omitempty"`
 
 	Founding Founding `json:"founding,omitzero"` // on that channel
 }
@@ -80,6 +82,8 @@ type Greeting struct {
 	Version versions.Version `json:"version,omitempty"`
 	// Uploads names the uploads that it takes. The Network fills it in.
 	Uploads []string `json:"uploads,omitempty"`
+	// Vouched are those of the caller's bindings whose connections it holds. The Network fills it in.
+	Vouched []binding `json:"vouched,omitempty"`
 }
 
 // A RefusedError reports that another node answered than the one that was called.

@@ -8,6 +8,8 @@ import (
 	"net/rpc"
 	"sync"
 	"time"
+
+	"github.com/tenuredb/tenure/internal/credentials"
 )
 
 // acceptPause follows a failed accept, as at the limit of open files.
@@ -54,6 +56,7 @@ type Network struct {
 	admit    func(Endpoint) error
 	found    func(Founding) error
 	running  sync.WaitGroup
+	expired  credentials.ExpiryLog
 
 	mu      sync.Mutex
 	links   map[linkKey]*link
@@ -103,6 +106,9 @@ func (n *Network) Close() {
 // Serve starts to accept connections. Every Method must have its handler by then.
 func (n *Network) Serve() {
 	close(n.serving)
+	if n.cfg.Guard != nil {
+		n.running.Go(n.keepRechecking)
+	}
 	n.running.Go(func() {
 		for {
 			raw, err := n.listener.Accept()
@@ -125,6 +131,7 @@ func (n *Network) serve(c *conn) {
 	h, err := n.greet(c)
 	switch {
 	case err != nil:
+		n.expired.Note(n.cfg.Logger, err, "peer", c.RemoteAddr().String())
 		n.cfg.Logger.Debug("refused a peer", "from", c.RemoteAddr(), "err", err)
 	case h.Channel == channelUpload:
 		n.serveUpload(c, h.Upload)
@@ -146,8 +153,9 @@ func (n *Network) greet(c *conn) (hello, error) {
 	if err != nil {
 		return h, err
 	}
+	n.conns.noteProof(c)
 	self := n.cfg.Host.Greet()
-	self.Uploads = n.uploadNames()
+	self.Uploads, self.Vouched = n.uploadNames(), n.conns.vouch(h.Bindings)
 	reason := refusal(self, h)
 	switch {
 	case h.Channel == channelJoin:
