@@ -33,6 +33,7 @@ var tabs = [][2]string{
 	{"member  rem\t", "member|remove"},
 	{"serve --log-f\t", "serve|--log-format"},
 	{"serve --log-format j\t", "serve|--log-format|json"},
+	{"serve --log-format 'j\t", "serve|--log-format|json"},
 	{"serve --log-format=j\t", "serve|--log-format=json"},
 	{"serve --maxmemory-policy volatile-t\t", "serve|--maxmemory-policy|volatile-ttl"},
 	{"serve --log-f json\x02\x02\x02\x02\x02\t", "serve|--log-format|json"},

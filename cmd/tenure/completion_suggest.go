@@ -156,7 +156,9 @@ func wordsOf(texts ...string) suggestions {
 	return found
 }
 
+// matching keeps the words that begin with prefix. The shell may have left an opening quote on that.
 func (s suggestions) matching(prefix string) suggestions {
+	prefix = strings.TrimLeft(prefix, `'"`)
 	s.words = slices.DeleteFunc(s.words, func(word suggestion) bool { return !strings.HasPrefix(word.text, prefix) })
 	return s
 }
