@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
@@ -90,6 +91,7 @@ var memberCommands = family(func(c *conn) memberCmd { return memberCmd{c.server.
 func (c memberCmd) list(command.Call) reply.Value {
 	answers := c.node.MemberStats(c.ctx)
 	report := newClusterReport(c.node.Status(), answers)
+	report.compareCredentials(time.Now())
 	if state := c.node.Stats().Import; state.Stage != "" {
 		report.Import = &ImportReport{From: state.From, Stage: state.Stage}
 	}

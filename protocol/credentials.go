@@ -2,7 +2,9 @@ package protocol
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/tenuredb/tenure/internal/credentials"
 )
@@ -18,4 +20,16 @@ func (r *report) credentialFields() {
 		}
 		r.field("credential_"+strings.ReplaceAll(string(status.Flag), "-", "_"), value)
 	}
+}
+
+// compareCredentials fills in what a client may see of the credentials that the members have reported.
+func (r *ClusterReport) compareCredentials(now time.Time) {
+	byName := map[string][]credentials.Status{}
+	for i, m := range r.Members {
+		if m.MemberStats != nil { // of two incarnations, only one can answer
+			byName[m.Name] = slices.Clone(m.TaggedCredentials)
+			r.Members[i].Credentials = byName[m.Name]
+		}
+	}
+	r.CredentialWarnings = credentials.Compare(byName, now)
 }

@@ -135,6 +135,7 @@ func (n *Node) ownMemberStats() MemberStats {
 	stats := n.Stats()
 	own := MemberStats{Applied: n.applied.Load().Index, Bytes: stats.Bytes}
 	own.Disk = &DiskStats{FreeBytes: n.disk.Space().Available(), WriteUsec: n.disk.WorstWriteTime().Microseconds()}
+	own.TaggedCredentials = n.cfg.Credentials.ForMembers()
 	for _, db := range stats.Databases {
 		own.Keys += db.Keys
 		own.Overdue += db.Overdue + db.Unswept

@@ -92,6 +92,9 @@ func printStatus(r protocol.ClusterReport) error {
 	for _, difference := range r.Differences {
 		fmt.Printf("\nThe members differ: %s.\n", difference)
 	}
+	for _, warning := range r.CredentialWarnings {
+		fmt.Printf("\n%s\n", warning.Text)
+	}
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/raftnode/internal/clock"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
@@ -97,6 +98,8 @@ type MemberStats struct {
 	Bytes   int64 `json:"bytes"`
 	// Disk is nil for a member of an older release.
 	Disk *DiskStats `json:"disk,omitempty"`
+	// TaggedCredentials are for [credentials.Compare], and never for a client.
+	TaggedCredentials []credentials.Status `json:"-"`
 }
 
 // DiskStats describes the disk of a member's data directory.
