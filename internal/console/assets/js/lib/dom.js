@@ -18,9 +18,20 @@ const SVG = "http://www.w3.org/2000/svg";
  */
 export function h(selector, props, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const { key, ...rest } = props ?? {};
-  rest.class = [...classes, rest.class].filter(Boolean).join(" ") || null;
-  return { tag, key: key ?? selector, props: rest, children };
+  if (props?.class) classes.push(props.class);
+  return { tag, key: props?.key ?? selector, props: { ...props, key: null, class: classes.join(" ") || null }, children };
+}
+
+/**
+ * Wraps a function that describes an object, so that it runs once for each. render() skips a description that it has
+ * seen before, which keeps long lists and values cheap. The description must depend on nothing that changes.
+ */
+export function once(describe) {
+  const described = new WeakMap();
+  return (object) => {
+    if (!described.has(object)) described.set(object, describe(object));
+    return described.get(object);
+  };
 }
 
 /** What each element was last given: its props, and its child nodes by identity. */
@@ -31,6 +42,7 @@ export function render(parent, children, props = {}) {
   const before = rendered.get(parent)?.nodes ?? new Map();
   const wanted = identify(children);
   const nodes = new Map();
+  const placed = new Set();
 
   for (const [id, node] of before) {
     if (!wanted.has(id)) node.remove();
@@ -40,21 +52,18 @@ export function render(parent, children, props = {}) {
     const node = before.get(id) ?? create(child, parent);
     update(node, child);
     nodes.set(id, node);
+    placed.add(node);
     if (node === next) {
       next = next.nextSibling;
     } else if (node.contains(document.activeElement)) {
       // Moving a node would drop its focus, so those in its way go behind it.
-      while (node.previousSibling && !isPlaced(node.previousSibling, nodes)) node.after(node.previousSibling);
+      while (node.previousSibling && !placed.has(node.previousSibling)) node.after(node.previousSibling);
       next = node.nextSibling;
     } else {
       parent.insertBefore(node, next);
     }
   }
   rendered.set(parent, { props, nodes });
-}
-
-function isPlaced(node, nodes) {
-  return [...nodes.values()].includes(node);
 }
 
 /** Names each child by its tag and key, and by how many before it have the same. */
@@ -83,7 +92,10 @@ function update(node, child) {
   }
   const before = rendered.get(node)?.props ?? {};
   if (before === child.props) return; // the very same description
-  for (const name of Object.keys({ ...before, ...child.props })) {
+  for (const name in before) {
+    if (!(name in child.props)) setProp(node, name, null);
+  }
+  for (const name in child.props) {
     if (before[name] !== child.props[name]) setProp(node, name, child.props[name]);
   }
   render(node, child.children, child.props);

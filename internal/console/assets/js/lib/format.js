@@ -24,12 +24,12 @@ export function percent(part, total) {
   return `${Math.round(share)}%`;
 }
 
-/** 1536 is "1.5 KiB". */
+/** 1536 is "1.5 KiB". It never has four digits, so 1,000 KiB is "0.98 MiB". */
 export function bytes(n) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   let unit = 0;
-  for (; n >= 1024 && unit < units.length - 1; unit++) n /= 1024;
-  return `${n >= 1000 ? count(n) : threeDigits.format(n)} ${units[unit]}`;
+  for (; n >= 1000 && unit < units.length - 1; unit++) n /= 1024;
+  return `${n < 1 ? Number(n.toFixed(2)) : threeDigits.format(n)} ${units[unit]}`;
 }
 
 /** A wait, given in microseconds: 1500 is "1.5 ms". */

@@ -20,12 +20,9 @@ export function table(name, columns, rows, { key, rowClass, class: kind } = {}) 
   );
 }
 
-/** A figure with a bar beside it, whose length is part's share of the largest. */
+/** A figure with a bar beside it, whose length is part's share of the largest. Its column has the class "barred". */
 export function withBar(figure, part, largest) {
-  return h("span.with-bar", null,
-    h("span", null, figure),
-    h("span.bar", { "--share": largest > 0 ? part / largest : 0 }),
-  );
+  return [figure, h("span.bar", { "--share": largest > 0 ? part / largest : 0 })];
 }
 
 /** What a cell holds if there is nothing to say. Screen readers say the words. */

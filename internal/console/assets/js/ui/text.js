@@ -1,24 +1,17 @@
 // Users' bytes, which arrive as an inspect.Text: { text, length, cut, hash }. Go has already escaped what is not visible.
 
-import { h } from "../lib/dom.js";
+import { h, once } from "../lib/dom.js";
 import { bytes } from "../lib/format.js";
 import { href } from "../lib/route.js";
 
 const ESCAPES = /((?:\\(?:[\\nrt]|x[0-9a-f]{2}|u\{[0-9a-f]+\}))+)/;
 
-/** A long value has many parts, so each is described once. */
-const described = new WeakMap();
-
 /** Shows a Text. The element bdi keeps right-to-left writing from reordering what is around it. */
-export function text(value) {
-  if (!described.has(value)) {
-    described.set(value, h("bdi.text", { dir: "ltr" },
-      value.length === 0 ? h("span.aside", null, "(empty)") : marked(value.text),
-      value.cut && h("span.aside", null, value.text ? `… (${bytes(value.length)} in all)` : `(${bytes(value.length)}, too long to show)`),
-    ));
-  }
-  return described.get(value);
-}
+export const text = once((value) =>
+  h("bdi.text", { dir: "ltr" },
+    value.length === 0 ? h("span.aside", null, "(empty)") : marked(value.text),
+    value.cut && h("span.aside", null, value.text ? `… (${bytes(value.length)} in all)` : `(${bytes(value.length)}, too long to show)`),
+  ));
 
 /** Sets the escapes apart from the characters that they could be taken for. With `lines`, a line ends after each \n. */
 export function marked(escaped, { lines } = {}) {

@@ -62,7 +62,7 @@ function ranking(name, title, field, format) {
   return (rows) => table(name, [
     { title: "Key", class: "grow", cell: (row) => keyLink(row.name) },
     { title: "Type", class: "muted optional", cell: (row) => row.type },
-    { title, class: "num", cell: (row) => withBar(format(row[field] ?? 0), row[field] ?? 0, rows[0][field]) },
+    { title, class: "num barred", cell: (row) => withBar(format(row[field] ?? 0), row[field] ?? 0, rows[0][field]) },
   ], rows, { key: (row) => idOf(row.name) });
 }
 
@@ -72,6 +72,6 @@ function slowTable(rows, now) {
     { title: "Command", class: "grow", cell: ({ args }) => h("span.command", null, args.map((arg) => [text(arg), " "])) },
     { title: "Client", class: "client", cell: (row) => [row.client_name.length > 0 && clipped(row.client_name), h("code.muted", null, row.client)] },
     { title: "When", class: "num", cell: ({ time }) => h("span", { title: moment(Number(time)) }, ago(now - Number(time))) },
-    { title: "Wait", class: "num", cell: ({ usec }) => withBar(micros(usec), usec, longest) },
+    { title: "Wait", class: "num barred", cell: ({ usec }) => withBar(micros(usec), usec, longest) },
   ], rows, { key: ({ id }) => id, class: "slowlog cards" });
 }

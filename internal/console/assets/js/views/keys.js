@@ -1,6 +1,6 @@
 // The view Keys: a search, and beside it the key that is open. Both are in the address.
 
-import { focus, h } from "../lib/dom.js";
+import { focus, h, once } from "../lib/dom.js";
 import { within } from "../lib/poll.js";
 import { go, href } from "../lib/route.js";
 import { KeyWatch } from "../state/key.js";
@@ -19,7 +19,7 @@ const DEADLINES = [["", "Any deadline"], ["volatile", "Will expire"], ["permanen
 export class KeysView {
   #db;
   #signal;
-  /** { params, id, search, lifetime } */
+  /** { params, id, lifetime, search, link } */
   #results = null;
   /** { id, watch, lifetime }, or null if no key is open. */
   #open = null;
@@ -57,7 +57,9 @@ export class KeysView {
     this.#results?.lifetime.abort();
     const lifetime = within(this.#signal);
     const query = { db: this.#db, pattern: wanted.q, type: wanted.type, attr: wanted.attr };
-    this.#results = { params: wanted, id, lifetime, search: new Search({ name: "keys", query, nameOf: (row) => row.name, repeatIf: (rows) => rows === 0 }, lifetime.signal) };
+    // Rows stay as they were found, to be chosen from in peace. A search that finds none keeps looking.
+    const search = new Search({ name: "keys", query, nameOf: (row) => row.name, repeatIf: (rows) => rows === 0 }, lifetime.signal);
+    this.#results = { params: wanted, id, lifetime, search, link: once((name) => keyLink(name, wanted)) };
     return true;
   }
 
@@ -138,7 +140,7 @@ export class KeysView {
 
   #list(data) {
     const { rows, complete } = data;
-    const { params, search, id } = this.#results;
+    const { params, search, id, link } = this.#results;
     const open = this.#open;
     const isOpen = (row) => idOf(row.name) === open?.id;
     // The open key is polled, so it knows better than its row.
@@ -148,7 +150,7 @@ export class KeysView {
     };
     return [
       rows.length > 0 && h("div.scroller", { key: id }, table("Results", [
-        { title: "Key", class: "grow", cell: (row) => keyLink(row.name, params, { "aria-current": isOpen(row) && "true" }) },
+        { title: "Key", class: "grow", cell: (row) => (isOpen(row) ? keyLink(row.name, params, { "aria-current": "true" }) : link(row.name)) },
         !lacks(data, "type") && { title: "Type", class: "muted", cell: (row) => row.type },
         !lacks(data, "deadline") && { title: "Ends in", class: "num", cell: ends },
       ], rows, { key: (row) => idOf(row.name), rowClass: (row) => isOpen(row) && "chosen" })),

@@ -19,7 +19,7 @@ export class LifetimesView {
   #survey;
   #policies;
   #leases;
-  #folds = { prefixes: new Fold(), never: new Fold(), policies: new Fold(), leases: new Fold(5), next: new Fold(5) };
+  #folds = { prefixes: new Fold(6), never: new Fold(6), policies: new Fold(), leases: new Fold(5), next: new Fold(5) };
 
   constructor({ db, survey, signal }) {
     this.#survey = survey;
@@ -85,16 +85,17 @@ function prefixTable(rows, data) {
     { title: "Prefix", class: "grow", cell: prefixCell() },
     { title: "Keys", class: "num", cell: (row) => scaled(data, row.keys, count) },
     !lacks(data, "deadline") && { title: "Expiring", class: "num optional", cell: (row) => percent(row.keys - row.permanent_keys, row.keys) },
-    !lacks(data, "bytes") && { title: "Memory", class: "num", cell: (row) => withBar(scaled(data, row.bytes, bytes), row.bytes, most) },
+    !lacks(data, "bytes") && { title: "Memory", class: "num barred", cell: (row) => withBar(scaled(data, row.bytes, bytes), row.bytes, most) },
   ], rows, { key: prefixKey });
 }
 
 function neverTable(rows, data) {
+  const most = Math.max(...rows.map((row) => row.permanent_keys));
   return table("Never expire", [
     { title: "Prefix", class: "grow", cell: prefixCell({ attr: "permanent" }) },
-    { title: "Keys", class: "num", cell: (row) => scaled(data, row.permanent_keys, count) },
     !lacks(data, "bytes") && { title: "Memory", class: "num", cell: (row) => scaled(data, row.permanent_bytes, bytes) },
-  ], rows, { key: prefixKey });
+    { title: "Keys", class: "num barred", cell: (row) => withBar(scaled(data, row.permanent_keys, count), row.permanent_keys, most) },
+  ], rows, { key: prefixKey, class: "never-expire" });
 }
 
 function leaseTable(search, fold) {

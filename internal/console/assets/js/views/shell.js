@@ -149,7 +149,7 @@ export class Shell {
     return h("div.database", null,
       h("label", { for: "database" }, "Database"),
       h("select", { id: "database", value: db, onchange: choose },
-        Array.from({ length: DATABASES }, (_, n) => h("option", { value: n }, n, isEmpty(n) && " (empty)"))),
+        Array.from({ length: DATABASES }, (_, n) => h("option", { value: n }, isEmpty(n) ? `${n} (empty)` : n))),
     );
   }
 }

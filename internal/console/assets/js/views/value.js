@@ -1,6 +1,6 @@
 // A page of a key's value, in the form that suits its type.
 
-import { h } from "../lib/dom.js";
+import { h, once } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { countdown } from "../ui/countdown.js";
 import { none, table } from "../ui/table.js";
@@ -34,16 +34,8 @@ export function value(data, page) {
   ];
 }
 
-/** A string can be 16 KiB of escapes, so it is described once. */
-const described = new WeakMap();
-
-function string(data) {
-  if (!described.has(data)) {
-    const shown = data.length === 0 ? h("span.aside", null, "(empty)") : marked(data.string.text, { lines: true });
-    described.set(data, h("pre.text.string", { dir: "ltr" }, shown));
-  }
-  return described.get(data);
-}
+const string = once((data) =>
+  h("pre.text.string", { dir: "ltr" }, data.length === 0 ? h("span.aside", null, "(empty)") : marked(data.string.text, { lines: true })));
 
 /** The keyboard can scroll it, and each page starts at the top. */
 function scroller(page, inside) {
