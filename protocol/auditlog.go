@@ -83,6 +83,9 @@ func (l *auditLog) write(a act, how outcome, value reply.Value) {
 	}
 	attrs = append(attrs, slog.String("outcome", string(how)))
 	switch {
+	case value.IsError() && auditRules[a.call.Spec.Row].terseErrors:
+		cause, _, _ := strings.Cut(value.Text, ":")
+		attrs = append(attrs, slog.String("error", shorten(cause)))
 	case value.IsError() && hidden:
 		attrs = append(attrs, slog.String("error", shorten(withoutQuotation(value.Text))))
 	case value.IsError():

@@ -14,6 +14,8 @@ type auditRule struct {
 	// secret, unless it is nil, returns what stands for argument i, or "" if that may be shown.
 	// The arguments are those after the name of the command or subcommand.
 	secret func(l *auditLog, args []string, i int) string
+	// terseErrors cuts an error at its first colon, as the rest may have pieces of a secret without quotes.
+	terseErrors bool
 }
 
 // auditedCommands has the commands that the audit log lists, by their names in the command table. A test
@@ -49,8 +51,8 @@ var auditedCommands = map[string]*auditRule{
 	"import|finish":  {},
 	"import|abort":   {},
 
-	"function|load":    {secret: code},
-	"function|restore": {secret: code},
+	"function|load":    {secret: code, terseErrors: true},
+	"function|restore": {secret: code, terseErrors: true},
 	"function|delete":  {},
 	"function|flush":   {},
 	"function|kill":    {},

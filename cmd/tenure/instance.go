@@ -44,6 +44,9 @@ type nodeSetup struct {
 	clientTLS   *tls.Config // of the clients' ports
 	guard       *raftnode.Guard
 	profiling   bool
+
+	loginByCommonName bool
+	alwaysAudits      bool // whatever the log level
 }
 
 // An instance is a running node and the servers in front of it.
@@ -66,6 +69,10 @@ func listen(addr, flag string) (net.Listener, error) {
 func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*instance, error) {
 	log := loggerTo(queuedStderr, level, f.LogFormat).With("node", setup.name)
 	f.warn(log)
+	audit := log
+	if setup.alwaysAudits {
+		audit = loggerTo(queuedStderr, slog.LevelInfo, f.LogFormat).With("node", setup.name)
+	}
 	syncs := web.NewSyncDurations()
 	node, err := session.Open(raftnode.Config{
 		Name:            setup.name,
@@ -89,12 +96,14 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 		SnapshotBytes:   int64(f.SnapshotBytes),
 		MinFreeDisk:     int64(f.MinFreeDisk),
 		Logger:          log,
+		Audit:           audit,
 		OnSync:          syncs.Observe,
 		Fatal:           fatal,
 	}, lua.Limits{Time: f.MaxScriptTime, Memory: int64(f.MaxScriptMemory)})
 	if err != nil {
 		return nil, err
 	}
+	auditRecoveries(setup.dir, audit)
 	running := &instance{node: node, grace: f.RequestTimeout + time.Second}
 	cfg := protocol.Config{
 		Limits:           f.limits(),
@@ -116,6 +125,9 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 		Settings:         f.settings(),
 		Logger:           log,
 		LogLevel:         level,
+		Audit:            audit,
+
+		LoginByCommonName: setup.loginByCommonName,
 	}
 	durations := web.NewRequestDurations()
 	if setup.web != nil {

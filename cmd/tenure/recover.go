@@ -85,6 +85,9 @@ func (c *recoverCmd) Run(ctx context.Context) error {
 		return err
 	}
 	printNextSteps(contents.Name, contents.Members)
+	if err := noteRecovery(c.Dir, contents.Index, skipped); err != nil {
+		return fmt.Errorf("the node is recovered, but its audit log will not say so: %w", err)
+	}
 	return nil
 }
 

@@ -24,6 +24,8 @@ type remoteFlags struct {
 	Password     string        `group:"Connection" env:"TENURE_PASSWORD,TENURE_REQUIREPASS" help:"Its password, unless the URL has one."`
 	PasswordFile string        `group:"Connection" env:"TENURE_PASSWORD_FILE,TENURE_REQUIREPASS_FILE" type:"path" placeholder:"FILE" help:"A file that holds the password."`
 	CACert       string        `group:"Connection" name:"cacert" type:"path" placeholder:"FILE" help:"Use TLS, and trust these certificates instead of the system's."`
+	Cert         string        `group:"Connection" type:"path" placeholder:"FILE" help:"The certificate to show, if the node wants one from its clients. It may also log the tool in."`
+	Key          string        `group:"Connection" type:"path" placeholder:"FILE" help:"Its private key."`
 	Timeout      time.Duration `group:"Connection" default:"10s" help:"How long to wait for each answer."`
 
 	ranks loginRanks
@@ -40,6 +42,9 @@ func (f remoteFlags) options(ctx context.Context) (*redis.Options, error) {
 	o, err := parseServer("addr", f.Addr, f.CACert, f.Timeout)
 	if err == nil && f.ranks.urlRank == notGiven {
 		err = useOwnNode(o)
+	}
+	if err == nil {
+		err = f.addCertificate(o)
 	}
 	if err != nil {
 		return nil, err
@@ -106,7 +111,7 @@ func withConn(ctx context.Context, o *redis.Options, use func(*redis.Conn) error
 	case ctx.Err() != nil:
 		return errInterrupted
 	case err != nil && !rediserr.KindOf(err).Denied(): // the user does not need the right to PING
-		return explainConnect(o, err)
+		return explainCertificate(o.TLSConfig, explainConnect(o, err))
 	}
 	return orInterrupted(ctx, use(conn))
 }

@@ -50,6 +50,8 @@ type securityFlags struct {
 	TLSClientCA    string `group:"Security" name:"tls-client-ca" type:"path" placeholder:"FILE" help:"Makes clients show a certificate from one of these authorities."`
 	TLSAuthClients string `group:"Security" name:"tls-auth-clients" enum:"yes,optional" default:"yes" help:"With --tls-client-ca: yes, or optional to admit clients that have no certificate too."`
 
+	TLSAuthClientsUser certificateUser `group:"Security" name:"tls-auth-clients-user" default:"off" help:"With --tls-client-ca: CN logs each client in as the user that its certificate's common name gives."`
+
 	ClusterSecret       string `group:"Security" placeholder:"SECRET" help:"What the nodes prove to each other that they know: 16 bytes or more, the same on all. It also encrypts their traffic."`
 	SecondClusterSecret string `group:"Security" placeholder:"SECRET" help:"A secret that is accepted as well, while --cluster-secret is being changed."`
 	ClusterSecretFile   string `group:"Security" type:"path" placeholder:"FILE" help:"A file that holds one secret, or two on a line each."`
@@ -71,6 +73,10 @@ func (f *securityFlags) AfterApply(parsed *kong.Context) error {
 
 // secureClients wraps the client and Sentinel listeners in TLS, if --tls-cert is given.
 func (f securityFlags) secureClients(setup *nodeSetup) (err error) {
+	setup.loginByCommonName = f.TLSAuthClientsUser.byCommonName
+	if setup.loginByCommonName && f.TLSClientCA == "" {
+		return errors.New("--tls-auth-clients-user needs --tls-client-ca")
+	}
 	if f.TLSCert == "" {
 		if f.TLSClientCA != "" {
 			return errors.New("--tls-client-ca needs --tls-cert and --tls-key")
@@ -151,6 +157,9 @@ func (f securityFlags) checkExposure(setup nodeSetup) (err error) {
 	}
 	if setup.password == nil && exposed(setup.console) {
 		err = errors.Join(err, errors.New("a console beyond loopback needs a password: set --requirepass or --requirepass-file, "+orInsecure))
+	}
+	if err != nil && f.TLSClientCA != "" {
+		err = fmt.Errorf("%w. Certificates do not replace the password: without one, any holder of a certificate has all rights", err)
 	}
 	if setup.guard == nil && exposed(setup.peers) {
 		err = errors.Join(err, errors.New("a peer port beyond loopback needs protection: set --cluster-secret or --peer-cert, "+orInsecure))

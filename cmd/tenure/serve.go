@@ -31,7 +31,7 @@ type serveCmd struct {
 	JoinOnly       bool          `help:"Never be part of a new cluster: with an empty directory, wait for a leader. Set it once the cluster has been founded."`
 	FoundingDelay  time.Duration `default:"2s" help:"How long empty nodes wait before they found a cluster, so that any node that remembers them can object."`
 	PeerAdvertise  hostPort      `placeholder:"HOST:PORT" help:"Where the other nodes reach a node that joins. Default: --peer-listen."`
-	LogLevel       logLevel      `default:"info" help:"debug, info, warn or error."`
+	LogLevel       logLevel      `default:"info" help:"debug, info, warn or error. Audit lines appear at every level."`
 
 	Advertise         hostPort `group:"Discovery" placeholder:"HOST:PORT" help:"The address that SENTINEL gives out for this node. Default: --listen, or for 0.0.0.0 this node's host in --peers."`
 	SentinelListen    string   `group:"Discovery" placeholder:"HOST:PORT" help:"A further port that calls itself a sentinel, for clients that insist. The client port answers SENTINEL too."`
@@ -119,7 +119,7 @@ func (c *serveCmd) check() error {
 func (c *serveCmd) prepare() (setup nodeSetup, err error) {
 	setup = nodeSetup{
 		name: string(c.ID), dir: c.Dir, founders: c.Peers.Peers, join: c.Join, joinOnly: c.JoinOnly, foundingDelay: c.FoundingDelay,
-		peerAddr: string(c.PeerAdvertise), profiling: c.EnableProfiling, credentials: new(credentials.Watcher),
+		peerAddr: string(c.PeerAdvertise), profiling: c.EnableProfiling, alwaysAudits: true, credentials: new(credentials.Watcher),
 	}
 	if err := c.check(); err != nil {
 		return setup, err
