@@ -131,7 +131,7 @@ func (port) Addr() net.Addr { return &net.UnixAddr{Net: "pipe", Name: "test"} }
 
 // A visitor is a connection that counts what its latest call has cost.
 type visitor struct {
-	t    *testing.T
+	t    testing.TB
 	conn *redis.Conn
 	cost
 	// before, if not nil, runs before each pipeline.
@@ -142,17 +142,20 @@ type cost struct{ commands, sent, received int }
 
 func (p port) dial(t *testing.T) *visitor {
 	t.Helper()
-	v := &visitor{t: t}
+	near, far := net.Pipe()
+	p.dialled <- far
+	return newVisitor(t, near)
+}
+
+func newVisitor(tb testing.TB, socket net.Conn) *visitor {
+	tb.Helper()
+	v := &visitor{t: tb}
 	client := redis.NewClient(&redis.Options{
 		Addr:     "127.0.0.1:0", // never dialled, but go-redis would look up its default's name
 		Protocol: 2, DisableIdentity: true, MaxRetries: -1, ReadTimeout: -1, WriteTimeout: -1,
-		Dialer: func(context.Context, string, string) (net.Conn, error) {
-			near, far := net.Pipe()
-			p.dialled <- far
-			return countedConn{near, &v.cost}, nil
-		},
+		Dialer: func(context.Context, string, string) (net.Conn, error) { return countedConn{socket, &v.cost}, nil },
 	})
-	t.Cleanup(func() { client.Close() })
+	tb.Cleanup(func() { client.Close() })
 	v.conn = client.Conn()
 	v.conn.AddHook(v)
 	v.do("HELLO", "3")
@@ -210,22 +213,22 @@ func call[Q, R any](v *visitor, f func(context.Context, *redis.Conn, Q) (R, erro
 }
 
 // throughJSON rounds numbers as JavaScript does.
-func throughJSON[T any](t *testing.T, in T) (out T) {
-	t.Helper()
+func throughJSON[T any](tb testing.TB, in T) (out T) {
+	tb.Helper()
 	var rounded map[string]any
-	recode(t, in, &rounded)
-	recode(t, rounded, &out)
+	recode(tb, in, &rounded)
+	recode(tb, rounded, &out)
 	return out
 }
 
-func recode[From, To any](t *testing.T, from From, to *To) {
-	t.Helper()
+func recode[From, To any](tb testing.TB, from From, to *To) {
+	tb.Helper()
 	text, err := json.Marshal(from)
 	if err == nil {
 		err = json.Unmarshal(text, to)
 	}
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -96,7 +97,7 @@ func (r *reader) describe(key string) KeyResult {
 	if ok {
 		result.Deadline = why.field("deadline").integer()
 		result.Expiry = &Expiry{
-			Reason: why.field("reason").text(), Why: why.field("why").text(), CutElements: why.field("cut-elements").integer(),
+			Reason: why.field("reason").text(), Why: withLargerUnits(why.field("why").text()), CutElements: why.field("cut-elements").integer(),
 			Stated: why.field("stated").integer(), Idle: why.field("idle").integer(), Lifetime: why.field("lifetime").integer(),
 			Policy: r.policy(why.field("policy")),
 		}
@@ -105,6 +106,26 @@ func (r *reader) describe(key string) KeyResult {
 		r.learnTime("", key)
 	}
 	return result
+}
+
+// milliseconds matches a time in the sentences of EXPIRY EXPLAIN.
+var milliseconds = regexp.MustCompile(`(DEFAULT |MAX |gives it )(\d+)( ms)?`)
+
+// withLargerUnits writes each of those times in the largest unit that keeps it exact.
+func withLargerUnits(why string) string {
+	units := []struct {
+		name     string
+		nextUnit int64
+	}{{"ms", 1000}, {"s", 60}, {"min", 60}, {"h", 0}}
+	return milliseconds.ReplaceAllStringFunc(why, func(match string) string {
+		parts := milliseconds.FindStringSubmatch(match)
+		n, _ := strconv.ParseInt(parts[2], 10, 64)
+		unit := 0
+		for ; unit < len(units)-1 && n%units[unit].nextUnit == 0; unit++ {
+			n /= units[unit].nextUnit
+		}
+		return fmt.Sprintf("%s%d %s", parts[1], n, units[unit].name)
+	})
 }
 
 // policy returns the one with a prefix, or nil if that is nil.

@@ -70,15 +70,18 @@ func TestAKeyOfEachType(t *testing.T) {
 func TestWhyAKeyEnds(t *testing.T) {
 	onNode(t, func(t *testing.T, n *testNode) {
 		n.run("EXPIRY POLICY SET sess: IDLE 1000 LIFETIME 9000", fmt.Sprint("SET sess:1 v PXAT ", far))
-		explained := n.do("EXPIRY", "EXPLAIN", "sess:1")
-		idle := explained.field("idle").integer()
+		idle := n.do("PEXPIRETIME", "sess:1").integer()
 		want(t, open(n.visit(), "sess:1").Expiry, &Expiry{
-			Reason: "idle", Stated: far, Idle: idle, Lifetime: idle + 8000, Why: explained.field("why").text(),
+			Reason: "idle", Stated: far, Idle: idle, Lifetime: idle + 8000,
+			Why:    "It ends at the deadline that IDLE gave it at its last use. A read or a write gives it 1 s from then.",
 			Policy: &Policy{Prefix: plain("sess:"), Pattern: "sess:*", IdleMS: 1000, LifetimeMS: 9000},
 		})
 		got := open(n.visit("~* +@read -expiry|policy|list"), "sess:1")
 		want(t, got.Expiry.Policy, &Policy{Prefix: plain("sess:"), Pattern: "sess:*"})
 		wantDenied(t, got.Denied, "policy +expiry|policy|list")
+
+		n.run("EXPIRY POLICY SET cache: DEFAULT 1500 MAX 86400000", "SET cache:1 v")
+		want(t, open(n.visit(), "cache:1").Expiry.Why, "It ends at the deadline that a command, or DEFAULT 1500 ms, within MAX 24 h gave it. A read does not extend that.")
 	})
 }
 
