@@ -69,7 +69,7 @@ func TestAChangeThatWouldLoseTheQuorumIsRefused(t *testing.T) {
 		fail(t, fmt.Sprintf("no majority, as %s cannot be reached", followers[0]), remove(n.Name)...)
 	}
 	fail(t, "cannot be reached", "leader", "transfer", followers[0].Name, "--addr", leader.Addr)
-	expectPhrases(t, succeed(t, "status", "--addr", leader.Addr), "unreachable", "leader", "follower")
+	expectPhrases(t, succeed(t, "status", "--addr", leader.Addr), "unreachable", "leader", "follower", "FREE", "WRITE")
 	succeed(t, remove(followers[0].Name)...)
 	succeed(t, remove(followers[1].Name)...)
 	fail(t, "is the only voter", remove(leader.Name)...)

@@ -71,6 +71,8 @@ type Config struct {
 	Logger   *slog.Logger
 	// LogLevel is the level of Logger, which CONFIG SET can change.
 	LogLevel *slog.LevelVar
+	// DroppedLogLines, if not nil, counts the lines that Logger has lost, for INFO.
+	DroppedLogLines func() uint64
 	// Audit, if not nil, gets a line at level Info for each command that the audit log lists. It must not wait.
 	Audit *slog.Logger
 }

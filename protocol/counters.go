@@ -31,6 +31,11 @@ func (s *Server) counters(data fsm.Stats) []counter {
 		{"evicted_clients", s.stats.evicted.Load()},
 		{"client_output_buffer_limit_disconnections", s.overflows()},
 	}
+	var lostLines uint64
+	if s.cfg.DroppedLogLines != nil {
+		lostLines = s.cfg.DroppedLogLines()
+	}
+	counters = append(counters, counter{"log_lines_dropped", int64(lostLines)})
 	for _, d := range denialReasons {
 		counters = append(counters, counter{"acl_access_denied_" + d.field, s.users.denials.total(d.reason)})
 	}

@@ -44,7 +44,7 @@ func Cluster(ctx context.Context, conn *redis.Conn, q ClusterQuery) (ClusterResu
 		}
 		histograms, _ := r.ask(part{"waits", "the percentiles of latency"}, "latency|histogram")
 		result.Node, result.Counters, result.Databases = nodeOf(fields), countersOf(fields, histograms), databasesOf(fields)
-		result.Rates = result.Counters.since(past.Counters)
+		result.Now, result.Rates = fields.number("raft_time_ms"), result.Counters.since(past.Counters)
 		past.update(fields, *result.Counters)
 		result.History = past.String()
 		found.aboutNode(fields, past)
@@ -83,6 +83,7 @@ func reportFrom(fields info) protocol.ClusterReport {
 		SeenBy: fields["raft_node_id"], Waiting: fields["raft_waiting"], Leader: fields["raft_leader_id"],
 		Term: uint64(fields.number("raft_term")), Clock: raftnode.ClockState(fields["raft_clock"]),
 	}
+	report.CredentialWarnings = ownCredentialWarnings(fields)
 	if fields.number("raft_foreign_nodes") > 0 {
 		report.Foreign = []raftnode.ForeignNode{{}}
 	}

@@ -37,6 +37,7 @@ func TestAClusterThatLosesItsMembers(t *testing.T) {
 		got := call(v, Cluster, ClusterQuery{})
 		v.wantCost(cost{3, 200, 16 << 10})
 		want(t, got.Attention, nil)
+		want(t, got.Now, n.Status().Time)
 		want(t, got.Cluster.Leader, n.Status().Leader)
 		want(t, got.Databases, []Database{{0, 1, new(int64(1))}, {2, 1, new(int64(0))}})
 		for _, m := range got.Members {
@@ -135,7 +136,7 @@ func TestLatencyIsThatOfTheInterval(t *testing.T) {
 var calm = info{
 	"uptime_in_seconds": "86400", "raft_term": "1", "raft_applying_ms": "0", "rdb_last_bgsave_status": "ok", "paused_actions": "none",
 	"maxmemory": "1000", "maxmemory_policy": "noeviction", "used_memory_dataset": "800", "feed_held_expiries": "0", "expiry_lag_ms": "5000",
-	"rejected_connections": "0", "evicted_clients": "0", "client_output_buffer_limit_disconnections": "0",
+	"rejected_connections": "0", "evicted_clients": "0", "client_output_buffer_limit_disconnections": "0", "log_lines_dropped": "0",
 	"import_stage": "none", "import_last_write_ms": "0",
 }
 
@@ -231,6 +232,23 @@ func TestConcernsAboutTheCluster(t *testing.T) {
 		want(t, summarise(found.sorted()), wanted)
 		if slices.ContainsFunc(membersOf(r)[1:], func(m Member) bool { return !m.Reachable || m.Disk != nil }) {
 			t.Errorf("the members are %+v", membersOf(r))
+		}
+	}
+}
+
+func TestConcernsAboutCredentials(t *testing.T) {
+	for field, wanted := range map[string]string{ // at the second 10,000,000
+		"loaded=0,reload_failed=0":                        "",
+		"loaded=0,reload_failed=1":                        "warning credential:tls-cert:1",
+		"loaded=0,reload_failed=0,expires=12000000":       "",
+		"loaded=0,reload_failed=0,expires=11000000":       "warning credential:tls-cert:1",
+		"loaded=9999000,reload_failed=0,expires=10003600": "",
+		"loaded=9999999,reload_failed=1,expires=9000000":  "critical credential:tls-cert:1, warning credential:tls-cert:2",
+	} {
+		var found concerns
+		found.aboutCluster(reportFrom(info{"server_time_usec": "10000000000000", "raft_leader_id": "n1", "credential_tls_cert": field}))
+		if got := summarise(found.sorted()); got != wanted {
+			t.Errorf("%s: got %q, want %q", field, got, wanted)
 		}
 	}
 }

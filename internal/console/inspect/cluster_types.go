@@ -8,6 +8,8 @@ type ClusterQuery struct {
 
 // A ClusterResult is the cluster as one node sees it.
 type ClusterResult struct {
+	// Now is the node's estimate of cluster time. It is absent without +info, or if the node has none.
+	Now int64 `json:"now,string,omitempty"`
 	// Members needs +member|list. Cluster needs that or +info.
 	Cluster *Overview `json:"cluster,omitempty"`
 	Members []Member  `json:"members,omitempty"`

@@ -56,6 +56,7 @@ func (c *concerns) aboutCluster(r protocol.ClusterReport) {
 	if spare >= 0 { // without a majority, no clock can be judged
 		c.aboutClocks(r)
 	}
+	c.aboutCredentials(r.CredentialWarnings)
 	for _, d := range r.Differences {
 		c.add(Warning, "setting:"+d.Setting, fmt.Sprintf("The members differ, so the setting depends on which of them leads: %s.", d),
 			"Give every node the same value, and restart them one at a time.")
