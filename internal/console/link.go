@@ -88,6 +88,7 @@ type nodeConn struct {
 // connect logs in to the node. The connection lasts until ctx ends, which it must.
 func (l *Link) connect(ctx context.Context, r *http.Request, c credentials) (nodeConn, error) {
 	client := redis.NewClient(&redis.Options{
+		Addr:   "127.0.0.1:0", // it is never dialled, but go-redis would look up a name
 		Dialer: func(context.Context, string, string) (net.Conn, error) { return l.dial(ctx, r) },
 		// Under its own RESP3, go-redis would ask for notifications. HELLO below changes the protocol all the same.
 		Protocol: 2, DisableIdentity: true, PoolSize: 1, MaxRetries: -1, DialerRetries: 1, ReadTimeout: -1, WriteTimeout: -1,
