@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/internal/simdisk"
+	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/membership"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
@@ -108,8 +109,11 @@ func TestJoinersFoundAClusterOnlyOnRequest(t *testing.T) {
 			c.T.Fatalf("without confirmation: %v", err)
 		}
 		c.expectEmpty(0, 1, 2, 3, 4)
-		if waiting := c.Nodes[0].Status().Waiting; !strings.Contains(waiting, "tenure found") {
-			c.T.Errorf("an empty node says %q", waiting)
+		for range c.addrs { // whichever address it has just tried
+			time.Sleep(members.PollInterval)
+			if waiting := c.Nodes[0].Status().Waiting; !strings.Contains(waiting, "n2 is in no cluster yet") {
+				c.T.Errorf("an empty node says %q", waiting)
+			}
 		}
 
 		cluster := c.mustFound(c.addrs[:3]) // the other two join

@@ -1,40 +1,51 @@
 package membership
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 )
 
-var errOwnAddr = errors.New("that is this node itself")
+// A joinStage says how far a request to join has come.
+type joinStage int
+
+const (
+	notAsked joinStage = iota
+	reachedItself
+	reachedNobody
+	reachedEmptyNode
+	reachedCluster
+)
+
+// A joinAttempt is the latest request by way of one address.
+type joinAttempt struct {
+	stage    joinStage
+	obstacle string
+}
 
 // join asks to join, by each address of --join in turn, for as long as the node needs to.
 func (b *Bootstrapper) join(ctx context.Context, ready func() bool) {
-	for turn := 0; ; turn++ {
+	attempts := make([]joinAttempt, len(b.Join))
+	for turn := 0; ; turn = (turn + 1) % len(b.Join) {
 		if b.needsToJoin() {
-			addr := b.Join[turn%len(b.Join)]
-			b.noteAttempt(addr, b.requestJoin(ctx, addr))
+			stage, err := b.requestJoin(ctx, b.Join[turn])
+			attempts[turn] = joinAttempt{stage, "this node has been admitted, and waits for the leader's data"}
+			if err != nil {
+				attempts[turn].obstacle = fmt.Sprintf("cannot join by way of %s: %v", b.Join[turn], err)
+			}
+			// The attempt that came furthest says the most. Nor does it change at each turn, which would fill the log.
+			b.obstacle.Store(slices.MaxFunc(attempts, func(x, y joinAttempt) int { return cmp.Compare(x.stage, y.stage) }).obstacle)
 		} else if ready() {
 			return
 		}
 		if !notify.Sleep(ctx, members.PollInterval) {
 			return
 		}
-	}
-}
-
-// noteAttempt records how a request to join has ended.
-func (b *Bootstrapper) noteAttempt(addr string, err error) {
-	switch {
-	case err == nil:
-		b.obstacle.Store("this node has been admitted, and waits for the leader's data")
-	case errors.Is(err, errOwnAddr) && b.obstacle.Load() != "":
-		// Nodes that share their flags all list themselves. What another address gave says more.
-	default:
-		b.obstacle.Store(fmt.Sprintf("cannot join by way of %s: %v", addr, err))
 	}
 }
 
@@ -45,16 +56,16 @@ func (b *Bootstrapper) needsToJoin() bool {
 	return b.Store.Empty() || listed && self.Endpoint != b.Self
 }
 
-func (b *Bootstrapper) requestJoin(ctx context.Context, addr string) error {
+func (b *Bootstrapper) requestJoin(ctx context.Context, addr string) (joinStage, error) {
 	g, err := b.Network.Probe(ctx, addr)
 	switch {
 	case err != nil:
-		return err
+		return reachedNobody, err
 	case g.ID == b.Self.ID:
-		return errOwnAddr
+		return reachedItself, errors.New("that is this node itself")
 	case g.Empty:
-		return fmt.Errorf("%s is in no cluster yet. If every node has --join and none has data, see `tenure found`", g.ID.Name())
+		return reachedEmptyNode, fmt.Errorf("%s is in no cluster yet. If every node has --join and none has data, see `tenure found`", g.ID.Name())
 	}
 	b.joining.Store(g.Cluster)
-	return b.Network.RequestJoin(ctx, addr, b.Self.Addr)
+	return reachedCluster, b.Network.RequestJoin(ctx, addr, b.Self.Addr)
 }
