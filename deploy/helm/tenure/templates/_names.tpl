@@ -1,0 +1,63 @@
+{{/* What every object's name begins with. Kubernetes allows a CronJob 52 characters, and "-restore" takes 8. */}}
+{{- define "tenure.name" -}}
+{{- $name := .Values.fullnameOverride | default (ternary .Release.Name (print .Release.Name "-tenure") (contains "tenure" .Release.Name)) -}}
+{{- if not (regexMatch "^[a-z][-a-z0-9]*$" $name) -}}
+{{- fail (printf "%q cannot name a Service, which must begin with a letter and have no dot. Set fullnameOverride" $name) -}}
+{{- end -}}
+{{- if gt (len $name) 44 -}}
+{{- $name = print (trunc 35 $name) "-" (sha256sum $name | trunc 8) -}}
+{{- end -}}
+{{- $name -}}
+{{- end }}
+
+{{- define "tenure.clientHost" -}}
+{{ include "tenure.name" . }}.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
+{{- end }}
+
+{{/* The headless Service, under which each pod has a name. */}}
+{{- define "tenure.peersHost" -}}
+{{ include "tenure.name" . }}-peers.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
+{{- end }}
+
+{{/* The peer addresses of all pods, with commas between them. */}}
+{{- define "tenure.peerAddrs" -}}
+{{- range $i := until (int .Values.replicas) -}}
+{{ if $i }},{{ end }}{{ include "tenure.name" $ }}-{{ $i }}.{{ include "tenure.peersHost" $ }}:7379
+{{- end -}}
+{{- end }}
+
+{{- define "tenure.secretName" -}}
+{{ .Values.auth.existingSecret | default (print (include "tenure.name" .) "-auth") }}
+{{- end }}
+
+{{- define "tenure.backupClaim" -}}
+{{ .Values.backup.existingClaim | default (print (include "tenure.name" .) "-backups") }}
+{{- end }}
+
+{{/* The labels that never change, for selectors, pods and claims. Takes (list $ component). */}}
+{{- define "tenure.selector" -}}
+app.kubernetes.io/name: tenure
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{/* The labels of a pod: the operator's, which cannot replace the selector's. Takes (list $ component labels). */}}
+{{- define "tenure.podLabels" -}}
+{{ merge (include "tenure.selector" (initial .) | fromYaml) (last .) | toYaml }}
+{{- end }}
+
+{{/* An object's name, namespace and labels. Takes (list $ component suffix). */}}
+{{- define "tenure.metadata" -}}
+{{- $root := first . -}}
+name: {{ print (include "tenure.name" $root) (last .) | quote }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- include "tenure.selector" (initial .) | nindent 2 }}
+  app.kubernetes.io/managed-by: {{ $root.Release.Service }}
+  helm.sh/chart: {{ print $root.Chart.Name "-" $root.Chart.Version | replace "+" "_" | quote }}
+{{- end }}
+
+{{/* A size or a count, quoted. Helm reads a number as a float, and would print a large one as 1.073741824e+09. */}}
+{{- define "tenure.number" -}}
+{{ kindIs "string" . | ternary . (int64 .) | quote }}
+{{- end }}

@@ -1,0 +1,27 @@
+{{- /* This file renders nothing. It refuses what values.schema.json cannot see. */ -}}
+{{- $name := include "tenure.name" . -}}
+
+{{- if and (ne .Values.tls.clientCertificates "none") (not .Values.tls.secretName) -}}
+{{- fail "tls.clientCertificates needs tls.secretName" -}}
+{{- end -}}
+
+{{- if eq .Values.auth.passwordKey .Values.auth.clusterSecretKey -}}
+{{- fail "auth.passwordKey and auth.clusterSecretKey must differ, or every client could pass for a node" -}}
+{{- end -}}
+
+{{- /* These are the pods that `replicas` leaves out, of the nine that a cluster may have. */ -}}
+{{- range $i := untilStep (int .Values.replicas) 9 1 -}}
+{{- $pod := print $name "-" $i -}}
+
+{{- /* A node that has been removed from the cluster is not ready. */ -}}
+{{- range dig "status" "conditions" list (lookup "v1" "Pod" $.Release.Namespace $pod) -}}
+{{- if and (eq .type "Ready") (eq .status "True") -}}
+{{- fail (printf "replicas=%d would stop %s, which is still a member. First run `tenure member remove %[2]s`, and wait until its pod is not ready: see \"Shrink\" in docs/kubernetes.md" (int $.Values.replicas) $pod) -}}
+{{- end -}}
+{{- end -}}
+
+{{- /* The founding Job asks only the pods that run, and so would not find data here. */ -}}
+{{- if and $.Release.IsInstall $.Values.founding.enabled (lookup "v1" "PersistentVolumeClaim" $.Release.Namespace (print "data-" $pod)) -}}
+{{- fail (printf "the claim data-%s is left from a larger cluster, and may hold its data. Install with as many replicas as that had, or delete the claim" $pod) -}}
+{{- end -}}
+{{- end -}}
