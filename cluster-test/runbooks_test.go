@@ -117,9 +117,12 @@ func (s *site) rotateThePassword() {
 		for _, line := range book.steps[2] {
 			h.run(line)
 		}
-		if got := h.as(s.password, "GET", "lock"); (got == "held") != (next == s.password) {
-			s.t.Fatalf("with %q in its file, %s answers the password %q with %s", next, h, s.password, got)
-		}
+		s.cluster.WaitFor("the reload", func() error {
+			if got := h.as(s.password, "GET", "lock"); (got == "held") != (next == s.password) {
+				return fmt.Errorf("with %q in its file, %s answers the password %q with %s", next, h, s.password, got)
+			}
+			return nil
+		})
 	}
 }
 
