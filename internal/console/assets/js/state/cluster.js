@@ -55,7 +55,7 @@ export class ClusterWatch {
 
   /** The user may not see the members or the node, so that an empty list of concerns proves nothing. */
   get partial() {
-    return !this.data?.cluster || !this.data.node;
+    return !this.data?.members || !this.data.node;
   }
 
   keysIn(db) {

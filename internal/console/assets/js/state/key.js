@@ -7,12 +7,14 @@ import { Poll, within } from "../lib/poll.js";
 
 const EVERY_MS = 2000;
 const SOONEST_MS = 200;
+/** After this long without a look, as in a hidden tab, the key may have had any deadline since. */
+const UNWATCHED_MS = 15_000;
 
 export class KeyWatch {
   /** The latest result, and when it came. */
   data = null;
   at = 0;
-  /** If the key has gone while it was shown: { expired, at }, in cluster time. */
+  /** If the key has gone while it was shown: { how, at }, as fateOf gives them. */
   gone = null;
 
   #query;
@@ -50,9 +52,7 @@ export class KeyWatch {
     if (data.type !== "none") {
       this.gone = null;
     } else if (last && last.type !== "none") {
-      const end = endOf(last);
-      const expired = end <= Number(data.now);
-      this.gone = { expired, at: expired ? end : Number(data.now) };
+      this.gone = fateOf(last, Number(data.now));
     }
     this.data = data;
     this.at = Date.now();
@@ -81,6 +81,12 @@ export class KeyWatch {
   previous() {
     if (this.#cursors.length > 0) this.#turnTo(this.#cursors.slice(0, -1));
   }
+}
+
+/** How a key went that was there in the last result and is missing now, and when, in cluster time. */
+function fateOf(last, now) {
+  if (now - Number(last.now) > UNWATCHED_MS) return { how: "unknown", at: Number(last.now) };
+  return endOf(last) <= now ? { how: "expired", at: endOf(last) } : { how: "removed", at: now };
 }
 
 /** When a key was to end: at its deadline, or with the last of its elements if all of them are known. */

@@ -19,7 +19,8 @@ export class Survey {
 
   #poll = null;
   #latest = null;
-  #limit = SAMPLE;
+  /** How many more keys may be scanned. It also ends a survey that the server keeps having to begin again. */
+  #budget = SAMPLE;
   #restart = true;
   /** The survey repeats by itself, so the last complete totals stay until the new ones are. */
   #quiet = false;
@@ -44,6 +45,8 @@ export class Survey {
       if (error.status === 403) this.data = null;
       throw error;
     });
+    const carriedOn = !restart && latest.started === this.#latest?.started;
+    this.#budget -= latest.scanned - (carriedOn ? this.#latest.scanned : 0);
     this.#latest = latest;
     if (restart) this.#restart = false;
     if (latest.scanned > SMALL) this.#quiet = false;
@@ -53,12 +56,12 @@ export class Survey {
   #begin(quiet) {
     this.#restart = true;
     this.#quiet = quiet;
-    this.#limit = SAMPLE;
+    this.#budget = SAMPLE;
     this.#extended = false;
   }
 
   get #unfinished() {
-    return this.#restart || (this.#latest !== null && !this.#latest.complete && this.#latest.scanned < this.#limit);
+    return this.#restart || (this.#latest !== null && !this.#latest.complete && this.#budget > 0);
   }
 
   get error() {
@@ -80,13 +83,13 @@ export class Survey {
 
   /** Goes on past the sample, to the last key. */
   finish() {
-    this.#limit = Infinity;
+    this.#budget = Infinity;
     this.#extended = true;
     this.#resume();
   }
 
   stop() {
-    this.#limit = 0;
+    this.#budget = 0;
     this.#restart = false;
     redraw();
   }

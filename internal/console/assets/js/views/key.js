@@ -11,6 +11,7 @@ import { groupTable, rules } from "./policies.js";
 import { value } from "./value.js";
 
 const ELEMENTS = { hash: ["field"], list: ["item"], set: ["member"], zset: ["member"], stream: ["entry", "entries"] };
+const FATES = { expired: "This key expired at", removed: "This key was removed at about", unknown: "This key expired or was removed after" };
 const DEADLINES = [["stated", "Stated"], ["idle", "Idle"], ["lifetime", "Lifetime"]];
 
 export function noKeyOpen() {
@@ -38,8 +39,8 @@ function facts({ type, length, bytes: memory }) {
   return [badge(type), " ", [size, memory && `${bytes(memory)} of memory`].filter(Boolean).join(" · ")];
 }
 
-function gone({ expired, at }) {
-  return note("warning", expired ? `This key expired at ${timeOfDay(at)}.` : `This key was removed at about ${timeOfDay(at)}.`);
+function gone({ how, at }) {
+  return note("warning", `${FATES[how]} ${timeOfDay(at)}.`);
 }
 
 function missing({ data, gone }) {
