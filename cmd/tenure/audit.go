@@ -10,6 +10,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -34,12 +35,20 @@ func noteRecovery(dir string, lastEntry, skipped uint64) error {
 	if account, err := user.Current(); err == nil {
 		note.OSUser = account.Username
 	}
-	// The node must be able to read it after a recovery by root. The directory keeps other users out.
-	file, err := os.OpenFile(filepath.Join(dir, recoveriesFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	file, err := os.OpenFile(filepath.Join(dir, recoveriesFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(json.NewEncoder(file).Encode(note), file.Sync(), file.Close())
+	return errors.Join(json.NewEncoder(file).Encode(note), giveToOwnerOf(dir, file), file.Sync(), file.Close())
+}
+
+// giveToOwnerOf lets the node read a file that root has made in its directory.
+func giveToOwnerOf(dir string, file *os.File) error {
+	info, err := os.Stat(dir)
+	if err != nil || os.Geteuid() != 0 {
+		return err
+	}
+	return file.Chown(int(info.Sys().(*syscall.Stat_t).Uid), -1)
 }
 
 // auditRecoveries logs the notes in dir, and removes them. The node must hold the directory.
