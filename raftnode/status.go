@@ -134,7 +134,8 @@ func (n *Node) MemberStats(ctx context.Context) map[string]MemberStats {
 func (n *Node) ownMemberStats() MemberStats {
 	stats := n.Stats()
 	own := MemberStats{Applied: n.applied.Load().Index, Bytes: stats.Bytes}
-	own.Disk = &DiskStats{FreeBytes: n.disk.Space().Available(), WriteUsec: n.disk.WorstWriteTime().Microseconds()}
+	space := n.disk.Space()
+	own.Disk = &DiskStats{FreeBytes: space.Available(), SizeBytes: space.Size, MinFreeBytes: n.cfg.MinFreeDisk, WriteUsec: n.disk.WorstWriteTime().Microseconds()}
 	own.TaggedCredentials = n.cfg.Credentials.ForMembers()
 	for _, db := range stats.Databases {
 		own.Keys += db.Keys

@@ -125,6 +125,7 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 		Settings:         f.settings(),
 		Logger:           log,
 		LogLevel:         level,
+		DroppedLogLines:  queuedStderr.Dropped,
 		Audit:            audit,
 
 		LoginByCommonName: setup.loginByCommonName,

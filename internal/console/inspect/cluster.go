@@ -68,7 +68,7 @@ func membersOf(report protocol.ClusterReport) (members []Member) {
 		if m.MemberStats != nil {
 			member.Reachable, member.Keys, member.Overdue, member.Bytes = true, m.Keys, m.Overdue, m.Bytes
 			if m.Disk != nil {
-				member.Disk = &Disk{m.Disk.FreeBytes, m.Disk.WriteUsec}
+				member.Disk = &Disk{m.Disk.FreeBytes, m.Disk.SizeBytes, m.Disk.WriteUsec}
 			}
 		}
 		members = append(members, member)

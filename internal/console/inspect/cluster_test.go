@@ -85,7 +85,8 @@ func TestAClusterThatLosesItsMembers(t *testing.T) {
 }
 
 func TestRatesAndTroublesOfARealNode(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		v := n.visit()
 		first := call(v, Cluster, ClusterQuery{})
 		want(t, first.Rates, nil)
@@ -209,11 +210,14 @@ func TestConcernsComeAndGoWithTime(t *testing.T) {
 func TestConcernsAboutTheCluster(t *testing.T) {
 	type report = protocol.ClusterReport
 	for wanted, change := range map[string]func(*report){
-		"":                          func(*report) {},
-		"critical two-clusters":     func(r *report) { r.Foreign = []raftnode.ForeignNode{{Name: "n9"}} },
-		"critical not-ready":        func(r *report) { r.Waiting = "catching up" },
-		"critical low-disk:n1":      func(r *report) { r.Members[0].LowDisk = true },
-		"warning slow-disk:n1":      func(r *report) { r.Members[0].Disk = &raftnode.DiskStats{WriteUsec: 100_001} },
+		"":                      func(*report) {},
+		"critical two-clusters": func(r *report) { r.Foreign = []raftnode.ForeignNode{{Name: "n9"}} },
+		"critical not-ready":    func(r *report) { r.Waiting = "catching up" },
+		"critical low-disk:n1":  func(r *report) { r.Members[0].LowDisk = true },
+		"warning slow-disk:n1":  func(r *report) { r.Members[0].Disk = &raftnode.DiskStats{WriteUsec: 100_001} },
+		"warning disk-filling:n1": func(r *report) {
+			r.Members[0].Disk = &raftnode.DiskStats{FreeBytes: 14, MinFreeBytes: 5, SizeBytes: 100}
+		},
 		"warning behind:n1":         func(r *report) { r.Members[0].Lag = farBehind },
 		"notice non-voter:n1":       func(r *report) { r.Members[0].Role = nonVoter },
 		"notice hold-version:n1":    func(r *report) { r.Members[0].HoldVersion = 3 },

@@ -59,6 +59,7 @@ type Member struct {
 // A Disk holds a member's data directory.
 type Disk struct {
 	FreeBytes int64 `json:"free_bytes"`
+	SizeBytes int64 `json:"size_bytes"`
 	WriteUsec int64 `json:"write_usec"` // how long a small write has lately taken
 }
 

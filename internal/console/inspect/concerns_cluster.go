@@ -113,6 +113,9 @@ func (c *concerns) aboutMember(m protocol.MemberReport, spareVoters int) {
 	if m.LowDisk {
 		c.add(Critical, "low-disk:"+m.Name, fmt.Sprintf("The disk of %s is nearly full.", m.Name),
 			"Free some space, or delete keys. A node exits when its disk is full.")
+	} else if m.Disk != nil && m.Disk.FreeBytes-m.Disk.MinFreeBytes < m.Disk.SizeBytes/10 {
+		c.add(Warning, "disk-filling:"+m.Name, fmt.Sprintf("The disk of %s is filling: %s of %s are free.",
+			m.Name, humanize.IBytes(uint64(m.Disk.FreeBytes)), humanize.IBytes(uint64(m.Disk.SizeBytes))), "Free some space, or enlarge the disk.")
 	}
 	if m.Disk != nil && m.Disk.WriteUsec > slowDisk.Microseconds() {
 		c.add(Warning, "slow-disk:"+m.Name, fmt.Sprintf("The disk of %s is slow: a write has lately taken %d ms.", m.Name, m.Disk.WriteUsec/1000),

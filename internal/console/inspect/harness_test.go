@@ -47,9 +47,9 @@ func simulate(t *testing.T, size int, test func(*simcluster.Cluster[*testNode]))
 	})
 }
 
-func onNode(t *testing.T, test func(*testing.T, *testNode)) {
+func onNode(t *testing.T, test func(*testNode)) {
 	t.Helper()
-	simulate(t, 1, func(c *simcluster.Cluster[*testNode]) { test(c.T, c.Nodes[0]) })
+	simulate(t, 1, func(c *simcluster.Cluster[*testNode]) { test(c.Nodes[0]) })
 }
 
 func openNode(t *testing.T, m simcluster.Machine) *testNode {

@@ -26,7 +26,8 @@ func pages(v *visitor, name string, most cost) (all []KeyResult) {
 }
 
 func TestAKeyOfEachType(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		const at = 4102444800000
 		n.run("SET string hello", "HSET hash a 1 b 2", fmt.Sprintf("HPEXPIREAT hash %d FIELDS 1 a", at), "RPUSH list x y",
 			"SADD set a b", fmt.Sprintf("SPEXPIREAT set %d MEMBERS 1 b", at), "ZADD zset -inf a 0.1 b 1e30 c", fmt.Sprintf("ZPEXPIREAT zset %d MEMBERS 1 c", at),
@@ -68,7 +69,8 @@ func TestAKeyOfEachType(t *testing.T) {
 }
 
 func TestWhyAKeyEnds(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.run("EXPIRY POLICY SET sess: IDLE 1000 LIFETIME 9000", fmt.Sprint("SET sess:1 v PXAT ", far))
 		idle := n.do("PEXPIRETIME", "sess:1").integer()
 		want(t, open(n.visit(), "sess:1").Expiry, &Expiry{
@@ -86,7 +88,8 @@ func TestWhyAKeyEnds(t *testing.T) {
 }
 
 func TestPagesHaveEachElementOnce(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		const count = 250
 		for _, padding := range []int{1, 1100} { // the second makes the key larger than a page
 			long := strings.Repeat("x", padding)
@@ -115,7 +118,8 @@ func TestPagesHaveEachElementOnce(t *testing.T) {
 }
 
 func TestPagesOfAHashThatHasRealCursors(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.fill("HSET hash", 1000, "%d v")
 		var names []string
 		for _, page := range pages(n.visit(), "hash", cost{2*pageItems + 12, 16 << 10, 8 << 10}) {
@@ -128,7 +132,8 @@ func TestPagesOfAHashThatHasRealCursors(t *testing.T) {
 }
 
 func TestPagesOfAStringSplitNoCharacter(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		whole := strings.Repeat("東", stringPageBytes) + "\xe6"
 		n.do("SET", "k", whole)
 		var shown strings.Builder
@@ -141,7 +146,8 @@ func TestPagesOfAStringSplitNoCharacter(t *testing.T) {
 }
 
 func TestHugeValuesAreBoundedInBytes(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		const size = 2 * pageBytes
 		huge := strings.Repeat("x", size)
 		n.run("SETRANGE string 33554431 x", "HSET hash small v", "RPUSH list small")
@@ -177,7 +183,8 @@ func TestHugeValuesAreBoundedInBytes(t *testing.T) {
 }
 
 func TestAKeyThatChangesBetweenTwoCommands(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		v := n.visit()
 		// at makes something happen just before the first pipeline that begins with a command.
 		at := func(command string, happen func()) {
@@ -222,7 +229,8 @@ func TestAKeyThatChangesBetweenTwoCommands(t *testing.T) {
 }
 
 func TestLookingIsNoUse(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.run("CONFIG SET maxmemory-policy allkeys-lfu lfu-log-factor 0", "EXPIRY POLICY SET k: IDLE 10000",
 			"SET k:string v", "HSET k:hash f v", "RPUSH k:list v", "SADD k:set m", "ZADD k:zset 1 m", "XADD k:stream * f v")
 		names := []string{"k:string", "k:hash", "k:list", "k:set", "k:zset", "k:stream"}

@@ -30,7 +30,8 @@ func search(v *visitor, q KeysQuery, most cost) (names []string) {
 var ordinaryPage = cost{600, 32 << 10, 16 << 10}
 
 func TestSearch(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.fill("MSET", 500, "k:%d v")
 		n.run("HSET h:1 f v", fmt.Sprint("PEXPIREAT h:1 ", far), "SADD s:1 m", "SELECT 3", "SET elsewhere v")
 		v := n.visit()
@@ -57,7 +58,8 @@ func TestSearch(t *testing.T) {
 }
 
 func TestHostileNamesAreListedFoundAndOpened(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		for name := range hostileNames {
 			n.do("SET", name, name)
 		}
@@ -75,7 +77,8 @@ func TestHostileNamesAreListedFoundAndOpened(t *testing.T) {
 }
 
 func TestLongNamesAreFetchedFewAtATimeAndCanBeOpened(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		const size = maxScanBytes
 		for i := range 4 {
 			n.do("SET", strings.Repeat("*", size-1)+fmt.Sprint(i), fmt.Sprint(i), "EX", "100")
@@ -102,7 +105,8 @@ func TestLongNamesAreFetchedFewAtATimeAndCanBeOpened(t *testing.T) {
 }
 
 func TestAPageEndsThoughItHasFoundNothing(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.fill("MSET", maxExamined*5/4, "%d v")
 		v, fruitless := n.visit(), cost{12, 1000, 1000}
 		keys := call(v, Keys, KeysQuery{Pattern: "x*"})
@@ -124,7 +128,8 @@ func TestAPageEndsThoughItHasFoundNothing(t *testing.T) {
 }
 
 func TestLeases(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		token := n.do("LEASE", "ACQUIRE", "app:lock", "w\xff", "30000").integer()
 		deadline := n.do("PEXPIRETIME", "app:lock").integer()
 		n.run("LEASE ACQUIRE secret:lock w 30000", "LEASE ACQUIRE app:ended w 10", "SET app:string v")
@@ -141,7 +146,8 @@ func TestLeases(t *testing.T) {
 }
 
 func TestARestrictedUserSeesItsOwnKeys(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.run("SET app:a 1 EX 100", "SET secret:a 2", "SET drop:a 3")
 		v := n.visit("~app:* %W~drop:* +@read")
 		want(t, search(v, KeysQuery{}, ordinaryPage), []string{"app:a"})
@@ -174,7 +180,8 @@ func TestARestrictedUserSeesItsOwnKeys(t *testing.T) {
 }
 
 func TestAUserWithoutTIMELearnsClusterTimeFromADeadline(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.run("SET key v EX 100", "SADDEX set EX 100 MEMBERS 1 m")
 		v := n.visit("~* +@read")
 		for family, args := range map[string][]string{"": {"key"}, "s": {"set", "members", "1", "m"}} {
@@ -187,7 +194,8 @@ func TestAUserWithoutTIMELearnsClusterTimeFromADeadline(t *testing.T) {
 }
 
 func TestBadQueries(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.run("SET string v", "HSET hash f v", "RPUSH list a", "XADD stream * f v")
 		conn := n.visit().conn
 		check := func(q string, err error) {

@@ -7,7 +7,8 @@ import (
 )
 
 func TestPoliciesFeedsAndTheNextExpiries(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.run("EXPIRY POLICY SET app:a: DEFAULT 10 FEED app:feed WITHVALUES MAXLEN 500", "EXPIRY POLICY SET app:b: FEED app:feed",
 			fmt.Sprintf("EXPIRY POLICY SET lock: MAX %d NOEVICT FEED unused", int64(1<<53+1)),
 			"XGROUP CREATE app:feed mailers 0 MKSTREAM", "MSET app:a:1 v app:a:2 v app:a:3 v")
@@ -40,7 +41,8 @@ func TestPoliciesFeedsAndTheNextExpiries(t *testing.T) {
 }
 
 func TestSlowlog(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.run("CLIENT SETNAME app", "CONFIG SET slowlog-log-slower-than 0", "GET \xff")
 		got := call(n.visit(), Slowlog, SlowlogQuery{})
 		want(t, got.Entries[0].Args, []Text{plain("GET"), {Escaped: `\xff`, Length: 1}})

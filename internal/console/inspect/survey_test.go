@@ -23,7 +23,8 @@ func finish(v *visitor, s *Survey) (result SurveyResult) {
 }
 
 func TestSurvey(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.fill("MSET", 30, "user:%02d v")
 		n.run("SET s*:1 v EX 20", "SET s*:2 v EX 25", "SET s*:3 v", fmt.Sprint("SET old v PXAT ", far), "HSETEX big EX 5 FIELDS 1 f "+strings.Repeat("x", 9000))
 		bytes := func(key string) int64 { return n.do("MEMORY", "USAGE", key).integer() }
@@ -48,7 +49,8 @@ func TestSurvey(t *testing.T) {
 }
 
 func TestHottestKeys(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.run("CONFIG SET maxmemory-policy allkeys-lfu lfu-log-factor 0")
 		n.fill("MSET", 100, "k%d v")
 		n.run("GET k7", "GET k7", "GET k7", "GET k42", "GET k42")
@@ -60,7 +62,8 @@ func TestHottestKeys(t *testing.T) {
 }
 
 func TestAPartOfASurveyIsAFairSample(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		// In the order of names, or of creation, the first step would see only one prefix.
 		n.fill("MSET", 4500, "a:%d v")
 		n.fill("MSET", 1500, "b:%d v")
@@ -106,7 +109,8 @@ func TestAPartOfASurveyIsAFairSample(t *testing.T) {
 }
 
 func TestARestrictedUsersSurvey(t *testing.T) {
-	onNode(t, func(t *testing.T, n *testNode) {
+	onNode(t, func(n *testNode) {
+		t := n.t
 		n.fill("MSET", 20, "app:%d v secret:%[1]d v")
 		got := finish(n.visit("~app:* +@read"), new(Survey))
 		want(t, []int64{got.Scanned, got.All.Keys}, []int64{40, 20})

@@ -105,6 +105,9 @@ type MemberStats struct {
 // DiskStats describes the disk of a member's data directory.
 type DiskStats struct {
 	FreeBytes int64 `json:"free_bytes"`
+	SizeBytes int64 `json:"size_bytes"`
+	// MinFreeBytes is the free space below which the member counts its disk as low.
+	MinFreeBytes int64 `json:"min_free_bytes"`
 	// WriteUsec is how long a small write has lately taken.
 	WriteUsec int64 `json:"write_usec"`
 }
