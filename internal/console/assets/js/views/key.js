@@ -30,7 +30,9 @@ export function keyPanel(watch, close) {
       button(icon("close"), close, { class: "plain", "aria-label": "Close the key", title: "Close (Esc)" }),
     ),
     h("div", { role: "status" }, watch.gone && gone(watch.gone)),
-    body(watch, {}, () => (data.type === "none" ? missing(watch) : present(watch))),
+    watch.error?.status === 403
+      ? denied("This user may not read this key. That needs a %R~ or ~ rule that matches its name, and +select outside database 0.")
+      : body(watch, {}, () => (data.type === "none" ? missing(watch) : present(watch))),
   );
 }
 
