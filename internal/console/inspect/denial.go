@@ -18,6 +18,16 @@ type Denial struct {
 	Message string `json:"message"`
 }
 
+// A refusal is the error for a query of which the user may see nothing. It wraps the node's NOPERM, which
+// names no right.
+type refusal struct {
+	needed string
+	noperm error
+}
+
+func (r refusal) Error() string { return "This user needs " + r.needed + "." }
+func (r refusal) Unwrap() error { return r.noperm }
+
 // A part is one that a result can lack.
 type part struct {
 	name        string // in JSON

@@ -84,7 +84,7 @@ func (r *reader) describe(key string) KeyResult {
 	kind, deadline, bytes, explained := r.queue("type", key), r.queue("pexpiretime", key), r.queue("memory|usage", key), r.queue("expiry|explain", key)
 	for _, q := range []request{kind, deadline, bytes} {
 		if r.outcome(q) == rediserr.KeyDenied {
-			r.fail(fmt.Errorf("this user may not read the key: %w", q.cmd.Err()))
+			r.fail(refusal{"a rule that lets it read the key, such as " + readAllKeys, q.cmd.Err()})
 		}
 	}
 	typeName, _ := r.reply(kind, typePart)

@@ -160,6 +160,7 @@ func TestARestrictedUserSeesItsOwnKeys(t *testing.T) {
 		for _, name := range []string{"secret:a", "secret:missing", "drop:a"} {
 			_, err := Key(t.Context(), v.conn, KeyQuery{Name: plain(name)})
 			want(t, rediserr.KindOf(err), rediserr.KeyDenied)
+			want(t, err.Error(), "This user needs a rule that lets it read the key, such as %R~*.")
 		}
 		_, err := Keys(t.Context(), v.conn, KeysQuery{DB: 1})
 		want(t, rediserr.KindOf(err), rediserr.CommandDenied)

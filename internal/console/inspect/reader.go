@@ -42,7 +42,7 @@ func openDatabase(ctx context.Context, conn *redis.Conn, db int) (*reader, error
 	r := newReader(ctx, conn)
 	selected, clock := r.queue("select", strconv.Itoa(db)), r.queue("time")
 	if db != 0 && r.outcome(selected) == rediserr.CommandDenied {
-		return nil, fmt.Errorf("database %d needs +select: %w", db, selected.cmd.Err())
+		return nil, refusal{"the right +select for any database but 0", selected.cmd.Err()}
 	}
 	if r.outcome(clock) == rediserr.None {
 		seconds, _ := strconv.ParseInt(clock.value().item(0).text(), 10, 64)
