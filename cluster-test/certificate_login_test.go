@@ -56,6 +56,7 @@ func TestClientsLogInByCertificate(t *testing.T) {
 	converse(n.Addr, admin, "ACL SETUSER ada on ~* +@all", "OK")
 	converse(n.Addr, ada, "FLUSHDB", "OK")
 	n.WaitLog("user=ada", "command=FLUSHDB")
+	converse(n.Addr, ada, "CONFIG SET tls-auth-clients yes tls-auth-clients-user CN", "OK") // as they are
 	converse(sentinel, ada, "PING", "PONG")
 
 	browser := &http.Client{Transport: &http.Transport{TLSClientConfig: as(ada), DisableKeepAlives: true}}

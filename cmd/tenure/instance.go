@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -45,6 +46,7 @@ type nodeSetup struct {
 	guard       *raftnode.Guard
 	profiling   bool
 
+	authClients       string // --tls-auth-clients, or "" if no certificate is asked for
 	loginByCommonName bool
 	alwaysAudits      bool // whatever the log level
 }
@@ -130,6 +132,7 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 
 		LoginByCommonName: setup.loginByCommonName,
 	}
+	cfg.Settings["tls-auth-clients"] = cmp.Or(setup.authClients, "no")
 	durations := web.NewRequestDurations()
 	if setup.web != nil {
 		cfg.OnRoundTrip = durations.Observe

@@ -74,7 +74,9 @@ func (f *securityFlags) AfterApply(parsed *kong.Context) error {
 // secureClients wraps the client and Sentinel listeners in TLS, if --tls-cert is given.
 func (f securityFlags) secureClients(setup *nodeSetup) (err error) {
 	setup.loginByCommonName = f.TLSAuthClientsUser.byCommonName
-	if setup.loginByCommonName && f.TLSClientCA == "" {
+	if f.TLSClientCA != "" {
+		setup.authClients = f.TLSAuthClients
+	} else if setup.loginByCommonName {
 		return errors.New("--tls-auth-clients-user needs --tls-client-ca")
 	}
 	if f.TLSCert == "" {
