@@ -27,7 +27,7 @@ for platform in "${platforms[@]}"; do
   name=tenure_${version}_${platform/\//_}
   CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} \
     go build -C "$root" -trimpath -buildvcs=false -ldflags "-s -w -X main.release=$version" -o "$work/$name/tenure" ./cmd/tenure
-  cp -R "$root/README.md" "$root/docs" "$work/$name/"
+  cp -R "$root/README.md" "$root/docs" "$root/deploy" "$work/$name/"
   chmod -R u=rwX,go=rX "$work/$name"
   tar -C "$work" -czf "$dist/$name.tar.gz" "$name"
   archives+=("$name.tar.gz")
