@@ -2,6 +2,7 @@ package clustertest
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"runtime"
 	"strconv"
@@ -98,7 +99,7 @@ func TestAnExpiredCertificateIsNamedOnBothSidesAndCanBeReplaced(t *testing.T) {
 func TestSecretsInFlagsAreRotatedByASecondOne(t *testing.T) {
 	t.Parallel()
 	const next = "the secret that comes next"
-	c := harness.New(t, harness.Options{Flags: []string{"--founding-delay=0"}})
+	c := harness.New(t, harness.Options{Flags: []string{steadyLeader, "--founding-delay=0"}})
 	for i, secrets := range [][]string{
 		{"--cluster-secret", clusterSecret, "--second-cluster-secret", next},
 		{"--cluster-secret-file", writeFile(t, next+"\n"+clusterSecret)},
@@ -108,13 +109,15 @@ func TestSecretsInFlagsAreRotatedByASecondOne(t *testing.T) {
 	}
 	c.StartAll()
 	const differ = "The members differ in --cluster-secret: A and B on n1, n2; B on n3."
-	c.WaitFor("n1 to reach the others", func() error {
-		if status := succeed(t, "status", "--addr", c.Nodes[0].Addr); !strings.Contains(status, differ) {
-			return fmt.Errorf("it says %s", status)
-		}
-		return nil
-	})
-	fail(t, differ, "credentials", "--addr", c.Nodes[0].Addr)
+	for tool, fails := range map[string]bool{"status": false, "credentials": true} {
+		c.WaitFor("n1 to hear from the others", func() error {
+			output, err := tenure(t, tool, "--addr", c.Nodes[0].Addr).CombinedOutput()
+			if !strings.Contains(string(output), differ) || (err != nil) != fails {
+				return errors.Join(fmt.Errorf("tenure %s says %s", tool, output), err)
+			}
+			return nil
+		})
+	}
 }
 
 func TestDevReloadsItsPassword(t *testing.T) {
