@@ -114,12 +114,12 @@ func TestWhichEndCounts(t *testing.T) {
 	s.watchPeer()
 	_, err := s.AddClientsTLS(ClientsFiles{Cert: s.path("cert"), Key: s.path("key"), CA: s.path("ca")}, tls.RequireAndVerifyClientCert)
 	s.must(err)
-	var got string
+	var got strings.Builder
 	for _, status := range s.Statuses() {
-		got += fmt.Sprint(status.Flag, " ", status.Ends.Subject, "; ")
+		fmt.Fprint(&got, status.Flag, " ", status.Ends.Subject, "; ")
 	}
-	if want := "peer-cert CN=middle; peer-ca CN=ca; tls-cert CN=middle; tls-client-ca CN=retiring; "; got != want {
-		t.Errorf("got %s, want %s", got, want)
+	if want := "peer-cert CN=middle; peer-ca CN=ca; tls-cert CN=middle; tls-client-ca CN=retiring; "; got.String() != want {
+		t.Errorf("got %s, want %s", &got, want)
 	}
 }
 
@@ -187,10 +187,11 @@ func TestRefusalsNameTheCertificateThatIsOutOfDateAndAreLimited(t *testing.T) {
 	expectLine(t, refuse(ca, app))
 	expectLine(t, refuse(oldCA, oldCA.Issue("app")), "CN=old ca")
 	expectLine(t, refuse(oldCA, ca.Issue("stranger")))
-	var all string
+	var lines []string
 	for range 2 * maxRefusals {
-		all += refuse(ca, ca.Issue(strings.Repeat("x", 5000), expired))
+		lines = append(lines, refuse(ca, ca.Issue(strings.Repeat("x", 5000), expired)))
 	}
+	all := strings.Join(lines, "")
 	if strings.Count(all, "\n") != maxRefusals-2 || len(all) > maxRefusals*500 {
 		t.Errorf("the log has %d lines in %d bytes", strings.Count(all, "\n"), len(all))
 	}

@@ -40,9 +40,10 @@ func (f File) certificates() (certs []*x509.Certificate, flaw, err error) {
 		}
 		certs = append(certs, cert)
 	}
+	header := []byte("-----BEGIN")
 	lastLine := text[bytes.LastIndexByte(text, '\n')+1:]
-	endsInHeader := len(lastLine) > 0 && bytes.HasPrefix([]byte("-----BEGIN"), lastLine)
-	if endsInHeader || max(bytes.Count(text, []byte("-----BEGIN")), bytes.Count(text, []byte("-----END"))) > blocks {
+	endsInHeader := len(lastLine) > 0 && bytes.HasPrefix(header, lastLine)
+	if endsInHeader || max(bytes.Count(text, header), bytes.Count(text, []byte("-----END"))) > blocks {
 		flaw = fmt.Errorf("%s has a PEM block that is damaged or cut short", f.path)
 	}
 	switch {
