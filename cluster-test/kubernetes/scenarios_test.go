@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/redis/go-redis/v9"
 )
 
 func TestScenarios(t *testing.T) {
@@ -124,7 +127,14 @@ func upkeep(r *release) {
 	r.env = append(r.env, "NEW=the-next-password")
 	r.fromManual("next-password")
 	check(r.t, r.doWith("the-next-password", r.nodes()[2], "redis", "GET", "k").Err())
+	old := string(r.secrets()["password"])
 	r.sh(`kubectl patch secret tenure-auth -p '{"stringData": {"password": "'$NEW'"}}'`)
+	waitFor(r.t, "the old password to be refused", func() error {
+		if err := r.doWith(old, r.nodes()[2], "redis", "GET", "k").Err(); !redis.IsAuthError(err) {
+			return errors.Join(errors.New("it is not"), err)
+		}
+		return nil
+	})
 	secrets := r.secrets()
 	r.sh("helm rollback tenure 2 && " + upgrade)
 	r.expectSecrets(secrets)
