@@ -1,6 +1,9 @@
 package kubernetes
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // These are the parts of Kubernetes's objects that the tests read.
 
@@ -65,6 +68,14 @@ type condition struct {
 func (p pod) isReady() bool {
 	return p.Metadata.DeletionTimestamp == "" &&
 		slices.ContainsFunc(p.Status.Conditions, func(c condition) bool { return c.Type == "Ready" && c.Status == "True" })
+}
+
+// addr returns the address of a named port.
+func (p pod) addr(port string) (string, error) {
+	if p.Status.PodIP == "" {
+		return "", fmt.Errorf("%s has no address", p.Metadata.Name)
+	}
+	return fmt.Sprint(p.Status.PodIP, ":", p.Spec.Containers[0].port(port)), nil
 }
 
 type container struct {

@@ -2,13 +2,8 @@ package kubernetes
 
 import (
 	"crypto/tls"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,10 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
-	"github.com/tenuredb/tenure/protocol"
 )
 
 // buildImage builds the Dockerfile's image from the working tree, and returns its name.
@@ -118,149 +110,4 @@ func (r *release) fromNotes(phrase string) string {
 		r.t.Fatalf("no command of the notes has %q", phrase)
 	}
 	return r.sh(line)
-}
-
-func (r *release) podsOf(selector string) []pod {
-	r.t.Helper()
-	pods, err := get[list[pod]](r.namespace, "pods?labelSelector="+selector)
-	check(r.t, err)
-	return pods.Items
-}
-
-// nodes returns the nodes' pods, in the order of their names.
-func (r *release) nodes() []pod {
-	r.t.Helper()
-	return r.podsOf("app.kubernetes.io/component=node")
-}
-
-// jobLog waits until a pod of a Job has ended in a phase, and returns its output.
-func (r *release) jobLog(job, phase string) (log string) {
-	r.t.Helper()
-	waitFor(r.t, "the Job "+job, func() error {
-		for _, p := range r.podsOf("job-name=" + job) {
-			if log = r.log(p); p.Status.Phase == phase {
-				return nil
-			}
-		}
-		return fmt.Errorf("no pod has %s: %s", phase, log)
-	})
-	return log
-}
-
-func (r *release) secrets() map[string][]byte {
-	r.t.Helper()
-	secret, err := get[dataObject](r.namespace, "secrets/tenure-auth")
-	check(r.t, err)
-	return secret.Data
-}
-
-// do sends a command to a port of a pod, as a client with the Secret's password.
-func (r *release) do(p pod, port string, args ...string) *redis.Cmd {
-	r.t.Helper()
-	return r.doWith(string(r.secrets()["password"]), p, port, args...)
-}
-
-func (r *release) doWith(password string, p pod, port string, args ...string) *redis.Cmd {
-	r.t.Helper()
-	if p.Status.PodIP == "" {
-		r.t.Fatalf("%s has no address", p.Metadata.Name)
-	}
-	addr := net.JoinHostPort(p.Status.PodIP, fmt.Sprint(p.Spec.Containers[0].port(port)))
-	client := redis.NewClient(&redis.Options{Addr: addr, Password: password, TLSConfig: r.clientTLS, Protocol: 2, ReadTimeout: patience})
-	defer client.Close()
-	cmd := redis.NewCmd(r.t.Context(), slices.Collect(func(yield func(any) bool) {
-		for _, arg := range args {
-			yield(arg)
-		}
-	})...)
-	_ = client.Process(r.t.Context(), cmd) // cmd has the error
-	return cmd
-}
-
-// expect waits until every node gives a reply to a command, which must be safe to repeat.
-func (r *release) expect(line, want string) {
-	r.t.Helper()
-	for _, p := range r.nodes() {
-		waitFor(r.t, p.Metadata.Name+"> "+line, func() error {
-			got, err := r.do(p, "redis", strings.Fields(line)...).Result()
-			if !strings.Contains(fmt.Sprint(got), want) {
-				return errors.Join(fmt.Errorf("got %v, want %s", got, want), err)
-			}
-			return nil
-		})
-	}
-}
-
-// awaitCluster waits until there are so many pods, which are ready and are all the members of one cluster. It returns its ID.
-func (r *release) awaitCluster(size int) (id string) {
-	r.t.Helper()
-	waitFor(r.t, fmt.Sprint("a cluster of ", size), func() error {
-		nodes, clusters := r.nodes(), map[string]bool{}
-		for _, p := range nodes {
-			if !p.isReady() {
-				return fmt.Errorf("%s is not ready", p.Metadata.Name)
-			}
-			var report protocol.ClusterReport
-			text, err := r.do(p, "redis", "MEMBER", "LIST").Text()
-			isAway := func(m protocol.MemberReport) bool { return !m.Reachable || m.Role == "non-voter" }
-			if err != nil || json.Unmarshal([]byte(text), &report) != nil || len(report.Members) != size || slices.ContainsFunc(report.Members, isAway) {
-				return errors.Join(fmt.Errorf("%s reports %s", p.Metadata.Name, text), err)
-			}
-			id, clusters[report.Cluster] = report.Cluster, true
-		}
-		if len(nodes) != size || len(clusters) != 1 {
-			return fmt.Errorf("there are %d pods, in the clusters %v", len(nodes), slices.Collect(maps.Keys(clusters)))
-		}
-		return nil
-	})
-	return id
-}
-
-// page returns the body of an HTTP route of a pod.
-func (r *release) page(p pod, port, path string) (string, error) {
-	if p.Status.PodIP == "" {
-		return "", fmt.Errorf("%s has no address", p.Metadata.Name)
-	}
-	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
-	resp, err := client.Get(fmt.Sprintf("http://%s:%d%s", p.Status.PodIP, p.Spec.Containers[0].port(port), path))
-	if err != nil {
-		return "", err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	return string(body), err
-}
-
-// awaitUnready waits until a node says why it is not ready, with a phrase.
-func (r *release) awaitUnready(ordinal int, phrase string) {
-	r.t.Helper()
-	name := fmt.Sprint("tenure-", ordinal)
-	waitFor(r.t, name+" to say "+phrase, func() error {
-		p, err := get[pod](r.namespace, "pods/"+name)
-		if err != nil {
-			return err
-		}
-		if body, err := r.page(p, "metrics", "/readyz"); !strings.Contains(body, phrase) {
-			return errors.Join(fmt.Errorf("it says %q", body), err)
-		}
-		return nil
-	})
-}
-
-// crash kills the first pods at once, and erases their volumes if asked to. None comes back until all have gone.
-func (r *release) crash(count int, erase bool) {
-	r.t.Helper()
-	r.starting.Lock()
-	defer r.starting.Unlock()
-	staying := len(r.nodes()) - count
-	if erase {
-		r.sh(fmt.Sprintf("kubectl delete pvc data-tenure-{0..%d} --wait=false", count-1))
-	}
-	r.sh(fmt.Sprintf("kubectl delete pod tenure-{0..%d} --force --grace-period=0", count-1))
-	waitFor(r.t, "the containers to end", func() error {
-		if running, err := r.runningContainers(); err != nil || running != staying {
-			return errors.Join(fmt.Errorf("%d run", running), err)
-		}
-		return nil
-	})
 }

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/redis/go-redis/v9"
 )
 
 func TestScenarios(t *testing.T) {
@@ -52,6 +50,19 @@ func (r *release) expectSecrets(want map[string][]byte) {
 	r.t.Helper()
 	if !maps.EqualFunc(r.secrets(), want, bytes.Equal) {
 		r.t.Fatal("the Secret has changed")
+	}
+}
+
+// expectLogin waits until every node answers a PING with a password as wanted.
+func (r *release) expectLogin(password, want string) {
+	r.t.Helper()
+	for _, p := range r.nodes() {
+		waitFor(r.t, p.Metadata.Name+" to answer "+want, func() error {
+			if v, err := r.doWith(password, p, "redis", "PING"); !strings.HasPrefix(v.Text, want) {
+				return errors.Join(fmt.Errorf("it answers %q", v.Text), err)
+			}
+			return nil
+		})
 	}
 }
 
@@ -102,8 +113,13 @@ func upkeep(r *release) {
 	expectPhrases(r.t, r.fromNotes("get secret"), string(r.secrets()["password"]))
 
 	first := r.nodes()[0]
-	master := r.do(first, "sentinel", "SENTINEL", "GET-MASTER-ADDR-BY-NAME", "tenure")
-	expectPhrases(r.t, master.String(), ".tenure-peers."+r.domain()+" 6379]")
+	waitFor(r.t, "the sentinel port to name a pod", func() error {
+		master, err := r.do(first, "sentinel", "SENTINEL GET-MASTER-ADDR-BY-NAME tenure")
+		if !strings.Contains(master, ".tenure-peers."+r.domain()) || !strings.Contains(master, "6379") {
+			return errors.Join(fmt.Errorf("it names %s", master), err)
+		}
+		return nil
+	})
 	for port, route := range map[string]struct{ path, phrase string }{"metrics": {"/metrics", "tenure_ready"}, "console": {"/", "Tenure"}} {
 		body, err := r.page(first, port, route.path)
 		check(r.t, err)
@@ -126,15 +142,10 @@ func upkeep(r *release) {
 
 	r.env = append(r.env, "NEW=the-next-password")
 	r.fromManual("next-password")
-	check(r.t, r.doWith("the-next-password", r.nodes()[2], "redis", "GET", "k").Err())
+	r.expectLogin("the-next-password", "PONG")
 	old := string(r.secrets()["password"])
 	r.sh(`kubectl patch secret tenure-auth -p '{"stringData": {"password": "'$NEW'"}}'`)
-	waitFor(r.t, "the old password to be refused", func() error {
-		if err := r.doWith(old, r.nodes()[2], "redis", "GET", "k").Err(); !redis.IsAuthError(err) {
-			return errors.Join(errors.New("it is not"), err)
-		}
-		return nil
-	})
+	r.expectLogin(old, "WRONGPASS")
 	secrets := r.secrets()
 	r.sh("helm rollback tenure 2 && " + upgrade)
 	r.expectSecrets(secrets)
@@ -182,7 +193,7 @@ func totalLoss(r *release) {
 
 	expectPhrases(r.t, r.fromManual("found --yes"), "Founded cluster")
 	cluster := r.awaitCluster(3)
-	expectPhrases(r.t, r.fromNotes("found"), "Founded nothing", cluster)
+	expectPhrases(r.t, r.fromNotes("found --yes"), "Founded nothing", cluster)
 	r.fromManual("job restore")
 	r.expectIntact(3, cluster)
 	r.expect("ACL USERS", "app")
