@@ -83,9 +83,11 @@ func (r *release) refused(phrase, script string) {
 	}
 }
 
-// These begin a command. They leave out the pause between pods, which is for CoreDNS's cache.
+// These begin a command. An install leaves out the pause between pods, which is for CoreDNS's cache, and keeps a busy machine
+// from causing elections.
 const (
-	install = `helm install tenure ` + chart + ` --set-string "image.repository=${IMAGE%:*},image.tag=${IMAGE#*:}" --set minReadySeconds=0 `
+	install = `helm install tenure ` + chart + ` --set-string "image.repository=${IMAGE%:*},image.tag=${IMAGE#*:}" ` +
+		`--set minReadySeconds=0 --set-json 'extraEnv=[{"name": "TENURE_ELECTION_TIMEOUT", "value": "1s"}]' `
 	upgrade = `helm upgrade tenure ` + chart + ` --reuse-values `
 )
 

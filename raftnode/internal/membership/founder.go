@@ -6,12 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/peer"
 )
+
+// reportInterval is the least time between two reports of a Founder. An error may differ at every attempt, by a port number.
+const reportInterval = 5 * time.Second
 
 // ErrUnconfirmed means that a cluster could be founded, but that [Founder.Confirmed] is not set.
 var ErrUnconfirmed = errors.New("all those nodes are empty, and could found a cluster")
@@ -30,7 +34,7 @@ type Founder struct {
 	Addrs []string
 	// Confirmed allows the founding. Without it, Run changes nothing.
 	Confirmed bool
-	// Waiting is told what Run waits for, whenever that changes.
+	// Waiting is told what Run waits for, and again if that changes.
 	Waiting func(obstacle string)
 }
 
@@ -49,19 +53,23 @@ func (f *Founder) Run(ctx context.Context) (outcome Outcome, _ error) {
 	if len(f.Addrs) == 0 || len(f.Addrs) > MaxMembers {
 		return outcome, fmt.Errorf("a cluster has from 1 to %d members, not %d", MaxMembers, len(f.Addrs))
 	}
-	var reported string
+	var latest, reported string
+	var reportedAt time.Time
 	for {
 		obstacle, err := f.step(ctx, &outcome)
 		if err != nil || obstacle == "" {
 			return outcome, err
 		}
 		// The end of ctx fails a probe, which says nothing about the node.
-		if obstacle != reported && (ctx.Err() == nil || reported == "") {
-			reported = obstacle
-			f.Waiting(obstacle)
+		if ctx.Err() == nil || latest == "" {
+			latest = obstacle
+		}
+		if latest != reported && time.Since(reportedAt) >= reportInterval {
+			reported, reportedAt = latest, time.Now()
+			f.Waiting(latest)
 		}
 		if !notify.Sleep(ctx, 2*members.PollInterval) {
-			return outcome, errors.New(reported)
+			return outcome, errors.New(latest)
 		}
 	}
 }
