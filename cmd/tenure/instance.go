@@ -1,55 +1,21 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tenuredb/tenure/fsm/versions"
-	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/internal/lua"
 	"github.com/tenuredb/tenure/internal/web"
 	"github.com/tenuredb/tenure/protocol"
 	"github.com/tenuredb/tenure/protocol/session"
-	"github.com/tenuredb/tenure/raftnode"
 )
-
-// A nodeSetup is what differs between the nodes of one process: the name, the directory, the ports and the secrets.
-type nodeSetup struct {
-	name, dir      string
-	clients, peers net.Listener
-	sentinel, web  net.Listener  // may be nil
-	socket         *unixListener // may be nil
-	contact        raftnode.Contact
-
-	console      net.Listener // may be nil
-	consoleHosts []string
-
-	founders      raftnode.Peers
-	join          []string
-	joinOnly      bool
-	foundingDelay time.Duration
-	peerAddr      string // to give to the other nodes, unless founders does
-
-	credentials *credentials.Watcher // keeps the next three up to date, any of which may be nil
-	password    *protocol.NodePassword
-	clientTLS   *tls.Config // of the clients' ports
-	guard       *raftnode.Guard
-	profiling   bool
-
-	authClients       string // --tls-auth-clients, or "" if no certificate is asked for
-	loginByCommonName bool
-	alwaysAudits      bool // whatever the log level
-}
 
 // An instance is a running node and the servers in front of it.
 type instance struct {
@@ -76,63 +42,16 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 		audit = loggerTo(queuedStderr, slog.LevelInfo, f.LogFormat).With("node", setup.name)
 	}
 	syncs := web.NewSyncDurations()
-	node, err := session.Open(raftnode.Config{
-		Name:            setup.name,
-		Dir:             setup.dir,
-		Listener:        setup.peers,
-		Peers:           setup.founders,
-		Join:            setup.join,
-		JoinOnly:        setup.joinOnly,
-		FoundingDelay:   setup.foundingDelay,
-		SharedSettings:  f.sharedSettings(setup),
-		Addr:            setup.peerAddr,
-		Guard:           setup.guard,
-		Credentials:     setup.credentials,
-		MaxMemory:       int64(f.Maxmemory),
-		MaxMemoryPolicy: f.MaxmemoryPolicy,
-		HoldVersion:     versions.Version(f.HoldVersion),
-		Contact:         setup.contact,
-		Limits:          f.limits(),
-		RequestTimeout:  f.RequestTimeout,
-		ElectionTimeout: f.ElectionTimeout,
-		SnapshotBytes:   int64(f.SnapshotBytes),
-		MinFreeDisk:     int64(f.MinFreeDisk),
-		Logger:          log,
-		Audit:           audit,
-		OnSync:          syncs.Observe,
-		Fatal:           fatal,
-	}, lua.Limits{Time: f.MaxScriptTime, Memory: int64(f.MaxScriptMemory)})
+	raftConfig := f.raftConfig(setup)
+	raftConfig.Logger, raftConfig.Audit, raftConfig.OnSync = log, audit, syncs.Observe
+	node, err := session.Open(raftConfig, lua.Limits{Time: f.MaxScriptTime, Memory: int64(f.MaxScriptMemory)})
 	if err != nil {
 		return nil, err
 	}
 	auditRecoveries(setup.dir, audit)
 	running := &instance{node: node, grace: f.RequestTimeout + time.Second}
-	cfg := protocol.Config{
-		Limits:           f.limits(),
-		MaxInline:        int(f.MaxInlineSize),
-		MaxClients:       f.MaxClients,
-		ClientTimeout:    f.ClientTimeout,
-		MaxClientMemory:  int64(f.MaxClientMemory),
-		ReplicaVersion:   f.ReplicaVersion,
-		ReplicaBuffer:    int64(f.ReplicaBuffer),
-		ReplicaTimeout:   f.ReplicaTimeout,
-		ChangingPassword: setup.password,
-		Credentials:      setup.credentials,
-		SlowlogThreshold: f.SlowlogThreshold,
-		Stop:             stop,
-		EnableDebug:      f.EnableDebugCommand,
-		MasterName:       string(f.MasterName),
-		Version:          version(),
-		Dir:              setup.dir,
-		Settings:         f.settings(),
-		Logger:           log,
-		LogLevel:         level,
-		DroppedLogLines:  queuedStderr.Dropped,
-		Audit:            audit,
-
-		LoginByCommonName: setup.loginByCommonName,
-	}
-	cfg.Settings["tls-auth-clients"] = cmp.Or(setup.authClients, "no")
+	cfg := f.serverConfig(setup)
+	cfg.Logger, cfg.LogLevel, cfg.Audit, cfg.Stop = log, level, audit, stop
 	durations := web.NewRequestDurations()
 	if setup.web != nil {
 		cfg.OnRoundTrip = durations.Observe
@@ -157,19 +76,6 @@ func (f *nodeFlags) start(setup nodeSetup, level *slog.LevelVar, stop func()) (*
 	}
 	log.Info("started", "version", version(), "clients", setup.clients.Addr(), "peers", setup.peers.Addr(), "dir", setup.dir, "maxmemory_bytes", int64(f.Maxmemory))
 	return running, nil
-}
-
-// sharedSettings are those that the members compare. For the password, they tell only whether there is one.
-func (f *nodeFlags) sharedSettings(setup nodeSetup) map[string]string {
-	settings := f.settings()
-	settings["maxmemory"] = strconv.FormatInt(int64(f.Maxmemory), 10)
-	settings["maxmemory-policy"] = f.MaxmemoryPolicy.String()
-	settings["master-name"] = string(f.MasterName)
-	settings["requirepass"] = "unset"
-	if setup.password != nil {
-		settings["requirepass"] = "set"
-	}
-	return settings
 }
 
 // serve answers the clients of the listeners until drain.
