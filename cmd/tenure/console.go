@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/tenuredb/tenure/internal/console"
+	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/internal/web"
 	"github.com/tenuredb/tenure/protocol"
 )
@@ -63,7 +64,9 @@ func (i *instance) serveConsole(setup nodeSetup, clients protocol.Config) {
 	if setup.clientTLS != nil {
 		ln = tls.NewListener(ln, setup.clientTLS)
 	}
-	i.serveHTTP(ln, console.NewServer(console.Config{
+	server := console.NewServer(console.Config{
 		Link: link, Node: setup.name, Version: clients.Version, Hosts: setup.consoleHosts, Logger: clients.Logger,
-	}))
+	})
+	server.ConnState = credentials.LogExpiredClients(clients.Logger)
+	i.serveHTTP(ln, server)
 }
