@@ -44,7 +44,8 @@ func (c *concerns) aboutCluster(r protocol.ClusterReport) {
 	case r.Leader == "":
 		advice := "An election takes about a second. If this lasts, read the nodes' logs."
 		if spare < 0 {
-			advice = "Start the members that are down, or mend the network between them."
+			advice = "Start the members that are down, or mend the network between them. " +
+				`If their disks are gone, see "When a majority has lost its data" in docs/operations.md.`
 		}
 		c.add(Critical, "no-leader", "There is no leader, so nothing is served"+because(r.Waiting), advice)
 	case r.Waiting != "":
@@ -101,8 +102,11 @@ func (c *concerns) aboutMember(m protocol.MemberReport, spareVoters int) {
 		if spareVoters == 0 {
 			problem += " The cluster cannot lose another voter."
 		}
-		c.add(Warning, "unreachable:"+m.Name, problem,
-			fmt.Sprintf("Start it, or mend its network. If it will not return, run `tenure member remove %s`.", m.Name))
+		advice := "Start it, or mend its network."
+		if spareVoters >= 0 { // a removal needs a majority
+			advice += fmt.Sprintf(" If it will not return, run `tenure member remove %s`.", m.Name)
+		}
+		c.add(Warning, "unreachable:"+m.Name, problem, advice)
 		return
 	case m.Role == nonVoter:
 		c.add(Notice, "non-voter:"+m.Name, m.Name+" has no vote yet.", "It gets one when it has caught up. Stop no other node until then.")
