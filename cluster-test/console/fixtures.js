@@ -15,7 +15,8 @@ export const test = base.extend({
     await cluster.close();
   },
 
-  page: async ({ page, cluster }, use) => {
+  // The cluster comes first, so that it outlives the page.
+  page: async ({ cluster, page }, use) => {
     const faults = [];
     const isOwn = (url) => cluster.nodes.some((node) => url.startsWith(cluster.url(node)));
     page.on("pageerror", (error) => faults.push(`uncaught: ${error.stack}`));
