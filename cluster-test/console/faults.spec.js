@@ -17,11 +17,11 @@ test.describe("of three nodes", () => {
     await expect(row(page, "Members", next)).toContainText("leader");
     await expect(row(page, "Members", old)).toContainText("unreachable");
     await expect(leaders(page)).toHaveCount(1);
-    await expect(region(page, "Needs attention")).toContainText(old);
+    await expect(region(page, "Needs attention")).toContainText(`${old} does not answer`);
 
     await cluster.start(old);
     await expect(row(page, "Members", old)).toContainText("follower");
-    await expect(region(page, "Needs attention")).not.toContainText(old);
+    await expect(region(page, "Needs attention")).not.toContainText(`${old} does not answer`);
   });
 
   test("an open key follows its writes through a failover", async ({ page, cluster }) => {
