@@ -97,6 +97,25 @@ func TestAConsoleSessionLastsOnlyAsLongAsItsLoginWould(t *testing.T) {
 	}
 }
 
+func TestASurveyBeginsAgainWhenItsUsersRightsChange(t *testing.T) {
+	t.Parallel()
+	c, url := startWithConsole(t, harness.Options{Nodes: 1})
+	n := c.Nodes[0]
+	n.Expect("MSET app:1 v secret:1 v", "OK")
+	n.Expect("ACL SETUSER ada on >hers ~* +@read", "OK")
+	v := visit(t, url).logIn("ada", "hers")
+	v.ask("survey", `{}`, http.StatusOK, "secret:1")
+	n.Expect("SET app:2 v", "OK")
+	v.ask("survey", `{}`, http.StatusOK, `"scanned":2`)
+
+	n.Expect("ACL SETUSER ada resetkeys ~app:*", "OK")
+	if answer := v.ask("survey", `{}`, http.StatusOK, "app:1"); strings.Contains(answer, "secret") {
+		t.Errorf("it names a key that the user may no longer read: %s", answer)
+	}
+	n.Expect("ACL SETUSER ada ~secret:*", "OK")
+	v.ask("survey", `{}`, http.StatusOK, "secret:1")
+}
+
 func TestAnOpenConsoleClosesWhenAPasswordIsSet(t *testing.T) {
 	t.Parallel()
 	c, url := startWithConsole(t, harness.Options{Nodes: 1})

@@ -16,6 +16,9 @@ type authorizer struct {
 	pipeline      *pipeline
 	transaction   *transaction
 	subscriptions *subscriptions
+	// deniesAtOnce spares the node from catching up before a denial. It is for an observer, which logs in
+	// for each request, and may be denied thousands of keys in one.
+	deniesAtOnce bool
 
 	// syncErr is why an unverified login could not be checked during this chunk of commands. It
 	// spares the rest of the chunk from waiting out one timeout after another.
@@ -40,7 +43,7 @@ func (a *authorizer) authorize(call command.Call) error {
 	if u != nil && call.Denial(u) == nil {
 		return nil
 	}
-	if u != nil && a.catchUpBeforeDenial() {
+	if u != nil && !a.deniesAtOnce && a.catchUpBeforeDenial() {
 		u = a.login.user()
 	}
 	if u == nil {

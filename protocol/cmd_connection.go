@@ -104,8 +104,8 @@ func (c *conn) hello(call command.Call) reply.Value {
 	if !c.server.cfg.Sentinel {
 		fields = append(fields, reply.Bulk("role"), reply.Bulk("master"))
 	}
-	if c.server.cfg.Observer { // whose user may lack the right to ACL WHOAMI
-		fields = append(fields, reply.Bulk("user"), reply.Bulk(c.login.name))
+	if c.server.cfg.Observer {
+		fields = append(fields, identityFields(&c.login)...)
 	}
 	return reply.Map(append(fields, reply.Bulk("modules"), reply.Array())...)
 }

@@ -63,7 +63,7 @@ func newConn(s *Server, netConn net.Conn, id int64) *conn {
 	c.transaction = transaction{limits: s.cfg.Limits, pipeline: &c.pipeline, out: out, watches: watches{session: &c.session}}
 	c.login = login{users: s.users, failures: &described(c).users.denials, client: client, session: &c.session, profile: c}
 	c.authorizer = authorizer{
-		users: s.users, login: &c.login, client: client, out: out,
+		users: s.users, login: &c.login, client: client, out: out, deniesAtOnce: s.cfg.Observer,
 		pipeline: &c.pipeline, transaction: &c.transaction, subscriptions: &c.subscriptions,
 	}
 	c.backup = backup{ctx: s.ctx, node: s.node, slots: s.backups, account: account, authorizer: &c.authorizer}

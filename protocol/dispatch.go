@@ -58,7 +58,7 @@ func (c *conn) runCommand(args []string) *command.Spec {
 func (c *conn) check(args []string) (command.Call, error) {
 	call, err := parse(args, c.server.cfg.Sentinel)
 	if err == nil && c.server.cfg.Observer {
-		err = checkObserves(call)
+		err = checkObserver(c, call)
 	}
 	if err != nil {
 		return call, err

@@ -1,16 +1,33 @@
 package protocol
 
 import (
+	"context"
+	"errors"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/protocol/internal/catalog"
 )
 
+func (*fakeNode) ClusterDown() error { return errors.New("CLUSTERDOWN for the test") }
+
+// A syncCounter is a node that counts how often it has had to ask its leader.
+type syncCounter struct {
+	*fakeNode
+	syncs atomic.Int64
+}
+
+func (n *syncCounter) Sync(ctx context.Context) error {
+	n.syncs.Add(1)
+	return n.fakeNode.Sync(ctx)
+}
+
 func startWithObserver(t *testing.T, cfg Config) (clients, observer testServer) {
 	t.Helper()
-	node := newFakeNode()
+	node := &syncCounter{fakeNode: newFakeNode()}
+	node.status.Ready = true
 	clients = start(t, cfg, node)
 	cfg.Observer, cfg.ClientPort = true, clients.Server
 	return clients, start(t, cfg, node)
@@ -61,4 +78,18 @@ func TestAnObserversFailedLoginIsInTheClientsACLLog(t *testing.T) {
 	c := clients.dial(t)
 	c.converse("AUTH pw", "+OK")
 	wantFields(t, c, "stats", "acl_access_denied_auth:1")
+}
+
+func TestAnObserverDeniesWithoutAskingTheLeader(t *testing.T) {
+	clients, observer := startWithObserver(t, Config{})
+	clients.dial(t).converse("ACL SETUSER ada on >hers ~hers +@read", "+OK")
+	c, syncs := observer.dial(t), &observer.Server.node.(*syncCounter).syncs
+	c.converse("AUTH ada hers", "+OK")
+	before := syncs.Load()
+	for range 100 {
+		c.converse("PEXPIRETIME his", "-NOPERM No permissions to access a key")
+	}
+	if asked := syncs.Load() - before; asked > 0 {
+		t.Errorf("it asked the leader %d times", asked)
+	}
 }

@@ -46,6 +46,7 @@ type Node interface {
 	scriptNode
 	pausableNode
 	auditedNode
+	observedNode
 }
 
 // A Server answers Redis clients on behalf of one node. It accepts connections, and owns what

@@ -21,13 +21,13 @@ type api struct {
 
 // read returns a route that answers a query over a connection of the visitor's.
 func read[Query, Result any](a *api, l *lane, ask func(context.Context, *redis.Conn, Query) (Result, error)) http.Handler {
-	return readFor(a, l, func(_ *session, ctx context.Context, conn *redis.Conn, q Query) (Result, error) {
-		return ask(ctx, conn, q)
+	return readFor(a, l, func(_ *session, ctx context.Context, conn nodeConn, q Query) (Result, error) {
+		return ask(ctx, conn.Conn, q)
 	})
 }
 
 // readFor is read for a query that needs the visitor's session.
-func readFor[Query, Result any](a *api, l *lane, ask func(*session, context.Context, *redis.Conn, Query) (Result, error)) http.Handler {
+func readFor[Query, Result any](a *api, l *lane, ask func(*session, context.Context, nodeConn, Query) (Result, error)) http.Handler {
 	return jsonRoute(func(ctx context.Context, r *http.Request, q Query) (none Result, err error) {
 		s := a.sessions.use(tokenOf(r))
 		if s == nil {
@@ -47,7 +47,7 @@ func readFor[Query, Result any](a *api, l *lane, ask func(*session, context.Cont
 		if err != nil {
 			return none, err
 		}
-		return ask(s, ctx, conn.Conn, q)
+		return ask(s, ctx, conn, q)
 	})
 }
 

@@ -82,7 +82,8 @@ type credentials struct {
 // A nodeConn is a connection to the node for one request. It is closed when that request ends.
 type nodeConn struct {
 	*redis.Conn
-	user string
+	user  string
+	rules string // a digest of the user's ACL rules
 }
 
 // connect logs in to the node. The connection lasts until ctx ends, which it must.
@@ -104,6 +105,7 @@ func (l *Link) connect(ctx context.Context, r *http.Request, c credentials) (nod
 		return conn, err
 	}
 	conn.user, _ = hello.Val()["user"].(string)
+	conn.rules, _ = hello.Val()["rules"].(string)
 
 	// Stale reads need no leader, and cost the leader nothing. A user who may not ask for them goes without.
 	if err := conn.ReadOnly(ctx).Err(); !rediserr.KindOf(err).Denied() {

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/tenuredb/tenure/internal/console/inspect"
 )
 
@@ -25,11 +23,17 @@ type session struct {
 	user        string
 	began, used time.Time // guarded by the lock of sessions
 
-	survey inspect.Survey // guarded by the lane of scans, which takes one request at a time
+	// These are guarded by the lane of scans, which takes one request at a time.
+	survey      inspect.Survey
+	surveyRules string // those under which the survey began
 }
 
-func (s *session) stepSurvey(ctx context.Context, conn *redis.Conn, q inspect.SurveyQuery) (inspect.SurveyResult, error) {
-	return s.survey.Step(ctx, conn, q)
+// stepSurvey begins again if the user's rules have changed, as the survey holds names that those allowed.
+func (s *session) stepSurvey(ctx context.Context, conn nodeConn, q inspect.SurveyQuery) (inspect.SurveyResult, error) {
+	if conn.rules != s.surveyRules {
+		s.survey, s.surveyRules = inspect.Survey{}, conn.rules
+	}
+	return s.survey.Step(ctx, conn.Conn, q)
 }
 
 func (s *session) hasEnded() bool {

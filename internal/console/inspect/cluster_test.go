@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/tenuredb/tenure/internal/rediserr"
 	"github.com/tenuredb/tenure/internal/simcluster"
 	"github.com/tenuredb/tenure/protocol"
 	"github.com/tenuredb/tenure/raftnode"
@@ -73,9 +74,13 @@ func TestAClusterThatLosesItsMembers(t *testing.T) {
 		c.CutPower(1)
 		askAll("critical no-leader, warning unreachable:n2, warning unreachable:n3")
 		want(t, call(v, Cluster, ClusterQuery{}).Attention[0].Problem, "There is no leader, so nothing is served: there is no majority: n2 and n3 cannot be reached.")
-		want(t, summarise(call(reader, Cluster, ClusterQuery{}).Attention), "critical not-ready")
 
+		// A user who may not read stale data is told so at once, and does not hold up the others.
 		start := time.Now()
+		want(t, summarise(call(reader, Cluster, ClusterQuery{}).Attention), "critical not-ready")
+		_, err := Keys(t.Context(), reader.conn, KeysQuery{})
+		want(t, rediserr.KindOf(err), rediserr.Unavailable)
+
 		want(t, open(v, "app:k").String, new(plain("v")))
 		want(t, finish(v, new(Survey)).Scanned, 1)
 		want(t, len(call(v, Policies, PoliciesQuery{}).Next), 1)
