@@ -57,7 +57,8 @@ func (l *login) logOut() { l.set(acl.Anonymous, acl.DefaultName, nil) }
 func (l *login) logIn(name, password string) error {
 	hash := acl.HashOf(password)
 	upToDate := l.users.catchUp()
-	u := l.users.authenticate(name, hash)
+	shown := l.users.credentialOf(name, hash)
+	u := l.users.accept(name, shown)
 	if u == nil && !upToDate {
 		// The user may be in entries that this node has yet to apply, as after a restart.
 		if l.users.sync() != nil {
@@ -72,7 +73,7 @@ func (l *login) logIn(name, password string) error {
 	if upToDate {
 		l.set(u.ID, u.Name, nil)
 	} else {
-		l.set(u.ID, u.Name, &credential{password: hash})
+		l.set(u.ID, u.Name, &shown)
 	}
 	l.profile.publish(l.client.lastCommand())
 	return nil

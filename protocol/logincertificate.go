@@ -42,12 +42,12 @@ func (l *login) retryCertificate() {
 // decideCertificate logs the connection in as the pending user. As in Redis, it stays as it is if that user is
 // unknown or off. Only a copy of the users that is up to date can say so.
 func (l *login) decideCertificate(upToDate bool) {
-	u := l.users.accept(l.pending, credential{certified: true})
+	u := l.users.accept(l.pending, credential{byNode: true})
 	switch {
 	case u != nil && upToDate:
 		l.set(u.ID, u.Name, nil)
 	case u != nil:
-		l.set(u.ID, u.Name, &credential{certified: true})
+		l.set(u.ID, u.Name, &credential{byNode: true})
 	case upToDate:
 		l.users.denials.add(&acl.Denial{User: l.pending, Reason: byCertificate}, false, l.client)
 		l.pending = ""

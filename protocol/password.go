@@ -1,37 +1,28 @@
 package protocol
 
 import (
-	"slices"
+	"crypto/subtle"
 	"sync/atomic"
 
 	"github.com/tenuredb/tenure/fsm/acl"
 )
 
-// keptPasswords is how many passwords a NodePassword remembers, with the current one.
-const keptPasswords = 16
-
 // A NodePassword is the password that a node gives to the default user. It may change while the node runs,
 // which logs nobody out. One goroutine may Set it while others read it, and Set must come first.
 type NodePassword struct {
-	hashes atomic.Pointer[[]acl.Hash] // the newest first
+	hash atomic.Pointer[acl.Hash]
 }
 
 // Set makes a password the one for all further logins.
 func (p *NodePassword) Set(password string) { p.set(acl.HashOf(password)) }
 
-func (p *NodePassword) set(hash acl.Hash) {
-	hashes := []acl.Hash{hash}
-	if earlier := p.hashes.Load(); earlier != nil {
-		hashes = append(hashes, (*earlier)[:min(len(*earlier), keptPasswords-1)]...)
-	}
-	p.hashes.Store(&hashes)
-}
+func (p *NodePassword) set(hash acl.Hash) { p.hash.Store(&hash) }
 
-func (p *NodePassword) current() acl.Hash { return (*p.hashes.Load())[0] }
+func (p *NodePassword) current() acl.Hash { return *p.hash.Load() }
 
-// hasBeen reports whether a password is the current one, or an earlier one. A nil NodePassword has had none.
-func (p *NodePassword) hasBeen(hash acl.Hash) bool {
-	return p != nil && slices.Contains(*p.hashes.Load(), hash)
+// is reports whether a password is the current one. A nil NodePassword has none.
+func (p *NodePassword) is(hash acl.Hash) bool {
+	return p != nil && subtle.ConstantTimeCompare(p.hash.Load()[:], hash[:]) == 1
 }
 
 // nodePassword returns nil if the node has none.

@@ -55,33 +55,30 @@ func (us *users) authenticate(name string, password acl.Hash) *acl.User {
 	return u
 }
 
-// A credential is how a client has logged in: by a verified certificate that names its user, or by a password.
+// A credential is how a client has logged in.
 type credential struct {
-	certified bool
-	password  acl.Hash
+	// byNode is set for what the node accepts on its own: a verified certificate that names the user, or the node's
+	// password. That needs no leader's word, so the login holds even if the password has since been changed.
+	byNode bool
+	// password is for any other login.
+	password acl.Hash
 }
 
-// accept is reauthenticate for either kind of credential.
+// credentialOf returns the credential of a login by a password, which has yet to be checked.
+func (us *users) credentialOf(name string, password acl.Hash) credential {
+	return credential{byNode: name == acl.DefaultName && us.password.is(password), password: password}
+}
+
+// accept returns the user with that name, if it may log in with that credential, or nil.
 func (us *users) accept(name string, c credential) *acl.User {
-	if !c.certified {
-		return us.reauthenticate(name, c.password)
+	if !c.byNode {
+		return us.authenticate(name, c.password)
 	}
 	u := us.current().Named(name)
 	if u == nil || !u.IsOn() {
 		return nil
 	}
 	return u
-}
-
-// reauthenticate is authenticate for a login that has been accepted before. The node's own password needed
-// no leader's word, so a login by it holds even if that password has since been changed.
-func (us *users) reauthenticate(name string, password acl.Hash) *acl.User {
-	if name == acl.DefaultName && us.password.hasBeen(password) {
-		if u := us.current().Named(name).WithPassword(password); u.Admits(password) {
-			return u
-		}
-	}
-	return us.authenticate(name, password)
 }
 
 // acting returns the user whose permissions a session with that ID has, or nil if it has none.
