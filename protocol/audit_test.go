@@ -203,6 +203,7 @@ func TestTheAuditLogHoldsNoSecret(t *testing.T) {
 	server, trail := startAudited(t, newFakeNode())
 	c, hash := server.dial(t), acl.HashOf("hunter").String()
 	c.run("ACL SETUSER ada on >hunter #"+hash+" ~k* (+get ~x)", "ACL SETUSER bob <hunter", "ACL SETUSER bob hunter", "ACL SETUSER >hunter",
+		`ACL SETUSER "eve on >hunter"`, `ACL SETUSER "eve\t>hunter ~k" on`,
 		"CONFIG SET timeout 1 masterauth hunter", "CONFIG SET requirepass my hunter two", "CONFIG SET RequirePass hunter")
 	lines := trail.take()
 	if text := fmt.Sprint(lines); strings.Contains(text, "hunter") || strings.Contains(text, hash[:8]) {
@@ -214,6 +215,7 @@ func TestTheAuditLogHoldsNoSecret(t *testing.T) {
 	}
 	want := []string{
 		`ACL SETUSER ada on #(redacted) #(redacted) ~k* "(+get ~x)"`, "ACL SETUSER bob !(redacted)", "ACL SETUSER >(redacted)",
+		"ACL SETUSER (redacted)", "ACL SETUSER (redacted) on",
 		"CONFIG SET timeout 1 (redacted) (redacted)", "CONFIG SET requirepass (redacted) (redacted) (redacted)",
 		"CONFIG SET RequirePass (redacted)",
 	}

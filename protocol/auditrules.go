@@ -91,8 +91,12 @@ func steersNode(debug command.Call) bool {
 }
 
 // passwordRule keeps only the sign of a rule that adds or removes a password or a hash. It does so for the user's
-// name too, in whose place such a rule stands if the name was forgotten.
+// name too, in whose place such a rule stands if the name was forgotten. A name with white space, which no
+// user can have, is hidden: it may be the name and the rules in one pair of quotes.
 func passwordRule(_ *auditLog, args []string, i int) string {
+	if i == 0 && strings.ContainsAny(args[i], " \t\r\n") {
+		return redacted
+	}
 	if strings.IndexAny(args[i], "><#!") != 0 {
 		return ""
 	}
