@@ -209,3 +209,20 @@ func TestAFoundingHeedsEachNodesFlags(t *testing.T) {
 		}
 	})
 }
+
+func TestNoClusterIsFoundedByNodesThatHaveReachedOne(t *testing.T) {
+	simulateJoiners(t, nil, func(c joiners) {
+		c.Stop(3)
+		c.Stop(4)
+		if _, err := c.found(true, c.addrs[:3]); err != nil {
+			c.T.Fatal(err)
+		}
+		c.Stop(1)
+		c.Stop(2)
+		c.Await("n1 has data, but no leader to admit anyone", func() bool { return c.Nodes[0].Status().Leader == "" })
+		c.Start(3)
+		c.Start(4)
+		c.expectFailure(c.addrs[3:], "has reached cluster")
+		c.expectEmpty(3, 4)
+	})
+}

@@ -119,6 +119,11 @@ func (g *Greeter) lastingObjection() string {
 			"Check --dir, and that its disk is mounted. If a majority of that cluster has lost its data, see `tenure recover`. "+
 			"To start afresh instead, erase %[2]s and restart %[1]s", g.Name, callers[0].Name, callers[0].Cluster)
 	}
+	if cluster := g.joining.Load(); cluster != "" {
+		return fmt.Sprintf("%[1]s is empty, but has reached cluster %[2]s by way of --join, so no new cluster is founded. "+
+			"If a majority of that cluster has lost its data, see `tenure recover`. To start afresh instead, erase its nodes and restart %[1]s",
+			g.Name, cluster)
+	}
 	if g.JoinOnly {
 		return fmt.Sprintf("%s has --join-only and an empty directory, and waits for a leader to take it in. Check --dir, and that its disk "+
 			"is mounted. If a majority of the nodes have lost their data, see `tenure recover`. "+
