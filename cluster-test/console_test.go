@@ -156,6 +156,23 @@ func TestTheConsoleLeavesNoTraceAndNeedsNoLeader(t *testing.T) {
 	look()
 }
 
+func TestBrowsersThatLeaveTakeNoSlotAndLeaveNoLineInTheLog(t *testing.T) {
+	t.Parallel()
+	c, url := startWithConsole(t, harness.Options{Nodes: 1})
+	for range 100 {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(url, "http://"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		fmt.Fprint(conn, "POST /api/login HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{}")
+		conn.Close()
+	}
+	visit(t, url).logIn("", "").ask("keys", `{}`, http.StatusOK)
+	if log := c.Nodes[0].Log(); strings.Contains(log, "redis: ") {
+		t.Errorf("go-redis has written to the log:\n%.1000s", log)
+	}
+}
+
 func TestTheConsoleUsesTLSIfClientsDo(t *testing.T) {
 	t.Parallel()
 	id, addr := newIdentity(t), harness.FreeAddr(t)

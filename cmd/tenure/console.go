@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/redis/go-redis/v9/logging"
+
 	"github.com/tenuredb/tenure/internal/console"
 	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/internal/web"
@@ -56,6 +58,7 @@ func listenForDevConsole(addr string, log *slog.Logger) (net.Listener, error) {
 
 // serveConsole answers browsers until drain. clients is the configuration of the node's server for clients.
 func (i *instance) serveConsole(setup nodeSetup, clients protocol.Config) {
+	logging.Disable() // go-redis would write to standard error, outside the log's format, when a browser leaves
 	link, observer := console.NewLink(), clients
 	observer.Observer, observer.ClientPort, observer.OnRoundTrip = true, i.servers[0], nil
 	i.serve(observer, link)
