@@ -98,6 +98,9 @@ func (s *site) rotateThePassword() {
 	}
 
 	book := readRunbook(s.t, "Rotate the password")
+	if said := fail(s.t, "not the password itself", "password", "add", old, "--addr", s.hosts[1].Addr); strings.Contains(said, old) {
+		s.t.Errorf("a password that was typed in place of its file is shown: %s", said)
+	}
 	fail(s.t, "nothing was changed", "password", "add", s.hosts[1].local("/etc/tenure/password.new"), "--addr", s.hosts[1].Addr, "--password", old)
 	for _, h := range s.hosts {
 		h.write("/etc/tenure/password.new", s.password+"\r\n")

@@ -97,3 +97,10 @@ test("a value leaves the page when the right to it is taken away", async ({ page
   await expect(region(page, "Key")).toContainText(DENIED);
   expect(await page.content()).not.toContain("secret-value");
 });
+
+test("a user who may not scan is not told that there are no keys or leases", async ({ page, cluster }) => {
+  await visitAs(page, cluster, "~* +@all -scan");
+  await show(page, "Lifetimes");
+  for (const name of ["Survey", "Leases"]) await expect(region(page, name)).toContainText("+scan");
+  await expect(page.getByRole("main")).not.toContainText(/no keys yet|No lease is held|Complete/);
+});

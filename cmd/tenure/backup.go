@@ -59,10 +59,13 @@ func (c *backupCmd) Run(ctx context.Context) error {
 	return c.toFile(ctx, c.File)
 }
 
-// checkName compares the file's ending with --compress, which alone decides what is written.
+// checkName refuses a directory, and compares the file's ending with --compress, which alone decides what is written.
 func (c *backupCmd) checkName() error {
 	ending := strings.ToLower(filepath.Ext(c.File))
+	info, err := os.Stat(c.File)
 	switch {
+	case err == nil && info.IsDir():
+		return fmt.Errorf("%s is not a regular file: name the file to write, or add a / for a file that is named by the time", c.File)
 	case ending == ".gz" && c.Compress:
 		return errors.New("--compress writes zstd, not gzip: name the file .zst, or pipe tenure backup - through gzip")
 	case (ending == ".gz" || ending == ".zst") && !c.Compress:

@@ -136,6 +136,8 @@ func valuesOf(value *kong.Value) suggestions {
 	switch value.Target.Interface().(type) {
 	case logLevel:
 		names = []string{"debug", "info", "warn", "error"}
+	case certificateUser:
+		names = []string{"CN", "off"}
 	case eviction.Policy:
 		for policy := range eviction.LastPolicy + 1 {
 			names = append(names, policy.String())

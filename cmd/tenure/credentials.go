@@ -34,7 +34,7 @@ func (c *credentialsCmd) Run(ctx context.Context) error {
 	err = unsettled(report, func(credentials.Flag) bool { return true })
 	for _, m := range report.Members {
 		if m.MemberStats == nil {
-			err = errors.Join(err, fmt.Errorf("%s does not answer", m.Name))
+			err = errors.Join(err, fmt.Errorf("%s does not answer. If it runs, it may share no secret or authority with %s, as the log of either would say", m.Name, report.SeenBy))
 		} else if len(m.Credentials) == 0 && slices.ContainsFunc(report.Members, hasCredentials) {
 			err = errors.Join(err, fmt.Errorf("%s has no credentials, or runs a release that cannot reload them", m.Name))
 		}

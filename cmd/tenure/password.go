@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/redis/go-redis/v9"
 
@@ -22,6 +24,9 @@ type passwordAddCmd struct {
 
 func (c *passwordAddCmd) Run(ctx context.Context) error {
 	password, err := untilInterrupted(ctx, func() (string, error) { return readLine(c.File) })
+	if errors.Is(err, fs.ErrNotExist) { // whose text would show a password that was typed in place of the file
+		err = errors.New("there is no such file. Give the path of a file that holds the password, and not the password itself")
+	}
 	if err != nil {
 		return unchanged(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"strings"
 	"time"
@@ -27,6 +28,9 @@ func (c *verifyCmd) Run(ctx context.Context) error {
 	in, err := openBackup(ctx, c.Path, "")
 	if errors.Is(err, errIsDirectory) {
 		contents, err := untilInterrupted(ctx, func() (recovery.Contents, error) { return inspect(c.Path) })
+		if errors.Is(err, fs.ErrNotExist) && !persistence.Owns(filepath.Join(c.Path, "raft.db")) {
+			return fmt.Errorf("%w. Nor does it hold a backup that tenure backup DIR/ has written", err)
+		}
 		if err == nil {
 			fmt.Printf("%s is sound. %s\n", c.Path, describeContents(contents))
 		}
@@ -72,6 +76,9 @@ func describeBackup(s backupfile.Summary) string {
 	text += " in " + humanize.IBytes(uint64(s.Size))
 	if s.Compression != "" {
 		text += fmt.Sprintf(" (%s, from %s)", s.Compression, humanize.IBytes(uint64(s.PlainSize)))
+	}
+	if s.Time == 0 {
+		return text + ", never changed"
 	}
 	return text + ", last changed at " + time.UnixMilli(s.Time).UTC().Format(timeLayout)
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -24,7 +25,7 @@ func (w *Watcher) AddClientsTLS(paths ClientsFiles, auth tls.ClientAuthType) (*t
 		}
 		return candidate{
 			statuses: []Status{chainStatus(ClientsCert, chain)},
-			flaw:     cmp.Or(flaw, inFile(files[0], CheckDates(now, chain...))),
+			flaw:     cmp.Or(flaw, inFile(files[0], CheckDates(now, chain...)), inFile(files[0], checkServer(chain[0], own.Load()))),
 			use:      func() error { own.Store(&pair); return nil },
 		}, nil
 	})
@@ -49,6 +50,30 @@ func (w *Watcher) AddClientsTLS(paths ClientsFiles, auth tls.ClientAuthType) (*t
 		}, nil
 	})
 	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return mutual.Load(), nil }}, err
+}
+
+// checkServer finds a certificate that no client would accept in place of the one in use, which may be nil.
+// A node does not know by which names its clients dial it, so it is enough to keep one.
+func checkServer(leaf *x509.Certificate, inUse *tls.Certificate) error {
+	allowsServers := func(usage x509.ExtKeyUsage) bool {
+		return usage == x509.ExtKeyUsageServerAuth || usage == x509.ExtKeyUsageAny
+	}
+	if len(leaf.ExtKeyUsage) > 0 && !slices.ContainsFunc(leaf.ExtKeyUsage, allowsServers) {
+		return fmt.Errorf("the certificate %s does not allow server use", describe(leaf))
+	}
+	if inUse == nil {
+		return nil
+	}
+	names := slices.Clone(inUse.Leaf.DNSNames)
+	for _, ip := range inUse.Leaf.IPAddresses {
+		names = append(names, ip.String())
+	}
+	isKept := func(name string) bool { return slices.Contains(leaf.DNSNames, name) || leaf.VerifyHostname(name) == nil }
+	if len(names) > 0 && !slices.ContainsFunc(names, isKept) {
+		return fmt.Errorf("the certificate %s has none of the names of the one in use (%s). If that is meant, restart the node",
+			describe(leaf), strings.Join(names, ", "))
+	}
+	return nil
 }
 
 // PeerFiles are the paths that protect the peer port.

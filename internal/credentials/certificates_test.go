@@ -41,6 +41,7 @@ func TestBadCertificatesDoNotReplaceGoodOnes(t *testing.T) {
 		{PeerCert, "cut short", []string{"cert", next.Cert[:200], "key", next.Key}},
 		{PeerCert, "cut short", []string{"cert", next.Cert + ca.Cert[:200], "key", next.Key}},
 		{PeerCert, "cut short", []string{"cert", next.Cert + ca.Cert[:7], "key", next.Key}},
+		{PeerCert, "own certificate first", []string{"cert", ca.Cert + next.Cert, "key", next.Key}},
 		{PeerCert, "expired at", pair(ca.Issue("next", expired))},
 		{PeerCert, "is not valid before", pair(ca.Issue("next", certtest.Valid(day, 2*day)))},
 		{PeerCert, "unknown authority", pair(other.Issue("next"))},
@@ -49,7 +50,7 @@ func TestBadCertificatesDoNotReplaceGoodOnes(t *testing.T) {
 		{PeerCA, "unknown authority", []string{"ca", other.Cert}},
 		{PeerCA, "damaged or cut short", []string{"ca", strings.Replace(other.Cert, "M", "?", 1) + ca.Cert}},
 		{PeerCA, "block 2 of", []string{"ca", ca.Cert + strings.Replace(other.Cert, "MII", "AAA", 1)}},
-		{PeerCA, "holds no certificate", []string{"ca", ca.Key}},
+		{PeerCA, "holds no certificate, but a private key", []string{"ca", ca.Key}},
 		{PeerCA, "not UTF-8", []string{"ca", strings.Join(strings.Split(ca.Cert, ""), "\x00")}},
 	} {
 		s := newSite(t, append(pair(old), "ca", ca.Cert)...)
@@ -60,6 +61,34 @@ func TestBadCertificatesDoNotReplaceGoodOnes(t *testing.T) {
 			if *inUse != "old" || (status.Failure != "") != (status.Flag == test.flag) {
 				t.Errorf("%s: %s is in use, with %+v", test.cause, *inUse, status)
 			}
+		}
+	}
+}
+
+func TestTheClientsPortTakesNoCertificateThatClientsWouldRefuse(t *testing.T) {
+	ca := certtest.NewAuthority("ca")
+	named := func(names ...string) certtest.Option {
+		return func(c *x509.Certificate) { c.DNSNames, c.IPAddresses = names, nil }
+	}
+	forClients := func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth} }
+	for _, test := range []struct {
+		next  certtest.Identity
+		cause string
+	}{
+		{ca.Issue("next", named("db1.example"), forClients), "does not allow server use"},
+		{ca.Issue("next", named("db2.example")), "none of the names of the one in use (db1.example, *.pods.example)"},
+		{ca.Issue("next", named("db1.example", "new.example")), ""},
+		{ca.Issue("next", named("*.example")), ""},
+		{ca.Issue("next", named("*.pods.example")), ""},
+	} {
+		s := newSite(t, pair(ca.Issue("old", named("db1.example", "*.pods.example")))...)
+		config, err := s.AddClientsTLS(ClientsFiles{Cert: s.path("cert"), Key: s.path("key")}, tls.NoClientCert)
+		s.must(err)
+		s.write(pair(test.next)...)
+		expectLine(t, s.hangUp(), test.cause)
+		inUse, _ := config.GetCertificate(nil)
+		if name := inUse.Leaf.Subject.CommonName; (name == "next") != (test.cause == "") {
+			t.Errorf("after a certificate for %q, %s is in use", test.next.TLS.Leaf.DNSNames, name)
 		}
 	}
 }

@@ -54,6 +54,8 @@ func (f File) certificates() (certs []*x509.Certificate, flaw, err error) {
 		err = fmt.Errorf("%s is empty", f.path)
 	case bytes.Contains(text, []byte("-\x00-\x00")):
 		err = fmt.Errorf("%s is not UTF-8 text: save it as such", f.path)
+	case flaw == nil && bytes.Contains(text, []byte("PRIVATE KEY-----")):
+		err = fmt.Errorf("%s holds no certificate, but a private key", f.path)
 	default:
 		err = cmp.Or(flaw, fmt.Errorf("%s holds no certificate in PEM form", f.path))
 	}
@@ -81,6 +83,9 @@ func keyPair(cert, key File) (pair tls.Certificate, chain []*x509.Certificate, f
 		return pair, nil, nil, err
 	}
 	pair, err = tls.X509KeyPair(cert.pem(), key.pem())
+	if err != nil && len(chain) > 1 && chain[0].IsCA && !chain[len(chain)-1].IsCA {
+		return pair, nil, nil, fmt.Errorf("%s begins with an authority: put the holder's own certificate first", cert.path)
+	}
 	if err != nil {
 		return pair, nil, nil, fmt.Errorf("%s with the key in %s: %w", cert.path, key.path, err)
 	}

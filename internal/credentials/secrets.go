@@ -61,6 +61,10 @@ func (w *Watcher) AddClusterSecrets(path string, use func(secrets []string) erro
 		}
 		secrets = slices.Compact(secrets)
 		for _, secret := range secrets {
+			// A comment would be a secret that is easy to guess, and one that is commented out would stay valid.
+			if len(secrets) > 1 && strings.HasPrefix(secret, "#") {
+				return candidate{}, fmt.Errorf("--%s: %s has a line that begins with #. The file takes no comments, and neither of two secrets may look like one", ClusterSecret, path)
+			}
 			if err := CheckClusterSecret(secret); err != nil {
 				return candidate{}, fmt.Errorf("--%s: each secret in %s %w", ClusterSecret, path, err)
 			}

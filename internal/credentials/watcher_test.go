@@ -211,6 +211,9 @@ func TestTheFileOfClusterSecrets(t *testing.T) {
 		{saved: old + "\n" + old + " and a long suffix\n", want: []string{old, old + " and a long suffix"}},
 		{saved: old + "\nshort\n", cause: "at least 16 bytes"},
 		{saved: old + "\n" + fresh + "\n" + fresh + "!", cause: "one line or two"},
+		{saved: old + "\n# rotated in January by ops\n", cause: "takes no comments"},
+		{saved: "#" + old + "\n" + fresh, cause: "takes no comments"},
+		{saved: "#" + fresh, want: []string{"#" + fresh}},
 		{saved: old[:20], cause: "ends in the middle of a secret"},
 		{saved: old + fresh + "\n", cause: "two secrets on one line"},
 	} {

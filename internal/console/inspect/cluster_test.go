@@ -73,7 +73,7 @@ func TestAClusterThatLosesItsMembers(t *testing.T) {
 		want(t, call(v, Cluster, ClusterQuery{}).Attention[0].Problem, "n3 does not answer. The cluster cannot lose another voter.")
 		c.CutPower(1)
 		askAll("critical no-leader, warning unreachable:n2, warning unreachable:n3")
-		want(t, call(v, Cluster, ClusterQuery{}).Attention[0].Problem, "There is no leader, so nothing is served: there is no majority: n2 and n3 cannot be reached.")
+		want(t, call(v, Cluster, ClusterQuery{}).Attention[0].Problem, "There is no leader, so nothing is served. The cause is that there is no majority: n2 and n3 cannot be reached.")
 
 		// A user who may not read stale data is told so at once, and does not hold up the others.
 		start := time.Now()

@@ -47,7 +47,7 @@ func (c *concerns) aboutCluster(r protocol.ClusterReport) {
 			advice = "Start the members that are down, or mend the network between them. " +
 				`If their disks are gone, see "When a majority has lost its data" in docs/operations.md.`
 		}
-		c.add(Critical, "no-leader", "There is no leader, so nothing is served"+because(r.Waiting), advice)
+		c.add(Critical, "no-leader", "There is no leader, so nothing is served."+asSentence(r.Waiting), advice)
 	case r.Waiting != "":
 		c.add(Critical, "not-ready", r.SeenBy+" is not ready"+because(r.Waiting), "If this lasts, read its log before you restart it.")
 	}
@@ -62,6 +62,13 @@ func (c *concerns) aboutCluster(r protocol.ClusterReport) {
 		c.add(Warning, "setting:"+d.Setting, fmt.Sprintf("The members differ, so the setting depends on which of them leads: %s.", d),
 			"Give every node the same value, and restart them one at a time.")
 	}
+}
+
+func asSentence(reason string) string {
+	if reason == "" {
+		return ""
+	}
+	return " The cause is that " + reason + "."
 }
 
 func because(reason string) string {

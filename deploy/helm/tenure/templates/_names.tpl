@@ -61,3 +61,10 @@ labels:
 {{- define "tenure.number" -}}
 {{ kindIs "string" . | ternary . (int64 .) | quote }}
 {{- end }}
+
+{{/* A size that values.schema.json allows, as a number of bytes. */}}
+{{- define "tenure.bytes" -}}
+{{- $text := include "tenure.number" . | trimAll "\"" -}}
+{{- $units := dict "" 1 "m" 0.001 "k" 1e3 "K" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "P" 1e15 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 "Pi" 1125899906842624 -}}
+{{ mulf (regexFind "^[0-9.]+" $text) (get $units (regexFind "[a-zA-Z]*$" $text | trimSuffix "B")) | int64 }}
+{{- end }}

@@ -9,6 +9,19 @@
 {{- fail "auth.passwordKey and auth.clusterSecretKey must differ, or every client could pass for a node" -}}
 {{- end -}}
 
+{{- /* Below the formula's lowest factor, the kernel would kill every node before the data reached maxmemory. */ -}}
+{{- $limit := dig "limits" "memory" "" (.Values.resources | default dict) -}}
+{{- $data := include "tenure.bytes" .Values.maxmemory -}}
+{{- if and $limit (lt (include "tenure.bytes" $limit | int64) (mul 2 $data)) -}}
+{{- fail "resources.limits.memory is less than twice maxmemory. Raise it, and the request, to 4 x maxmemory + 2 x maxClientMemory + 512Mi" -}}
+{{- end -}}
+
+{{- range .Values.extraArgs -}}
+{{- if regexMatch "^--[-a-z]+ " . -}}
+{{- fail (printf "each of extraArgs is one argument, so write %s" (regexReplaceAll "^(--[-a-z]+) +" . "${1}=")) -}}
+{{- end -}}
+{{- end -}}
+
 {{- /* These are the pods that `replicas` leaves out, of the nine that a cluster may have. */ -}}
 {{- range $i := untilStep (int .Values.replicas) 9 1 -}}
 {{- $pod := print $name "-" $i -}}

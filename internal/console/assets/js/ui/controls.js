@@ -2,7 +2,7 @@
 
 import { focus, h, redraw } from "../lib/dom.js";
 import { ago, count, percent, plural, timeOfDay } from "../lib/format.js";
-import { badge, denied } from "./panel.js";
+import { badge, denied, lacks } from "./panel.js";
 
 export function button(label, onclick, props) {
   return h("button", { type: "button", onclick, ...props }, label);
@@ -29,14 +29,15 @@ export class Fold {
     const paused = this.#inUse();
     if (!paused) this.#held = [latest, describeLatest];
     const [rows, describe] = this.#held;
+    const shown = rows.length > this.#shown + 1 ? this.#shown : rows.length; // the button takes the room of one row
     const toggle = () => {
       this.#open = !this.#open;
       redraw();
     };
     return [
-      h("div.fold", { id: this.#id }, describe(this.#open ? rows : rows.slice(0, this.#shown))),
+      h("div.fold", { id: this.#id }, describe(this.#open ? rows : rows.slice(0, shown))),
       paused && h("span.paused", null, badge("Paused while in use")),
-      rows.length > this.#shown && h("div.panel-foot", null,
+      rows.length > shown && h("div.panel-foot", null,
         button(this.#open ? "Show fewer" : `Show all ${count(rows.length)}`, toggle, { class: "link", "aria-expanded": String(this.#open) })),
     ];
   }
@@ -71,6 +72,9 @@ export function searchFoot(search, noun) {
 export function surveyBar(survey) {
   const { data, running } = survey;
   if (!data) return null;
+  const denials = data.denied?.filter(({ part }) => part === "keys" || part === "bytes").map(({ message }) => denied(message));
+  const isPartial = lacks(data, "keys");
+  if (isPartial && data.scanned === 0) return h("section.survey", { "aria-label": "Survey" }, denials); // the user may not scan
   const [label, action] =
     running ? ["Stop", () => survey.stop()]
     : data.complete ? ["Survey again", () => survey.again()]
@@ -83,11 +87,12 @@ export function surveyBar(survey) {
 
   return h("section.survey", { "aria-label": "Survey" },
     h("span", { role: "status" }, data.complete ? badge("Complete", "ok") : badge("Estimate", "warning")),
-    h("p", null, data.complete ? `${plural(data.scanned, "key")}. ` : `From ${count(data.scanned)} of ${plural(data.total, "key")}. `, h("span.unbroken", null, age)),
+    h("p", null, data.complete ? `${plural(data.scanned, "key")}. ` : `From ${count(data.scanned)} of ${plural(data.total, "key")}. `,
+      isPartial && `This user may see ${count(data.all.keys)} of those. `, h("span.unbroken", null, age)),
     !data.complete && h("progress", { "aria-label": "Keys scanned", max: Math.max(1, data.total), value: data.scanned }),
     button(label, action, { key: "main", id: "survey" }),
     !running && !data.complete && button("Survey again", again),
-    data.denied?.filter(({ part }) => part === "keys" || part === "bytes").map(({ message }) => denied(message)),
+    denials,
   );
 }
 

@@ -44,7 +44,7 @@ export class ActivityView {
   }
 }
 
-const noKeys = () => empty("No keys.", "The survey has found none in this database.");
+const noKeys = () => empty("No keys.", "The survey has found none to show.");
 
 function noLFU() {
   return empty("Uses are not being counted.",

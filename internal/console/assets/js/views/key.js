@@ -12,7 +12,7 @@ import { value } from "./value.js";
 
 const ELEMENTS = { hash: ["field"], list: ["item"], set: ["member"], zset: ["member"], stream: ["entry", "entries"] };
 const FATES = { expired: "This key expired at", removed: "This key was removed at about", unknown: "This key expired or was removed after" };
-const DEADLINES = [["stated", "Stated"], ["idle", "Idle"], ["lifetime", "Lifetime"]];
+const DEADLINES = [["stated", "Stated"], ["idle", "If unused"], ["lifetime", "Lifetime"]];
 
 export function noKeyOpen() {
   return h("div.no-key", null, icon("keys"), h("p", null, "Choose a key to see its value, and when and why it ends."));
@@ -68,7 +68,7 @@ function present(watch) {
 function ending({ deadline, expiry }) {
   const candidates = DEADLINES.filter(([field]) => expiry?.[field]);
   const candidate = ([field, label]) =>
-    h("div", null, h("dt", null, label), h("dd", null, countdown(expiry[field]), " ", field === expiry.reason && badge("first", "ok")));
+    h("div", null, h("dt", null, label), h("dd", null, countdown(expiry[field]), " left ", field === expiry.reason && badge("comes first", "ok")));
 
   return [
     h("div.ending", null,

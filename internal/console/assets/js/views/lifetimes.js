@@ -40,7 +40,7 @@ export class LifetimesView {
     return [
       surveyBar(survey),
       panel({ title: "Timeline", about: "Keys by the time that they have left", source: survey, needs: ["deadline"] }, (data) =>
-        !isEmpty ? timeline(data) : data.total === 0 ? noKeys(data.db) : empty("No keys.", "This user may see none in this database.")),
+        !isEmpty ? timeline(data) : lacks(data, "keys") ? empty("No keys.", "The survey found none that this user may see.") : noKeys(data.db)),
       !isEmpty && h("div.pair", null,
         panel({ title: "Prefixes", about: "Most memory first", source: survey }, (data) =>
           folds.prefixes.render(data.prefixes ?? [], (rows) => prefixTable(rows, data))),
@@ -52,7 +52,7 @@ export class LifetimesView {
       h("div.pair", null,
         panel({ title: "Policies", source: policies, needs: ["policies"] }, (data) => policyTable(data, folds.policies)),
         panel({ title: "Feeds", about: "Backlog by consumer group", source: policies, needs: ["policies"], wants: ["feeds"] }, feedTable),
-        panel({ title: "Leases", about: "Held now", source: this.#leases, wants: ["leases"] }, () => leaseTable(this.#leases, folds.leases)),
+        panel({ title: "Leases", about: "Held now", source: this.#leases, wants: ["leases", "keys"] }, () => leaseTable(this.#leases, folds.leases)),
         panel({ title: "Next to expire", about: "Keys, fields and members", source: policies, needs: ["next"] }, ({ next }) =>
           next ? folds.next.render(next, nextTable) : empty("Nothing.", "No key, field or member has a deadline.")),
       ),
@@ -109,7 +109,7 @@ function leaseTable(search, fold) {
 
   return [
     rows.length > 0 && fold.render(rows, describe),
-    rows.length === 0 && complete && !lacks(search.data, "leases") && empty("No lease is held.", "A lease is a lock that ends by itself:", "LEASE ACQUIRE lock:report me 60000"),
+    rows.length === 0 && complete && !lacks(search.data, "leases", "keys") && empty("No lease is held.", "A lease is a lock that ends by itself:", "LEASE ACQUIRE lock:report me 60000"),
     !(complete && search.repeats) && searchFoot(search, "lease"),
   ];
 }
