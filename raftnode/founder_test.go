@@ -149,6 +149,13 @@ func TestNoClusterIsFoundedBesideNodesWithData(t *testing.T) {
 	})
 }
 
+func TestNoClusterIsFoundedFromSomeOfTheNodes(t *testing.T) {
+	simulateJoiners(t, nil, func(c joiners) {
+		c.expectFailure(c.addrs[:2], "Name every node")
+		c.expectEmpty(0, 1, 2)
+	})
+}
+
 func TestToolsThatRunAtOnceFoundOneCluster(t *testing.T) {
 	simulateJoiners(t, nil, func(c joiners) {
 		outcomes := make([]membership.Outcome, len(c.addrs))

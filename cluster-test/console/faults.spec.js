@@ -64,6 +64,18 @@ test.describe("of three nodes", () => {
     await show(page, "Cluster");
     await expect(leaders(page)).toHaveCount(1);
   });
+
+  test("a node that restarts alone does not call its database empty", async ({ page, cluster }) => {
+    await cluster.send("SET greeting hello", "GET greeting");
+    for (const node of cluster.nodes) await cluster.kill(node);
+    await cluster.start("n1");
+    await page.goto(`${cluster.url("n1")}#/keys`);
+    await expect(status(page, "only its last snapshot")).toBeVisible();
+    await expect(page.getByText("The cluster may have some")).toBeVisible();
+
+    await cluster.start("n2");
+    await expect(table(page, "Results")).toContainText("greeting");
+  });
 });
 
 /** Kills the node of a page that shows the key greeting, starts it again, and changes the key. */

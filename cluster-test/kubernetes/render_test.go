@@ -106,7 +106,7 @@ func TestNumbersKeepTheirDigits(t *testing.T) {
 	require(t, "helm")
 	out := render(t, everyOption)
 	expectPhrases(t, out, `MAXMEMORY, value: "1073741824"`, `CLIENT_MEMORY, value: "1Gi"`, `storage: "107374182400"`, "memory: 8589934592", "runAsUser: 1000680000")
-	expectPhrases(t, render(t, "", "--set", "maxmemory=2147483648"), `"2147483648"`)
+	expectPhrases(t, render(t, "", "--set", "maxmemory=2147483648,resources.limits.memory=9Gi"), `"2147483648"`)
 }
 
 func TestThePodTemplateIsTheSameForAnySizeAndRevision(t *testing.T) {

@@ -28,9 +28,10 @@ type devCmd struct {
 	Dir      string   `default:"./tenure-data" type:"path" help:"Where the nodes keep their data between runs."`
 	LogLevel logLevel `default:"warn" help:"debug, info, warn or error."`
 
-	Bind          netip.Addr `default:"127.0.0.1" help:"The IP address for clients and the console. A container needs 0.0.0.0, and with it a password or --insecure."`
-	ConsoleListen *string    `placeholder:"HOST:PORT" help:"The web console's address, or \"\" for none. Default: port 6390 of --bind. If the port is busy, it takes a free one."`
-	Insecure      bool       `group:"Security" help:"Listen beyond loopback even without a password."`
+	Bind          netip.Addr    `default:"127.0.0.1" help:"The IP address for clients and the console. A container needs 0.0.0.0, and with it a password or --insecure."`
+	ConsoleListen *string       `placeholder:"HOST:PORT" help:"The web console's address, or \"\" for none. Default: port 6390 of --bind. If the port is busy, it takes a free one."`
+	ConsoleHost   []consoleHost `placeholder:"NAME" help:"Further host names by which browsers reach the console, such as a container's."`
+	Insecure      bool          `group:"Security" help:"Listen beyond loopback even without a password."`
 
 	Node nodeFlags `embed:""`
 }
@@ -116,7 +117,7 @@ func (c *devCmd) prepareConsole(setup *nodeSetup, log *slog.Logger) (err error) 
 	if addr == "" {
 		return nil
 	}
-	setup.consoleHosts = consoleHosts(nil, addr)
+	setup.consoleHosts = consoleHosts(c.ConsoleHost, addr)
 	setup.console, err = listenForDevConsole(addr, log)
 	return err
 }

@@ -112,9 +112,10 @@ func TestTheProjectsOwnVariablesAreKnown(t *testing.T) {
 }
 
 func TestTheManualNamesOnlyFlagsThatExist(t *testing.T) {
-	// The manual also shows these flags of redis-cli, redis-server, Docker and systemctl.
+	// The manual also shows these flags of redis-cli, redis-server, Docker, systemctl, zstd, Helm, kubectl and Playwright.
 	known := strings.Fields(`eval pipe bigkeys memkeys hotkeys show-pushes rdb functions-rdb cluster cluster-from cluster-copy cluster-replace
-		appendonly bind dbfilename save daemonize wait volumes now`)
+		appendonly bind dbfilename save daemonize wait volumes now tls rm long
+		set set-string reuse-values local cascade image restart override-type overrides repeat-each`)
 	err := kong.Visit(newParser(new(cli)).Model, func(node kong.Visitable, next kong.Next) error {
 		if flag, ok := node.(*kong.Flag); ok {
 			known = append(known, flag.Name)

@@ -26,6 +26,9 @@ type instance struct {
 }
 
 func listen(addr, flag string) (net.Listener, error) {
+	if _, _, err := net.SplitHostPort(addr); err != nil {
+		return nil, fmt.Errorf("%s: %w. Write HOST:PORT, such as 127.0.0.1:7001", flag, err)
+	}
 	ln, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, fmt.Errorf("%w. Choose another with %s", err, flag)

@@ -12,8 +12,10 @@ import (
 const maxCredential = 16 << 10
 
 var (
-	errLoggedOut  = refusal{http.StatusUnauthorized, "Log in to go on."}
-	errWrongLogin = refusal{http.StatusUnauthorized, "The user name or the password is wrong, or the user is turned off."}
+	errLoggedOut   = refusal{http.StatusUnauthorized, "Log in to go on."}
+	errWrongLogin  = refusal{http.StatusUnauthorized, "The user name or the password is wrong, or the user is turned off."}
+	errCannotCheck = refusal{http.StatusServiceUnavailable, "This node does not know that login, and has no leader to ask. " +
+		"Try another node, or the default user with the password of --requirepass."}
 )
 
 // logins serves the routes that begin and end a session.
@@ -44,10 +46,12 @@ func (l *logins) logIn(ctx context.Context, r *http.Request, c credentials) (wel
 	}
 	defer leave()
 	conn, err := l.link.connect(ctx, r, c)
-	if rediserr.KindOf(err) == rediserr.WrongPass {
+	switch kind := rediserr.KindOf(err); {
+	case kind == rediserr.WrongPass:
 		return welcome{}, errWrongLogin
-	}
-	if err != nil {
+	case kind == rediserr.Unavailable:
+		return welcome{}, errCannotCheck
+	case err != nil:
 		return welcome{}, err
 	}
 	return welcome{Token: l.sessions.begin(c, conn.user), User: conn.user, Node: l.node, Version: l.version, Open: c == credentials{}}, nil

@@ -68,7 +68,9 @@ func checkServer(leaf *x509.Certificate, inUse *tls.Certificate) error {
 	for _, ip := range inUse.Leaf.IPAddresses {
 		names = append(names, ip.String())
 	}
-	isKept := func(name string) bool { return slices.Contains(leaf.DNSNames, name) || leaf.VerifyHostname(name) == nil }
+	isKept := func(name string) bool {
+		return slices.Contains(leaf.DNSNames, name) || leaf.VerifyHostname(name) == nil
+	}
 	if len(names) > 0 && !slices.ContainsFunc(names, isKept) {
 		return fmt.Errorf("the certificate %s has none of the names of the one in use (%s). If that is meant, restart the node",
 			describe(leaf), strings.Join(names, ", "))

@@ -146,6 +146,8 @@ func (b *Bootstrapper) FoundOnRequest(ctx context.Context, founding peer.Foundin
 		return fmt.Errorf("the request does not name %s as it runs now", b.Name)
 	case len(founding.Members) > MaxMembers || founding.Version == 0 || founding.Version > b.MaxVersion:
 		return fmt.Errorf("%s cannot found a cluster of %d members at version %d", b.Name, len(founding.Members), founding.Version)
+	case len(founding.Members) < len(b.Join): // the nodes that are left out could found a second cluster
+		return fmt.Errorf("%s has %d addresses in --join, but the request names only %d. Name every node", b.Name, len(b.Join), len(founding.Members))
 	case objection != "":
 		return errors.New(objection)
 	}

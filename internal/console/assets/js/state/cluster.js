@@ -53,6 +53,11 @@ export class ClusterWatch {
     return this.data?.node?.ready === false;
   }
 
+  /** The node's copy of the data may lack any amount: after a restart, it applies its log only once it has a leader. */
+  get copyMayLag() {
+    return this.leaderless || this.behind;
+  }
+
   /** The user may not see the members or the node, so that an empty list of concerns proves nothing. */
   get partial() {
     return !this.data?.members || !this.data.node;

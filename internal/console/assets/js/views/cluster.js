@@ -25,12 +25,12 @@ export class ClusterView {
   render() {
     const source = this.#watch;
     const { data } = source;
-    const isEmpty = data?.databases?.every(({ keys }) => keys === 0) && !source.leaderless && !source.behind;
+    const isEmpty = data?.databases?.every(({ keys }) => keys === 0) && !source.copyMayLag;
     return [
       panel({ title: "Needs attention", source, class: data && !data.attention && "attention quiet" }, () => this.#attention()),
       data && summary(data, Boolean(source.error)),
       panel({ title: "Members", source, needs: ["members"] }, ({ members = [] }) => memberTable(members)),
-      isEmpty && panel({ title: "Getting started", source }, () => noKeys(0)),
+      isEmpty && panel({ title: "Getting started", source }, () => noKeys(0, source)),
       charts(source),
     ];
   }

@@ -18,14 +18,16 @@ const DEADLINES = [["", "Any deadline"], ["volatile", "Will expire"], ["permanen
 
 export class KeysView {
   #db;
+  #cluster;
   #signal;
   /** { params, id, lifetime, search, link } */
   #results = null;
   /** { id, watch, lifetime }, or null if no key is open. */
   #open = null;
 
-  constructor({ db, params, signal }) {
+  constructor({ db, cluster, params, signal }) {
     this.#db = db;
+    this.#cluster = cluster;
     this.#signal = signal;
     this.#search(params);
     this.#openKey(params);
@@ -163,7 +165,7 @@ export class KeysView {
     const { params, search } = this.#results;
     const { q, type, attr } = params;
     if (lacks(search.data, "keys", "deadline")) return empty("No keys.", "The search found none that this user may see.");
-    if (!q && !type && !attr) return noKeys(this.#db);
+    if (!q && !type && !attr) return noKeys(this.#db, this.#cluster);
     if (!q || /[*?[]/.test(q)) return empty("No key matches.", "In a pattern, * stands for any text, and ? for one character.");
     return empty("No key has that name.", h("a", { href: href("keys", { ...params, q: `*${q}*` }) }, "Search for names that contain it"));
   }

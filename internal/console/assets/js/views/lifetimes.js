@@ -16,12 +16,14 @@ import { feedTable, policyTable } from "./policies.js";
 const POLICIES_EVERY_MS = 2000;
 
 export class LifetimesView {
+  #cluster;
   #survey;
   #policies;
   #leases;
   #folds = { prefixes: new Fold(6), never: new Fold(6), policies: new Fold(), leases: new Fold(5), next: new Fold(5) };
 
-  constructor({ db, survey, signal }) {
+  constructor({ db, cluster, survey, signal }) {
+    this.#cluster = cluster;
     this.#survey = survey;
     survey.watch(signal);
     this.#policies = new Poll(() => call("policies", { db }, signal).then(syncClock), POLICIES_EVERY_MS, signal);
@@ -40,7 +42,7 @@ export class LifetimesView {
     return [
       surveyBar(survey),
       panel({ title: "Timeline", about: "Keys by the time that they have left", source: survey, needs: ["deadline"] }, (data) =>
-        !isEmpty ? timeline(data) : lacks(data, "keys") ? empty("No keys.", "The survey found none that this user may see.") : noKeys(data.db)),
+        !isEmpty ? timeline(data) : lacks(data, "keys") ? empty("No keys.", "The survey found none that this user may see.") : noKeys(data.db, this.#cluster)),
       !isEmpty && h("div.pair", null,
         panel({ title: "Prefixes", about: "Most memory first", source: survey }, (data) =>
           folds.prefixes.render(data.prefixes ?? [], (rows) => prefixTable(rows, data))),

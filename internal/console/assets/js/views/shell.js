@@ -121,7 +121,7 @@ export class Shell {
 
   /** Says what makes everything below less than current. Screen readers announce it, so it has no running figures. */
   #banner(node) {
-    const { error, at, leaderless, behind } = this.#cluster;
+    const { error, at, leaderless, copyMayLag } = this.#cluster;
     const name = h("bdi", null, node);
     const say = (severity, lead, ...rest) =>
       h("div.banner", { class: severity }, h("p", null, icon(severity), h("span", null, h("strong", null, lead), " ", rest)));
@@ -132,8 +132,9 @@ export class Shell {
       banner = error.status === 0
         ? say("critical", ["Cannot reach node ", name, "."], figures, "This page keeps trying. The other nodes may be fine.")
         : say("critical", ["Node ", name, " cannot answer."], error.message, " ", figures);
-    } else if (leaderless || behind) {
-      banner = say("warning", leaderless ? "No leader." : "This node is not ready.", "Data is this node's copy, and may lack the latest writes.");
+    } else if (copyMayLag) {
+      banner = say("warning", leaderless ? "No leader." : "This node is not ready.",
+        "Data is this node's copy, and may lack writes. After a restart, the node shows only its last snapshot until it has a leader. The rest is on its disk.");
     }
     return h("div", { id: "banner", role: "status" }, banner);
   }
