@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -322,7 +323,7 @@ func (r *rotation) expectTheOldRefused() {
 		joiner := r.cluster.Add("n4", r.cluster.Nodes[:len(r.hosts)]...)
 		joiner.Flags = flags
 		if flags[0] == "--peer-cert" { // it trusts the members, so that it is they who refuse
-			joiner.Flags = append(flags, "--peer-ca", writeFile(r.t, r.peerCA.Cert+readFile(r.t, flags[1])))
+			joiner.Flags = slices.Concat(flags, []string{"--peer-ca", writeFile(r.t, r.peerCA.Cert+readFile(r.t, flags[1]))})
 		}
 		joiner.Start()
 		joiner.WaitInfo("to be refused", func(i harness.Info) bool { return strings.Contains(i["raft_waiting"], "--cluster-secret") })
