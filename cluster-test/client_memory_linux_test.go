@@ -23,11 +23,6 @@ func dialRaw(t *testing.T, n *harness.Node) net.Conn {
 	return conn
 }
 
-// clientFigures returns the fields of INFO that are about clients.
-func clientFigures(n *harness.Node) harness.Info {
-	return harness.ParseInfo(n.Do("INFO clients stats").Text)
-}
-
 func TestAClientThatWritesBeforeItReadsIsServedOrClosed(t *testing.T) {
 	t.Parallel()
 	const perWrite, writes = 1000, 100

@@ -117,3 +117,8 @@ func TestTheLeadersMaxMemoryHoldsOnEveryNode(t *testing.T) {
 	waitReply(c, followers[1], "SET k v", "OK") // once the large key has expired
 	expectOn(c.Nodes, "MGET kept k brief", "[v v nil]")
 }
+
+// clientFigures returns the fields of INFO that are about clients.
+func clientFigures(n *harness.Node) harness.Info {
+	return harness.ParseInfo(n.Do("INFO clients stats").Text)
+}
