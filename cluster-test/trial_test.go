@@ -61,6 +61,9 @@ func newTrial(t *testing.T, c *harness.Cluster, nodes []*harness.Node, seed uint
 		t: t, cluster: c, nodes: nodes, random: rand.New(rand.NewPCG(seed, 0)), clusterID: c.Leader().Info()["raft_cluster_id"],
 		outcomes: map[history.Outcome]int{}, scores: newScoreboard(), feats: promises.Counts{},
 	}
+	if harness.Race() { // under which one write can take 100 ms
+		tr.shared.LongLease = 600 * time.Millisecond
+	}
 	began := time.Now()
 	t.Cleanup(func() {
 		t.Logf("%d rounds in %v", tr.rounds, time.Since(began).Round(time.Second))

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -70,7 +71,8 @@ func (l *locks) step(c Client) (history.Outcome, error) {
 	t, resent := l.resends.take(c.Node)
 	if !resent {
 		key := pick(c.Random, l.leases[0], l.leases[0], l.leases[1])
-		t = &tenure{key: key, owner: fmt.Sprint("owner", l.serial.Add(1)), ms: pick[int64](c.Random, 10, 40, 40, 120), floor: l.run.token.Load()}
+		longest := cmp.Or(l.run.LongLease.Milliseconds(), 120)
+		t = &tenure{key: key, owner: fmt.Sprint("owner", l.serial.Add(1)), ms: pick(c.Random, 10, 40, 40, longest), floor: l.run.token.Load()}
 	}
 	outcome, err := l.acquire(c, t)
 	if outcome != history.Done || err != nil {

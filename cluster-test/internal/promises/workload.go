@@ -3,6 +3,7 @@ package promises
 import (
 	"math/rand/v2"
 	"sync/atomic"
+	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -45,6 +46,10 @@ type Workload interface {
 
 // A Run is what the rounds on one cluster share. The zero Run is ready for use.
 type Run struct {
+	// LongLease, unless it is 0, replaces the longest lease that a holder takes. It must be several round trips long, or
+	// nearly every fenced write would come too late.
+	LongLease time.Duration
+
 	now   highWater // the latest time of a log entry that a client knows of
 	token highWater // the highest that a client has been given
 }
