@@ -97,6 +97,7 @@ func TestAnOOMRefusalIsCountedOnceByEveryRoute(t *testing.T) {
 
 	expectMetric(t, url, "tenure_maxmemory_evicts", 0)
 	n.Expect("CONFIG SET maxmemory-policy allkeys-lru", "OK")
+	n.Do("CONFIG GET maxmemory-policy") // which waits until the node has published what it applied. A scrape does not.
 	expectMetric(t, url, "tenure_maxmemory_evicts", 1)
 }
 

@@ -3,6 +3,7 @@ package clustertest
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -92,7 +93,8 @@ func (r *pipedRun) stop(signal syscall.Signal) {
 	r.t.Helper()
 	r.signal(signal)
 	if err := r.cmd.Wait(); err != nil {
-		r.t.Fatalf("after the signal %q: %v", signal, err)
+		rest, _ := io.ReadAll(r.lines) // it fails if the test has closed the output
+		r.t.Fatalf("after the signal %q: %v\n%.8000s", signal, err, rest)
 	}
 }
 

@@ -20,7 +20,7 @@ type lifecycle struct {
 	stopped chan struct{} // is closed once Shutdown has begun and no task is left
 
 	mu        sync.Mutex     // orders the start of Serve and that of Shutdown
-	listeners []net.Listener // set once, before any connection is served
+	listeners []net.Listener // set once, by Serve
 }
 
 func newLifecycle() *lifecycle {
@@ -60,6 +60,8 @@ func (l *lifecycle) beginStopping() bool {
 
 // tcpPort returns the port on which the server listens, or 0 if it has none.
 func (l *lifecycle) tcpPort() int {
+	l.mu.Lock() // an observer may ask before Serve has begun
+	defer l.mu.Unlock()
 	for _, ln := range l.listeners {
 		if addr, ok := ln.Addr().(*net.TCPAddr); ok {
 			return addr.Port
