@@ -143,7 +143,7 @@ func (r *report) serverSection() {
 		r.field("executable", executable)
 	}
 	r.field("config_file", "") // there are only flags
-	for i, ln := range s.listeners {
+	for i, ln := range s.listening() {
 		r.field("listener"+strconv.Itoa(i), describeListener(ln.Addr()))
 	}
 	r.credentialFields()

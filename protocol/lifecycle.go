@@ -58,11 +58,16 @@ func (l *lifecycle) beginStopping() bool {
 	return true
 }
 
+// listening returns the listeners. An observer may ask before Serve has set them.
+func (l *lifecycle) listening() []net.Listener {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.listeners
+}
+
 // tcpPort returns the port on which the server listens, or 0 if it has none.
 func (l *lifecycle) tcpPort() int {
-	l.mu.Lock() // an observer may ask before Serve has begun
-	defer l.mu.Unlock()
-	for _, ln := range l.listeners {
+	for _, ln := range l.listening() {
 		if addr, ok := ln.Addr().(*net.TCPAddr); ok {
 			return addr.Port
 		}

@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 	"errors"
+	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -91,5 +92,22 @@ func TestAnObserverDeniesWithoutAskingTheLeader(t *testing.T) {
 	}
 	if asked := syncs.Load() - before; asked > 0 {
 		t.Errorf("it asked the leader %d times", asked)
+	}
+}
+
+// The race detector is what can fail this.
+func TestAnObserverMayAskWhileTheClientsServerStarts(t *testing.T) {
+	node := newFakeNode()
+	clients, ln := NewServer(Config{}, node), listen(t)
+	c := start(t, Config{Observer: true, ClientPort: clients}, node).dial(t)
+	served := make(chan error)
+	go func() { served <- clients.Serve(ln) }()
+	for _, line := range []string{"INFO everything", "CONFIG GET *", "MEMORY STATS", "SLOWLOG GET", "LATENCY HISTOGRAM"} {
+		if got := c.do(line); strings.HasPrefix(got, "-") {
+			t.Errorf("%s gives %s", line, got)
+		}
+	}
+	if err := errors.Join(clients.Shutdown(t.Context()), <-served); err != nil {
+		t.Error(err)
 	}
 }
