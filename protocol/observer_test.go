@@ -3,7 +3,6 @@ package protocol
 import (
 	"context"
 	"errors"
-	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
