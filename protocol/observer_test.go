@@ -3,7 +3,9 @@ package protocol
 import (
 	"context"
 	"errors"
+	"net"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -96,17 +98,11 @@ func TestAnObserverDeniesWithoutAskingTheLeader(t *testing.T) {
 
 // The race detector is what can fail this.
 func TestAnObserverMayAskWhileTheClientsServerStarts(t *testing.T) {
-	node := newFakeNode()
-	clients, ln := NewServer(Config{}, node), listen(t)
-	c := start(t, Config{Observer: true, ClientPort: clients}, node).dial(t)
-	served := make(chan error)
-	go func() { served <- clients.Serve(ln) }()
-	for _, line := range []string{"INFO everything", "CONFIG GET *", "MEMORY STATS", "SLOWLOG GET", "LATENCY HISTOGRAM"} {
-		if got := c.do(line); strings.HasPrefix(got, "-") {
-			t.Errorf("%s gives %s", line, got)
-		}
-	}
-	if err := errors.Join(clients.Shutdown(t.Context()), <-served); err != nil {
-		t.Error(err)
-	}
+	clients := NewServer(Config{}, newFakeNode())
+	var starting sync.WaitGroup
+	defer starting.Wait()
+	starting.Go(func() { clients.beginServing([]net.Listener{&pipeListener{}}) })
+	// These are called directly, as a socket would order the two goroutines in the detector's eyes.
+	reportOn(clients).serverSection()
+	clients.parameters()
 }

@@ -53,6 +53,12 @@ func (w *Watcher) publish() {
 		all = append(all, s.statuses...)
 	}
 	w.statuses.Store(&all)
+	// A tag is slow to compute, once. A member that asks for it would not wait that long on a busy machine.
+	for _, status := range all {
+		for _, tag := range status.tags {
+			tag()
+		}
+	}
 }
 
 // Run reloads the files when they change, and at each signal, until ctx ends.

@@ -248,3 +248,13 @@ func TestMembersAreComparedWithoutShowingTheirSecrets(t *testing.T) {
 		t.Errorf("got %+v, and %+v", got, members)
 	}
 }
+
+func TestTagsAreComputedBeforeAMemberAsks(t *testing.T) {
+	var w Watcher
+	computed := false
+	w.sources = []*source{{statuses: []Status{{tags: []func() string{func() string { computed = true; return "" }}}}}}
+	w.publish()
+	if !computed {
+		t.Error("the first member to ask would have to wait for the tag")
+	}
+}
