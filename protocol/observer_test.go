@@ -96,13 +96,16 @@ func TestAnObserverDeniesWithoutAskingTheLeader(t *testing.T) {
 	}
 }
 
-// The race detector is what can fail this.
+// This is mainly for the race detector.
 func TestAnObserverMayAskWhileTheClientsServerStarts(t *testing.T) {
 	clients := NewServer(Config{}, newFakeNode())
 	var starting sync.WaitGroup
-	defer starting.Wait()
 	starting.Go(func() { clients.beginServing([]net.Listener{&pipeListener{}}) })
 	// These are called directly, as a socket would order the two goroutines in the detector's eyes.
 	reportOn(clients).serverSection()
 	clients.parameters()
+	starting.Wait()
+	if got := len(clients.listening()); got != 1 {
+		t.Errorf("the server has %d listeners, want 1", got)
+	}
 }
