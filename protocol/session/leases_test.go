@@ -1,15 +1,11 @@
 package session
 
 import (
-	"context"
 	"fmt"
-	"slices"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/internal/simcluster"
 )
 
 const holding, acquiring = "LEASE ACQUIRE l holder 60000", "LEASE ACQUIRE l waiter 60000 BLOCK 0"
@@ -88,34 +84,30 @@ func TestAWaitEndsIfTheKeyTakesAnotherType(t *testing.T) {
 	})
 }
 
-func TestEveryNodeGetsItsShareOfALease(t *testing.T) {
-	const clientsPerNode, grants = 2, 120
+func TestTheClientsOfAllNodesTakeTurnsAtALease(t *testing.T) {
+	const clientsPerNode, rounds = 2, 10
+	// A node loses its place when it gets the lease, and has a new one when its next try is in the log. The
+	// order is certain only if that happens before the holder releases.
+	const holdFor = 50 * time.Millisecond
 	simulate(t, nil, func(c testCluster) {
-		c.roles()
-		ctx, stop := context.WithCancel(c.T.Context())
-		var mu sync.Mutex
-		var clients sync.WaitGroup
-		shares, total := make([]int, len(c.Nodes)), 0
-		for i := range clientsPerNode * len(c.Nodes) {
-			n := c.Nodes[i%len(c.Nodes)]
-			acquire := simcluster.Calls(c.T, fmt.Sprint("LEASE ACQUIRE l ", i, " 60000 BLOCK 0"))[0]
-			clients.Go(func() {
-				for n.Block(ctx, new(Session), 0, acquire, nil).Kind == reply.KindInt {
-					mu.Lock()
-					shares[c.Index(n)]++
-					total++
-					if total == grants {
-						stop()
-					}
-					mu.Unlock()
-					c.do(n, fmt.Sprint("LEASE RELEASE l ", i))
-				}
-			})
+		leader, _ := c.roles()
+		c.run(leader, holding)
+		clients := make([]blockedClient, clientsPerNode*len(c.Nodes))
+		nodeOf := func(client int) *Node { return c.Nodes[client%len(c.Nodes)] }
+		wait := func(client int) {
+			clients[client] = c.block(nodeOf(client), fmt.Sprint("LEASE ACQUIRE l ", client, " 60000 BLOCK 0"))
 		}
-		clients.Wait()
-		stop()
-		if total < grants || slices.Max(shares)-slices.Min(shares) > 3 {
-			c.T.Errorf("the nodes got the lease %v times", shares)
+		for client := range clients {
+			wait(client)
+		}
+		c.run(leader, "LEASE RELEASE l holder")
+		for range rounds {
+			for client := range clients {
+				clients[client].expectLease(15 * time.Millisecond)
+				time.Sleep(holdFor)
+				c.run(nodeOf(client), fmt.Sprint("LEASE RELEASE l ", client))
+				wait(client)
+			}
 		}
 	})
 }
