@@ -26,7 +26,7 @@ type cli struct {
 	Credentials credentialsCmd `cmd:"" group:"Watch" help:"Show which password, secrets and certificates each member is using, and when they end."`
 	TTLs        ttlsCmd        `cmd:"" name:"ttls" group:"Watch" help:"Draw how long the keys have left, and name the prefixes of those that never expire."`
 
-	Backup  backupCmd  `cmd:"" group:"Move data" help:"Save the data of a running cluster to a file."`
+	Backup  backupCmd  `cmd:"" group:"Move data" help:"Save the data of a running cluster, or of a stopped node, to a file or a pipe."`
 	Restore restoreCmd `cmd:"" group:"Move data" help:"Load a backup into a running cluster."`
 	Verify  verifyCmd  `cmd:"" group:"Move data" help:"Check a backup, or the directory of a stopped node."`
 	Import  importCmd  `cmd:"" group:"Move data" help:"Copy the data of a Redis or Valkey, or of an RDB file, with its deadlines."`
