@@ -32,10 +32,15 @@ func (noService) KillScript() error                           { return nil }
 // start fills in what all tests leave at their defaults.
 func start(t *testing.T, cfg Config) *Node {
 	t.Helper()
+	return startWith(t, cfg, noService{})
+}
+
+func startWith(t *testing.T, cfg Config, service Service) *Node {
+	t.Helper()
 	cfg.Limits, cfg.RequestTimeout = command.DefaultLimits(), simcluster.Patience
 	cfg.ElectionTimeout = cmp.Or(cfg.ElectionTimeout, 200*time.Millisecond)
 	cfg.SnapshotBytes = cmp.Or(cfg.SnapshotBytes, 64<<20)
-	n, err := New(cfg, noService{})
+	n, err := New(cfg, service)
 	if err == nil {
 		err = n.Start()
 	}
@@ -56,13 +61,18 @@ func simulate(t *testing.T, tune func(*Config), test func(testCluster)) {
 
 func newCluster(t *testing.T, size int, tune func(*Config)) testCluster {
 	t.Helper()
+	return newClusterWith(t, size, tune, noService{})
+}
+
+func newClusterWith(t *testing.T, size int, tune func(*Config), service Service) testCluster {
+	t.Helper()
 	return testCluster{simcluster.New(t, size, func(m simcluster.Machine) *Node {
 		peers, _ := ParsePeers(m.Peers)
 		cfg := Config{Name: m.Name, Peers: peers, Listener: m.Listener, Dial: m.Dial, Storage: m.Storage, Logger: m.Logger, Fatal: m.Fatal}
 		if tune != nil {
 			tune(&cfg)
 		}
-		return start(t, cfg)
+		return startWith(t, cfg, service)
 	})}
 }
 

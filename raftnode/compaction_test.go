@@ -4,11 +4,14 @@ import (
 	"errors"
 	"math"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/raftnode/internal/snapshot"
 	"github.com/tenuredb/tenure/raftnode/internal/transport"
 )
@@ -47,5 +50,38 @@ func TestAFollowerTakesAResendOfWhatItHasCompacted(t *testing.T) {
 		}
 		c.expect(follower, "SET after v", "OK")
 		c.AwaitEqualData()
+	})
+}
+
+const slowApply = 30 * time.Millisecond
+
+// slowService makes every command take long to apply.
+type slowService struct{ noService }
+
+func (slowService) Applied(uint64, events.Notices) { time.Sleep(slowApply) }
+
+func TestASnapshotWaitsForACommittedChangeOfMembers(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		c := newClusterWith(t, 3, nil, slowService{})
+		leader, follower := c.roles()
+		// After the slow write, the library picks at random between the change and the snapshot.
+		for range 12 {
+			c.expect(leader, "SET k before", "OK")
+			write := c.launch(leader, "SET k slow")
+			time.Sleep(slowApply / 3)
+			var change sync.WaitGroup
+			change.Go(func() {
+				if err := leader.raft.AddVoter(follower.greeter.Self); err != nil {
+					t.Error(err)
+				}
+			})
+			time.Sleep(slowApply / 3)
+			if err := leader.Snapshot(); err != nil {
+				t.Error(err)
+			}
+			change.Wait()
+			<-write
+		}
 	})
 }

@@ -117,8 +117,8 @@ func (p *parts) wire(ctx context.Context, cfg Config, store persistence.Storage,
 	})
 	p.machine.SetSelf(p.batcher.Origin)
 	p.compactor = snapshot.NewCompactor(ctx, snapshot.Env{
-		Store: store, Disk: p.disk, Applied: p.applied, Cluster: p.tracker.Cluster, TakeSnapshot: p.raft.Snapshot,
-		SnapshotBytes: cfg.SnapshotBytes, Log: log,
+		Store: store, Disk: p.disk, Applied: p.applied, Cluster: p.tracker.Cluster,
+		TakeSnapshot: p.raft.Snapshot, NextConfiguration: p.raft.NextConfiguration, SnapshotBytes: cfg.SnapshotBytes, Log: log,
 	})
 	p.applier = &apply.Applier{
 		Store: store, RaftLog: p.raft.Log, Machine: p.machine, Applied: p.applied, Observer: service, Snapshots: p.compactor,

@@ -120,6 +120,17 @@ func (r *Raft) Restart(between func()) bool {
 // Snapshot has the library take one, and waits for it.
 func (r *Raft) Snapshot() error { return r.Library().Snapshot().Error() }
 
+// NextConfiguration returns the index of the first change of members that the log holds after an entry.
+func (r *Raft) NextConfiguration(after uint64) (index uint64, found bool) {
+	var entry raft.Log
+	for index, last := after+1, r.LastIndex(); index <= last && r.Log.GetLog(index, &entry) == nil; index++ {
+		if entry.Type == raft.LogConfiguration {
+			return index, true
+		}
+	}
+	return 0, false
+}
+
 // Apply commits an entry, and waits until this node has applied it.
 func (r *Raft) Apply(entry []byte) (apply.Result, error) {
 	future := r.Library().Apply(entry, 0)

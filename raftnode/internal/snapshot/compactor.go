@@ -22,6 +22,8 @@ const (
 	entryOverhead = 128
 	// retryAfter is the longest wait after a snapshot that failed, as on a full disk.
 	retryAfter = 15 * time.Second
+	// maxConfigurationWait is how long a snapshot waits for a change of members to be applied.
+	maxConfigurationWait = 2 * time.Second
 
 	// A log is idle when it has grown by less than idleBytes in idlePeriod.
 	idlePeriod = 3 * time.Second
@@ -39,6 +41,8 @@ type Env struct {
 	Cluster func() members.Cluster
 	// TakeSnapshot has Raft save one, with what [Compactor.Writer] returns.
 	TakeSnapshot func() error
+	// NextConfiguration finds the first change of members in the log after an entry.
+	NextConfiguration func(after uint64) (index uint64, found bool)
 	// SnapshotBytes is the least growth of the log between snapshots.
 	SnapshotBytes int64
 	Log           *slog.Logger
@@ -221,10 +225,9 @@ func (c *Compactor) snapshot(tightly bool) (err error) {
 	// Entry 1 alone is not worth a snapshot, and must stay in the log; see [persistence.Store.GetLog].
 	isNew := progress.Index != previous && progress.Index > 1
 	if isNew {
-		err := c.TakeSnapshot()
-		c.Disk.unfinished.Store(0)
+		err := c.save()
 		c.Disk.Measure()
-		if err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+		if err != nil {
 			c.logBytes.Add(logBytes)
 			return fmt.Errorf("taking a snapshot in %s: %w", c.Disk.Dir, err)
 		}
@@ -238,4 +241,28 @@ func (c *Compactor) snapshot(tightly bool) (err error) {
 		c.trim(logBytes)
 	}
 	return nil
+}
+
+// save has Raft save a snapshot. Raft refuses while a change of members is committed and not yet applied.
+// Its error has no type, so after any failure save looks for such a change, waits for it, and asks again.
+func (c *Compactor) save() error {
+	for {
+		applied := c.Applied.Load().Index
+		err := c.TakeSnapshot()
+		c.Disk.unfinished.Store(0)
+		if err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
+			return nil
+		}
+		if change, found := c.NextConfiguration(applied); !found || !c.awaitApplied(change) {
+			return err
+		}
+	}
+}
+
+// awaitApplied reports whether a change of members was applied in time.
+func (c *Compactor) awaitApplied(change uint64) bool {
+	ctx, cancel := context.WithTimeout(c.ctx, maxConfigurationWait)
+	defer cancel()
+	_, err := c.Applied.Await(ctx, func(p fsm.Progress) bool { return p.Index >= change })
+	return err == nil
 }

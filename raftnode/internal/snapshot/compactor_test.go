@@ -28,6 +28,7 @@ type testStore struct {
 	attempts  int
 	compacted uint64
 	follower  uint64 // how far it has applied
+	change    uint64 // the index of a change of members
 }
 
 func (s *testStore) locked(f func()) {
@@ -68,6 +69,10 @@ func compact(t *testing.T, test func(testNode)) {
 					c.Health = map[peer.ID]members.Health{"a": {Reachable: true, Report: wire.Report{Applied: s.follower}}}
 				})
 				return c
+			},
+			NextConfiguration: func(after uint64) (index uint64, found bool) {
+				s.locked(func() { index = s.change })
+				return index, index > after
 			},
 			TakeSnapshot: func() (err error) {
 				s.locked(func() {
@@ -140,5 +145,17 @@ func TestAFailedSnapshotIsTriedAgainLaterOrOnceThereIsSpace(t *testing.T) {
 		n.store.locked(func() { n.store.failure, n.store.free = nil, 2<<30 })
 		n.Disk.Measure()
 		n.expect(2*members.PollInterval, 4, 500)
+	})
+}
+
+func TestAFailureIsReportedIfAChangeOfMembersIsNeverApplied(t *testing.T) {
+	compact(t, func(n testNode) {
+		n.store.locked(func() { n.store.failure, n.store.change = errNoSpace, 3 })
+		n.apply(2)
+		began := time.Now()
+		if err := n.Snapshot(); !errors.Is(err, errNoSpace) || time.Since(began) != maxConfigurationWait {
+			n.t.Errorf("got %v after %v", err, time.Since(began))
+		}
+		n.expect(0, 1, 0)
 	})
 }
