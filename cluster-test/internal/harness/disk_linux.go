@@ -88,6 +88,8 @@ func (d *Disk) Used() uint64 {
 	return (fs.Blocks - fs.Bfree) * uint64(fs.Bsize)
 }
 
+func (d *Disk) filler() string { return filepath.Join(d.root, "filler") }
+
 // Fill uses up the free space, as another program might, except for leave bytes.
 func (d *Disk) Fill(leave uint64) {
 	d.tb.Helper()
@@ -95,7 +97,7 @@ func (d *Disk) Fill(leave uint64) {
 	// meanwhile, so the disk keeps some room, which a small filler file then takes.
 	const room = 4 << 20
 	d.remount(fmt.Sprint("size=", d.Used()+leave+room))
-	err := os.WriteFile(filepath.Join(d.root, "filler"), make([]byte, room), 0o600)
+	err := os.WriteFile(d.filler(), make([]byte, room), 0o600)
 	if err != nil && !errors.Is(err, syscall.ENOSPC) {
 		d.tb.Fatal(err)
 	}
@@ -105,7 +107,9 @@ func (d *Disk) Fill(leave uint64) {
 func (d *Disk) Free() {
 	d.tb.Helper()
 	d.remount(fmt.Sprint("size=", d.size))
-	if err := os.RemoveAll(filepath.Join(d.root, "filler")); err != nil {
+	// The filler is emptied, because a removed file keeps its space while it is open. A process that a
+	// parallel test started during Fill has it open until its exec.
+	if err := os.WriteFile(d.filler(), nil, 0o600); err != nil {
 		d.tb.Fatal(err)
 	}
 }
