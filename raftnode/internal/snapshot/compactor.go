@@ -84,7 +84,11 @@ func NewCompactor(ctx context.Context, env Env) *Compactor {
 func (c *Compactor) Logged(size int) {
 	bytes := int64(size) + entryOverhead
 	logged, logBytes := c.logged.Add(bytes), c.logBytes.Add(bytes)
-	if logBytes >= c.threshold.Load() || logged%measureEvery < bytes {
+	measure := logged%measureEvery < bytes
+	if measure {
+		c.Disk.Measure() // here, because Run may be busy with a snapshot
+	}
+	if measure || logBytes >= c.threshold.Load() {
 		c.wake.Send()
 	}
 }
@@ -185,14 +189,14 @@ func (c *Compactor) compactIfDue(idle bool) error {
 
 	switch {
 	case room < threshold && gain >= min(threshold, max(room, minUrgentGain)):
-		// Space is short, and the log has used half of the room that it had. What it can spare goes first.
-		return errors.Join(c.trimTightly(), c.snapshot(true))
+		// Space is short, and the log has used half of the room that it had.
+		return c.snapshot(trimming{before: true, tightly: true})
 	case logBytes >= threshold:
 		oversized := space.Reusable/2 > threshold // as after the data has shrunk
-		return c.snapshot(oversized && c.allReachable())
+		return c.snapshot(trimming{tightly: oversized && c.allReachable()})
 	case idle && gain >= max(next, minIdleGain):
 		// A burst is over, and a snapshot frees more than it takes.
-		return c.snapshot(c.allReachable())
+		return c.snapshot(trimming{tightly: c.allReachable()})
 	case room < 0, idle && space.Used+space.Reusable >= minIdleGain && c.allReachable():
 		return c.trimTightly()
 	}
@@ -200,18 +204,26 @@ func (c *Compactor) compactIfDue(idle bool) error {
 }
 
 func (c *Compactor) snapshotOnRequest() error {
-	if c.Disk.roomForLog() < c.threshold.Load() {
-		_ = c.trimTightly() // to make space for the snapshot, which is worth trying either way
-	}
-	return c.snapshot(c.Disk.Low() || c.allReachable())
+	return c.snapshot(trimming{before: c.Disk.roomForLog() < c.threshold.Load(), tightly: c.Disk.Low() || c.allReachable()})
 }
 
 // allReachable reports whether every other member answers. One that is away needs the log's trailing
 // entries when it returns, or else a whole snapshot.
 func (c *Compactor) allReachable() bool { return len(c.Cluster().Unreachable()) == 0 }
 
+// trimming says how to trim the log around a snapshot.
+type trimming struct {
+	before  bool // also tightly beforehand, to make space for the snapshot
+	tightly bool
+}
+
 // snapshot takes one, and then trims the log.
-func (c *Compactor) snapshot(tightly bool) (err error) {
+func (c *Compactor) snapshot(trim trimming) (err error) {
+	finish := c.Disk.startCompacting()
+	defer finish()
+	if trim.before {
+		_ = c.trimTightly() // the snapshot is worth trying either way
+	}
 	c.updateStatus(func(s *Status) { s.InProgress = true })
 	defer c.updateStatus(func(s *Status) {
 		s.InProgress, s.Failed = false, err != nil
@@ -226,7 +238,6 @@ func (c *Compactor) snapshot(tightly bool) (err error) {
 	isNew := progress.Index != previous && progress.Index > 1
 	if isNew {
 		err := c.save()
-		c.Disk.Measure()
 		if err != nil {
 			c.logBytes.Add(logBytes)
 			return fmt.Errorf("taking a snapshot in %s: %w", c.Disk.Dir, err)
@@ -234,8 +245,9 @@ func (c *Compactor) snapshot(tightly bool) (err error) {
 		c.lastEntries = c.lastSnapshotted() - previous
 	}
 	c.Disk.snapshottedData.Store(progress.Bytes)
+	c.Disk.Measure()
 	switch {
-	case tightly:
+	case trim.tightly:
 		return c.trimTightly()
 	case isNew:
 		c.trim(logBytes)

@@ -29,6 +29,9 @@ type testStore struct {
 	compacted uint64
 	follower  uint64 // how far it has applied
 	change    uint64 // the index of a change of members
+
+	// These stand for the time that a snapshot and a trim take, if they are set.
+	duringSnapshot, duringTrim func()
 }
 
 func (s *testStore) locked(f func()) {
@@ -47,7 +50,12 @@ func (s *testStore) Space() (space persistence.Space, err error) {
 	return space, nil
 }
 
-func (s *testStore) Compact(index uint64) { s.locked(func() { s.compacted = index }) }
+func (s *testStore) Compact(index uint64) {
+	if s.duringTrim != nil {
+		s.duringTrim()
+	}
+	s.locked(func() { s.compacted = index })
+}
 
 const entryBytes, entriesPerSnapshot = 1 << 10, 1000
 
@@ -75,6 +83,9 @@ func compact(t *testing.T, test func(testNode)) {
 				return index, index > after
 			},
 			TakeSnapshot: func() (err error) {
+				if s.duringSnapshot != nil {
+					s.duringSnapshot()
+				}
 				s.locked(func() {
 					s.attempts++
 					err = s.failure
@@ -157,5 +168,32 @@ func TestAFailureIsReportedIfAChangeOfMembersIsNeverApplied(t *testing.T) {
 			n.t.Errorf("got %v after %v", err, time.Since(began))
 		}
 		n.expect(0, 1, 0)
+	})
+}
+
+func TestTheLogIsKeptFromTheSpaceOfSnapshotsUntilItHasBeenTrimmed(t *testing.T) {
+	compact(t, func(n testNode) {
+		const snapshotSize = entriesPerSnapshot * entryBytes / 2
+		resume := make(chan struct{})
+		pause := func() { <-resume }
+		expectLow := func(when string, want bool) {
+			n.t.Helper()
+			synctest.Wait()
+			if n.Disk.Low() != want {
+				n.t.Errorf("%s, low is %v", when, !want)
+			}
+		}
+		n.store.locked(func() { n.store.snapshot.Size, n.store.duringSnapshot, n.store.duringTrim = snapshotSize, pause, pause })
+		n.apply(entriesPerSnapshot)
+		expectLow("as the snapshot begins", false)
+
+		n.store.locked(func() { n.store.free = snapshotSize - 1 })
+		n.apply(measureEvery/entryBytes - entriesPerSnapshot)
+		expectLow("once the log has grown", true)
+		resume <- struct{}{}
+		expectLow("during the trim", true)
+		n.store.locked(func() { n.store.free = 1 << 30 })
+		resume <- struct{}{}
+		expectLow("afterwards", false)
 	})
 }
