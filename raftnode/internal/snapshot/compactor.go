@@ -95,7 +95,7 @@ func (c *Compactor) Logged(size int) {
 
 // Loaded follows the loading of a snapshot of so much data. Installed says that a leader just sent it.
 func (c *Compactor) Loaded(dataBytes int64, installed bool) {
-	c.Disk.snapshottedData.Store(dataBytes)
+	c.Disk.setLatest(dataBytes)
 	if installed {
 		c.logBytes.Store(0)
 		c.updateStatus(func(s *Status) { s.Installed++ })
@@ -237,15 +237,14 @@ func (c *Compactor) snapshot(trim trimming) (err error) {
 	// Entry 1 alone is not worth a snapshot, and must stay in the log; see [persistence.Store.GetLog].
 	isNew := progress.Index != previous && progress.Index > 1
 	if isNew {
-		err := c.save()
+		err := c.save(progress.Bytes)
 		if err != nil {
 			c.logBytes.Add(logBytes)
 			return fmt.Errorf("taking a snapshot in %s: %w", c.Disk.Dir, err)
 		}
 		c.lastEntries = c.lastSnapshotted() - previous
+		c.Disk.Measure()
 	}
-	c.Disk.snapshottedData.Store(progress.Bytes)
-	c.Disk.Measure()
 	switch {
 	case trim.tightly:
 		return c.trimTightly()
@@ -257,10 +256,13 @@ func (c *Compactor) snapshot(trim trimming) (err error) {
 
 // save has Raft save a snapshot. Raft refuses while a change of members is committed and not yet applied.
 // Its error has no type, so after any failure save looks for such a change, waits for it, and asks again.
-func (c *Compactor) save() error {
+func (c *Compactor) save(dataBytes int64) error {
 	for {
 		applied := c.Applied.Load().Index
 		err := c.TakeSnapshot()
+		if err == nil {
+			c.Disk.setLatest(dataBytes) // first, or the disk would seem to need that snapshot's growth again
+		}
 		c.Disk.unfinished.Store(0)
 		if err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
 			return nil

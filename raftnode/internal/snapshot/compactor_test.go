@@ -24,6 +24,7 @@ type testStore struct {
 	mu        sync.Mutex
 	snapshot  persistence.SnapshotInfo
 	free      int64
+	used      int64
 	failure   error
 	attempts  int
 	compacted uint64
@@ -46,7 +47,7 @@ func (s *testStore) Snapshot() (info persistence.SnapshotInfo) {
 }
 
 func (s *testStore) Space() (space persistence.Space, err error) {
-	s.locked(func() { space.Free = s.free })
+	s.locked(func() { space.Free, space.Used = s.free, s.used })
 	return space, nil
 }
 
@@ -184,6 +185,7 @@ func TestTheLogIsKeptFromTheSpaceOfSnapshotsUntilItHasBeenTrimmed(t *testing.T) 
 			}
 		}
 		n.store.locked(func() { n.store.snapshot.Size, n.store.duringSnapshot, n.store.duringTrim = snapshotSize, pause, pause })
+		n.Loaded(0, false)
 		n.apply(entriesPerSnapshot)
 		expectLow("as the snapshot begins", false)
 
@@ -192,7 +194,6 @@ func TestTheLogIsKeptFromTheSpaceOfSnapshotsUntilItHasBeenTrimmed(t *testing.T) 
 		expectLow("once the log has grown", true)
 		resume <- struct{}{}
 		expectLow("during the trim", true)
-		n.store.locked(func() { n.store.free = 1 << 30 })
 		resume <- struct{}{}
 		expectLow("afterwards", false)
 	})

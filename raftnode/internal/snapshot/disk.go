@@ -30,9 +30,9 @@ type Disk struct {
 	space notify.Value[persistence.Space]
 	low   atomic.Bool
 
-	snapshottedData atomic.Int64 // the size of the data in the latest snapshot, as maxmemory counts it
-	unfinished      atomic.Int64 // the bytes of the snapshot that is being written
-	compacting      atomic.Bool  // a snapshot is being taken, or the log trimmed behind it
+	latest     notify.Value[sizes] // of the latest snapshot
+	unfinished atomic.Int64        // the bytes of the snapshot that is being written
+	compacting atomic.Bool         // a snapshot is being taken, or the log trimmed behind it
 }
 
 // Space returns the latest measurement.
@@ -79,17 +79,7 @@ func (d *Disk) isLow(space persistence.Space) bool {
 	}
 	// The log must not take the space that snapshots need, or none would ever fit again. Its file cannot
 	// shrink while it holds many entries.
-	return d.compacting.Load() && space.Free+written-d.spaceForSnapshots() < 2*d.reserve()
-}
-
-// spaceForSnapshots estimates the free space that the next snapshot and the one after it need. The second
-// gets the space of the latest, which is too little by as much as the data has grown.
-func (d *Disk) spaceForSnapshots() int64 {
-	next := d.nextSnapshotSize()
-	if growth := d.snapshotGrowth(); growth > 0 {
-		return max(next, d.Store.Snapshot().Size+2*growth)
-	}
-	return next
+	return d.compacting.Load() && space.Free+written-d.spaceForSnapshots(space) < 2*d.reserve()
 }
 
 // startCompacting keeps the log from the space that snapshots need, until finish is called.
@@ -111,23 +101,4 @@ func (d *Disk) roomForLog() int64 {
 		room = min(room, space.Free-next-d.reserve())
 	}
 	return room
-}
-
-// nextSnapshotSize estimates the size of a snapshot taken now, from that of the latest.
-func (d *Disk) nextSnapshotSize() int64 {
-	latest, dataThen, dataNow := d.Store.Snapshot().Size, d.snapshottedData.Load(), d.Applied.Load().Bytes
-	if dataThen == 0 || dataNow > dataThen {
-		return latest + dataNow - dataThen // new data takes less in a snapshot, so this errs on the high side
-	}
-	return int64(float64(latest) * float64(dataNow) / float64(dataThen))
-}
-
-// snapshotGrowth estimates by how much a snapshot taken now would exceed the latest, if the new data is like the old.
-func (d *Disk) snapshotGrowth() int64 {
-	latest, dataThen, dataNow := d.Store.Snapshot().Size, d.snapshottedData.Load(), d.Applied.Load().Bytes
-	added := max(0, dataNow-dataThen)
-	if latest >= dataThen {
-		return added
-	}
-	return int64(float64(added) * float64(latest) / float64(dataThen))
 }
