@@ -208,7 +208,8 @@ func lostMajority(r *release) {
 	r.crash(3, true)
 	r.awaitUnready(3, "data is gone")
 
-	r.sh("helm uninstall tenure --wait --cascade=foreground")
+	// Helm's default wait takes a resource that it has not yet seen for deleted. So it can stop early, and then fail.
+	r.sh("helm uninstall tenure --wait=legacy --cascade=foreground")
 	r.refused("data-tenure-3 is left from a larger cluster", install)
 	r.sh(install + "--set replicas=5")
 	expectPhrases(r.t, r.jobLog("tenure-found", "Succeeded"), "Founded nothing", cluster)
