@@ -2,7 +2,8 @@
 package certtest
 
 import (
-	"crypto/ed25519"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -16,7 +17,7 @@ import (
 // and is valid from an hour ago for a year, unless an Option changes that.
 type Identity struct {
 	TLS tls.Certificate
-	// Cert and Key are in PEM form.
+	// Cert and Key are in PEM form. The key is ECDSA in SEC 1 form, which kube-apiserver also takes for its tokens.
 	Cert, Key string
 }
 
@@ -43,7 +44,7 @@ func (authority Identity) Issue(name string, options ...Option) Identity {
 	for _, option := range options {
 		option(template)
 	}
-	private := ed25519.NewKeyFromSeed([]byte(rand.Text() + rand.Text())[:ed25519.SeedSize])
+	private := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	signer := authority.TLS
 	if signer.Leaf == nil {
 		signer = tls.Certificate{Leaf: template, PrivateKey: private}
@@ -52,7 +53,7 @@ func (authority Identity) Issue(name string, options ...Option) Identity {
 	return Identity{
 		TLS:  tls.Certificate{Certificate: [][]byte{cert}, PrivateKey: private, Leaf: must(x509.ParseCertificate(cert))},
 		Cert: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})),
-		Key:  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))})),
+		Key:  string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: must(x509.MarshalECPrivateKey(private))})),
 	}
 }
 
@@ -65,7 +66,7 @@ func Pool(authorities ...Identity) *x509.CertPool {
 	return pool
 }
 
-func must[T []byte | *x509.Certificate](value T, err error) T {
+func must[T []byte | *x509.Certificate | *ecdsa.PrivateKey](value T, err error) T {
 	if err != nil {
 		panic(err) // only a test's own Option can cause it
 	}
