@@ -12,6 +12,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/executor"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 	"github.com/tenuredb/tenure/fsm/internal/store"
+	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
@@ -118,6 +119,8 @@ type Progress struct {
 	// milliseconds, if HasDeadline. The item is overdue from the next millisecond on.
 	NextDeadline int64
 	HasDeadline  bool
+	// Shard is nil unless the cluster is a shard.
+	Shard *shard.State
 }
 
 // Overdue reports whether anything awaits deletion at now.
@@ -148,7 +151,7 @@ func (s *state) progress() Progress {
 	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: s.dataSize(), Held: s.shared.Held.Len()}
 	p.Evicted, p.Memory, p.LeaderFlags = s.shared.Evicted, s.shared.Memory.Settings, s.shared.Memory.Flags()
 	p.Expired = s.keys.Expired().Keys + s.keys.Expired().Elements
-	p.Following = s.shared.Following.IsOn()
+	p.Following, p.Shard = s.shared.Following.IsOn(), s.shared.Shard
 	if next := s.keys.NextDeadline(); next != keyspace.Never && !p.Following {
 		p.NextDeadline, p.HasDeadline = next.Millis(), true
 	}

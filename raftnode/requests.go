@@ -12,6 +12,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/raftnode/internal/batch"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/reader"
@@ -141,6 +142,11 @@ func (n *Node) AwaitCopies(ctx context.Context, enough func(Copies) bool) Copies
 // Progress returns how far this node has applied the log. It never waits for an entry.
 func (n *Node) Progress() fsm.Progress { return n.applied.Load() }
 
+// AwaitProgress returns the Progress as soon as it satisfies ready, or as it is when ctx ends. The function ready must look only at its argument.
+func (n *Node) AwaitProgress(ctx context.Context, ready func(fsm.Progress) bool) (fsm.Progress, error) {
+	return n.applied.Await(ctx, ready)
+}
+
 // Memory returns the settings about memory that are in force, as far as this node has applied the log.
 func (n *Node) Memory() eviction.Settings { return n.Progress().MemorySettings(n.cfg.MaxMemory) }
 
@@ -150,6 +156,7 @@ func (n *Node) Lookups() fsm.Lookups { return n.machine.Reads().Lookups() }
 // LocalState is what may be asked of a node's state machine without the cluster; see [fsm.Machine].
 type LocalState interface {
 	Users() *acl.Users
+	Shard() *shard.State
 	FindsNothing(db int, call command.Call) bool
 }
 

@@ -67,6 +67,11 @@ const (
 
 	// ReplacesDatabase is for the commands of the audit log that a script or a guard may run; see [events.Flush].
 	ReplacesDatabase
+
+	// These say what the command has to do with shards.
+
+	ForAllShards // changes what all shards have in common, and so runs on the first
+	Internal     // only a node may send it. It needs no permission, and the limits on commands do not bind it
 )
 
 // inherited are the flags that a subcommand takes from its parent.

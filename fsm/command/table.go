@@ -52,6 +52,7 @@ func init() {
 		backupCommands,
 		importCommands,
 		memberCommands,
+		shardCommands,
 		monitorCommands,
 		diagnosisCommands,
 	)

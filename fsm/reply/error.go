@@ -21,6 +21,11 @@ const (
 	Stale       Code = "STALE" // FENCED was given a token that does not hold the lease
 	WrongType   Code = "WRONGTYPE"
 
+	// A sharded cluster gives these.
+	Moved     Code = "MOVED"     // another shard owns the slot
+	CrossSlot Code = "CROSSSLOT" // the keys are in several slots
+	Busy      Code = "BUSY"      // a shard cannot do this now, but may soon
+
 	// IMPORT gives these.
 	NotFollowing Code = "NOTFOLLOWING" // following mode is off, or belongs to another run of the tool
 	OtherSource  Code = "OTHERSOURCE"  // the cluster follows another address

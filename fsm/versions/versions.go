@@ -20,10 +20,11 @@ const (
 	Leases     Version = 6
 	Caching    Version = 7
 	Migration  Version = 8
+	Sharded    Version = 9
 
 	// LatestFormat is the highest version that brought a feature. Any later one that this release
 	// supports brought only commands, and needs no name here: see command.LatestVersion.
-	LatestFormat = Migration
+	LatestFormat = Sharded
 )
 
 // A Feature is a format or a behaviour that a cluster may use only from some version on. Code asks
@@ -81,6 +82,9 @@ const (
 
 	// Following is the mode in which the cluster takes writes only from the Redis that it imports, in snapshots.
 	Following
+
+	// Shards is the state of a shard and the keys of its move, in snapshots.
+	Shards
 )
 
 // introduced has the version that brought each feature.
@@ -111,6 +115,8 @@ var introduced = [...]Version{
 	AnyCommandRules: Caching,
 
 	Following: Migration,
+
+	Shards: Sharded,
 }
 
 // Since returns the version that brought the feature.

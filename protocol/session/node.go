@@ -14,6 +14,7 @@ import (
 
 	"github.com/tenuredb/tenure/internal/lua"
 	"github.com/tenuredb/tenure/protocol/directory"
+	"github.com/tenuredb/tenure/protocol/sharding"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -26,6 +27,7 @@ type Node struct {
 
 	scripts   *scripts
 	directory *directory.Directory
+	shards    *sharding.Operator
 	stop      context.CancelFunc
 	running   sync.WaitGroup
 }
@@ -76,6 +78,9 @@ func Open(cfg raftnode.Config, limits lua.Limits) (*Node, error) {
 
 // Directory returns this node's count of the cluster's pub/sub subscriptions.
 func (n *Node) Directory() *directory.Directory { return n.directory }
+
+// Shards returns what carries out an operator's commands about shards.
+func (n *Node) Shards() *sharding.Operator { return n.shards }
 
 // Close stops the node; see [raftnode.Node.Close].
 func (n *Node) Close() error {

@@ -7,6 +7,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/effects"
 	"github.com/tenuredb/tenure/fsm/events"
+	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/raftnode"
 )
@@ -54,11 +55,12 @@ type Notifier struct {
 
 	users        atomic.Pointer[acl.Users] // read for every command, and so without a lock
 	usersChanged notify.Value[struct{}]
+	shard        atomic.Pointer[shard.State] // likewise
 }
 
 func (n *Notifier) attach(node *raftnode.Node) {
 	n.node = node
-	n.refreshUsers()
+	n.refresh()
 }
 
 // SetSubscribers names who hears what is published from now on. A subscriber that registers after
@@ -93,7 +95,12 @@ func (n *Notifier) AwaitUsers(ctx context.Context, known *acl.Users) *acl.Users 
 	return n.Users()
 }
 
-func (n *Notifier) refreshUsers() {
+// Shard returns this node's copy of its shard's state, or nil if the cluster has no shards. It is as new as [Notifier.Users].
+func (n *Notifier) Shard() *shard.State { return n.shard.Load() }
+
+// refresh copies the parts of the state that connections read without a lock.
+func (n *Notifier) refresh() {
+	n.shard.Store(n.node.LocalState().Shard())
 	users := n.node.LocalState().Users()
 	if n.users.Swap(users) != users {
 		n.usersChanged.Store(struct{}{})
@@ -102,7 +109,7 @@ func (n *Notifier) refreshUsers() {
 
 // Applied implements [raftnode.Service].
 func (n *Notifier) Applied(index uint64, notices events.Notices) {
-	n.refreshUsers()
+	n.refresh()
 	if s := n.subscribers.Load(); s != nil && len(notices.Messages) > 0 {
 		(*s).Deliver(notices.Messages)
 	}
@@ -122,7 +129,7 @@ func (n *Notifier) Applied(index uint64, notices events.Notices) {
 
 // SnapshotLoaded implements [raftnode.Service]. Any key may have changed.
 func (n *Notifier) SnapshotLoaded(index uint64) {
-	n.refreshUsers()
+	n.refresh()
 	if s := n.subscribers.Load(); s != nil {
 		(*s).Gap()
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/settings"
 	"github.com/tenuredb/tenure/fsm/internal/waitlist"
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
@@ -24,6 +25,9 @@ type Shared struct {
 	Evicted uint64 // counts the keys
 	// Following is about this cluster, and not about its data, so no backup holds it either.
 	Following following.State
+	// Shard is nil unless the cluster is a shard. Ledger numbers the held expiries of one.
+	Shard  *shard.State
+	Ledger shard.Ledger
 }
 
 // NewShared returns the state of a new cluster.
@@ -33,7 +37,7 @@ func NewShared() *Shared {
 
 // Fork returns an independent copy, at a cost that does not depend on the amount of data.
 func (s *Shared) Fork() *Shared {
-	return &Shared{s.Settings.Fork(), s.Users, s.Staging.Fork(), s.Waiting.Fork(), s.Memory, s.Evicted, s.Following}
+	return &Shared{s.Settings.Fork(), s.Users, s.Staging.Fork(), s.Waiting.Fork(), s.Memory, s.Evicted, s.Following, s.Shard, s.Ledger}
 }
 
 // Evicts reports whether keys are evicted for maxmemory. While the cluster follows a source, only that deletes keys.
@@ -81,6 +85,9 @@ func (s *Shared) Encode(w *wire.ChunkWriter, version versions.Version) {
 	if version.Has(versions.Following) {
 		w.Record(s.Following.Append(nil))
 	}
+	if version.Has(versions.Shards) {
+		w.Record(shard.AppendState(nil, s.Shard, s.Ledger))
+	}
 }
 
 // DecodeShared reads what Encode wrote. The users' rules may name the commands of the vocabulary.
@@ -106,6 +113,10 @@ func DecodeShared(stream *wire.ChunkReader, version versions.Version, commands a
 	}
 	if err == nil && version.Has(versions.Following) {
 		s.Following = following.Read(stream.Expect())
+		err = stream.Err()
+	}
+	if err == nil && version.Has(versions.Shards) {
+		s.Shard, s.Ledger = shard.ReadState(stream.Expect())
 		err = stream.Err()
 	}
 	return s, err
