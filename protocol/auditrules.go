@@ -37,6 +37,14 @@ var auditedCommands = map[string]*auditRule{
 	"client|pause":      {},
 	"client|unpause":    {},
 
+	"shard|init":   {},
+	"shard|add":    {},
+	"shard|move":   {},
+	"shard|cancel": {},
+	"shard|remove": {},
+	"shard|pause":  {},
+	"shard|resume": {},
+
 	"expiry|policy|set": {},
 	"expiry|policy|del": {},
 	"lease|raise":       {},

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -102,7 +103,7 @@ func (c *conn) holdWhilePaused(call command.Call) error {
 }
 
 // parse is command.Parse for the commands that this kind of port serves. It also keeps clients
-// from publishing Sentinel's events.
+// from sending what only nodes may, and from publishing Sentinel's events.
 func parse(args []string, sentinelPort bool) (command.Call, error) {
 	if sentinelPort && !slices.Contains(onSentinelPort, command.Keyword(args[0])) {
 		return command.Call{}, command.ErrUnknownCommand(args)
@@ -110,6 +111,9 @@ func parse(args []string, sentinelPort bool) (command.Call, error) {
 	call, err := command.Parse(args)
 	if err != nil {
 		return call, err
+	}
+	if call.Spec.Is(command.Internal) {
+		return command.Call{}, fmt.Errorf("ERR only a node may send '%s'", call.Spec.Name)
 	}
 	return call, call.CheckChannel()
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/tenuredb/tenure/internal/resptest"
 	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/session"
+	"github.com/tenuredb/tenure/protocol/sharding"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -251,6 +252,8 @@ func (n *fakeNode) TransferLead(_ context.Context, name string) (string, error) 
 func (n *fakeNode) Remove(_ context.Context, name string) error { return n.note("remove " + name) }
 
 func (n *fakeNode) MemberStats(context.Context) map[string]raftnode.MemberStats { return nil }
+
+func (n *fakeNode) Shards() *sharding.Operator { return nil }
 
 func (n *fakeNode) HoldBlocked(hold bool) { _ = n.note("hold " + strconv.FormatBool(hold)) }
 

@@ -27,7 +27,7 @@ var errOnlyObserves = errors.New("ERR this connection only reads")
 // forObservers lists the commands that a server with [Config.Observer] takes beside the reads of data.
 var forObservers = []string{
 	"hello", "auth", "ping", "quit", "select", "readonly", "time", "acl|whoami",
-	"info", "member|list", "config|get", "memory|stats", "slowlog|get", "slowlog|len", "latency|histogram",
+	"info", "member|list", "shard|list", "config|get", "memory|stats", "slowlog|get", "slowlog|len", "latency|histogram",
 }
 
 // checkObserver returns why an observer's connection must not run a call. It does not wait for a leader,

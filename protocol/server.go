@@ -39,6 +39,7 @@ type Node interface {
 	infoNode
 	configNode
 	memberNode
+	operatedNode
 	backupNode
 	masterNode
 	snapshotNode
