@@ -36,8 +36,8 @@ type Service interface {
 	KillScript() error
 }
 
-// New opens a node's data directory. Start must follow. Until then only ID, LocalState and
-// [PeerCall.Handle] may be used.
+// New opens a node's data directory. Start must follow. Until then only ID, LocalState,
+// [PeerCall.Handle] and [ShardCall.Handle] may be used.
 func New(cfg Config, service Service) (*Node, error) {
 	if len(cfg.Peers) == 0 {
 		cfg.Peers = Peers{{Name: cfg.Name, Addr: cmp.Or(cfg.Addr, cfg.Listener.Addr().String())}}

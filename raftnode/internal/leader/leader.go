@@ -71,6 +71,7 @@ type Env struct {
 type Leader struct {
 	Env
 	state atomic.Pointer[leaderState] // nil unless this node leads
+	began notify.Value[*leaderState]  // stored whenever one begins to serve
 
 	deletesPaused atomic.Bool
 	leaving       atomic.Bool
@@ -145,6 +146,15 @@ func (l *Leader) Serving() (members.View, bool) {
 		return state.view, true
 	}
 	return members.View{}, false
+}
+
+// AwaitServing returns the view of [Leader.Serving] as soon as there is one.
+func (l *Leader) AwaitServing(ctx context.Context) (members.View, error) {
+	state, err := l.began.Await(ctx, func(s *leaderState) bool { return s != nil && s.serving.Load() && s.view.Ctx.Err() == nil })
+	if err != nil {
+		return members.View{}, err
+	}
+	return state.view, nil
 }
 
 // The reasons for which a leader refuses a batch.

@@ -83,7 +83,10 @@ func (p *Proposer) run() {
 // proposeNext commits one entry, if there is a reason for one, and sets the timers for what follows it.
 func (p *Proposer) proposeNext(deletesDue, announcementDue *time.Timer) {
 	_, _, hasTime := p.leader.Clock.Now()
-	p.state.serving.Store(hasTime)
+	served := p.state.serving.Swap(hasTime)
+	if hasTime && !served {
+		p.leader.began.Store(p.state)
+	}
 	if !hasTime {
 		return
 	}

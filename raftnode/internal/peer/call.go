@@ -39,8 +39,10 @@ func (h handler[A, R]) Serve(args A, result *R) error {
 }
 
 // Handle makes n answer the method with serve.
-func (m Method[A, R]) Handle(n *Network, serve func(A) R) {
-	if err := n.calls.RegisterName(m.Name, handler[A, R](serve)); err != nil {
+func (m Method[A, R]) Handle(n *Network, serve func(A) R) { register(n.calls, m.Name, serve) }
+
+func register[A, R any](server *rpc.Server, name string, serve func(A) R) {
+	if err := server.RegisterName(name, handler[A, R](serve)); err != nil {
 		panic(err) // the method's types are unfit, which any test shows
 	}
 }
@@ -52,10 +54,16 @@ func (m Method[A, R]) Call(ctx context.Context, n *Network, to Endpoint, args A)
 	if err != nil {
 		return none, fmt.Errorf("%w: %w", ErrUnsent, err)
 	}
+	return invoke[R](ctx, client, c, m.Name, args)
+}
+
+// invoke makes a call with the client of a connection, and waits for the answer.
+func invoke[R, A any](ctx context.Context, client *rpc.Client, c *conn, name string, args A) (R, error) {
+	var none R
 	result := new(R)
 	// Go writes before it returns, and a peer that has frozen reads nothing.
 	sent := context.AfterFunc(ctx, func() { _ = c.Close() })
-	call := client.Go(m.Name+".Serve", args, result, make(chan *rpc.Call, 1))
+	call := client.Go(name+".Serve", args, result, make(chan *rpc.Call, 1))
 	sent()
 	select {
 	case <-call.Done:
@@ -89,28 +97,37 @@ type link struct {
 	client *rpc.Client
 }
 
+func newLink() *link { return &link{lock: make(chan struct{}, 1)} }
+
 func (n *Network) connect(ctx context.Context, to Endpoint, lane Lane) (*rpc.Client, *conn, error) {
+	return n.link(linkKey{to.ID.Name(), lane}).open(ctx, to.ID, func() (*conn, error) {
+		c, _, err := n.dial(ctx, to, hello{Channel: channelCalls})
+		return c, err
+	})
+}
+
+// open returns the link's connection. It dials a new one if that is broken, or leads to another peer.
+func (l *link) open(ctx context.Context, to ID, dial func() (*conn, error)) (*rpc.Client, *conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
-	l := n.link(linkKey{to.ID.Name(), lane})
 	select {
 	case l.lock <- struct{}{}:
 		defer func() { <-l.lock }()
 	case <-ctx.Done():
 		return nil, nil, ctx.Err()
 	}
-	if l.conn != nil && l.to == to.ID && !l.conn.broken.Load() {
+	if l.conn != nil && l.to == to && !l.conn.broken.Load() {
 		return l.client, l.conn, nil
 	}
-	c, _, err := n.dial(ctx, to, hello{Channel: channelCalls})
+	c, err := dial()
 	if err != nil {
 		return nil, nil, err
 	}
 	if l.conn != nil {
 		_ = l.conn.Close()
 	}
-	l.to, l.conn, l.client = to.ID, c, rpc.NewClient(c)
+	l.to, l.conn, l.client = to, c, rpc.NewClient(c)
 	return l.client, l.conn, nil
 }
 
@@ -118,7 +135,7 @@ func (n *Network) link(key linkKey) *link {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.links[key] == nil {
-		n.links[key] = &link{lock: make(chan struct{}, 1)}
+		n.links[key] = newLink()
 	}
 	return n.links[key]
 }

@@ -13,6 +13,9 @@ import (
 const (
 	// maxConns bounds the connections to and from peers. Each peer needs about ten.
 	maxConns = 512
+	// maxShardConns bounds, apart from those, the connections to and from other shards. It allows two lanes each way
+	// for 128 shards of five nodes.
+	maxShardConns = 2 * 2 * 128 * 5
 	// maxUnproven bounds, apart from those, the connections that have yet to finish their handshake.
 	// The oldest gives way, so strangers who keep the port busy do not keep members out.
 	maxUnproven = 128
@@ -52,13 +55,30 @@ func (s *connSet) add(c *conn, purpose channel, peer ID, peerAddr string) error 
 		return net.ErrClosed
 	default:
 	}
-	if len(s.proven) >= maxConns {
+	if s.isFullLocked(purpose) {
 		return errors.New("too many peer connections")
 	}
 	s.removeLocked(c)
 	c.channel, c.peer, c.peerAddr = purpose, peer, peerAddr
 	s.proven[c] = struct{}{}
 	return nil
+}
+
+// isFullLocked reports whether there is no room for another connection with some purpose. Probes need none: they
+// are brief, and a recheck sends one to every node that this one is connected to.
+func (s *connSet) isFullLocked(purpose channel) bool {
+	var members, shards int
+	for c := range s.proven {
+		if c.channel == channelShards {
+			shards++
+		} else if c.channel != channelProbe {
+			members++
+		}
+	}
+	if purpose == channelShards {
+		return shards >= maxShardConns
+	}
+	return purpose != channelProbe && members >= maxConns
 }
 
 // setBoot records which of a peer's processes is at the other end of c, and closes the connections to
@@ -138,7 +158,7 @@ type conn struct {
 	// These are guarded by set.mu.
 	channel  channel
 	peer     ID
-	peerAddr string  // where a pinned peer that dialled says that it listens
+	peerAddr string  // where a pinned peer, or a node of another shard, that dialled says that it listens
 	peerBoot uint64  // 0 until the handshake has given it
 	binding  binding // empty, like proof, until a TLS handshake has given it
 	proof    proof

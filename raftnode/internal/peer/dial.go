@@ -86,10 +86,7 @@ func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeti
 		dialling.Go(func() {
 			defer close(over)
 			a := &attempts[i]
-			a.conn, a.greeting, a.err = n.dialAddr(ctx, addr, h)
-			if errors.Is(a.err, errOtherSecret) {
-				a.conn, a.greeting, a.err = n.dialAddr(ctx, addr, h, askSecond)
-			}
+			a.conn, a.greeting, a.err = n.dialWithEitherSecret(ctx, addr, h)
 			if a.err == nil {
 				cancel()
 			}
@@ -114,6 +111,15 @@ func (n *Network) dial(ctx context.Context, to Endpoint, h hello) (*conn, Greeti
 	return attempts[chosen].conn, attempts[chosen].greeting, attempts[chosen].err
 }
 
+// dialWithEitherSecret asks a node for its second secret if its first is not one of this node's.
+func (n *Network) dialWithEitherSecret(ctx context.Context, addr string, h hello) (*conn, Greeting, error) {
+	c, greeting, err := n.dialAddr(ctx, addr, h)
+	if errors.Is(err, errOtherSecret) {
+		return n.dialAddr(ctx, addr, h, askSecond)
+	}
+	return c, greeting, err
+}
+
 // dialAddr returns the greeting of whoever answers, also with a refusal. The protocols are offered by TLS.
 func (n *Network) dialAddr(ctx context.Context, addr string, h hello, protocols ...string) (*conn, Greeting, error) {
 	raw, err := n.cfg.Dial(ctx, addr)
@@ -121,7 +127,11 @@ func (n *Network) dialAddr(ctx context.Context, addr string, h hello, protocols 
 		return nil, Greeting{}, err
 	}
 	c := &conn{Conn: n.cfg.Guard.dialled(raw, addr, protocols), raw: raw, set: n.conns, dialledAt: addr}
-	if err := n.conns.add(c, h.Channel, h.To, ""); err != nil {
+	peer := h.To
+	if h.Channel == channelShards {
+		peer = shardPeer(addr)
+	}
+	if err := n.conns.add(c, h.Channel, peer, ""); err != nil {
 		return nil, Greeting{}, errors.Join(err, c.Close())
 	}
 	keep := context.AfterFunc(ctx, func() { _ = c.Close() })
@@ -139,6 +149,8 @@ func (n *Network) dialAddr(ctx context.Context, addr string, h hello, protocols 
 		err = explainHandshake(err)
 	case w.Refusal != "":
 		err = &RefusedError{By: w.Greeting, Addr: addr, Reason: w.Refusal}
+	case h.Channel == channelShards:
+		return c, w.Greeting, nil
 	default:
 		n.cfg.Host.CheckListing(w.Listing)
 		n.conns.setBoot(c, w.Boot)

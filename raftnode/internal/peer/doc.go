@@ -9,4 +9,6 @@
 // replaced while connections are open, and recheck.go says what becomes of those.
 //
 // After the handshake a connection carries Raft's own protocol, calls, or one [Upload].
+//
+// The nodes of other shards use the same port and the same Guard, but reach only the [ShardMethod] calls.
 package peer

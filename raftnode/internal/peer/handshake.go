@@ -25,6 +25,7 @@ const (
 	channelRaft   channel = "raft"
 	channelCalls  channel = "calls"
 	channelUpload channel = "upload" // one Upload
+	channelShards channel = "shards" // the calls of a node of another cluster
 )
 
 // isHandshakeOnly reports whether the channel is for those who need not be members, and so carries nothing more.
@@ -37,7 +38,7 @@ type hello struct {
 	Cluster string  `json:"cluster"`
 	From    ID      `json:"from"`
 	To      ID      `json:"to"`
-	Addr    string  `json:"addr,omitempty"`   // the peer port of a node that joins, or is pinned
+	Addr    string  `json:"addr,omitempty"`   // the peer port of a node that joins, is pinned, or calls another shard
 	Upload  string  `json:"upload,omitempty"` // its name, on that channel
 	Listing Listing `json:"listing,omitzero"`
 	Boot    uint64  `json:"boot,omitempty"` // the sender's [Config.Boot], or 0 from an earlier release

@@ -58,6 +58,9 @@ type Network struct {
 	running  sync.WaitGroup
 	expired  credentials.ExpiryLog
 
+	shardCalls *rpc.Server
+	shardLinks shardLinks
+
 	mu      sync.Mutex
 	links   map[linkKey]*link
 	uploads map[string]func(*conn) error // the handlers, by name
@@ -78,6 +81,9 @@ func New(listener net.Listener, cfg Config) *Network {
 		found:    foundNothing,
 		links:    map[linkKey]*link{},
 		uploads:  map[string]func(*conn) error{},
+
+		shardCalls: rpc.NewServer(),
+		shardLinks: shardLinks{links: map[shardLinkKey]*shardLink{}},
 	}
 }
 
@@ -137,6 +143,8 @@ func (n *Network) serve(c *conn) {
 		n.serveUpload(c, h.Upload)
 	case h.Channel == channelCalls:
 		n.calls.ServeConn(c)
+	case h.Channel == channelShards:
+		n.shardCalls.ServeConn(c)
 	case h.Channel == channelRaft:
 		select {
 		case n.raft <- c:
@@ -154,6 +162,9 @@ func (n *Network) greet(c *conn) (hello, error) {
 		return h, err
 	}
 	n.conns.noteProof(c)
+	if h.Channel == channelShards {
+		return h, n.welcomeShard(c, h)
+	}
 	self := n.cfg.Host.Greet()
 	self.Uploads, self.Vouched = n.uploadNames(), n.conns.vouch(h.Bindings)
 	reason := refusal(self, h)
@@ -183,6 +194,10 @@ func (n *Network) greet(c *conn) (hello, error) {
 	if h.Cluster != self.Cluster {
 		n.cfg.Host.Adopt(h.Cluster)
 	}
-	w := welcome{Greeting: self, Listing: n.cfg.Host.Listing(h.From), Boot: n.cfg.Boot}
-	return h, errors.Join(send(c, w), c.SetDeadline(time.Time{}))
+	return h, c.welcome(welcome{Greeting: self, Listing: n.cfg.Host.Listing(h.From), Boot: n.cfg.Boot})
+}
+
+// welcome ends the handshake of a connection that stays open.
+func (c *conn) welcome(w welcome) error {
+	return errors.Join(send(c, w), c.SetDeadline(time.Time{}))
 }

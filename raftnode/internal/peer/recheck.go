@@ -84,13 +84,17 @@ func (s *connSet) setProof(c *conn, p proof) {
 	c.proof = p
 }
 
-// dialledAt returns an address at which this node has reached a peer, or "".
-func (s *connSet) dialledAt(peer ID) string {
+// recheckAddr returns an address at which this node has reached a peer, or "". A node of another shard may
+// never have been dialled, so its own word is taken. Whoever answers there can vouch only for its own connections.
+func (s *connSet) recheckAddr(peer ID) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for c := range s.proven {
 		if c.peer == peer && !c.inbound && c.proof.chain != nil {
 			return c.dialledAt
+		}
+		if c.peer == peer && c.inbound && c.channel == channelShards {
+			return c.peerAddr
 		}
 	}
 	return ""
@@ -121,7 +125,7 @@ func (n *Network) recheck(ctx context.Context) {
 }
 
 func (n *Network) renewOrClose(ctx context.Context, peer ID, doubtful []*conn) {
-	if addr := n.conns.dialledAt(peer); addr != "" {
+	if addr := n.conns.recheckAddr(peer); addr != "" {
 		h := hello{Channel: channelProbe}
 		for _, c := range doubtful {
 			h.Bindings = append(h.Bindings, c.binding)
