@@ -42,11 +42,15 @@ func newFields(large bool) fields {
 
 func encodeFields(h fields, buf []byte, visit func([]byte) bool) {
 	for f := range h.all() {
-		buf = wire.AppendString(appendDeadline(wire.AppendString(buf[:0], f.Name), f.Deadline), f.Value)
+		buf = f.append(buf[:0])
 		if !visit(buf) {
 			return
 		}
 	}
+}
+
+func (f Field) append(b []byte) []byte {
+	return wire.AppendString(appendDeadline(wire.AppendString(b, f.Name), f.Deadline), f.Value)
 }
 
 func (f Field) element() Element { return Element{Name: f.Name, Value: f.Value, Deadline: f.Deadline} }

@@ -111,17 +111,25 @@ func (c *timedMembers) encode(buf []byte, visit func([]byte) bool) {
 		c.memberStore.encode(buf, visit)
 		return
 	}
-	scored := c.kind() == TypeSortedSet
+	kind := c.kind()
 	for e := range c.elements() {
-		buf = wire.AppendString(buf[:0], e.Name)
-		if scored {
-			buf = appendScore(buf, e.Score)
-		}
-		buf = appendDeadline(buf, e.Deadline)
+		buf = appendMember(buf[:0], kind, formTimed, e)
 		if !visit(buf) {
 			return
 		}
 	}
+}
+
+// appendMember encodes one member of a set or a sorted set of that form.
+func appendMember(b []byte, kind Type, f form, e Element) []byte {
+	b = wire.AppendString(b, e.Name)
+	if kind == TypeSortedSet {
+		b = appendScore(b, e.Score)
+	}
+	if f&formTimed != 0 {
+		b = appendDeadline(b, e.Deadline)
+	}
+	return b
 }
 
 // load adds a member that has no deadline; see loadTimed.
