@@ -15,8 +15,12 @@ import (
 // changes, and both can be used again. It skips what they share, so it is quick if since is a recent fork of the
 // same keyspace. Any other will do, such as an empty one.
 func (ks *Keyspace) EncodeChanges(since *Keyspace) iter.Seq[string] {
+	return ks.encodeChanges(since, maxChangeEdits)
+}
+
+func (ks *Keyspace) encodeChanges(since *Keyspace, editsPerBatch int) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		w := &changeWriter{yield: yield}
+		w := &changeWriter{yield: yield, maxEdits: editsPerBatch}
 		for was, is := range changedEntries(&since.dbs[0].keys, &ks.dbs[0].keys) {
 			if is.exists() {
 				w.writeKey(&was, &is)
@@ -59,8 +63,8 @@ func isEditable(was, is *entry) bool {
 		return false
 	case is.kind() == TypeList:
 		return true
-	case is.kind() == TypeStream:
-		return false
+	case is.kind() == TypeStream: // no edit takes away the settings of receipts
+		return was.coll().(*streamLog).receipts == nil || is.coll().(*streamLog).receipts != nil
 	}
 	// Edits would not keep the order of a small collection.
 	return was.coll().large() && is.coll().large()
@@ -77,7 +81,7 @@ func (w *changeWriter) writeWhole(is *entry) {
 	}
 	// Most strings fit in the first patch, and so are stored in one piece.
 	text := is.text()
-	if text.Len() <= maxChangeBytes {
+	if text.Len() <= maxChangeBytes/2 {
 		w.add(text.Encode(wire.AppendSize(w.edit(patchString), 0)))
 		return
 	}
@@ -93,6 +97,8 @@ func (w *changeWriter) writeEdits(was, is *entry) {
 		w.writePatches(was.text(), is.text())
 	case *listRope:
 		w.writeListEdits(was.coll().(*listRope), c)
+	case *streamLog:
+		w.writeStreamEdits(was.coll().(*streamLog), c)
 	case *largeHash:
 		w.writeNamedEdits(formOf(c), c.kind(), changedFields(was.coll().(*largeHash), c))
 	case memberStore:

@@ -133,6 +133,7 @@ func (ks *Keyspace) applyElementEdits(ent *entry, kind Type, r *wire.Reader) {
 // applyElementEdit returns the storage to use from then on.
 func applyElementEdit(c collection, f form, edit editKind, r *wire.Reader) collection {
 	list, _ := c.(*listRope)
+	stream, _ := c.(*streamLog)
 	var err error
 	switch {
 	case edit == addElement:
@@ -147,6 +148,10 @@ func applyElementEdit(c collection, f form, edit editKind, r *wire.Reader) colle
 		err = dropNamed(c, r.Text())
 	case list != nil && (edit == insertIntoList || edit == cutFromList):
 		list.applyEdit(edit, r)
+	case stream != nil && edit == putIntoStream:
+		stream.loadRecord(r, anywhere)
+	case stream != nil && edit == dropFromStream:
+		err = stream.dropRecord(r)
 	default:
 		err = errNoSuchEdit(edit, c.kind())
 	}

@@ -36,8 +36,8 @@ type changeWriter struct {
 	yield   func(batch string) bool
 	stopped bool // yield has returned false
 
-	batch []byte
-	edits int // in the batch
+	batch           []byte
+	edits, maxEdits int // in the batch
 
 	head   []byte // of the current key's next record
 	isOpen bool   // the batch ends in a record that has yet to get its endOfEdits
@@ -81,7 +81,7 @@ func (w *changeWriter) endKey() {
 // makeRoom counts an edit of that size, in a new batch if need be. A huge name gets larger batches, or it
 // would be repeated for each element.
 func (w *changeWriter) makeRoom(size int) {
-	if w.edits >= maxChangeEdits || len(w.batch)+size >= max(maxChangeBytes, 2*len(w.head)) {
+	if w.edits >= w.maxEdits || len(w.batch)+size >= max(maxChangeBytes, 2*len(w.head)) {
 		w.flush()
 	}
 	w.edits++

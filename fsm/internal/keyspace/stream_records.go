@@ -27,22 +27,21 @@ func (l *streamLog) encode(buf []byte, visit func([]byte) bool) {
 		buf = record[:0]
 		return visit(record)
 	}
-	if !emit(wire.AppendInt(l.MaxDeleted.append(l.LastID.append(append(buf[:0], headerRecord))), l.Added)) {
+	if !emit(l.StreamHeader.appendRecord(buf[:0])) {
 		return
 	}
 	for e := range l.entries.walk(0, Tail) {
-		if !emit(wire.AppendString(e.ID.append(append(buf, entryRecord)), e.packed)) {
+		if !emit(e.appendRecord(buf)) {
 			return
 		}
 	}
 	for rank := range l.groups.len() {
 		g := l.groups.at(rank)
-		if !emit(wire.AppendInt(g.Delivered.append(wire.AppendString(append(buf, groupRecord), g.name)), g.Read)) {
+		if !emit(g.appendRecord(buf)) {
 			return
 		}
 		for c := range g.consumers.walk(0, Tail) {
-			b := wire.AppendString(wire.AppendSize(append(buf, consumerRecord), rank), c.name)
-			if !emit(wire.AppendInt(wire.AppendInt(b, c.seen), c.active)) {
+			if !emit(c.appendRecord(buf, rank)) {
 				return
 			}
 		}
@@ -55,6 +54,23 @@ func (l *streamLog) encode(buf []byte, visit func([]byte) bool) {
 	if l.receipts != nil {
 		l.receipts.encode(buf, visit)
 	}
+}
+
+func (h StreamHeader) appendRecord(b []byte) []byte {
+	return wire.AppendInt(h.MaxDeleted.append(h.LastID.append(append(b, headerRecord))), h.Added)
+}
+
+func (e StreamEntry) appendRecord(b []byte) []byte {
+	return wire.AppendString(e.ID.append(append(b, entryRecord)), e.packed)
+}
+
+func (g *group) appendRecord(b []byte) []byte {
+	return wire.AppendInt(g.Delivered.append(wire.AppendString(append(b, groupRecord), g.name)), g.Read)
+}
+
+func (c *consumer) appendRecord(b []byte, rank int) []byte {
+	b = wire.AppendString(wire.AppendSize(append(b, consumerRecord), rank), c.name)
+	return wire.AppendInt(wire.AppendInt(b, c.seen), c.active)
 }
 
 func (g *group) appendPending(b []byte, rank int, p Pending) []byte {
@@ -72,18 +88,27 @@ func (g *group) appendPending(b []byte, rank int, p Pending) []byte {
 }
 
 func (rs *receipts) encode(buf []byte, visit func([]byte) bool) {
-	buf = append(buf[:0], idempotencyRecord)
-	for _, n := range [...]int64{rs.Duration, rs.MaxSize, rs.Added, rs.Duplicates} {
-		buf = wire.AppendInt(buf, n)
-	}
+	buf = rs.Idempotency.appendRecord(buf[:0])
 	if !visit(buf) {
 		return
 	}
 	for r := range rs.bySerial.walk(0, Tail) {
-		buf = wire.AppendString(wire.AppendString(append(buf[:0], receiptRecord), r.Producer), r.Message)
-		buf = wire.AppendUint(r.ID.append(buf), r.serial)
+		buf = r.appendRecord(buf[:0])
 		if !visit(buf) {
 			return
 		}
 	}
+}
+
+func (i Idempotency) appendRecord(b []byte) []byte {
+	b = append(b, idempotencyRecord)
+	for _, n := range [...]int64{i.Duration, i.MaxSize, i.Added, i.Duplicates} {
+		b = wire.AppendInt(b, n)
+	}
+	return b
+}
+
+func (r *storedReceipt) appendRecord(b []byte) []byte {
+	b = wire.AppendString(wire.AppendString(append(b, receiptRecord), r.Producer), r.Message)
+	return wire.AppendUint(r.ID.append(b), r.serial)
 }

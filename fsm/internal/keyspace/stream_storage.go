@@ -82,11 +82,14 @@ func seek[K any, T interface{ compareTo(K) int }](r *rope[T], key K) (i int, ite
 }
 
 // add appends an entry whose ID is above all the others.
-func (l *streamLog) add(id StreamID, fields []string) {
+func (l *streamLog) add(id StreamID, fields []string) { l.insert(l.entries.len(), id, fields) }
+
+// insert adds an entry whose ID belongs at index i.
+func (l *streamLog) insert(i int, id StreamID, fields []string) {
 	e := newStreamEntry(id, fields)
 	l.widest = max(l.widest, len(fields))
 	l.addBytes(e.Size())
-	l.entries.insert(l.entries.len(), e)
+	l.entries.insert(i, e)
 }
 
 // drop removes the entries from index from up to, but not including, to.
