@@ -8,6 +8,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/raftnode"
@@ -17,6 +18,8 @@ import (
 type ClusterReport struct {
 	Cluster string           `json:"cluster"`
 	Version versions.Version `json:"version"`
+	// Shard is the name of this cluster among the shards, or empty if it has none.
+	Shard string `json:"shard,omitempty"`
 	// SeenBy is the node that reports. Waiting says why it is not ready, if it is not.
 	SeenBy  string `json:"seen_by"`
 	Waiting string `json:"waiting,omitempty"`
@@ -68,6 +71,8 @@ type MemberReport struct {
 type memberNode interface {
 	statusNode
 	Stats() fsm.Stats
+	// Shard returns nil if the cluster has no shards.
+	Shard() *shard.State
 	// MemberStats asks the members about their data, and returns the answers by member ID.
 	MemberStats(ctx context.Context) map[string]raftnode.MemberStats
 	Remove(ctx context.Context, name string) error
@@ -94,6 +99,10 @@ func (c memberCmd) list(command.Call) reply.Value {
 	report.compareCredentials(time.Now())
 	if state := c.node.Stats().Import; state.Stage != "" {
 		report.Import = &ImportReport{From: state.From, Stage: state.Stage}
+	}
+	if state := c.node.Shard(); state != nil {
+		self, _ := state.Find(state.Self)
+		report.Shard = self.Name
 	}
 	text, err := json.Marshal(report)
 	if err != nil {

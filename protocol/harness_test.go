@@ -21,6 +21,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/eviction"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/internal/resptest"
 	"github.com/tenuredb/tenure/protocol/directory"
@@ -70,6 +71,7 @@ type fakeNode struct {
 	unapplied []fsm.Outcome
 
 	leader notify.Value[raftnode.LeaderInfo]
+	shard  notify.Value[*shard.State] // the state machine does not know of it
 }
 
 func newFakeNode() *fakeNode {
@@ -254,6 +256,13 @@ func (n *fakeNode) Remove(_ context.Context, name string) error { return n.note(
 func (n *fakeNode) MemberStats(context.Context) map[string]raftnode.MemberStats { return nil }
 
 func (n *fakeNode) Shards() *sharding.Operator { return nil }
+
+func (n *fakeNode) Shard() *shard.State { return n.shard.Load() }
+
+func (n *fakeNode) AwaitProgress(ctx context.Context, ready func(fsm.Progress) bool) (fsm.Progress, error) {
+	state, err := n.shard.Await(ctx, func(s *shard.State) bool { return ready(fsm.Progress{Shard: s}) })
+	return fsm.Progress{Shard: state}, err
+}
 
 func (n *fakeNode) HoldBlocked(hold bool) { _ = n.note("hold " + strconv.FormatBool(hold)) }
 

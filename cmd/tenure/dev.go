@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenuredb/tenure/internal/credentials"
+	"github.com/tenuredb/tenure/protocol/sharding"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -24,7 +25,8 @@ const (
 )
 
 type devCmd struct {
-	Port     int      `default:"6379" help:"The first node's port. The others take the next two."`
+	Port     int      `default:"6379" help:"The first node's port. The others take those that follow."`
+	Shards   int      `placeholder:"N" help:"Run so many shards of three nodes each, with the slots spread evenly. Clients must then be in cluster mode."`
 	Dir      string   `default:"./tenure-data" type:"path" help:"Where the nodes keep their data between runs."`
 	LogLevel logLevel `default:"warn" help:"debug, info, warn or error."`
 
@@ -42,8 +44,7 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 	if !c.Bind.IsValid() {
 		return errors.New("--bind is empty: give an IP address")
 	}
-	err = errors.Join(c.Node.check(), checkRange("port", c.Port, 1, math.MaxUint16-devNodes+1))
-	if err != nil {
+	if err := c.check(); err != nil {
 		return err
 	}
 	setups, err := c.prepare()
@@ -56,7 +57,7 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 	if err := (securityFlags{Insecure: c.Insecure}).checkExposure(setups[0]); err != nil {
 		return err
 	}
-	// SHUTDOWN on any node stops all three, as a client that sends it expects the process to end.
+	// SHUTDOWN on any node stops them all, as a client that sends it expects the process to end.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	defer keepReloading(ctx, setups[0].credentials, log)()
@@ -76,10 +77,29 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 			return nil
 		}
 	}
-	c.announce(setups, running[0].node.Status().Leader)
+	var shards []sharding.ShardReport
+	if c.Shards > 0 {
+		shards, err = c.joinShards(ctx, setups, running)
+	}
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // a stop is no failure, whatever it has interrupted
+	}
+	if err != nil {
+		return err
+	}
+	c.announce(setups, running, shards)
 	<-ctx.Done()
 	return nil
 }
+
+func (c *devCmd) check() error {
+	if err := checkRange("shards", c.Shards, 0, maxDevShards); err != nil {
+		return err
+	}
+	return errors.Join(c.Node.check(), checkRange("port", c.Port, 1, math.MaxUint16-c.nodeCount()+1), c.checkLayout())
+}
+
+func (c *devCmd) nodeCount() int { return devNodes * max(c.Shards, 1) }
 
 // prepare opens the ports of all the nodes. The peer ports are different at every run, which works
 // because a cluster lets its members change their addresses.
@@ -89,10 +109,17 @@ func (c *devCmd) prepare() (setups []nodeSetup, err error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster := make(raftnode.Peers, devNodes) // shared by all the setups, and filled in by the loop
-	for i := range devNodes {
+	var cluster raftnode.Peers // shared by three setups, and filled in by the loop
+	for i := range c.nodeCount() {
+		if i%devNodes == 0 {
+			cluster = make(raftnode.Peers, devNodes)
+		}
 		name := fmt.Sprintf("n%d", i+1)
-		setup := nodeSetup{name: name, dir: filepath.Join(c.Dir, name), founders: cluster, password: password, credentials: files}
+		dir := filepath.Join(c.Dir, name)
+		if c.Shards > 0 {
+			dir = filepath.Join(c.Dir, devShardName(i/devNodes), name)
+		}
+		setup := nodeSetup{name: name, dir: dir, founders: cluster, password: password, credentials: files}
 		setup.clients, err = listen(c.address(c.Port+i), "--port or --bind")
 		if err != nil {
 			return nil, err
@@ -103,12 +130,12 @@ func (c *devCmd) prepare() (setups []nodeSetup, err error) {
 		}
 		setup.contact.Clients = localAddress(setup.clients).String()
 		setups = append(setups, setup)
-		cluster[i] = raftnode.Peer{Name: name, Addr: setup.peers.Addr().String()}
+		cluster[i%devNodes] = raftnode.Peer{Name: name, Addr: setup.peers.Addr().String()}
 	}
 	return setups, nil
 }
 
-// prepareConsole gives one node the console. All three stop together, so there is no need for more.
+// prepareConsole gives one node the console. They all stop together, so there is no need for more.
 func (c *devCmd) prepareConsole(setup *nodeSetup, log *slog.Logger) (err error) {
 	addr := c.address(devConsolePort)
 	if c.ConsoleListen != nil {
@@ -134,11 +161,18 @@ func localAddress(ln net.Listener) *net.TCPAddr {
 	return &addr
 }
 
-func (c *devCmd) announce(setups []nodeSetup, leader string) {
-	fmt.Fprintf(queuedStdout, "Tenure is running. Every node takes every command.\n\n")
-	for _, setup := range setups {
+func (c *devCmd) announce(setups []nodeSetup, running []*instance, shards []sharding.ShardReport) {
+	if c.Shards == 0 {
+		fmt.Fprintf(queuedStdout, "Tenure is running. Every node takes every command.\n")
+	} else {
+		fmt.Fprintf(queuedStdout, "Tenure is running. Every node takes every command for its shard's slots, and redirects the others.\n")
+	}
+	for i, setup := range setups {
+		if i%devNodes == 0 {
+			fmt.Fprintf(queuedStdout, "\n%s", shardHeading(shards, devShardName(i/devNodes)))
+		}
 		role := "follower"
-		if setup.name == leader {
+		if setup.name == running[i].node.Status().Leader {
 			role = "leader"
 		}
 		fmt.Fprintf(queuedStdout, "  %s  %s  %s\n", setup.name, setup.contact.Clients, role)
@@ -147,6 +181,9 @@ func (c *devCmd) announce(setups []nodeSetup, leader string) {
 		fmt.Fprintf(queuedStdout, "\nConsole: http://%s\n", localAddress(console))
 	}
 	client := "redis-cli"
+	if c.Shards > 0 {
+		client += " -c"
+	}
 	if host := localAddress(setups[0].clients).IP.String(); host != "127.0.0.1" {
 		client += " -h " + host
 	}

@@ -35,6 +35,7 @@ type cli struct {
 
 	Found    foundCmd    `cmd:"" group:"Change the cluster" help:"Found a cluster from empty nodes that all have --join, as on Kubernetes."`
 	Member   memberCmd   `cmd:"" group:"Change the cluster" help:"List or remove members."`
+	Shard    shardCmd    `cmd:"" group:"Change the cluster" help:"Divide the keys among several clusters, to outgrow one machine."`
 	Leader   leaderCmd   `cmd:"" group:"Change the cluster" help:"Choose who leads."`
 	Password passwordCmd `cmd:"" group:"Change the cluster" help:"Add or clear passwords of the default user, to rotate --requirepass."`
 	Clock    clockCmd    `cmd:"" group:"Change the cluster" help:"Override the cluster clock when most wall clocks are, or were, wrong."`

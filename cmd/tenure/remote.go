@@ -55,9 +55,23 @@ func (f remoteFlags) options(ctx context.Context) (*redis.Options, error) {
 // parseServer returns the client options for server, which is a HOST:PORT or a URL from the named flag.
 // caFile, unless it is empty, holds the certificates to trust. No error from parseServer contains the password.
 func parseServer(flag, server, caFile string, timeout time.Duration) (*redis.Options, error) {
+	o, err := parseAddress(server, caFile, timeout)
+	if _, ok := errors.AsType[addressError](err); ok {
+		return nil, fmt.Errorf("--%s: %w", flag, err)
+	}
+	return o, err
+}
+
+// An addressError is about the address of a server, and not about the file of certificates.
+type addressError struct{ error }
+
+func isURL(server string) bool { return strings.Contains(server, "://") }
+
+// parseAddress is parseServer for an address that does not come from a flag.
+func parseAddress(server, caFile string, timeout time.Duration) (*redis.Options, error) {
 	logging.Disable() // go-redis would print the errors that it also returns
 	server = strings.TrimSpace(server)
-	if !strings.Contains(server, "://") {
+	if !isURL(server) {
 		server = "redis://" + server
 	}
 	o, err := redis.ParseURL(server)
@@ -68,7 +82,7 @@ func parseServer(flag, server, caFile string, timeout time.Duration) (*redis.Opt
 		err = errors.New("want HOST:PORT or redis://[USER:PASSWORD@]HOST:PORT, with signs such as / # ? % in a password percent-encoded")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--%s: %w", flag, err)
+		return nil, addressError{err}
 	}
 	if caFile != "" {
 		host, _, _ := net.SplitHostPort(o.Addr)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/protocol"
+	"github.com/tenuredb/tenure/protocol/sharding"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -59,7 +60,7 @@ func askReport(ctx context.Context, conn *redis.Conn) (report protocol.ClusterRe
 }
 
 // printJSON prints value as indented JSON.
-func printJSON[T protocol.ClusterReport | []protocol.MemberReport](value T) error {
+func printJSON[T protocol.ClusterReport | []protocol.MemberReport | sharding.Report](value T) error {
 	out := json.NewEncoder(os.Stdout)
 	out.SetIndent("", "  ")
 	return out.Encode(value)

@@ -107,3 +107,10 @@ func KindOf(err error) Kind {
 
 // Denied reports whether the server's ACL refused the command, for either reason.
 func (k Kind) Denied() bool { return k == CommandDenied || k == KeyDenied }
+
+// IsBusy reports whether err has the code BUSY. Unlike the rest of [Unavailable], that comes from a server
+// that is in good order, so another node would do no better.
+func IsBusy(err error) bool {
+	reply, isReply := errors.AsType[redis.Error](err)
+	return isReply && strings.HasPrefix(reply.Error(), "BUSY ")
+}

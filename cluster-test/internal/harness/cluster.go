@@ -23,6 +23,8 @@ type Options struct {
 	Proxied bool
 	// Password is required of clients. The methods of a Node log in with it.
 	Password string
+	// NamePrefix comes before the nodes' names. Each shard has its own, as the proxies tell callers by name.
+	NamePrefix string
 }
 
 // A Cluster is the nodes of one test, and the network between them.
@@ -60,7 +62,7 @@ func New(tb testing.TB, options Options) *Cluster {
 		c.options.Flags = append(slices.Clone(options.Flags), "--requirepass", options.Password)
 	}
 	for i := range cmp.Or(options.Nodes, 3) {
-		c.Add(fmt.Sprint("n", i+1))
+		c.Add(fmt.Sprint(options.NamePrefix, "n", i+1))
 	}
 	c.founders = slices.Clone(c.Nodes)
 	return c
