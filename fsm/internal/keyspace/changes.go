@@ -61,12 +61,13 @@ func isEditable(was, is *entry) bool {
 		return was.text().Len() <= is.text().Len()
 	case is.coll().len() < was.coll().len()/2: // there is more to drop than to send
 		return false
+	case is.kind() == TypeHash:
+		return isHashEditable(was.coll().(fields), is.coll().(fields))
 	case is.kind() == TypeList:
 		return true
 	case is.kind() == TypeStream: // no edit takes away the settings of receipts
 		return was.coll().(*streamLog).receipts == nil || is.coll().(*streamLog).receipts != nil
 	}
-	// Edits would not keep the order of a small collection.
 	return was.coll().large() && is.coll().large()
 }
 
@@ -101,6 +102,8 @@ func (w *changeWriter) writeEdits(was, is *entry) {
 		w.writeStreamEdits(was.coll().(*streamLog), c)
 	case *largeHash:
 		w.writeNamedEdits(formOf(c), c.kind(), changedFields(was.coll().(*largeHash), c))
+	case fields:
+		w.writeOrderedEdits(was.coll().(fields), c)
 	case memberStore:
 		w.writeNamedEdits(formOf(c), c.kind(), changedMembers(was.coll().(memberStore), c))
 	}

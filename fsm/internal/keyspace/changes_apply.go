@@ -139,11 +139,7 @@ func applyElementEdit(c collection, f form, edit editKind, r *wire.Reader) colle
 	case edit == addElement:
 		return loadNew(c, f, r)
 	case edit == replaceElement:
-		ahead := *r // every element begins with its name
-		err = dropNamed(c, ahead.Text())
-		if err == nil {
-			return loadNew(c, f, r)
-		}
+		c, err = replaceNamed(c, f, r)
 	case edit == dropElement:
 		err = dropNamed(c, r.Text())
 	case list != nil && (edit == insertIntoList || edit == cutFromList):

@@ -40,6 +40,7 @@ type changeWriter struct {
 	edits, maxEdits int // in the batch
 
 	head   []byte // of the current key's next record
+	weight int    // what each of its edits counts for
 	isOpen bool   // the batch ends in a record that has yet to get its endOfEdits
 
 	buf, element []byte // empty; the next edit and the next element are built on them
@@ -47,15 +48,17 @@ type changeWriter struct {
 
 func (w *changeWriter) writeDeletion(name string) {
 	w.head = wire.AppendString(append(w.head[:0], byte(deleteKey)), name)
-	w.makeRoom(len(w.head))
+	w.makeRoom(len(w.head), 1)
 	w.batch = append(w.batch, w.head...)
 }
 
 // beginKey precedes the edits of a key. Unless one follows, nothing is written.
 func (w *changeWriter) beginKey(change keyChange, ent *entry) {
 	w.head = appendKey(append(w.head[:0], byte(change)), 0, *ent)
+	w.weight = 1
 	if c := ent.coll(); c != nil {
 		w.head = append(w.head, byte(formOf(c)))
+		w.weight += oneIf(countTimed(c) > 0 || c.kind() == TypeStream) // an edit of those changes up to four trees
 	}
 }
 
@@ -64,7 +67,7 @@ func (w *changeWriter) edit(kind editKind) []byte { return append(w.buf, byte(ki
 
 // add writes an edit of the current key. A batch may end after any edit, so each must leave a valid value.
 func (w *changeWriter) add(edit []byte) {
-	w.makeRoom(len(edit) + oneIf(!w.isOpen)*len(w.head))
+	w.makeRoom(len(edit)+oneIf(!w.isOpen)*len(w.head), w.weight)
 	if !w.isOpen {
 		w.batch, w.isOpen = append(w.batch, w.head...), true
 		w.head[0] = byte(editKey)
@@ -80,11 +83,11 @@ func (w *changeWriter) endKey() {
 
 // makeRoom counts an edit of that size, in a new batch if need be. A huge name gets larger batches, or it
 // would be repeated for each element.
-func (w *changeWriter) makeRoom(size int) {
-	if w.edits >= w.maxEdits || len(w.batch)+size >= max(maxChangeBytes, 2*len(w.head)) {
+func (w *changeWriter) makeRoom(size, weight int) {
+	if w.edits+weight > w.maxEdits || len(w.batch)+size >= max(maxChangeBytes, 2*len(w.head)) {
 		w.flush()
 	}
-	w.edits++
+	w.edits += weight
 }
 
 func (w *changeWriter) flush() {

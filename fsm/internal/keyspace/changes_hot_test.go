@@ -137,6 +137,25 @@ func TestChangesToAShortQueueOfLongElementsAreSmall(t *testing.T) {
 	}
 }
 
+func TestChangesToAFewLongFieldsAreSmall(t *testing.T) {
+	const length = 10000
+	source, target := New(), New()
+	for i := range 20 {
+		Hash{source.Write(1), "k"}.Set(fmt.Sprint(i), strings.Repeat("x", length), Never)
+	}
+	since := source.Fork()
+	round(t, since, New(), target)
+	h := Hash{source.Write(1), "k"}
+	h.Set("7", "in place", At(5))
+	h.Delete("0")
+	h.Set("0", "at the end", Never)
+	fork := source.Fork()
+	if size := round(t, fork, since, target); size > length {
+		t.Errorf("three writes took %d bytes", size)
+	}
+	checkSameKeys(t, target, fork)
+}
+
 // BenchmarkChanges moves a million elements, and then a round in which 100 have come and 100 have gone.
 func BenchmarkChanges(b *testing.B) {
 	const elements, steps = 1_000_000, 100

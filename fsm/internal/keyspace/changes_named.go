@@ -10,7 +10,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/internal/wire"
 )
 
-// This file has the edits of the large collections whose elements have names: hashes, sets and sorted sets.
+// This file has the edits of the collections whose elements have names: hashes, sets and sorted sets.
 
 // A namedEdit adds, replaces or drops an element. It has the element as it is now, or only its name.
 type namedEdit struct {
@@ -30,13 +30,13 @@ func editOfElement(e Element, existed, exists bool) namedEdit {
 
 // writeNamedEdits keeps the first drop until the end, so that the collection is never empty on the way.
 func (w *changeWriter) writeNamedEdits(f form, kind Type, edits iter.Seq[namedEdit]) {
-	var lastDrop []byte
+	var firstDrop []byte
 	for e := range edits {
 		switch {
 		case w.stopped:
 			return
-		case e.kind == dropElement && lastDrop == nil:
-			lastDrop = wire.AppendString([]byte{byte(dropElement)}, e.Name)
+		case e.kind == dropElement && firstDrop == nil:
+			firstDrop = wire.AppendString([]byte{byte(dropElement)}, e.Name)
 		case e.kind == dropElement:
 			w.add(wire.AppendString(w.edit(dropElement), e.Name))
 		case kind == TypeHash:
@@ -45,19 +45,8 @@ func (w *changeWriter) writeNamedEdits(f form, kind Type, edits iter.Seq[namedEd
 			w.add(appendMember(w.edit(e.kind), kind, f, e.Element))
 		}
 	}
-	if lastDrop != nil {
-		w.add(lastDrop)
-	}
-}
-
-func changedFields(was, is *largeHash) iter.Seq[namedEdit] {
-	return func(yield func(namedEdit) bool) {
-		for a, b := range changedEntries(&was.table, &is.table) {
-			field := Field{cmp.Or(a.key, b.key), b.short, b.deadline}
-			if !yield(editOfElement(field.element(), a.exists(), b.exists())) {
-				return
-			}
-		}
+	if firstDrop != nil {
+		w.add(firstDrop)
 	}
 }
 
@@ -153,6 +142,8 @@ func compareSortKeys(a, b *memberItem) int {
 // areEqual reports whether both items exist, and are equal.
 func areEqual[T comparable](a, b *T) bool { return a != nil && b != nil && *a == *b }
 
+var errElementMissing = errors.New("an element to drop or replace is missing")
+
 // dropNamed removes an element from a hash, a set or a sorted set.
 func dropNamed(c collection, name string) error {
 	switch c := c.(type) {
@@ -167,5 +158,21 @@ func dropNamed(c collection, name string) error {
 			return nil
 		}
 	}
-	return errors.New("an element to drop or replace is missing")
+	return errElementMissing
+}
+
+// replaceNamed reads an element, and puts it in the place of that with its name. It returns the storage to
+// use from then on.
+func replaceNamed(c collection, f form, r *wire.Reader) (collection, error) {
+	ahead, length := *r, c.len()
+	if c.kind() != TypeHash { // which replaces a field where it is
+		if err := dropNamed(c, ahead.Text()); err != nil {
+			return c, err
+		}
+	}
+	c = f.load(c, r)
+	if c.len() != length {
+		return c, errElementMissing
+	}
+	return c, nil
 }

@@ -23,8 +23,8 @@ func newRandomWriter(seed uint64, scale int) *randomWriter {
 func (w *randomWriter) name() string { return strconv.Itoa(w.IntN(w.scale)) }
 
 func (w *randomWriter) value() string {
-	if w.IntN(50) == 0 {
-		return strings.Repeat(w.name(), 300)
+	if w.IntN(20) == 0 {
+		return strings.Repeat(w.name(), w.IntN(1+20000/w.scale))
 	}
 	return w.name()
 }
