@@ -9,6 +9,8 @@ import (
 
 // This file fits the three kinds of tree to the comparison in changes_trees.go.
 
+var _ sharedNode[*tableNode, tableNodeID] = (*tableNode)(nil)
+
 // A tableNodeID tells nodes by their arrays, as a node itself is copied along with its parent.
 type tableNodeID struct {
 	children *tableNode
@@ -52,9 +54,12 @@ type ropePart[T any] struct {
 
 func (r *rope[T]) whole() ropePart[T] { return ropePart[T]{r.root.ropeNode, 0} }
 
-func (p ropePart[T]) identity() *ropeNode[T] { return p.ropeNode }
-func (p ropePart[T]) item(i int) *T          { return &p.elements[i] }
+func (p ropePart[T]) item(i int) *T { return &p.elements[i] }
 
+//nolint:unused // The linter misses calls through sharedNode.
+func (p ropePart[T]) identity() *ropeNode[T] { return p.ropeNode }
+
+//nolint:unused // The linter misses calls through sharedNode.
 func (p ropePart[T]) height() (height int) {
 	for n := p.ropeNode; !n.isLeaf(); n = n.children[0].ropeNode {
 		height++
@@ -62,6 +67,7 @@ func (p ropePart[T]) height() (height int) {
 	return height
 }
 
+//nolint:unused // The linter misses calls through sharedNode.
 func (p ropePart[T]) appendChildren(to []ropePart[T]) []ropePart[T] {
 	to = withRoom(to, len(p.children))
 	for i, from := 0, p.from; i < len(p.children); i++ {
