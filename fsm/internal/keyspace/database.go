@@ -6,6 +6,16 @@ type database struct {
 	totals
 }
 
+// fork returns a copy. From then on, neither changes in place what they share.
+func (db *database) fork() *database {
+	db.keys.gen++
+	return new(*db)
+}
+
+func (db *database) nextDeadline() Deadline {
+	return min(db.keys.NextDue(byEnd), db.keys.NextDue(byFirstElement))
+}
+
 // totals add up over the keys of a database.
 type totals struct {
 	bytes      int // what the keys count for; see entry.size

@@ -17,7 +17,7 @@ func (ks *Keyspace) Digest() (digest Digest) {
 		sum := sha256.Sum256(b)
 		subtle.XORBytes(digest[:], digest[:], sum[:len(digest)])
 	}
-	for number, db := range ks.dbs {
+	mixAll := func(number int, db *database) {
 		db.keys.Scan(func(ent entry) bool {
 			key = appendKey(key[:0], number, ent)
 			if ent.coll() == nil {
@@ -40,6 +40,12 @@ func (ks *Keyspace) Digest() (digest Digest) {
 			})
 			return true
 		})
+	}
+	for number, db := range ks.dbs {
+		mixAll(number, db)
+	}
+	if ks.moving != nil {
+		mixAll(0, ks.moving.db)
 	}
 	return digest
 }

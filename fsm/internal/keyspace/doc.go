@@ -58,5 +58,9 @@
 // hash of the name. A position is the same on every node, so it serves as a SCAN
 // cursor, and it breaks ties between equal deadlines. It is part of the format. Names with one
 // position are ordered by name, in the same tree, so they cost no more than a few comparisons each.
-// A cursor also lets work on all keys, such as dropping those of some slots, go in bounded steps.
+//
+// # Moves
+//
+// While hash slots move to or from another shard, database 0 has a second table for their keys; see moving.go. The
+// slots of a [page] have nothing to do with hash slots.
 package keyspace

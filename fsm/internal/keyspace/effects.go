@@ -72,7 +72,7 @@ func (g Group) emitPending(name string, p Pending) {
 // emitFlush precedes the emptying of the selected database, whose staying keys have been set aside. On the replica they wait
 // in another database meanwhile.
 func (tx *Tx) emitFlush(staying []entry) {
-	if !tx.effects.IsOn() || tx.database().keys.Len() == 0 {
+	if !tx.effects.IsOn() || tx.DatabaseSize().Elements == 0 {
 		return
 	}
 	other := oneIf(tx.db == 0)

@@ -48,8 +48,9 @@ func siftDown(heap []Candidate, i int, c Candidate) {
 
 // CountExpiring counts the keys of all databases that have a deadline of their own, overdue or not.
 func (ks *Keyspace) CountExpiring() (count int) {
-	for _, db := range ks.dbs {
-		count += db.expiring
+	for db := range ks.dbs {
+		sum, _ := ks.totalsOf(db)
+		count += sum.expiring
 	}
 	return count
 }
@@ -62,9 +63,9 @@ func (tx *Tx) VisitCandidates(settings *eviction.Settings, first, width uint64, 
 		tx.VisitCandidates(settings, first, math.MaxUint64-first, visit)
 		first = 0
 	}
-	for number, db := range tx.ks.dbs {
+	visitIn := func(number int, db *database) {
 		if db.keys.Len() == db.protected || settings.Policy.IsVolatile() && db.expiring == 0 {
-			continue
+			return
 		}
 		db.keys.Ascend(first, func(p place) bool {
 			s := p.slot()
@@ -77,6 +78,12 @@ func (tx *Tx) VisitCandidates(settings *eviction.Settings, first, width uint64, 
 			}
 			return true
 		})
+	}
+	for number, db := range tx.ks.dbs {
+		visitIn(number, db)
+	}
+	if moving := tx.ks.expiring(0); moving != nil {
+		visitIn(0, moving)
 	}
 }
 
@@ -95,6 +102,9 @@ func isCandidate(policy eviction.Policy, deadline Deadline, kind Type) bool {
 
 // IsCandidate reports whether a key exists, and would be a [Candidate] under a policy. It changes nothing.
 func (tx *Tx) IsCandidate(key string, policy eviction.Policy) bool {
+	if part := tx.partWith(key); part != tx.ks.dbs[tx.db] && part != tx.ks.expiring(tx.db) {
+		return false // it is frozen
+	}
 	ent := tx.recall(key)
 	return ent.exists() && !ent.end().Passed(tx.expiryTime) && isCandidate(policy, ent.deadline, ent.kind())
 }

@@ -53,13 +53,13 @@ func (tx *Tx) deleteOverdue(from, to, items, bytes int) {
 	defer tx.Select(tx.db)
 	var current collectionID
 	for tx.recorded = 0; items > 0 && bytes > tx.recorded; items-- {
-		db, at, kind := tx.ks.firstDue(from, to)
+		db, keys, at, kind := tx.ks.firstDue(from, to)
 		if !at.Passed(tx.expiryTime) {
 			return
 		}
 		tx.Select(db)
 		tx.spendOnFeed(ExpireWork)
-		ent := tx.database().keys.FirstDue(kind)
+		ent := keys.FirstDue(kind)
 		if kind == byFirstElement {
 			name, size := ent.coll().(expiring).firstDue()
 			bytes -= size
@@ -84,14 +84,20 @@ type collectionID struct {
 
 // firstDue finds the earliest deadline. On a tie an element goes before a key, so a collection that
 // ends with its last element is deleted one element at a time.
-func (ks *Keyspace) firstDue(from, to int) (db int, at Deadline, kind dueKind) {
+func (ks *Keyspace) firstDue(from, to int) (db int, keys *table, at Deadline, kind dueKind) {
 	at = Never
-	for i := from; i < to; i++ {
+	consider := func(number int, t *table) {
 		for _, k := range [...]dueKind{byFirstElement, byEnd} {
-			if next := ks.dbs[i].keys.NextDue(k); next < at {
-				db, at, kind = i, next, k
+			if next := t.NextDue(k); next < at {
+				db, keys, at, kind = number, t, next, k
 			}
 		}
 	}
-	return db, at, kind
+	if moving := ks.expiring(from); moving != nil {
+		consider(from, &moving.keys)
+	}
+	for i := from; i < to; i++ {
+		consider(i, &ks.dbs[i].keys)
+	}
+	return db, keys, at, kind
 }

@@ -127,7 +127,7 @@ func (h Hash) recordDeadline(name string, d Deadline) {
 		h.tx.effects.SetFieldDeadline(h.tx.at(h.key), name, d.forReplica())
 		return
 	}
-	ent := h.tx.database().keys.Get(h.key) // which counts no work
+	ent := h.tx.partWith(h.key).keys.Get(h.key) // which counts no work
 	f, _ := ent.coll().(fields).get(name)
 	h.tx.effects.SetField(h.tx.at(h.key), name, f.Value, d.forReplica())
 }

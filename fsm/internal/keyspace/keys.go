@@ -77,6 +77,9 @@ func (tx *Tx) Flush(staying ...string) {
 	tx.breakWatchesOnKeysOf(tx.db, tx.db)
 	tx.emitFlush(aside)
 	tx.ks.dbs[tx.db] = new(database)
+	if tx.ks.visible(tx.db) != nil {
+		tx.ks.moving.db = new(database)
+	}
 	tx.putBack(tx.db, aside)
 	tx.changes++
 	tx.observer.Flushed()
@@ -102,8 +105,8 @@ func (tx *Tx) Swap(a, b int, staying ...string) {
 
 // setAside takes keys out of a database, without telling the observer or breaking watches.
 func (tx *Tx) setAside(number int, keys []string) (aside []entry) {
-	db := tx.ks.dbs[number]
 	for _, key := range keys {
+		db := tx.ks.partWith(number, key)
 		if ent := db.keys.Get(key); ent.exists() {
 			db.remove(&ent, ent.indexed())
 			aside = append(aside, ent)
@@ -115,21 +118,26 @@ func (tx *Tx) setAside(number int, keys []string) (aside []entry) {
 
 func (tx *Tx) putBack(number int, aside []entry) {
 	for _, ent := range aside {
-		tx.ks.dbs[number].insert(&ent)
+		tx.ks.partWith(number, ent.name()).insert(&ent)
 	}
-	tx.lastDB = nil
+	tx.forgetLookups()
 }
 
 // Len counts the keys of the selected database.
-func (tx *Tx) Len() int {
-	db := tx.database()
-	return db.keys.Len() - tx.countGone(&db.keys.counts[byEnd])
+func (tx *Tx) Len() int { return tx.LenOf(tx.db) }
+
+// LenOf is Len for any database.
+func (tx *Tx) LenOf(number int) (keys int) {
+	for db := range tx.ks.parts(number) {
+		keys += db.keys.Len() - tx.countGone(&db.keys.counts[byEnd])
+	}
+	return keys
 }
 
 // Keys yields the keys of the selected database, which must not change meanwhile.
 func (tx *Tx) Keys() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		tx.database().keys.Ascend(0, func(p place) bool {
+		tx.ks.places(tx.db, 0)(func(p place) bool {
 			tx.Spend(StepWork)
 			if tx.gone(p.end()) {
 				return true
@@ -144,7 +152,7 @@ func (tx *Tx) Keys() iter.Seq[string] {
 // Scan examines about count keys from cursor on, and passes the live ones to
 // visit. It returns the cursor to go on from, or 0 at the end.
 func (tx *Tx) Scan(cursor uint64, count int, visit func(key string, item Item)) uint64 {
-	return tx.database().keys.Page(cursor, count, func(p place) {
+	return scanFrom(cursor, count, tx.ks.places(tx.db, cursor), place.pos, func(p place) {
 		tx.Spend(StepWork)
 		if !tx.gone(p.end()) {
 			ent := p.entry()
@@ -159,7 +167,11 @@ func (tx *Tx) RandomKey(rng *rand.Rand) (key string, ok bool) {
 	if tx.Len() == 0 {
 		return "", false
 	}
-	keys := &tx.database().keys
+	_, stored := tx.ks.totalsOf(tx.db)
+	keys, rank := &tx.ks.dbs[tx.db].keys, rng.IntN(stored)
+	if rank >= keys.Len() {
+		keys, rank = &tx.ks.visible(tx.db).keys, rank-keys.Len()
+	}
 	take := func(p place) bool {
 		tx.Spend(StepWork)
 		if !tx.gone(p.end()) {
@@ -167,9 +179,9 @@ func (tx *Tx) RandomKey(rng *rand.Rand) (key string, ok bool) {
 		}
 		return !ok
 	}
-	keys.Ascend(keys.At(rng.IntN(keys.Len())).pos, take)
+	tx.ks.places(tx.db, keys.At(rank).pos)(take)
 	if !ok {
-		keys.Ascend(0, take)
+		tx.ks.places(tx.db, 0)(take)
 	}
 	return key, ok
 }

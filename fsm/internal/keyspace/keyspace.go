@@ -9,6 +9,7 @@ const Databases = 16
 // a writing one, or a Fork, needs the keyspace to itself.
 type Keyspace struct {
 	dbs     [Databases]*database
+	moving  *movingKeys // nil unless hash slots are moving
 	watches watches
 	gen     uint64
 	expired Expired
@@ -37,8 +38,11 @@ func (ks *Keyspace) Fork() *Keyspace {
 	fork := *ks
 	fork.watches = watches{ks.watches.byClient.Copy(), ks.watches.byKey.Copy(), ks.watches.bytes}
 	for i, db := range ks.dbs {
-		db.keys.gen++
-		fork.dbs[i] = new(*db)
+		fork.dbs[i] = db.fork()
+	}
+	if ks.moving != nil {
+		fork.moving = new(*ks.moving)
+		fork.moving.db = ks.moving.db.fork()
 	}
 	return &fork
 }
@@ -47,7 +51,10 @@ func (ks *Keyspace) Fork() *Keyspace {
 func (ks *Keyspace) NextDeadline() Deadline {
 	next := Never
 	for _, db := range ks.dbs {
-		next = min(next, db.keys.NextDue(byEnd), db.keys.NextDue(byFirstElement))
+		next = min(next, db.nextDeadline())
+	}
+	if moving := ks.expiring(0); moving != nil {
+		next = min(next, moving.nextDeadline())
 	}
 	return next
 }
@@ -65,11 +72,14 @@ type DatabaseStats struct {
 }
 
 // DatabaseStats counts the keys of a database as they stand at now.
-func (ks *Keyspace) DatabaseStats(number int, now int64) DatabaseStats {
-	db := ks.dbs[number]
-	overdue, elements := db.keys.counts[byEnd].overdue(now), &db.keys.counts[byFirstElement]
-	return DatabaseStats{
-		Keys: db.keys.Len() - overdue, Overdue: overdue, Expiring: db.expiring,
-		WithElements: elements.Len(), Unswept: elements.overdue(now),
+func (ks *Keyspace) DatabaseStats(number int, now int64) (stats DatabaseStats) {
+	for db := range ks.parts(number) {
+		overdue, elements := db.keys.counts[byEnd].overdue(now), &db.keys.counts[byFirstElement]
+		stats.Keys += db.keys.Len() - overdue
+		stats.Overdue += overdue
+		stats.Expiring += db.expiring
+		stats.WithElements += elements.Len()
+		stats.Unswept += elements.overdue(now)
 	}
+	return stats
 }

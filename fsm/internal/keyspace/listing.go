@@ -14,8 +14,9 @@ type Listing struct {
 // Listings yields the keys of the selected database, which must not change meanwhile.
 func (tx *Tx) Listings() iter.Seq[Listing] {
 	return func(yield func(Listing) bool) {
-		tx.database().keys.Scan(func(ent entry) bool {
+		tx.ks.places(tx.db, 0)(func(p place) bool {
 			tx.Spend(StepWork)
+			ent := p.entry()
 			end := ent.end()
 			return tx.gone(end) || yield(Listing{ent.name(), ent.item(), end, ent.hasTimers()})
 		})

@@ -19,8 +19,9 @@ const pieceBytes = 64 << 10
 // back a lease, as others may have held it since.
 func (ks *Keyspace) EncodePieces(w *wire.ChunkWriter, tag byte) {
 	e := &encoder{w: w}
-	for number, db := range ks.dbs {
-		db.keys.Scan(func(ent entry) bool {
+	for number := range ks.dbs {
+		ks.places(number, 0)(func(p place) bool {
+			ent := p.entry()
 			if ent.kind() == TypeLease {
 				return true
 			}
@@ -131,24 +132,26 @@ func (ks *Keyspace) Outline() *Keyspace {
 
 // Len counts the keys of all databases, overdue or not.
 func (ks *Keyspace) Len() (keys int) {
-	for _, db := range ks.dbs {
-		keys += db.keys.Len()
+	for db := range ks.dbs {
+		_, count := ks.totalsOf(db)
+		keys += count
 	}
 	return keys
 }
 
 // Leases counts those of all databases, overdue or not.
 func (ks *Keyspace) Leases() (leases int) {
-	for _, db := range ks.dbs {
-		leases += db.leases
+	for db := range ks.dbs {
+		sum, _ := ks.totalsOf(db)
+		leases += sum.leases
 	}
 	return leases
 }
 
 // IsEmpty reports whether no database has a key.
 func (tx *Tx) IsEmpty() bool {
-	for _, db := range tx.ks.dbs {
-		if db.keys.Len() > tx.countGone(&db.keys.counts[byEnd]) {
+	for db := range Databases {
+		if tx.LenOf(db) > 0 {
 			return false
 		}
 	}
@@ -163,7 +166,8 @@ func (tx *Tx) Replace(other *Keyspace) {
 	tx.Spend(EditWork.Times(ks.watches.byKey.Len()))
 	ks.watches.invalidate(watchesFrom(ks.watches.byKey, watch{}, func(watch) bool { return true }))
 	// A fork of the other may share any of its boxes, so none is in the new generation.
-	ks.dbs, ks.gen, tx.lastDB = other.dbs, max(ks.gen, other.gen)+1, nil
+	ks.dbs, ks.gen = other.dbs, max(ks.gen, other.gen)+1
+	tx.forgetLookups()
 	ks.SetLoadTime(tx.now)
 	tx.observer.Swapped()
 	tx.effects.Restored()

@@ -68,7 +68,7 @@ func (tx *Tx) expireElements(ent entry, limit Deadline) entry {
 		tx.spendOnFeed(ExpireWork)
 		name, _ := ent.coll().(expiring).firstDue()
 		tx.expireElement(ent, name)
-		ent = tx.database().keys.Get(ent.name())
+		ent = tx.partWith(ent.name()).keys.Get(ent.name())
 	}
 	return ent
 }

@@ -13,7 +13,7 @@ func (tx *Tx) Prefetch(keys []string) {
 	var room [PrefetchWidth]descent
 	var reads readList
 	descents := room[:len(keys)]
-	table := &tx.database().keys
+	table := &tx.ks.dbs[tx.db].keys
 	if table.Len() == 0 || len(keys) == 0 {
 		return
 	}
@@ -63,7 +63,7 @@ func (tx *Tx) locate(key string) spot {
 			return p.spots[i]
 		}
 	}
-	return tx.database().keys.Locate(pos)
+	return tx.partWith(key).keys.Locate(pos)
 }
 
 // A readList has addresses that are to be read. The loop that reads them does nothing else, so the

@@ -106,7 +106,9 @@ func (tx *Tx) putProtected(key string, value collection, d Deadline) {
 }
 
 // HasProtected reports whether the selected database may have a key of a protected type.
-func (tx *Tx) HasProtected() bool { return tx.database().protected > 0 }
+func (tx *Tx) HasProtected() bool {
+	return tx.ks.dbs[tx.db].protected > 0 || tx.ks.moving != nil && tx.ks.moving.db.protected > 0
+}
 
 // HoldsLease reports whether a database has a lease that is alive. To find out, it may delete all that is
 // overdue there.

@@ -47,6 +47,8 @@ type Tx struct {
 	lastSlot *slot // nil if there is no such key
 	missing  entry // stands in for last if that is overdue
 
+	known knownPart
+
 	// The latest key whose watches were broken, unless a watch has begun since.
 	touched    bool
 	touchedDB  int
@@ -98,8 +100,6 @@ func (tx *Tx) Select(db int) { tx.db = db }
 // Selected returns the number of the database on which the transaction works.
 func (tx *Tx) Selected() int { return tx.db }
 
-func (tx *Tx) database() *database { return tx.ks.dbs[tx.db] }
-
 // gone reports whether something with deadline d must be hidden.
 func (tx *Tx) gone(d Deadline) bool {
 	if !d.Passed(tx.expiryTime) {
@@ -119,7 +119,7 @@ func (tx *Tx) countGone(x *deadlineCounts) int {
 // recall makes tx.last the entry of a key, overdue or not, and returns it until the next lookup. If there
 // is none, it has only a spot.
 func (tx *Tx) recall(key string) *entry {
-	if db := tx.database(); db != tx.lastDB || key != tx.lastName {
+	if db := tx.partWith(key); db != tx.lastDB || key != tx.lastName {
 		tx.spendOnSeek(key)
 		tx.lastDB = db
 		tx.lastSlot = db.keys.read(tx.locate(key), key, &tx.last)
@@ -157,7 +157,7 @@ func (tx *Tx) live(key string) entry   { return *tx.recallLive(key) }
 func (tx *Tx) create(ent *entry) {
 	tx.beginEdit()
 	ent.use = cmp.Or(ent.use, eviction.UsedAt(tx.now))
-	tx.database().insert(ent)
+	tx.partWith(ent.name()).insert(ent)
 	tx.lastDB = nil
 	tx.written(ent.name(), true)
 	tx.observer.Created(tx.db, ent.name(), ent.kind())
@@ -166,14 +166,14 @@ func (tx *Tx) create(ent *entry) {
 // update replaces the entry of a key, and brings the indexes up to date.
 func (tx *Tx) update(ent *entry, was indexed) {
 	tx.beginEdit()
-	tx.database().put(ent, was)
+	tx.partWith(ent.name()).put(ent, was)
 	tx.lastDB = nil
 }
 
 // change lets edit alter the box of a collection. A collection that is left empty takes its key with it.
 func (tx *Tx) change(ent entry, edit func(*box)) {
 	tx.beginEdit()
-	db, was := tx.database(), ent.indexed()
+	db, was := tx.partWith(ent.name()), ent.indexed()
 	if ent.box.gen != tx.ks.gen {
 		ent.box, tx.lastDB = &box{gen: tx.ks.gen, coll: ent.box.coll.clone()}, nil
 		db.keys.Set(&ent, was.dues)
@@ -190,7 +190,7 @@ func (tx *Tx) change(ent entry, edit func(*box)) {
 func (tx *Tx) remove(ent entry) {
 	tx.beginEdit()
 	tx.reportDropped(&ent)
-	tx.database().remove(&ent, ent.indexed())
+	tx.partWith(ent.name()).remove(&ent, ent.indexed())
 	tx.lastDB = nil
 	if tx.effects.IsOn() && ent.isReplicated() {
 		tx.effects.Delete(tx.at(ent.name()))

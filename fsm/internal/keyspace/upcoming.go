@@ -10,7 +10,14 @@ import (
 // their values, as they will happen unless something is written. So it has no element that
 // its key will take with it, and no key that will go with its last element.
 func (tx *Tx) Upcoming(count int) []Expiry {
-	keys, soonest := &tx.database().keys, earliest{limit: count}
+	soonest := &earliest{limit: count}
+	for db := range tx.ks.parts(tx.db) {
+		tx.addUpcoming(soonest, &db.keys)
+	}
+	return soonest.items
+}
+
+func (tx *Tx) addUpcoming(soonest *earliest, keys *table) {
 	// A collection is indexed under its first deadline. If that has passed, it says nothing about the
 	// next one, so all such collections are visited.
 	tx.Spend(SkipWork.Times(tx.countGone(&keys.counts[byFirstElement])))
@@ -21,7 +28,7 @@ func (tx *Tx) Upcoming(count int) []Expiry {
 		tx.Spend(2*SeekWork + SkipWork.Times(ent.coll().(expiring).countGone(tx)))
 		tx.Spend(StepWork.Times(min(ent.coll().len(), smallHashFields))) // a small hash has to be sorted
 		for e := range ent.coll().(expiring).dueFrom(tx.expiryTime) {
-			tx.Spend(SeekWork + SkipWork.Times(count))
+			tx.Spend(SeekWork + SkipWork.Times(soonest.limit))
 			if e.Deadline > ent.deadline || !soonest.admits(e.Deadline) {
 				break
 			}
@@ -38,7 +45,6 @@ func (tx *Tx) Upcoming(count int) []Expiry {
 			soonest.add(Expiry{DB: tx.db, Key: ent.name(), Type: ent.kind(), Deadline: ent.deadline})
 		}
 	}
-	return soonest.items
 }
 
 func (ent *entry) endsByElement() bool {

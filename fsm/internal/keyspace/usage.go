@@ -30,12 +30,13 @@ func (ent *entry) size() int {
 	return own
 }
 
-// Bytes adds up what all the keys count for, overdue or not.
+// Bytes adds up what all the keys count for, overdue or not, and staged ones too.
 func (ks *Keyspace) Bytes() (total int) {
 	for _, db := range ks.dbs {
 		total += db.bytes
 	}
-	return total
+	_, moving := ks.CountMoving()
+	return total + moving
 }
 
 // Bytes is [Keyspace.Bytes].
@@ -99,7 +100,8 @@ func (tx *Tx) Size(key string) Size {
 
 // DatabaseSize measures the selected database, with its keys as the elements.
 func (tx *Tx) DatabaseSize() Size {
-	return Size{Elements: tx.database().keys.Len(), Bytes: tx.database().bytes}
+	sum, keys := tx.ks.totalsOf(tx.db)
+	return Size{Elements: keys, Bytes: sum.bytes}
 }
 
 // HasOverdue reports whether anything awaits deletion, in any database.

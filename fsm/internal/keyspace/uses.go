@@ -58,7 +58,7 @@ func (tx *Tx) FinishKeys(failed bool) {
 
 func (tx *Tx) recordRemainingKeys(failed bool) {
 	for len(tx.uses.expected) > 0 && !failed {
-		tx.recordUse(tx.database().keys.slotOf(tx.uses.expected[0]))
+		tx.recordUse(tx.slotOf(tx.uses.expected[0]))
 	}
 	tx.uses.expected = nil
 }
@@ -115,24 +115,29 @@ func (tx *Tx) LastUse(key string) (eviction.Use, bool) {
 	if !tx.recallLive(key).exists() {
 		return 0, false
 	}
-	return tx.useOf(tx.database().keys.slotOf(key)), true
+	return tx.useOf(tx.slotOf(key)), true
 }
 
 // SetLastUse replaces the record of a key's use, if the key exists.
 func (tx *Tx) SetLastUse(key string, u eviction.Use) {
-	if s := tx.database().keys.slotOf(key); s != nil {
+	if s := tx.slotOf(key); s != nil {
 		s.setUse(u)
 	}
 }
 
-// slotOfHash returns the slot of a key, or nil.
+// slotOf returns the slot of a key in its page, or nil.
+func (tx *Tx) slotOf(key string) *slot { return tx.partWith(key).keys.slotOf(key) }
+
+// slotOfHash is slotOf for a key of any database.
 func (tx *Tx) slotOfHash(h KeyHash) *slot {
 	db := int(h % Databases)
-	s := tx.ks.dbs[db].keys.firstSlotFrom(uint64(h) - uint64(db))
-	if s == nil || keyHash(db, s.pos) != h {
-		return nil
+	for part := range tx.ks.parts(db) {
+		s := part.keys.firstSlotFrom(uint64(h) - uint64(db))
+		if s != nil && keyHash(db, s.pos) == h {
+			return s
+		}
 	}
-	return s
+	return nil
 }
 
 // RecordSharedUse records a use that another node has told of.

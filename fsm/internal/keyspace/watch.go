@@ -115,7 +115,7 @@ func (tx *Tx) Unwatch(c Client) (held bool) {
 
 // timersRanOut reports whether a key has timers, and awaits deletion.
 func (tx *Tx) timersRanOut(db int, key string) bool {
-	keys := tx.ks.dbs[db]
+	keys := tx.ks.partWith(db, key)
 	if keys.withTimers == 0 {
 		return false
 	}
