@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -63,21 +64,15 @@ func splitReplies(batch Batch, replies []reply.Value) []Answer {
 }
 
 // deferralMarker returns what encodes a deferral in the place of a reply, in the log and between
-// nodes. It is a push, with which no command or script can answer.
+// nodes. It is a push, with which no command or script can answer, and its length tells the reason.
 func deferralMarker(d command.Deferral) reply.Value {
-	if d == command.UntilDeletes {
-		return reply.Push(reply.Null())
-	}
-	return reply.Push()
+	return reply.Push(slices.Repeat([]reply.Value{reply.Null()}, int(d-command.UntilNextEntry))...)
 }
 
 // parseDeferralMarker reverses deferralMarker. For a true reply it returns NotDeferred.
 func parseDeferralMarker(v reply.Value) command.Deferral {
-	switch {
-	case v.Kind != reply.KindPush:
+	if v.Kind != reply.KindPush {
 		return command.NotDeferred
-	case len(v.Items) > 0:
-		return command.UntilDeletes
 	}
-	return command.UntilNextEntry
+	return command.Deferral(min(int(command.UntilNextEntry)+len(v.Items), int(command.UntilMoved)))
 }

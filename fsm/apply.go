@@ -148,6 +148,10 @@ func runBatch(x *executor.Executor, node string, batch Batch) (answers []Answer)
 func (p Pipeline) run(x *executor.Executor, room []reply.Value) Answer {
 	answer := Answer{Replies: room}
 	for i, call := range p.Calls {
+		if x.MustWait(call) {
+			answer.Deferred = cmp.Or(answer.Deferred, command.UntilMoved)
+			break
+		}
 		x.Prefetch(p.Calls, i)
 		value := x.Run(call, p.Seed+uint64(i))
 		x.Effects().EndGroup()

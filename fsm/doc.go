@@ -34,6 +34,8 @@
 //	internal/store      keyspace events, and the enforcing of policies and feeds
 //	internal/keyspace   keys, values and deadlines
 //
+// On a shard, the executor also checks each call against the slots (slots, shard), and internal/steps applies the moves.
+//
 // Beside the keys, the state has users (acl), settings (internal/settings, internal/policy,
 // internal/feed), the nodes that wait for leases (internal/waitlist) and any backup that is being restored (backup). Apply returns replies (reply) and
 // notices (events). versions says which formats and behaviours a cluster may use, and

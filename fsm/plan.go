@@ -80,6 +80,10 @@ func (p *plan) decidePipeline(pipeline Pipeline, node string, first int) (done b
 			p.repeat(call, seed)
 			continue
 		}
+		if p.x != nil && p.x.MustWait(call) {
+			fill(pipeline.Calls[i:], command.StandIn(command.UntilMoved))
+			break
+		}
 		if !p.resumed && !p.admits(call, est, used) {
 			fill(pipeline.Calls[i:], command.StandIn(command.UntilNextEntry))
 			break
@@ -92,6 +96,9 @@ func (p *plan) decidePipeline(pipeline Pipeline, node string, first int) (done b
 		// A transaction that restores a backup can bring its own backlog, which no wait removes.
 		case errors.Is(stopped, executor.ErrBacklog) && hasBacklog:
 			fill(pipeline.Calls[i:], command.StandIn(command.UntilDeletes))
+			return true
+		case errors.Is(stopped, executor.ErrFrozen):
+			fill(pipeline.Calls[i:], command.StandIn(command.UntilMoved))
 			return true
 		case errors.Is(stopped, executor.ErrReplies):
 			pipeline.Calls[i] = command.Aborted("its replies would take too much memory: split it")

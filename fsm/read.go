@@ -18,6 +18,7 @@ var (
 	ErrLong       = keyspace.ErrLong
 	ErrUnsettled  = keyspace.ErrUnsettled
 	ErrRenewalDue = executor.ErrRenewalDue
+	ErrFrozen     = executor.ErrFrozen
 )
 
 // A Moment is a reading of the leader's clock.
@@ -53,6 +54,8 @@ type Query struct {
 //
 // It fails with [ErrRenewalDue] if the first call must renew a key, unless the query is stale. The caller must
 // send that call through the log.
+//
+// It fails with [ErrFrozen] if the first call must wait for a move of slots, unless the query is stale.
 func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
@@ -71,6 +74,12 @@ func (m *Machine) Answer(q Query, work command.Work) ([]reply.Value, error) {
 	replies := make([]reply.Value, 0, len(q.Calls))
 	var lookups Lookups // of the calls that are answered
 	for i, size := 0, 0; i < len(q.Calls) && size < readBudget && x.Meter.Spent < work; i++ {
+		if !q.Stale && x.MustWait(q.Calls[i]) {
+			if i == 0 {
+				return nil, ErrFrozen
+			}
+			break
+		}
 		x.Prefetch(q.Calls, i)
 		value, err := x.RunWithin(q.Calls[i], q.Seed+uint64(i), executor.Quota{Work: work - x.Meter.Spent, Cancelled: q.Cancelled})
 		if err != nil && i == 0 {
@@ -110,5 +119,8 @@ func (m *Machine) FindsNothing(db int, call command.Call) bool {
 	defer m.mu.RUnlock()
 	tx := m.keys.Read(m.time, m.time)
 	tx.Select(db)
+	if s := m.shared.Shard; s != nil && (db != 0 || slices.ContainsFunc(call.Keys(), func(key string) bool { return !s.Serves(key) })) {
+		return false // it would be told to go elsewhere
+	}
 	return call.FindsNothing(tx)
 }

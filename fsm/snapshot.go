@@ -52,6 +52,9 @@ func (s *Snapshot) Write(w io.Writer) error {
 	stream := wire.NewChunkWriter(w)
 	stream.Record(b)
 	m.shared.Encode(stream, m.clusterVersion)
+	if m.clusterVersion.Has(versions.Shards) {
+		m.keys.EncodeMoving(stream)
+	}
 	m.keys.Encode(stream)
 	return stream.Close()
 }
@@ -104,7 +107,11 @@ func readSnapshot(from io.Reader) (state, error) {
 	if err != nil {
 		return state{}, err
 	}
-	s.keys, err = keyspace.Decode(stream)
+	if format.Has(versions.Shards) {
+		s.keys, err = keyspace.DecodeWithMoving(stream)
+	} else {
+		s.keys, err = keyspace.Decode(stream)
+	}
 	if err == nil {
 		s.keys.SetLoadTime(s.time)
 	}

@@ -15,6 +15,8 @@ type Stats struct {
 	// HeldExpiries counts the expiries that wait for room in their feeds. HeldBytes is their part of
 	// Bytes.
 	HeldExpiries, HeldBytes int
+	// MovingKeys and MovingBytes count what a move of slots has gathered or staged, or has yet to merge.
+	MovingKeys, MovingBytes int
 	// Lateness is how many milliseconds ago the oldest overdue item fell due.
 	Lateness int64
 	// Import describes following mode. While that is on, nothing counts as late.
@@ -41,6 +43,7 @@ func (m *Machine) stats(now int64) Stats {
 	held, heldBytes := m.shared.Held.Len(), m.shared.Held.Bytes()
 	stats := Stats{Expired: m.keys.Expired(), Bytes: m.dataSize(), HeldExpiries: held, HeldBytes: heldBytes}
 	stats.Evicted, stats.Import = m.shared.Evicted, m.shared.Following.Summary()
+	stats.MovingKeys, stats.MovingBytes = m.keys.CountMoving()
 	if next := m.keys.NextDeadline(); next.Passed(now) && !m.shared.Following.IsOn() {
 		stats.Lateness = now - next.Millis()
 	}

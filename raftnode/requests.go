@@ -70,11 +70,11 @@ func (n *Node) Write(ctx context.Context, r Request) (Written, error) {
 }
 
 // Read answers the first calls of a request, at least one, linearizably. None may be a write.
-// It fails with [fsm.ErrRenewalDue] if the first must go through the log. Any other error has the code
-// CLUSTERDOWN, as have those of the methods below.
+// It fails with [fsm.ErrRenewalDue] if the first must go through the log, and with [fsm.ErrFrozen] if it must
+// wait for a move. Any other error has the code CLUSTERDOWN, as have those of the methods below.
 func (n *Node) Read(ctx context.Context, r Request) ([]reply.Value, error) {
 	replies, err := n.reader.Read(ctx, r.Deadline, r.Pipeline, r.OnLongRead)
-	if errors.Is(err, fsm.ErrRenewalDue) {
+	if errors.Is(err, fsm.ErrRenewalDue) || errors.Is(err, fsm.ErrFrozen) {
 		return nil, err
 	}
 	return replies, n.readiness.Explain(err)
@@ -156,8 +156,14 @@ func (n *Node) Lookups() fsm.Lookups { return n.machine.Reads().Lookups() }
 // LocalState is what may be asked of a node's state machine without the cluster; see [fsm.Machine].
 type LocalState interface {
 	Users() *acl.Users
-	Shard() *shard.State
 	FindsNothing(db int, call command.Call) bool
+
+	Shard() *shard.State
+	CheckJoinable() error
+	Adoption() shard.Adopt
+	Ledger() shard.Ledger
+	Delivery(feed string) (shard.Deliver, bool)
+	MovingKeys() fsm.MovingKeys
 }
 
 // LocalState returns this node's state machine, which may be behind the cluster.

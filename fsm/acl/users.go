@@ -68,6 +68,9 @@ func (us *Users) Changed() bool {
 	return us.lastID != Default || !u.IsOpen() || !u.Unrestricted()
 }
 
+// EverHadOthers reports whether any user but the default one has been created.
+func (us *Users) EverHadOthers() bool { return us.lastID != Default }
+
 // Named returns a user, or nil.
 func (us *Users) Named(name string) *User { return us.byName[name] }
 

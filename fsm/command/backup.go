@@ -1,10 +1,7 @@
 package command
 
 import (
-	"cmp"
-
 	"github.com/tenuredb/tenure/fsm/acl"
-	"github.com/tenuredb/tenure/fsm/backup"
 	"github.com/tenuredb/tenure/fsm/internal/store"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/versions"
@@ -52,7 +49,9 @@ func backupLoad(tx *Tx, args Args) reply.Value {
 	case len(id) > maxStagingID:
 		return reply.Errorf("ERR the id may have at most %d bytes", maxStagingID)
 	case offset == 0:
-		tx.Shared.Staging = backup.NewStaging(id)
+		if err := tx.BeginStaging(id); err != nil {
+			return reply.Err(err)
+		}
 	}
 	s, ok := tx.Shared.Staged(id)
 	switch {
@@ -62,7 +61,7 @@ func backupLoad(tx *Tx, args Args) reply.Value {
 		return reply.Errorf("ERR the restore stands at offset %d, not %d", s.Offset, offset)
 	}
 	s.LastLoad = tx.Now()
-	if err := s.Load(slice, tx.ClusterVersion); err != nil {
+	if err := tx.LoadStaging(slice); err != nil {
 		tx.Shared.Staging = nil
 		return reply.Errorf("ERR the backup cannot be restored: %v", err)
 	}
@@ -93,7 +92,7 @@ func backupCommit(tx *Tx, args Args) reply.Value {
 	if !ok {
 		return reply.Err(errNotStaged)
 	}
-	err := cmp.Or(s.Finish(), store.CheckFeeds(&s.Contents))
+	err := tx.CheckStaging()
 	lost := tx.Shared.Libraries.FirstMissingFrom(&s.Libraries)
 	switch {
 	case err != nil:

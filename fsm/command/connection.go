@@ -23,7 +23,7 @@ var connectionCommands = []Spec{
 		Summary: "Chooses RESP2 or RESP3, and describes the server.",
 	},
 	{
-		Name: "select", Arity: 2, Flags: Loading | Stale | Fast | Logged | Local | SelectsDB, Group: GroupConnection, cost: byMoving, run: selectDB,
+		Name: "select", Arity: 2, Flags: Loading | Stale | Fast | Logged | Local | SelectsDB, Group: GroupConnection, cost: byMoving, onShard: selectOnShard, run: selectDB,
 		Syntax: "index", Summary: "Switches the connection to one of the databases 0 to 15.",
 	},
 	{

@@ -31,6 +31,8 @@ const (
 	UntilNextEntry
 	// UntilDeletes is for a call that would have had to delete too many overdue items itself.
 	UntilDeletes
+	// UntilMoved is for a call on a slot that is changing its owner. Apply defers such a call too.
+	UntilMoved
 )
 
 // StandIn returns what the log holds in the place of a deferred call.

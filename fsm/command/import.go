@@ -18,7 +18,8 @@ var importCommands = []Spec{
 	},
 	{
 		Name: "import|begin", Arity: -4, Flags: importing, everyKey: acl.Write, Group: GroupServer, Since: versions.Migration, cost: byImporting, run: importBegin,
-		Syntax: "run from [FORCE] [TAKEOVER]", Example: "IMPORT BEGIN r old:6379 FORCE",
+		onShard: refusing("ERR a shard cannot follow a source: follow it before tenure shard init"),
+		Syntax:  "run from [FORCE] [TAKEOVER]", Example: "IMPORT BEGIN r old:6379 FORCE",
 		Summary: "Refuses all writes but those of one run of the tool, and stops expiry and eviction. There must be no keys and no other source, unless FORCE is given. With TAKEOVER, the cluster must be following already.",
 	},
 	{

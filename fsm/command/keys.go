@@ -37,12 +37,13 @@ var keyCommands = []Spec{
 		Syntax: "key newkey", Summary: "Moves a value and its deadlines to another key, unless that is taken.",
 	},
 	{
-		Name: "copy", Arity: -3, Flags: Write | DenyOOM | TakesProtected, Keys: twoKeys, needs: copies, Group: GroupGeneric, cost: byMoving, run: copyKey,
+		Name: "copy", Arity: -3, Flags: Write | DenyOOM | TakesProtected, Keys: twoKeys, needs: copies, Group: GroupGeneric, cost: byMoving, onShard: copyOnShard, run: copyKey,
 		Syntax:  "source destination [DB destination-db] [REPLACE]",
 		Summary: "Copies a value and its deadlines to another key, in any database.",
 	},
 	{
 		Name: "move", Arity: 3, Flags: Write | Fast, Keys: oneKey, Group: GroupGeneric, cost: byMoving, run: move,
+		onShard: refusing("ERR MOVE is not allowed in cluster mode"),
 		Syntax:  "key db",
 		Summary: "Takes a key and its deadlines to another database, unless its name is taken there.",
 	},
@@ -78,6 +79,7 @@ var keyCommands = []Spec{
 	},
 	{
 		Name: "swapdb", Arity: 3, Flags: Write | Fast | ReplacesDatabase, Group: GroupServer, cost: byFlushing, run: swapdb,
+		onShard:    refusing("ERR SWAPDB is not allowed in cluster mode"),
 		Categories: []string{"keyspace", "dangerous"},
 		Syntax:     "index1 index2", Summary: "Exchanges the contents of two databases.",
 	},

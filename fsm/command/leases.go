@@ -42,7 +42,7 @@ var leaseCommands = []Spec{
 		Syntax: "key", Summary: "Returns the owner of a lease, its token, and its deadline in Unix milliseconds.",
 	},
 	{
-		Name: "lease|raise", Arity: 3, Flags: Logged | Admin | NoScript, everyKey: acl.Write,
+		Name: "lease|raise", Arity: 3, Flags: Logged | Admin | NoScript | ForAllShards, everyKey: acl.Write,
 		Group: GroupLease, Since: versions.Leases, cost: byArgs, run: raiseTokens,
 		Syntax: "token", Summary: "Makes all later tokens higher than this one, and returns the counter.",
 	},

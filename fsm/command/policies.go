@@ -17,13 +17,13 @@ var policyCommands = []Spec{
 		Summary: "Commands about the lifetimes in the selected database.",
 	},
 	{
-		Name: "expiry|policy|set", Arity: -4, Flags: Write | Admin | NoScript, everyKey: acl.Read | acl.Write,
+		Name: "expiry|policy|set", Arity: -4, Flags: Write | Admin | NoScript | ForAllShards, everyKey: acl.Read | acl.Write,
 		Group: GroupGeneric, Since: versions.Lifetimes, cost: byReconfiguring, run: setPolicy,
 		Syntax:  "prefix [DEFAULT milliseconds] [MAX milliseconds] [IDLE milliseconds] [LIFETIME milliseconds] [NOEVICT] [FEED stream [WITHVALUES] [MAXLEN count]]",
 		Summary: "Gives the keys with a prefix a default TTL, a longest TTL, an idle timeout, a lifetime, protection from eviction, or a stream that records each expiry.",
 	},
 	{
-		Name: "expiry|policy|del", Arity: 4, Flags: Write | Admin | NoScript, everyKey: acl.Write,
+		Name: "expiry|policy|del", Arity: 4, Flags: Write | Admin | NoScript | ForAllShards, everyKey: acl.Write,
 		Group: GroupGeneric, Since: versions.Lifetimes, cost: byReconfiguring, run: deletePolicy,
 		Syntax: "prefix", Summary: "Ends a policy. The deadlines that it gave, and its stream, remain.",
 	},

@@ -1,45 +1,21 @@
 package command
 
 import (
-	"iter"
+	"slices"
 
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/slots"
 )
 
-// No handler knows of slots. On a shard, the executor and the client's node route each call by what this file tells of it.
+// No handler knows of slots. On a shard, the executor and the client's node judge each call by what this file tells of it.
 
 // ErrCrossSlot is the reply to a call whose keys are in several slots.
 var ErrCrossSlot = reply.CrossSlot.Errorf("Keys in request don't hash to the same slot")
 
-// AllKeys yields the keys of the call, and those of the calls in its body.
-func (c Call) AllKeys() iter.Seq[string] {
-	return func(yield func(string) bool) { c.yieldKeys(yield) }
-}
-
-func (c Call) yieldKeys(yield func(string) bool) bool {
-	for _, key := range c.Keys() {
-		if !yield(key) {
-			return false
-		}
-	}
-	if c.Body != nil {
-		for _, inner := range c.Body.Calls {
-			if !inner.yieldKeys(yield) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// Slot returns that of a client's call, with the calls of its transaction. It fails with [ErrCrossSlot].
+// Slot returns that of a call, with the calls of its transaction. It fails with [ErrCrossSlot].
 func (c Call) Slot() (slot slots.Slot, hasKeys bool, err error) {
-	switch {
-	case c.Guard == nil && c.Spec.hasOneKey:
+	if c.Guard == nil && c.Spec.hasOneKey {
 		return slots.Of(c.Args[1]), true, nil
-	case c.Ran() && c.Guard == nil:
-		return 0, false, nil
 	}
 	c.visitNamedKeys(func(key string) {
 		next := slots.Of(key)
@@ -65,12 +41,54 @@ func (c Call) visitNamedKeys(visit func(key string)) {
 
 // Holds reports whether the call, or one in its transaction, has all of the flags f.
 func (c Call) Holds(f Flags) bool {
-	if c.IsTransaction() {
-		for _, queued := range c.Body.Calls {
-			if queued.Spec.Is(f) {
-				return true
-			}
+	return c.Spec.Is(f) || c.IsTransaction() && slices.ContainsFunc(c.Body.Calls, func(queued Call) bool { return queued.Spec.Is(f) })
+}
+
+// CheckOnShard refuses a call that reaches into another database, or to keys that may be in any slot.
+func (c Call) CheckOnShard() error {
+	if c.Spec.onShard == nil {
+		return nil
+	}
+	return c.Spec.onShard(c.Args[1:])
+}
+
+// The rows of the table have the checks below. They leave malformed arguments to the handlers.
+
+func refusing(why replyError) func(Args) error { return func(Args) error { return why } }
+
+func isOtherDatabase(arg string) bool {
+	db, err := ParseInt(arg)
+	return err == nil && db != 0
+}
+
+func selectOnShard(args Args) error {
+	if isOtherDatabase(args[0]) {
+		return replyError("ERR SELECT is not allowed in cluster mode")
+	}
+	return nil
+}
+
+func copyOnShard(args Args) error {
+	for i := 3; i < len(args); i++ {
+		if Keyword(args[i-1]) == "DB" && isOtherDatabase(args[i]) {
+			return replyError("ERR Copying to another database is not allowed in cluster mode")
 		}
 	}
-	return c.Spec.Is(f)
+	return nil
+}
+
+func sortOnShard(args Args) error {
+	q, _ := parseSort(args[1:], true, func() bool { return true })
+	mayLeave := func(p sortPattern) bool {
+		_, tagged := slots.Tag(p.prefix)
+		return p.hasStar && (!tagged || slots.Of(p.prefix) != slots.Of(args.Key()))
+	}
+	const why = " option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots."
+	switch {
+	case q.by != nil && mayLeave(*q.by):
+		return replyError("ERR BY" + why)
+	case slices.ContainsFunc(q.get, mayLeave):
+		return replyError("ERR GET" + why)
+	}
+	return nil
 }

@@ -58,7 +58,7 @@ var serverCommands = []Spec{
 		Syntax: "parameter [parameter ...]", Summary: "Returns the settings whose names match any of the glob patterns.",
 	},
 	{
-		Name: "config|set", Arity: -4, Flags: Admin | NoScript | Loading | Stale | Logged | Local | AboutSettings, secrets: secretsFrom(3), Group: GroupServer, cost: byArgs, run: configSet,
+		Name: "config|set", Arity: -4, Flags: Admin | NoScript | Loading | Stale | Logged | Local | AboutSettings | ForAllShards, secrets: secretsFrom(3), Group: GroupServer, cost: byArgs, run: configSet,
 		Syntax: "parameter value [parameter value ...]", Summary: "Changes settings of the whole cluster or of this node. One that only a flag changes can be set to the value that it has.",
 	},
 	{

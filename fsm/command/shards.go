@@ -1,6 +1,9 @@
 package command
 
 import (
+	"github.com/tenuredb/tenure/fsm/internal/steps"
+	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
@@ -43,4 +46,25 @@ var shardCommands = []Spec{
 		Name: "shard|resume", Arity: 3, Flags: managingShards, Group: GroupCluster, Since: versions.Sharded,
 		Syntax: "token", Summary: "Ends that pause. It fails if the pause had run out on any shard.",
 	},
+	{
+		Name: "shard|step", Arity: 3, Flags: managingShards | Logged | Internal, secrets: secretsFrom(2), Group: GroupCluster, Since: versions.Sharded, cost: byStep, run: shardStep,
+		Syntax: "bytes", Summary: "Is how a node changes the state of its shard. No client can send it.",
+	},
+}
+
+// byStep is byArgs, but for the one step that may change the policies. The format of the log bounds a sweep.
+var byStep = &Cost{choose: func(args Args) *Cost {
+	if shard.IsAdopt(args[1]) {
+		return byReconfiguring
+	}
+	return byArgs
+}}
+
+// ShardStep returns the call that takes an encoded step through the log.
+func ShardStep(encoded string) Call {
+	return Call{Spec: Lookup("shard|step"), Args: []string{"SHARD", "STEP", encoded}}
+}
+
+func shardStep(tx *Tx, args Args) reply.Value {
+	return steps.Apply(&tx.Tx, args[1], Vocabulary(tx.ClusterVersion))
 }

@@ -30,13 +30,13 @@ var (
 var sortCommands = []Spec{
 	{
 		Name: "sort", Arity: -2, Flags: Write | DenyOOM, Keys: Keys{First: 1, Last: 1, Step: 1, Destination: sortStore}, needs: copies,
-		Group: GroupGeneric, Categories: sortCategories, outsideGroupCategory: true, Since: versions.Caching, cost: bySorting, run: sortCommand,
+		Group: GroupGeneric, Categories: sortCategories, outsideGroupCategory: true, Since: versions.Caching, cost: bySorting, onShard: sortOnShard, run: sortCommand,
 		Syntax:  sortSyntax + " [STORE destination]",
 		Summary: "Sorts a list, a set or a sorted set, by its elements or by other keys, and may store the result as a list.",
 	},
 	{
 		Name: "sort_ro", Arity: -2, Flags: ReadOnly, Keys: Keys{First: 1, Last: 1, Step: 1, Destination: &Destination{}},
-		Group: GroupGeneric, Categories: sortCategories, outsideGroupCategory: true, Since: versions.Caching, cost: bySorting, run: sortCommand,
+		Group: GroupGeneric, Categories: sortCategories, outsideGroupCategory: true, Since: versions.Caching, cost: bySorting, onShard: sortOnShard, run: sortCommand,
 		Syntax: sortSyntax, Summary: "Does what SORT does without STORE. It is a read, so only one node does the work.",
 	},
 }

@@ -44,12 +44,13 @@ type Spec struct {
 	// outsideGroupCategory keeps the command out of the ACL category of its Group.
 	outsideGroupCategory bool
 
-	run     handler      // nil if only the connection can answer the command
-	cost    *Cost        // of the handler
-	waits   waitFinder   // of a Blocking command that pops
-	query   pubSubQuery  // of a subcommand of PUBSUB
-	secrets secretFinder // nil if all arguments may be shown
-	guard   guardFunc    // of a command with the flag IsGuard
+	run     handler          // nil if only the connection can answer the command
+	cost    *Cost            // of the handler
+	waits   waitFinder       // of a Blocking command that pops
+	query   pubSubQuery      // of a subcommand of PUBSUB
+	secrets secretFinder     // nil if all arguments may be shown
+	guard   guardFunc        // of a command with the flag IsGuard
+	onShard func(Args) error // unless it is nil, returns why a shard refuses the call
 	// scriptSHA returns the SHA-1 of the script that a command runs, from its first argument.
 	scriptSHA func(arg string) string
 	// existing, if not 0, is a type. A DenyOOM command adds nothing to a key of that type, and so

@@ -24,11 +24,11 @@ var userCommands = []Spec{
 		Summary: "Commands about users. They are the same on every node, and are kept across restarts.",
 	},
 	{
-		Name: "acl|setuser", Arity: -3, Flags: managingUsers | Logged | Local | ChangesUsers | SetsPasswords, secrets: secretsFrom(3), Group: GroupServer, Since: versions.Operations, cost: byUsers, run: setUser,
+		Name: "acl|setuser", Arity: -3, Flags: managingUsers | Logged | Local | ForAllShards | ChangesUsers | SetsPasswords, secrets: secretsFrom(3), Group: GroupServer, Since: versions.Operations, cost: byUsers, run: setUser,
 		Syntax: "username [rule [rule ...]]", Summary: "Creates or changes a user.",
 	},
 	{
-		Name: "acl|deluser", Arity: -3, Flags: managingUsers | Logged | Local | ChangesUsers, Group: GroupServer, Since: versions.Operations, cost: byUsers, run: deleteUsers,
+		Name: "acl|deluser", Arity: -3, Flags: managingUsers | Logged | Local | ForAllShards | ChangesUsers, Group: GroupServer, Since: versions.Operations, cost: byUsers, run: deleteUsers,
 		Syntax: "username [username ...]", Summary: "Deletes users, and closes their connections on every node.",
 	},
 	{

@@ -29,8 +29,8 @@ type Stream struct {
 var (
 	// ErrTooLarge reports an entry whose effects are past [Options.MaxBytes].
 	ErrTooLarge = errors.New("the effects of one log entry are larger than the buffer for replicas")
-	// ErrRestored reports that a backup has replaced all keys.
-	ErrRestored = errors.New("a backup was restored, so the replica needs a new copy")
+	// ErrRestored reports that a backup has replaced all keys, or that slots have come or gone.
+	ErrRestored = errors.New("a backup was restored or slots have moved, so the replica needs a new copy")
 )
 
 // An UnsupportedError reports a write that the reader could not take.
@@ -90,7 +90,7 @@ func (r Recorder) Refuse(k Key, what string) {
 	}
 }
 
-// Restored records that a backup has replaced all keys.
+// Restored records that many keys have been replaced at once; see [ErrRestored].
 func (r Recorder) Restored() {
 	for _, w := range r {
 		w.fail(ErrRestored)

@@ -63,6 +63,9 @@ func (j *Journal) Publish(m Message) {
 	j.notices.Messages = append(j.notices.Messages, m)
 }
 
+// Relay notes a message for the other shards.
+func (j *Journal) Relay(m Message) { j.notices.Relayed = append(j.notices.Relayed, m) }
+
 // StreamGrew tells the clients that are blocked on a stream that it may have more for them.
 func (j *Journal) StreamGrew(db int, key string) {
 	stream, filled := WaitKey{db, key, keyspace.TypeStream}, j.notices.Filled

@@ -13,6 +13,8 @@ import (
 type Notices struct {
 	// Messages are for subscribers, in order.
 	Messages []Message
+	// Relayed are those of the messages that this node's clients have published, and that the other shards must get.
+	Relayed []Message
 	// Filled are the collections that came to exist and the streams that grew. Blocked clients
 	// may be waiting for them.
 	Filled []WaitKey

@@ -55,6 +55,27 @@ func (s *State) IsFrozen() bool { return s != nil && s.Outgoing != nil && s.Outg
 // IsPrepared reports whether the shard awaits a source's decision. The State may be nil.
 func (s *State) IsPrepared() bool { return s != nil && s.Incoming != nil && s.Incoming.Prepared }
 
+// IsMoving reports whether just those slots are on their way from this shard to another.
+func (s *State) IsMoving(moving slots.Set, to ID) bool {
+	return s.Outgoing != nil && s.Outgoing.To == to && s.Outgoing.Slots == moving
+}
+
+// Stage names how far the move from this shard has come, which must have one.
+func (s *State) Stage() string {
+	if s.Sweeping {
+		return "gathering"
+	}
+	return [...]string{Copying: "copying", Frozen: "frozen", Released: "released"}[s.Outgoing.Phase]
+}
+
+// IsAttempting reports whether that attempt at a move from this shard is under way, or has been released.
+func (s *State) IsAttempting(number uint64) bool {
+	return s.Outgoing != nil && s.Outgoing.Attempt == number
+}
+
+// IsReceiving reports whether the shard has staged the keys of an attempt.
+func (s *State) IsReceiving(a Attempt) bool { return s.Incoming != nil && s.Incoming.Attempt == a }
+
 // IsBusy reports whether the shard takes part in a move, or still tidies up after one. The State may be nil.
 func (s *State) IsBusy() bool {
 	return s != nil && (s.Outgoing != nil || s.Incoming != nil || s.Sweeping)

@@ -16,6 +16,15 @@ type ID uint64
 // First is the shard that keeps the list of shards, and the users, policies and settings of them all.
 const First ID = 1
 
+// Two replies to an operator.
+var (
+	ErrNoShards   = reply.Generic.Errorf("this cluster has no shards: run tenure shard init first")
+	ErrFirstStays = reply.Generic.Errorf("the first shard keeps the users and policies, and cannot be removed. It may have no slots")
+)
+
+// MaxPause is the longest [Pause], in milliseconds.
+const MaxPause = 30_000
+
 // A Shard is one of the list.
 type Shard struct {
 	ID   ID
@@ -69,7 +78,7 @@ type State struct {
 
 	// Retired is set once the shard has agreed to be removed. It then takes no slots.
 	Retired bool
-	// PausedBy is the token of the latest [Pause], which lasts until a state time.
+	// PausedBy is the token of the latest [Pause], which lasts until a state time. A [Resume] sets that to 0.
 	PausedBy    string
 	PausedUntil int64
 }
@@ -90,6 +99,24 @@ func (r Roster) Find(id ID) (Shard, bool) {
 // Named is Find by name.
 func (r Roster) Named(name string) (Shard, bool) {
 	return r.first(func(s Shard) bool { return s.Name == name })
+}
+
+// WasRemoved tells a shard that has left the list from one that is in it, or that is newer than it.
+func (r Roster) WasRemoved(id ID) bool {
+	_, listed := r.Find(id)
+	return !listed && id <= r.LastID
+}
+
+// WithNewer returns the list with the members of those of some shards whose revisions are higher.
+func (r Roster) WithNewer(heard []Shard) Roster {
+	r.Shards = slices.Clone(r.Shards)
+	for _, h := range heard {
+		i := slices.IndexFunc(r.Shards, func(s Shard) bool { return s.ID == h.ID && s.Revision < h.Revision })
+		if i >= 0 {
+			r.Shards[i].Revision, r.Shards[i].Members = h.Revision, h.Members
+		}
+	}
+	return r
 }
 
 func (r Roster) first(matches func(Shard) bool) (Shard, bool) {

@@ -32,6 +32,8 @@ type (
 	Learn struct {
 		Shards []Shard
 		Map    Map
+		// Revision is that of another shard's roster. It is above the first shard's only if that has been recovered from an old copy.
+		Revision uint64
 	}
 )
 

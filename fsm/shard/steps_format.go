@@ -81,6 +81,7 @@ func (s *Adopt) fields(c *codec) {
 func (s *Learn) fields(c *codec) {
 	list(c, &s.Shards, (*Shard).fields)
 	s.Map.fields(c)
+	c.count(&s.Revision)
 }
 
 func (s *Begin) fields(c *codec) {

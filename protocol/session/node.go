@@ -27,7 +27,6 @@ type Node struct {
 
 	scripts   *scripts
 	directory *directory.Directory
-	shards    *sharding.Operator
 	stop      context.CancelFunc
 	running   sync.WaitGroup
 }
@@ -60,11 +59,12 @@ func Open(cfg raftnode.Config, limits lua.Limits) (*Node, error) {
 			Timeout: max(time.Second, 2*cfg.ElectionTimeout),
 		}),
 	}
-	notifier.attach(node)
-	scripts.directory = n.directory
-
 	ctx, stop := context.WithCancel(context.Background())
 	n.stop = stop
+	runner.shards = sharding.New(ctx, sharding.Config{Node: node, Run: runner.runAs, RequestTimeout: cfg.RequestTimeout, Log: cfg.Logger})
+	notifier.attach(node, runner)
+	scripts.directory = n.directory
+
 	subscriptions.Handle(node, func(req directory.Request) directory.Update { return n.directory.Serve(ctx, req) })
 	runningFunction.Handle(node, func(bool) RunningFunction { return scripts.function() })
 	if err := node.Start(); err != nil {
@@ -73,6 +73,7 @@ func Open(cfg raftnode.Config, limits lua.Limits) (*Node, error) {
 	}
 	n.running.Go(func() { (&scheduler{queues: queues, newGroup: node.NewGroup}).run(ctx) })
 	n.running.Go(func() { n.directory.Run(ctx) })
+	n.running.Go(runner.shards.Run)
 	return n, nil
 }
 
@@ -80,7 +81,7 @@ func Open(cfg raftnode.Config, limits lua.Limits) (*Node, error) {
 func (n *Node) Directory() *directory.Directory { return n.directory }
 
 // Shards returns what carries out an operator's commands about shards.
-func (n *Node) Shards() *sharding.Operator { return n.shards }
+func (n *Node) Shards() *sharding.Operator { return n.Runner.shards.Operator() }
 
 // Close stops the node; see [raftnode.Node.Close].
 func (n *Node) Close() error {

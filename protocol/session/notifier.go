@@ -55,11 +55,12 @@ type Notifier struct {
 
 	users        atomic.Pointer[acl.Users] // read for every command, and so without a lock
 	usersChanged notify.Value[struct{}]
-	shard        atomic.Pointer[shard.State] // likewise
+
+	runner *Runner
 }
 
-func (n *Notifier) attach(node *raftnode.Node) {
-	n.node = node
+func (n *Notifier) attach(node *raftnode.Node, runner *Runner) {
+	n.node, n.runner = node, runner
 	n.refresh()
 }
 
@@ -96,11 +97,14 @@ func (n *Notifier) AwaitUsers(ctx context.Context, known *acl.Users) *acl.Users 
 }
 
 // Shard returns this node's copy of its shard's state, or nil if the cluster has no shards. It is as new as [Notifier.Users].
-func (n *Notifier) Shard() *shard.State { return n.shard.Load() }
+func (n *Notifier) Shard() *shard.State { return n.runner.shard.Load() }
 
 // refresh copies the parts of the state that connections read without a lock.
 func (n *Notifier) refresh() {
-	n.shard.Store(n.node.LocalState().Shard())
+	if s := n.node.LocalState().Shard(); s != n.Shard() {
+		n.runner.shards.Changed(s)
+		n.runner.shard.Store(s)
+	}
 	users := n.node.LocalState().Users()
 	if n.users.Swap(users) != users {
 		n.usersChanged.Store(struct{}{})
@@ -112,6 +116,9 @@ func (n *Notifier) Applied(index uint64, notices events.Notices) {
 	n.refresh()
 	if s := n.subscribers.Load(); s != nil && len(notices.Messages) > 0 {
 		(*s).Deliver(notices.Messages)
+	}
+	if len(notices.Relayed) > 0 {
+		n.runner.shards.Relay(notices.Relayed)
 	}
 	if notices.Swapped || notices.Emptied || len(notices.Filled)+len(notices.Dropped) > 0 {
 		n.queues.wake(notices)

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -12,7 +13,9 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/fsm/versions"
+	"github.com/tenuredb/tenure/protocol/sharding"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -25,6 +28,7 @@ type cluster interface {
 	Sync(context.Context) error
 	AwaitDeletes(context.Context) error
 	Progress() fsm.Progress
+	AwaitProgress(context.Context, func(fsm.Progress) bool) (fsm.Progress, error)
 	Ready() bool
 	ClusterDown() error
 }
@@ -34,6 +38,9 @@ type Runner struct {
 	cluster        cluster
 	requestTimeout time.Duration
 	sessions       atomic.Uint64 // counts those that have an ID
+
+	shard  atomic.Pointer[shard.State] // nil unless the cluster is a shard
+	shards *sharding.Service
 }
 
 // Identify returns the number by which log entries, and the changes that they report, name a session.
@@ -49,6 +56,9 @@ func (r *Runner) Identify(s *Session) uint64 {
 //
 // The node may go on reading the calls after Do has returned.
 func (r *Runner) Do(ctx context.Context, s *Session, db int, calls []command.Call) []reply.Value {
+	if state := r.shard.Load(); state != nil {
+		return r.doOnShard(ctx, s, db, calls, state)
+	}
 	return r.doFrom(ctx, s, db, calls, nil)
 }
 
@@ -57,15 +67,22 @@ func (r *Runner) doFrom(ctx context.Context, s *Session, db int, calls []command
 	defer seat.Leave()
 	req := raftnode.Request{Arrival: r.cluster.NextArrival(), Seat: seat, OnLongRead: s.OnLongRead, Uncounted: s.Uncounted}
 	req.Conn, req.DB = r.Identify(s), db
+	var moveDeadline time.Time
 	for {
 		answer := r.roundTrip(ctx, s, req, calls)
 		s.adjustWindow(answer, len(calls))
 		if len(answer.Replies) > 0 {
 			return answer.Replies
 		}
-		if answer.Deferred == command.UntilDeletes {
-			seat.Leave() // the others must not wait for a backlog that is not theirs
+		if answer.Deferred == command.UntilDeletes || answer.Deferred == command.UntilMoved {
+			seat.Leave() // the others must not wait for a backlog or a move that is not theirs
 			req.Seat = nil
+		}
+		if answer.Deferred == command.UntilMoved {
+			moveDeadline = cmp.Or(moveDeadline, time.Now().Add(r.requestTimeout))
+			if err := r.awaitMove(ctx, s, moveDeadline); err != nil {
+				return failAll(calls, err)
+			}
 		}
 		// The leader deferred them all. The cluster works, so the next round trip has a new deadline.
 		if answer.Deferred == command.UntilDeletes && r.cluster.AwaitDeletes(ctx) != nil || ctx.Err() != nil {
@@ -106,6 +123,9 @@ func (r *Runner) roundTrip(ctx context.Context, s *Session, req raftnode.Request
 	}
 	if errors.Is(err, fsm.ErrRenewalDue) {
 		answer, err = r.renewAndRead(ctx, s, req)
+	}
+	if errors.Is(err, fsm.ErrFrozen) {
+		return fsm.Answer{Deferred: command.UntilMoved}
 	}
 	if err != nil {
 		return fsm.Answer{Replies: r.failure(calls, len(req.Calls), err)}

@@ -24,8 +24,16 @@ func (x *Executor) check(call command.Call) error {
 	if call.Ran() {
 		return nil // it passed at its rehearsal, on this very state
 	}
+	if call.Spec.Is(command.Internal) {
+		return call.CheckVersion(x.ClusterVersion)
+	}
 	if err := x.authorize(call); err != nil {
 		return err
+	}
+	if x.Shared.Shard != nil {
+		if err := x.checkOnShard(call); err != nil {
+			return err
+		}
 	}
 	spec := call.Spec
 	switch {

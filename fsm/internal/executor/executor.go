@@ -59,6 +59,11 @@ func (x *Executor) UsersChanged() { x.ActAs(max(x.userID, acl.Default)) }
 // Run runs one call of a command that has a handler.
 func (x *Executor) Run(call command.Call, seed uint64) reply.Value {
 	x.wrote, x.Nested = false, call.Body != nil || call.Guard != nil
+	if x.Shared.Shard != nil {
+		if err := x.route(call); err != nil {
+			return x.refuse(err)
+		}
+	}
 	return x.run(call, seed)
 }
 
@@ -112,6 +117,9 @@ func (x *Executor) runChecked(call command.Call, seed uint64) reply.Value {
 	}
 	if call.Spec.Is(command.ReplacesDatabase) && !value.IsError() {
 		x.auditFlush(call)
+	}
+	if x.Shared.Shard != nil && !value.IsError() {
+		x.tellOtherShards(call)
 	}
 	x.EnforcePolicies()
 	if logged {

@@ -113,7 +113,7 @@ func (x *Executor) RunScript(script command.Script, body *command.Body, seed uin
 	script.Call = run.call
 	script.Allows = func(call command.Call) bool { return call.Denial(x.user) == nil }
 	value, err := x.Rehearsal.Runner.Run(script)
-	if errors.Is(err, ErrBacklog) {
+	if errors.Is(err, ErrBacklog) || errors.Is(err, ErrFrozen) {
 		x.stop(err)
 	}
 	if err == nil {
@@ -157,6 +157,13 @@ func (s *scriptRun) call(args []string, readOnly bool) (value reply.Value, stopp
 	}
 	if !call.Spec.HasHandler() {
 		return s.describe(call), nil
+	}
+	refusal, stopped := x.routeFromScript(call)
+	if stopped != nil {
+		return reply.Value{}, stopped
+	}
+	if refusal != nil {
+		return x.refuse(refusal), nil
 	}
 	if !call.IsLogged() {
 		return s.read(call)

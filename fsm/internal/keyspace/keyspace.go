@@ -1,6 +1,9 @@
 package keyspace
 
-import "github.com/tenuredb/tenure/fsm/eviction"
+import (
+	"github.com/tenuredb/tenure/fsm/eviction"
+	"github.com/tenuredb/tenure/fsm/slots"
+)
 
 // Databases is the number of databases. They are numbered from 0.
 const Databases = 16
@@ -14,7 +17,8 @@ type Keyspace struct {
 	gen     uint64
 	expired Expired
 	// loaded stands in for the use of the keys that came from a snapshot or a backup, until they are used.
-	loaded eviction.Use
+	loaded   eviction.Use
+	loadOnly *slots.Set // nil for any key
 }
 
 // Expired counts what has been deleted for being overdue.

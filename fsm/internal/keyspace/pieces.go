@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tenuredb/tenure/fsm/internal/wire"
+	"github.com/tenuredb/tenure/fsm/slots"
 	"github.com/tenuredb/tenure/fsm/versions"
 )
 
@@ -54,11 +55,17 @@ func (ks *Keyspace) LoadPiece(r *wire.Reader, version versions.Version) error {
 	tx := ks.Write(0) // at which nothing is overdue
 	key := readKey(r)
 	tx.Select(key.db)
+	if ks.loadOnly != nil && r.Err() == nil && (key.db != 0 || !ks.loadOnly.HasKey(key.name)) {
+		return inKey(key.name, fmt.Errorf("it is in database %d and slot %d, which is not this shard's", key.db, slots.Of(key.name)))
+	}
 	if err := tx.loadPiece(key, r, version); err != nil {
 		return inKey(key.name, err)
 	}
 	return nil
 }
+
+// LoadOnly makes LoadPiece refuse all keys but those of database 0 in some slots. That is no part of the state.
+func (ks *Keyspace) LoadOnly(owned *slots.Set) { ks.loadOnly = owned }
 
 var errTooNew = errors.New("it is newer than the version that the header states")
 

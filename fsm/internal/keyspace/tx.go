@@ -80,6 +80,9 @@ func (tx *Tx) KeepOverdue(on bool) {
 	}
 }
 
+// Keyspace returns that of the transaction.
+func (tx *Tx) Keyspace() *Keyspace { return tx.ks }
+
 // IsWritable reports whether Write began the transaction.
 func (tx *Tx) IsWritable() bool { return tx.writable }
 

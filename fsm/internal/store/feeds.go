@@ -68,7 +68,7 @@ type feedEntry struct {
 	fields []string
 }
 
-// appendToFeeds appends entries to their feeds. An entry whose feed is full is held, and so are
+// appendToFeeds appends entries to their feeds. An entry whose feed is full or in another shard is held, and so are
 // the later entries for that feed, to keep their order.
 func (tx *Tx) appendToFeeds(entries []feedEntry) {
 	author := tx.Journal.Author
@@ -77,7 +77,7 @@ func (tx *Tx) appendToFeeds(entries []feedEntry) {
 	for _, e := range entries {
 		tx.Select(e.expiry.DB)
 		id := feed.ID{DB: e.expiry.DB, Key: e.feed}
-		if tx.ClusterVersion.Has(versions.HeldExpiries) && (tx.Shared.Held.Has(id) || tx.feedIsFull(e.feed)) {
+		if tx.ClusterVersion.Has(versions.HeldExpiries) && (tx.Shared.Held.Has(id) || !tx.feedHasRoom(e.feed)) {
 			tx.hold(id, e.expiry)
 		} else {
 			tx.appendToFeed(e.feed, e.fields, e.expiry.MaxLen)
@@ -121,18 +121,33 @@ func (tx *Tx) feedLimit() int64 {
 // feedIsFull reports whether a feed of the selected database has to wait for its workers. A feed
 // without entries is never full, as its workers could not make room in it.
 func (tx *Tx) feedIsFull(key string) bool {
-	s, _ := tx.Stream(key) // another type reads as empty
+	s, err := tx.Stream(key) // another type reads as empty
+	if err != nil && tx.Shared.Shard != nil {
+		return true // the first shard, which took the policy, could not see this key
+	}
 	usage, _ := tx.Usage(key)
 	return s.Len() > 0 && (int64(usage.Bytes) >= tx.feedLimit() || tx.Excess() > MemoryLeeway)
 }
 
-// hold keeps an expiry until its feed, in the selected database, has room. MAXLEN counts the
-// held expiries too, so a feed that nobody reads still drops its oldest entries for new ones.
+// feedHasRoom reports whether an entry can be appended to a feed of the selected database here and now.
+func (tx *Tx) feedHasRoom(key string) bool { return tx.Shared.Shard.Serves(key) && !tx.feedIsFull(key) }
+
+// hold keeps an expiry until its feed, in the selected database, can take it.
 func (tx *Tx) hold(id feed.ID, e feed.Expiry) {
 	held := tx.Shared.Held.Push(id, e)
-	if e.MaxLen > 0 {
-		s, _ := tx.Stream(id.Key)
-		tx.trimFeed(s, max(e.MaxLen-int64(held), 0))
+	if held == 1 && tx.Shared.Shard != nil {
+		tx.Shared.Ledger.Open(id.Key)
+	}
+	if tx.Shared.Shard.Serves(id.Key) {
+		tx.trimForHeld(id.Key, e.MaxLen, int64(held))
+	}
+}
+
+// trimForHeld makes MAXLEN count the held expiries too, so a feed that nobody reads still drops its oldest entries for new ones.
+func (tx *Tx) trimForHeld(key string, maxLen, held int64) {
+	if maxLen > 0 {
+		s, _ := tx.Stream(key)
+		tx.trimFeed(s, max(maxLen-held, 0))
 	}
 }
 
@@ -141,13 +156,19 @@ func (tx *Tx) releaseHeld(items, bytes int) {
 	defer tx.Select(tx.Selected())
 	held := &tx.Shared.Held
 	for _, id := range held.Feeds() {
+		if items <= 0 || !tx.Shared.Shard.Serves(id.Key) {
+			continue
+		}
 		tx.Select(id.DB)
+		tx.beginRelease(id)
+		before := items
 		for ; items > 0 && bytes > 0 && held.Has(id) && !tx.feedIsFull(id.Key); items-- {
 			e := held.Pop(id)
 			fields, size := e.Fields()
 			tx.appendToFeed(id.Key, fields, e.MaxLen)
 			bytes -= size
 		}
+		tx.endRelease(id, before-items)
 	}
 }
 
@@ -156,6 +177,6 @@ func (tx *Tx) CanRelease() bool {
 	defer tx.Select(tx.Selected())
 	return !tx.Shared.Following.IsOn() && slices.ContainsFunc(tx.Shared.Held.Feeds(), func(id feed.ID) bool {
 		tx.Select(id.DB)
-		return !tx.feedIsFull(id.Key)
+		return tx.feedHasRoom(id.Key)
 	})
 }

@@ -87,7 +87,7 @@ func (tx *Tx) FlushSelected() {
 	tx.Flush(feeds...)
 	for _, id := range tx.Shared.Held.Feeds() {
 		if id.DB == tx.Selected() && !tx.IsFeed(id.DB, id.Key) { // its policy has ended
-			tx.Shared.Held.Drop(id)
+			tx.dropHeld(id)
 		}
 	}
 }
@@ -104,23 +104,4 @@ func (tx *Tx) SwapDatabases(a, b int) {
 		}
 	}
 	tx.Swap(a, b, feeds...)
-}
-
-// CommitStaging replaces the keys and settings with those of the staged backup, which must be
-// whole. The backup's scripts join those that are cached, and the counter of tokens never falls. Its
-// libraries replace the cluster's, unless it is too old to have any.
-func (tx *Tx) CommitStaging(forced bool) {
-	staged := tx.Shared.Staging
-	tx.Replace(staged.Keys)
-	tx.Journal.Restored(events.Restore{Time: staged.Info.Time, Keys: staged.Info.Keys, Forced: forced})
-	tx.SetEventClasses(staged.Events)
-	tx.Shared.Policies, tx.Shared.Held, tx.Shared.Staging = staged.Policies, staged.Held, nil
-	tx.installHook()
-	tx.RaiseLastToken(staged.LastToken)
-	if staged.Info.Version.Has(versions.Functions) {
-		tx.Shared.Libraries = staged.Libraries
-	}
-	for _, source := range staged.Scripts.All() {
-		tx.Shared.Scripts.Add(source)
-	}
 }

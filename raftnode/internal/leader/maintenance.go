@@ -87,6 +87,9 @@ func (p *Proposer) TrustClock() error {
 // cluster follows a source they delete nothing, so it tries only one.
 func (p *Proposer) RewindClock() error {
 	l := p.leader
+	if l.Applied.Load().Shard.IsBusy() {
+		return errors.New("slots are moving to or from this shard: finish or cancel the move first")
+	}
 	for era := l.Applied.Load().Era; l.Applied.Load().Era == era; {
 		target, err := l.Clock.RewindTarget()
 		if err != nil {

@@ -1,0 +1,83 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/shard"
+	"github.com/tenuredb/tenure/protocol/sharding"
+)
+
+var (
+	errStillMoving = reply.ClusterDown.Errorf("not applied: the slot is changing its owner, and one of the two shards does not answer")
+	errMixed       = errors.New("ERR in a sharded cluster, a change of users, policies or settings cannot share a transaction with other commands")
+)
+
+// doOnShard is Do on a node of a shard.
+func (r *Runner) doOnShard(ctx context.Context, s *Session, db int, calls []command.Call, state *shard.State) []reply.Value {
+	s.Stale = false // cluster clients send READONLY unasked, and must not lose promises for that
+	if replies := redirect(state, calls); len(replies) > 0 {
+		return replies
+	}
+	if calls[0].Holds(command.ForAllShards) && db == 0 {
+		return []reply.Value{r.runForAll(ctx, s, calls[0])}
+	}
+	rest := takeWhile(calls[1:], func(call command.Call) bool { return !call.Holds(command.ForAllShards) })
+	return r.doFrom(ctx, s, db, calls[:1+len(rest)], nil)
+}
+
+// redirect answers the first calls, for as long as they are for other shards. That spares the log, and works while this shard is down.
+func redirect(state *shard.State, calls []command.Call) (replies []reply.Value) {
+	for _, call := range calls {
+		slot, hasKeys, err := call.Slot()
+		if err == nil && hasKeys && state.IsElsewhere(slot) {
+			err = state.Moved(slot)
+		}
+		if err == nil {
+			break
+		}
+		replies = append(replies, reply.Err(err))
+	}
+	return replies
+}
+
+func (r *Runner) runForAll(ctx context.Context, s *Session, call command.Call) reply.Value {
+	if !sharding.IsForAll(call) {
+		return reply.Err(errMixed)
+	}
+	if call.IsTransaction() {
+		// An empty transaction judges and ends the session's watches, which are in this shard.
+		watched := r.doFrom(ctx, s, 0, []command.Call{command.Transaction(nil)}, nil)[0]
+		if watched.Kind != reply.KindArray {
+			return watched
+		}
+	}
+	value := r.shards.RunForAll(ctx, s.User, call)
+	if s.User == acl.Anonymous && !value.IsError() {
+		s.User = acl.Default // so that it is not locked out by giving that user a password
+	}
+	return value
+}
+
+// runAs runs a call for the shard itself, or for a client of another shard.
+func (r *Runner) runAs(ctx context.Context, user acl.ID, call command.Call) reply.Value {
+	return r.doFrom(ctx, &Session{User: user}, 0, []command.Call{call}, nil)[0]
+}
+
+// awaitMove returns once no slot of this shard is changing its owner, by a state that has the session's writes.
+func (r *Runner) awaitMove(ctx context.Context, s *Session, deadline time.Time) error {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	_, err := r.cluster.AwaitProgress(ctx, func(p fsm.Progress) bool {
+		return p.Index >= s.lastWrite && !p.Shard.IsFrozen() && !p.Shard.IsPrepared()
+	})
+	if err != nil || ctx.Err() != nil {
+		return errStillMoving
+	}
+	return nil
+}
