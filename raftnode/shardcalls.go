@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tenuredb/tenure/internal/notify"
@@ -36,11 +37,12 @@ func (c ShardCall[A, R]) Call(ctx context.Context, n *Node, peerAddr string, arg
 }
 
 // AwaitLead returns once this node leads and serves. The context that it returns ends when that is over, or ctx ends.
-// It fails if ctx ends first, or the node is closed.
+// It fails once ctx has ended, or the node is closed.
 func (n *Node) AwaitLead(ctx context.Context) (term context.Context, err error) {
 	waiting, stop := notify.Either(ctx, n.ctx)
 	defer stop()
 	view, err := n.leader.AwaitServing(waiting)
+	err = cmp.Or(err, ctx.Err()) // or a caller that loops would get one ended term after another
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"context"
 	"testing"
 	"time"
 )
@@ -11,6 +12,11 @@ func TestALeadLastsFromItsElectionToItsLoss(t *testing.T) {
 		first, err := leader.AwaitLead(c.T.Context())
 		if err != nil || first.Err() != nil {
 			c.T.Fatalf("the leader got %v", err)
+		}
+		ended, cancel := context.WithCancel(c.T.Context())
+		cancel()
+		if _, err := leader.AwaitLead(ended); err == nil {
+			c.T.Error("a caller that had stopped was given a lead")
 		}
 		elected := make(chan bool, 1)
 		go func() {
