@@ -64,24 +64,34 @@ func readExport(t rapid.TB, m *fsm.Machine, options export.Options) (keys map[st
 	if err != nil || !sum.IsWhole() {
 		t.Fatalf("the file is whole: %t; %v", sum.IsWhole(), err)
 	}
+	keys, others = readRDB(t, &written, options.Reader)
+	if len(keys) != report.Keys {
+		t.Fatalf("the file has %d of %d keys", len(keys), report.Keys)
+	}
+	return keys, others, report
+}
+
+func readRDB(t rapid.TB, written *bytes.Buffer, reader rdb.Release) (keys map[string]exportedKey, others []string) {
+	t.Helper()
 	keys = map[string]exportedKey{}
-	file := rdb.OpenFile(&written, noRDBLimits)
+	file := rdb.OpenFile(written, noRDBLimits)
 	for r, ok := file.Next(); ok; r, ok = file.Next() {
 		if r.Kind != rdb.KeyRecord {
 			others = append(others, r.Name+"="+r.Text)
 			continue
 		}
 		key := exportedKey{deadline: r.Deadline}
+		var err error
 		key.payload, err = file.ValueAndPayload(&key.parts, math.MaxInt32)
-		if err != nil || !file.Version().Reads(options.Reader.Version()) {
+		if err != nil || !file.Version().Reads(reader.Version()) {
 			t.Fatalf("%q, in version %d: %v", r.Name, file.Version(), err)
 		}
 		keys[fmt.Sprint(r.DB, " ", r.Name)] = key
 	}
-	if file.Err() != nil || written.Len() > 0 || len(keys) != report.Keys {
-		t.Fatalf("%d bytes are left after %d of %d keys: %v", written.Len(), len(keys), report.Keys, file.Err())
+	if file.Err() != nil || written.Len() > 0 {
+		t.Fatalf("%d bytes are left after %d keys: %v", written.Len(), len(keys), file.Err())
 	}
-	return keys, others, report
+	return keys, others
 }
 
 func lossesOf(report export.Report) (lines []string) {

@@ -3,6 +3,9 @@
 // A backup is the magic, then a checksummed stream of records that each begin with a tag. Unlike a
 // snapshot it can be loaded a little at a time, with a valid keyspace after every record. That
 // lets a restore travel through the log. docs/storage.md describes the records.
+//
+// A sharded cluster has the same format: a [Merger] makes one backup from those of its shards, and
+// [Split] cuts any backup into one for each shard.
 package backup
 
 import (
@@ -21,6 +24,8 @@ import (
 )
 
 const magic = "TENUREBK"
+
+var errNoMagic = errors.New("it does not begin like a Tenure backup")
 
 // The tags of the records. Package feed has the next three, for held expiries.
 const (
@@ -57,10 +62,24 @@ type Contents struct {
 
 // Write writes a whole backup.
 func (c *Contents) Write(w io.Writer) error {
-	if _, err := io.WriteString(w, magic); err != nil {
+	stream, err := beginStream(w)
+	if err != nil {
 		return err
 	}
-	stream := wire.NewChunkWriter(w)
+	c.writeHead(stream)
+	c.Held.Encode(stream)
+	c.Keys.EncodePieces(stream, tagPiece)
+	return stream.Close()
+}
+
+// beginStream writes the magic, and returns the stream for the records that follow it.
+func beginStream(w io.Writer) (*wire.ChunkWriter, error) {
+	_, err := io.WriteString(w, magic)
+	return wire.NewChunkWriter(w), err
+}
+
+// writeHead writes the head, which is all that precedes the held expiries and the keys.
+func (c *Contents) writeHead(stream *wire.ChunkWriter) {
 	header := wire.AppendUint(c.Info.append([]byte{tagHeader}), uint64(c.Events))
 	if c.Info.Version.Has(versions.LeaseTypes) {
 		header = wire.AppendSize(header, int(c.LastToken))
@@ -75,9 +94,6 @@ func (c *Contents) Write(w io.Writer) error {
 	for library := range c.Libraries.All() { // there are none before versions.Functions
 		stream.Record(library.Append([]byte{tagLibrary}))
 	}
-	c.Held.Encode(stream)
-	c.Keys.EncodePieces(stream, tagPiece)
-	return stream.Close()
 }
 
 // A Loader reads a backup that comes in slices of any size.
@@ -97,7 +113,7 @@ func (l *Loader) Load(slice string, version versions.Version) error {
 	expected := magic[min(l.Offset, int64(len(magic))):]
 	n := min(len(expected), len(slice))
 	if slice[:n] != expected[:n] {
-		return errors.New("it does not begin like a Tenure backup")
+		return errNoMagic
 	}
 	l.Offset += int64(len(slice))
 	return l.chunks.Feed(slice[n:], func(r *wire.Reader) error { return l.loadRecord(r, version) })

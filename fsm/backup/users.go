@@ -33,10 +33,10 @@ func BeginsWithUsers(start []byte) bool {
 
 // WriteUsers writes the section of users. A backup must follow it.
 func WriteUsers(w io.Writer, users *acl.Users) error {
-	if _, err := io.WriteString(w, magic); err != nil {
+	stream, err := beginStream(w)
+	if err != nil {
 		return err
 	}
-	stream := wire.NewChunkWriter(w)
 	stream.Record(usersHeader)
 	users.Encode(stream)
 	return stream.Close()

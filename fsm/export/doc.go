@@ -11,4 +11,6 @@
 //   - A pending entry that XNACK has released goes to a consumer named [ReleasedConsumer], as if delivered in 1970.
 //     So XAUTOCLAIM takes it at once.
 //   - Leases and ONCE records are left out. As strings, they would look like locks that no client could release.
+//
+// Each shard of a sharded cluster writes such a file, and a [Joint] makes one of them all.
 package export

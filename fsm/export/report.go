@@ -55,6 +55,12 @@ var (
 	policies     = Kind{What: "expiry policies", Unit: "prefixes"}
 )
 
+// clashingLibraries arise only when the files of shards are joined.
+var clashingLibraries = Kind{
+	What: "libraries on which the shards disagree", Unit: "libraries", IsData: true,
+	Outcome: "The file has those of the earlier shards. Load the same libraries on every shard.",
+}
+
 // Only older releases cannot hold these.
 var (
 	fieldDeadlines = Kind{
@@ -119,13 +125,18 @@ func displayName(db int, name string) string {
 
 // add counts one more thing of a kind.
 func (r *Report) add(kind Kind, db int, name string) {
-	i := slices.IndexFunc(r.Losses, func(l Loss) bool { return l.What == kind.What })
-	if i < 0 {
-		i, r.Losses = len(r.Losses), append(r.Losses, Loss{Kind: kind})
-	}
-	loss := &r.Losses[i]
+	loss := r.lossOf(kind)
 	loss.Count++
 	if len(loss.Names) < MaxNames {
 		loss.Names = append(loss.Names, displayName(db, name))
 	}
+}
+
+// lossOf returns the loss of a kind, and begins one if need be.
+func (r *Report) lossOf(kind Kind) *Loss {
+	i := slices.IndexFunc(r.Losses, func(l Loss) bool { return l.What == kind.What })
+	if i < 0 {
+		i, r.Losses = len(r.Losses), append(r.Losses, Loss{Kind: kind})
+	}
+	return &r.Losses[i]
 }

@@ -111,14 +111,19 @@ func (f *File) Err() error {
 // checksum. Until then, any record may be a damaged one.
 func (f *File) Next() (r Record, ok bool) {
 	if f.unread {
-		f.d.decline(ErrUnsupported)
-		_ = f.Value(struct{ Visitor }{}) // which is given no part of a declined value
+		f.skipValue()
 	}
 	for r.Kind == 0 && f.d.err == nil && !f.ended {
 		f.d.declined = nil
 		f.part(&r)
 	}
 	return r, f.d.err == nil && !f.ended
+}
+
+// skipValue reads past the value of the latest key.
+func (f *File) skipValue() {
+	f.d.decline(ErrUnsupported)
+	_ = f.Value(struct{ Visitor }{}) // which is given no part of a declined value
 }
 
 // part reads a record, or something that applies to the next one.

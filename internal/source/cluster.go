@@ -12,6 +12,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/tenuredb/tenure/fsm/slots"
 )
 
 // ErrSlotsMoving is wrapped by the [*UnavailableError] for a Redis Cluster in which a slot is migrating.
@@ -31,8 +33,8 @@ func askCluster(ctx context.Context, node, given redis.Options) (knowledge, erro
 	slices.SortFunc(ranges, func(a, b redis.ClusterSlot) int { return cmp.Compare(a.Start, b.Start) })
 	var masters []Master
 	var informants []string
-	var covered Slots
-	slotsAt := map[string]*Slots{}
+	var covered slots.Set
+	slotsAt := map[string]*slots.Set{}
 	for _, r := range ranges {
 		for i, server := range r.Nodes { // the master comes first
 			addr := completeAddr(server.Addr, node.Addr)
@@ -41,21 +43,21 @@ func askCluster(ctx context.Context, node, given redis.Options) (knowledge, erro
 				continue
 			}
 			if slotsAt[addr] == nil {
-				slotsAt[addr] = new(Slots)
-				masters = append(masters, Master{Options: optionsAt(given, addr), Slots: slotsAt[addr]})
+				slotsAt[addr] = new(slots.Set)
+				masters = append(masters, Master{Options: OptionsAt(given, addr), Slots: slotsAt[addr]})
 			}
-			slotsAt[addr].Add(r.Start, r.End)
-			covered.Add(r.Start, r.End)
+			addSlots(slotsAt[addr], r.Start, r.End)
+			addSlots(&covered, r.Start, r.End)
 		}
 	}
-	missing := covered.first(false)
-	if missing >= 0 {
-		return knowledge{}, &UnavailableError{fmt.Errorf("%s is a node of a Redis Cluster in which slot %d has no master", node.Addr, missing)}
+	missing := slots.All().Without(covered).Ranges()
+	if len(missing) > 0 {
+		return knowledge{}, &UnavailableError{fmt.Errorf("%s is a node of a Redis Cluster in which slot %d has no master", node.Addr, missing[0].First)}
 	}
 	var asking errgroup.Group
 	asking.SetLimit(askedAtOnce)
 	for i := range masters {
-		masters[i].Name = masters[i].Slots.name()
+		masters[i].Name = nameOf(masters[i].Slots)
 		asking.Go(func() error { return confirmSlots(ctx, &masters[i]) })
 	}
 	return knowledge{layout: Layout{Cluster, masters}, informants: informants}, asking.Wait()
@@ -92,7 +94,7 @@ func confirmSlots(ctx context.Context, m *Master) error {
 }
 
 // ownSlots returns the slots of the node that gave a reply to CLUSTER NODES.
-func ownSlots(nodes string) (own Slots, err error) {
+func ownSlots(nodes string) (own slots.Set, err error) {
 	const flagsAt, slotsFrom = 2, 8
 	for line := range strings.Lines(nodes) {
 		fields := strings.Fields(line)
@@ -109,7 +111,7 @@ func ownSlots(nodes string) (own Slots, err error) {
 			if fromErr != nil || toErr != nil {
 				return own, fmt.Errorf("CLUSTER NODES has %q for a range of slots", field)
 			}
-			own.Add(from, to)
+			addSlots(&own, from, to)
 		}
 	}
 	return own, nil

@@ -140,7 +140,7 @@ func (a Address) hasSentinelLogin() bool { return a.SentinelUsername != "" || a.
 
 // logIn returns the options with which the server at addr answers, and its INFO.
 func (f *Finder) logIn(ctx context.Context, addr string) (redis.Options, infoSections, error) {
-	o := optionsAt(f.address.Server, addr)
+	o := OptionsAt(f.address.Server, addr)
 	if f.address.hasSentinelLogin() {
 		o.Username, o.Password = f.address.SentinelUsername, f.address.SentinelPassword
 	}

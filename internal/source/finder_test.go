@@ -143,10 +143,12 @@ func TestTheNamesOfAClustersMastersFollowTheirSlots(t *testing.T) {
 	}
 }
 
-func TestKeysHaveTheSlotsThatRedisGivesThem(t *testing.T) {
-	for key, want := range map[string]int{"123456789": 12739, "": 0, "a": 15495, "x{a}{b}": 15495, "{}{a}": 13650, "{a": 10276, "{{a}}": 10276} {
-		if got := slotOf(key); got != want {
-			t.Errorf("%q is in slot %d, want %d", key, got, want)
-		}
+// Clusters that follow a source have stored such names.
+func TestTheNamesOfMastersAreThoseOfEarlierReleases(t *testing.T) {
+	a, b := startNode(t), startNode(t)
+	assign(shard{a, 0, 5460}, shard{b, 5461, 16383})
+	got := expectMasters(t, NewFinder(Address{Server: a.options()}), Cluster, a, b).Names()
+	if want := []string{"slots-0-dc4071f7", "slots-5461-28a83781"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"net"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/fsm/slots"
 )
 
 // soleName is the name of the master of a source that is not a Redis Cluster.
@@ -19,7 +21,7 @@ type Master struct {
 	Name    string
 	Options redis.Options
 	// Slots is nil outside a Redis Cluster.
-	Slots *Slots
+	Slots *slots.Set
 	// PredatesRedis7 is set for a server that sends its replicas relative TTLs.
 	PredatesRedis7 bool
 	// IsTenure is set for a node of another Tenure cluster.
@@ -34,10 +36,10 @@ func soleMaster(o redis.Options, info infoSections) Master {
 
 // GivesLibraries reports whether the libraries of functions are to be taken from this master. That
 // is true of one master of each source. In a Redis Cluster, every master has a copy of them.
-func (m Master) GivesLibraries() bool { return m.Slots == nil || m.Slots.has(0) }
+func (m Master) GivesLibraries() bool { return m.Slots == nil || m.Slots.Has(0) }
 
 // Owns reports whether the key belongs on this master.
-func (m Master) Owns(key string) bool { return m.Slots == nil || m.Slots.has(slotOf(key)) }
+func (m Master) Owns(key string) bool { return m.Slots == nil || m.Slots.HasKey(key) }
 
 // Connect returns a client of a server, and the function that closes it. The client is also closed
 // when ctx ends, because go-redis would go on waiting for a reply.
@@ -59,11 +61,11 @@ func askFailed(ctx context.Context, addr string, err error) error {
 	return Classify(&AskError{addr, err})
 }
 
-// optionsAt returns the options for a server that was named by the one that o leads to.
+// OptionsAt returns the options for a server that was named by the one that o leads to.
 //
 // Its certificate may be for its own host, or for the host that the operator gave. Servers usually
 // name each other by IP address, and often share a certificate that has only a DNS name.
-func optionsAt(o redis.Options, addr string) redis.Options {
+func OptionsAt(o redis.Options, addr string) redis.Options {
 	if addr == o.Addr {
 		return o
 	}

@@ -105,7 +105,7 @@ func topOfChain(ctx context.Context, given redis.Options) (redis.Options, error)
 			return o, &UnavailableError{fmt.Errorf("%s is a replica that has lost its master, and so may lack writes. "+
 				"If that master is gone for good, run REPLICAOF NO ONE on the replica", o.Addr)}
 		}
-		above := optionsAt(given, net.JoinHostPort(own["master_host"], own["master_port"]))
+		above := OptionsAt(given, net.JoinHostPort(own["master_host"], own["master_port"]))
 		above.DialTimeout = time.Second // a firewall may keep us from it
 		info, _ = askInfo(ctx, above)
 		if info["Replication"]["master_replid"] != own["master_replid"] {

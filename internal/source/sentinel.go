@@ -40,7 +40,7 @@ func askSentinel(ctx context.Context, sentinel, given redis.Options, known knowl
 	for _, other := range others {
 		found.informants = append(found.informants, net.JoinHostPort(other["ip"], other["port"]))
 	}
-	found.layout, err = confirmMaster(ctx, optionsAt(given, net.JoinHostPort(hostAndPort[0], hostAndPort[1])))
+	found.layout, err = confirmMaster(ctx, OptionsAt(given, net.JoinHostPort(hostAndPort[0], hostAndPort[1])))
 	return found, err
 }
 

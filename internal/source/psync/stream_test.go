@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/slots"
 	"github.com/tenuredb/tenure/internal/source"
 )
 
@@ -102,9 +103,9 @@ func TestWhatTenureCannotTakeEndsTheStreamAfterTheUnitsBeforeIt(t *testing.T) {
 }
 
 func TestAMasterOfAClusterChangesOnlyItsOwnKeys(t *testing.T) {
-	low, high := source.Master{Slots: new(source.Slots)}, source.Master{Slots: new(source.Slots)}
-	low.Slots.Add(0, 8191) // b is in slot 3300, and a in 15495
-	high.Slots.Add(8192, 16383)
+	low, high := source.Master{Slots: new(slots.Set)}, source.Master{Slots: new(slots.Set)}
+	low.Slots.Add(slots.Range{First: 0, Last: 8191}) // b is in slot 3300, and a in 15495
+	high.Slots.Add(slots.Range{First: 8192, Last: 16383})
 	sent := frames("FUNCTION DELETE lib", "PUBLISH c m")
 	for master, want := range map[*source.Master]string{&low: "0: FUNCTION DELETE lib | 0: PUBLISH c m", &high: "0: PUBLISH c m"} {
 		if units, err := readAll(sent, *master, command.DefaultLimits()); err != nil || show(units) != want {
