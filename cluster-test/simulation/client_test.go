@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -13,12 +14,14 @@ import (
 	"github.com/tenuredb/tenure/protocol/session"
 )
 
-// A client talks to the node of one machine, and reconnects when that has restarted.
+// A client talks to the node of one machine, and reconnects when that has restarted. With shards it
+// follows MOVED instead; see [router].
 type client struct {
 	*report
 	machine   *machine
 	random    *rand.Rand
 	succeeded atomic.Bool
+	router    *router // nil without shards
 
 	// The connection. Its process is nil while there is none.
 	process *process
@@ -26,12 +29,16 @@ type client struct {
 	session *session.Session
 }
 
+func (c *cluster) client(m *machine) *client { return &client{report: c.report, machine: m} }
+
 // An answer is what a client learned about one command.
 type answer struct {
 	reply   reply.Value // unless the outcome is Lost
 	outcome history.Outcome
 	at      time.Time
 }
+
+func (a answer) isMoved() bool { return a.reply.Code() == reply.Moved }
 
 // repeat runs the step, whenever the node is up, until ctx ends.
 func (c *client) repeat(ctx context.Context, step func(*client)) {
@@ -49,6 +56,9 @@ func (c *client) repeat(ctx context.Context, step func(*client)) {
 func (c *client) connect() bool {
 	if c.process != nil {
 		return true
+	}
+	if c.router != nil {
+		return c.router.connectToAny(c)
 	}
 	p := c.machine.running()
 	node := p.serving()
@@ -92,8 +102,17 @@ func (c *client) read(args ...string) (reply.Value, error) {
 	return a.reply, nil
 }
 
-// exchange calls send until every call has its reply, or the connection breaks.
+// exchange is exchangeHere, but follows MOVED.
 func (c *client) exchange(calls []command.Call, send func(rest []command.Call) []reply.Value) []answer {
+	if c.router != nil {
+		return c.router.exchange(c, calls, send)
+	}
+	return c.exchangeHere(calls, send)
+}
+
+// exchangeHere calls send until every call has its reply, or the connection breaks. After a MOVED it sends no more,
+// and the rest get that answer too.
+func (c *client) exchangeHere(calls []command.Call, send func(rest []command.Call) []reply.Value) []answer {
 	first := calls[0].Spec
 	writes := first.Is(command.Write) && !first.Is(command.Blocking)
 	if writes {
@@ -108,12 +127,17 @@ func (c *client) exchange(calls []command.Call, send func(rest []command.Call) [
 		for _, v := range replies {
 			answers = append(answers, answer{v, history.OutcomeOf(v), time.Now()})
 		}
+		if last := answers[len(answers)-1]; last.isMoved() {
+			answers = append(answers, slices.Repeat([]answer{last}, len(calls)-len(answers))...)
+		}
 	}
 	for len(answers) < len(calls) {
 		answers, c.process = append(answers, answer{outcome: history.Lost, at: time.Now()}), nil
 	}
 	for _, a := range answers {
-		c.tally.addOutcome(a.outcome)
+		if !a.isMoved() {
+			c.tally.addOutcome(a.outcome)
+		}
 	}
 	if answers[0].outcome == history.Done {
 		c.succeeded.Store(true)

@@ -12,12 +12,14 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/internal/simdisk"
 	"github.com/tenuredb/tenure/internal/simnet"
+	"github.com/tenuredb/tenure/protocol/session"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
 // The settings of every node. The times are shorter than the defaults, as idle virtual time costs CPU time too.
 const (
 	firstPort       = 7100
+	clientPort      = 6379 // only for MOVED to name
 	electionTimeout = 100 * time.Millisecond
 	foundingDelay   = 500 * time.Millisecond
 	snapshotBytes   = 16 << 10
@@ -27,10 +29,16 @@ const (
 // A cluster is the machines of one run, and their network. Only the run's own goroutine changes it.
 type cluster struct {
 	*report
+	name     string // with which those of its machines begin
 	network  *simnet.Network
 	auditor  *auditor
 	machines []*machine // the founders, and one spare
 	founders []*machine
+
+	// These are zero unless the cluster is a shard.
+	neighbours []*machine    // those of the other shards
+	skew       time.Duration // of all its wall clocks
+	overseer   *overseer
 
 	requestTimeout time.Duration
 	syncTime       time.Duration
@@ -55,7 +63,7 @@ type machine struct {
 	role  role
 	joins bool // its flags have --join, not --peers
 	disk  *simdisk.Disk
-	skew  time.Duration // of its wall clock
+	skew  time.Duration // of its wall clock, beyond that of its cluster
 
 	mu      sync.Mutex // clients read process too
 	process *process
@@ -63,6 +71,8 @@ type machine struct {
 
 func (m *machine) String() string { return m.name }
 func (m *machine) addr() string   { return net.JoinHostPort(m.name, strconv.Itoa(m.port)) }
+
+func (m *machine) clientAddr() string { return net.JoinHostPort(m.name, strconv.Itoa(clientPort)) }
 
 // running returns the machine's process, or nil if that has ended.
 func (m *machine) running() *process {
@@ -89,22 +99,29 @@ type settings struct {
 }
 
 func newCluster(rep *report, random *rand.Rand) *cluster {
-	return newClusterOf(rep, random.Uint64(), settings{
+	return newClusterOf(rep, simnet.New(random.Uint64()), "n", randomSettings(random))
+}
+
+func randomSettings(random *rand.Rand) settings {
+	return settings{
 		requestTimeout: pick(random, 250*time.Millisecond, time.Second),
 		syncTime:       between(random, 200*time.Microsecond, 5*time.Millisecond),
 		founders:       pick(random, 3, 3, 3, 5),
-	})
+	}
 }
 
-func newClusterOf(rep *report, networkSeed uint64, s settings) *cluster {
-	c := &cluster{report: rep, network: simnet.New(networkSeed), auditor: newAuditor(rep), requestTimeout: s.requestTimeout, syncTime: s.syncTime}
+func newClusterOf(rep *report, network *simnet.Network, name string, s settings) *cluster {
+	c := &cluster{report: rep, name: name, network: network, auditor: newAuditor(rep), requestTimeout: s.requestTimeout, syncTime: s.syncTime}
 	size := s.founders
 	for i := range size + 1 {
-		m := &machine{name: fmt.Sprint("n", i+1), port: firstPort}
+		m := &machine{name: fmt.Sprint(name, i+1), port: firstPort}
 		m.disk = c.newDisk(m)
 		c.machines = append(c.machines, m)
 	}
 	c.founders = c.machines[:size]
+	for _, m := range c.founders {
+		m.role = member
+	}
 	c.note("%d founders, a request timeout of %v, syncs of %v", size, c.requestTimeout, c.syncTime)
 	return c
 }
@@ -118,9 +135,6 @@ func (c *cluster) newDisk(m *machine) *simdisk.Disk {
 // found starts the founders, and waits until they serve. It cuts the power of one at about the
 // moment when the first writes the cluster's first entries.
 func (c *cluster) found(random *rand.Rand) {
-	for _, m := range c.founders {
-		m.role = member
-	}
 	hold := c.founders[0].disk.HoldNextAppend()
 	c.start(c.founders...)
 	c.awaitHold(hold, patience)
@@ -156,7 +170,7 @@ func (c *cluster) config(m *machine) raftnode.Config {
 	cfg := raftnode.Config{
 		Name: m.name, Dir: m.name, Limits: command.DefaultLimits(), Logger: c.logger(m.name),
 		ElectionTimeout: electionTimeout, RequestTimeout: c.requestTimeout, FoundingDelay: foundingDelay,
-		SnapshotBytes: snapshotBytes, MinFreeDisk: minFreeDisk,
+		SnapshotBytes: snapshotBytes, MinFreeDisk: minFreeDisk, Contact: raftnode.Contact{Clients: m.clientAddr()},
 	}
 	if !m.joins {
 		cfg.Peers = c.peers()
@@ -190,9 +204,20 @@ func (c *cluster) startWith(m *machine, disk *simdisk.Disk, cfg raftnode.Config)
 	m.mu.Lock()
 	m.process = p
 	m.mu.Unlock()
-	p.setSkew(m.skew)
+	p.setSkew(c.skew + m.skew)
+	if c.overseer != nil {
+		p.follow = func(node *session.Node) { c.overseer.follow(p.ctx, c.name, node) }
+	}
 	port := m.port
 	c.processes.Go(func() { p.run(cfg, port) })
+}
+
+// setSkew makes the wall clock of a machine read that far from its cluster's, through restarts too.
+func (c *cluster) setSkew(m *machine, skew time.Duration) {
+	m.skew = skew
+	if p := m.running(); p != nil {
+		p.setSkew(c.skew + skew)
+	}
 }
 
 // The ways to end the processes of some machines.

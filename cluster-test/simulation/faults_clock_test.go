@@ -17,15 +17,9 @@ var clockFaults = []fault{
 // skew sets the target's wall clock wrong, through restarts too, for long enough to meet other faults.
 func (a *attack) skew(by time.Duration) {
 	a.note("  by %v", by)
-	set := func(skew time.Duration) {
-		a.target.skew = skew
-		if p := a.target.running(); p != nil {
-			p.setSkew(skew)
-		}
-	}
-	set(by)
+	a.setSkew(a.target, by)
 	a.observe(strayClockNoticed, func() bool { return slices.Contains(a.peer.status().StrayClocks, a.target.name) })
-	a.atEnd(func() { set(0) })
+	a.atEnd(func() { a.setSkew(a.target, 0) })
 	a.duration += time.Second
 }
 

@@ -20,19 +20,19 @@ const (
 )
 
 // await waits until check succeeds. If that takes too long, the invariant is violated.
-func (c *cluster) await(expected invariant, check func() error) {
-	for limit := time.Now().Add(patience); !c.failed(); time.Sleep(pollInterval) {
+func (r *report) await(expected invariant, check func() error) {
+	for limit := time.Now().Add(patience); !r.failed(); time.Sleep(pollInterval) {
 		err := check()
 		if err == nil {
 			return
 		}
 		if time.Now().After(limit) {
-			c.violate(expected, "after %v, %v", patience, err)
+			r.violate(expected, "after %v, %v", patience, err)
 		}
 	}
 }
 
-func (c *cluster) awaitGroup(what string, group *sync.WaitGroup) {
+func (r *report) awaitGroup(what string, group *sync.WaitGroup) {
 	done := make(chan struct{})
 	go func() {
 		group.Wait()
@@ -41,7 +41,7 @@ func (c *cluster) awaitGroup(what string, group *sync.WaitGroup) {
 	select {
 	case <-done:
 	case <-time.After(patience):
-		c.violate(progress, "gave up waiting for %s", what)
+		r.violate(progress, "gave up waiting for %s", what)
 	}
 }
 
@@ -112,15 +112,15 @@ func hasPresentAddresses(s raftnode.Status, members []*machine) bool {
 	return true
 }
 
-// awaitProgress waits until every client of a member has succeeded once more. A client that did
+// awaitProgress waits until every client has succeeded once more. A client that did
 // nothing would pass its workload's check.
-func (c *cluster) awaitProgress(clients []*client) {
+func (r *report) awaitProgress(clients []*client) {
 	for _, client := range clients {
 		client.succeeded.Store(false)
 	}
-	c.await(progress, func() error {
+	r.await(progress, func() error {
 		for _, client := range clients {
-			if client.machine.role == member && !client.succeeded.Load() {
+			if !client.succeeded.Load() {
 				return fmt.Errorf("a client of %s gets nothing done", client.machine)
 			}
 		}
@@ -148,7 +148,7 @@ func (c *cluster) awaitEqualDigests() {
 // readers returns a new client on each member.
 func (c *cluster) readers() (readers []*client) {
 	for _, m := range c.members() {
-		readers = append(readers, &client{report: c.report, machine: m})
+		readers = append(readers, c.client(m))
 	}
 	return readers
 }

@@ -33,6 +33,13 @@ const (
 	// These are checked by the scenarios of TestElections.
 	quickFailover invariant = "one prompt election replaces a failed leader"
 	steadyLeader  invariant = "a false alarm changes no term"
+
+	// These are checked with shards.
+	oneOwner     invariant = "no slot has two owners"
+	briefFreeze  invariant = "a dead target freezes slots for a second at most"
+	agreedClocks invariant = "no slot freezes for a shard whose clock is far off"
+	ownSlotsOnly invariant = "a shard that is down costs only its own slots"
+	everyStep    invariant = "a move passes through each step"
 )
 
 // headline begins the message of a violation.

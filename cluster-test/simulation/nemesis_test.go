@@ -17,21 +17,22 @@ type fault struct {
 	possible func(*cluster) bool
 }
 
-func allFaults() []fault {
+// clusterFaults are those that need no shards.
+func clusterFaults() []fault {
 	return slices.Concat(processFaults, networkFaults, diskFaults, clockFaults, operatorFaults, memberFaults)
 }
 
 // A nemesis deals faults from shuffled decks, so that a short run meets every kind.
 type nemesis struct {
-	cluster        *cluster
+	clusters       []*cluster // one, or all the shards
 	random         *rand.Rand
 	firsts, others deck
 	active         []*attack // in the order in which they end
 }
 
-func newNemesis(c *cluster, random *rand.Rand) *nemesis {
-	n := &nemesis{cluster: c, random: random}
-	for _, f := range allFaults() {
+func newNemesis(random *rand.Rand, faults []fault, clusters ...*cluster) *nemesis {
+	n := &nemesis{clusters: clusters, random: random}
+	for _, f := range faults {
 		if f.first {
 			n.firsts.all = append(n.firsts.all, f)
 		} else {
@@ -59,10 +60,10 @@ func (d *deck) deal(c *cluster, random *rand.Rand) fault {
 // strike injects the faults of one round, which overlap at random, and returns when all have ended.
 func (n *nemesis) strike() {
 	time.Sleep(servingWindow) // so that the first fault finds data
-	n.inject(n.firsts.deal(n.cluster, n.random))
+	n.inject(&n.firsts)
 	for range 3 + n.random.IntN(5) {
 		n.waitUntil(time.Now().Add(between(n.random, 10*time.Millisecond, 600*time.Millisecond)))
-		n.inject(n.others.deal(n.cluster, n.random))
+		n.inject(&n.others)
 	}
 	n.waitUntil(n.active[len(n.active)-1].ends)
 }
@@ -78,8 +79,9 @@ func (n *nemesis) waitUntil(t time.Time) {
 	time.Sleep(time.Until(t))
 }
 
-func (n *nemesis) inject(f fault) {
-	c := n.cluster
+func (n *nemesis) inject(d *deck) {
+	c := pick(n.random, n.clusters...)
+	f := d.deal(c, n.random)
 	a := &attack{cluster: c, random: fork(n.random), duration: between(n.random, 40*time.Millisecond, time.Second)}
 	// A write takes two round trips and a sync. Strike at some point of that.
 	c.traffic.awaitWrite()

@@ -30,6 +30,7 @@ type process struct {
 	network *simnet.Network
 	host    *simnet.Host
 	disk    *simdisk.Disk
+	follow  func(*session.Node) // unless it is nil, runs beside the node until the process ends
 
 	node      atomic.Pointer[session.Node] // nil until it has opened, and once it begins to close
 	truncated notify.Signal                // is sent when the node has dropped a conflicting tail of its log
@@ -59,6 +60,9 @@ func (p *process) run(cfg raftnode.Config, port int) {
 	if err != nil {
 		p.violate(noFatalError, "%s cannot start: %v", p.name, err)
 		return
+	}
+	if p.follow != nil {
+		go p.follow(node)
 	}
 	p.mu.Lock()
 	node.SkewClock(p.skew)

@@ -40,6 +40,11 @@ func (r *report) note(format string, args ...any) {
 	fmt.Fprintln(&r.logs, "---", line)
 }
 
+// log adds a line to the logs alone.
+func (r *report) log(format string, args ...any) {
+	fmt.Fprintf(r, "--- %8.4fs %s\n", time.Since(r.began).Seconds(), fmt.Sprintf(format, args...))
+}
+
 // violate fails the run. Only the first violation is kept, as the rest may follow from it.
 func (r *report) violate(broken invariant, format string, args ...any) {
 	r.mu.Lock()

@@ -18,7 +18,11 @@ const maxSeeds = 40
 
 // TestSimulation runs seeds until every fault, effect, outcome and feat has occurred. With -short it
 // runs only one, because the race detector makes each ten times slower.
-func TestSimulation(t *testing.T) {
+func TestSimulation(t *testing.T) { runSeeds(t, simulate, (*tally).missing) }
+
+// runSeeds simulates one seed after another, as the flags say, or else until nothing is missing from the tally.
+func runSeeds(t *testing.T, simulate func(*testing.T, uint64, *tally), missingFrom func(*tally) []string) {
+	t.Helper()
 	first := *onlySeed
 	if first == 0 {
 		first = 1 + rand.Uint64N(1e9)
@@ -32,7 +36,7 @@ func TestSimulation(t *testing.T) {
 		if time.Since(began) < *soak {
 			continue
 		}
-		missing := total.missing()
+		missing := missingFrom(total)
 		if *onlySeed != 0 || testing.Short() || len(missing) == 0 {
 			break
 		}

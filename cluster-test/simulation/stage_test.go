@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tenuredb/tenure/internal/simnet"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -21,11 +22,8 @@ type stage struct {
 
 // playScenario starts a cluster, plays the scenario once that is healthy, and shuts it down.
 func playScenario(rep *report, voters int, seed uint64, play func(*stage)) {
-	c := newClusterOf(rep, seed, settings{founders: voters, requestTimeout: time.Second, syncTime: electionSyncTime})
+	c := newClusterOf(rep, simnet.New(seed), "n", settings{founders: voters, requestTimeout: time.Second, syncTime: electionSyncTime})
 	defer c.shutDown()
-	for _, m := range c.founders {
-		m.role = member
-	}
 	c.heal()
 	time.Sleep(between(rand.New(rand.NewPCG(seed, 0)), 0, electionTimeout)) // to any point between heartbeats and polls
 	if c.failed() {
@@ -48,8 +46,6 @@ func names(machines []*machine) (names []string) {
 
 // minority returns as many followers as the leader can do without.
 func (s *stage) minority() []*machine { return s.followers[:len(s.followers)/2] }
-
-func (s *stage) client(m *machine) *client { return &client{report: s.report, machine: m} }
 
 // command runs one through a machine's node. It must succeed.
 func (s *stage) command(m *machine, args ...string) {

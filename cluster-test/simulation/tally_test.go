@@ -57,6 +57,7 @@ type tally struct {
 	effects     map[effect]int
 	outcomes    map[history.Outcome]int
 	feats       promises.Counts
+	freezes     []time.Duration // of the slots of moves
 }
 
 func newTally() *tally {
@@ -100,15 +101,29 @@ func (t *tally) addFeats(counts promises.Counts) {
 	t.feats.Add(counts)
 }
 
-// missing lists the faults, effects, outcomes and feats that have yet to occur.
-func (t *tally) missing() []string {
+func (t *tally) addFreeze(lasted time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.freezes = append(t.freezes, lasted)
+}
+
+// missingOf lists those of some faults and effects that have yet to occur.
+func (t *tally) missingOf(faults []fault, effects []effect) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var names []string
-	for _, f := range allFaults() {
+	for _, f := range faults {
 		names = append(names, f.name)
 	}
-	return slices.Concat(absent(names, t.faults), absent(allEffects, t.effects), absent(allOutcomes, t.outcomes),
+	return slices.Concat(absent(names, t.faults), absent(effects, t.effects))
+}
+
+// missing lists the faults, effects, outcomes and feats that have yet to occur.
+func (t *tally) missing() []string {
+	missing := t.missingOf(clusterFaults(), allEffects)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Concat(missing, absent(allOutcomes, t.outcomes),
 		t.feats.Missing(), absent([]promises.Feat{promises.ResentAfterUncertain}, t.feats))
 }
 
@@ -125,7 +140,7 @@ func (t *tally) summary(realTime, cpuTime time.Duration) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	faults := float64(sum(t.faults))
-	return strings.Join([]string{
+	lines := []string{
 		fmt.Sprintf("%d seeds: %v of virtual time in %v of real time and %v of CPU time",
 			t.runs, t.virtualTime.Round(time.Second), realTime.Round(time.Second/10), cpuTime.Round(time.Second/10)),
 		fmt.Sprintf("%.0f faults a minute of real time, %.0f a minute of CPU time", faults/realTime.Minutes(), faults/cpuTime.Minutes()),
@@ -134,7 +149,12 @@ func (t *tally) summary(realTime, cpuTime time.Duration) string {
 		"effects: " + listCounts(t.effects),
 		"commands: " + listCounts(t.outcomes),
 		"feats: " + listCounts(t.feats),
-	}, "\n")
+	}
+	if count := len(t.freezes); count > 0 {
+		slices.Sort(t.freezes)
+		lines = append(lines, fmt.Sprintf("freezes: %d (median %v, longest %v)", count, t.freezes[count/2], t.freezes[count-1]))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func sum[K comparable](counts map[K]int) (total int) {

@@ -13,7 +13,7 @@ type Outcome string
 // The outcomes.
 const (
 	Done      Outcome = "done"
-	Refused   Outcome = "refused"   // CLUSTERDOWN or LOADING: it was not applied
+	Refused   Outcome = "refused"   // CLUSTERDOWN, LOADING or MOVED: it was not applied
 	Uncertain Outcome = "uncertain" // UNCERTAIN: it may have been
 	Lost      Outcome = "lost"      // the connection broke first: it may have been, or may yet be
 )
@@ -21,7 +21,7 @@ const (
 // OutcomeOf returns what a reply says about its command. An ordinary error, such as WRONGTYPE, is Done.
 func OutcomeOf(v reply.Value) Outcome {
 	switch v.Code() {
-	case reply.ClusterDown, "LOADING":
+	case reply.ClusterDown, "LOADING", reply.Moved:
 		return Refused
 	case reply.Uncertain:
 		return Uncertain

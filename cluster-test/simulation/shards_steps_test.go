@@ -1,0 +1,148 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/tenuredb/tenure/fsm/shard"
+	"github.com/tenuredb/tenure/fsm/slots"
+)
+
+// scripted are the settings of the scenarios with shards.
+var scripted = settings{requestTimeout: 250 * time.Millisecond, syncTime: time.Millisecond}
+
+const maxFreeze = shard.MaxFreeze * time.Millisecond
+
+// A blow is a fault that is aimed at one side of a move. The attack's target is that shard's leader.
+type blow struct {
+	name   string
+	inject func(*attack)
+	// fatal is set if the shard cannot go on, and so neither can the move.
+	fatal bool
+}
+
+var blows = []blow{
+	{name: "leader loses power", inject: func(a *attack) { a.crash(cutPower, a.target) }},
+	{name: "leader is isolated", inject: func(a *attack) { a.isolateFromAll(a.target) }},
+	{name: "leader reaches only the other shard", inject: func(a *attack) { a.partition(a.target) }},
+	{name: "shard loses power", fatal: true, inject: func(a *attack) { a.crash(cutPower, a.members()...) }},
+}
+
+// A side is the source or the target of a move.
+type side string
+
+const (
+	source side = "source"
+	target side = "target"
+)
+
+// A move is one that a scenario makes.
+type move struct {
+	slots    slots.Set
+	from, to *cluster
+}
+
+func (m move) back() move { return move{m.slots, m.to, m.from} }
+
+// TestShardsAtEachStep deals each blow to each side of a move, at each step of it. The slots go back and forth between two
+// shards under all workloads, and one shard's clocks are 30 ms ahead. Its -seed moves the moment within the step.
+func TestShardsAtEachStep(t *testing.T) {
+	total, began, cpuBefore := newTally(), time.Now(), cpuTime(t)
+	for _, victim := range []side{source, target} {
+		for _, b := range blows {
+			t.Run(fmt.Sprintf("the %s's %s", victim, b.name), func(t *testing.T) {
+				judge(t, cmp.Or(*onlySeed, 1), total, func(rep *report, random *rand.Rand) [][]workload {
+					return strikeAtEachStep(rep, random, victim, b)
+				})
+			})
+		}
+	}
+	t.Log(total.summary(time.Since(began), cpuTime(t)-cpuBefore))
+}
+
+func strikeAtEachStep(rep *report, random *rand.Rand, victim side, b blow) [][]workload {
+	f := newFleet(rep, random, scripted, shuffled(random, []time.Duration{0, 30 * time.Millisecond})...)
+	defer f.shutDown()
+	tour := newTour(f, f.shards[0].machines[:2]...)
+	m := move{f.movable(), f.shards[0], f.shards[1]}
+	for _, at := range allSteps {
+		if rep.failed() {
+			break
+		}
+		tour.play(tour.newWorkloads(), func() { f.strikeMove(m, at, victim, b) })
+		m = m.back()
+	}
+	return tour.played
+}
+
+// strikeMove makes a move, and deals the blow at a step of it. The move must finish with no further command.
+func (f *fleet) strikeMove(m move, at step, victim side, b blow) {
+	time.Sleep(servingWindow) // so that the move finds data
+	a := &attack{cluster: map[side]*cluster{source: m.from, target: m.to}[victim], random: fork(f.random)}
+	f.takeLongestFreeze(m.from)
+	if !f.beginMoveUntil(m, at) {
+		return
+	}
+	a.target = a.leader()
+	inFlight, serving := f.traffic.state()
+	f.tally.addFault(fmt.Sprintf("the %s's %s", victim, b.name), inFlight, serving)
+	f.note("at %s, the %s's %s: %s", at.name, victim, b.name, a.target)
+	b.inject(a)
+	if b.fatal {
+		f.outlast(m, a.cluster)
+	} else {
+		f.awaitOwner(m.slots, m.to)
+	}
+	if frozen := f.takeLongestFreeze(m.from); victim == target && frozen > maxFreeze {
+		f.violate(briefFreeze, "they were frozen for %v", frozen)
+	}
+	a.undo()
+	f.awaitOwner(m.slots, m.to)
+}
+
+// beginMoveUntil begins a move, and returns once it has taken a step. That is too soon for any log to have the next.
+func (f *fleet) beginMoveUntil(m move, at step) (reached bool) {
+	sprung, via := f.setTrap(at), pick(f.random, m.from.members()...)
+	m.from.operators.Go(func() { _ = via.operateShards(beginMove(m.slots, m.to)) }) // a fault may take its answer
+	select {
+	case <-sprung:
+		time.Sleep(time.Duration(f.random.Int64N(int64(m.from.syncTime))))
+		return true
+	case <-time.After(patience):
+		f.violate(everyStep, "there was no %s: %s", at.name, f.describeMoves())
+		return false
+	}
+}
+
+// outlast is called when one side of a move has died. The other must go on serving its home. If it is the source and has
+// not released the slots, it must serve those too.
+func (f *fleet) outlast(m move, dead *cluster) {
+	alive := m.from
+	if dead == m.from {
+		alive = m.to
+	}
+	f.expectServed(alive, alive.home())
+	if alive == m.to {
+		return
+	}
+	// The source may be about to freeze the slots, or to release them.
+	time.Sleep(10 * alive.syncTime)
+	for limit := time.Now().Add(2 * maxFreeze); f.stateOf(alive).IsFrozen() && time.Now().Before(limit); {
+		time.Sleep(pollInterval)
+	}
+	if owned := f.stateOf(alive).Owned; owned.HasKey(registersTag) && !f.stateOf(alive).IsFrozen() {
+		f.expectServed(alive, registersTag)
+	}
+}
+
+// expectServed requires that a shard takes a write in the slot of a tag, on each of its members.
+func (f *fleet) expectServed(c *cluster, tag string) {
+	for _, reader := range c.readers() {
+		if _, err := reader.read("INCR", tag+"served"); err != nil {
+			f.violate(ownSlotsOnly, "%v", err)
+		}
+	}
+}
