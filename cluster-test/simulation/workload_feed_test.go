@@ -87,7 +87,11 @@ func readFeed(c *client, seen *[]expiry) {
 func parseExpiries(entries reply.Value) (expiries []expiry) {
 	for _, entry := range entries.Items {
 		fields := map[string]string{}
-		for pair := range slices.Chunk(entry.Items[1].Items, 2) {
+		items := entry.Items[1].Items
+		if entry.Items[1].Kind == reply.KindPacked {
+			items = slices.Collect(entry.Items[1].Unpack())
+		}
+		for pair := range slices.Chunk(items, 2) {
 			fields[pair[0].Text] = pair[1].Text
 		}
 		deadline, _ := strconv.ParseInt(fields["deadline"], 10, 64)

@@ -1,0 +1,200 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tenuredb/tenure/cluster-test/internal/history"
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
+	"github.com/tenuredb/tenure/protocol/sharding"
+)
+
+var (
+	twoShards   = make([]time.Duration, 2)
+	threeShards = make([]time.Duration, 3)
+)
+
+// At each step, a follower of each side takes a snapshot and restarts from it.
+func TestShardsRestartFromSnapshotsWithinAMove(t *testing.T) {
+	playOnShards(t, twoShards, func(f *fleet) [][]workload {
+		tour, m := newTour(f, f.shards[0].machines[:2]...), move{f.movable(), f.shards[0], f.shards[1]}
+		for _, at := range allSteps {
+			workloads := []workload{newBigKey(f, bigKeyTag, 200), newFeed(f, at.name)}
+			tour.play(workloads, func() {
+				time.Sleep(servingWindow)
+				if f.beginMoveUntil(m, at) {
+					f.restartFollowersFromSnapshots()
+				}
+				f.awaitOwner(m.slots, m.to)
+			})
+			m = m.back()
+		}
+		return tour.played
+	})
+}
+
+// restartFollowersFromSnapshots holds up the move meanwhile, so that the snapshots are of its present step.
+func (f *fleet) restartFollowersFromSnapshots() {
+	a := &attack{cluster: f.shards[0], random: f.random}
+	a.withNeighbours(func(own, other *machine) { a.atEnd(a.network.Partition(own.name, other.name)) })
+	defer a.undo()
+	time.Sleep(10 * a.syncTime)
+	for _, c := range f.shards {
+		follower := pick(f.random, c.others(c.leader())...)
+		if err := follower.running().serving().Snapshot(); err != nil {
+			f.violate(progress, "a snapshot of %s: %v", follower, err)
+		}
+		cutPower(follower)
+		c.start(follower)
+	}
+}
+
+// The key takes several batches. Amid them a follower of the target is erased, and so is sent a snapshot.
+func TestShardsMoveABigKeyThatIsWrittenThroughout(t *testing.T) {
+	playOnShards(t, twoShards, func(f *fleet) [][]workload {
+		tour, m := newTour(f, f.shards[0].machines...), move{f.movable(), f.shards[0], f.shards[1]}
+		tour.play([]workload{newBigKey(f, bigKeyTag, 20_000)}, func() {
+			if !f.beginMoveUntil(m, stepLoad) {
+				return
+			}
+			a := &attack{cluster: m.to, random: f.random}
+			follower := pick(f.random, a.others(a.leader())...)
+			a.erase(follower)
+			a.start(follower)
+			f.awaitOwner(m.slots, m.to)
+			f.heal()
+			f.awaitRest()
+			f.strikeMove(m.back(), stepLoad, source, blows[0])
+		})
+		return tour.played
+	})
+}
+
+func TestShardsSendBlockedClientsAfterTheirSlot(t *testing.T) {
+	playOnShards(t, twoShards, func(f *fleet) [][]workload {
+		f.must("XADD", queueTag+"stream", "1-1", "n", "1")
+		f.must("LEASE", "ACQUIRE", queueTag+"lease", "holder", "60000")
+		waits := []struct{ blocked, wakes string }{
+			{"BLPOP {queue}list 0", "RPUSH {queue}list job"},
+			{"XREAD BLOCK 0 STREAMS {queue}stream 1-1", "XADD {queue}stream 2-1 n 2"},
+			{"LEASE ACQUIRE {queue}lease waiter 1000 BLOCK 0", "LEASE RELEASE {queue}lease holder"},
+		}
+		source := f.shards[0]
+		for seat, w := range waits {
+			source.operators.Go(func() {
+				c := f.client(source.machines[seat])
+				c.connect()
+				a := c.block(strings.Fields(w.blocked)...)
+				if a.outcome != history.Done || a.reply.IsError() || a.reply.Int == 0 && len(a.reply.Items) == 0 {
+					f.violate(legalHistory, "%s is %s: %s", w.blocked, a.outcome, resptest.Format(a.reply))
+				}
+			})
+		}
+		time.Sleep(servingWindow)
+		f.mustMove(f.movable(), f.shards[1])
+		for _, w := range waits {
+			f.must(strings.Fields(w.wakes)...)
+		}
+		f.awaitGroup("the blocked clients", &source.operators)
+		return nil
+	})
+}
+
+func TestShardsFailAWatchWhoseKeyChangedElsewhere(t *testing.T) {
+	playOnShards(t, twoShards, func(f *fleet) [][]workload {
+		for _, change := range [][]string{{"SET", watchTag, "1"}, {"SET", watchTag, "2"}, {"DEL", watchTag}} {
+			c := f.client(f.shards[0].machines[1])
+			if _, err := c.read("WATCH", watchTag); err != nil {
+				f.violate(progress, "%v", err)
+				break
+			}
+			f.mustMove(f.movable(), f.shards[1])
+			f.must(change...)
+			f.mustMove(f.movable(), f.shards[0])
+			exec := command.Transaction(mustParseAll([][]string{{"SET", watchTag, "lost update"}}))
+			if a := c.exchangeHere([]command.Call{exec}, c.do)[0]; a.reply.Kind != reply.KindNullArray {
+				f.violate(legalHistory, "after %q, EXEC got %s", change, resptest.Format(a.reply))
+			}
+		}
+		return nil
+	})
+}
+
+// The first shard keeps the list of shards, and here also the feed. The others need it for neither data nor moves.
+func TestShardsGoOnWhileTheFirstIsDown(t *testing.T) {
+	playOnShards(t, threeShards, func(f *fleet) [][]workload {
+		first, m := f.shards[0], move{f.movable().Without(slotsOf(feedTag)), f.shards[1], f.shards[2]}
+		f.mustMove(m.slots, m.from)
+		tour := newTour(f, first.machines[:2]...)
+		tour.play([]workload{newFeed(f, "")}, func() {
+			time.Sleep(servingWindow)
+			cutPower(first.members()...)
+			for _, m := range []move{m, m.back()} {
+				f.expectServed(m.from, m.from.home())
+				f.mustMove(m.slots, m.to)
+				f.expectServed(m.to, registersTag)
+			}
+		})
+		return tour.played
+	})
+}
+
+func TestShardsCatchUpWithUsersAndPolicies(t *testing.T) {
+	playOnShards(t, threeShards, func(f *fleet) [][]workload {
+		via, down := f.shards[1], f.shards[2]
+		cutPower(down.members()...)
+		for _, change := range []string{"ACL SETUSER ada on nopass ~* +get", "EXPIRY POLICY SET idle: IDLE 60000"} {
+			if _, err := via.readers()[0].read(strings.Fields(change)...); err == nil {
+				f.violate(legalHistory, "%s was acknowledged, although shard %s is down", change, down.name)
+			}
+		}
+		// The first shard must remember across an election that the other is behind.
+		cutPower(f.shards[0].leader())
+		f.heal()
+		for _, c := range f.shards {
+			f.awaitReply(c, "ACL USERS", "ada")
+			f.awaitReply(c, "EXPIRY POLICY LIST", "idle:")
+		}
+		return nil
+	})
+}
+
+// awaitReply waits until each member of a shard has some text in its reply to a command.
+func (f *fleet) awaitReply(c *cluster, line, want string) {
+	for _, reader := range c.readers() {
+		f.await(progress, func() error {
+			v, err := reader.read(strings.Fields(line)...)
+			if got := resptest.Format(v); err == nil && !strings.Contains(got, want) {
+				return fmt.Errorf("%s on %s got %s, without %q", line, reader.machine, got, want)
+			}
+			return err
+		})
+	}
+}
+
+func TestShardsAreRemovedOnlyWithEmptyOutboxes(t *testing.T) {
+	playOnShards(t, threeShards, func(f *fleet) [][]workload {
+		first, feeds, leaver := f.shards[0], f.shards[1], f.shards[2]
+		remove := func(ctx context.Context, o *sharding.Operator) error { return o.Remove(ctx, leaver.name, false) }
+		f.must("EXPIRY", "POLICY", "SET", fedPrefix, "FEED", feedTag)
+		f.mustMove(slotsOf(feedTag), feeds)
+		cutPower(feeds.members()...)
+		f.must("SET", fedPrefix+leaver.home(), "v", "PX", "1")
+		time.Sleep(servingWindow)
+		f.mustMove(slotsOf(leaver.home()), first)
+		if first.leader().operateShards(remove) == nil {
+			f.violate(legalHistory, "shard %s was removed with an expiry in its outbox", leaver.name)
+		}
+		f.heal()
+		f.await(progress, func() error { return first.leader().operateShards(remove) })
+		if entries := f.must("XLEN", feedTag).Int; entries != 1 {
+			f.violate(legalHistory, "the feed has %d entries, and not 1", entries)
+		}
+		return nil
+	})
+}
