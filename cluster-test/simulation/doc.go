@@ -32,10 +32,20 @@
 //
 // TestEviction plays a few rounds at maxmemory, in which a cache churns beside a bank whose keys are protected.
 //
+// # Shards
+//
+// The tests named TestShards… run a fleet: clusters that share a network, and are the shards of one. Its clients follow
+// MOVED, and each workload keeps to the slot of a hash tag. An overseer follows every node's state as a shard. It checks
+// that no slot has two owners, and lets a scenario strike at an exact step of a move.
+//
+//   - TestShardsAtEachStep harms the source or the target in each of several ways, at each step.
+//   - TestShardsUnderRandomFaults moves slots at random, under the nemesis. It takes -soak and -seed.
+//   - The others are scenarios, in shards_scenarios_test.go and shards_clocks_test.go.
+//
 // # Adding to it
 //
 //   - A fault is a function and a line in the table of one of the faults_*_test.go files.
-//   - A workload is a workload_*_test.go file and a line in newWorkloads. One that real processes
+//   - A workload is a workload_*_test.go file and a line in one newWorkloads or both. One that real processes
 //     should get too goes into cluster-test/internal/promises.
 //   - An invariant goes into invariants_test.go, and a safeguard into the table of safeguards_test.go.
 //

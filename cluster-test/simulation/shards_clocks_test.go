@@ -1,9 +1,7 @@
 package simulation
 
 import (
-	"cmp"
 	"fmt"
-	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -105,17 +103,4 @@ func (f *fleet) expectRefusal(m move) {
 	if err == nil && f.stateOf(m.from).Cancelled == "" {
 		f.violate(agreedClocks, "the operator was given no reason: %s", f.describeMoves())
 	}
-}
-
-// playOnShards plays a scenario on a shard for each skew. It returns the workloads that are to be checked, by round.
-func playOnShards(t *testing.T, skews []time.Duration, scenario func(*fleet) [][]workload) {
-	t.Helper()
-	judge(t, cmp.Or(*onlySeed, 1), newTally(), func(rep *report, random *rand.Rand) [][]workload {
-		f := newFleet(rep, random, scripted, skews...)
-		defer f.shutDown()
-		if rep.failed() {
-			return nil
-		}
-		return scenario(f)
-	})
 }

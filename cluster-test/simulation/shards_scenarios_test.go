@@ -1,8 +1,10 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +20,19 @@ var (
 	twoShards   = make([]time.Duration, 2)
 	threeShards = make([]time.Duration, 3)
 )
+
+// playOnShards plays a scenario on a shard for each skew. It returns the workloads that are to be checked, by round.
+func playOnShards(t *testing.T, skews []time.Duration, scenario func(*fleet) [][]workload) {
+	t.Helper()
+	judge(t, cmp.Or(*onlySeed, 1), newTally(), func(rep *report, random *rand.Rand) [][]workload {
+		f := newFleet(rep, random, scripted, skews...)
+		defer f.shutDown()
+		if rep.failed() {
+			return nil
+		}
+		return scenario(f)
+	})
+}
 
 // At each step, a follower of each side takes a snapshot and restarts from it.
 func TestShardsRestartFromSnapshotsWithinAMove(t *testing.T) {
