@@ -172,24 +172,25 @@ func TestShardsCatchUpWithUsersAndPolicies(t *testing.T) {
 		cutPower(f.shards[0].leader())
 		f.heal()
 		for _, c := range f.shards {
-			f.awaitReply(c, "ACL USERS", "ada")
-			f.awaitReply(c, "EXPIRY POLICY LIST", "idle:")
+			for _, reader := range c.readers() {
+				f.await(progress, func() error { return checkUserAndPolicy(reader, "ada", "idle:") })
+			}
 		}
 		return nil
 	})
 }
 
-// awaitReply waits until each member of a shard has some text in its reply to a command.
-func (f *fleet) awaitReply(c *cluster, line, want string) {
-	for _, reader := range c.readers() {
-		f.await(progress, func() error {
-			v, err := reader.read(strings.Fields(line)...)
-			if got := resptest.Format(v); err == nil && !strings.Contains(got, want) {
-				return fmt.Errorf("%s on %s got %s, without %q", line, reader.machine, got, want)
-			}
-			return err
-		})
+func checkUserAndPolicy(c *client, user, prefix string) error {
+	policies, err := c.read("EXPIRY", "POLICY", "LIST")
+	switch {
+	case err != nil:
+		return err
+	case !strings.Contains(resptest.Format(policies), prefix):
+		return fmt.Errorf("%s has the policies %s", c.machine, resptest.Format(policies))
+	case c.node.Users().Named(user) == nil:
+		return fmt.Errorf("%s has no user %s", c.machine, user)
 	}
+	return nil
 }
 
 func TestShardsAreRemovedOnlyWithEmptyOutboxes(t *testing.T) {
