@@ -48,7 +48,8 @@ func TestWithoutCredentialsNoCommandWorks(t *testing.T) {
 	var calls [][]string
 	for _, parent := range command.All() {
 		for _, spec := range append([]*command.Spec{parent}, parent.Subcommands...) {
-			if !slices.Contains([]string{"auth", "hello", "quit", "reset"}, spec.Name) && (len(spec.Subcommands) == 0 || spec.Arity == -1) {
+			isKnown := !spec.Is(command.OnShards) && !spec.Is(command.Internal)
+			if isKnown && !slices.Contains([]string{"auth", "hello", "quit", "reset"}, spec.Name) && (!spec.HasSubcommands(false) || spec.Arity == -1) {
 				args := append(strings.Split(spec.Name, "|"), slices.Repeat([]string{"1"}, 9)...)
 				calls = append(calls, args[:max(spec.Arity, -spec.Arity)])
 			}

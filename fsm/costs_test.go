@@ -215,7 +215,7 @@ func TestEveryCommandKeepsToItsCost(t *testing.T) {
 				if !call.IsLogged() {
 					c.stoppedRead()
 				}
-				if !call.Spec.Is(command.NoScript) {
+				if !call.Spec.Is(command.NoScript) && !call.Spec.Is(command.OnShards) { // the data is not a shard's
 					c.inTransaction()
 					c.fromLua(work)
 				}

@@ -28,7 +28,7 @@ func isOwn(spec *command.Spec) bool {
 // sampleCalls returns calls of every command. Their keys are "1" and "2", which also serve as counts.
 func sampleCalls() (calls [][]string) {
 	for _, spec := range catalog.Rows() {
-		if isOwn(spec) || len(spec.Subcommands) > 0 || spec.Name == "cluster" { // which has subcommands only in Redis
+		if isOwn(spec) || len(spec.Subcommands) > 0 || spec.Is(command.OnShards) {
 			continue
 		}
 		if replicaCommands[spec.Name] != nil { // which need no right to any key in Redis

@@ -97,7 +97,7 @@ var unaudited = strings.Fields(`
 	acl|getuser acl|list acl|users acl|dryrun config|get member|list client|list module|list import|status
 	latency|latest latency|history latency|graph latency|doctor latency|histogram slowlog|get slowlog|len
 	sentinel|get-master-addr-by-name sentinel|master sentinel|masters sentinel|replicas sentinel|slaves
-	sentinel|sentinels sentinel|myid sentinel|ckquorum` + // only read
+	sentinel|sentinels sentinel|myid sentinel|ckquorum shard|list cluster|replicas cluster|slaves` + // only read
 	` acl|save acl|load config|rewrite` + // always fail
 	` config|resetstat latency|reset slowlog|reset save bgsave bgrewriteaof` + // change no data and no setting
 	` backup|read backup|load backup|abort import|apply import|refuse replconf` + // steps of something that has its line

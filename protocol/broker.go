@@ -30,12 +30,13 @@ type pubsubNode interface {
 type broker struct {
 	ctx       context.Context
 	node      syncer
+	shards    shardNode
 	hub       *pubsub.Hub
 	directory *directory.Directory
 }
 
-func newBroker(ctx context.Context, node pubsubNode) *broker {
-	b := &broker{ctx: ctx, node: node, directory: node.Directory()}
+func newBroker(ctx context.Context, node pubsubNode, shards shardNode) *broker {
+	b := &broker{ctx: ctx, node: node, shards: shards, directory: node.Directory()}
 	b.hub = pubsub.NewHub(b.directory)
 	node.SetSubscribers(b.hub)
 	return b

@@ -30,7 +30,7 @@ type client struct {
 	isReplica       atomic.Bool // SYNC or PSYNC has made it the link of a replica
 
 	mu      sync.Mutex
-	profile profile      // only the connection's own goroutine writes it, or that of a replica's link while the former waits
+	profile profile      // but for setShardChannels, only the connection's own goroutine writes it, or that of a replica's link while the former waits
 	blocked *blockedWait // nil unless the client is blocked
 }
 
@@ -67,6 +67,13 @@ func (c *client) setProfile(p profile) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.profile = p
+}
+
+// setShardChannels corrects the profile of a connection whose subscriptions have ended without a command.
+func (c *client) setShardChannels(count int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.profile.shards = count
 }
 
 // inspect returns the client's profile, and whether it is blocked.

@@ -91,12 +91,12 @@ func describeSelector(s acl.Selector) []reply.Value {
 	).Items
 }
 
-func (aclCmd) dryRun(latest *acl.Users, args []string) reply.Value {
+func (a aclCmd) dryRun(latest *acl.Users, args []string) reply.Value {
 	u := latest.Named(args[0])
 	if u == nil {
 		return reply.Errorf("ERR User '%s' not found", excerpt(args[0]))
 	}
-	call, err := command.Parse(args[1:])
+	call, err := command.ParseFor(args[1:], a.session.node.Shard() != nil)
 	if _, wrongArity := errors.AsType[command.ArityError](err); wrongArity {
 		return reply.Err(err)
 	}

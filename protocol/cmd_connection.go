@@ -99,7 +99,7 @@ func (c *conn) hello(call command.Call) reply.Value {
 		reply.Bulk("version"), reply.Bulk(redisVersion),
 		reply.Bulk("proto"), reply.Int(2 + bit(r.resp3)),
 		reply.Bulk("id"), reply.Int(c.client.id),
-		reply.Bulk("mode"), reply.Bulk(c.server.cfg.mode()),
+		reply.Bulk("mode"), reply.Bulk(c.server.cfg.mode(c.server.node)),
 	}
 	if !c.server.cfg.Sentinel {
 		fields = append(fields, reply.Bulk("role"), reply.Bulk("master"))

@@ -26,6 +26,7 @@ type statusNode interface {
 
 // An infoNode has the node's figures for INFO. None of them needs a leader.
 type infoNode interface {
+	shardNode
 	statusNode
 	Stats() fsm.Stats
 	Memory() eviction.Settings
@@ -128,7 +129,7 @@ func (r *report) serverSection() {
 	uptime := time.Since(s.stats.started)
 	r.field("redis_version", redisVersion)
 	r.field("tenure_version", s.cfg.Version)
-	r.field("redis_mode", s.cfg.mode())
+	r.field("redis_mode", s.cfg.mode(s.node))
 	r.field("os", runtime.GOOS+" "+runtime.GOARCH)
 	r.field("arch_bits", strconv.IntSize)
 	r.field("go_version", runtime.Version())

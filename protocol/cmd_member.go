@@ -8,7 +8,6 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/fsm/versions"
 	"github.com/tenuredb/tenure/internal/credentials"
 	"github.com/tenuredb/tenure/raftnode"
@@ -72,7 +71,7 @@ type memberNode interface {
 	statusNode
 	Stats() fsm.Stats
 	// Shard returns nil if the cluster has no shards.
-	Shard() *shard.State
+	shardNode
 	// MemberStats asks the members about their data, and returns the answers by member ID.
 	MemberStats(ctx context.Context) map[string]raftnode.MemberStats
 	Remove(ctx context.Context, name string) error

@@ -7,7 +7,9 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
+	"github.com/tenuredb/tenure/raftnode"
 )
 
 var subscriptionCommands = family(func(c *conn) *subscriptions { return &c.subscriptions }, methods[*subscriptions]{
@@ -19,12 +21,18 @@ var subscriptionCommands = family(func(c *conn) *subscriptions { return &c.subsc
 	"sunsubscribe": (*subscriptions).unsubscribe,
 })
 
-var pubsubCommands = family(func(c *conn) *broker { return c.server.broker }, methods[*broker]{
-	"pubsub|channels":      (*broker).query,
-	"pubsub|shardchannels": (*broker).query,
-	"pubsub|numsub":        (*broker).query,
-	"pubsub|shardnumsub":   (*broker).query,
-	"pubsub|numpat":        (*broker).query,
+// pubsubCmd serves PUBSUB.
+type pubsubCmd struct {
+	broker *broker
+	node   statusNode
+}
+
+var pubsubCommands = family(func(c *conn) pubsubCmd { return pubsubCmd{c.server.broker, c.server.node} }, methods[pubsubCmd]{
+	"pubsub|channels":      pubsubCmd.query,
+	"pubsub|shardchannels": pubsubCmd.query,
+	"pubsub|numsub":        pubsubCmd.query,
+	"pubsub|shardnumsub":   pubsubCmd.query,
+	"pubsub|numpat":        pubsubCmd.query,
 })
 
 // subscriptionKind returns the kind of subscription that a command begins or ends.
@@ -53,12 +61,19 @@ func (s *subscriptions) subscribe(call command.Call) reply.Value {
 			return reply.Err(err)
 		}
 	}
+	state := s.broker.shards.Shard()
+	if err := checkShardChannels(state, call); err != nil {
+		return reply.Err(err)
+	}
 	s.broker.hub.Flush()
 	s.start()
 	totals, err := s.subscriber.Subscribe(kind, names)
 	s.allowedBy = nil // the users may have changed during the wait
 	if err != nil {
 		return reply.Err(err)
+	}
+	if state != s.broker.shards.Shard() {
+		s.subscriber.Wake() // announceMoves may have come before the subscription
 	}
 	if waitsForCluster {
 		s.broker.awaitCounted()
@@ -81,7 +96,7 @@ func (s *subscriptions) unsubscribe(call command.Call) reply.Value {
 	if s.out.MidReply {
 		s.subscriber.DiscardUnwanted()
 	} else {
-		s.sendMessages()
+		s.drain()
 	}
 	return s.confirm(call, names, totals)
 }
@@ -97,7 +112,16 @@ func (s *subscriptions) confirm(call command.Call, names []string, totals []int)
 	return last
 }
 
-// query serves PUBSUB. It sets no limit on matching, as that keeps only its own client waiting.
-func (b *broker) query(call command.Call) reply.Value {
-	return command.AnswerPubSub(call, b.view(), math.MaxInt)
+// query sets no limit on matching, as that keeps only its own client waiting.
+//
+// Cluster clients add up the answers, some of the masters and some of all nodes. Both sums are right if only
+// a shard's leader tells of the shard's subscribers.
+func (p pubsubCmd) query(call command.Call) reply.Value {
+	var subscribers directory.View
+	if !p.broker.shards.Shard().IsDivided() || leadsItself(p.node.Status()) {
+		subscribers = p.broker.view()
+	}
+	return command.AnswerPubSub(call, subscribers, math.MaxInt)
 }
+
+func leadsItself(s raftnode.Status) bool { return s.Leader == s.Name }

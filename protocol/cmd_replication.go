@@ -38,7 +38,6 @@ var replicationCommands = family(newReplicationCmd, methods[replicationCmd]{
 	"role":    replicationCmd.role,
 	"wait":    replicationCmd.waitInMulti,
 	"waitaof": replicationCmd.waitInMulti,
-	"cluster": replicationCmd.cluster,
 })
 
 // otherMembers returns the other members that a node can reach.
@@ -65,11 +64,6 @@ func (r replicationCmd) role(command.Call) reply.Value {
 		listed = append(listed, reply.Bulks(host, port, decimal(m.AppliedIndex)))
 	}
 	return reply.Array(reply.Bulk("master"), reply.Int(int64(s.AppliedIndex)), reply.Array(listed...))
-}
-
-// cluster refuses in Redis's words, by which rueidis recognises a standalone server.
-func (replicationCmd) cluster(command.Call) reply.Value {
-	return reply.Errorf("ERR This instance has cluster support disabled")
 }
 
 // waitInMulti serves WAIT and WAITAOF in a transaction, where no command waits.

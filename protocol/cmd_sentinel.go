@@ -2,8 +2,6 @@ package protocol
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"strconv"
 	"strings"
@@ -13,6 +11,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/events"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
+	"github.com/tenuredb/tenure/protocol/internal/topology"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -77,7 +76,7 @@ func (s *sentinel) otherSentinels(status raftnode.Status) (found []reply.Value) 
 			addr = m.Contact.Sentinel
 		}
 		if m.ID != status.ID && addr != "" {
-			found = append(found, describeInstance(hexID(m.ID), addr, m.ID, instanceFlags("sentinel", m.Reachable)))
+			found = append(found, describeInstance(topology.HexID(m.ID), addr, m.ID, instanceFlags("sentinel", m.Reachable)))
 		}
 	}
 	return found
@@ -112,14 +111,8 @@ func instanceFlags(role string, up bool) string {
 // names and values.
 func describeInstance(name, addr, id, flags string, more ...string) reply.Value {
 	host, port := splitAddr(addr)
-	fields := append([]string{"name", name, "ip", host, "port", port, "runid", hexID(id), "flags", flags}, more...)
+	fields := append([]string{"name", name, "ip", host, "port", port, "runid", topology.HexID(id), "flags", flags}, more...)
 	return reply.Map(reply.Bulks(fields...).Items...)
-}
-
-// hexID turns an ID into 40 hex digits, the form of Redis's IDs.
-func hexID(id string) string {
-	sum := sha256.Sum256([]byte(id))
-	return hex.EncodeToString(sum[:20])
 }
 
 // sentinelCmd serves SENTINEL.
@@ -204,7 +197,9 @@ func (s sentinelCmd) sentinels(command.Call) reply.Value {
 	return reply.Array(s.otherSentinels(s.node.Status())...)
 }
 
-func (s sentinelCmd) myID(command.Call) reply.Value { return reply.Bulk(hexID(s.node.Status().ID)) }
+func (s sentinelCmd) myID(command.Call) reply.Value {
+	return reply.Bulk(topology.HexID(s.node.Status().ID))
+}
 
 func (s sentinelCmd) checkQuorum(command.Call) reply.Value {
 	reachable, majority := countVoters(s.node.Status())

@@ -135,9 +135,12 @@ func (cfg Config) clientLimits() *clientLimits {
 func (cfg Config) sharesNode() bool { return cfg.Sentinel || cfg.Observer }
 
 // mode is what HELLO and INFO call this kind of server.
-func (cfg Config) mode() string {
-	if cfg.Sentinel {
+func (cfg Config) mode(node shardNode) string {
+	switch {
+	case cfg.Sentinel:
 		return "sentinel"
+	case node.Shard() != nil:
+		return "cluster"
 	}
 	return "standalone"
 }

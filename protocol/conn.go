@@ -60,7 +60,7 @@ func newConn(s *Server, netConn net.Conn, id int64) *conn {
 	c.cache = clientCache{invalidator: s.invalidator, clients: s.clients, inbox: &client.inbox, session: &c.session}
 	c.monitor = monitor{feed: s.monitors, users: s.users, client: client, out: out}
 	c.pipeline = pipeline{session: &c.session, broker: s.broker, cache: &c.cache, recorder: &c.recorder, auditor: &c.auditor, socket: socket, out: out}
-	c.transaction = transaction{limits: s.cfg.Limits, pipeline: &c.pipeline, out: out, watches: watches{session: &c.session}}
+	c.transaction = transaction{limits: s.cfg.Limits, node: s.node, pipeline: &c.pipeline, out: out, watches: watches{session: &c.session}}
 	c.login = login{users: s.users, failures: &described(c).users.denials, client: client, session: &c.session, profile: c}
 	c.authorizer = authorizer{
 		users: s.users, login: &c.login, client: client, out: out, deniesAtOnce: s.cfg.Observer,

@@ -57,7 +57,7 @@ func (c *conn) runCommand(args []string) *command.Spec {
 
 // check returns the call as it is to run, or why it must not run.
 func (c *conn) check(args []string) (command.Call, error) {
-	call, err := parse(args, c.server.cfg.Sentinel)
+	call, err := parse(args, c.server.cfg.Sentinel, c.server.node.Shard() != nil)
 	if err == nil && c.server.cfg.Observer {
 		err = checkObserver(c, call)
 	}
@@ -102,13 +102,13 @@ func (c *conn) holdWhilePaused(call command.Call) error {
 	return nil
 }
 
-// parse is command.Parse for the commands that this kind of port serves. It also keeps clients
+// parse is command.ParseFor for the commands that this kind of port serves. It also keeps clients
 // from sending what only nodes may, and from publishing Sentinel's events.
-func parse(args []string, sentinelPort bool) (command.Call, error) {
+func parse(args []string, sentinelPort, sharded bool) (command.Call, error) {
 	if sentinelPort && !slices.Contains(onSentinelPort, command.Keyword(args[0])) {
 		return command.Call{}, command.ErrUnknownCommand(args)
 	}
-	call, err := command.Parse(args)
+	call, err := command.ParseFor(args, sharded)
 	if err != nil {
 		return call, err
 	}

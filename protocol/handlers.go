@@ -21,7 +21,7 @@ var handlers = merge(
 	loginCommands, aclCommands, aclLogCommands,
 	transactionCommands, subscriptionCommands, pubsubCommands, trackingCommands,
 	monitorCommands, slowlogCommands, infoCommands, configCommands, catalogCommands,
-	replicationCommands, replicaCommands, sentinelCommands, memberCommands, shardCommands, adminCommands, saveCommands, backupCommands,
+	replicationCommands, replicaCommands, sentinelCommands, memberCommands, shardCommands, clusterCommands, adminCommands, saveCommands, backupCommands,
 	functionCommands, pauseCommands, shutdownCommands, latencyCommands, memoryCommands, aboutCommands, helpCommands(),
 )
 

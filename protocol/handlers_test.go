@@ -19,7 +19,7 @@ import (
 func TestEveryCommandHasExactlyOneHandler(t *testing.T) {
 	used := 0
 	for _, spec := range catalog.Rows() {
-		onlyAParent := len(spec.Subcommands) > 0 && spec.Arity <= -2
+		onlyAParent := spec.HasSubcommands(false) && spec.Arity <= -2
 		pipelined := spec.TouchesData() || spec.Name == "multi" || spec.Name == "exec"
 		want, has := !pipelined && !onlyAParent, handlers[spec.Name] != nil
 		if has != want {

@@ -259,9 +259,9 @@ func (n *fakeNode) Shards() *sharding.Operator { return nil }
 
 func (n *fakeNode) Shard() *shard.State { return n.shard.Load() }
 
-func (n *fakeNode) AwaitProgress(ctx context.Context, ready func(fsm.Progress) bool) (fsm.Progress, error) {
-	state, err := n.shard.Await(ctx, func(s *shard.State) bool { return ready(fsm.Progress{Shard: s}) })
-	return fsm.Progress{Shard: state}, err
+func (n *fakeNode) AwaitShard(ctx context.Context, known *shard.State) *shard.State {
+	state, _ := n.shard.Await(ctx, func(s *shard.State) bool { return s != known })
+	return state
 }
 
 func (n *fakeNode) HoldBlocked(hold bool) { _ = n.note("hold " + strconv.FormatBool(hold)) }

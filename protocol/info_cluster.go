@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/tenuredb/tenure/fsm/shard"
+	"github.com/tenuredb/tenure/protocol/internal/topology"
 )
 
 // These sections of INFO describe the cluster, as this node sees it.
@@ -18,7 +21,7 @@ func (r *report) replicationSection() {
 		// reach is heard from ten times a second.
 		r.field("slave"+strconv.Itoa(i), fmt.Sprintf("ip=%s,port=%s,state=online,offset=%d,lag=0", host, port, m.AppliedIndex))
 	}
-	r.field("master_replid", hexID(s.ClusterID))
+	r.field("master_replid", topology.HexID(s.ClusterID))
 	r.field("master_repl_offset", s.AppliedIndex)
 	r.redisReplicas()
 }
@@ -60,4 +63,39 @@ func (r *report) raftSection() {
 	}
 }
 
-func (r *report) clusterSection() { r.field("cluster_enabled", 0) }
+func (r *report) clusterSection() {
+	state := r.node.Shard()
+	r.field("cluster_enabled", bit(state != nil))
+	if state == nil {
+		return
+	}
+	self, _ := state.Find(state.Self) // a shard that has been removed has no name
+	stage, other, moving := describeMove(state)
+	peer, _ := state.Find(other)
+	r.field("shard_name", self.Name)
+	r.field("shard_count", len(state.Shards))
+	r.field("shard_slots", state.Owned.Len())
+	r.field("shard_move_stage", stage)
+	r.field("shard_move_peer", peer.Name)
+	r.field("shard_move_slots", moving)
+	r.field("shard_held_expiries", r.stats().HeldExpiries)
+}
+
+var phaseNames = [...]string{shard.Copying: "copying", shard.Frozen: "frozen", shard.Released: "released"}
+
+// describeMove returns the stage of the move that a shard takes part in, the other shard, and the number of slots.
+func describeMove(s *shard.State) (stage string, other shard.ID, moving int) {
+	switch {
+	case s.Outgoing != nil && s.Sweeping && s.Outgoing.Phase == shard.Copying:
+		return "gathering", s.Outgoing.To, s.Outgoing.Slots.Len()
+	case s.Outgoing != nil:
+		return phaseNames[s.Outgoing.Phase], s.Outgoing.To, s.Outgoing.Slots.Len()
+	case s.IsPrepared():
+		return "prepared", s.Incoming.From, s.Incoming.Slots.Len()
+	case s.Incoming != nil:
+		return "receiving", s.Incoming.From, s.Incoming.Slots.Len()
+	case s.Sweeping:
+		return "tidying", 0, 0
+	}
+	return "none", 0, 0
+}

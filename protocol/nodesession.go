@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"errors"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -10,6 +11,7 @@ import (
 
 // A dataNode runs the commands that touch data.
 type dataNode interface {
+	shardNode
 	// Do runs calls that all have a handler in the state machine, in database db. It answers at
 	// least the first, in order, and gives failures as error replies. The caller asks again for the
 	// rest. The node may go on reading calls after Do has returned.
@@ -61,6 +63,9 @@ var sessionCommands = family(func(c *conn) *nodeSession { return &c.session }, m
 
 func (s *nodeSession) selectDB(call command.Call) reply.Value {
 	db, err := command.ParseDatabase(call.Args[1])
+	if s.node.Shard() != nil && (db != 0 || errors.Is(err, command.ErrDatabase)) {
+		return reply.Errorf("ERR SELECT is not allowed in cluster mode")
+	}
 	if err != nil {
 		return reply.Err(err)
 	}
@@ -68,8 +73,9 @@ func (s *nodeSession) selectDB(call command.Call) reply.Value {
 	return reply.OK()
 }
 
+// readOnly changes nothing on a shard, because some cluster clients send it on every connection.
 func (s *nodeSession) readOnly(command.Call) reply.Value {
-	s.Stale = true
+	s.Stale = s.node.Shard() == nil
 	return reply.OK()
 }
 

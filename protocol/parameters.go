@@ -48,6 +48,11 @@ func (s *Server) parameters() map[string]parameter {
 		"set-max-listpack-entries":  fixedText("128"),
 		"zset-max-listpack-entries": fixedText("128"),
 	}
+	if s.node.Shard() != nil {
+		parameters["cluster-enabled"] = fixedSwitch(true)
+		parameters["cluster-require-full-coverage"] = fixedSwitch(false) // a shard that is down costs only its own slots
+		parameters["databases"] = fixedText("1")
+	}
 	for name, value := range cfg.Settings {
 		parameters[name] = fixedFlag(value)
 	}

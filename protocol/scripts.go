@@ -44,13 +44,12 @@ func (f functionCmd) stats(call command.Call) reply.Value {
 
 // withoutClient has the handlers that a script may use. They need nothing of a connection but its server,
 // and wait for nothing.
-var withoutClient = merge(catalogCommands, slowlogCommands, helpCommands(), map[string]handler{
+var withoutClient = merge(catalogCommands, slowlogCommands, clusterCommands, helpCommands(), map[string]handler{
 	"lolwut":              lolwut,
 	"lastsave":            saveCommands["lastsave"],
 	"memory|stats":        memoryCommands["memory|stats"],
 	"memory|doctor":       memoryCommands["memory|doctor"],
 	"memory|malloc-stats": memoryCommands["memory|malloc-stats"],
-	"cluster":             replicationCommands["cluster"],
 })
 
 // A scriptDescriber answers the calls about this node that scripts make while it leads. The state machine

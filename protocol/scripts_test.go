@@ -20,7 +20,7 @@ func (n *fakeNode) DescribeWith(func(command.Call) reply.Value) {}
 
 // The handlers that serve scripts have no client. One that came to need a client would crash the leader.
 func TestEveryCommandWithoutAHandlerAnswersAScript(t *testing.T) {
-	server := NewServer(Config{}, newFakeNode())
+	server := NewServer(Config{}, newShardNode())
 	defer func() { _ = server.Shutdown(t.Context()) }()
 	describer := scriptDescriber{server}
 	for _, spec := range fsmtest.Specs() {

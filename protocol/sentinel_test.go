@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tenuredb/tenure/protocol/internal/topology"
 	"github.com/tenuredb/tenure/raftnode"
 )
 
@@ -42,7 +43,7 @@ func TestSentinelDescribesTheNodesThatItKnows(t *testing.T) {
 		"SENTINEL MASTER mymaster", unknown,
 		"SENTINEL REPLICAS Tenure", unknown,
 		"SENTINEL FAILOVER mymaster", unknown,
-		"SENTINEL MYID", "$40 "+hexID("n1"),
+		"SENTINEL MYID", "$40 "+topology.HexID("n1"),
 		"SENTINEL CKQUORUM tenure", "+OK 2 usable Sentinels. Quorum and failover authorization can be reached",
 		"SENTINEL FAILOVER tenure", "+OK",
 	)
@@ -53,7 +54,7 @@ func TestSentinelDescribesTheNodesThatItKnows(t *testing.T) {
 	expectParts(t, c.do("SENTINEL MASTERS"), "*1 %10 $4 name $6 tenure $2 ip $1 b $4 port $1 2", "$5 flags $6 master",
 		"$10 num-slaves $1 1 $19 num-other-sentinels $1 1 $6 quorum $1 2")
 	expectParts(t, c.do("SENTINEL REPLICAS tenure"), "*1 %9 $4 name $3 a:1", "$2 ok $11 master-host $1 b $11 master-port $1 2")
-	expectParts(t, c.do("SENTINEL SENTINELS tenure"), "*1 %5", "$5 runid $40 "+hexID("n2"))
+	expectParts(t, c.do("SENTINEL SENTINELS tenure"), "*1 %5", "$5 runid $40 "+topology.HexID("n2"))
 }
 
 func TestSentinelHoldsAQuestionThroughAnElection(t *testing.T) {

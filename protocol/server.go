@@ -16,6 +16,7 @@ import (
 	"github.com/tenuredb/tenure/protocol/internal/budget"
 	"github.com/tenuredb/tenure/protocol/internal/catalog"
 	"github.com/tenuredb/tenure/protocol/internal/replicas"
+	"github.com/tenuredb/tenure/protocol/internal/topology"
 )
 
 // The pause after a failure to accept a connection doubles from the first of these to the second.
@@ -40,6 +41,8 @@ type Node interface {
 	configNode
 	memberNode
 	operatedNode
+	clusterNode
+	movingNode
 	backupNode
 	masterNode
 	snapshotNode
@@ -94,12 +97,12 @@ func NewServer(cfg Config, node Node) *Server {
 		cfg: cfg, node: node, lifecycle: life, memory: memory, catalog: described,
 		clients:     newRegistry(life.stopping, cfg.clientLimits()),
 		users:       &users{ctx: life.ctx, node: node, password: cfg.nodePassword()},
-		broker:      newBroker(life.ctx, source),
+		broker:      newBroker(life.ctx, source, node),
 		invalidator: newInvalidator(life.ctx, source, cfg.MaxClientMemory/trackingShare, memory.Common()),
 		monitors:    new(monitorFeed),
 		pauser:      &pauser{node: source},
 		stats: &stats{
-			started: time.Now(), runID: hexID(rand.Text()), usage: newUsage(), onRoundTrip: cfg.OnRoundTrip,
+			started: time.Now(), runID: topology.HexID(rand.Text()), usage: newUsage(), onRoundTrip: cfg.OnRoundTrip,
 			slowlog: newSlowlog(cfg.SlowlogThreshold, cfg.MaxClientMemory/slowlogShare, memory.Common()),
 		},
 		sentinel: &sentinel{ctx: life.ctx, node: node, masterName: cfg.MasterName, ownPort: cfg.Sentinel},
@@ -126,6 +129,7 @@ func (s *Server) Serve(listeners ...net.Listener) error {
 	defer cancel()
 	s.tasks.Go(func() { s.broker.hub.Run(serving) })
 	s.tasks.Go(func() { s.sentinel.announceLeaders(serving, s.broker.hub) })
+	s.tasks.Go(func() { announceMoves(serving, s.node, s.broker.hub) })
 	s.tasks.Go(func() { s.sampler.run(serving) })
 	s.tasks.Go(func() { (&idleCloser{clients: s.clients, log: s.cfg.Logger}).run(serving) })
 	s.tasks.Go(func() { s.invalidator.flushWhileCutOff(serving) })

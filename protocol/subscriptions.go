@@ -6,6 +6,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/protocol/directory"
 	"github.com/tenuredb/tenure/protocol/internal/clientio"
 	"github.com/tenuredb/tenure/protocol/internal/pubsub"
@@ -21,7 +22,8 @@ type subscriptions struct {
 
 	subscriber *pubsub.Subscriber // nil until start
 	relay      *clientio.Relay
-	allowedBy  *acl.Users // the version of the users that last allowed all of the subscriptions
+	allowedBy  *acl.Users   // the version of the users that last allowed all of the subscriptions
+	servedBy   *shard.State // the state of the shard that last had the slots of all the shard channels
 }
 
 // start creates the subscriber and its relay, unless the connection has them already.
@@ -47,11 +49,16 @@ func (s *subscriptions) checkAllowed(spec *command.Spec) error {
 		spec.Name)
 }
 
-// sendMessages writes the messages in the mailbox. Call it only between two replies.
+// sendMessages writes all that the client is owed. Call it only between two replies.
 func (s *subscriptions) sendMessages() {
-	if s.subscriber == nil {
-		return
+	if s.subscriber != nil {
+		s.drain()
+		s.followSlots()
 	}
+}
+
+// drain writes the messages in the mailbox.
+func (s *subscriptions) drain() {
 	s.subscriber.Drain(func(message reply.Value) {
 		if s.review() {
 			s.out.Reply(message)

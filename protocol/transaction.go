@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/protocol/internal/clientio"
 )
 
@@ -15,6 +16,7 @@ var errNoMulti = errors.New("ERR Command not allowed inside a transaction")
 // A transaction is what a connection has prepared for EXEC: its watches, and the calls since MULTI.
 type transaction struct {
 	limits   command.Limits
+	node     shardNode
 	pipeline *pipeline
 	out      *clientio.Output
 
@@ -72,11 +74,28 @@ func (t *transaction) begin(call command.Call, usage usage) {
 }
 
 func (t *transaction) enqueue(call command.Call) {
-	if err := t.queue.add(call, t.limits); err != nil {
+	err := checkSlot(t.node.Shard(), call)
+	if err == nil {
+		err = t.queue.add(call, t.limits)
+	}
+	if err != nil {
 		t.refuse(call.Args[0], err)
 		return
 	}
 	t.pipeline.answer(reply.Status("QUEUED"))
+}
+
+// checkSlot refuses at once, as Redis Cluster does, a call that this shard is known not to serve. The state may be nil.
+// Whether all the calls have one slot, and whether that is still here, is for EXEC to find out.
+func checkSlot(state *shard.State, call command.Call) error {
+	if state == nil {
+		return nil
+	}
+	slot, hasKeys, err := call.Slot()
+	if err == nil && hasKeys && state.IsElsewhere(slot) {
+		return state.Moved(slot)
+	}
+	return err
 }
 
 // refuse answers a command that can neither run nor be queued. That fails an open transaction.

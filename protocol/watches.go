@@ -59,7 +59,9 @@ func (w *watches) watch(call command.Call) reply.Value {
 	if !value.IsError() || value.Code() == reply.Uncertain {
 		w.remember(call.Args[1:])
 	}
-	w.incomplete = w.incomplete || value.IsError()
+	// A client that is redirected goes on at another node, and may use this connection for other transactions.
+	redirected := value.Code() == reply.Moved || value.Code() == reply.CrossSlot
+	w.incomplete = w.incomplete || value.IsError() && !redirected
 	return value
 }
 
@@ -104,7 +106,7 @@ func (w *watches) exec(transaction command.Call) reply.Value {
 	switch value.Code() {
 	case reply.ClusterDown:
 		// The watches stay, because client libraries send MULTI and EXEC again without the WATCH.
-	case reply.Uncertain, reply.NoPerm, reply.NoAuth, reply.Generic:
+	case reply.Uncertain, reply.NoPerm, reply.NoAuth, reply.Generic, reply.Moved, reply.CrossSlot:
 		w.unwanted = w.registered() // EXEC may not have got as far as ending them
 	default:
 		w.forget()

@@ -55,7 +55,7 @@ func allGenerators() generators {
 func dataSpecs() (specs []*command.Spec) {
 	for _, parent := range command.All() {
 		for _, spec := range append([]*command.Spec{parent}, parent.Subcommands...) {
-			if spec.TouchesData() && !spec.Is(command.TenureOnly) {
+			if spec.TouchesData() && !spec.Is(command.TenureOnly) && !spec.Is(command.OnShards) {
 				specs = append(specs, spec)
 			}
 		}

@@ -41,10 +41,6 @@ var replicationCommands = []Spec{
 		Name: "readwrite", Arity: 1, Flags: Loading | Stale | Fast, Group: GroupCluster, Categories: []string{"connection"},
 		Summary: "Makes the connection's reads linearizable again.",
 	},
-	{
-		Name: "cluster", Arity: -2, Group: GroupCluster,
-		Syntax: "subcommand [arg [arg ...]]", Summary: "Is refused, as by a Redis without Cluster mode.",
-	},
 }
 
 var sentinelCommands = []Spec{

@@ -71,6 +71,7 @@ const (
 	// These say what the command has to do with shards.
 
 	ForAllShards // changes what all shards have in common, and so runs on the first
+	OnShards     // a cluster without shards does not know it; see [ParseFor]
 	Internal     // only a node may send it. It needs no permission, and the limits on commands do not bind it
 )
 

@@ -114,7 +114,7 @@ func (tx *Tx) HandleGuard(g *Guard, inner Guarded) (reply.Value, error) {
 }
 
 // parseGuarded takes the guards off a call that begins with one.
-func parseGuarded(call Call) (_ Call, err error) {
+func parseGuarded(call Call, sharded bool) (_ Call, err error) {
 	var outermost *Guard
 	for next, count := &outermost, 0; call.Spec.Is(IsGuard); count++ {
 		if count == MaxGuards {
@@ -129,7 +129,7 @@ func parseGuarded(call Call) (_ Call, err error) {
 		if err := g.checkNumber(); err != nil {
 			return Call{}, err
 		}
-		call, err = parseOne(call.Args[guardArgs:])
+		call, err = parseOne(call.Args[guardArgs:], sharded)
 		if err != nil {
 			return Call{}, err
 		}

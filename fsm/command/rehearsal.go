@@ -48,6 +48,6 @@ type Script struct {
 	// Call runs a command, refusing writes if readOnly. It keeps args. A command's own
 	// errors are replies; if Call fails, Run must stop the script and return that error.
 	Call func(args []string, readOnly bool) (reply.Value, error)
-	// Allows reports whether the script's user may make a call.
-	Allows func(Call) bool
+	// Allows reports whether the script's user may run a command. It fails as [Parse] does.
+	Allows func(args []string) (bool, error)
 }

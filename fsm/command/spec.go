@@ -51,6 +51,8 @@ type Spec struct {
 	secrets secretFinder     // nil if all arguments may be shown
 	guard   guardFunc        // of a command with the flag IsGuard
 	onShard func(Args) error // unless it is nil, returns why a shard refuses the call
+	// refusal, unless it is nil, may explain why a subcommand of Redis, in upper case, has no row.
+	refusal func(subcommand string) error
 	// scriptSHA returns the SHA-1 of the script that a command runs, from its first argument.
 	scriptSHA func(arg string) string
 	// existing, if not 0, is a type. A DenyOOM command adds nothing to a key of that type, and so

@@ -53,6 +53,7 @@ func init() {
 		importCommands,
 		memberCommands,
 		shardCommands,
+		clusterCommands,
 		monitorCommands,
 		diagnosisCommands,
 	)
@@ -87,16 +88,25 @@ func index(families ...[]Spec) map[string]*Spec {
 	}
 	for _, parent := range specs {
 		if len(parent.Subcommands) > 0 {
-			add(Spec{
-				Name: parent.Name + "|help", Arity: 2, Flags: Loading | Stale, Group: parent.Group, Categories: parent.Categories,
-				Since: parent.Since, Summary: "Lists the subcommands of " + strings.ToUpper(parent.Name) + ".",
-			})
+			add(helpFor(parent))
 		}
 	}
 	for row, spec := range specs {
 		spec.ACL, spec.Row, spec.hasOneKey = spec.categorize(), row, spec.Keys == oneKey
 	}
 	return byName
+}
+
+// helpFor returns the row of a command's HELP.
+func helpFor(parent *Spec) Spec {
+	help := Spec{
+		Name: parent.Name + "|help", Arity: 2, Flags: Loading | Stale, Group: parent.Group, Categories: parent.Categories,
+		Since: parent.Since, Summary: "Lists the subcommands of " + strings.ToUpper(parent.Name) + ".",
+	}
+	if !parent.HasSubcommands(false) {
+		help.Flags, help.Since = help.Flags|OnShards, versions.Sharded
+	}
+	return help
 }
 
 // All returns the commands, without subcommands, ordered by name.
@@ -126,6 +136,11 @@ func Lookup(name string) *Spec {
 	return table[string(lower[:len(name)])]
 }
 
+// HasSubcommands reports whether the command has any, on a cluster with or without shards.
+func (s *Spec) HasSubcommands(sharded bool) bool {
+	return len(s.Subcommands) > 0 && (sharded || !s.Subcommands[0].Is(OnShards))
+}
+
 // Subcommand returns the subcommand that the first word names, or the first two words. It returns nil
 // if there is none.
 func (s *Spec) Subcommand(words []string) *Spec {
@@ -142,6 +157,11 @@ func (s *Spec) Subcommand(words []string) *Spec {
 // errSubcommand is the reply to words that name no subcommand. The first word alone may be valid, as
 // in EXPIRY POLICY.
 func (s *Spec) errSubcommand(words []string) error {
+	if s.refusal != nil {
+		if err := s.refusal(Keyword(words[0])); err != nil {
+			return err
+		}
+	}
 	unknown := excerpt(words[0], maxExcerpt)
 	begun := s.Name + "|" + strings.ToLower(unknown)
 	if slices.ContainsFunc(s.Subcommands, func(sub *Spec) bool { return strings.HasPrefix(sub.Name, begun+"|") }) {
@@ -155,21 +175,25 @@ func (s *Spec) errSubcommand(words []string) error {
 
 // Parse identifies the command in args, which must not be empty. Its errors are Redis's replies:
 // an [ArityError], or else one that says that the command or subcommand is unknown, or cannot be guarded.
-func Parse(args []string) (Call, error) {
-	call, err := parseOne(args)
+func Parse(args []string) (Call, error) { return ParseFor(args, true) }
+
+// ParseFor is Parse for what a client or a script sends. Unless the cluster is sharded, it passes over the
+// rows with the flag [OnShards]. So there CLUSTER takes any arguments, and is one command for ACL rules.
+func ParseFor(args []string, sharded bool) (Call, error) {
+	call, err := parseOne(args, sharded)
 	if err == nil && call.Spec.Is(IsGuard) {
-		return parseGuarded(call)
+		return parseGuarded(call, sharded)
 	}
 	return call, err
 }
 
-// parseOne is Parse, but takes all that follows a guard for its arguments.
-func parseOne(args []string) (Call, error) {
+// parseOne is ParseFor, but takes all that follows a guard for its arguments.
+func parseOne(args []string, sharded bool) (Call, error) {
 	spec := Lookup(args[0])
-	if spec == nil || spec.Parent != nil {
+	if spec == nil || spec.Parent != nil || !sharded && spec.Is(OnShards) {
 		return Call{}, ErrUnknownCommand(args)
 	}
-	if len(spec.Subcommands) > 0 && len(args) > 1 {
+	if spec.HasSubcommands(sharded) && len(args) > 1 {
 		parent := spec
 		spec = spec.Subcommand(args[1:])
 		if spec == nil {

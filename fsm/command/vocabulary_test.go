@@ -70,7 +70,7 @@ func TestRulesAboutMissingCommandsWaitForTheirVersion(t *testing.T) {
 		}
 	}
 	for name, spec := range table {
-		if spec.Since < since && len(spec.Subcommands) > 0 && accepts(since-1, "+"+name+"|nope") {
+		if spec.Since < since && spec.HasSubcommands(false) && accepts(since-1, "+"+name+"|nope") {
 			t.Errorf("version %d accepts an unknown subcommand of %s", since-1, name)
 		}
 	}

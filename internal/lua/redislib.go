@@ -158,14 +158,14 @@ func (lib *redisLib) aclCheckCmd(l *glua.LState) int {
 	if failure != nil {
 		raise(l, failure)
 	}
-	call, err := command.Parse(args)
+	allowed, err := lib.script.Allows(args)
 	if _, wrongArity := errors.AsType[command.ArityError](err); wrongArity {
 		raise(l, errorTable(l, "ERR Wrong number of args for redis.acl_check_cmd()"))
 	}
 	if err != nil {
 		raise(l, errorTable(l, "ERR Invalid command passed to redis.acl_check_cmd()"))
 	}
-	return push(l, glua.LBool(lib.script.Allows(call)))
+	return push(l, glua.LBool(allowed))
 }
 
 func (lib *redisLib) redisLog(l *glua.LState) int {

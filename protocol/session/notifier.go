@@ -55,6 +55,7 @@ type Notifier struct {
 
 	users        atomic.Pointer[acl.Users] // read for every command, and so without a lock
 	usersChanged notify.Value[struct{}]
+	shardChanged notify.Value[struct{}]
 
 	runner *Runner
 }
@@ -99,11 +100,18 @@ func (n *Notifier) AwaitUsers(ctx context.Context, known *acl.Users) *acl.Users 
 // Shard returns this node's copy of its shard's state, or nil if the cluster has no shards. It is as new as [Notifier.Users].
 func (n *Notifier) Shard() *shard.State { return n.runner.shard.Load() }
 
+// AwaitShard returns the shard's state once that is not the known one, or when ctx ends.
+func (n *Notifier) AwaitShard(ctx context.Context, known *shard.State) *shard.State {
+	_, _ = n.shardChanged.Await(ctx, func(struct{}) bool { return n.Shard() != known })
+	return n.Shard()
+}
+
 // refresh copies the parts of the state that connections read without a lock.
 func (n *Notifier) refresh() {
 	if s := n.node.LocalState().Shard(); s != n.Shard() {
 		n.runner.shards.Changed(s)
 		n.runner.shard.Store(s)
+		n.shardChanged.Store(struct{}{})
 	}
 	users := n.node.LocalState().Users()
 	if n.users.Swap(users) != users {

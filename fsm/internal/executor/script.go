@@ -111,7 +111,10 @@ func (x *Executor) RunScript(script command.Script, body *command.Body, seed uin
 	x.quota.allowsOOM = body.AllowsOOM
 	run := &scriptRun{x: x, body: body, seed: seed, subscribers: scriptSubscribers{index: x.Rehearsal.Subscribers}}
 	script.Call = run.call
-	script.Allows = func(call command.Call) bool { return call.Denial(x.user) == nil }
+	script.Allows = func(args []string) (bool, error) {
+		call, err := command.ParseFor(args, x.Shared.Shard != nil)
+		return err == nil && call.Denial(x.user) == nil, err
+	}
 	value, err := x.Rehearsal.Runner.Run(script)
 	if errors.Is(err, ErrBacklog) || errors.Is(err, ErrFrozen) {
 		x.stop(err)
@@ -141,7 +144,7 @@ type scriptRun struct {
 // call is [command.Script.Call].
 func (s *scriptRun) call(args []string, readOnly bool) (value reply.Value, stopped error) {
 	x := s.x
-	call, err := parseFromScript(args, readOnly)
+	call, err := parseFromScript(args, readOnly, x.Shared.Shard != nil)
 	if err != nil {
 		return reply.Err(err), nil
 	}
@@ -238,14 +241,14 @@ func errScriptTooLarge(what string, limit int) error {
 	return fmt.Errorf("ERR the script's %s larger than the limit of %d bytes: it changed nothing", what, limit)
 }
 
-// parseFromScript is [command.Parse], with the errors and the restrictions of redis.call.
-func parseFromScript(args []string, readOnly bool) (command.Call, error) {
-	call, err := command.Parse(args)
+// parseFromScript is [command.ParseFor], with the errors and the restrictions of redis.call.
+func parseFromScript(args []string, readOnly, sharded bool) (command.Call, error) {
+	call, err := command.ParseFor(args, sharded)
 	spec := call.Spec
 	switch {
 	case err != nil && isGuard(args[0]):
 		return command.Call{}, err
-	case err != nil && isUnknown(args):
+	case err != nil && isUnknown(args, sharded):
 		return command.Call{}, errors.New("ERR Unknown Redis command called from script")
 	case err != nil:
 		return command.Call{}, errors.New("ERR Wrong number of args calling Redis command from script")
@@ -262,7 +265,7 @@ func isGuard(name string) bool {
 	return spec != nil && spec.Is(command.IsGuard)
 }
 
-func isUnknown(args []string) bool {
+func isUnknown(args []string, sharded bool) bool {
 	spec := command.Lookup(args[0])
-	return spec == nil || len(spec.Subcommands) > 0 && len(args) > 1 && spec.Subcommand(args[1:]) == nil
+	return spec == nil || !sharded && spec.Is(command.OnShards) || spec.HasSubcommands(sharded) && len(args) > 1 && spec.Subcommand(args[1:]) == nil
 }

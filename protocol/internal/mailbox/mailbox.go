@@ -142,6 +142,9 @@ func (b *Box[M]) Discard(unwanted func(M) bool) {
 // Arrived signals that there may be something to Drain.
 func (b *Box[M]) Arrived() <-chan struct{} { return b.arrived }
 
+// Wake signals Arrived without a message.
+func (b *Box[M]) Wake() { b.arrived.Send() }
+
 // Drain passes the messages that have arrived to send, in order.
 func (b *Box[M]) Drain(send func(M)) {
 	b.mu.Lock()

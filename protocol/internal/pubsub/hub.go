@@ -70,6 +70,9 @@ func (h *Hub) Announce(m events.Message) { h.queue.push([]events.Message{m}) }
 // subscriber, because a closed connection is the only way to tell a client of a loss.
 func (h *Hub) Gap() { h.queue.pushGap(errGap) }
 
+// WakeSubscribers wakes all that have a subscription of a kind.
+func (h *Hub) WakeSubscribers(kind Kind) { h.registry.wake(kind) }
+
 // Flush returns once all that was queued before is in the mailboxes, or Run has ended.
 func (h *Hub) Flush() {
 	select {

@@ -109,6 +109,16 @@ func (r *registry) post(d delivery) {
 	}
 }
 
+func (r *registry) wake(kind Kind) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, g := range r.topics[kind] {
+		for s := range g.members {
+			s.Wake()
+		}
+	}
+}
+
 func (r *registry) dropAll(why error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -17,7 +17,7 @@ const (
 )
 
 // A Subscriber is one connection's subscriptions, and its mailbox. Only one goroutine at
-// a time may use it, except for Arrived.
+// a time may use it, except for Arrived and Wake.
 type Subscriber struct {
 	hub       *Hub
 	names     [directory.Kinds]map[string]struct{}
@@ -132,6 +132,9 @@ func (s *Subscriber) DiscardUnwanted() {
 
 // Arrived signals that there may be something to Drain.
 func (s *Subscriber) Arrived() <-chan struct{} { return s.box.Arrived() }
+
+// Wake signals Arrived without a message.
+func (s *Subscriber) Wake() { s.box.Wake() }
 
 // Drain passes the messages that have arrived to send, in order.
 func (s *Subscriber) Drain(send func(reply.Value)) { s.box.Drain(func(d delivery) { send(d.push()) }) }
