@@ -84,7 +84,11 @@ func (n *nemesis) inject(d *deck) {
 	f := d.deal(c, n.random)
 	a := &attack{cluster: c, random: fork(n.random), duration: between(n.random, 40*time.Millisecond, time.Second)}
 	// A write takes two round trips and a sync. Strike at some point of that.
-	c.traffic.awaitWrite()
+	if c.overseer != nil && a.random.IntN(3) > 0 {
+		c.overseer.awaitStep(pick(a.random, allSteps...), 3*servingWindow) // a step is a write too
+	} else {
+		c.traffic.awaitWrite()
+	}
 	time.Sleep(time.Duration(a.random.Int64N(int64(c.syncTime))))
 	a.aim()
 	inFlight, serving := c.traffic.state()

@@ -34,7 +34,7 @@ type safeguard struct {
 	test string
 }
 
-var safeguards = slices.Concat(simulationSafeguards, electionSafeguards)
+var safeguards = slices.Concat(simulationSafeguards, electionSafeguards, shardSafeguards)
 
 var simulationSafeguards = []safeguard{
 	{
@@ -185,7 +185,7 @@ func TestEveryRemovedSafeguardIsCaught(t *testing.T) {
 		t.Skip("set -safeguards")
 	}
 	binary := buildEdited(t)
-	if failure, _ := runSeed(t, binary, safeguard{test: "TestSimulation|TestElections"}, 1); failure != "" {
+	if failure, _ := runSeed(t, binary, safeguard{test: "TestSimulation|TestElections|TestShards.*"}, 1); failure != "" {
 		t.Fatalf("the edited source fails with nothing removed: %s", failure)
 	}
 	for _, s := range safeguards {
@@ -241,7 +241,7 @@ var failureLine = regexp.MustCompile(`(violated|panic): .*`)
 func runSeed(t *testing.T, binary string, removed safeguard, seed int) (failure string, cpuTime time.Duration) {
 	t.Helper()
 	tests := fmt.Sprintf("-test.run=^(%s)$", cmp.Or(removed.test, "TestSimulation"))
-	run := exec.CommandContext(t.Context(), binary, tests, "-test.timeout=1m", fmt.Sprint("-seed=", seed))
+	run := exec.CommandContext(t.Context(), binary, tests, "-test.timeout=3m", "-test.failfast", fmt.Sprint("-seed=", seed))
 	run.Env = append(os.Environ(), removedVariable+"="+removed.name, "TMPDIR="+filepath.Dir(binary))
 	out, err := run.CombinedOutput()
 	if run.ProcessState == nil {

@@ -137,6 +137,14 @@ func (o *overseer) setTrap(at step) <-chan struct{} {
 	return o.trap.sprung
 }
 
+// awaitStep returns when any shard next takes a step, or after the limit.
+func (o *overseer) awaitStep(at step, limit time.Duration) {
+	select {
+	case <-o.setTrap(at):
+	case <-time.After(limit):
+	}
+}
+
 // stateOf returns that of a shard, or nil if it is none yet.
 func (o *overseer) stateOf(c *cluster) *shard.State {
 	o.mu.Lock()

@@ -13,6 +13,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/resptest"
+	"github.com/tenuredb/tenure/internal/simcluster"
 	"github.com/tenuredb/tenure/protocol/sharding"
 )
 
@@ -60,13 +61,50 @@ func (f *fleet) restartFollowersFromSnapshots() {
 	defer a.undo()
 	time.Sleep(10 * a.syncTime)
 	for _, c := range f.shards {
-		follower := pick(f.random, c.others(c.leader())...)
-		if err := follower.running().serving().Snapshot(); err != nil {
-			f.violate(progress, "a snapshot of %s: %v", follower, err)
-		}
-		cutPower(follower)
-		c.start(follower)
+		c.restartFromSnapshot(pick(f.random, c.others(c.leader())...))
 	}
+}
+
+func (c *cluster) restartFromSnapshot(m *machine) {
+	if err := m.running().serving().Snapshot(); err != nil {
+		c.violate(progress, "a snapshot of %s: %v", m, err)
+	}
+	cutPower(m)
+	c.start(m)
+}
+
+// With so many keys a sweep takes several entries, between which the keys of a slot are in two tables. A leader restarts
+// from a snapshot of that, first at the source and then at the target.
+func TestShardsServeAndRestartWithinASweep(t *testing.T) {
+	playOnShards(t, twoShards, func(f *fleet) [][]workload {
+		tour, m := newTour(f, f.shards[0].machines...), move{f.movable(), f.shards[0], f.shards[1]}
+		const ballast = 12_000
+		f.must(strings.Fields("MSET" + simcluster.Numbered(ballast, " {ballast}%d v"))...)
+		tour.play(tour.newWorkloads(), func() {
+			time.Sleep(servingWindow)
+			f.restartWithinSweep(m, stepBegin, m.from)
+			f.restartWithinSweep(m.back(), stepTake, m.from)
+			if found := f.must(strings.Fields("EXISTS" + simcluster.Numbered(ballast, " {ballast}%d"))...).Int; found != ballast {
+				f.violate(legalHistory, "%d of %d keys are left", found, ballast)
+			}
+		})
+		return tour.played
+	})
+}
+
+// restartWithinSweep makes a move, and restarts the leader of a shard soon after the step at which that begins to sweep.
+func (f *fleet) restartWithinSweep(m move, at step, sweeper *cluster) {
+	if !f.beginMoveUntil(m, at) {
+		return
+	}
+	time.Sleep(2 * sweeper.syncTime)
+	if !f.stateOf(sweeper).Sweeping {
+		f.violate(everyStep, "the sweep after %s is over too soon", at.name)
+	}
+	sweeper.restartFromSnapshot(sweeper.leader())
+	f.awaitOwner(m.slots, m.to)
+	f.heal()
+	f.awaitRest()
 }
 
 // The key takes several batches. Amid them a follower of the target is erased, and so is sent a snapshot.

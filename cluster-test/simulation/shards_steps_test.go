@@ -11,8 +11,8 @@ import (
 	"github.com/tenuredb/tenure/fsm/slots"
 )
 
-// scripted are the settings of the scenarios with shards.
-var scripted = settings{requestTimeout: 250 * time.Millisecond, syncTime: time.Millisecond}
+// scripted are the settings of the scenarios with shards. The timeout is too long to be what ends a freeze.
+var scripted = settings{requestTimeout: 2 * maxFreeze, syncTime: time.Millisecond}
 
 const maxFreeze = shard.MaxFreeze * time.Millisecond
 
@@ -50,8 +50,8 @@ func (m move) back() move { return move{m.slots, m.to, m.from} }
 // TestShardsAtEachStep deals each blow to each side of a move, at each step of it. The slots go back and forth between two
 // shards under all workloads, and one shard's clocks are 30 ms ahead. Its -seed moves the moment within the step.
 func TestShardsAtEachStep(t *testing.T) {
-	total, began, cpuBefore := newTally(), time.Now(), cpuTime(t)
 	for _, victim := range []side{source, target} {
+		total, began, cpuBefore := newTally(), time.Now(), cpuTime(t)
 		for _, b := range blows {
 			t.Run(fmt.Sprintf("the %s's %s", victim, b.name), func(t *testing.T) {
 				judge(t, cmp.Or(*onlySeed, 1), total, func(rep *report, random *rand.Rand) [][]workload {
@@ -59,8 +59,8 @@ func TestShardsAtEachStep(t *testing.T) {
 				})
 			})
 		}
+		t.Logf("against the %s, %s", victim, total.summary(time.Since(began), cpuTime(t)-cpuBefore))
 	}
-	t.Log(total.summary(time.Since(began), cpuTime(t)-cpuBefore))
 }
 
 func strikeAtEachStep(rep *report, random *rand.Rand, victim side, b blow) [][]workload {
@@ -117,23 +117,19 @@ func (f *fleet) beginMoveUntil(m move, at step) (reached bool) {
 	}
 }
 
-// outlast is called when one side of a move has died. The other must go on serving its home. If it is the source and has
-// not released the slots, it must serve those too.
+// outlast is called when one side of a move has died. The other must go on serving its home. If it owns the slots
+// of the move, it must soon serve those too.
 func (f *fleet) outlast(m move, dead *cluster) {
 	alive := m.from
 	if dead == m.from {
 		alive = m.to
 	}
 	f.expectServed(alive, alive.home())
-	if alive == m.to {
-		return
+	time.Sleep(10 * alive.syncTime) // for any step that was under way
+	if s := f.stateOf(alive); s.IsFrozen() || s.IsPrepared() {
+		time.Sleep(2 * maxFreeze) // a source must give up within that, and a target must not
 	}
-	// The source may be about to freeze the slots, or to release them.
-	time.Sleep(10 * alive.syncTime)
-	for limit := time.Now().Add(2 * maxFreeze); f.stateOf(alive).IsFrozen() && time.Now().Before(limit); {
-		time.Sleep(pollInterval)
-	}
-	if owned := f.stateOf(alive).Owned; owned.HasKey(registersTag) && !f.stateOf(alive).IsFrozen() {
+	if s := f.stateOf(alive); s.Owned.HasKey(registersTag) && !s.IsFrozen() {
 		f.expectServed(alive, registersTag)
 	}
 }
