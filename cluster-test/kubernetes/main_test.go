@@ -25,7 +25,7 @@ const (
 
 func TestMain(m *testing.M) {
 	// The scenarios mostly wait, so all can run at once. The command line is parsed later, and overrides this.
-	if err := flag.Set("test.parallel", "4"); err != nil {
+	if err := flag.Set("test.parallel", "5"); err != nil {
 		panic(err)
 	}
 	harness.Main(m)

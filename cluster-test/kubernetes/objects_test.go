@@ -47,7 +47,7 @@ type pod struct {
 	Spec     struct {
 		Hostname, Subdomain, RestartPolicy string
 		SecurityContext                    struct{ RunAsUser, RunAsGroup, FSGroup int }
-		Containers                         []container
+		InitContainers, Containers         []container
 		Volumes                            []volume
 	}
 	Status podStatus

@@ -113,3 +113,17 @@ func (r *release) fromNotes(phrase string) string {
 	}
 	return r.sh(line)
 }
+
+// withTLSAndBackups creates what a release needs for TLS everywhere and for backups, and returns the flag that turns them on.
+func (r *release) withTLSAndBackups() string {
+	r.t.Helper()
+	pods := "*.tenure-peers." + r.domain()
+	clients, trust := issue(r.t, "tenure."+r.domain(), pods)
+	peers, _ := issue(r.t, pods)
+	r.clientTLS = trust
+	r.sh("kubectl create secret generic clients --from-file=" + clients + "; kubectl create secret generic peers --from-file=" + peers)
+	// Nothing here binds a claim, for which Helm would wait if it were the chart's.
+	r.sh(`kubectl create -f - <<<'{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "backups"},
+		"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}'`)
+	return "--set tls.secretName=clients,tls.clientCertificates=required,peerTLS.secretName=peers,backup.enabled=true,backup.existingClaim=backups"
+}

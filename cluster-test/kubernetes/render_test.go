@@ -11,6 +11,7 @@ import (
 // everyOption turns on all that the chart has, and gives each list and map an item.
 const everyOption = `
 replicas: 9
+shards: 2
 image: {repository: "registry.example:5000/tenure", digest: "sha256:0123456789012345678901234567890123456789012345678901234567890123"}
 imagePullSecrets: [{name: registry}]
 clusterDomain: example.internal
@@ -73,6 +74,7 @@ func TestMistakesInTheValuesAreNamed(t *testing.T) {
 		"resources: {limit: {memory: 4Gi}}":             "'limit' not allowed",
 		"replicas: 0":                                   "/replicas",
 		"replicas: 2":                                   "/replicas",
+		"shards: 0":                                     "/shards",
 		"replicas: 11":                                  "/replicas",
 		"image: {tag: 1.10}":                            "/image/tag",
 		"image: {repository: 'tenure:1'}":               "/image/repository",
@@ -121,7 +123,7 @@ func TestThePodTemplateIsTheSameForAnySizeAndRevision(t *testing.T) {
 
 func TestForArgoCDNothingIsRandomOrAHook(t *testing.T) {
 	require(t, "helm")
-	out := render(t, "{founding: {enabled: false}, auth: {existingSecret: own}, backup: {enabled: true}}")
+	out := render(t, "{founding: {enabled: false}, shards: 2, auth: {existingSecret: own}, backup: {enabled: true}}")
 	if found := regexp.MustCompile(`helm.sh/hook|kind: (Job|Secret)\n`).FindString(out); found != "" {
 		t.Errorf("it renders %q", found)
 	}

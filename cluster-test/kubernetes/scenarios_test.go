@@ -18,7 +18,7 @@ func TestScenarios(t *testing.T) {
 	image := buildImage(t)
 	c := startControlPlane(t)
 	for name, scenario := range map[string]func(*release){
-		"resize": resize, "upkeep": upkeep, "total-loss": totalLoss, "lost-majority": lostMajority,
+		"resize": resize, "upkeep": upkeep, "total-loss": totalLoss, "lost-majority": lostMajority, "shards": shards,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -158,15 +158,7 @@ func upkeep(r *release) {
 
 // totalLoss erases every volume of a cluster with TLS everywhere, before its first upgrade, and restores a backup.
 func totalLoss(r *release) {
-	pods := "*.tenure-peers." + r.domain()
-	clients, trust := issue(r.t, "tenure."+r.domain(), pods)
-	peers, _ := issue(r.t, pods)
-	r.clientTLS = trust
-	r.sh("kubectl create secret generic clients --from-file=" + clients + "; kubectl create secret generic peers --from-file=" + peers)
-	// Nothing here binds a claim, for which Helm would wait if it were the chart's.
-	r.sh(`kubectl create -f - <<<'{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "backups"},
-		"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}'`)
-	lost := r.found(3, "--set tls.secretName=clients,tls.clientCertificates=required,peerTLS.secretName=peers,backup.enabled=true,backup.existingClaim=backups,backup.keep=1")
+	lost := r.found(3, r.withTLSAndBackups()+",backup.keep=1")
 	expectPhrases(r.t, r.fromNotes("status"), lost)
 	r.fromNotes("create job")
 	r.jobLog("tenure-backup-now", "Succeeded")

@@ -38,6 +38,13 @@ func (w *worker) run(ctx context.Context) error {
 		end()
 	})
 
+	succeeded, err := w.initialise(life)
+	if !succeeded {
+		if err == nil {
+			<-life.Done()
+		}
+		return errors.Join(err, w.confirmDeletion(w.pod))
+	}
 	started, err := w.start(life)
 	if !started {
 		return errors.Join(err, w.confirmDeletion(w.pod))

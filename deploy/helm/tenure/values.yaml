@@ -3,6 +3,10 @@
 # The number of nodes: 1, 3, 5, 7 or 9. Raise it to grow the cluster. Before you lower it, read "Shrink" in the manual.
 replicas: 3
 
+# The number of shards. Each is a StatefulSet of `replicas` nodes, with the memory and the volumes below. With more than 1, clients
+# must be in cluster mode. Raise it to add shards, and read "Shards" in the manual first: a cluster cannot be made unsharded again.
+shards: 1
+
 # There is no public image. Build one from the Dockerfile, and name it here.
 image:
   repository: tenure
@@ -20,8 +24,8 @@ fullnameOverride: ""
 clusterDomain: cluster.local
 
 founding:
-  # Whether `helm install` runs a Job that founds the cluster. Turn it off for `helm template` and Argo CD, to which
-  # every run is an install, and run `tenure found` once yourself.
+  # Whether `helm install` runs a Job that founds the cluster, and whether a Job founds and adds new shards. Turn it off for
+  # `helm template` and Argo CD, to which every run is an install, and run `tenure found` once yourself.
   enabled: true
   # How long the Job waits for every pod to run.
   timeoutSeconds: 900
@@ -93,7 +97,7 @@ console:
 # Each pod always serves /metrics, on port 9379.
 metrics:
   podMonitor:
-    # Whether to create a PodMonitor, which needs the Prometheus Operator.
+    # Whether to create a PodMonitor for each shard, which needs the Prometheus Operator.
     enabled: false
     interval: 15s
     # Those by which your Prometheus selects its monitors.
@@ -119,7 +123,7 @@ backup:
   size: 8Gi
   className: ""
 
-# For the Jobs that found, back up and restore. They also get the nodes' nodeSelector, tolerations and security contexts.
+# For the Jobs that found, join shards, back up and restore. They also get the nodes' nodeSelector, tolerations and security contexts.
 jobs:
   resources:
     requests: {cpu: 100m, memory: 128Mi}
@@ -127,7 +131,7 @@ jobs:
   podLabels: {}
   podAnnotations: {}
 
-# required: one pod on each Kubernetes node, so there must be `replicas` of those. preferred: for a trial on fewer.
+# required: one pod of a shard on each Kubernetes node, so there must be `replicas` of those. preferred: for a trial on fewer.
 # Either way the pods prefer different zones.
 antiAffinity: required
 # Further rules. A podAntiAffinity here replaces the chart's.
@@ -140,7 +144,7 @@ podLabels: {}
 podAnnotations: {}
 
 podDisruptionBudget:
-  # Lets a drain evict one pod at a time.
+  # Lets a drain evict one pod of each shard at a time.
   enabled: true
 
 # The pause after each pod of a rolling restart. It outlasts CoreDNS's cache, so that all nodes know the pod's new address.

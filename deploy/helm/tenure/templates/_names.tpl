@@ -14,15 +14,16 @@
 {{ include "tenure.name" . }}.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
 {{- end }}
 
-{{/* The headless Service, under which each pod has a name. */}}
+{{/* The headless Service, under which each pod of each shard has a name. */}}
 {{- define "tenure.peersHost" -}}
 {{ include "tenure.name" . }}-peers.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
 {{- end }}
 
-{{/* The peer addresses of all pods, with commas between them. */}}
+{{/* The peer addresses of a shard's pods, with commas between them. Takes (list $ suffix). */}}
 {{- define "tenure.peerAddrs" -}}
-{{- range $i := until (int .Values.replicas) -}}
-{{ if $i }},{{ end }}{{ include "tenure.name" $ }}-{{ $i }}.{{ include "tenure.peersHost" $ }}:7379
+{{- $root := first . -}}
+{{- range $i := until (int $root.Values.replicas) -}}
+{{ if $i }},{{ end }}{{ include "tenure.name" $root }}{{ last $ }}-{{ $i }}.{{ include "tenure.peersHost" $root }}:7379
 {{- end -}}
 {{- end }}
 

@@ -1,3 +1,4 @@
+{{- /* This leads only to the first shard. The pods of a new one would take writes for any slot until it has joined. */ -}}
 apiVersion: v1
 kind: Service
 metadata:
@@ -22,7 +23,12 @@ spec:
   clusterIP: None
   # A pod cannot become ready until it has found the others.
   publishNotReadyAddresses: true
+  {{- if include "tenure.isSharded" . }}
+  # All shards have their names here, so that a new one needs no new certificate.
+  selector: {{- omit (include "tenure.selector" (list . "node") | fromYaml) "app.kubernetes.io/component" | toYaml | nindent 4 }}
+  {{- else }}
   selector: {{- include "tenure.selector" (list . "node") | nindent 4 }}
+  {{- end }}
   ports:
     - {name: redis, port: 6379, targetPort: redis}
     - {name: peer, port: 7379, targetPort: peer}

@@ -1,8 +1,12 @@
 {{- $name := include "tenure.name" . -}}
-{{- $selector := include "tenure.selector" (list . "node") -}}
+{{- range $suffix := include "tenure.shards" . | fromJsonArray }}
+{{- with $ }}
+{{- $component := print "node" $suffix }}
+{{- $selector := include "tenure.selector" (list . $component) }}
+---
 apiVersion: apps/v1
 kind: StatefulSet
-metadata: {{- include "tenure.metadata" (list . "node" "") | nindent 2 }}
+metadata: {{- include "tenure.metadata" (list . $component $suffix) | nindent 2 }}
 spec:
   replicas: {{ .Values.replicas }}
   serviceName: {{ $name }}-peers
@@ -16,7 +20,7 @@ spec:
   # Nothing in the template depends on `replicas` or on the revision, so growing restarts no pod.
   template:
     metadata:
-      labels: {{- include "tenure.podLabels" (list . "node" .Values.podLabels) | nindent 8 }}
+      labels: {{- include "tenure.podLabels" (list . $component .Values.podLabels) | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -69,7 +73,7 @@ spec:
             # Every pod only joins, so no erased volume can found a cluster.
             - name: TENURE_JOIN
               valueFrom:
-                configMapKeyRef: {name: {{ $name }}-peers, key: addresses}
+                configMapKeyRef: {name: {{ $name }}{{ $suffix }}-peers, key: addresses}
             - {name: TENURE_MAXMEMORY, value: {{ include "tenure.number" .Values.maxmemory }}}
             - {name: TENURE_MAXMEMORY_POLICY, value: {{ .Values.maxmemoryPolicy }}}
             - {name: TENURE_MAX_CLIENT_MEMORY, value: {{ include "tenure.number" .Values.maxClientMemory }}}
@@ -162,3 +166,5 @@ spec:
         {{- end }}
         resources:
           requests: {storage: {{ include "tenure.number" .Values.storage.size }}}
+{{- end }}
+{{- end }}
