@@ -224,6 +224,7 @@ func TestEveryCommandKeepsToItsCost(t *testing.T) {
 	}
 	for _, name := range []string{ // their examples are refusals
 		"object|idletime", "object|freq", "evalsha", "evalsha_ro", "backup|commit", "import|apply", "import|request", "import|refuse", "import|finish",
+		"shard|step",
 	} {
 		succeeded[command.Lookup(name)] = true
 	}

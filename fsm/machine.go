@@ -108,6 +108,7 @@ type Progress struct {
 	ClusterVersion versions.Version
 	Bytes          int64  // what the data counts for against maxmemory
 	Held           int    // expiries that wait for room in their feeds
+	InOutboxes     int    // expiries that wait to be taken to feeds in other shards
 	Expired        uint64 // how many keys and elements have been deleted for their deadlines
 	Evicted        uint64 // how many keys have been deleted for maxmemory
 	// Memory is the settings in force, and LeaderFlags are the latest leader's. Both need [versions.Eviction].
@@ -148,7 +149,8 @@ func (m *Machine) Progress() Progress {
 func (s *state) dataSize() int64 { return int64(s.keys.Bytes() + s.shared.Held.Bytes()) }
 
 func (s *state) progress() Progress {
-	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: s.dataSize(), Held: s.shared.Held.Len()}
+	p := Progress{Index: s.index, Time: s.time, Era: s.era, ClusterVersion: s.clusterVersion, Bytes: s.dataSize()}
+	p.Held, p.InOutboxes = s.shared.CountHeld()
 	p.Evicted, p.Memory, p.LeaderFlags = s.shared.Evicted, s.shared.Memory.Settings, s.shared.Memory.Flags()
 	p.Expired = s.keys.Expired().Keys + s.keys.Expired().Elements
 	p.Following, p.Shard = s.shared.Following.IsOn(), s.shared.Shard

@@ -12,9 +12,9 @@ type Stats struct {
 	Expired   keyspace.Expired
 	Evicted   uint64 // keys
 	Bytes     int64
-	// HeldExpiries counts the expiries that wait for room in their feeds. HeldBytes is their part of
-	// Bytes.
-	HeldExpiries, HeldBytes int
+	// HeldExpiries counts the expiries that wait for room in their feeds, and OutboxExpiries those that wait to be
+	// taken to feeds in other shards. HeldBytes is the part of Bytes that both take.
+	HeldExpiries, OutboxExpiries, HeldBytes int
 	// MovingKeys and MovingBytes count what a move of slots has gathered or staged, or has yet to merge.
 	MovingKeys, MovingBytes int
 	// Lateness is how many milliseconds ago the oldest overdue item fell due.
@@ -40,8 +40,8 @@ func (m *Machine) TryStats(now int64) (Stats, bool) {
 }
 
 func (m *Machine) stats(now int64) Stats {
-	held, heldBytes := m.shared.Held.Len(), m.shared.Held.Bytes()
-	stats := Stats{Expired: m.keys.Expired(), Bytes: m.dataSize(), HeldExpiries: held, HeldBytes: heldBytes}
+	stats := Stats{Expired: m.keys.Expired(), Bytes: m.dataSize(), HeldBytes: m.shared.Held.Bytes()}
+	stats.HeldExpiries, stats.OutboxExpiries = m.shared.CountHeld()
 	stats.Evicted, stats.Import = m.shared.Evicted, m.shared.Following.Summary()
 	stats.MovingKeys, stats.MovingBytes = m.keys.CountMoving()
 	if next := m.keys.NextDeadline(); next.Passed(now) && !m.shared.Following.IsOn() {

@@ -1,7 +1,9 @@
 package sharding
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -16,7 +18,11 @@ const (
 	lookPause = 2 * time.Millisecond
 	// The pause after a delivery of which the feed took nothing doubles from the first of these to the second.
 	minDeliveryPause, maxDeliveryPause = 5 * time.Millisecond, 250 * time.Millisecond
+	// An outbox that has not shrunk for stuckTime is logged, once in each warningInterval.
+	stuckTime, warningInterval = 10 * time.Second, time.Minute
 )
+
+var errFeedFull = errors.New("the feed is full, or its key holds another type")
 
 // A forwarder empties the outboxes, while its node leads. Each has a goroutine, so a feed that is full or down holds up no other.
 type forwarder struct {
@@ -34,7 +40,7 @@ func (f *forwarder) run(term context.Context) {
 	for notify.Sleep(term, lookPause) {
 		// A goroutine that ends just as its outbox is filled again has no entry to wake this loop.
 		idle, cancel := context.WithTimeout(term, maxDeliveryPause)
-		progress, _ := f.local.Node.AwaitProgress(idle, func(p fsm.Progress) bool { return p.Held > 0 && p.Index > seen })
+		progress, _ := f.local.Node.AwaitProgress(idle, func(p fsm.Progress) bool { return p.InOutboxes > 0 && p.Index > seen })
 		cancel()
 		seen = progress.Index
 		for _, outbox := range f.local.Node.LocalState().Ledger().Outboxes {
@@ -53,7 +59,7 @@ func (f *forwarder) run(term context.Context) {
 
 // empty returns once the outbox of a feed is empty, or this shard owns the feed.
 func (f *forwarder) empty(ctx context.Context, feed string) {
-	for pause := minDeliveryPause; ctx.Err() == nil; {
+	for pause, warnAt := minDeliveryPause, time.Now().Add(stuckTime); ctx.Err() == nil; {
 		delivery, held := f.local.Node.LocalState().Delivery(feed)
 		s := f.local.state.Load()
 		if !held || s.Owned.HasKey(feed) {
@@ -64,8 +70,12 @@ func (f *forwarder) empty(ctx context.Context, feed string) {
 			_, err = f.local.step(ctx, &shard.Acknowledge{Feed: feed, Last: taken})
 		}
 		if err == nil && taken >= delivery.First {
-			pause = minDeliveryPause
+			pause, warnAt = minDeliveryPause, time.Now().Add(stuckTime)
 			continue
+		}
+		if time.Now().After(warnAt) && ctx.Err() == nil {
+			f.local.Log.Warn("expiries are held for a feed in another shard", "feed", feed, "held", delivery.Backlog, "why", messageOf(cmp.Or(err, errFeedFull)))
+			warnAt = time.Now().Add(warningInterval)
 		}
 		notify.Sleep(ctx, pause)
 		pause = min(2*pause, maxDeliveryPause)

@@ -30,7 +30,7 @@ func (l *local) view(ctx context.Context, problem string) (View, error) {
 	machine, stats := l.Node.LocalState(), l.Node.Stats()
 	v := View{
 		State: machine.Shard(), Self: l.describe(), Ledger: machine.Ledger(), Problem: problem,
-		Keys: stats.Databases[0].Keys, Bytes: stats.Bytes, HeldExpiries: stats.HeldExpiries,
+		Keys: stats.Databases[0].Keys, Bytes: stats.Bytes, HeldExpiries: stats.HeldExpiries + stats.OutboxExpiries,
 		MovingKeys: stats.MovingKeys, MovingBytes: int64(stats.MovingBytes),
 	}
 	if v.State != nil {

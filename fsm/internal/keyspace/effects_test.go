@@ -15,8 +15,13 @@ import (
 // withoutEffects are the exported functions that write, and rightly tell no replica.
 var withoutEffects = []string{
 	"(*Keyspace).LoadPiece",        // it stages a backup, and Replace tells of that
+	"(*Tx).DropStaged",             // a replica has no staged keys
+	"(*Tx).Gather",                 // it changes no key, but only which table has it
+	"(*Tx).LoadStaged",             // TakeStaged tells of these keys
 	"(*Tx).PutLease",               // a replica has no leases
 	"(*Tx).PutOnceRecord",          // and no records
+	"(*Tx).Stage",                  // like DropStaged
+	"(*Tx).Sweep",                  // like Gather
 	"(*Tx).Touch",                  // and no watches
 	"(Group).Activate",             // no command sets a consumer's times
 	"(Stream).DropExpiredReceipts", // a replica drops them by its own clock

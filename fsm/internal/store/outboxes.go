@@ -9,6 +9,16 @@ import (
 // A shard holds every expiry whose feed it does not serve. The ledger numbers all that a shard holds, because the
 // feed's slot may leave or come back at any time.
 
+// CountHeld counts the expiries that wait for room in a full feed, and those that wait to be taken to another shard.
+func (s *Shared) CountHeld() (forRoom, inOutboxes int) {
+	for _, outbox := range s.Ledger.Outboxes {
+		if !s.Shard.Serves(outbox.Feed) {
+			inOutboxes += s.Held.Count(feed.ID{Key: outbox.Feed})
+		}
+	}
+	return s.Held.Len() - inOutboxes, inOutboxes
+}
+
 // NumberHeld opens an outbox for each feed with held expiries, in the place of any earlier outboxes.
 func (tx *Tx) NumberHeld() {
 	if tx.Shared.Shard == nil {
