@@ -56,6 +56,10 @@ var goldens = []golden{
 		"format8", 2502, "6e3b5f70032bf8dcc31ac571bc3e74382deff4af", "48607bdafd2a34036d954815ab4426307904b51e",
 		"df04d5c297e492abd1143cb3c2f76e226c3683fbbe9f4e96ddf1c827ad7a3ed6",
 	},
+	{
+		"format9", 2502, "6e3b5f70032bf8dcc31ac571bc3e74382deff4af", "48607bdafd2a34036d954815ab4426307904b51e",
+		"df04d5c297e492abd1143cb3c2f76e226c3683fbbe9f4e96ddf1c827ad7a3ed6",
+	},
 }
 
 type golden struct {

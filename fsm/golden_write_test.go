@@ -19,7 +19,7 @@ var writeGolden = flag.String("write-golden", "", "write the golden files of a n
 
 // TestWriteGolden makes the files of a new format, and logs the values that pin them:
 //
-//	go test ./fsm -run WriteGolden -v -write-golden testdata/format2
+//	go test ./fsm -run TestWriteGolden -v -write-golden testdata/format2
 func TestWriteGolden(t *testing.T) {
 	if *writeGolden == "" {
 		t.Skip("needs -write-golden")

@@ -14,7 +14,7 @@ import (
 
 // released counts the commands and subcommands that each released cluster version introduced.
 // Never change a number. A release that has a new version adds it here.
-var released = map[versions.Version]int{1: 279, 2: 5, 3: 50, 4: 0, 5: 0, 6: 11, 7: 67}
+var released = map[versions.Version]int{1: 279, 2: 5, 3: 50, 4: 0, 5: 0, 6: 11, 7: 67, 8: 12}
 
 // During a rolling upgrade, an older node would stop at a command that it does not know.
 func TestReleasedVersionsGainNoCommand(t *testing.T) {

@@ -116,6 +116,12 @@ func (d *Driver) Write(calls ...command.Call) fsm.Answer {
 	return d.write(d.pipeline(calls...))
 }
 
+// WritePipeline is Write for a caller that chooses the seed, and all else about the pipeline.
+func (d *Driver) WritePipeline(p fsm.Pipeline) fsm.Answer {
+	d.seed++
+	return d.write(p)
+}
+
 func (d *Driver) pipeline(calls ...command.Call) fsm.Pipeline {
 	return fsm.Pipeline{Conn: d.Conn, DB: d.DB, User: d.User, Touch: d.Touch, Seed: d.seed, Calls: calls}
 }
