@@ -40,7 +40,7 @@
 //
 //   - TestShardsAtEachStep harms the source or the target in each of several ways, at each step.
 //   - TestShardsUnderRandomFaults moves slots at random, under the nemesis. It takes -soak and -seed.
-//   - The others are scenarios, in shards_scenarios_test.go and shards_clocks_test.go.
+//   - The others are scenarios, in shards_scenarios_test.go, shards_outages_test.go and shards_clocks_test.go.
 //
 // # Adding to it
 //

@@ -27,13 +27,13 @@ var shardSafeguards = []safeguard{
 		edited:   "&& x.meetsMove(call) && (!REMOVED || x.Shared.Shard.IsPrepared())",
 	},
 	{
-		name: "a repeated delivery adds nothing to a feed", breaks: []invariant{legalHistory}, test: "TestShardsAtEachStep",
+		name: "a repeated delivery adds nothing to a feed", breaks: []invariant{legalHistory}, test: "TestShardsDeliverOnce.*",
 		file:     "fsm/internal/store/outboxes.go",
 		original: "if number <= taken {",
 		edited:   "if number <= taken && !REMOVED {",
 	},
 	{
-		name: "the receipts of a feed move with its slot", breaks: []invariant{legalHistory}, test: "TestShardsAtEachStep|TestShardsUnderRandomFaults",
+		name: "the receipts of a feed move with its slot", breaks: []invariant{legalHistory}, test: "TestShardsDeliverOnce.*",
 		file:     "fsm/internal/steps/target.go",
 		original: "tx.Shared.Ledger.Record(r)",
 		edited:   "if !REMOVED { tx.Shared.Ledger.Record(r) }",

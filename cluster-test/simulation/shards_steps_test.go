@@ -64,7 +64,9 @@ func TestShardsAtEachStep(t *testing.T) {
 }
 
 func strikeAtEachStep(rep *report, random *rand.Rand, victim side, b blow) [][]workload {
-	f := newFleet(rep, random, scripted, shuffled(random, []time.Duration{0, 30 * time.Millisecond})...)
+	// Shard b is the source in the move that is struck at Release. As its clocks are ahead, the Take has to wait, and
+	// so cannot slip through just before the blow.
+	f := newFleet(rep, random, scripted, 0, 30*time.Millisecond)
 	defer f.shutDown()
 	tour := newTour(f, f.shards[0].machines[:2]...)
 	m := move{f.movable(), f.shards[0], f.shards[1]}
