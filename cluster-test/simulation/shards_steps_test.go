@@ -49,10 +49,15 @@ func (m move) back() move { return move{m.slots, m.to, m.from} }
 
 // TestShardsAtEachStep deals each blow to each side of a move, at each step of it. The slots go back and forth between two
 // shards under all workloads, and one shard's clocks are 30 ms ahead. Its -seed moves the moment within the step.
+// With -short it deals only the first blow, because the race detector makes each ten times slower.
 func TestShardsAtEachStep(t *testing.T) {
+	dealt := blows
+	if testing.Short() {
+		dealt = blows[:1]
+	}
 	for _, victim := range []side{source, target} {
 		total, began, cpuBefore := newTally(), time.Now(), cpuTime(t)
-		for _, b := range blows {
+		for _, b := range dealt {
 			t.Run(fmt.Sprintf("the %s's %s", victim, b.name), func(t *testing.T) {
 				judge(t, cmp.Or(*onlySeed, 1), total, func(rep *report, random *rand.Rand) [][]workload {
 					return strikeAtEachStep(rep, random, victim, b)
