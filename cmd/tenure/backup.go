@@ -15,8 +15,10 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/tenuredb/tenure/fsm/backup"
 	"github.com/tenuredb/tenure/internal/backupfile"
 	"github.com/tenuredb/tenure/internal/rediserr"
+	"github.com/tenuredb/tenure/internal/topology"
 )
 
 type backupCmd struct {
@@ -28,11 +30,13 @@ type backupCmd struct {
 	Remote   remoteFlags `embed:""`
 
 	endsInSlash bool // File did, as it was typed
+	leftOut     []backup.ShardLibrary
 }
 
 func (*backupCmd) Help() string {
 	return "The backup holds the data as of one moment, with every write acknowledged before the command began. " +
-		"Writes go on meanwhile. It holds no users or passwords, unless you add --users."
+		"Writes go on meanwhile. It holds no users or passwords, unless you add --users. " +
+		"Of a sharded cluster it holds every shard, each as of one moment."
 }
 
 //nolint:unparam // kong requires the result
@@ -47,6 +51,13 @@ func (c *backupCmd) Run(ctx context.Context) error {
 	if err := c.Stopped.check(c.File, c.Remote); err != nil {
 		return err
 	}
+	if err := c.write(ctx); err != nil {
+		return err
+	}
+	return c.checkLibraries()
+}
+
+func (c *backupCmd) write(ctx context.Context) error {
 	switch {
 	case c.endsInSlash || c.Keep != nil:
 		return c.toSeries(ctx)
@@ -177,24 +188,29 @@ func (c *backupCmd) encode(to io.Writer, write func(io.Writer) error) error {
 	return write(to)
 }
 
-// read calls use with the backup, and with the connection from which that comes, if any.
+// read calls use with the backup, and with any connection that use must keep alive.
 func (c *backupCmd) read(ctx context.Context, use func(io.Reader, *redis.Conn) error) error {
 	if c.Stopped.FromDir != "" {
 		return c.Stopped.read(ctx, c.Users, func(from io.Reader) error { return use(from, nil) })
 	}
-	return c.Remote.withConn(ctx, func(conn *redis.Conn) error {
-		open := []any{"BACKUP", "OPEN"}
-		if c.Users {
-			open = append(open, "USERS")
-		}
-		err := conn.Do(ctx, open...).Err()
-		kind := rediserr.KindOf(err)
-		switch {
-		case c.Users && (kind == rediserr.Syntax || kind == rediserr.WrongArity):
-			return errors.New("the node runs a release that cannot save users: upgrade it, name an upgraded node in --addr, or leave out --users")
-		case err != nil:
-			return explainUnknown(err)
-		}
-		return use(&download{ctx: ctx, conn: conn}, conn)
-	})
+	return fetch{
+		open:  func(conn topology.Conn) error { return openBackupOn(ctx, conn, c.Users) },
+		whole: func(conn *redis.Conn) error { return use(&download{ctx: ctx, conn: conn}, conn) },
+		shards: func(links topology.Links) error {
+			return c.readShards(ctx, links, func(from io.Reader) error { return use(from, nil) })
+		},
+	}.from(ctx, c.Remote)
+}
+
+func openBackupOn(ctx context.Context, conn topology.Conn, withUsers bool) error {
+	open := []any{"BACKUP", "OPEN"}
+	if withUsers {
+		open = append(open, "USERS")
+	}
+	err := conn.Do(ctx, open...).Err()
+	kind := rediserr.KindOf(err)
+	if withUsers && (kind == rediserr.Syntax || kind == rediserr.WrongArity) {
+		return errors.New("the node runs a release that cannot save users: upgrade it, name an upgraded node in --addr, or leave out --users")
+	}
+	return explainUnknown(err)
 }

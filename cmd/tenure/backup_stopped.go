@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,9 +13,10 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/shard"
+	"github.com/tenuredb/tenure/fsm/slots"
 	"github.com/tenuredb/tenure/raftnode/recovery"
 )
 
@@ -71,11 +73,7 @@ func (s stoppedNode) read(ctx context.Context, withUsers bool, use func(io.Reade
 	if withUsers {
 		write = machine.WriteBackupWithUsers
 	}
-	from, to := io.Pipe()
-	var writer errgroup.Group
-	writer.Go(func() error { return to.CloseWithError(write(to)) })
-	err = use(from)
-	return errors.Join(err, from.Close(), writer.Wait())
+	return piped(write, use)
 }
 
 // replay also tells the operator what the data may lack, or have too much.
@@ -90,9 +88,23 @@ func (s stoppedNode) replay() (*fsm.Machine, error) {
 	})
 	_ = bar.Close()
 	if err == nil {
-		fmt.Fprintf(os.Stderr, "Read %s. %s\n%s", s.FromDir, describeContents(contents), describeDoubts(contents, before))
+		fmt.Fprintf(os.Stderr, "Read %s. %s\n%s%s", s.FromDir, describeContents(contents), describeDoubts(contents, before), describeShare(machine.Shard()))
 	}
 	return machine, err
+}
+
+// describeShare says which part of a sharded cluster's data a directory has. state is nil without shards.
+func describeShare(state *shard.State) string {
+	if state == nil {
+		return ""
+	}
+	self, _ := state.Find(state.Self)
+	text := fmt.Sprintf("warning: this is a node of shard %s, so the backup holds only that shard's slots, which are %d of %d: %s.\n",
+		self.Name, state.Owned.Len(), slots.Count, cmp.Or(state.Owned.String(), "none"))
+	if state.Incoming != nil {
+		text += fmt.Sprintf("Slots %v were moving to this shard, and the backup lacks them, even if their source has given them up.\n", state.Incoming.Slots)
+	}
+	return text + "A restore of it replaces the data of every shard. docs/backup.md says how to put several such backups together.\n"
 }
 
 // describeDoubts says how a backup of the directory may differ from what clients were told.

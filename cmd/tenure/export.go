@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/export"
 	"github.com/tenuredb/tenure/fsm/rdb"
 	"github.com/tenuredb/tenure/internal/rediserr"
+	"github.com/tenuredb/tenure/internal/topology"
 )
 
 type exportCmd struct {
@@ -82,28 +82,37 @@ func (c *exportCmd) toStream(ctx context.Context) (result exported, _ error) {
 	return result, err
 }
 
-// fetch copies the file from the node, and checks it on the way.
+// fetch copies the file from the cluster, and checks it on the way.
 func (c *exportCmd) fetch(ctx context.Context, to io.Writer) (result exported, _ error) {
 	var sum rdb.FileSum
-	err := c.Remote.withConn(ctx, func(conn *redis.Conn) error {
-		err := conn.Do(ctx, "BACKUP", "OPEN", "RDB", c.For.Name()).Err()
-		if rediserr.KindOf(err) == rediserr.WrongArity {
-			return errors.New("the node runs a release that cannot export: upgrade it, or name an upgraded node in --addr")
-		}
-		if err != nil {
-			return explainUnknown(err)
-		}
-		file := &download{ctx: ctx, conn: conn}
-		if err := copyWithProgress("Exporting", io.MultiWriter(patientWriter{ctx, conn, to}, &sum), file); err != nil {
+	err := fetch{
+		open: func(conn topology.Conn) error { return c.open(ctx, conn) },
+		whole: func(conn *redis.Conn) error {
+			file := &download{ctx: ctx, conn: conn}
+			err := copyWithProgress("Exporting", io.MultiWriter(patientWriter{ctx, conn, to}, &sum), file)
+			if err == nil {
+				result.Report, err = file.report()
+			}
 			return err
-		}
-		if len(file.trailer) == 0 || !sum.IsWhole() {
-			return errors.New("it did not arrive whole")
-		}
-		return json.Unmarshal([]byte(file.trailer[0]), &result.Report)
-	})
+		},
+		shards: func(links topology.Links) (err error) {
+			result.Report, err = c.fetchShards(ctx, links, io.MultiWriter(patientWriter{ctx, nil, to}, &sum))
+			return err
+		},
+	}.from(ctx, c.Remote)
+	if err == nil && !sum.IsWhole() {
+		err = errNotWhole
+	}
 	result.size = sum.Size()
 	return result, err
+}
+
+func (c *exportCmd) open(ctx context.Context, conn topology.Conn) error {
+	err := conn.Do(ctx, "BACKUP", "OPEN", "RDB", c.For.Name()).Err()
+	if rediserr.KindOf(err) == rediserr.WrongArity {
+		return errors.New("the node runs a release that cannot export: upgrade it, or name an upgraded node in --addr")
+	}
+	return explainUnknown(err)
 }
 
 // readBack checks that a file has the size and the checksum of what was written to it.

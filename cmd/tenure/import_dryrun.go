@@ -93,19 +93,20 @@ func printSizes(r *dryrun.Report) {
 	for _, group := range slices.SortedFunc(maps.Keys(r.Sizes), byPlace) {
 		row(fmt.Sprint(group.DB), group.Type, r.Sizes[group])
 	}
-	total := r.Total()
-	row("all", "", total)
+	row("all", "", r.Total())
 	table.Flush()
 
 	if r.Libraries > 0 {
 		fmt.Println("libraries of functions:", r.Libraries)
 	}
-	limit := "the target has no maxmemory"
-	if r.MaxMemory > 0 {
-		limit = fmt.Sprintf("the target's maxmemory is %v", byteSize(r.MaxMemory))
+	for _, share := range r.Shares {
+		limit := share.Holder() + " has no maxmemory"
+		if share.MaxMemory > 0 {
+			limit = fmt.Sprintf("%s's maxmemory is %v", share.Holder(), byteSize(share.MaxMemory))
+		}
+		fmt.Printf("memory needed: %v (%d bytes) as maxmemory counts it; %s\n", byteSize(share.Counted), share.Counted, limit)
+		fmt.Printf("RAM to give each node for that: %v\n", byteSize(share.NodeMemory))
 	}
-	fmt.Printf("memory needed: %v (%d bytes) as maxmemory counts it; %s\n", byteSize(total.Counted), total.Counted, limit)
-	fmt.Printf("RAM to give each node for that: %v\n", byteSize(r.NodeMemory))
 }
 
 // printCounts prints a line of names with their counts, unless there are none.

@@ -15,6 +15,7 @@ import (
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/internal/source"
 	"github.com/tenuredb/tenure/internal/source/psync"
+	"github.com/tenuredb/tenure/internal/topology"
 )
 
 // shrinkageGrace is how long a follower waits before it deletes keys that the source seems to have lost.
@@ -42,6 +43,9 @@ func (c *importCmd) follow(ctx context.Context) error {
 	cluster, err := awaitTarget(ctx, *to, display)
 	if err != nil {
 		return fmt.Errorf("the target: %w", orInterrupted(ctx, err))
+	}
+	if err := refuseShards(ctx, to); err != nil {
+		return err
 	}
 	if err := examineFollowed(ctx, layout.Masters[0], *to, cluster.ID, display); err != nil {
 		return err
@@ -78,6 +82,17 @@ func awaitTarget(ctx context.Context, to redis.Options, observer follow.Observer
 			observer.Warn(describeOutage(err))
 		}
 	}
+}
+
+// refuseShards fails if the target is sharded.
+func refuseShards(ctx context.Context, to *redis.Options) error {
+	return withConn(ctx, to, func(conn *redis.Conn) error {
+		isShard, err := topology.IsShard(ctx, conn)
+		if isShard {
+			return unchanged(importer.ErrShardsCannotFollow)
+		}
+		return err
+	})
 }
 
 // examineFollowed warns of what following that master cannot keep.

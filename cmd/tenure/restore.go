@@ -18,6 +18,7 @@ import (
 	"github.com/tenuredb/tenure/internal/aclload"
 	"github.com/tenuredb/tenure/internal/backupfile"
 	"github.com/tenuredb/tenure/internal/rediserr"
+	"github.com/tenuredb/tenure/internal/topology"
 	"github.com/tenuredb/tenure/protocol"
 )
 
@@ -26,6 +27,12 @@ const abortTimeout = 2 * time.Second
 
 const countersGoBack = "a restore takes every INCR counter back to its value in the backup, although the tokens of LEASE go on rising. " +
 	"If such a counter gives out fencing tokens or IDs, raise it past the last that it gave before its clients go on: see docs/backup.md"
+
+// The ways out of two refusals of a commit.
+const (
+	forceLibraries = "Add --force to replace all libraries with those of the backup"
+	checkClocks    = "Check the clocks, or add --force"
+)
 
 var errNotEmpty = errors.New("the cluster holds keys. Add --force to replace them all")
 
@@ -37,7 +44,7 @@ type restoreCmd struct {
 }
 
 func (*restoreCmd) Help() string {
-	return "Clients see the old data until they see all of the new. Deadlines keep their moments, so what has " +
+	return "Clients see the old data until they see all of the new, which in a sharded cluster holds for each shard. Deadlines keep their moments, so what has " +
 		"expired since the backup stays gone. The cluster keeps its own members, and without --users its users. " +
 		"All leases end, and their tokens go on rising. INCR counters go back: stop the clients that take fencing tokens or IDs from one, until you have raised it."
 }
@@ -97,7 +104,16 @@ func (c *restoreCmd) restoreFrom(ctx context.Context, in input) (summary backupf
 	if isRegular {
 		data = file
 	}
-	if err := c.restore(ctx, o, data, users); err != nil {
+	cluster, err := findShards(ctx, o)
+	switch {
+	case err != nil:
+		err = unchanged(err)
+	case cluster.IsSharded():
+		err = c.restoreShards(ctx, cluster, data, users)
+	default:
+		err = c.restore(ctx, o, data, users)
+	}
+	if err != nil {
 		return summary, err
 	}
 	if !isRegular {
@@ -127,18 +143,14 @@ func (c *restoreCmd) restore(ctx context.Context, o *redis.Options, data io.Read
 			return explainUnknown(err)
 		}
 		err = c.commit(ctx, conn, id)
-		kind := rediserr.KindOf(err)
-		inDoubt = kind == rediserr.NoReply || kind == rediserr.Uncertain
+		inDoubt = outcomeOf(err) == commitInDoubt
 		if err == nil && users != nil {
 			usersErr = users.Run(ctx, conn)
 		}
 		return explainCommit(err)
 	})
-	if usersErr != nil {
-		return fmt.Errorf("the data was restored, but %w. To restore both, run this again with --force", usersErr)
-	}
 	if err == nil {
-		return nil
+		return explainUsers(usersErr)
 	}
 	aborted := staging && abort(ctx, o, id)
 	if !inDoubt || aborted {
@@ -172,7 +184,7 @@ func holdsKeys(report protocol.ClusterReport) bool {
 	})
 }
 
-func (c *restoreCmd) commit(ctx context.Context, conn *redis.Conn, id string) error {
+func (c *restoreCmd) commit(ctx context.Context, conn topology.Conn, id string) error {
 	args := []any{"BACKUP", "COMMIT", id}
 	if c.Force {
 		args = append(args, "FORCE")
@@ -185,9 +197,9 @@ func explainCommit(err error) error {
 	case rediserr.NotEmpty:
 		return errNotEmpty
 	case rediserr.HasLibrary:
-		return fmt.Errorf("%w. Add --force to replace all libraries with those of the backup", err)
+		return fmt.Errorf("%w. %s", err, forceLibraries)
 	case rediserr.Early:
-		return fmt.Errorf("%w. Check the clocks, or add --force", err)
+		return fmt.Errorf("%w. %s", err, checkClocks)
 	default:
 		return err
 	}

@@ -28,7 +28,7 @@ type upload struct {
 	id   string
 
 	offset   int64
-	lastLoad time.Time
+	lastLoad time.Time // zero while nothing is staged
 }
 
 func (u *upload) run(ctx context.Context, data io.Reader) error {
@@ -68,7 +68,7 @@ func (u *upload) load(ctx context.Context, chunk []byte) error {
 
 // keepAlive ignores errors. The next load finds those that matter.
 func (u *upload) keepAlive(ctx context.Context) {
-	if u.offset > 0 && time.Since(u.lastLoad) > stagingRenewal {
+	if !u.lastLoad.IsZero() && time.Since(u.lastLoad) > stagingRenewal {
 		_ = u.load(ctx, []byte{})
 	} else {
 		u.conn.Ping(ctx)

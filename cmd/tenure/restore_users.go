@@ -32,6 +32,14 @@ func (c *restoreCmd) planUsers(ctx context.Context, o *redis.Options, users *acl
 	return plan, err
 }
 
+// explainUsers explains the failure of a plan that was run after the data had been restored. err may be nil.
+func explainUsers(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the data was restored, but %w. To restore both, run this again with --force", err)
+}
+
 // reportUsers says where the cluster's users differ from the backup's, after a restore that followed plan.
 func reportUsers(users *acl.Users, plan *aclload.Plan) {
 	if plan == nil {

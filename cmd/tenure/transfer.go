@@ -2,24 +2,25 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"sync"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/tenuredb/tenure/fsm/export"
 	"github.com/tenuredb/tenure/internal/notify"
+	"github.com/tenuredb/tenure/internal/topology"
 )
 
-// keepAliveInterval is half of the shortest --client-timeout.
-const keepAliveInterval = 500 * time.Millisecond
+var errNotWhole = errors.New("it did not arrive whole")
 
 // A download reads the file that BACKUP OPEN has opened on a connection.
 type download struct {
 	ctx  context.Context
-	conn *redis.Conn
+	conn topology.Conn
 
 	chunk   string   // what is left of the latest reply
 	trailer []string // the array that follows an RDB file
@@ -54,6 +55,17 @@ func (d *download) next() (err error) {
 	return err
 }
 
+// report reads to the end of an RDB file, and returns the report that follows it.
+func (d *download) report() (report export.Report, _ error) {
+	if _, err := io.Copy(io.Discard, d); err != nil {
+		return report, err
+	}
+	if len(d.trailer) == 0 {
+		return report, errNotWhole
+	}
+	return report, json.Unmarshal([]byte(d.trailer[0]), &report)
+}
+
 // copyWithProgress copies a file of unknown size.
 func copyWithProgress(activity string, to io.Writer, from io.Reader) error {
 	bar := newProgress(activity, -1, progressbar.OptionShowBytes(true))
@@ -85,7 +97,7 @@ func awaitPipe(ctx context.Context, keepAlive func(), transfer func() (int, erro
 	waiting, stop := context.WithCancel(ctx)
 	defer stop()
 	ticker.Go(func() {
-		for notify.Sleep(waiting, keepAliveInterval) {
+		for notify.Sleep(waiting, topology.KeepAliveInterval) {
 			keepAlive()
 		}
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenuredb/tenure/internal/lifetimes"
 	"github.com/tenuredb/tenure/internal/rediserr"
+	"github.com/tenuredb/tenure/internal/topology"
 )
 
 type ttlsCmd struct {
@@ -19,22 +20,48 @@ type ttlsCmd struct {
 }
 
 func (*ttlsCmd) Help() string {
-	return "It scans one database while that stays in use, and counts each key by its own deadline, as TTL does."
+	return "It scans one database, or every shard, while that stays in use, and counts each key by its own deadline, as TTL does."
 }
 
 func (c *ttlsCmd) Run(ctx context.Context) error {
-	return c.Remote.withConn(ctx, func(conn *redis.Conn) error {
+	o, err := c.Remote.options(ctx)
+	if err != nil {
+		return err
+	}
+	return withConn(ctx, o, func(conn *redis.Conn) error {
 		if c.DB != nil {
 			if err := conn.Select(ctx, *c.DB).Err(); err != nil {
 				return fmt.Errorf("--db: %w", err)
 			}
 		}
 		var histogram lifetimes.Histogram
-		if err := c.scan(ctx, conn, &histogram); err != nil {
+		cluster, err := topology.Find(ctx, conn, *o)
+		switch {
+		case err != nil:
+		case cluster.IsSharded():
+			err = c.scanShards(ctx, cluster, &histogram)
+		default:
+			err = c.scan(ctx, conn, &histogram)
+		}
+		if err != nil {
 			return err
 		}
 		return histogram.Draw(os.Stdout)
 	})
+}
+
+// scanShards scans one shard after another. It fails if slots move, as it might count their keys twice, or not at all.
+func (c *ttlsCmd) scanShards(ctx context.Context, cluster topology.Cluster, histogram *lifetimes.Histogram) error {
+	if err := cluster.CheckStill(); err != nil {
+		return err
+	}
+	for _, shard := range cluster.Shards {
+		err := withConn(ctx, &shard.Options, func(conn *redis.Conn) error { return c.scan(ctx, conn, histogram) })
+		if err != nil {
+			return shard.Blame(topology.ExplainMoved(err))
+		}
+	}
+	return cluster.Confirm(ctx)
 }
 
 func (c *ttlsCmd) scan(ctx context.Context, conn *redis.Conn, histogram *lifetimes.Histogram) error {

@@ -82,7 +82,7 @@ func (c *comparison) run(ctx context.Context, target *importer.Dataset) error {
 		defer to.Close()
 		c.sides[db] = sides{from, to}
 	}
-	if err := c.compareLibraries(ctx, target); err != nil {
+	if err := c.compareLibraries(ctx); err != nil {
 		return err
 	}
 	for _, db := range numbers {

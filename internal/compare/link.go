@@ -56,6 +56,9 @@ func readPositions(ctx context.Context, source *importer.Dataset) (positions []p
 // findLink fails if the target follows, but has no whole copy to compare.
 func findLink(ctx context.Context, plan *importer.Plan, client *redis.Client, warn func(string)) (*link, error) {
 	l := &link{source: plan.Source, target: client, warn: warn}
+	if plan.IsSharded() { // a shard does not follow
+		return l, nil
+	}
 	positions, err := readPositions(ctx, plan.Source)
 	if err != nil {
 		return nil, err

@@ -17,15 +17,13 @@ const unnamedType = "arrays and modules' types"
 
 // OfFile reports what an import of an RDB file would do. It fails if the file is cut, damaged or foreign.
 func OfFile(ctx context.Context, plan *importer.Plan, file io.Reader, observer Observer) (*Report, error) {
-	client := plan.TargetClient(ctx)
-	defer client.Close()
-	c, err := examineCluster(ctx, client)
+	c, err := examineCluster(ctx, plan)
 	if err != nil {
 		return nil, err
 	}
 	options := plan.FileOptions()
 	options.MeasureOnly = true
-	sink := &fileMeasurer{plan, newTally(observer)}
+	sink := &fileMeasurer{plan, newTally(plan, observer)}
 	info, err := rdbload.Load(bufio.NewReader(file), options, sink)
 	if err != nil {
 		return nil, err
@@ -33,8 +31,8 @@ func OfFile(ctx context.Context, plan *importer.Plan, file io.Reader, observer O
 	r := sink.tally.finish()
 	c.checkMemory(r)
 	c.checkWritable(r)
-	if c.isTight(r) {
-		r.warn("the target already holds %s. The file fits only if it replaces enough of that", inBytes(c.used))
+	for _, i := range c.tightShards(r) {
+		r.warn("%s already holds %s. The file fits only if it replaces enough of that", r.Shares[i].Holder(), inBytes(c.shards[i].used))
 	}
 	used := map[int]bool{}
 	for group := range r.Sizes {

@@ -3,6 +3,8 @@ package dryrun
 import (
 	"fmt"
 	"sync"
+
+	"github.com/tenuredb/tenure/internal/importer"
 )
 
 // An Observer is told of a dry run's progress. Its methods are called one at a time.
@@ -25,12 +27,8 @@ type Report struct {
 	// Skipped counts the keys that would not be copied, and Partial those whose copies would lack something.
 	Skipped, Partial int64
 
-	// MaxMemory is the target's maxmemory, or 0 if it has none.
-	MaxMemory int64
-	// Kept is what the target's other keys count for. It is measured only if that decides whether the import fits.
-	Kept int64
-	// NodeMemory is the RAM that each node should have for the copied keys.
-	NodeMemory int64
+	// Shares has one element for each shard of the target, or just one if that is not sharded.
+	Shares []Share
 
 	// Lacking has the number of calls of each command that the source has run, and that Tenure lacks.
 	Lacking map[string]int64
@@ -41,6 +39,26 @@ type Report struct {
 	// Findings are other facts that are as they should be, and Warnings those that may not be. Problems would
 	// keep the import from being whole.
 	Findings, Warnings, Problems []string
+}
+
+// A Share is what one shard would get.
+type Share struct {
+	Shard string // empty if the target is not sharded
+	Size
+	// MaxMemory is the shard's maxmemory, or 0 if it has none.
+	MaxMemory int64
+	// Kept is what its other keys count for. It is measured only if that decides whether the import fits.
+	Kept int64
+	// NodeMemory is the RAM that each of its nodes should have for the copied keys.
+	NodeMemory int64
+}
+
+// Holder names the shard, or else the target, for use in a sentence.
+func (s Share) Holder() string {
+	if s.Shard == "" {
+		return "the target"
+	}
+	return "shard " + s.Shard
 }
 
 // A Group is the keys of one type in one database.
@@ -72,12 +90,17 @@ func (r *Report) fail(format string, args ...any) {
 // A tally adds keys to a report, from several goroutines.
 type tally struct {
 	mu       sync.Mutex
+	plan     *importer.Plan
 	report   *Report
 	observer Observer
 }
 
-func newTally(observer Observer) *tally {
-	return &tally{report: &Report{Sizes: map[Group]Size{}, Unsupported: map[string]int64{}, Lacking: map[string]int64{}}, observer: observer}
+func newTally(plan *importer.Plan, observer Observer) *tally {
+	r := &Report{Sizes: map[Group]Size{}, Unsupported: map[string]int64{}, Lacking: map[string]int64{}}
+	for _, name := range plan.ShardNames() {
+		r.Shares = append(r.Shares, Share{Shard: name})
+	}
+	return &tally{plan: plan, report: r, observer: observer}
 }
 
 // add records a key that would be copied. omitted says what the copy would lack, if anything.
@@ -86,11 +109,20 @@ func (t *tally) add(db int, k measuredKey, omitted string) {
 	defer t.mu.Unlock()
 	group := Group{db, k.kind}
 	t.report.Sizes[group] = t.report.Sizes[group].plus(k.size())
+	share := &t.report.Shares[t.plan.ShardOf(k.name)]
+	share.Size = share.plus(k.size())
 	if omitted != "" {
 		t.report.Partial++
 		t.observer.Omitted(db, k.name, omitted)
 	}
 	t.observer.Advanced(1)
+}
+
+// keep records a key that only the target has.
+func (t *tally) keep(k measuredKey) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.report.Shares[t.plan.ShardOf(k.name)].Kept += k.size().Counted
 }
 
 // skip records a key that would not be copied. unsupported is its type, if Tenure lacks that.

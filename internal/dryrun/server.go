@@ -33,9 +33,7 @@ func OfServer(ctx context.Context, plan *importer.Plan, o Options, observer Obse
 	if err != nil {
 		return nil, err
 	}
-	client := plan.TargetClient(ctx)
-	defer client.Close()
-	c, err := examineCluster(ctx, client)
+	c, err := examineCluster(ctx, plan)
 	if err != nil {
 		return nil, err
 	}
@@ -46,14 +44,14 @@ func OfServer(ctx context.Context, plan *importer.Plan, o Options, observer Obse
 			return nil, err
 		}
 	}
-	run := &serverRun{o, plan, target, newTally(observer)}
+	run := &serverRun{o, plan, target, newTally(plan, observer)}
 	for _, db := range plan.Source.Databases() {
 		if err := run.measureDatabase(ctx, db); err != nil {
 			return nil, fmt.Errorf("db %d: %w", db, err)
 		}
 	}
 	r := run.tally.finish()
-	if err := errors.Join(plan.Source.Confirm(ctx), run.checkLibraries(ctx, r), run.measureSurplus(ctx, !o.Follow && c.isTight(r), r)); err != nil {
+	if err := errors.Join(plan.Source.Confirm(ctx), run.checkLibraries(ctx, r), run.measureSurplus(ctx, !o.Follow && len(c.tightShards(r)) > 0, r)); err != nil {
 		return nil, err
 	}
 	c.checkMemory(r)
@@ -92,6 +90,8 @@ func (run *serverRun) checkFollowable(ctx context.Context, status follower.Statu
 	held := fmt.Sprintf("%d keys and %d libraries", run.target.Keys(), len(libraries))
 	following := status.Mode == follower.Following
 	switch {
+	case run.plan.IsSharded():
+		r.fail("%v", importer.ErrShardsCannotFollow)
 	case status.Mode == importer.ModeUnknown:
 		r.fail("the target cannot follow: that needs cluster version 8, and a user with +import")
 	case following && status.From == run.From:
@@ -142,7 +142,7 @@ func (run *serverRun) measureSurplus(ctx context.Context, sized bool, r *Report)
 	if !run.Prune && !sized {
 		return nil
 	}
-	var keys, counted atomic.Int64
+	var keys atomic.Int64
 	unknown, err := run.plan.Surplus(ctx, func(ctx context.Context, _ int, target *importer.Database, names []string) error {
 		keys.Add(int64(len(names)))
 		if !sized {
@@ -150,11 +150,10 @@ func (run *serverRun) measureSurplus(ctx context.Context, sized bool, r *Report)
 		}
 		found, err := run.measure(ctx, target, names)
 		for _, k := range found {
-			counted.Add(k.size().Counted)
+			run.tally.keep(k.measuredKey)
 		}
 		return err
 	})
-	r.Kept = counted.Load()
 	if !run.Prune {
 		return err
 	}

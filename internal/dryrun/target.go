@@ -17,56 +17,79 @@ const fixedRAM = 512 << 20
 
 // A cluster is what a dry run needs to know of the target's memory and mode.
 type cluster struct {
-	maxMemory, clientMemory, used int64
-	evicts                        bool
-	status                        follower.Status
+	shards []memory // one for each of a report's shares
+	status follower.Status
 }
 
-func examineCluster(ctx context.Context, client *redis.Client) (c cluster, err error) {
+// memory is that of one shard.
+type memory struct {
+	max, clients, used int64
+	evicts             bool
+}
+
+func examineCluster(ctx context.Context, plan *importer.Plan) (c cluster, err error) {
+	client := plan.TargetClient(ctx)
+	defer client.Close()
 	c.status, err = importer.ReadFollowing(ctx, client)
 	if err != nil {
 		return c, err
 	}
+	err = plan.AskShards(ctx, func(client *redis.Client) error {
+		m, err := examineMemory(ctx, client)
+		c.shards = append(c.shards, m)
+		return err
+	})
+	return c, err
+}
+
+func examineMemory(ctx context.Context, client *redis.Client) (m memory, _ error) {
 	info, err := client.InfoMap(ctx, "memory").Result()
 	if err != nil {
-		return c, fmt.Errorf("the target: %w", err)
+		return m, err
 	}
 	settings, err := client.ConfigGet(ctx, "max*").Result()
 	if err != nil {
-		return c, fmt.Errorf("the target: asking for its limits: %w", err)
+		return m, fmt.Errorf("asking for its limits: %w", err)
 	}
-	c.evicts = settings["maxmemory-policy"] != "noeviction"
+	m.evicts = settings["maxmemory-policy"] != "noeviction"
 	for number, text := range map[*int64]string{
-		&c.maxMemory: settings["maxmemory"], &c.clientMemory: settings["maxmemory-clients"], &c.used: info["Memory"]["used_memory_dataset"],
+		&m.max: settings["maxmemory"], &m.clients: settings["maxmemory-clients"], &m.used: info["Memory"]["used_memory_dataset"],
 	} {
 		*number, err = strconv.ParseInt(text, 10, 64)
 		if err != nil {
-			return c, fmt.Errorf("the target: reading its limits on memory: %w", err)
+			return m, fmt.Errorf("reading its limits on memory: %w", err)
 		}
 	}
-	return c, nil
+	return m, nil
 }
 
-// isTight reports whether the copied keys fit by themselves, but not on top of all that the target holds.
-func (c cluster) isTight(r *Report) bool {
-	needed := r.Total().Counted
-	return needed <= c.maxMemory && needed+c.used > c.maxMemory
+// tightShards returns the places of the shards whose copied keys fit by themselves, but not on top of all that they hold.
+func (c cluster) tightShards(r *Report) (places []int) {
+	for i, m := range c.shards {
+		needed := r.Shares[i].Counted
+		if needed <= m.max && needed+m.used > m.max && m.max > 0 {
+			places = append(places, i)
+		}
+	}
+	return places
 }
 
-// checkMemory holds the report's sizes against maxmemory.
+// checkMemory holds each of the report's shares against maxmemory.
 func (c cluster) checkMemory(r *Report) {
-	total := r.Total()
-	r.MaxMemory = c.maxMemory
-	r.NodeMemory = total.ram + 2*c.clientMemory + fixedRAM
-	needed := total.Counted + r.Kept
-	if c.maxMemory == 0 || needed <= c.maxMemory {
-		return
+	for i, m := range c.shards {
+		share := &r.Shares[i]
+		share.MaxMemory = m.max
+		share.NodeMemory = share.ram + 2*m.clients + fixedRAM
+		needed := share.Counted + share.Kept
+		if m.max == 0 || needed <= m.max {
+			continue
+		}
+		effect := "refuse writes"
+		if m.evicts {
+			effect = "evict keys, or refuse writes"
+		}
+		r.fail("the data would count for %s, and %s's maxmemory is %s: it would %s", inBytes(needed), share.Holder(), inBytes(m.max), effect)
 	}
-	effect := "refuse writes"
-	if c.evicts {
-		effect = "evict keys, or refuse writes"
-	}
-	r.fail("the data would count for %s, and the target's maxmemory is %s: it would %s", inBytes(needed), inBytes(c.maxMemory), effect)
 }
 
 // checkWritable is for an import that does not follow.

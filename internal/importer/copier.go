@@ -14,7 +14,7 @@ const (
 	attempts = 4
 )
 
-// A copier copies one database. Several workers use it at once.
+// A copier copies to one database of one shard. Several workers use it at once.
 type copier struct {
 	db     int
 	source source
@@ -106,10 +106,10 @@ func (c *copier) copyBatch(ctx context.Context, keys []*keyCopy) error {
 	return nil
 }
 
-// replace runs each key's replacement, in as few transactions as the target's limits allow.
+// replace runs each key's replacement, in as few round trips as the target's limits allow.
 func (c *copier) replace(ctx context.Context, keys []*keyCopy, replacements []transaction) error {
-	for tx, n := range c.target.limits.merge(replacements) {
-		replies, err := c.target.run(ctx, tx)
+	for merged, n := range c.target.limits.merge(replacements) {
+		replies, err := c.target.runAll(ctx, merged, replacements[:n])
 		if err != nil && !isProtected(err) {
 			return err
 		}
@@ -123,7 +123,7 @@ func (c *copier) replace(ctx context.Context, keys []*keyCopy, replacements []tr
 			case isProtected(err):
 				k.err = errProtected
 			default:
-				return targetError(err)
+				return c.target.blame(err)
 			}
 		}
 		c.tally.copied(copied)
@@ -134,7 +134,7 @@ func (c *copier) replace(ctx context.Context, keys []*keyCopy, replacements []tr
 
 // copyInPages copies a key through a staging key. The first page must have been read already.
 func (c *copier) copyInPages(ctx context.Context, k *keyCopy) error {
-	staged := newStagingKey(c.target, k.dataType)
+	staged := newStagingKey(c.target, k.dataType, k.name)
 	defer staged.discard(ctx)
 	if err := c.target.limits.check(staged.swap(k.name, k.deadline)); err != nil {
 		return err

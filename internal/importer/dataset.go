@@ -14,10 +14,12 @@ import (
 
 var errMastersChanged = errors.New("its masters, or their slots, have changed. Try again when it has settled")
 
-// A Dataset is all the data on one side of an import: that of one server, or of the masters of a Redis Cluster.
+// A Dataset is all the data on one side of an import: that of one server, or of the masters of a Redis Cluster
+// or of a sharded Tenure cluster.
 type Dataset struct {
 	masters []*master
-	finder  *origin.Finder // nil unless a sentinel or a Redis Cluster named the masters
+	// confirmLayout fails if the masters or their slots have changed. It is nil for a standalone source.
+	confirmLayout func(context.Context) error
 }
 
 // A master is a server that has been examined. Its options lead only to that server, and renew no key if it
@@ -68,15 +70,21 @@ func (d *Dataset) Confirm(ctx context.Context) error {
 	err := d.AskEach(ctx, func(master int, client *redis.Client) error {
 		return d.masters[master].identity.confirm(client.InfoMap(ctx))
 	})
-	if err != nil || d.finder == nil {
+	if err != nil || d.confirmLayout == nil {
 		return err
 	}
-	layout, err := d.finder.Find(ctx)
+	return d.confirmLayout(ctx)
+}
+
+// confirmMasters fails if a sentinel or a cluster now names other masters. Any node of a Tenure shard will do,
+// so a change of its leader does not count.
+func (d *Dataset) confirmMasters(ctx context.Context, finder *origin.Finder) error {
+	layout, err := finder.Find(ctx)
 	if err != nil {
 		return sourceError(err)
 	}
 	same := func(now origin.Master, then *master) bool {
-		return now.Name == then.Name && now.Options.Addr == then.Options.Addr
+		return now.Name == then.Name && (then.IsTenure || now.Options.Addr == then.Options.Addr)
 	}
 	if !slices.EqualFunc(layout.Masters, d.masters, same) {
 		return sourceError(errMastersChanged)

@@ -20,6 +20,9 @@
 // groups, is copied as one sequence of parts (stream_parts.go). Leases and ONCE records are neither
 // copied nor replaced (protected.go).
 //
+// If the target is sharded, each key is written to the shard of its slot, in a transaction of its own (shards.go). The
+// import ends if a shard answers MOVED.
+//
 // An RDB file can take the place of the source (file.go). Package rdbload then supplies each key's commands, and
 // they are written as in the third phase.
 //

@@ -7,6 +7,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/tenuredb/tenure/internal/rediserr"
+	"github.com/tenuredb/tenure/internal/topology"
 )
 
 // These errors, and a skipError, affect only one key. Any other error ends the import.
@@ -35,7 +36,7 @@ func sourceError(err error) error {
 	return fmt.Errorf("the source: %w", err)
 }
 
-func targetError(err error) error { return fmt.Errorf("the target: %w", err) }
+func targetError(err error) error { return fmt.Errorf("the target: %w", topology.ExplainMoved(err)) }
 
 // isForbiddenKey reports whether the source's user may not access a key. SCAN lists such keys too.
 func isForbiddenKey(err error) bool { return rediserr.KindOf(err) == rediserr.KeyDenied }

@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/tenuredb/tenure/internal/rediserr"
+	"github.com/tenuredb/tenure/internal/topology"
 )
 
 // features says which of the optional commands a source has.
@@ -73,8 +74,12 @@ func detectFeatures(ctx context.Context, client *redis.Client) features {
 // node's view, and a node that has just started lists no keys and may not know its cluster yet. DBSIZE
 // is a linearizable read, so it counts every acknowledged write.
 func (f *sourceFacts) askCluster(ctx context.Context, client *redis.Client) error {
+	isShard, err := topology.IsShard(ctx, client)
+	if err != nil {
+		return err
+	}
 	pipe := client.Pipeline()
-	var sizes [databases]*redis.IntCmd
+	sizes := make([]*redis.IntCmd, databasesOf(isShard))
 	for db := range sizes {
 		pipe.Select(ctx, db)
 		sizes[db] = pipe.DBSize(ctx)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenuredb/tenure/internal/rdbload"
@@ -70,17 +71,19 @@ type FileTotals struct {
 func (p *Plan) RunFile(ctx context.Context, file io.Reader, observer Observer) (FileTotals, error) {
 	evicted, err := p.evictedKeys(ctx)
 	if err != nil {
-		return FileTotals{}, targetError(err)
+		return FileTotals{}, err
 	}
 	group, copying := errgroup.WithContext(ctx)
 	group.SetLimit(1 + workers) // one more to read the file
-	c := &fileCopier{plan: p, ctx: copying, workers: group, tally: &tally{observer: observer}}
+	c := &fileCopier{plan: p, ctx: copying, workers: group, tally: &tally{observer: observer}, shards: make([]fileShard, len(p.shards))}
 	group.Go(func() error {
 		defer c.key.discard(copying)
 		if _, err := rdbload.Load(bufio.NewReaderSize(file, fileBuffer), p.FileOptions(), c); err != nil {
 			return err
 		}
-		c.flush()
+		for i := range c.shards {
+			c.flush(&c.shards[i].batch)
+		}
 		return nil
 	})
 	err = group.Wait() // which ends the context, and so closes the clients
@@ -88,17 +91,15 @@ func (p *Plan) RunFile(ctx context.Context, file io.Reader, observer Observer) (
 	if err != nil {
 		return c.totals, err
 	}
-	if err := p.confirmTarget(ctx, evicted); err != nil {
-		return c.totals, targetError(err)
-	}
-	return c.totals, nil
+	return c.totals, p.confirmTarget(ctx, evicted)
 }
 
 // confirmTarget fails if the target may lack what it has been sent.
 func (p *Plan) confirmTarget(ctx context.Context, evicted int64) error {
-	client := connect(ctx, p.to, 0)
-	defer client.Close()
-	if err := p.target.identity.confirm(client.InfoMap(ctx)); err != nil {
+	err := p.askShards(ctx, func(shard targetShard, client *redis.Client) error {
+		return shard.identity.confirm(client.InfoMap(ctx))
+	})
+	if err != nil {
 		return err
 	}
 	return p.checkNothingEvicted(ctx, evicted)

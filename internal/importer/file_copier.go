@@ -19,13 +19,19 @@ type fileCopier struct {
 	workers *errgroup.Group
 	tally   *tally
 	totals  FileTotals
-	copiers [databases]*copier // each is made for its database's first key
+	shards  []fileShard // one for each of the plan's
 
-	batch fileBatch
 	key   fileKey
+	batch *fileBatch // that of the key's shard
 }
 
-// A fileBatch is small keys of one database, each with the transaction that replaces it.
+// A fileShard is what a fileCopier keeps for one shard of the target.
+type fileShard struct {
+	copiers [databases]*copier // each is made for its database's first key
+	batch   fileBatch
+}
+
+// A fileBatch is small keys of one database and one shard, each with the transaction that replaces it.
 type fileBatch struct {
 	to           *copier
 	keys         []*keyCopy
@@ -45,9 +51,10 @@ func (c *fileCopier) Library(l rdbload.Library) error {
 }
 
 func (c *fileCopier) Begin(k *rdbload.Key) error {
-	c.key = fileKey{Key: k}
+	shard := c.plan.ShardOf(k.Name)
+	c.key, c.batch = fileKey{Key: k}, &c.shards[shard].batch
 	if k.DB < databases {
-		c.key.to = c.copierOf(k.DB)
+		c.key.to = c.copierOf(shard, k.DB)
 	}
 	if c.plan.IsFeed(k.DB, k.Name) {
 		c.key.err = errFeed
@@ -55,11 +62,12 @@ func (c *fileCopier) Begin(k *rdbload.Key) error {
 	return c.ctx.Err()
 }
 
-func (c *fileCopier) copierOf(db int) *copier {
-	if c.copiers[db] == nil {
-		c.copiers[db] = &copier{db: db, target: c.plan.openTarget(c.ctx, db), tally: c.tally}
+func (c *fileCopier) copierOf(shard, db int) *copier {
+	copiers := &c.shards[shard].copiers
+	if copiers[db] == nil {
+		copiers[db] = c.plan.newCopier(c.ctx, c.plan.shards[shard], db, c.tally)
 	}
-	return c.copiers[db]
+	return copiers[db]
 }
 
 func (c *fileCopier) Command(args rdbload.Command) error {
@@ -103,7 +111,7 @@ func (c *fileCopier) End(*rdbload.Key) error {
 
 // addToBatch reports whether the key can be replaced in one transaction.
 func (c *fileCopier) addToBatch() bool {
-	k, b := &c.key, &c.batch
+	k, b := &c.key, c.batch
 	tx, of := k.page, fileString
 	if k.Kind != rdb.KindString {
 		tx, of = append(transaction{{"DEL", k.Name}}, tx...), fileCollection
@@ -115,24 +123,25 @@ func (c *fileCopier) addToBatch() bool {
 		return false
 	}
 	if b.to != k.to {
-		c.flush()
+		c.flush(b)
 	}
 	b.to = k.to
 	b.keys = append(b.keys, &keyCopy{name: k.Name, dataType: of, omitted: k.Omitted})
 	b.replacements = append(b.replacements, tx)
 	b.bytes += max(k.bytes, int(k.Bytes)) // a payload of RESTORE may be compressed
 	if len(b.keys) == pageNames || b.bytes >= pageBytes {
-		c.flush()
+		c.flush(b)
 	}
 	return true
 }
 
-// flush gives the batch to a worker. It waits until one is free.
-func (c *fileCopier) flush() {
-	if b := c.batch; len(b.keys) > 0 {
-		c.workers.Go(func() error { return b.write(c.ctx) })
+// flush gives a batch to a worker. It waits until one is free.
+func (c *fileCopier) flush(b *fileBatch) {
+	full := *b
+	*b = fileBatch{}
+	if len(full.keys) > 0 {
+		c.workers.Go(func() error { return full.write(c.ctx) })
 	}
-	c.batch = fileBatch{}
 }
 
 func (b fileBatch) write(ctx context.Context) error {

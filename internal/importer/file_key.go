@@ -43,7 +43,7 @@ func addCommands(key string, elements []element) (commands []command) {
 func (k *fileKey) stage(ctx context.Context) error {
 	elements := make([]element, 0, 1+len(k.page))
 	if k.staged == nil {
-		k.staged, k.padded = newStagingKey(k.to.target, fileCollection), k.Timed > 0
+		k.staged, k.padded = newStagingKey(k.to.target, fileCollection, k.Name), k.Timed > 0
 		if k.padded {
 			elements = append(elements, element{command: command{"HSET", k.Name, k.staged.name, ""}})
 		}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/tenuredb/tenure/internal/replid"
 	origin "github.com/tenuredb/tenure/internal/source"
+	"github.com/tenuredb/tenure/internal/topology"
 )
 
 // workers is how many pages of names are copied at once, so that reading overlaps with writing.
@@ -20,8 +22,10 @@ type Plan struct {
 	// Warnings are for the operator. They do not prevent the import.
 	Warnings []string
 
-	to       redis.Options
-	target   targetFacts
+	to       redis.Options // lead to the node that the operator named
+	target   targetFacts   // are that node's, but have the lowest limits of any shard
+	cluster  topology.Cluster
+	shards   []targetShard // has one element if the target is not sharded
 	policies [databases]policies
 }
 
@@ -32,13 +36,13 @@ func Examine(ctx context.Context, finder *origin.Finder, from origin.Layout, to 
 		return nil, err
 	}
 	if from.Kind != origin.Standalone {
-		source.finder = finder
+		source.confirmLayout = func(ctx context.Context) error { return source.confirmMasters(ctx, finder) }
 	}
 	p, err := ExamineWithoutSource(ctx, to)
 	if err != nil {
 		return nil, err
 	}
-	if source.masters[0].identity == p.target.identity {
+	if slices.ContainsFunc(p.shards, func(s targetShard) bool { return s.identity == source.masters[0].identity }) {
 		return nil, errors.New("the source and the target are the same Tenure cluster")
 	}
 	p.Source = source
@@ -63,7 +67,10 @@ func ExamineWithoutSource(ctx context.Context, to redis.Options) (*Plan, error) 
 		return nil, targetError(err)
 	}
 	p := &Plan{to: target.identity.pin(to), target: target}
-	for db := range p.policies {
+	if err := p.examineShards(ctx, client, to); err != nil {
+		return nil, targetError(err)
+	}
+	for db := range p.databases() {
 		client := connect(ctx, p.to, db)
 		p.policies[db], err = readPolicies(ctx, client)
 		client.Close()
@@ -77,17 +84,21 @@ func ExamineWithoutSource(ctx context.Context, to redis.Options) (*Plan, error) 
 // CheckNotCircular fails if the source is a replica of the target. Its values are older than the target's, so
 // to copy them would undo clients' writes.
 func (p *Plan) CheckNotCircular() error {
-	if replid.IsOf(p.Source.masters[0].replID, p.TargetID()) {
+	isReplicated := func(s targetShard) bool { return replid.IsOf(p.Source.masters[0].replID, s.identity.cluster) }
+	if slices.ContainsFunc(p.shards, isReplicated) {
 		return errors.New("the source is a replica of the target, so an import would undo the target's latest writes. To import it anyway, run REPLICAOF NO ONE on it first")
 	}
 	return nil
 }
 
 // CheckPolicies warns of the target's policies that change deadlines, and refuses those that would harm
-// the import. Call it before [Plan.Run].
+// the import. It also refuses a source with databases that a sharded target lacks. Call it before [Plan.Run].
 func (p *Plan) CheckPolicies() error { return p.checkPolicies(p.Source.Databases()) }
 
 func (p *Plan) checkPolicies(written []int) error {
+	if err := p.checkDatabases(written); err != nil {
+		return err
+	}
 	for _, db := range written {
 		if db >= databases {
 			break
@@ -104,7 +115,16 @@ func (p *Plan) checkPolicies(written []int) error {
 
 // ExamineTarget returns the target's data as it is now, for reading.
 func (p *Plan) ExamineTarget(ctx context.Context) (*Dataset, error) {
-	return examineDataset(ctx, []origin.Master{{Options: p.to}}, targetError)
+	var servers []origin.Master
+	for _, shard := range p.shards {
+		servers = append(servers, shard.Master)
+	}
+	target, err := examineDataset(ctx, servers, targetError)
+	if err != nil {
+		return nil, err
+	}
+	target.confirmLayout = p.confirmShards
+	return target, nil
 }
 
 // TargetClient returns a client of the target, which the caller must close.
@@ -122,7 +142,7 @@ func (p *Plan) Run(ctx context.Context, observer Observer) (Totals, error) {
 	tally := &tally{observer: observer}
 	evicted, err := p.evictedKeys(ctx)
 	if err != nil {
-		return tally.totals, targetError(err)
+		return tally.totals, err
 	}
 	for _, m := range p.Source.masters {
 		for _, db := range m.databases {
@@ -134,39 +154,46 @@ func (p *Plan) Run(ctx context.Context, observer Observer) (Totals, error) {
 	if err := p.Source.Confirm(ctx); err != nil {
 		return tally.totals, err
 	}
-	if err := p.checkNothingEvicted(ctx, evicted); err != nil {
-		return tally.totals, targetError(err)
-	}
-	return tally.totals, nil
+	return tally.totals, p.checkNothingEvicted(ctx, evicted)
 }
 
-// openTarget returns one of the target's databases, whose client is closed when ctx ends.
-func (p *Plan) openTarget(ctx context.Context, db int) target {
-	t := target{client: connect(ctx, p.to, db), options: p.to, db: db, limits: p.target.limits}
+// newCopier returns a copier to one database of a shard. It has no source yet. Its client is closed when ctx ends.
+func (p *Plan) newCopier(ctx context.Context, shard targetShard, db int, tally *tally) *copier {
+	t := target{targetShard: shard, client: connect(ctx, shard.Options, db), db: db, limits: p.target.limits}
 	if db < databases {
 		t.policies = p.policies[db]
 	}
-	return t
+	return &copier{db: db, target: t, tally: tally}
 }
 
 func (p *Plan) copyDatabase(ctx context.Context, m *master, db int, tally *tally) error {
-	c := &copier{
-		db:     db,
-		source: m.open(ctx, db, dataTypes(m.features, p.target.limits)),
-		target: p.openTarget(ctx, db),
-		tally:  tally,
+	from := m.open(ctx, db, dataTypes(m.features, p.target.limits))
+	defer from.client.Close()
+	copiers := make([]*copier, len(p.shards))
+	for i, shard := range p.shards {
+		copiers[i] = p.newCopier(ctx, shard, db, tally)
+		copiers[i].source = from
+		defer copiers[i].target.client.Close()
 	}
-	defer c.source.client.Close()
-	defer c.target.client.Close()
-	if err := c.source.scanConcurrently(ctx, c.copyKeys); err != nil {
+	err := from.scanConcurrently(ctx, func(ctx context.Context, names []string) error {
+		for shard, share := range p.byShard(names) {
+			if err := copiers[shard].copyKeys(ctx, share); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	// A proxy may have kept the connections open while the server behind it changed.
-	if err := m.identity.confirm(c.source.client.InfoMap(ctx)); err != nil {
+	if err := m.identity.confirm(from.client.InfoMap(ctx)); err != nil {
 		return sourceError(err)
 	}
-	if err := p.target.identity.confirm(c.target.client.InfoMap(ctx)); err != nil {
-		return targetError(err)
+	for _, c := range copiers {
+		if err := c.target.identity.confirm(c.target.client.InfoMap(ctx)); err != nil {
+			return c.target.blame(err)
+		}
 	}
 	return nil
 }

@@ -9,42 +9,54 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// runKeyByKey runs each key's share of cmds in a transaction of its own, because a Redis Cluster refuses one
+// runKeyByKey runs each key's commands in a transaction of its own, because a Redis Cluster or a shard refuses one
 // that spans slots. It leaves a value or an error in each command.
 //
 // go-redis would wait for each transaction before it sent the next. So this sends MULTI and EXEC as plain
 // commands, all in one pipeline, and hands out the replies itself.
-func (s source) runKeyByKey(ctx context.Context, cmds []redis.Cmder, reads []queuedRead) {
-	pipe := s.client.Pipeline()
-	queued := make([]*redis.Cmd, len(cmds))
-	execs := make([]*redis.Cmd, len(reads))
-	for i, q := range reads {
+func runKeyByKey(ctx context.Context, client *redis.Client, keys [][]redis.Cmder) {
+	pipe := client.Pipeline()
+	var queued []*redis.Cmd
+	execs := make([]*redis.Cmd, len(keys))
+	for i, cmds := range keys {
+		if len(cmds) == 1 { // which is atomic by itself
+			_ = pipe.Process(ctx, cmds[0]) // it only queues the command
+			continue
+		}
 		pipe.Do(ctx, "MULTI")
-		for j := q.first; j < q.end; j++ {
-			queued[j] = pipe.Do(ctx, cmds[j].Args()...)
+		for _, cmd := range cmds {
+			queued = append(queued, pipe.Do(ctx, cmd.Args()...))
 		}
 		execs[i] = pipe.Do(ctx, "EXEC")
 	}
 	_, _ = pipe.Exec(ctx) // each command has its own error
-	for i, q := range reads {
-		replies, err := execs[i].Slice()
-		if err == nil && len(replies) != q.end-q.first {
-			err = fmt.Errorf("EXEC gave %d replies to %d commands", len(replies), q.end-q.first)
-		}
-		for j := q.first; j < q.end; j++ {
-			switch {
-			case queued[j].Err() != nil:
-				cmds[j].SetErr(queued[j].Err())
-			case err != nil:
-				cmds[j].SetErr(err)
-			default:
-				cmds[j].SetErr(setReply(cmds[j], replies[j-q.first]))
-			}
+	for i, cmds := range keys {
+		if execs[i] != nil {
+			handOut(execs[i], queued[:len(cmds)], cmds)
+			queued = queued[len(cmds):]
 		}
 	}
 }
 
-// setReply gives a command of a readStep its value, from a RESP2 reply. If the reply is an error, it returns that.
+// handOut gives each command of a transaction the error with which it was queued, or else its share of the reply to EXEC.
+func handOut(exec *redis.Cmd, queued []*redis.Cmd, cmds []redis.Cmder) {
+	replies, err := exec.Slice()
+	if err == nil && len(replies) != len(cmds) {
+		err = fmt.Errorf("EXEC gave %d replies to %d commands", len(replies), len(cmds))
+	}
+	for i, cmd := range cmds {
+		switch {
+		case queued[i].Err() != nil:
+			cmd.SetErr(queued[i].Err())
+		case err != nil:
+			cmd.SetErr(err)
+		default:
+			cmd.SetErr(setReply(cmd, replies[i]))
+		}
+	}
+}
+
+// setReply gives a command its value, from a RESP2 reply. If the reply is an error, it returns that.
 func setReply(cmd redis.Cmder, reply any) error {
 	if err, ok := reply.(error); ok {
 		return err

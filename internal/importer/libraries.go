@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -74,20 +75,43 @@ func (l Libraries) Without(other Libraries) Libraries {
 	return rest
 }
 
-// CopyLibraries loads libraries into the target. Each replaces the target's library of that name. It goes on
-// after a library that the target refuses. The results are valid even if it returns an error.
+// ShardLibraries are those of one shard of the target. Shard is empty if the target is not sharded.
+type ShardLibraries struct {
+	Shard string
+	Libraries
+}
+
+// TargetLibraries reads the libraries of each shard of the target. It may fail with ErrLibrariesUnlisted.
+func (p *Plan) TargetLibraries(ctx context.Context) (all []ShardLibraries, _ error) {
+	err := p.askShards(ctx, func(shard targetShard, client *redis.Client) error {
+		own := Libraries{}
+		all = append(all, ShardLibraries{shard.Name, own})
+		return own.addFrom(ctx, client)
+	})
+	return all, err
+}
+
+// CopyLibraries loads libraries into every shard of the target. Each replaces the shard's library of that name. It goes on
+// after a library that a shard refuses. The results are valid even if it returns an error.
 func (p *Plan) CopyLibraries(ctx context.Context, libraries Libraries) (copied int, refused []RefusedLibrary, _ error) {
-	client := connect(ctx, p.to, 0)
-	defer client.Close()
+	clients := p.connectShards(ctx, 0)
+	defer closeAll(clients)
 	for _, name := range libraries.Names() {
-		err := client.FunctionLoadReplace(ctx, libraries[name]).Err()
-		switch rediserr.KindOf(err) {
-		case rediserr.None:
+		var refusals []string
+		for i, shard := range p.shards {
+			err := clients[i].FunctionLoadReplace(ctx, libraries[name]).Err()
+			switch rediserr.KindOf(err) {
+			case rediserr.None:
+			case rediserr.NoReply, rediserr.Uncertain:
+				return copied, refused, shard.blame(fmt.Errorf("loading the library %s: %w", name, err))
+			default:
+				refusals = append(refusals, shard.named(err).Error())
+			}
+		}
+		if len(refusals) == 0 {
 			copied++
-		case rediserr.NoReply, rediserr.Uncertain:
-			return copied, refused, targetError(fmt.Errorf("loading the library %s: %w", name, err))
-		default:
-			refused = append(refused, RefusedLibrary{name, err.Error()})
+		} else {
+			refused = append(refused, RefusedLibrary{name, strings.Join(refusals, "; ")})
 		}
 	}
 	return copied, refused, nil

@@ -9,6 +9,11 @@ import (
 // whole transaction as well as to one command.
 type limits struct{ stringSize, commandSize, args int }
 
+// lowest returns the limits that are within both.
+func (l limits) lowest(other limits) limits {
+	return limits{min(l.stringSize, other.stringSize), min(l.commandSize, other.commandSize), min(l.args, other.args)}
+}
+
 // measure returns the total size and number of the arguments in tx, and the size of the longest.
 func (tx transaction) measure() (bytes, args, longest int) {
 	for _, c := range tx {

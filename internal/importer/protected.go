@@ -29,7 +29,7 @@ func (t target) spareProtected(ctx context.Context, keys []*keyCopy) error {
 		}
 	}
 	if _, err := pipe.Exec(ctx); err != nil {
-		return targetError(err)
+		return t.blame(err)
 	}
 	for k, typeName := range types {
 		if protectedTypes[typeName.Val()] != "" {

@@ -1,8 +1,10 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -37,7 +39,7 @@ func (p *Plan) Surplus(ctx context.Context, visit func(ctx context.Context, db i
 			return unjudged.Load(), fmt.Errorf("db %d: %w", db, err)
 		}
 	}
-	return unjudged.Load(), p.Source.Confirm(ctx)
+	return unjudged.Load(), cmp.Or(p.Source.Confirm(ctx), p.confirmShards(ctx))
 }
 
 func (p *Plan) withBoth(ctx context.Context, target *Dataset, db int, use func(from, to *Database) error) error {
@@ -69,24 +71,29 @@ func keepKeys(ctx context.Context, d *Database, names []string, forbidden *atomi
 
 // Prune removes the keys that [Plan.Surplus] finds. The counts are valid even if it returns an error.
 func (p *Plan) Prune(ctx context.Context) (removed, unknown int64, err error) {
-	var targets [databases]target
-	for db := range targets {
-		targets[db] = target{client: connect(ctx, p.to, db)}
-		defer targets[db].client.Close()
+	clients := make([][]*redis.Client, p.databases())
+	for db := range clients {
+		clients[db] = p.connectShards(ctx, db)
+		defer closeAll(clients[db])
 	}
 	var count atomic.Int64
 	unknown, err = p.Surplus(ctx, func(ctx context.Context, db int, _ *Database, names []string) error {
-		n, err := targets[db].remove(ctx, names)
-		count.Add(n)
-		return err
+		for shard, share := range p.byShard(names) {
+			n, err := remove(ctx, clients[db][shard], share)
+			count.Add(n)
+			if err != nil {
+				return p.shards[shard].blame(err)
+			}
+		}
+		return nil
 	})
 	return count.Load(), unknown, err
 }
 
 // remove deletes keys, and counts those that existed. It gives them a deadline in the past, which deletes as DEL
 // does. But unlike DEL, that is refused by a lease or a ONCE record that has taken the name since the caller looked.
-func (t target) remove(ctx context.Context, names []string) (removed int64, _ error) {
-	pipe := t.client.Pipeline()
+func remove(ctx context.Context, client *redis.Client, names []string) (removed int64, _ error) {
+	pipe := client.Pipeline()
 	replies := make([]*redis.IntCmd, len(names))
 	for i, name := range names {
 		replies[i] = queueInt(ctx, pipe, "PEXPIREAT", name, 1)
@@ -95,32 +102,34 @@ func (t target) remove(ctx context.Context, names []string) (removed int64, _ er
 	for _, reply := range replies {
 		removed += reply.Val()
 	}
-	if err := firstError(replies, isProtected); err != nil {
-		return removed, targetError(err)
-	}
-	return removed, nil
+	return removed, firstError(replies, isProtected)
 }
 
-// SurplusLibraries returns the names of the target's libraries that are not among those given.
+// SurplusLibraries returns the names of the libraries that any shard of the target has, and that are not among those given.
 func (p *Plan) SurplusLibraries(ctx context.Context, source Libraries) ([]string, error) {
-	client := connect(ctx, p.to, 0)
-	defer client.Close()
-	own := Libraries{}
-	if err := own.addFrom(ctx, client); err != nil {
-		return nil, targetError(err)
+	shards, err := p.TargetLibraries(ctx)
+	all := Libraries{}
+	for _, own := range shards {
+		maps.Copy(all, own.Libraries)
 	}
-	return own.Without(source).Names(), nil
+	return all.Without(source).Names(), err
 }
 
 // PruneLibraries removes the libraries that [Plan.SurplusLibraries] finds. The count is valid even if it returns an error.
-func (p *Plan) PruneLibraries(ctx context.Context, source Libraries) (removed int, _ error) {
-	names, err := p.SurplusLibraries(ctx, source)
-	client := connect(ctx, p.to, 0)
-	defer client.Close()
-	for i, name := range names {
-		if err := client.FunctionDelete(ctx, name).Err(); err != nil {
-			return i, targetError(fmt.Errorf("removing the library %s: %w", name, err))
+func (p *Plan) PruneLibraries(ctx context.Context, source Libraries) (int, error) {
+	removed := map[string]bool{}
+	err := p.askShards(ctx, func(_ targetShard, client *redis.Client) error {
+		own := Libraries{}
+		if err := own.addFrom(ctx, client); err != nil {
+			return err
 		}
-	}
-	return len(names), err
+		for _, name := range own.Without(source).Names() {
+			if err := client.FunctionDelete(ctx, name).Err(); err != nil {
+				return fmt.Errorf("removing the library %s: %w", name, err)
+			}
+			removed[name] = true
+		}
+		return nil
+	})
+	return len(removed), err
 }

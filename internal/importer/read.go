@@ -61,7 +61,11 @@ func (s source) runStep(ctx context.Context, keys []*keyCopy, step int) error {
 	}
 	cmds := tx.Cmds()
 	if s.clustered {
-		s.runKeyByKey(ctx, cmds, reads)
+		byKey := make([][]redis.Cmder, len(reads))
+		for i, q := range reads {
+			byKey[i] = cmds[q.first:q.end]
+		}
+		runKeyByKey(ctx, s.client, byKey)
 	} else {
 		_, _ = tx.Exec(ctx) // each command has its own error
 	}

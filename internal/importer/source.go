@@ -13,7 +13,7 @@ type source struct {
 	client        *redis.Client
 	dataTypes     map[string]*dataType
 	queueDeadline deadlineReader
-	clustered     bool              // the server is a master of a Redis Cluster
+	clustered     bool              // the server is a master of a Redis Cluster, or a node of a shard
 	blame         func(error) error // says in an error which side the server is on
 }
 

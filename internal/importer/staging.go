@@ -4,10 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
+	"strconv"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/tenuredb/tenure/fsm/slots"
 	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
@@ -34,9 +37,29 @@ type stagingKey struct {
 	unanswered bool
 }
 
-func newStagingKey(t target, of *dataType) *stagingKey {
-	return &stagingKey{target: t, dataType: of, name: stagingPrefix + rand.Text()}
+// newStagingKey returns one for the value of key. On a shard it has a hash tag for the same slot, as RENAME needs.
+// The tag takes the place of some random letters, so that the name is as long as ever.
+func newStagingKey(t target, of *dataType, key string) *stagingKey {
+	tag := ""
+	if t.isShard() {
+		tag = "{" + slotTags()[slots.Of(key)] + "}"
+	}
+	return &stagingKey{target: t, dataType: of, name: stagingPrefix + tag + rand.Text()[len(tag):]}
 }
+
+// slotTags has a hash tag of up to four characters for each slot.
+var slotTags = sync.OnceValue(func() *[slots.Count]string {
+	var tags [slots.Count]string
+	for n, missing := int64(0), slots.Count; missing > 0; n++ {
+		tag := strconv.FormatInt(n, 36)
+		slot := slots.Of(tag)
+		if tags[slot] == "" {
+			tags[slot] = tag
+			missing--
+		}
+	}
+	return &tags
+})
 
 // add writes elements, in as many transactions as the target's limits call for.
 func (s *stagingKey) add(ctx context.Context, elements []element) error {
@@ -108,7 +131,7 @@ func (s *stagingKey) discard(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), discardTimeout)
 	defer cancel()
-	client := connect(ctx, s.target.options, s.target.db) // an interruption closes the target's own client
+	client := connect(ctx, s.target.Options, s.target.db) // an interruption closes the target's own client
 	defer client.Close()
 	client.Del(ctx, s.name) // if this fails, the key expires by its TTL
 }

@@ -11,10 +11,18 @@ type (
 	transaction []command
 )
 
-// A target is one database of the cluster that is being written to.
+func (c command) args() []any {
+	args := make([]any, len(c))
+	for i, arg := range c {
+		args[i] = arg
+	}
+	return args
+}
+
+// A target is one database of one shard of the cluster that is being written to.
 type target struct {
+	targetShard
 	client   *redis.Client
-	options  redis.Options
 	db       int
 	limits   limits
 	policies policies
@@ -25,17 +33,28 @@ func (t target) run(ctx context.Context, tx transaction) ([]*redis.Cmd, error) {
 	pipe := t.client.TxPipeline()
 	replies := make([]*redis.Cmd, len(tx))
 	for i, c := range tx {
-		args := make([]any, len(c))
-		for j, arg := range c {
-			args[j] = arg
+		replies[i] = pipe.Do(ctx, c.args()...)
+	}
+	_, _ = pipe.Exec(ctx) // each command has its own error
+	return replies, t.blame(firstError(replies, nil))
+}
+
+// runAll is like run, for the transactions of several keys, which merged has one after another. A shard refuses a
+// transaction that spans slots, so there it runs each by itself, all in one round trip.
+func (t target) runAll(ctx context.Context, merged transaction, parts []transaction) ([]*redis.Cmd, error) {
+	if !t.isShard() {
+		return t.run(ctx, merged)
+	}
+	replies := make([]*redis.Cmd, 0, len(merged))
+	groups := make([][]redis.Cmder, len(parts))
+	for i, part := range parts {
+		for _, c := range part {
+			reply := redis.NewCmd(ctx, c.args()...)
+			replies, groups[i] = append(replies, reply), append(groups[i], reply)
 		}
-		replies[i] = pipe.Do(ctx, args...)
 	}
-	cmds, _ := pipe.Exec(ctx) // each command has its own error
-	if err := firstError(cmds, nil); err != nil {
-		return replies, targetError(err)
-	}
-	return replies, nil
+	runKeyByKey(ctx, t.client, groups)
+	return replies, t.blame(firstError(replies, nil))
 }
 
 // replacement returns the transaction that replaces a key on the target. The key must fit in one page.

@@ -78,11 +78,12 @@ func confirmSlots(ctx context.Context, m *Master) error {
 	client, disconnect := Connect(ctx, m.Options)
 	defer disconnect()
 	pipe := client.Pipeline()
-	nodes, info := pipe.ClusterNodes(ctx), pipe.InfoMap(ctx, "server")
+	nodes, info := pipe.ClusterNodes(ctx), pipe.InfoMap(ctx)
 	if _, err := pipe.Exec(ctx); err != nil {
 		return askFailed(ctx, m.Options.Addr, err)
 	}
 	m.PredatesRedis7 = infoSections(info.Val()).predatesRedis7()
+	_, m.IsTenure = info.Val()["Raft"]
 	own, err := ownSlots(nodes.Val())
 	if err == nil && own != *m.Slots {
 		err = errors.New("it does not have the slots that the cluster lists for it, as happens during a failover")

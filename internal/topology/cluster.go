@@ -16,7 +16,15 @@ import (
 )
 
 // ErrMoved means that the shards or their slots are not as they were when a tool began.
-var ErrMoved = errors.New("slots have moved between its shards meanwhile. Try again when tenure shard list shows no move")
+var ErrMoved = errors.New("slots have moved between the shards meanwhile. Try again when tenure shard list shows no move")
+
+// ExplainMoved adds [ErrMoved] to a reply of MOVED, and returns any other error as it is.
+func ExplainMoved(err error) error {
+	if rediserr.KindOf(err) == rediserr.Redirected {
+		return fmt.Errorf("%w: %w", err, ErrMoved)
+	}
+	return err
+}
 
 // A Cluster is the shards of a cluster at one moment. The zero Cluster is one that is not sharded.
 type Cluster struct {
