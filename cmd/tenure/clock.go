@@ -18,7 +18,7 @@ func (*clockTrustCmd) Help() string {
 }
 
 func (c *clockTrustCmd) Run(ctx context.Context) error {
-	return c.Remote.change(ctx, "Cluster time now runs from the leader's wall clock.", "CLOCK", "TRUST")
+	return c.Remote.changeOwnShard(ctx, "Cluster time now runs from the leader's wall clock.", "CLOCK", "TRUST")
 }
 
 type clockRewindCmd struct {
@@ -31,5 +31,5 @@ func (*clockRewindCmd) Help() string {
 }
 
 func (c *clockRewindCmd) Run(ctx context.Context) error {
-	return c.Remote.change(ctx, "Cluster time now agrees with the wall clocks.", "CLOCK", "REWIND")
+	return c.Remote.changeOwnShard(ctx, "Cluster time now agrees with the wall clocks.", "CLOCK", "REWIND")
 }

@@ -28,6 +28,9 @@ func (c *credentialsCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if report.Shard != "" {
+		fmt.Printf("This covers only shard %s. Before the next step of a rotation, run it on every other shard too.\n\n", report.Shard)
+	}
 	if err := printCredentials(report.Members); err != nil {
 		return err
 	}

@@ -22,10 +22,12 @@ func (c *leaderTransferCmd) Run(ctx context.Context) error {
 		args = append(args, string(c.Name))
 	}
 	return c.Remote.withConn(ctx, func(conn *redis.Conn) error {
+		where := inShard(ctx, conn)
 		leader, err := conn.Do(ctx, args...).Text()
-		if err == nil {
-			fmt.Println(leader, "leads.")
+		if err != nil {
+			return fmt.Errorf("%s%w", where, explainChange(ctx, err))
 		}
-		return explainChange(ctx, err)
+		_, err = fmt.Println(where+leader, "leads.")
+		return err
 	})
 }

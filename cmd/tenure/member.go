@@ -32,6 +32,9 @@ func (c *memberListCmd) Run(ctx context.Context) error {
 		}
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", m.Name, m.Role, reachable, cmp.Or(m.Addr, "-"), m.PeerAddr))
 	}
+	if report.Shard != "" {
+		fmt.Printf("These are the members of shard %s. For the other shards, see tenure shard list.\n\n", report.Shard)
+	}
 	return printTable(rows)
 }
 
@@ -46,5 +49,5 @@ func (*memberRemoveCmd) Help() string {
 }
 
 func (c *memberRemoveCmd) Run(ctx context.Context) error {
-	return c.Remote.change(ctx, string(c.Name)+" is no longer a member. Stop it, and erase its directory.", "MEMBER", "REMOVE", string(c.Name))
+	return c.Remote.changeOwnShard(ctx, string(c.Name)+" is no longer a member. Stop it, and erase its directory.", "MEMBER", "REMOVE", string(c.Name))
 }

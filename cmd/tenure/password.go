@@ -10,6 +10,8 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/internal/credentials"
+	"github.com/tenuredb/tenure/internal/reshard"
+	"github.com/tenuredb/tenure/protocol"
 )
 
 type passwordCmd struct {
@@ -44,14 +46,12 @@ func (c *passwordClearCmd) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		// After resetpass, nobody could log in to a node that has no --requirepass of its own.
-		for _, m := range report.Members {
-			if m.Reachable && m.Settings["requirepass"] == "unset" {
-				return fmt.Errorf("nothing was changed, as %s has no --requirepass, and would accept no password at all", m.Name)
-			}
+		err = checkClearable(report)
+		if err == nil && report.Shard != "" {
+			err = c.checkOtherShards(ctx, conn)
 		}
-		if err := unsettled(report, func(f credentials.Flag) bool { return f == credentials.Password }); err != nil {
-			return unchanged(err)
+		if err != nil {
+			return err
 		}
 		if err := conn.Do(ctx, "ACL", "SETUSER", "default", "resetpass").Err(); err != nil {
 			return explainChange(ctx, err)
@@ -59,4 +59,48 @@ func (c *passwordClearCmd) Run(ctx context.Context) error {
 		_, err = fmt.Println("Each node now accepts only its own --requirepass.")
 		return err
 	})
+}
+
+// checkClearable makes sure that every member has a --requirepass of its own, and has loaded the latest.
+func checkClearable(report protocol.ClusterReport) error {
+	for _, m := range report.Members {
+		if m.Reachable && m.Settings["requirepass"] == "unset" {
+			return fmt.Errorf("nothing was changed, as %s has no --requirepass, and would accept no password at all", m.Name)
+		}
+	}
+	if err := unsettled(report, func(f credentials.Flag) bool { return f == credentials.Password }); err != nil {
+		return unchanged(err)
+	}
+	return nil
+}
+
+// checkOtherShards is checkClearable for them, because all shards have the same users.
+func (c *passwordClearCmd) checkOtherShards(ctx context.Context, conn *redis.Conn) error {
+	options, err := c.Remote.options(ctx)
+	if err != nil {
+		return err
+	}
+	shards, err := askShards(ctx, conn)
+	if err != nil {
+		return unchanged(err)
+	}
+	cluster := reshard.NewCluster(options, shards)
+	for _, s := range shards.Shards {
+		if s.Name == shards.SeenBy {
+			continue
+		}
+		client, err := cluster.ConnectTo(ctx, s)
+		if err != nil {
+			return unchanged(fmt.Errorf("the nodes of shard %s cannot be checked: %w", s.Name, err))
+		}
+		report, err := askReport(ctx, client)
+		client.Close()
+		if err == nil {
+			err = checkClearable(report)
+		}
+		if err != nil {
+			return fmt.Errorf("in shard %s: %w", s.Name, err)
+		}
+	}
+	return nil
 }

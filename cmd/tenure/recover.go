@@ -51,6 +51,12 @@ const countersWarning = `
 Counters may have gone back with the lost writes. Before clients return, raise any INCR counter that
 must not repeat a value. The tokens of LEASE go on rising, unless the old cluster's clock was ahead.`
 
+const shardWarning = `This node is of a shard, and only that shard is recovered. Leave the others running.
+If slots moved to or from it after that entry, it will be wrong about them: it may serve slots that it has
+given away, or lack slots that it has taken. In that case, restore a backup into a new cluster instead.
+
+`
+
 const skipWarning = `What will be skipped: %s.
 None of its commands will take effect, whichever client sent them. Go ahead only if this
 command accepts that entry on every other member's directory too, or says that the log there ends before it.
@@ -66,6 +72,9 @@ func (c *recoverCmd) Run(ctx context.Context) error {
 		return fmt.Errorf("data directory %s holds nothing to recover", c.Dir)
 	}
 	fmt.Printf("%s is sound. %s\n%s\n\n", c.Dir, describeContents(contents), recoverWarning)
+	if contents.Sharded {
+		fmt.Print(shardWarning)
+	}
 	if err := c.checkFlags(&contents); err != nil {
 		return err
 	}

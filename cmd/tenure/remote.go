@@ -166,6 +166,28 @@ func explainChange(ctx context.Context, err error) error {
 // unchanged adds to an error the assurance that the cluster is as it was.
 func unchanged(cause error) error { return fmt.Errorf("nothing was changed: %w", cause) }
 
+// changeOwnShard is change for a command that, in a sharded cluster, affects only the node's own shard. The outcome names that shard.
+func (f remoteFlags) changeOwnShard(ctx context.Context, done string, args ...any) error {
+	return f.withConn(ctx, func(conn *redis.Conn) error {
+		where := inShard(ctx, conn)
+		if err := conn.Do(ctx, args...).Err(); err != nil {
+			return fmt.Errorf("%s%w", where, explainChange(ctx, err))
+		}
+		_, err := fmt.Println(where + done)
+		return err
+	})
+}
+
+// inShard returns words that put a message in the node's shard. It returns none if there are no shards, or if the
+// user may not ask.
+func inShard(ctx context.Context, conn *redis.Conn) string {
+	report, _ := askReport(ctx, conn)
+	if report.Shard == "" {
+		return ""
+	}
+	return "In shard " + report.Shard + ": "
+}
+
 // change sends one command that changes the cluster, and prints done if it succeeds.
 func (f remoteFlags) change(ctx context.Context, done string, args ...any) error {
 	return f.withConn(ctx, func(conn *redis.Conn) error {

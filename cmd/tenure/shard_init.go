@@ -37,7 +37,7 @@ func (c *shardInitCmd) Run(ctx context.Context) error {
 			_, err = fmt.Printf("This cluster is shard %s already.\n", members.Shard)
 			return err
 		}
-		fmt.Println(changesForClients)
+		fmt.Print(changesForClients, "\n")
 		if err := conn.Do(ctx, "SHARD", "INIT", string(c.Name)).Err(); err != nil {
 			return explainChange(ctx, err)
 		}

@@ -83,6 +83,9 @@ func shardCells(s sharding.ShardReport) string {
 }
 
 func shardNotes(s sharding.ShardReport) (notes []string) {
+	if s.Unreachable != "" && s.Slots.IsEmpty() {
+		notes = append(notes, fmt.Sprintf("%s has no slots, but changes to users and policies wait for it. If it is gone for good, run: tenure shard remove %[1]s --force", s.Name))
+	}
 	if m := s.Move; m != nil {
 		notes = append(notes, fmt.Sprintf("Moving %s: %s, %d keys, %s of %s copied.", reshard.Move{From: s.Name, To: m.To, Slots: m.Slots},
 			m.Stage, m.Keys, humanize.IBytes(uint64(m.Copied)), humanize.IBytes(uint64(m.Bytes))))

@@ -27,20 +27,45 @@ type statusCmd struct {
 }
 
 func (*statusCmd) Help() string {
-	return "It shows the cluster as one node sees it, and then fails if that node is not ready, or has met a node of another cluster."
+	return "It shows the cluster as one node sees it, and then fails if that node is not ready, or has met a node of another cluster. " +
+		"With shards, it shows the members of that node's shard, and a line for each shard. It then also fails if a shard that has slots does not answer."
+}
+
+// A statusReport is what status --json prints.
+type statusReport struct {
+	protocol.ClusterReport
+	// Shards is nil if the cluster has none, or if they cannot be listed.
+	Shards []sharding.ShardReport `json:"shards,omitempty"`
 }
 
 func (c *statusCmd) Run(ctx context.Context) error {
-	report, err := c.Remote.report(ctx)
+	return c.Remote.withConn(ctx, func(conn *redis.Conn) error {
+		members, err := askReport(ctx, conn)
+		if err != nil {
+			return err
+		}
+		report := statusReport{ClusterReport: members}
+		var shardProblems error
+		if members.Shard != "" {
+			report.Shards, shardProblems = checkShards(ctx, conn)
+		}
+		if c.JSON {
+			err = printJSON(report)
+		} else {
+			err = printStatus(report)
+		}
+		return cmp.Or(errors.Join(problems(members), shardProblems), err)
+	})
+}
+
+// checkShards returns the shards. It also returns an error unless it has found every slot to be served.
+func checkShards(ctx context.Context, conn *redis.Conn) ([]sharding.ShardReport, error) {
+	report, err := askShards(ctx, conn)
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("the other shards cannot be checked: %w", err)
 	}
-	if c.JSON {
-		err = printJSON(report)
-	} else {
-		err = printStatus(report)
-	}
-	return cmp.Or(problems(report), err)
+	owners := slices.DeleteFunc(slices.Clone(report.Shards), func(s sharding.ShardReport) bool { return s.Slots.IsEmpty() })
+	return report.Shards, silentShards(owners)
 }
 
 func (f remoteFlags) report(ctx context.Context) (report protocol.ClusterReport, err error) {
@@ -51,7 +76,12 @@ func (f remoteFlags) report(ctx context.Context) (report protocol.ClusterReport,
 	return report, err
 }
 
-func askReport(ctx context.Context, conn *redis.Conn) (report protocol.ClusterReport, err error) {
+// A doer is a client or one of its connections.
+type doer interface {
+	Do(ctx context.Context, args ...any) *redis.Cmd
+}
+
+func askReport(ctx context.Context, conn doer) (report protocol.ClusterReport, err error) {
 	text, err := conn.Do(ctx, "MEMBER", "LIST").Text()
 	if err == nil {
 		err = json.Unmarshal([]byte(text), &report)
@@ -60,13 +90,24 @@ func askReport(ctx context.Context, conn *redis.Conn) (report protocol.ClusterRe
 }
 
 // printJSON prints value as indented JSON.
-func printJSON[T protocol.ClusterReport | []protocol.MemberReport | sharding.Report](value T) error {
+func printJSON[T statusReport | []protocol.MemberReport | sharding.Report](value T) error {
 	out := json.NewEncoder(os.Stdout)
 	out.SetIndent("", "  ")
 	return out.Encode(value)
 }
 
-func printStatus(r protocol.ClusterReport) error {
+func printStatus(r statusReport) error {
+	if err := printMembers(r.ClusterReport); err != nil || len(r.Shards) == 0 {
+		return err
+	}
+	fmt.Println()
+	return printShards(r.Shards)
+}
+
+func printMembers(r protocol.ClusterReport) error {
+	if r.Shard != "" {
+		fmt.Printf("Shard %s. ", r.Shard)
+	}
 	fmt.Printf("Cluster %s, version %d, as %s sees it. Term %d, leader %s, clock %s.\n\n",
 		cmp.Or(r.Cluster, "none"), r.Version, r.SeenBy, r.Term, cmp.Or(r.Leader, "none"), r.Clock)
 	rows := []string{"NAME\tADDRESS\tROLE\tAPPLIED\tLAG\tCLOCK\tKEYS\tOVERDUE\tDATA\tFREE\tWRITE"}

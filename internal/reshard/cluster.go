@@ -95,6 +95,31 @@ func (c *Cluster) send(ctx context.Context, words ...string) (reply *redis.Cmd, 
 	return reply, err
 }
 
+// ConnectTo returns a client of the first node of a shard that answers. It tries any given entrances before the
+// addresses of the members.
+func (c *Cluster) ConnectTo(ctx context.Context, s sharding.ShardReport, entrances ...*redis.Options) (*redis.Client, error) {
+	if s.Name == c.home {
+		entrances = append(entrances, c.optionsFor(c.options.Addr))
+	}
+	for _, m := range s.Members {
+		entrances = append(entrances, c.optionsFor(m.Addr))
+	}
+	failure := errors.New("none of its nodes is known")
+	for _, options := range entrances {
+		client, shard, err := c.connect(ctx, options)
+		switch {
+		case err != nil:
+			failure = err
+		case shard != s.Name:
+			client.Close()
+			failure = fmt.Errorf("%s leads to shard %s", options.Addr, shard)
+		default:
+			return client, nil
+		}
+	}
+	return nil, failure
+}
+
 // connect returns a client of a node, and the name of its shard. An address that a node advertises may lead
 // elsewhere from here, so it checks that the node is of this cluster.
 func (c *Cluster) connect(ctx context.Context, options *redis.Options) (_ *redis.Client, shard string, _ error) {

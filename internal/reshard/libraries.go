@@ -2,7 +2,6 @@ package reshard
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -45,40 +44,22 @@ func (c *Cluster) CopyLibraries(ctx context.Context, from, to sharding.ShardRepo
 	return copied, nil
 }
 
-// openLibraries returns a client of the first node of a shard that answers, and the code of each library by its name.
+// openLibraries returns a client of a shard, and the code of each of its libraries by name.
 func (c *Cluster) openLibraries(ctx context.Context, s sharding.ShardReport, entrances []*redis.Options) (*redis.Client, map[string]string, error) {
-	if s.Name == c.home {
-		entrances = append(entrances, c.optionsFor(c.options.Addr))
+	const failed = "listing the libraries of functions of %s, which --skip-functions would leave out: %w"
+	client, err := c.ConnectTo(ctx, s, entrances...)
+	if err != nil {
+		return nil, nil, fmt.Errorf(failed, s.Name, Classify(err))
 	}
-	for _, m := range s.Members {
-		entrances = append(entrances, c.optionsFor(m.Addr))
-	}
-	failure := errors.New("none of its nodes is known")
-	for _, options := range entrances {
-		client, shard, err := c.connect(ctx, options)
-		if err != nil {
-			failure = err
-			continue
-		}
-		code, err := listLibraries(ctx, client)
-		if err == nil && shard == s.Name {
-			return client, code, nil
-		}
-		client.Close()
-		failure = err
-		if err == nil {
-			failure = fmt.Errorf("%s leads to shard %s", options.Addr, shard)
-		}
-	}
-	return nil, nil, fmt.Errorf("listing the libraries of functions of %s, which --skip-functions would leave out: %w", s.Name, Classify(failure))
-}
-
-func listLibraries(ctx context.Context, client *redis.Client) (map[string]string, error) {
 	defer context.AfterFunc(ctx, func() { client.Close() })()
 	libraries, err := client.FunctionList(ctx, redis.FunctionListQuery{WithCode: true}).Result()
+	if err != nil {
+		client.Close()
+		return nil, nil, fmt.Errorf(failed, s.Name, Classify(err))
+	}
 	code := map[string]string{}
 	for _, library := range libraries {
 		code[library.Name] = library.Code
 	}
-	return code, err
+	return client, code, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tenuredb/tenure/fsm"
+	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/persistence"
 	"github.com/tenuredb/tenure/raftnode/internal/members"
 	"github.com/tenuredb/tenure/raftnode/internal/membership"
@@ -27,6 +28,9 @@ type Contents struct {
 	Snapshot, Index, Term uint64
 	// Time is the latest that any entry carries; zero if none does.
 	Time time.Time
+
+	// Sharded is set if the snapshot is that of a shard, or the log has a step of one.
+	Sharded bool
 
 	// Applied is the highest index that the directory shows some member to have applied.
 	// Unapplied describes the entries after that, except Raft's own.
@@ -77,6 +81,7 @@ func (c *Contents) readSnapshot(machine *fsm.Machine, meta *raft.SnapshotMeta, c
 	err := machine.Restore(contents)
 	c.Snapshot, c.Index, c.Term = meta.Index, meta.Index, meta.Term
 	c.Applied = max(c.Applied, meta.Index)
+	c.Sharded = machine.Shard() != nil
 	c.setMembers(meta.Configuration)
 	c.raiseTime(machine.Progress().Time)
 	return err
@@ -95,6 +100,7 @@ func (c *Contents) readEntry(log *raft.Log, record persistence.ApplyRecord) erro
 		return fmt.Errorf("log entry %d: %w", log.Index, err)
 	}
 	c.raiseTime(entry.Time)
+	c.Sharded = c.Sharded || hasShardStep(entry)
 	// A leader stamps an entry with a time only when it has applied all before it.
 	if entry.Time > 0 && entry.Term == log.Term && len(c.Unapplied) > 0 {
 		c.Applied, c.Unapplied = c.Unapplied[len(c.Unapplied)-1].Index, c.Unapplied[:0]
@@ -106,6 +112,17 @@ func (c *Contents) readEntry(log *raft.Log, record persistence.ApplyRecord) erro
 		c.Crashed, c.Crashes = summarize(log, entry), record.Crashes
 	}
 	return nil
+}
+
+func hasShardStep(entry fsm.Entry) bool {
+	for _, batch := range entry.Batches {
+		for _, p := range batch.Pipelines {
+			if slices.ContainsFunc(p.Calls, func(call command.Call) bool { return call.Spec != nil && call.Spec.Is(command.Internal) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (c *Contents) setMembers(config raft.Configuration) {
