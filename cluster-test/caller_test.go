@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
@@ -19,6 +20,12 @@ type caller struct {
 	node   *harness.Node
 	random *rand.Rand
 	conn   *resptest.Conn
+
+	// shards is nil unless the node is of a sharded cluster. Only then may it answer MOVED.
+	shards harness.Shards
+	// movedTo is the address in the MOVED that refused the latest call, or "".
+	movedTo string
+	detour  *caller // to the node that follow has last been sent to
 }
 
 // connect reports whether there is a connection, old or new.
@@ -30,6 +37,9 @@ func (c *caller) connect() bool {
 }
 
 func (c *caller) hangUp() {
+	if c.detour != nil {
+		c.detour.hangUp()
+	}
 	if c.conn != nil {
 		c.conn.Close()
 		c.conn = nil
@@ -50,6 +60,7 @@ func (c *caller) pipeline(commands [][]string) ([]reply.Value, error) {
 
 // call sends commands that stand or fall together. If they are Done, it returns the last reply.
 func (c *caller) call(commands ...[]string) (last reply.Value, outcome history.Outcome, err error) {
+	c.movedTo = ""
 	if !c.connect() {
 		return last, unsent, nil
 	}
@@ -59,6 +70,9 @@ func (c *caller) call(commands ...[]string) (last reply.Value, outcome history.O
 	}
 	for i, v := range replies {
 		switch code := v.Code(); {
+		case c.isRedirect(v):
+			c.movedTo = strings.Fields(v.Text)[2]
+			return last, history.Refused, nil
 		case code == "UNCERTAIN":
 			return last, history.Uncertain, nil
 		// A leader that is paused amid a script finds that the time for scripts is up.
@@ -69,6 +83,32 @@ func (c *caller) call(commands ...[]string) (last reply.Value, outcome history.O
 		}
 	}
 	return replies[len(replies)-1], history.Done, nil
+}
+
+func (c *caller) isRedirect(v reply.Value) bool { return c.shards != nil && v.Code() == "MOVED" }
+
+// follow is call for a cluster client: it sends what got MOVED once more, to the node that the reply names.
+func (c *caller) follow(commands ...[]string) (reply.Value, history.Outcome, error) {
+	v, outcome, err := c.call(commands...)
+	if c.movedTo == "" {
+		return v, outcome, err
+	}
+	if c.detour == nil || c.detour.node.Addr != c.movedTo {
+		nodes := c.shards.Nodes()
+		at := slices.IndexFunc(nodes, func(n *harness.Node) bool { return n.Addr == c.movedTo })
+		if at < 0 {
+			return v, outcome, fmt.Errorf("%q: MOVED names %s, which is no node", commands, c.movedTo)
+		}
+		if c.detour != nil {
+			c.detour.hangUp()
+		}
+		c.detour = &caller{node: nodes[at], shards: c.shards}
+	}
+	v, outcome, err = c.detour.call(commands...)
+	if outcome == unsent {
+		outcome = history.Refused
+	}
+	return v, outcome, err
 }
 
 // atomically makes a transaction of commands whose arguments are separated by spaces.

@@ -127,18 +127,23 @@ var triedPorts atomic.Int64
 // adjacentPorts finds three free ports in a row, and returns the first.
 func adjacentPorts(t *testing.T) int {
 	t.Helper()
+	return portsInARow(t, 3)
+}
+
+func portsInARow(t *testing.T, count int) int {
+	t.Helper()
 	for range 1000 {
-		first, free := 10000+os.Getpid()%1000*3+int(triedPorts.Add(3)), 0
-		for port := first; port < first+3; port++ {
+		first, free := 10000+os.Getpid()%1000*3+int(triedPorts.Add(int64(count)))-count, 0
+		for port := first; port < first+count; port++ {
 			if harness.PortIsFree(port) {
 				free++
 			}
 		}
-		if free == 3 {
+		if free == count {
 			return first
 		}
 	}
-	t.Fatal("no three adjacent ports are free")
+	t.Fatalf("no %d adjacent ports are free", count)
 	return 0
 }
 

@@ -40,7 +40,7 @@ const (
 	ledgerLine = "%d:%d>%d:%d"
 )
 
-func newBank(round int) *bank {
+func newBank(round string) *bank {
 	b := &bank{ledger: fmt.Sprint(round, ":ledger"), transfers: journal{}}
 	for i := range 6 {
 		b.accounts = append(b.accounts, fmt.Sprint(round, ":account", i))

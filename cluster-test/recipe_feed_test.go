@@ -21,8 +21,10 @@ import (
 // to a ledger, whose IDs are cluster time. So the ledger alone says what must have expired.
 type feed struct {
 	prefix, stream, ledger string
-	begun                  atomic.Bool
-	serial                 atomic.Int64
+	// slack is how many milliseconds the clock of the stream may be behind that of the keys.
+	slack  int64
+	begun  atomic.Bool
+	serial atomic.Int64
 
 	mu        sync.Mutex
 	changes   journal
@@ -55,7 +57,7 @@ var fedCommands = map[string]map[string][]string{
 
 var fedTypes, fedNames = slices.Sorted(maps.Keys(fedCommands)), []string{"a", "b", "c"}
 
-func newFeed(round int) *feed {
+func newFeed(round string) *feed {
 	return &feed{prefix: fmt.Sprint("fed:", round, ":"), stream: fmt.Sprint(round, ":feed"), ledger: fmt.Sprint(round, ":changes"), changes: journal{}}
 }
 
@@ -178,7 +180,7 @@ func (f *feed) check(replies []reply.Value) error {
 		return fmt.Errorf("the changes %q to fed keys are lost", lost)
 	}
 	for _, e := range streamEntries(replies[2]) {
-		if ids = append(ids, e["id"]); leadingNumber(e["id"]) <= leadingNumber(e["deadline"]) {
+		if ids = append(ids, e["id"]); leadingNumber(e["id"])+f.slack <= leadingNumber(e["deadline"]) {
 			return fmt.Errorf("%v was fed early", e)
 		}
 		if delete(e, "id"); strings.HasPrefix(e["key"], f.prefix) {

@@ -19,7 +19,7 @@ func (r *sharedRecipe) lastRead() []string { return r.workload.LastRead() }
 func (r *sharedRecipe) roles() (roles []role) {
 	for _, shared := range r.workload.Roles() {
 		roles = append(roles, role{shared.Name, func(c *caller) (history.Outcome, error) {
-			return shared.Step(promises.Client{Node: c.node.Name, Random: c.random, Call: c.call})
+			return shared.Step(promises.Client{Node: c.node.Name, Random: c.random, Call: c.follow})
 		}})
 	}
 	return roles

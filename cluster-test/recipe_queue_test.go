@@ -28,7 +28,7 @@ type receipts struct {
 	inDoubt int
 }
 
-func newQueue(round int) *queue {
+func newQueue(round string) *queue {
 	return &queue{waiting: fmt.Sprint(round, ":waiting"), taken: fmt.Sprint(round, ":taken"), pushes: journal{}}
 }
 

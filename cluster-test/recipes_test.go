@@ -27,10 +27,10 @@ type recipe interface {
 }
 
 // newRecipes returns those that the cluster's version allows.
-func (tr *trial) newRecipes(round int) []recipe {
+func (tr *trial) newRecipes(round string) []recipe {
 	recipes := []recipe{newBank(round), newQueue(round), newFeed(round)}
 	if tr.cluster.Leader().Info().Int("raft_cluster_version") >= int64(versions.Leases) {
-		for _, w := range tr.shared.Round(fmt.Sprint(round, ":")) {
+		for _, w := range tr.shared.Round(round + ":") {
 			recipes = append(recipes, &sharedRecipe{workload: w, total: tr.feats})
 		}
 	}
@@ -66,8 +66,8 @@ func (r role) play(ctx context.Context, c *caller, scores *scoreboard) error {
 		}
 		scores.add(r.name, c.node, outcome)
 		longestPause := 30
-		if c.conn == nil {
-			longestPause = 200 // the node is down, and dialling it only costs CPU
+		if c.conn == nil || c.movedTo != "" && outcome != history.Done {
+			longestPause = 200 // the node is down or lacks the slot, and asking it only costs CPU
 		}
 		time.Sleep(time.Duration(1+c.random.IntN(longestPause)) * time.Millisecond)
 	}

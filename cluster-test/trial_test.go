@@ -34,7 +34,9 @@ type trial struct {
 	t       *testing.T
 	cluster *harness.Cluster
 	// nodes all get clients, even those that are not members at the moment.
-	nodes     []*harness.Node
+	nodes []*harness.Node
+	// shards is nil unless the nodes are those of several.
+	shards    harness.Shards
 	random    *rand.Rand
 	clusterID string
 	shared    promises.Run
@@ -80,7 +82,7 @@ func newTrial(t *testing.T, c *harness.Cluster, nodes []*harness.Node, seed uint
 // recipes and the digests. Disturb must leave the cluster healthy, and returns notes on what it did.
 func (tr *trial) round(disturb func() []history.Note) {
 	number := tr.rounds
-	c, keys, recipes := tr.cluster, newKeySet(number), tr.newRecipes(number)
+	c, keys, recipes := tr.cluster, newKeySet(fmt.Sprint(number)), tr.newRecipes(fmt.Sprint(number))
 	var clients []*client
 	for _, n := range tr.nodes {
 		for i := range clientsPerNode {
@@ -100,16 +102,7 @@ func (tr *trial) round(disturb func() []history.Note) {
 			}
 		}
 	}
-	histories := make([]history.Client, len(clients))
-	for i, client := range clients {
-		histories[i] = client.records
-		for _, r := range client.records {
-			tr.outcomes[r.Outcome]++
-		}
-	}
-	if err := history.Check(histories, notes, filepath.Join(c.Dir, "history.html")); err != nil {
-		tr.t.Fatalf("round %d: %v", number, err)
-	}
+	tr.checkHistory(clients, notes)
 	c.WaitEqualDigests()
 
 	// The recipes' lists go at once: a larger state would make snapshots rarer.
@@ -118,7 +111,7 @@ func (tr *trial) round(disturb func() []history.Note) {
 		del = append(del, r.keys()...)
 	}
 	if number >= keptRounds {
-		for _, item := range newKeySet(number - keptRounds).all() {
+		for _, item := range newKeySet(fmt.Sprint(number - keptRounds)).all() {
 			del = append(del, item.Key)
 		}
 	}
@@ -126,8 +119,21 @@ func (tr *trial) round(disturb func() []history.Note) {
 	tr.rounds++
 }
 
+func (tr *trial) checkHistory(clients []*client, notes []history.Note) {
+	histories := make([]history.Client, len(clients))
+	for i, client := range clients {
+		histories[i] = client.records
+		for _, r := range client.records {
+			tr.outcomes[r.Outcome]++
+		}
+	}
+	if err := history.Check(histories, notes, filepath.Join(tr.cluster.Dir, "history.html")); err != nil {
+		tr.t.Fatalf("round %d: %v", tr.rounds, err)
+	}
+}
+
 func (tr *trial) newCaller(n *harness.Node) caller {
-	return caller{node: n, random: rand.New(rand.NewPCG(tr.random.Uint64(), 0))}
+	return caller{node: n, random: rand.New(rand.NewPCG(tr.random.Uint64(), 0)), shards: tr.shards}
 }
 
 func (tr *trial) underLoad(clients []*client, recipes []recipe, disturb func() []history.Note) []history.Note {
@@ -137,7 +143,9 @@ func (tr *trial) underLoad(clients []*client, recipes []recipe, disturb func() [
 		running.Go(func() error { return client.run(ctx) })
 	}
 	for _, n := range tr.nodes {
-		running.Go(func() error { return tr.watchClusterID(ctx, n) })
+		if tr.shards == nil {
+			running.Go(func() error { return tr.watchClusterID(ctx, n) })
+		}
 	}
 	tr.roles = rolesOf(recipes)
 	for _, r := range tr.roles {

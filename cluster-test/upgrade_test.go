@@ -269,7 +269,7 @@ func (u *upgrade) expectVersion(want versions.Version) {
 func (u *upgrade) expectOnlyStoredData() {
 	del := []string{"DEL"}
 	for round := range u.rounds {
-		for _, item := range newKeySet(round).all() {
+		for _, item := range newKeySet(fmt.Sprint(round)).all() {
 			del = append(del, item.Key)
 		}
 	}

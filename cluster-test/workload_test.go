@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/history"
+	"github.com/tenuredb/tenure/fsm/reply"
 )
 
 // A keySet is the items of one round.
@@ -20,9 +21,9 @@ type keySet struct {
 	busy, quiet []history.Item
 }
 
-func newKeySet(round int) (s keySet) {
+func newKeySet(round string) (s keySet) {
 	item := func(key, field string) history.Item {
-		return history.Item{Key: fmt.Sprintf("%d:%s", round, key), Field: field}
+		return history.Item{Key: round + ":" + key, Field: field}
 	}
 	s.counters = []history.Item{item("counter", ""), item("counters", "n")}
 	for i := range 3 {
@@ -117,11 +118,19 @@ func (c *client) do(ops []history.Op) error {
 	for i, op := range ops {
 		record := history.Record{Op: op, Call: call, Return: time.Now(), Outcome: history.Lost}
 		if i < len(replies) {
-			err = errors.Join(err, record.Answer(replies[i]))
+			err = errors.Join(err, c.record(&record, replies[i]))
 		}
 		c.records = append(c.records, record)
 	}
 	return err
+}
+
+func (c *client) record(r *history.Record, v reply.Value) error {
+	if c.isRedirect(v) {
+		r.Outcome = history.Refused
+		return nil
+	}
+	return r.Answer(v)
 }
 
 // readAll reads every item, and fails unless the node answers for all of them.

@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/command"
@@ -16,6 +17,7 @@ const centuryMillis = 100 * 365 * 24 * int64(time.Hour/time.Millisecond)
 
 // An adminNode carries out CLOCK, SCRIPT KILL, FUNCTION KILL and DEBUG.
 type adminNode interface {
+	operatedNode
 	TrustClock(ctx context.Context) error
 	RewindClock(ctx context.Context) error
 	KillScript(ctx context.Context) error
@@ -87,6 +89,10 @@ func (a adminCmd) debug(call command.Call) reply.Value {
 		}
 		a.node.SetActiveExpire(args[0] == "1")
 		return reply.OK()
+	case action == "HOLD-MOVE" && len(args) <= 1:
+		return okOr(a.node.Shards().HoldBefore(strings.Join(args, "")))
+	case action == "HELD-MOVE" && len(args) == 0:
+		return reply.Bulk(a.node.Shards().Held())
 	case action == "HELP" && len(args) == 0:
 		return reply.Array(reply.Status(catalog.Usage(call.Spec)), reply.Status("    "+call.Spec.Summary))
 	default:

@@ -101,7 +101,7 @@ var serverCommands = []Spec{
 	},
 	{
 		Name: "debug", Arity: -2, Flags: Admin | NoScript | Loading | Stale, Group: GroupServer,
-		Syntax:  "<DIGEST | ERROR message | SLEEP seconds | CLOCK-SKEW milliseconds | SET-ACTIVE-EXPIRE enabled | STEP-DOWN | HELP>",
+		Syntax:  "<DIGEST | ERROR message | SLEEP seconds | CLOCK-SKEW milliseconds | SET-ACTIVE-EXPIRE enabled | STEP-DOWN | HOLD-MOVE [step] | HELD-MOVE | HELP>",
 		Summary: "Inspects or disturbs this node, for tests. Needs --enable-debug-command.",
 	},
 	{

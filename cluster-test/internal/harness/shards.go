@@ -88,6 +88,18 @@ func (s Shards) Addrs() (addrs []string) {
 	return addrs
 }
 
+// CutOff breaks the connections between a node and the other shards, in both directions. [Cluster.Isolate] cuts
+// it off from its own.
+func (s Shards) CutOff(how LinkState, n *Node) {
+	n.cluster.tb.Helper()
+	for _, other := range s.Nodes() {
+		if other.cluster != n.cluster {
+			other.cluster.CutOneWay(how, n, other)
+			n.cluster.CutOneWay(how, other, n)
+		}
+	}
+}
+
 // Owner returns the shard that owns the slot of a key.
 func (s Shards) Owner(key string) *Cluster {
 	s[0].tb.Helper()

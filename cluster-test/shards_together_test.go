@@ -1,0 +1,118 @@
+package clustertest
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+	"github.com/tenuredb/tenure/internal/resptest"
+	"github.com/tenuredb/tenure/protocol/sharding"
+)
+
+func TestShardsShareUsersPoliciesAndMessages(t *testing.T) {
+	t.Parallel()
+	shards := harness.StartUnjoined(t, 3, smallShards)
+	nodes := shards.Nodes()
+	nodes[0].Expect("ACL SETUSER early on >pw +@all ~*", "OK")
+	shards.Join()
+	shards.Tool("rebalance")
+
+	nodes[1].Expect("ACL SETUSER late on >pw +@all ~*", "OK")
+	nodes[2].Expect("EXPIRY POLICY SET cache: DEFAULT 3600000", "OK")
+	expectOn(nodes, "AUTH early pw", "OK")
+	expectOn(nodes, "AUTH late pw", "OK")
+	for i, s := range shards.WaitSettled().Shards {
+		key := "cache:" + tagIn(s.Slots, "k")
+		nodes[i].Expect("SET "+key+" v", "OK")
+		if nodes[i].Int("TTL "+key) <= 0 {
+			t.Fatalf("the policy does not hold on %s", s.Name)
+		}
+	}
+
+	var subscribers []*resptest.Conn
+	for _, n := range nodes {
+		conn := n.Dial()
+		send(t, conn, "SUBSCRIBE news")
+		expectReply(t, conn, "[subscribe news 1]")
+		subscribers = append(subscribers, conn)
+	}
+	for _, n := range nodes {
+		n.Int("PUBLISH news " + n.Name)
+		for _, conn := range subscribers {
+			expectReply(t, conn, "[message news "+n.Name+"]")
+		}
+	}
+
+	expectPhrases(t, succeed(t, "member", "list", "--addr", nodes[1].Addr), "members of shard s2")
+	expectPhrases(t, succeed(t, "credentials", "--addr", nodes[1].Addr), "only shard s2")
+	fail(t, "In shard s2: ", "member", "remove", nodes[0].Name, "--addr", nodes[1].Addr)
+}
+
+func TestAShardThatIsDownCostsOnlyItsOwnSlots(t *testing.T) {
+	t.Parallel()
+	shards := harness.StartShards(t, 2, harness.Options{Nodes: 1, Flags: []string{quickElection, quickErrors}})
+	keys := []string{tagIn(keptByFirst, "k"), tagIn(keptBySecond, "k")}
+	for down := range shards {
+		up := 1 - down
+		dead, live := shards[down].Nodes[0], shards[up].Nodes[0]
+		silence := fmt.Sprintf("shard s%d does not answer", down+1)
+		dead.Kill()
+		live.Restart()
+		shards[up].WaitHealthy()
+		live.Expect("SET "+keys[up]+" v", "OK")
+		live.Expect("GET "+keys[up], "v")
+		expectCode(t, live.Do("GET "+keys[down]), "MOVED")
+
+		out, err := tenure(t, "status", "--json", "--addr", live.Addr).Output()
+		var status struct {
+			Leader, Shard string
+			Shards        []sharding.ShardReport
+		}
+		if err == nil || json.Unmarshal(out, &status) != nil || status.Leader != live.Name || status.Shards[down].Unreachable == "" {
+			t.Fatalf("status --json gave %v, and\n%s", err, out)
+		}
+		if down == 1 {
+			fail(t, silence, shardArgs(live, "move 0 --to s2 --patience 1ms")...)
+			fail(t, "--force does not give up its 8192 slots", shardArgs(live, "remove s2 --force")...)
+			expectPhrases(t, fail(t, "add --yes", "recover", "--dir", dead.Dir), "only that shard is recovered")
+			dead.Recover()
+		}
+		shards[down].StartAll()
+		shards.WaitSettled()
+	}
+	shards.Tool("move", keptBySecond.String(), "--to", "s1")
+	shards[1].KillAll()
+	first := shards[0].Nodes[0]
+	expectPhrases(t, succeed(t, "status", "--addr", first.Addr), "tenure shard remove s2 --force")
+	shards.Tool("remove", "s2", "--force")
+	first.Expect("GET "+keys[1], "v")
+	first.Expect("ACL SETUSER ada", "OK")
+}
+
+func TestShardsProveThemselvesByTheClusterSecret(t *testing.T) {
+	t.Parallel()
+	options := func(secret, password string) harness.Options {
+		return harness.Options{Nodes: 1, Password: password, Flags: []string{quickElection, quickErrors, "--cluster-secret", secret}}
+	}
+	shards := harness.StartShards(t, 2, options(clusterSecret, "pw"))
+	first := shards[0].Nodes[0]
+	add := func(address string) []string { return shardArgs(first, "add "+address+" --password pw --patience 1ms") }
+
+	stranger := harness.Start(t, options("another secret, just as long", "pw")).Nodes[0]
+	fail(t, "secret", add(stranger.Addr)...)
+	stranger.Expect("MSET a 1 b 2", "OK")
+
+	newcomer := harness.Start(t, options(clusterSecret, "")).Nodes[0]
+	expectPhrases(t, succeed(t, add("redis://default@"+newcomer.Addr)...), "now shard s3")
+
+	// All shards have the same users, so this would leave the newcomer without any password.
+	file := filepath.Join(t.TempDir(), "password")
+	if err := os.WriteFile(file, []byte("second"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	succeed(t, "password", "add", file, "--addr", first.Addr, "--password", "pw")
+	fail(t, "in shard s3: nothing was changed, as n1 has no --requirepass", "password", "clear", "--addr", first.Addr, "--password", "second")
+}
