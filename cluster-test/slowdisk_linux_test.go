@@ -12,12 +12,7 @@ import (
 func startInterceptingSyncs(t *testing.T) *harness.Cluster {
 	t.Helper()
 	t.Parallel()
-	c := harness.New(t, harness.Options{})
-	for _, n := range c.Nodes {
-		harness.SkipUnlessInjectable(t, n.InterceptSyncs())
-	}
-	c.StartAll()
-	return c
+	return harness.Start(t, harness.Options{InterceptSyncs: true})
 }
 
 func TestSlowDisksElectALeaderAndHandOver(t *testing.T) {

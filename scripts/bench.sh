@@ -24,6 +24,8 @@ The others run only when they are named:
   waking       the time to serve 9,000 blocked clients
   migration    the rates of tenure import --follow, and the cost of a Redis replica
   scale        a million keys against ten million; needs 14 GB of memory
+  resharding   what clients notice while half of a million keys move, and then one key of a million elements
+  shards       the writes of three shards against one, with slow syncs, and the cost of idle shards
   compare      BASELINE against Tenure in short turns, with processor time for a command
 
   ROUNDS=3                  how often each system takes its turn
@@ -33,10 +35,11 @@ The others run only when they are named:
   LOADS=PATTERN             only the loads that match, such as 'GET|lone' (rates, compare)
   RTT=1ms                   adds that to each round trip between servers (rates, compare)
   SYSTEMS=PATTERN           only the summary's columns that match, such as 'Redis$|Tenure'
-  KEYS=1000000              the keys for memory, punctuality and migration, and a tenth of those for restart
+  KEYS=1000000              the keys for memory, punctuality, migration and resharding, and a tenth of those for restart
+  SYNC_DELAY=100ms          what is added to each sync (shards)
 
 It needs Go, which builds etcd too, and the redis-server and redis-benchmark of Redis 8.8 on the PATH.
-The measures memory, idle, migration, scale and compare need Linux; idle and waking need `ulimit -n` above 10,000.
+The measures memory, idle, migration, scale, resharding, shards and compare need Linux; idle and waking need `ulimit -n` above 10,000.
 END
   exit 2
 }
@@ -47,7 +50,7 @@ measures=
 for measure; do
   case $measure in
     rates | compare) ;;
-    memory | failover | punctuality | restart | massexpiry | bystander | idle | waking | migration | scale)
+    memory | failover | punctuality | restart | massexpiry | bystander | idle | waking | migration | scale | resharding | shards)
       [[ -z ${BASELINE:-}${LOADS:-}${RTT:-} ]] || usage "BASELINE, LOADS and RTT are for rates and compare, and not for $measure." ;;
     help | -h | --help) usage ;;
     *) usage "There is no measure $measure." ;;
@@ -64,7 +67,8 @@ mkdir -p "$TMPDIR" "$(dirname "$chart")"
 # Tables go to standard output, and progress to standard error.
 go test ./cluster-test/bench -run '^$' -bench "(?i:^Benchmark($measures)\$)" -benchtime 1x -timeout 0 \
   -rounds "${ROUNDS:-3}" -chart "$chart" -tenure "${TENURE:-}" -baseline "${BASELINE:-}" \
-  -loads "${LOADS:-}" -rtt "${RTT:-0}" -systems "${SYSTEMS:-}" -keys "${KEYS:-1000000}" |
+  -loads "${LOADS:-}" -rtt "${RTT:-0}" -systems "${SYSTEMS:-}" -keys "${KEYS:-1000000}" \
+  -sync-delay "${SYNC_DELAY:-100ms}" |
   while IFS= read -r line; do
     if [[ $line == '|'* || -z $line ]]; then echo "$line"; else echo "$line" >&2; fi
   done

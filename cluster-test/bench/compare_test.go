@@ -49,7 +49,7 @@ func (w workload) cost(d deployment) cost {
 		addr = d.follower
 	}
 	nodes := slices.Insert(d.cluster.Followers(), 0, d.cluster.Leader())
-	seconds := func(n *harness.Node) float64 { return processorSeconds(d.b, d.number(n.Addr, "process_id")) }
+	seconds := func(n *harness.Node) float64 { return processorSeconds(d.b, n.PID()) }
 	var before, after []float64
 	result := w.run(d, func() speed {
 		before = each(nodes, seconds)

@@ -51,6 +51,11 @@ func startCluster(b *testing.B, options harness.Options) deployment {
 		c.Nodes[i].Flags = append(c.Nodes[i].Flags, "--peer-listen", listening[i])
 	}
 	c.StartAll()
+	return deploymentOf(b, c)
+}
+
+func deploymentOf(b *testing.B, c *harness.Cluster) deployment {
+	b.Helper()
 	return deployment{b: b, leader: c.Leader().Addr, follower: c.Followers()[0].Addr, cluster: c}
 }
 

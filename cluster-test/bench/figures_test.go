@@ -32,6 +32,8 @@ func median[S any, T cmp.Ordered](samples []S, of func(S) T) T {
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
+func mebibytes(bytes int64) float64 { return float64(bytes) / (1 << 20) }
+
 // figure formats a number with about three significant digits.
 func figure(x float64) string {
 	switch size := math.Abs(x); {
@@ -43,6 +45,9 @@ func figure(x float64) string {
 		return fmt.Sprintf("%.2f", x)
 	}
 }
+
+// whole formats a count.
+func whole[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
 // medianCell formats the median of some figure of the samples.
 func medianCell[S any](samples []S, of func(S) float64) string {

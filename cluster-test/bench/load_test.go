@@ -16,6 +16,12 @@ var value = strings.Repeat("x", 64)
 // key is named as redis-benchmark names them, in 16 bytes.
 func key(i int) string { return fmt.Sprintf("key:%012d", i) }
 
+// scattered returns the number of the i-th key in an order that jumps about.
+func scattered(i int) int {
+	const stride = 1_000_000_007 // a prime, so that every key comes once
+	return i * stride % *keyCount
+}
+
 func longLived(i int) []string { return []string{"SET", key(i), value, "EX", "3600"} }
 
 // load sends so many commands.

@@ -84,13 +84,12 @@ func measureFootprint(b *testing.B, pid int, load, disturb func()) (f footprint)
 // overwriteAndSnapshot writes each key again, in a scattered order. The leader starts a snapshot
 // when a tenth of them are sent.
 func (d deployment) overwriteAndSnapshot() {
-	const stride = 1_000_000_007 // a prime, so that every key comes once
 	underWay := make(chan struct{})
 	writers := d.startLoad(*keyCount, 500, func(i int) []string {
 		if i == *keyCount/10 {
 			close(underWay)
 		}
-		return longLived(i * stride % *keyCount)
+		return longLived(scattered(i))
 	})
 	select {
 	case <-underWay:

@@ -51,7 +51,7 @@ func BenchmarkMigration(b *testing.B) {
 		return medianCell(all, func(m migration) float64 { return milliseconds(percentile(m.lag, p)) })
 	}
 	printTable("Lag under the steady load in ms: p50 | p99 | The tool's memory after the copy, MiB", []string{
-		cells(lag(50), lag(99), medianCell(all, func(m migration) float64 { return float64(m.toolMemory) / (1 << 20) })),
+		cells(lag(50), lag(99), medianCell(all, func(m migration) float64 { return mebibytes(m.toolMemory) })),
 	})
 }
 

@@ -21,6 +21,8 @@ type Options struct {
 	// Proxied passes all peer connections through Links, which network faults need. The proxies
 	// read the peers' handshakes, so the nodes must have neither a cluster secret nor peer TLS.
 	Proxied bool
+	// InterceptSyncs gives every node its Syncs. The test is skipped if the machine does not allow that.
+	InterceptSyncs bool
 	// Password is required of clients. The methods of a Node log in with it.
 	Password string
 	// NamePrefix comes before the nodes' names. Each shard has its own, as the proxies tell callers by name.
@@ -78,6 +80,9 @@ func (c *Cluster) Add(name string, joinThrough ...*Node) *Node {
 		c.tb.Cleanup(func() { n.proxy.close() })
 	}
 	c.tb.Cleanup(n.close)
+	if c.options.InterceptSyncs {
+		SkipUnlessInjectable(c.tb, n.InterceptSyncs())
+	}
 	c.Nodes = append(c.Nodes, n)
 	return n
 }

@@ -37,7 +37,7 @@ func readAnonymousMemory(pid int) (int64, error) {
 func (c *Cluster) WatchMemory() (peak func() int64) {
 	var pids []int
 	for _, n := range c.Live() {
-		pids = append(pids, n.process.cmd.Process.Pid)
+		pids = append(pids, n.PID())
 	}
 	ctx, stop := context.WithCancel(c.tb.Context())
 	result := make(chan int64, 1)
@@ -58,10 +58,13 @@ func (c *Cluster) WatchMemory() (peak func() int64) {
 	}
 }
 
+// PID is that of a running node's process.
+func (n *Node) PID() int { return n.process.cmd.Process.Pid }
+
 // Memory is the AnonymousMemory of a running node.
 func (n *Node) Memory() int64 {
 	n.cluster.tb.Helper()
-	return AnonymousMemory(n.cluster.tb, n.process.cmd.Process.Pid)
+	return AnonymousMemory(n.cluster.tb, n.PID())
 }
 
 // DirSize returns the size of the node's files. It ignores a file that is deleted meanwhile.
