@@ -14,6 +14,10 @@ import (
 // trafficRate is in commands a second. It leaves two cores room for six nodes and a move.
 const trafficRate = 2000
 
+// trafficPool lets the commands of 100 ms wait at one node. With go-redis's default of ten connections
+// for each core, they would queue in the client whenever replies took over 10 ms.
+const trafficPool = trafficRate / 10
+
 // A dataset is what clients read and write while slots move. It remembers which writes were acknowledged.
 // Any goroutine may call read and write, whose n is new at each call.
 type dataset interface {
@@ -24,7 +28,7 @@ type dataset interface {
 // errWrongData ends a benchmark. Other errors are only counted.
 var errWrongData = errors.New("wrong data")
 
-// A traffic is the reads and writes of one go-redis cluster client with default settings.
+// A traffic is the reads and writes of one go-redis cluster client.
 type traffic struct {
 	b      *testing.B
 	client *goredis.ClusterClient
@@ -56,7 +60,7 @@ func (p period) cells() string {
 // newTraffic warms the client up, so that it has its connections and its map of slots.
 func newTraffic(b *testing.B, addrs []string, data dataset) *traffic {
 	b.Helper()
-	t := &traffic{b: b, client: goredis.NewClusterClient(&goredis.ClusterOptions{Addrs: addrs}), data: data}
+	t := &traffic{b: b, client: goredis.NewClusterClient(&goredis.ClusterOptions{Addrs: addrs, PoolSize: trafficPool}), data: data}
 	b.Cleanup(func() { t.client.Close() })
 	t.client.OnNewNode(func(node *goredis.Client) { node.AddHook(tryHook(t.noteTry)) })
 	must(b, t.client.Ping(b.Context()).Err())
