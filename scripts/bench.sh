@@ -36,7 +36,7 @@ The others run only when they are named:
   RTT=1ms                   adds that to each round trip between servers (rates, compare)
   SYSTEMS=PATTERN           only the summary's columns that match, such as 'Redis$|Tenure'
   KEYS=1000000              the keys for memory, punctuality, migration and resharding, and a tenth of those for restart
-  SYNC_DELAY=100ms          what is added to each sync (shards)
+  SYNC_DELAY=200ms          what is added to each sync (shards)
 
 It needs Go, which builds etcd too, and the redis-server and redis-benchmark of Redis 8.8 on the PATH.
 The measures memory, idle, migration, scale, resharding, shards and compare need Linux; idle and waking need `ulimit -n` above 10,000.
@@ -68,7 +68,7 @@ mkdir -p "$TMPDIR" "$(dirname "$chart")"
 go test ./cluster-test/bench -run '^$' -bench "(?i:^Benchmark($measures)\$)" -benchtime 1x -timeout 0 \
   -rounds "${ROUNDS:-3}" -chart "$chart" -tenure "${TENURE:-}" -baseline "${BASELINE:-}" \
   -loads "${LOADS:-}" -rtt "${RTT:-0}" -systems "${SYSTEMS:-}" -keys "${KEYS:-1000000}" \
-  -sync-delay "${SYNC_DELAY:-100ms}" |
+  -sync-delay "${SYNC_DELAY:-200ms}" |
   while IFS= read -r line; do
     if [[ $line == '|'* || -z $line ]]; then echo "$line"; else echo "$line" >&2; fi
   done

@@ -14,7 +14,7 @@ import (
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
 )
 
-var syncDelay = flag.Duration("sync-delay", 100*time.Millisecond, "what BenchmarkShards adds to each sync")
+var syncDelay = flag.Duration("sync-delay", 200*time.Millisecond, "what BenchmarkShards adds to each sync")
 
 // BenchmarkShards compares the writes of one shard with those of three, from the same clients. Large values
 // and slow syncs make the log the limit, as all the nodes share one machine's processors. It then measures idle shards.
