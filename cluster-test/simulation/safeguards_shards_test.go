@@ -47,8 +47,8 @@ var shardSafeguards = []safeguard{
 	{
 		name: "clocks that differ too much refuse a move", breaks: []invariant{agreedClocks}, test: "TestShardsWithFarClocks.*",
 		file:     "protocol/sharding/clock.go",
-		original: "apart > shard.MaxClockOffset {",
-		edited:   "apart > shard.MaxClockOffset && !REMOVED {",
+		original: "apart > shard.MaxClockOffset; {",
+		edited:   "apart > shard.MaxClockOffset && !REMOVED; {",
 	},
 	{
 		name: "a release fails the watches in its slots", breaks: []invariant{legalHistory}, test: "TestShardsFailAWatch.*",

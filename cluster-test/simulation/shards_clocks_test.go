@@ -74,12 +74,27 @@ func TestShardsWithFarClocksMoveNothingUntilTheyAgree(t *testing.T) {
 	}
 }
 
-// setClocks sets all the clocks of a shard wrong, and waits until its time has followed them.
-func (f *fleet) setClocks(c *cluster, skew time.Duration) {
+func TestShardsWithClosingClocksMoveOnceTheyAreClose(t *testing.T) {
+	playOnShards(t, []time.Duration{0, 0}, func(f *fleet) [][]workload {
+		m := move{f.movable(), f.shards[0], f.shards[1]}
+		f.setClocks(m.to, -3*maxClockOffset)
+		m.to.setWallClocks(0)
+		f.mustMove(m.slots, m.to)
+		return nil
+	})
+}
+
+// setWallClocks sets all the clocks of a shard wrong. Its time follows them slowly.
+func (c *cluster) setWallClocks(skew time.Duration) {
 	c.skew = skew
 	for _, m := range c.machines {
 		c.setSkew(m, 0)
 	}
+}
+
+// setClocks is setWallClocks, and waits until the shard's time has followed.
+func (f *fleet) setClocks(c *cluster, skew time.Duration) {
+	c.setWallClocks(skew)
 	f.await(progress, func() error {
 		now, sure := c.leader().running().serving().Now()
 		if off := time.Until(time.UnixMilli(now)); !sure || (off-skew).Abs() > 2*time.Millisecond {
