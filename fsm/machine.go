@@ -172,7 +172,7 @@ func (m *Machine) CanRelease(maxMemory int64) bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	x := executor.New(m.keys.Read(m.time, m.time), m.shared)
-	x.MaxMemory = maxMemory
+	x.MaxMemory, x.ClusterVersion = maxMemory, m.clusterVersion
 	return x.CanRelease()
 }
 

@@ -106,7 +106,7 @@ func (d *disorder) driveMove(source, target testShard) {
 	case out.Phase == shard.Released:
 		d.send(target, m.take())
 	case in.Outgoing != nil:
-		d.send(source, &shard.Cancel{Attempt: out.Attempt})
+		d.send(source, &shard.Cancel{Move: out.Number})
 	case !in.IsReceiving(m.id):
 		d.send(target, m.open())
 	case in.Incoming.Batches < m.batches && d.IntN(4) > 0: // they are on their way
@@ -132,7 +132,7 @@ func (d *disorder) play() {
 	case n < 75:
 		d.drive(s)
 	case n < 82 && s.state().Owned.HasKey(key):
-		s.step(&shard.Begin{To: other.state().Self, Slots: slotsOf(key)})
+		s.step(s.begin(other.state().Self, slotsOf(key)))
 	case n < 88 && key != disorderFeed && s.state().Serves(key):
 		d.counters[key]++
 		s.says("INCR "+key, strconv.Itoa(d.counters[key]))
@@ -144,8 +144,8 @@ func (d *disorder) play() {
 		d.send(s, &shard.Learn{Map: other.state().Map})
 	case n < 98:
 		restore(d.t, s.Machine, snapshot(s.Machine))
-	case n < 99 && d.IntN(3) == 0:
-		d.send(s, []shard.Step{&shard.Restart{}, &shard.Cancel{}}[d.IntN(2)])
+	case n < 99 && d.IntN(3) == 0 && s.state().Outgoing != nil:
+		d.send(s, []shard.Step{&shard.Restart{}, &shard.Cancel{Move: s.state().Outgoing.Number}}[d.IntN(2)])
 	}
 	for _, key := range disorderKeys {
 		owners := slices.DeleteFunc(slices.Clone(d.shards), func(s testShard) bool { return !s.state().Owned.HasKey(key) })

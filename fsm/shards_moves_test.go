@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/fsm/slots"
@@ -98,6 +99,7 @@ func TestAPauseHoldsBackFreezesAndDeliveries(t *testing.T) {
 
 	s.must(&shard.Pause{Token: "other", Millis: 100})
 	s.must(&shard.Resume{Token: "other"})
+	s.refuses(&shard.Pause{Token: "other", Millis: 100}, reply.Generic)
 	m.freezeAndPrepare()
 	for _, either := range shards {
 		either.refuses(&shard.Pause{Token: "third", Millis: 100}, reply.Busy)
@@ -118,6 +120,14 @@ func TestAFeedThatCannotTakeEntriesLeavesThemInTheOutbox(t *testing.T) {
 	expect(t, "expiries in the outbox", sender.Machine.Progress().InOutboxes, 1)
 	expect(t, "expiries for a full feed", sender.Machine.Progress().Held, 0)
 	sender.refuses(&shard.Retire{}, reply.Generic)
+
+	restored := testShard{fsmtest.New(owner.Now), t}
+	restored.Do("BACKUP", "LOAD", "id", "0", backupOf(owner.Machine))
+	restored.says("BACKUP COMMIT id", "OK")
+	restored.says("SET b 1 PX 1", "OK")
+	restored.Now += 2
+	restored.DeleteOverdue()
+	expect(t, "expiries that a restored copy holds", restored.Machine.Progress().Held, 1)
 
 	owner.says("DEL a", "1")
 	sender.deliver("a", owner)
@@ -190,11 +200,11 @@ func TestNoCommandCanTellThatItsKeysMove(t *testing.T) {
 		for i := range 3 { // a sweep takes a step for each name this long
 			compare(parse([]string{"SET", fmt.Sprint(i, strings.Repeat("x", 1<<20)), "ballast"}))
 		}
-		owner.must(&shard.Begin{To: other.state().Self, Slots: slots.All()})
+		owner.must(owner.begin(other.state().Self, slots.All()))
 		if w.oneIn(4) {
 			owner.must(&shard.Sweep{})
 			work()
-			owner.must(&shard.Cancel{})
+			owner.must(&shard.Cancel{Move: owner.state().Outgoing.Number})
 			sweep(owner)
 			continue
 		}
@@ -218,4 +228,30 @@ func TestNoCommandCanTellThatItsKeysMove(t *testing.T) {
 // runSeeded runs a call through the log, with random choices that do not depend on the shard's earlier entries.
 func runSeeded(s testShard, call command.Call, seed uint64) string {
 	return text(s.WritePipeline(fsm.Pipeline{Seed: seed, Calls: []command.Call{call}}).Replies)
+}
+
+func TestLateStepsOfAnOperatorTouchNoLaterMove(t *testing.T) {
+	s := newShards(t, 2, start)[0]
+	begin, cancel := s.begin(2, slotsOf("a")), &shard.Cancel{Move: 1}
+	s.must(begin)
+	s.must(cancel)
+	s.sweep()
+	s.refuses(begin, reply.Busy)
+	s.must(s.begin(2, slotsOf("b")))
+	s.must(cancel)
+	expect(t, "the later move goes on", s.state().IsMoving(slotsOf("b"), 2), true)
+}
+
+func TestAShardThatHasLostAMoveIsFoundOut(t *testing.T) {
+	shards := newShards(t, 2, start)
+	source, target := shards[0], shards[1]
+	oldSource, oldTarget := source.state(), target.state()
+	m := beginMove(source, target, slotsOf("a"))
+	m.freezeAndPrepare()
+	source.must(&shard.Release{Attempt: m.id.Number})
+	expect(t, "between the release and the take", target.state().Disputed(source.state().Map).String(), "")
+	target.must(m.take())
+	expect(t, "after the move", source.state().Disputed(oldTarget.Map).Union(target.state().Disputed(oldSource.Map)).String(), "")
+	expect(t, "an old source", oldSource.Disputed(target.state().Map).String(), "15495")
+	expect(t, "an old target", oldTarget.Disputed(source.state().Map).String(), "15495")
 }

@@ -62,6 +62,7 @@ func TestCommandsWaitWhileTheirSlotChangesItsOwner(t *testing.T) {
 	}
 	source.waits("EVAL SET,b,1;INCR,a 0")
 	source.waits("FLUSHALL")
+	target.waits("FLUSHALL")
 	source.waits("EXPIRY POLICY SET a MAX 1")
 	source.says("GET b", "nil")
 	source.says("DBSIZE", "1")
@@ -141,7 +142,7 @@ func TestAShardRestoresOnlyItsOwnKeys(t *testing.T) {
 
 	expect(t, "another shard's key", s.Do("BACKUP", "LOAD", "id", "0", backupWith("b")).Code(), reply.Generic)
 	expect(t, "its own key", s.Do("BACKUP", "LOAD", "id", "0", backupWith("a")).Code(), "")
-	s.refuses(&shard.Begin{To: 1, Slots: slotsOf("a")}, reply.Busy)
+	s.refuses(s.begin(1, slotsOf("a")), reply.Busy)
 	s.says("BACKUP COMMIT id", "OK")
 	s.says("GET a", "restored")
 }

@@ -86,6 +86,10 @@ func (s testShard) waits(line string) {
 	}
 }
 
+func (s testShard) begin(to shard.ID, moving slots.Set) shard.Step {
+	return &shard.Begin{Number: s.state().Attempts + 1, To: to, Slots: moving}
+}
+
 func (s testShard) sweep() {
 	for s.state().Sweeping {
 		s.must(&shard.Sweep{})
@@ -123,7 +127,7 @@ func attempt(source, target testShard) *testMove {
 
 // beginMove takes a move as far as the target's Open.
 func beginMove(source, target testShard, moving slots.Set) *testMove {
-	source.must(&shard.Begin{To: target.state().Self, Slots: moving})
+	source.must(source.begin(target.state().Self, moving))
 	source.sweep()
 	m := attempt(source, target)
 	target.must(m.open())

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/acl"
+	"github.com/tenuredb/tenure/fsm/shard"
 )
 
 // catchUpTimeout is how long a command that needs no leader waits for one all the same.
@@ -12,6 +13,7 @@ const catchUpTimeout = time.Second
 
 // A usersNode has a copy of the cluster's users.
 type usersNode interface {
+	Shard() *shard.State
 	syncer
 	// Ready reports whether the node has caught up with a leader.
 	Ready() bool
@@ -113,17 +115,23 @@ func (us *users) catchUp() bool {
 }
 
 // enforceChanges closes the connections whose user has been deleted, or has lost the right to one
-// of their subscriptions. It returns when ctx ends.
+// of their subscriptions. When the node joins a sharded cluster whose default user has other passwords, that counts as another user.
+// It returns when ctx ends.
 func (us *users) enforceChanges(ctx context.Context, clients *registry) {
+	wasShard := us.node.Shard() != nil
 	for known := us.current(); ; {
+		before := known.Named(acl.DefaultName)
 		known = us.node.AwaitUsers(ctx, known)
 		if ctx.Err() != nil {
 			return
 		}
+		s := us.node.Shard()
+		replaced := !wasShard && s != nil && s.Self != shard.First && !before.LogsInAs(known.Named(acl.DefaultName))
+		wasShard = s != nil
 		for _, c := range clients.all() {
 			p, _ := c.inspect()
 			switch {
-			case p.user != acl.Anonymous && us.of(c) == nil:
+			case p.user != acl.Anonymous && (replaced || us.of(c) == nil):
 				if !c.changingUsers.Load() && clients.delist(c) {
 					c.socket.Kill()
 				}

@@ -96,6 +96,9 @@ func shardNotes(s sharding.ShardReport) (notes []string) {
 	if s.Cancelled != "" {
 		notes = append(notes, fmt.Sprintf("The latest move from %s was cancelled: %s", s.Name, s.Cancelled))
 	}
+	if !s.Disputed.IsEmpty() {
+		notes = append(notes, fmt.Sprintf("%s has lost the record of a move, and disagrees with the others about the slots %s: restore a backup onto new shards.", s.Name, s.Disputed))
+	}
 	if s.Behind {
 		notes = append(notes, s.Name+" has yet to get the latest users, policies, settings or list of shards.")
 	}

@@ -69,6 +69,11 @@ func (u *User) addPassword(h Hash) {
 	}
 }
 
+// LogsInAs reports whether the same passwords admit this user and another.
+func (u *User) LogsInAs(other *User) bool {
+	return u.on == other.on && u.noPass == other.noPass && slices.Equal(u.passwords, other.passwords)
+}
+
 // Unrestricted reports whether the user may do everything, so that Check can be spared.
 func (u *User) Unrestricted() bool { return u.unrestricted }
 

@@ -40,7 +40,7 @@ var shardCommands = []Spec{
 	},
 	{
 		Name: "shard|pause", Arity: 4, Flags: managingShards, Group: GroupCluster, Since: versions.Sharded,
-		Syntax: "token milliseconds", Summary: "Keeps slots and expiries from passing between shards, for a backup or a restore. Clients are served as ever.",
+		Syntax: "token milliseconds", Summary: "Keeps slots and expiries from passing between shards, for a backup or a restore. Clients are served as ever. Each try needs a new token.",
 	},
 	{
 		Name: "shard|resume", Arity: 3, Flags: managingShards, Group: GroupCluster, Since: versions.Sharded,
@@ -54,7 +54,7 @@ var shardCommands = []Spec{
 
 // byStep is byArgs, but for the one step that may change the policies. The format of the log bounds a sweep.
 var byStep = &Cost{choose: func(args Args) *Cost {
-	if shard.IsAdopt(args[1]) {
+	if shard.Is[*shard.Adopt](args[1]) {
 		return byReconfiguring
 	}
 	return byArgs
@@ -63,6 +63,11 @@ var byStep = &Cost{choose: func(args Args) *Cost {
 // ShardStep returns the call that takes an encoded step through the log.
 func ShardStep(encoded string) Call {
 	return Call{Spec: Lookup("shard|step"), Args: []string{"SHARD", "STEP", encoded}}
+}
+
+// BringsData reports whether the call is a step that stores another shard's keys or expiries.
+func (c Call) BringsData() bool {
+	return c.Spec.Is(Internal) && (shard.Is[*shard.Load](c.Args[2]) || shard.Is[*shard.Deliver](c.Args[2]))
 }
 
 func shardStep(tx *Tx, args Args) reply.Value {

@@ -22,9 +22,10 @@ const (
 
 // Outgoing is a move, as its source records it.
 type Outgoing struct {
-	To    ID
-	Slots slots.Set
-	Epoch uint64 // that the slots will have at the target
+	Number uint64 // that of its first attempt
+	To     ID
+	Slots  slots.Set
+	Epoch  uint64 // that the slots will have at the target
 	// Attempt numbers the copy that is being made. A new leader, or a failure, begins another.
 	Attempt uint64
 	Phase   Phase

@@ -168,6 +168,17 @@ func (s *State) Moved(slot slots.Slot) error {
 	return reply.Moved.Errorf("%d %s", slot, ClientAddr(owner.Leader().Addr))
 }
 
+// Disputed returns the slots of which a map tells something about this shard that its own log lacks. The map must have been
+// heard before this state was read. There are none, unless the shard has lost committed entries.
+func (s *State) Disputed(heard Map) (disputed slots.Set) {
+	newer := s.Map.Merge(heard, 0).Slots(s.Self)
+	missing := newer.Without(s.Owned)
+	if s.IsPrepared() {
+		missing = missing.Without(s.Incoming.Slots)
+	}
+	return missing.Union(s.Owned.Without(newer))
+}
+
 // IsDivided reports whether more than one shard has slots. The State may be nil.
 func (s *State) IsDivided() bool {
 	return s != nil && slices.ContainsFunc(s.Map, func(r Run) bool { return r.Owner != s.Map[0].Owner })

@@ -46,6 +46,7 @@ func (r *Roster) fields(c *codec) {
 }
 
 func (o *Outgoing) fields(c *codec) {
+	c.count(&o.Number)
 	c.id(&o.To)
 	c.slots(&o.Slots)
 	c.count(&o.Epoch)

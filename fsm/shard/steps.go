@@ -41,8 +41,10 @@ type (
 type (
 	// Begin records a move. It is a repeat if the same move is under way.
 	Begin struct {
-		To    ID
-		Slots slots.Set
+		// Number is one more than the shard's Attempts, so that a late repeat cannot revive a move that has been cancelled.
+		Number uint64
+		To     ID
+		Slots  slots.Set
 	}
 	// Sweep passes some keys between the main table and that of the move.
 	Sweep struct{}
@@ -54,10 +56,10 @@ type (
 	Release struct{ Attempt uint64 }
 	// Finish forgets a move whose target has taken the slots.
 	Finish struct{ Attempt uint64 }
-	// Cancel ends a move that has not been released. An Attempt of 0 stands for any.
+	// Cancel ends a move that has not been released.
 	Cancel struct {
-		Attempt uint64
-		Reason  string
+		Move   uint64 // its number
+		Reason string
 	}
 )
 

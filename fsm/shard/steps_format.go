@@ -56,8 +56,11 @@ func Decode(data string) (Step, error) {
 	return s, r.Finish()
 }
 
-// IsAdopt reports whether data is an encoded [Adopt], without decoding it.
-func IsAdopt(data string) bool { return data != "" && data[0] == indexOf((*Adopt)(nil)) }
+// Is reports whether data is an encoded step of the type S, without decoding it.
+func Is[S Step](data string) bool {
+	var step S
+	return data != "" && data[0] == indexOf(step)
+}
 
 func (s *Init) fields(c *codec) {
 	c.text(&s.Cluster)
@@ -85,6 +88,7 @@ func (s *Learn) fields(c *codec) {
 }
 
 func (s *Begin) fields(c *codec) {
+	c.count(&s.Number)
 	c.id(&s.To)
 	c.slots(&s.Slots)
 }
@@ -100,7 +104,7 @@ func (s *Release) fields(c *codec) { c.count(&s.Attempt) }
 func (s *Finish) fields(c *codec) { c.count(&s.Attempt) }
 
 func (s *Cancel) fields(c *codec) {
-	c.count(&s.Attempt)
+	c.count(&s.Move)
 	c.text(&s.Reason)
 }
 

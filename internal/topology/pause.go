@@ -29,8 +29,11 @@ var ErrPauseLapsed = errors.New("the shards did not stay paused")
 // Pause calls work while no slot and no expiry can pass from one shard to another. The links then describe the shards
 // as they are during the pause. Clients are served as ever.
 func (links Links) Pause(ctx context.Context, work func() error) error {
-	first, token := links[0], rand.Text()
-	err := first.DoWhenFree(ctx, "SHARD", "PAUSE", token, pauseLength.Milliseconds())
+	first, token := links[0], ""
+	err := first.repeatWhileBusy(ctx, func() error {
+		token = rand.Text() // a try that failed has been resumed, and that step may still be on its way
+		return first.Do(ctx, "SHARD", "PAUSE", token, pauseLength.Milliseconds()).Err()
+	})
 	switch {
 	case rediserr.KindOf(err).Denied():
 		return fmt.Errorf("the cluster is sharded, so the user needs +shard|pause +shard|resume: %w", err)
@@ -66,9 +69,13 @@ func (l *Link) abandon(ctx context.Context, token string) {
 // DoWhenFree sends a command, and repeats it while the shard is too busy to run it, for as long as the tool
 // would wait for one answer.
 func (l *Link) DoWhenFree(ctx context.Context, args ...any) error {
+	return l.repeatWhileBusy(ctx, func() error { return l.Do(ctx, args...).Err() })
+}
+
+func (l *Link) repeatWhileBusy(ctx context.Context, send func() error) error {
 	began := time.Now()
 	for {
-		err := l.Do(ctx, args...).Err()
+		err := send()
 		if rediserr.KindOf(err) != rediserr.Unavailable || !l.mayAskAgain(ctx, began) {
 			return err
 		}

@@ -58,6 +58,9 @@ func (r *Runner) runForAll(ctx context.Context, s *Session, call command.Call) r
 		}
 	}
 	value := r.shards.RunForAll(ctx, s.User, call)
+	if call.IsTransaction() && value.Code() == reply.ClusterDown { // after which a client would send it again, as if it still had its watches
+		return reply.Errorf("ERR %s", reply.ParseError(value.Text).Message)
+	}
 	if s.User == acl.Anonymous && !value.IsError() {
 		s.User = acl.Default // so that it is not locked out by giving that user a password
 	}

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// The slots are frozen after a round of copying that had at most one batch, or was quick. What counts as quick
+	// The slots are frozen after a round of copying that had at most littleBytes, or was quick. What counts as quick
 	// grows with each round, up to a limit, as clients may write about as fast as a round can copy.
 	quickPerRound, maxQuick = 5 * time.Millisecond, 300 * time.Millisecond
+	littleBytes             = 64 << 10
 	// frozenLimit is how long the target has to prepare. It leaves time to thaw the slots within [shard.MaxFreeze].
 	frozenLimit = shard.MaxFreeze * time.Millisecond * 3 / 4
 	// pausedPause separates the tries at a freeze while a backup has paused the shards.
@@ -30,6 +31,9 @@ type attempt struct {
 
 	copied  fsm.MovingKeys // what the target has
 	batches uint64
+	bytes   int
+	// overran is set if the slots were frozen, and had to be thawed for lack of time.
+	overran bool
 }
 
 func (a *attempt) run(ctx context.Context) (err error) {
@@ -89,7 +93,7 @@ func (a *attempt) forkKeys(ctx context.Context) (keys fsm.MovingKeys, err error)
 		return keys, err
 	}
 	keys = a.local.Node.LocalState().MovingKeys()
-	if s := keys.Shard; !s.IsAttempting(a.id.Number) || s.Sweeping || s.Outgoing.Phase == shard.Released {
+	if s := keys.Shard; !s.IsAttempting(a.id.Number) || s.Outgoing.To != a.to || s.Sweeping || s.Outgoing.Phase == shard.Released {
 		return keys, errEnded
 	}
 	return keys, nil
@@ -108,7 +112,7 @@ func (a *attempt) copyChanges(ctx context.Context) error {
 		if _, err := a.peers.stepAt(ctx, a.to, &shard.Load{Attempt: a.id, Number: a.batches, Changes: changes}); err != nil {
 			return err
 		}
-		a.batches++
+		a.batches, a.bytes = a.batches+1, a.bytes+len(changes)
 	}
 	a.copied = keys
 	return nil
@@ -117,12 +121,12 @@ func (a *attempt) copyChanges(ctx context.Context) error {
 // catchUp copies in rounds, until little is left.
 func (a *attempt) catchUp(ctx context.Context) error {
 	for quick := quickPerRound; ; quick += quickPerRound {
-		began, before := time.Now(), a.batches
+		began, before := time.Now(), a.bytes
 		if err := a.copyChanges(ctx); err != nil {
 			return err
 		}
 		a.problem.Store("")
-		if a.batches-before <= 1 || time.Since(began) < min(quick, maxQuick) {
+		if a.bytes-before <= littleBytes || time.Since(began) < min(quick, maxQuick) {
 			return nil
 		}
 		if quick > maxQuick {
@@ -148,6 +152,7 @@ func (a *attempt) freeze(ctx context.Context) (frozen bool, err error) {
 func (a *attempt) release(ctx context.Context) error {
 	frozen, cancel := context.WithTimeout(ctx, frozenLimit)
 	defer cancel()
+	defer func() { a.overran = frozen.Err() != nil }()
 	if err := a.copyChanges(frozen); err != nil {
 		return err
 	}

@@ -33,10 +33,10 @@ type call[A, R any] raftnode.ShardCall[Request[A], Response[R]]
 
 // A Request is the arguments of a call, and the shard for which they are meant. Another cluster may have taken its address.
 type Request[A any] struct {
-	Cluster string
-	To      shard.ID
-	Group   string // for a shard that has yet to join
-	Args    A
+	Cluster  string
+	From, To shard.ID
+	Group    string // for a shard that has yet to join
+	Args     A
 }
 
 // A Response is the result of a call, unless it has the text of an error reply.
@@ -48,14 +48,22 @@ type Response[R any] struct {
 // errOtherShard has the code of the failures after which another member is asked.
 var errOtherShard = reply.ClusterDown.Errorf("a node of another cluster answers at its address")
 
+// errRemoved is for a shard that has left the list. Its users and passwords are no longer kept up to date.
+var errRemoved = reply.Generic.Errorf("this node's shard has been removed from the cluster: use a node of another shard")
+
+// The callers that a handler serves.
+const anyShard, listedShards = true, false
+
 // handle makes the node answer the call with serve, whose errors must be replies.
-func (c call[A, R]) handle(l *local, serve func(context.Context, A) (R, error)) {
+func (c call[A, R]) handle(l *local, servesRemoved bool, serve func(context.Context, A) (R, error)) {
 	raftnode.ShardCall[Request[A], Response[R]](c).Handle(l.Node, func(req Request[A]) Response[R] {
 		s := l.state.Load()
 		switch {
-		case req.To == 0: // from one who is about to add whichever cluster this is
+		case req.To == 0 && servesRemoved: // from one who is about to add whichever cluster this is
 		case s == nil && req.Group != l.Node.Status().ClusterID, s != nil && (s.Cluster != req.Cluster || s.Self != req.To):
 			return Response[R]{Error: errOtherShard.Error()}
+		case s != nil && !servesRemoved && s.WasRemoved(req.From):
+			return Response[R]{Error: errRemoved.Error()}
 		}
 		result, err := serve(l.ctx, req.Args)
 		if err != nil {
@@ -67,7 +75,8 @@ func (c call[A, R]) handle(l *local, serve func(context.Context, A) (R, error)) 
 
 // send makes the call to one member. An error that is no [reply.Error] means that there was no answer.
 func (c call[A, R]) send(ctx context.Context, l *local, to shard.Shard, peerAddr string, args A) (R, error) {
-	req := Request[A]{Cluster: l.state.Load().Cluster, To: to.ID, Group: to.Group, Args: args}
+	own := l.state.Load()
+	req := Request[A]{Cluster: own.Cluster, From: own.Self, To: to.ID, Group: to.Group, Args: args}
 	response, err := raftnode.ShardCall[Request[A], Response[R]](c).Call(ctx, l.Node, peerAddr, req)
 	if err == nil && response.Error != "" {
 		err = reply.ParseError(response.Error)
@@ -86,17 +95,25 @@ func wasNotApplied(err error) bool {
 	return errors.Is(err, raftnode.ErrUnsent) || reply.CodeOf(err) == reply.ClusterDown
 }
 
+// afterChange makes the error of a later part honest, if an earlier part has been applied.
+func afterChange(err error) error {
+	if reply.CodeOf(err) == reply.ClusterDown {
+		return reply.Uncertain.Errorf("%s. Send the command again to finish it", messageOf(err))
+	}
+	return err
+}
+
 func (s *Service) handleCalls() {
 	l := s.local
-	stepCall.handle(l, l.stepEncoded)
-	bulkStepCall.handle(l, l.stepEncoded)
-	viewCall.handle(l, func(ctx context.Context, _ bool) (View, error) { return l.view(ctx, s.mover.problem.Load()) })
-	clockCall.handle(l, func(context.Context, bool) (int64, error) { return l.now() })
-	attemptCall.handle(l, func(ctx context.Context, number uint64) (bool, error) {
+	stepCall.handle(l, listedShards, l.stepEncoded)
+	bulkStepCall.handle(l, listedShards, l.stepEncoded)
+	viewCall.handle(l, anyShard, func(ctx context.Context, _ bool) (View, error) { return l.view(ctx, s.mover.problem.Load()) })
+	clockCall.handle(l, anyShard, func(context.Context, bool) (int64, error) { return l.now() })
+	attemptCall.handle(l, anyShard, func(ctx context.Context, number uint64) (bool, error) {
 		state, err := l.current(ctx)
 		return err == nil && state.IsAttempting(number), err
 	})
-	locateCall.handle(l, func(ctx context.Context, _ bool) (bool, error) { return true, l.Node.Sync(ctx) })
-	exchangeCall.handle(l, l.answerNews)
-	commonCall.handle(l, s.keeper.serve)
+	locateCall.handle(l, anyShard, func(ctx context.Context, _ bool) (bool, error) { return true, l.Node.Sync(ctx) })
+	exchangeCall.handle(l, anyShard, l.answerNews)
+	commonCall.handle(l, listedShards, s.keeper.serve)
 }

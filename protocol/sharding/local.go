@@ -42,8 +42,14 @@ func (l *local) current(ctx context.Context) (*shard.State, error) {
 	if s == nil {
 		return nil, shard.ErrNoShards
 	}
+	// The rest of this package goes by l.state, which follows the state machine by a moment.
+	if _, err := l.state.Await(ctx, isShard); err != nil {
+		return nil, l.Node.ClusterDown()
+	}
 	return s, nil
 }
+
+func isShard(s *shard.State) bool { return s != nil }
 
 // members describes the shard's members as this node sees them. One that it has yet to hear from keeps its known address.
 func (l *local) members(known []shard.Member) (members []shard.Member) {

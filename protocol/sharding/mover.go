@@ -16,6 +16,8 @@ const (
 	takePause = 2 * time.Millisecond
 	// inquiryPause separates a target's questions about the attempt whose keys it has staged.
 	inquiryPause = 200 * time.Millisecond
+	// maxOverruns is how many attempts in a row may freeze the slots in vain. Each keeps clients waiting.
+	maxOverruns = 10
 )
 
 // A mover does whatever the state of a move calls for, while its node leads. All that it must remember is in that state,
@@ -24,8 +26,9 @@ type mover struct {
 	local *local
 	peers *peers
 	// problem says why the latest attempt failed, if the move is still under way.
-	problem notify.Value[string]
-	hold    hold
+	problem  notify.Value[string]
+	hold     hold
+	overruns int
 }
 
 func (m *mover) run(term context.Context) {
@@ -51,9 +54,12 @@ func (m *mover) run(term context.Context) {
 
 // awaitChange waits until the move has changed, but no longer than the pause.
 func (m *mover) awaitChange(ctx context.Context, pause time.Duration) {
+	known := m.local.state.Load()
+	if known.IsFrozen() {
+		pause = minRetryPause
+	}
 	ctx, cancel := context.WithTimeout(ctx, pause)
 	defer cancel()
-	known := m.local.state.Load()
 	_, _ = m.local.state.Await(ctx, func(s *shard.State) bool {
 		return !s.IsBusy() || s.Sweeping != known.Sweeping || s.Outgoing != known.Outgoing
 	})
@@ -77,13 +83,20 @@ func (m *mover) advance(ctx context.Context, s *shard.State) error {
 
 // try makes one attempt at the move. It cancels the move if a shard refuses it for good.
 func (m *mover) try(ctx context.Context, s *shard.State) error {
-	a := &attempt{mover: m, id: shard.Attempt{From: s.Self, Number: s.Outgoing.Attempt}, to: s.Outgoing.To}
+	a := &attempt{mover: m, id: shard.Attempt{From: s.Self}, to: s.Outgoing.To}
 	err := a.run(ctx)
+	m.overruns++
+	if !a.overran || err == nil {
+		m.overruns = 0
+	}
+	if m.overruns == maxOverruns {
+		m.overruns, err = 0, reply.Generic.Errorf("the target did not take the last changes within %v, %d times in a row: see whether its disks or its network are slow", frozenLimit, maxOverruns)
+	}
 	if !isAnswer(err) || err == nil || reply.CodeOf(err) == reply.Busy {
 		return err
 	}
 	m.local.Log.Warn("cancelled a move of slots", "to", nameOf(s, a.to), "why", messageOf(err))
-	_, err = m.local.step(ctx, &shard.Cancel{Attempt: a.id.Number, Reason: messageOf(err)})
+	_, err = m.local.step(ctx, &shard.Cancel{Move: s.Outgoing.Number, Reason: messageOf(err)})
 	return err
 }
 

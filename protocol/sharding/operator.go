@@ -38,7 +38,7 @@ func (o *Operator) Init(ctx context.Context, name string) error {
 	if err == nil && name != "" && nameOf(s, s.Self) != name {
 		return reply.Generic.Errorf("this cluster is a shard already, named %s", nameOf(s, s.Self))
 	}
-	return err
+	return afterChange(err)
 }
 
 // Add makes the empty cluster with those peer ports a shard, and returns its name. For a cluster that is a shard already,
@@ -77,7 +77,7 @@ func (o *Operator) Add(ctx context.Context, name string, peerAddrs []string) (st
 	moved := &shard.Learn{Shards: []shard.Shard{added}, Map: s.Map}
 	for _, id := range slices.Compact([]shard.ID{s.Self, shard.First}) {
 		if _, err := o.peers.stepAt(ctx, id, moved); err != nil {
-			return "", err
+			return "", afterChange(err)
 		}
 	}
 	return o.awaitJoined(ctx, added.ID, peerAddrs)
@@ -128,6 +128,8 @@ func (o *Operator) Remove(ctx context.Context, name string, force bool) error {
 		return err
 	case leaving.ID == shard.First:
 		return shard.ErrFirstStays
+	case s.find(shard.First).err != nil: // a shard cannot take back that it has retired
+		return s.find(shard.First).err
 	case leaving.State != nil:
 		_, err = o.peers.step(ctx, leaving.Shard, &shard.Retire{})
 	case leaving.err != nil && !force:
@@ -140,7 +142,7 @@ func (o *Operator) Remove(ctx context.Context, name string, force bool) error {
 	}
 	for _, step := range []shard.Step{&shard.Learn{Map: s.owners}, &shard.Delist{ID: leaving.ID}} {
 		if _, err := o.peers.stepAt(ctx, shard.First, step); err != nil {
-			return err
+			return afterChange(err)
 		}
 	}
 	if leaving.ID != s.own.Self { // a node's next SHARD LIST should not show it

@@ -40,7 +40,7 @@ func (o *Operator) Move(ctx context.Context, moving slots.Set, to string) error 
 	if err := o.peers.checkClocks(ctx, source.Shard, target.Shard); err != nil {
 		return err
 	}
-	_, err = o.peers.step(ctx, source.Shard, &shard.Begin{To: target.ID, Slots: moving})
+	_, err = o.peers.step(ctx, source.Shard, &shard.Begin{Number: source.State.Attempts + 1, To: target.ID, Slots: moving})
 	return err
 }
 
@@ -66,8 +66,12 @@ func (o *Operator) Cancel(ctx context.Context, from string) error {
 		return err
 	}
 	source, err := named(s, from)
-	if err == nil {
-		_, err = o.peers.step(ctx, source, &shard.Cancel{Reason: "an operator cancelled it"})
+	if err != nil {
+		return err
+	}
+	view, err := viewCall.ask(ctx, o.peers, source, true)
+	if err == nil && view.State != nil && view.State.Outgoing != nil {
+		_, err = o.peers.step(ctx, source, &shard.Cancel{Move: view.State.Outgoing.Number, Reason: "an operator cancelled it"})
 	}
 	return err
 }

@@ -89,6 +89,8 @@ type outcome[R any] struct {
 	addr   string
 	result R
 	err    error
+	// unserved is set if no member answered, and none can have served the call.
+	unserved bool
 }
 
 // ask makes a call that may be repeated, and returns the first answer from any of a shard's members. Its error is a reply.
@@ -102,6 +104,7 @@ func (c call[A, R]) askMembers(ctx context.Context, p *peers, to shard.Shard, ar
 	addrs, limit := p.addresses(to), p.local.RequestTimeout+headStart
 	outcomes := make(chan outcome[R], len(addrs))
 	var failure error
+	unserved := true
 	for asked, failed := 0, 0; failed < len(addrs); {
 		var nextTurn <-chan time.Time
 		if asked < len(addrs) {
@@ -111,7 +114,7 @@ func (c call[A, R]) askMembers(ctx context.Context, p *peers, to shard.Shard, ar
 				ctx, cancel := context.WithTimeout(p.local.ctx, limit)
 				defer cancel()
 				result, err := c.send(ctx, p.local, to, addr, args)
-				outcomes <- outcome[R]{addr, result, err}
+				outcomes <- outcome[R]{addr: addr, result: result, err: err}
 			})
 			asked, nextTurn = asked+1, time.After(headStart)
 		}
@@ -121,7 +124,7 @@ func (c call[A, R]) askMembers(ctx context.Context, p *peers, to shard.Shard, ar
 				p.doubt(addrs[:slices.Index(addrs, o.addr)]...)
 				return o
 			}
-			failed++
+			failed, unserved = failed+1, unserved && wasNotApplied(o.err)
 			if failure == nil || reply.CodeOf(o.err) != "" { // a member's own word says the most
 				failure = o.err
 			}
@@ -132,7 +135,7 @@ func (c call[A, R]) askMembers(ctx context.Context, p *peers, to shard.Shard, ar
 			return outcome[R]{err: errNoAnswer(to, errStopping)}
 		}
 	}
-	return outcome[R]{err: errNoAnswer(to, cmp.Or(failure, errNoMembers))}
+	return outcome[R]{err: errNoAnswer(to, cmp.Or(failure, errNoMembers)), unserved: unserved}
 }
 
 var (
@@ -162,7 +165,7 @@ func (p *peers) find(id shard.ID) (shard.Shard, error) {
 	return listed, nil
 }
 
-// step takes a step in any shard's log.
+// step takes a step in any shard's log. As for a client's write, the code CLUSTERDOWN means that it was not applied.
 func (p *peers) step(ctx context.Context, to shard.Shard, step shard.Step) (uint64, error) {
 	const bulky = 4 << 10
 	if to.ID == p.local.state.Load().Self {
@@ -173,6 +176,9 @@ func (p *peers) step(ctx context.Context, to shard.Shard, step shard.Step) (uint
 		c = bulkStepCall
 	}
 	o := c.askMembers(ctx, p, to, encoded, headStart+time.Duration(len(encoded))*headStartPerByte)
+	if !isAnswer(o.err) && !o.unserved {
+		return 0, reply.Uncertain.Errorf("%s", messageOf(o.err))
+	}
 	return o.result, o.err
 }
 

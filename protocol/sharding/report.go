@@ -27,6 +27,8 @@ type ShardReport struct {
 	HeldExpiries int `json:"held_expiries"`
 	// Behind is set if the shard has yet to get the latest users, policies, settings or list of shards.
 	Behind bool `json:"behind,omitempty"`
+	// Disputed is the slots on which the shard and the others disagree, after it has been recovered from an old copy.
+	Disputed slots.Set `json:"disputed_slots,omitzero"`
 	// Busy is set while the shard is the source or the target of a move, or still tidies up after one.
 	Busy bool `json:"busy,omitempty"`
 	// Move is that from this shard, or nil.

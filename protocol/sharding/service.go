@@ -63,18 +63,18 @@ func (s *Service) RunForAll(ctx context.Context, user acl.ID, call command.Call)
 	return s.keeper.runForAll(ctx, user, call)
 }
 
-// Run does the node's part, and returns once the context of New has ended and all its goroutines have.
+// Run does the node's part, and returns once the context of New has ended.
 func (s *Service) Run() {
 	l := s.local
 	defer s.peers.wait()
 	startedAsShard := l.state.Load() != nil
-	if _, err := s.Await(l.ctx, func(state *shard.State) bool { return state != nil }); err != nil {
+	if _, err := s.Await(l.ctx, isShard); err != nil {
 		return
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
 	if !startedAsShard {
-		running.Go(l.saveBecomingShard)
+		go l.saveBecomingShard() // which ends when the node is closed, after Run has returned
 	}
 	running.Go(func() { s.relay.run(l.ctx) })
 	for {

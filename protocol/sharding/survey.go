@@ -126,6 +126,7 @@ func (s *survey) describe(one surveyed) ShardReport {
 		return r
 	}
 	r.Keys, r.Bytes, r.HeldExpiries = one.Keys, one.Bytes, one.HeldExpiries
+	r.Disputed = one.State.Disputed(s.own.Map)
 	r.Busy, r.Cancelled = one.State.IsBusy(), one.State.Cancelled
 	first := s.find(shard.First).State
 	r.Behind = first != nil && one.State.Revision < first.Revision

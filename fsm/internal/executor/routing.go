@@ -31,7 +31,7 @@ func (x *Executor) meetsMove(call command.Call) bool {
 		return true
 	}
 	s := x.Shared.Shard
-	if !call.Ran() && s.IsFrozen() && (call.Cost().Flushes || call.Cost().ChangesPolicies) {
+	if !call.Ran() && (call.Cost().Flushes || call.Cost().ChangesPolicies && s.IsFrozen()) {
 		return true
 	}
 	return slices.ContainsFunc(call.Keys(), func(key string) bool { return s.Verdict(slots.Of(key)) == shard.Wait })

@@ -13,8 +13,8 @@ func hasRunOut(s *shard.State, now int64) bool { return s.PausedUntil != 0 && !s
 
 func pause(tx *store.Tx, step *shard.Pause) error {
 	switch s := tx.Shared.Shard; {
-	case s.PausedBy == step.Token && hasRunOut(s, tx.Now()):
-		return errRanOut
+	case s.PausedBy == step.Token && !s.IsPaused(tx.Now()): // or a late Resume could end it unnoticed
+		return reply.Generic.Errorf("the pause of that token has ended: each pause needs a new token")
 	case s.PausedBy != step.Token && s.IsPaused(tx.Now()):
 		return errPaused
 	case s.IsPrepared() || s.Outgoing != nil && s.Outgoing.Phase != shard.Copying:

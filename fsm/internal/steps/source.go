@@ -19,7 +19,7 @@ func begin(tx *store.Tx, step *shard.Begin) error {
 	switch {
 	case s.IsMoving(step.Slots, step.To):
 		return nil
-	case s.IsBusy():
+	case s.IsBusy() || step.Number != s.Attempts+1:
 		return errMoving
 	case tx.Shared.Staging != nil:
 		return errRestoring
@@ -31,7 +31,7 @@ func begin(tx *store.Tx, step *shard.Begin) error {
 	tx.Gather(step.Slots)
 	s = tx.Shared.EditShard()
 	s.Attempts++
-	s.Outgoing = &shard.Outgoing{To: step.To, Slots: step.Slots, Epoch: s.Map.Epoch() + 1, Attempt: s.Attempts}
+	s.Outgoing = &shard.Outgoing{Number: s.Attempts, To: step.To, Slots: step.Slots, Epoch: s.Map.Epoch() + 1, Attempt: s.Attempts}
 	s.Sweeping, s.Cancelled = true, ""
 	return nil
 }
@@ -104,7 +104,7 @@ func finish(tx *store.Tx, step *shard.Finish) {
 
 func cancel(tx *store.Tx, step *shard.Cancel) error {
 	switch s := tx.Shared.Shard; {
-	case s.Outgoing == nil || step.Attempt != 0 && !s.IsAttempting(step.Attempt):
+	case s.Outgoing == nil || s.Outgoing.Number != step.Move:
 		return nil
 	case s.Outgoing.Phase == shard.Released:
 		return reply.Generic.Errorf("the slots have been released, so the move can only be finished")

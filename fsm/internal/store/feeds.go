@@ -53,7 +53,8 @@ func CheckFeeds(c *backup.Contents) error {
 		for _, key := range c.Policies[db].Feeds {
 			s, err := tx.Stream(key)
 			item, _ := tx.Lookup(key)
-			if err != nil || s.LastID().Ms == math.MaxUint64 || item.Deadline != keyspace.Never {
+			unfit := isUnfit(s, err)
+			if unfit && !c.Info.Version.Has(versions.Shards) || !unfit && item.Deadline != keyspace.Never {
 				return fmt.Errorf("the key %.64q cannot be a feed", key)
 			}
 		}
@@ -122,12 +123,16 @@ func (tx *Tx) feedLimit() int64 {
 // without entries is never full, as its workers could not make room in it.
 func (tx *Tx) feedIsFull(key string) bool {
 	s, err := tx.Stream(key) // another type reads as empty
-	if err != nil && tx.Shared.Shard != nil {
-		return true // the first shard, which took the policy, could not see this key
+	if isUnfit(s, err) && tx.ClusterVersion.Has(versions.Shards) {
+		return true
 	}
 	usage, _ := tx.Usage(key)
 	return s.Len() > 0 && (int64(usage.Bytes) >= tx.feedLimit() || tx.Excess() > MemoryLeeway)
 }
+
+// isUnfit reports whether a key cannot take a feed's entries, given what it is as a stream. The first shard, which takes a
+// policy, cannot see a key in another. So from [versions.Shards] on, such a feed counts as full until its key is deleted.
+func isUnfit(s keyspace.Stream, err error) bool { return err != nil || s.LastID().Ms == math.MaxUint64 }
 
 // feedHasRoom reports whether an entry can be appended to a feed of the selected database here and now.
 func (tx *Tx) feedHasRoom(key string) bool { return tx.Shared.Shard.Serves(key) && !tx.feedIsFull(key) }

@@ -34,7 +34,7 @@ func callMayGrowData(call command.Call) bool {
 	if call.IsTransaction() || call.Ran() {
 		return slices.ContainsFunc(call.Body.Calls, callMayGrowData)
 	}
-	return call.Any(command.DenyOOM) || call.Spec.Is(command.Grows) || call.Spec.Is(command.Scripted)
+	return call.Any(command.DenyOOM) || call.Spec.Is(command.Grows) || call.Spec.Is(command.Scripted) || call.BringsData()
 }
 
 // A request is one client's pipeline.
