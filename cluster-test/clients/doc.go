@@ -2,7 +2,7 @@
 // unless run.sh, which installs and builds those, starts them.
 //
 // The folders go, java, node and python hold one program for each library, at a pinned
-// version, with default options unless a comment says why not. A program has up to three modes:
+// version, with default options unless a comment says why not. A program has some of these modes:
 //
 //	check HOST:PORT
 //
@@ -20,7 +20,14 @@
 // SET failover:n n EX 600, prints "ack n" or "err n message", and waits 5 ms. It exits with
 // status 0 when its standard input closes. The test kills the node that it uses.
 //
-// The program for socket.io differs: its arguments are the addresses of two nodes, one for each
+//	cluster HOST:PORT
+//	cluster-leases HOST:PORT
+//	cluster-writes HOST:PORT PREFIX
+//
+// do the same three things through the library's cluster client, which is given one node of three
+// shards. The keys of the last are PREFIX:n. In node and python, these modes are programs of their own.
+//
+// Without shards, the program for socket.io differs: its arguments are the addresses of two nodes, one for each
 // of its app servers.
 //
 // # Web applications

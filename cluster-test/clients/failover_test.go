@@ -111,10 +111,19 @@ func (o outcome) row() string {
 	pauses := slices.Sorted(slices.Values(o.pauses))
 	n := len(pauses)
 	median := (pauses[(n-1)/2] + pauses[n/2]) / 2
-	failed := slices.DeleteFunc(slices.Clone(o.writes), func(w write) bool { return w.acked })
+	return fmt.Sprintf("%d\t%d ms\t%d ms\t%s", n, median.Milliseconds(), pauses[n-1].Milliseconds(), countWrites(o.writes))
+}
+
+func failures(writes []write) []write {
+	return slices.DeleteFunc(slices.Clone(writes), func(w write) bool { return w.acked })
+}
+
+// countWrites returns three cells of a table: the writes, those that failed, and the first error.
+func countWrites(writes []write) string {
+	failed := failures(writes)
 	var first string
 	if len(failed) > 0 {
 		first = failed[0].err
 	}
-	return fmt.Sprintf("%d\t%d ms\t%d ms\t%d\t%d\t%.100s", n, median.Milliseconds(), pauses[n-1].Milliseconds(), len(o.writes), len(failed), first)
+	return fmt.Sprintf("%d\t%d\t%.100s", len(writes), len(failed), first)
 }

@@ -10,7 +10,7 @@ NAME runs one of these, and needs only its language besides Go:
   jedis lettuce redisson spring-data spring-session   Java 17 and Maven
   go-redis rueidis
   ioredis node-redis node-redis-4 bullmq socket-io    Node.js 20 and npm
-  express-session                                     Node.js 20 and npm
+  socket-io-sharded express-session                   Node.js 20 and npm
   redis-py django                                     Python 3.11
   redis-cli redis-benchmark recipes                   these lie beside redis-server 8.8
 KILLS is how many times each library loses its node (default 2).
@@ -45,7 +45,7 @@ case $name in
   '') build_java; build_go; build_node; build_python ;;
   jedis | lettuce | redisson | spring-data | spring-session) build_java ;;
   go-redis | rueidis) build_go ;;
-  ioredis | node-redis | node-redis-4 | bullmq | socket-io | express-session) build_node ;;
+  ioredis | node-redis | node-redis-4 | bullmq | socket-io | socket-io-sharded | express-session) build_node ;;
   redis-py | django) build_python ;;
   redis-cli | redis-benchmark | recipes) ;;
   *) usage ;;

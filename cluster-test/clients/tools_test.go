@@ -175,10 +175,15 @@ func testHints(s server) {
 }
 
 func testBenchmark(s server) {
+	expect(s.t, run(s.t, "", s.tool("redis-benchmark", "-n", "200", "-q")...), benchmarkResults()...)
+}
+
+// benchmarkResults returns a pattern for each of the default tests of redis-benchmark.
+func benchmarkResults() []string {
 	tests := strings.Fields(`PING_INLINE PING_MBULK SET GET INCR LPUSH RPUSH LPOP RPOP SADD HSET SPOP ZADD ZPOPMIN
 		LRANGE_100 LRANGE_300 LRANGE_500 LRANGE_600 MSET XADD`)
 	for i, name := range tests {
 		tests[i] = `\b` + name + `( \([^)]*\))?: \S+ requests per second`
 	}
-	expect(s.t, run(s.t, "", s.tool("redis-benchmark", "-n", "200", "-q")...), tests...)
+	return tests
 }

@@ -24,6 +24,7 @@ type write struct {
 // A writer is a running program in failover mode.
 type writer struct {
 	t    *testing.T
+	name string        // its command line
 	stop func()        // closes its input, and requires that it ends well
 	done chan struct{} // closed when it has exited
 
@@ -48,7 +49,7 @@ func startWriter(t *testing.T, command []string) *writer {
 		t.Fatal(err)
 	}
 
-	w := &writer{t: t, done: make(chan struct{})}
+	w := &writer{t: t, name: strings.Join(command, " "), done: make(chan struct{})}
 	go func() {
 		defer close(w.done)
 		for lines := bufio.NewScanner(output); lines.Scan(); {
@@ -67,7 +68,7 @@ func startWriter(t *testing.T, command []string) *writer {
 	t.Cleanup(func() {
 		w.stop()
 		if t.Failed() {
-			t.Logf("the program's log ends:\n%s", log.Bytes()[max(0, log.Len()-4000):])
+			t.Logf("the log of %s ends:\n%s", w.name, log.Bytes()[max(0, log.Len()-4000):])
 		}
 	})
 	return w
@@ -102,10 +103,10 @@ func (w *writer) waitSteady(c *harness.Cluster) []write {
 	w.t.Helper()
 	from := len(w.history())
 	var writes []write
-	c.WaitFor("steady acknowledgements", func() error {
+	c.WaitFor("steady acknowledgements from "+w.name, func() error {
 		select {
 		case <-w.done:
-			w.t.Fatal("the program has ended")
+			w.t.Fatalf("%s has ended", w.name)
 		default:
 		}
 		writes = w.history()

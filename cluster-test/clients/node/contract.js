@@ -13,12 +13,36 @@ export async function main({ connect, checks, leases, discover, set }) {
   } else if (mode === "leases" && args.length === 1 && leases) {
     await check(await connect(address(args[0])), leases);
   } else if (mode === "failover" && args.length === 3) {
-    await write(await discover(args[0], args[1].split(",").map(address), args[2]), set);
+    await write(await discover(args[0], args[1].split(",").map(address), args[2]), set, "failover");
   } else {
     console.error("usage: check HOST:PORT | leases HOST:PORT | failover MASTER-NAME HOST:PORT,... CLIENT-NAME");
     process.exit(2);
   }
 }
+
+/** Is `main` for a cluster client. */
+export async function clusterMain({ connect, checks, leases, set }) {
+  const [mode, ...args] = process.argv.slice(2);
+  if (mode === "cluster" && args.length === 1) {
+    await check(await connect(address(args[0])), checks);
+  } else if (mode === "cluster-leases" && args.length === 1 && leases) {
+    await check(await connect(address(args[0])), leases);
+  } else if (mode === "cluster-writes" && args.length === 2) {
+    await write(await connect(address(args[0])), set, args[1]);
+  } else {
+    console.error("usage: cluster HOST:PORT | cluster-leases HOST:PORT | cluster-writes HOST:PORT PREFIX");
+    process.exit(2);
+  }
+}
+
+/** Three shards with equal shares have one of these names each. */
+export const oneForEachShard = ["a", "b", "c"];
+
+/** A hundred keys, which are spread over all shards. */
+export const numbers = Array.from({ length: 100 }, (_, i) => `${i}`);
+
+/** Listens to a client's errors. Without a listener, a lost connection ends the process. */
+export const logError = (error) => console.error(String(error));
 
 /** Parses HOST:PORT. */
 export function address(text) {
@@ -37,11 +61,11 @@ export async function check(client, checks) {
   process.exit(0);
 }
 
-async function write(client, set) {
+async function write(client, set, prefix) {
   process.stdin.on("end", () => process.exit(0)).resume();
   for (let n = 1; ; n++) {
     try {
-      await set(client, `failover:${n}`, `${n}`, 600);
+      await set(client, `${prefix}:${n}`, `${n}`, 600);
       console.log(`ack ${n}`);
     } catch (error) {
       console.log(`err ${n} ${String(error).replace(/\s+/g, " ")}`);

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable
 
 import redis
-from redis.exceptions import LockNotOwnedError
+from redis.exceptions import LockNotOwnedError, RedisClusterException
 
 PATIENCE = 30
 INTERVAL = 0.005
@@ -153,7 +153,7 @@ def check(r: redis.Redis, checks: Iterable[Callable[[redis.Redis], None]]) -> No
         print("ok", run.__name__.replace("_", " "), flush=True)
 
 
-def write(r: redis.Redis) -> None:
+def write(r: redis.Redis | redis.RedisCluster, prefix: str) -> None:
     def exit_with_input() -> None:
         sys.stdin.read()
         os._exit(0)
@@ -161,9 +161,9 @@ def write(r: redis.Redis) -> None:
     threading.Thread(target=exit_with_input, daemon=True).start()
     for n in itertools.count(1):
         try:
-            r.set(f"failover:{n}", n, ex=600)
+            r.set(f"{prefix}:{n}", n, ex=600)
             line = f"ack {n}"
-        except redis.RedisError as error:
+        except (redis.RedisError, RedisClusterException) as error:
             line = f"err {n} {type(error).__name__}: {' '.join(str(error).split())}"
         print(line, flush=True)
         time.sleep(INTERVAL)
@@ -182,6 +182,6 @@ if __name__ == "__main__":
             check(redis.Redis(*address(server)), LEASES)
         case ["failover", master, sentinels, name]:
             sentinel = redis.Sentinel([address(text) for text in sentinels.split(",")])
-            write(sentinel.master_for(master, client_name=name))
+            write(sentinel.master_for(master, client_name=name), "failover")
         case _:
             sys.exit("usage: check HOST:PORT | leases HOST:PORT | failover MASTER-NAME HOST:PORT,... CLIENT-NAME")

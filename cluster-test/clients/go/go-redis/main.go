@@ -36,6 +36,7 @@ func main() {
 		Set: func(ctx context.Context, r *redis.Client, key, value string, ttl time.Duration) error {
 			return r.Set(ctx, key, value, ttl).Err()
 		},
+		Cluster: cluster.Run,
 	}.Main()
 }
 

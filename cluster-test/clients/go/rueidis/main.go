@@ -47,10 +47,13 @@ func main() {
 		Discover: func(master string, sentinels []string, name string) (client, error) {
 			return connect(rueidis.ClientOption{InitAddress: sentinels, Sentinel: rueidis.SentinelOption{MasterSet: master}, ClientName: name})
 		},
-		Set: func(ctx context.Context, r client, key, value string, ttl time.Duration) error {
-			return r.Do(ctx, r.B().Set().Key(key).Value(value).Ex(ttl).Build()).Error()
-		},
+		Set:     set,
+		Cluster: cluster.Run,
 	}.Main()
+}
+
+func set(ctx context.Context, r client, key, value string, ttl time.Duration) error {
+	return r.Do(ctx, r.B().Set().Key(key).Value(value).Ex(ttl).Build()).Error()
 }
 
 func (r client) set(ctx context.Context, key, value string, ttl time.Duration) {

@@ -21,6 +21,8 @@ type Program[C any] struct {
 	Leases   []Check[C]
 	Discover func(master string, sentinels []string, clientName string) (C, error)
 	Set      func(ctx context.Context, client C, key, value string, ttl time.Duration) error
+	// Cluster is the Run of a [Cluster].
+	Cluster func(args []string) bool
 }
 
 // A Check ends the program, through Must or Equal, if the server is wrong.
@@ -43,9 +45,10 @@ func (p Program[C]) Main() {
 	case len(args) == 2 && args[0] == "leases":
 		check(Must(p.Connect(args[1])), p.Leases)
 	case len(args) == 4 && args[0] == "failover":
-		p.write(Must(p.Discover(args[1], strings.Split(args[2], ","), args[3])))
-	default:
-		log.Fatal("usage: check HOST:PORT | leases HOST:PORT | failover MASTER-NAME HOST:PORT,... CLIENT-NAME")
+		write(Must(p.Discover(args[1], strings.Split(args[2], ","), args[3])), p.Set, "failover")
+	case !p.Cluster(args):
+		log.Fatal("usage: check HOST:PORT | leases HOST:PORT | failover MASTER-NAME HOST:PORT,... CLIENT-NAME\n" +
+			"       cluster HOST:PORT | cluster-leases HOST:PORT | cluster-writes HOST:PORT PREFIX")
 	}
 }
 
@@ -58,14 +61,14 @@ func check[C any](client C, checks []Check[C]) {
 	}
 }
 
-func (p Program[C]) write(client C) {
+func write[C any](client C, set func(context.Context, C, string, string, time.Duration) error, prefix string) {
 	go func() {
 		Must(io.Copy(io.Discard, os.Stdin))
 		os.Exit(0)
 	}()
 	for n := 1; ; n++ {
 		value := strconv.Itoa(n)
-		if err := p.Set(context.Background(), client, "failover:"+value, value, 600*time.Second); err != nil {
+		if err := set(context.Background(), client, prefix+":"+value, value, 600*time.Second); err != nil {
 			fmt.Println("err", n, strings.Join(strings.Fields(err.Error()), " "))
 		} else {
 			fmt.Println("ack", n)

@@ -14,8 +14,8 @@ final class Failover {
   }
 
   /** Returns when standard input closes, even if the library is still holding a write back. */
-  static void run(Writer writer) throws IOException {
-    var thread = new Thread(() -> writeForever(writer), "writer");
+  static void run(Writer writer, String prefix) throws IOException {
+    var thread = new Thread(() -> writeForever(writer, prefix), "writer");
     thread.setDaemon(true);
     thread.setUncaughtExceptionHandler(
         (t, e) -> {
@@ -26,10 +26,10 @@ final class Failover {
     System.in.transferTo(OutputStream.nullOutputStream());
   }
 
-  private static void writeForever(Writer writer) {
+  private static void writeForever(Writer writer, String prefix) {
     for (long n = 1; ; n++) {
       try {
-        writer.set("failover:" + n, Long.toString(n), LIFETIME);
+        writer.set(prefix + ":" + n, Long.toString(n), LIFETIME);
         System.out.println("ack " + n);
       } catch (RuntimeException e) {
         System.out.println("err " + n + " " + e.toString().replaceAll("\\s+", " "));

@@ -10,6 +10,8 @@ public final class Main {
       usage: run.sh jedis|lettuce|redisson|spring-data|spring-session check HOST:PORT
              run.sh jedis|lettuce|spring-data leases HOST:PORT
              run.sh jedis|lettuce|redisson failover MASTER-NAME HOST:PORT,... CLIENT-NAME
+             run.sh jedis|lettuce cluster|cluster-leases HOST:PORT
+             run.sh jedis|lettuce cluster-writes HOST:PORT PREFIX
              run.sh spring-session serve HOST:PORT HTTP-PORT
              run.sh jedis snippet HOST:PORT REQUEST-ID...""";
 
@@ -38,7 +40,13 @@ public final class Main {
       Snippet.run(Address.parse(args[2]), List.of(args).subList(3, args.length));
     } else if (args.length == 5 && args[1].equals("failover")) {
       var sentinels = Arrays.stream(args[3].split(",", -1)).map(Address::parse).toList();
-      Failover.run(writer(args[0], args[2], sentinels, args[4]));
+      Failover.run(writer(args[0], args[2], sentinels, args[4]), "failover");
+    } else if (args.length == 3 && args[1].equals("cluster")) {
+      cluster(args[0], Address.parse(args[2])).check();
+    } else if (args.length == 3 && args[1].equals("cluster-leases")) {
+      cluster(args[0], Address.parse(args[2])).checkLeases();
+    } else if (args.length == 4 && args[1].equals("cluster-writes")) {
+      Failover.run(cluster(args[0], Address.parse(args[2])), args[3]);
     } else {
       throw new UsageException("expected a program, a mode and that mode's arguments");
     }
@@ -62,6 +70,14 @@ public final class Main {
       case "spring-data" -> Leases.throughSpringData(server);
       default -> throw new UsageException("no program named " + program + " has a leases mode");
     }
+  }
+
+  private static ClusterProgram cluster(String program, Address seed) {
+    return switch (program) {
+      case "jedis" -> new JedisClusterProgram(seed);
+      case "lettuce" -> new LettuceClusterProgram(seed);
+      default -> throw new UsageException("no program named " + program + " has a cluster client");
+    };
   }
 
   private static Failover.Writer writer(
