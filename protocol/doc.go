@@ -53,6 +53,13 @@
 // family that it belongs to, such as clientCommands in cmd_client.go. If it is for operators, decide
 // whether it belongs in auditedCommands.
 //
+// # On a shard
+//
+// The node answers MOVED and CROSSSLOT for the commands that touch data. This package does so only
+// for the calls that MULTI queues (transaction.go) and for the channels of SSUBSCRIBE
+// (shardchannels.go). It also serves CLUSTER to clients (cmd_cluster.go), and SHARD to operators
+// (cmd_shard.go).
+//
 // # Goroutines
 //
 // A connection has one goroutine at a time, and others only in these states:
@@ -93,6 +100,7 @@
 //	mailbox    is the bounded queue of one client's messages
 //	latency    keeps histograms of how long commands took, and the latest spikes
 //	budget     counts memory, and chooses whom to evict
+//	topology   describes the shards for CLUSTER
 //	catalog    describes the command table for COMMAND
 //
 // Nothing here recovers from a panic. A panic is a bug: it ends the process with a stack trace,

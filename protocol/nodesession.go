@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"context"
-	"errors"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -62,10 +61,12 @@ var sessionCommands = family(func(c *conn) *nodeSession { return &c.session }, m
 })
 
 func (s *nodeSession) selectDB(call command.Call) reply.Value {
-	db, err := command.ParseDatabase(call.Args[1])
-	if s.node.Shard() != nil && (db != 0 || errors.Is(err, command.ErrDatabase)) {
-		return reply.Errorf("ERR SELECT is not allowed in cluster mode")
+	if s.node.Shard() != nil {
+		if err := call.CheckOnShard(); err != nil {
+			return reply.Err(err)
+		}
 	}
+	db, err := command.ParseDatabase(call.Args[1])
 	if err != nil {
 		return reply.Err(err)
 	}

@@ -218,3 +218,15 @@ func TestShardChecksItsArguments(t *testing.T) {
 	)
 	c.expectWithin("SHARD MOVE 16384 s2", "-ERR", "16384")
 }
+
+func TestOnlyANodeMayTakeAStep(t *testing.T) {
+	const refusal = "-ERR only a node may send 'shard|step'"
+	node := newShardNode()
+	start(t, Config{}, node).dial(t).converse(
+		"SHARD STEP x", refusal,
+		"MULTI", "+OK", "shard step x", refusal, "EXEC", "-EXECABORT Transaction discarded because of previous errors.",
+	)
+	if given := node.pipelines(); len(given) > 0 {
+		t.Errorf("the node was given %q", given)
+	}
+}

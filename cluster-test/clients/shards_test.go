@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+	"github.com/tenuredb/tenure/fsm/slots"
 )
 
 // A clusterLibrary is a library with a cluster client.
@@ -50,7 +51,7 @@ func clusterLibraries() []clusterLibrary {
 }
 
 // TestShards has all the libraries share nine nodes. Each passes its checks. Then they write together,
-// while every slot moves, and while every shard loses its leader.
+// while the slots move, and while every shard loses its leader.
 func TestShards(t *testing.T) {
 	skipUnlessBuilt(t)
 	shards := harness.StartShards(t, 3, harness.Options{})
@@ -102,11 +103,13 @@ func flushCluster(t *testing.T, addr string) {
 	run(t, "", harness.RedisTool(t, "redis-cli"), "--cluster-only-masters", "--cluster", "call", addr, "FLUSHALL")
 }
 
-// rotateSlots gives each shard's slots to the next. On the way the first shard has none.
+// rotateSlots gives each shard's slots to the next, but for one. A shard without slots would drop out of
+// CLUSTER SLOTS, and socket.io would no longer count the subscribers on its nodes.
 func rotateSlots(shards harness.Shards) {
 	listed := shards.WaitSettled().Shards
 	for i, from := range listed {
-		shards.Tool("move", from.Slots.String(), "--to", listed[(i+1)%len(listed)].Name)
+		first := from.Slots.Ranges()[0].First
+		shards.Tool("move", from.Slots.Without(slots.SetOf(slots.Range{First: first, Last: first})).String(), "--to", listed[(i+1)%len(listed)].Name)
 	}
 	shards.WaitSettled()
 }

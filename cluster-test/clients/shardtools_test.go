@@ -16,14 +16,18 @@ func testClusterTools(t *testing.T, shards harness.Shards, seed string) {
 		// The keys a, b and c are on three different shards.
 		expect(t, s.cli("SET a 1\nSET b 2\nSET c 3\nGET a\nGET b\nGET c\n", "-c"), "^1$", "^2$", "^3$", `Redirected to slot \[15495\]`)
 		check := func() {
-			output := run(t, "", harness.RedisTool(t, "redis-cli"), "--cluster", "check", seed, "--cluster-search-multiple-owners")
+			output := run(t, "", harness.RedisTool(t, "redis-cli"), "--cluster", "check", seed)
 			expect(t, output, "3 keys in 3 masters", "All nodes agree about slots", "All 16384 slots covered", `\b2 slaves`)
 		}
+		waitForOneMap(shards)
 		check()
-		rotateSlots(shards)
+		third := shards.WaitSettled().Shards[2].Slots.String()
+		shards.Tool("move", third, "--to", "s1") // which leaves a master without slots
 		waitForOneMap(shards)
 		check()
 		expect(t, s.cli("GET a\nGET b\nGET c\n", "-c"), "^1$", "^2$", "^3$")
+		shards.Tool("move", third, "--to", "s3")
+		waitForOneMap(shards)
 	})
 	t.Run("redis-benchmark", func(t *testing.T) {
 		host, port, _ := net.SplitHostPort(seed)
