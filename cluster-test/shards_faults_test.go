@@ -47,6 +47,7 @@ func TestShardsKeepThePromisesWhileSlotsMove(t *testing.T) {
 	// The slots move both ways, so they go both to a clock that is ahead and to one that is behind.
 	gap := pick(tr.random, clockGap, -clockGap)
 	skewShard(shards[1], gap)
+	waitSteered(shards[1], gap)
 	for _, s := range strikes {
 		tr.round(func() []history.Note {
 			note := tr.moveAndStrike(s)
@@ -139,6 +140,19 @@ func skewShard(c *harness.Cluster, offset time.Duration) {
 	}
 }
 
+// waitSteered waits until a reading of the leader's cluster time proves it to be off by at least half of a gap.
+func waitSteered(c *harness.Cluster, gap time.Duration) {
+	leader := c.Leader()
+	c.WaitFor("cluster time to follow the clocks", func() error {
+		asked := time.Now()
+		now := leader.Info().Time()
+		if gap > 0 && time.Until(now) < gap/2 || gap < 0 && now.Sub(asked) > gap/2 {
+			return fmt.Errorf("it is off by about %v", time.Until(now))
+		}
+		return nil
+	})
+}
+
 func TestATargetThatDiesHoldsNoSlots(t *testing.T) {
 	t.Parallel()
 	shards := harness.StartShards(t, 2, harness.Options{Nodes: 1, Flags: []string{quickElection, "--request-timeout=20s"}})
@@ -148,13 +162,13 @@ func TestATargetThatDiesHoldsNoSlots(t *testing.T) {
 	holdMoves(source, "prepare")
 	beginMove(source, travelling, "s2")
 	waitHeld(source, "prepare")
+	began := time.Now()     // the slots have just been frozen
 	target.Nodes[0].Pause() // unlike a process that is killed, it does not even refuse connections
 	holdMoves(source, "")
 
-	began := time.Now()
 	writer.Expect("INCR "+key, "1")
 	frozen := time.Since(began)
-	t.Logf("a write waited for %v", frozen)
+	t.Logf("the slots were frozen for %v", frozen)
 	if *shardMatrix && frozen > 1200*time.Millisecond {
 		t.Errorf("the slots were frozen for %v, want about a second at most", frozen)
 	}

@@ -99,14 +99,16 @@ func TestShardsProveThemselvesByTheClusterSecret(t *testing.T) {
 	}
 	shards := harness.StartShards(t, 2, options(clusterSecret, "pw"))
 	first := shards[0].Nodes[0]
-	add := func(address string) []string { return shardArgs(first, "add "+address+" --password pw --patience 1ms") }
+	add := func(address string) []string { return shardArgs(first, "add "+address+" --password pw") }
 
 	stranger := harness.Start(t, options("another secret, just as long", "pw")).Nodes[0]
-	fail(t, "secret", add(stranger.Addr)...)
+	fail(t, "secret", append(add(stranger.Addr), "--patience", "1ms")...)
 	stranger.Expect("MSET a 1 b 2", "OK")
 
 	newcomer := harness.Start(t, options(clusterSecret, "")).Nodes[0]
 	expectPhrases(t, succeed(t, add("redis://default@"+newcomer.Addr)...), "now shard s3")
+	odd := harness.Start(t, options(clusterSecret, "other")).Nodes[0]
+	expectPhrases(t, succeed(t, add("redis://:other@"+odd.Addr)...), "now shard s4", "warning: s4 refuses the credentials of --addr")
 
 	// All shards have the same users, so this would leave the newcomer without any password.
 	file := filepath.Join(t.TempDir(), "password")

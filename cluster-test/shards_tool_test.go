@@ -94,6 +94,7 @@ func TestTheShardToolGrowsAndShrinksACluster(t *testing.T) {
 	b.Expect("DEL k", "1")
 	expectPhrases(t, shards.Tool("add", b.Addr), "now shard s2", "from s1 to s2: lib")
 	expectPhrases(t, succeed(t, shardArgs(b, "add redis://"+c.Addr+" --name east")...), "now shard east")
+	fail(t, "is shard s2 already", shardArgs(a, "add "+b.Addr+" --name west")...)
 	expectPhrases(t, shards.Tool("rebalance", "--dry-run"), "Would move 5461 slots (5462-10922) from s1 to s2")
 	expectSlots(t, a, "s1 0-16383; s2; east")
 
@@ -114,6 +115,8 @@ func TestTheShardToolGrowsAndShrinksACluster(t *testing.T) {
 	expectPhrases(t, succeed(t, shardArgs(c, "remove east")...), "east is no longer a shard")
 	expectSlots(t, a, "s1 0-4999,13192-16383; s2 5000-13191")
 	expectSpreadKeys(t, b.Addr)
+	fail(t, "this node is of east, which is no longer a shard", "status", "--addr", c.Addr)
+	fail(t, "has been removed", shardArgs(a, "add "+c.Addr)...)
 }
 
 func TestAMoveOutlivesItsToolAndTheToolItsNode(t *testing.T) {

@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/tenuredb/tenure/internal/rediserr"
 	"github.com/tenuredb/tenure/internal/reshard"
 	"github.com/tenuredb/tenure/protocol"
+	"github.com/tenuredb/tenure/protocol/sharding"
 )
 
 type shardAddCmd struct {
@@ -41,6 +44,9 @@ func (c *shardAddCmd) Run(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("adding %s: %w", options.Addr, err)
 		}
+		if c.Name != "" && name != string(c.Name) {
+			return fmt.Errorf("the cluster of %s is shard %s already, and a shard cannot be renamed", options.Addr, name)
+		}
 		return c.equip(ctx, tool, name, options)
 	})
 }
@@ -58,12 +64,27 @@ func (c *shardAddCmd) equip(ctx context.Context, tool *shardTool, name string, o
 	if err != nil {
 		return fmt.Errorf("shard %s has been added, but run this command again to finish: %w", name, err)
 	}
+	if credentialsIn(c.Node) != "" {
+		warnOfOtherPassword(ctx, tool.cluster, added)
+	}
 	if added.Slots.IsEmpty() {
 		_, err = fmt.Printf("The cluster of %s is now shard %s. It has no slots yet. To give it its share, run: tenure shard rebalance\n", options.Addr, name)
 	} else {
 		_, err = fmt.Printf("The cluster of %s is shard %s already. Its addresses have been recorded.\n", options.Addr, name)
 	}
 	return err
+}
+
+// warnOfOtherPassword finds a shard with a --requirepass of its own, which the shards do not share as they do users.
+func warnOfOtherPassword(ctx context.Context, cluster *reshard.Cluster, added sharding.ShardReport) {
+	client, err := cluster.ConnectTo(ctx, added)
+	if err == nil {
+		client.Close()
+	}
+	if kind := rediserr.KindOf(err); kind == rediserr.WrongPass || kind == rediserr.NoAuth {
+		fmt.Fprintf(os.Stderr, "warning: %s refuses the credentials of --addr, and a cluster client gives every shard the same. "+
+			"Give all nodes one --requirepass before any slots move.\n", added.Name)
+	}
 }
 
 // newcomerOptions returns the client options for the new shard. What its address leaves out is as for --addr.

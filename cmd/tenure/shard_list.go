@@ -34,8 +34,16 @@ func (c *shardListCmd) Run(ctx context.Context) error {
 		} else {
 			err = printShards(report.Shards)
 		}
-		return cmp.Or(silentShards(report.Shards), err)
+		return cmp.Or(errors.Join(checkListed(report), silentShards(report.Shards)), err)
 	})
+}
+
+// checkListed fails if the node that reports is of a shard that has been removed.
+func checkListed(report sharding.Report) error {
+	if _, err := reshard.Find(report, report.SeenBy); err != nil {
+		return fmt.Errorf("this node is of %s, which is no longer a shard. Stop it, and erase its directory", report.SeenBy)
+	}
+	return nil
 }
 
 // silentShards returns an error that names the shards that do not answer, or nil.

@@ -65,7 +65,7 @@ func checkShards(ctx context.Context, conn *redis.Conn) ([]sharding.ShardReport,
 		return nil, fmt.Errorf("the other shards cannot be checked: %w", err)
 	}
 	owners := slices.DeleteFunc(slices.Clone(report.Shards), func(s sharding.ShardReport) bool { return s.Slots.IsEmpty() })
-	return report.Shards, silentShards(owners)
+	return report.Shards, errors.Join(checkListed(report), silentShards(owners))
 }
 
 func (f remoteFlags) report(ctx context.Context) (report protocol.ClusterReport, err error) {

@@ -15,6 +15,8 @@ const (
 	membersInterval = 100 * time.Millisecond
 	// exchangeInterval is how often it calls each other shard, unless it has news sooner.
 	exchangeInterval = time.Second
+	// failuresUnlogged lets a shard restart, or elect a leader, without a warning in the logs of all the others.
+	failuresUnlogged = 4
 )
 
 // News is what two shards tell each other. All of it is hints, which are merged by their epochs and revisions.
@@ -62,7 +64,8 @@ func (e *exchanger) recordMembers(ctx context.Context) {
 
 // keepInTouch calls a shard until that is removed.
 func (e *exchanger) keepInTouch(term context.Context, id shard.ID) {
-	for answering := true; term.Err() == nil; {
+	failures := 0 // in a row
+	for term.Err() == nil {
 		told := e.local.state.Load()
 		other, listed := told.Find(id)
 		if !listed {
@@ -70,12 +73,15 @@ func (e *exchanger) keepInTouch(term context.Context, id shard.ID) {
 		}
 		err := e.exchange(term, told, other)
 		switch {
-		case err != nil && answering && term.Err() == nil:
+		case err != nil && failures == failuresUnlogged && term.Err() == nil:
 			e.local.Log.Warn("cannot exchange news with a shard", "shard", other.Name, "err", messageOf(err))
-		case err == nil && !answering:
+		case err == nil && failures > failuresUnlogged:
 			e.local.Log.Info("exchanging news with a shard again", "shard", other.Name)
 		}
-		answering = err == nil
+		failures++
+		if err == nil {
+			failures = 0
+		}
 		quiet, cancel := context.WithTimeout(term, exchangeInterval)
 		_, _ = e.local.state.Await(quiet, func(s *shard.State) bool { return hasNews(s, told, id) })
 		cancel()

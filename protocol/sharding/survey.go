@@ -101,8 +101,11 @@ func (o *Operator) List(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	report := Report{Cluster: s.own.Cluster, SeenBy: nameOf(s.own, s.own.Self)}
+	first := s.find(shard.First).State // a shard that has been removed gets no later list than that with itself
 	for _, one := range s.shards {
-		report.Shards = append(report.Shards, s.describe(one))
+		if first == nil || !first.WasRemoved(one.ID) {
+			report.Shards = append(report.Shards, s.describe(one))
+		}
 	}
 	return report, nil
 }
