@@ -53,7 +53,7 @@ func TestShardsShareUsersPoliciesAndMessages(t *testing.T) {
 
 func TestAShardThatIsDownCostsOnlyItsOwnSlots(t *testing.T) {
 	t.Parallel()
-	shards := harness.StartShards(t, 2, harness.Options{Nodes: 1, Flags: []string{quickElection, quickErrors}})
+	shards := startSmallShards(t, 2)
 	keys := []string{tagIn(keptByFirst, "k"), tagIn(keptBySecond, "k")}
 	for down := range shards {
 		up := 1 - down
@@ -95,7 +95,7 @@ func TestAShardThatIsDownCostsOnlyItsOwnSlots(t *testing.T) {
 func TestShardsProveThemselvesByTheClusterSecret(t *testing.T) {
 	t.Parallel()
 	options := func(secret, password string) harness.Options {
-		return harness.Options{Nodes: 1, Password: password, Flags: []string{quickElection, quickErrors, "--cluster-secret", secret}}
+		return harness.Options{Nodes: 1, Password: password, Flags: []string{quickElection, "--cluster-secret", secret}}
 	}
 	shards := harness.StartShards(t, 2, options(clusterSecret, "pw"))
 	first := shards[0].Nodes[0]
