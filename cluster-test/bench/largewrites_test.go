@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -65,32 +67,36 @@ func (writers largeWriters) acknowledged() (sum int64) {
 }
 
 // fill writes each key once.
-func (w *largeWriter) fill() error { return w.writeEach(context.Background()) }
+func (w *largeWriter) fill() error {
+	for name := range w.values {
+		err := w.write(name)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-// overwrite writes the keys again and again, until ctx ends.
+// overwrite writes the keys in turn, until ctx ends.
 func (w *largeWriter) overwrite(ctx context.Context) (err error) {
-	for err == nil && ctx.Err() == nil {
-		err = w.writeEach(ctx)
+	names := slices.Collect(maps.Keys(w.values))
+	for i := 0; err == nil && ctx.Err() == nil; i++ {
+		err = w.write(names[i%len(names)])
 	}
 	return err
 }
 
-func (w *largeWriter) writeEach(ctx context.Context) error {
+func (w *largeWriter) write(name string) error {
 	random := make([]byte, largeValueSize)
-	for name := range w.values {
-		rand.Read(random)
-		w.values[name] = string(random)
-		v, err := w.conn.Do("SET", name, w.values[name])
-		if err != nil {
-			return err
-		} else if v.IsError() {
-			return fmt.Errorf("SET: %s", v.Text)
-		}
-		w.writes.Add(1)
-		if ctx.Err() != nil {
-			break
-		}
+	rand.Read(random)
+	w.values[name] = string(random)
+	v, err := w.conn.Do("SET", name, w.values[name])
+	if err != nil {
+		return err
+	} else if v.IsError() {
+		return fmt.Errorf("SET: %s", v.Text)
 	}
+	w.writes.Add(1)
 	return nil
 }
 
