@@ -77,6 +77,7 @@ func TestShardsServeAndRestartWithinASweep(t *testing.T) {
 		tour, m := newTour(f, f.shards[0].machines...), move{f.movable(), f.shards[0], f.shards[1]}
 		const ballast = 12_000
 		f.must(strings.Fields("MSET" + simcluster.Numbered(ballast, " {ballast}%d v"))...)
+		f.must("SET", m.from.home(), "v") // a shard with no other key would take the whole table in one step
 		tour.play(tour.newWorkloads(), func() {
 			time.Sleep(servingWindow)
 			f.restartWithinSweep(m, stepBegin, m.from)
