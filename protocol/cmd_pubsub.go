@@ -23,11 +23,12 @@ var subscriptionCommands = family(func(c *conn) *subscriptions { return &c.subsc
 
 // pubsubCmd serves PUBSUB.
 type pubsubCmd struct {
-	broker *broker
-	node   statusNode
+	broker  *broker
+	node    statusNode
+	session *nodeSession
 }
 
-var pubsubCommands = family(func(c *conn) pubsubCmd { return pubsubCmd{c.server.broker, c.server.node} }, methods[pubsubCmd]{
+var pubsubCommands = family(func(c *conn) pubsubCmd { return pubsubCmd{c.server.broker, c.server.node, &c.session} }, methods[pubsubCmd]{
 	"pubsub|channels":      pubsubCmd.query,
 	"pubsub|shardchannels": pubsubCmd.query,
 	"pubsub|numsub":        pubsubCmd.query,
@@ -115,10 +116,12 @@ func (s *subscriptions) confirm(call command.Call, names []string, totals []int)
 // query sets no limit on matching, as that keeps only its own client waiting.
 //
 // Cluster clients add up the answers, some of the masters and some of all nodes. Both sums are right if only
-// a shard's leader tells of the shard's subscribers.
+// a shard's leader tells of the shard's subscribers. While one shard has all slots, a client may know
+// nothing of shards and ask just a follower, so then only a connection that has sent READONLY counts as a cluster client's.
 func (p pubsubCmd) query(call command.Call) reply.Value {
 	var subscribers directory.View
-	if !p.broker.shards.Shard().IsDivided() || leadsItself(p.node.Status()) {
+	isSummed := p.session.asReplica || p.broker.shards.Shard().IsDivided()
+	if !isSummed || leadsItself(p.node.Status()) {
 		subscribers = p.broker.view()
 	}
 	return command.AnswerPubSub(call, subscribers, math.MaxInt)

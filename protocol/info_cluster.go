@@ -78,7 +78,7 @@ func (r *report) clusterSection() {
 	r.field("shard_move_stage", stage)
 	r.field("shard_move_peer", peer.Name)
 	r.field("shard_move_slots", moving)
-	r.field("shard_held_expiries", r.stats().HeldExpiries)
+	r.field("shard_held_expiries", r.stats().HeldExpiries+r.stats().OutboxExpiries)
 }
 
 var phaseNames = [...]string{shard.Copying: "copying", shard.Frozen: "frozen", shard.Released: "released"}

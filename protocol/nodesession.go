@@ -25,6 +25,8 @@ type dataNode interface {
 type nodeSession struct {
 	session.Session
 	db int
+	// asReplica is set once the client has sent READONLY to a shard, as cluster clients do to what they take for a replica.
+	asReplica bool
 
 	ctx    context.Context
 	node   dataNode
@@ -74,14 +76,15 @@ func (s *nodeSession) selectDB(call command.Call) reply.Value {
 	return reply.OK()
 }
 
-// readOnly changes nothing on a shard, because some cluster clients send it on every connection.
+// readOnly leaves reads linearizable on a shard, because some cluster clients send it on every connection.
 func (s *nodeSession) readOnly(command.Call) reply.Value {
-	s.Stale = s.node.Shard() == nil
+	s.asReplica = s.node.Shard() != nil
+	s.Stale = !s.asReplica
 	return reply.OK()
 }
 
 func (s *nodeSession) readWrite(command.Call) reply.Value {
-	s.Stale = false
+	s.Stale, s.asReplica = false, false
 	return reply.OK()
 }
 
@@ -91,4 +94,4 @@ func (s *nodeSession) setNoTouch(call command.Call) reply.Value {
 
 // reset is the session's part in RESET. The rest of the Session stays, because a write whose
 // outcome is uncertain must still be fenced.
-func (s *nodeSession) reset() { s.db, s.Stale, s.NoTouch = 0, false, false }
+func (s *nodeSession) reset() { s.db, s.Stale, s.asReplica, s.NoTouch = 0, false, false, false }

@@ -205,7 +205,11 @@ func TestOnlyALeaderCountsSubscribersOnceSlotsAreDivided(t *testing.T) {
 	c := server.dial(t)
 	c.converse("PUBSUB NUMSUB news", "*2 $4 news :0", "PUBSUB CHANNELS", "*0", "PUBLISH news x", ":1")
 	node.give(slots.Range{First: 0, Last: 16383}, 1)
-	c.converse("PUBSUB NUMSUB news", "*2 $4 news :1")
+	c.converse(
+		"PUBSUB NUMSUB news", "*2 $4 news :1",
+		"READONLY", "+OK", "PUBSUB NUMSUB news", "*2 $4 news :0",
+		"READWRITE", "+OK", "PUBSUB NUMSUB news", "*2 $4 news :1",
+	)
 }
 
 func TestShardChecksItsArguments(t *testing.T) {

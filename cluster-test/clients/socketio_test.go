@@ -23,5 +23,13 @@ func TestTwoAppServers(t *testing.T) {
 			c := harness.Start(t, harness.Options{})
 			check(t, c.Leader().Addr, c.Followers()[0].Addr)
 		})
+		// This is the step between a plain cluster and a second shard, at which both kinds of client must work.
+		t.Run("one shard", func(t *testing.T) {
+			shards := harness.StartUnjoined(t, 1, harness.Options{})
+			shards.Join()
+			follower := shards[0].Followers()[0].Addr
+			expectChecks(t, run(t, "", "node", "node/socket-io-cluster.js", "plain", "cluster", follower))
+			check(t, shards[0].Leader().Addr, follower)
+		})
 	})
 }

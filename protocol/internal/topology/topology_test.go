@@ -39,7 +39,7 @@ func show(v reply.Value) string {
 	if v.Kind == reply.KindVerbatim {
 		text = v.Text
 	}
-	for _, name := range strings.Fields("a1 a2 b1 b3 c1 d1") {
+	for name := range strings.FieldsSeq("a1 a2 b1 b3 c1 d1") {
 		text = strings.ReplaceAll(text, HexID(name), name)
 	}
 	return text
