@@ -16,21 +16,28 @@ type query struct {
 	template    string // the legend or the advice, which may name labels
 }
 
+type dashboardPanel struct {
+	Type, Title, Description string
+	Targets                  []struct{ Expr, LegendFormat string }
+	Panels                   []dashboardPanel // those of a collapsed row
+}
+
 func dashboardQueries(t *testing.T) (panels, variables []query) {
 	t.Helper()
 	var dashboard struct {
 		Templating struct {
 			List []struct{ Name, Type, Query string }
 		}
-		Panels []struct {
-			Type, Title, Description string
-			Targets                  []struct{ Expr, LegendFormat string }
-		}
+		Panels []dashboardPanel
 	}
 	if err := json.Unmarshal([]byte(readFile(t, "../deploy/grafana/tenure.json")), &dashboard); err != nil {
 		t.Fatal(err)
 	}
-	for _, panel := range dashboard.Panels {
+	all := dashboard.Panels
+	for _, row := range dashboard.Panels {
+		all = slices.Concat(all, row.Panels)
+	}
+	for _, panel := range all {
 		if panel.Type != "row" && (panel.Description == "" || len(panel.Targets) == 0) {
 			t.Errorf("the panel %q needs a description and a query", panel.Title)
 		}
@@ -83,7 +90,11 @@ func (q query) missing(samples model.Vector) (missing []string) {
 			missing = append(missing, name)
 		}
 		for _, matcher := range matcherPattern.FindAllStringSubmatch(selector[2], -1) {
-			if !has(name, matcher[1], matcher[3]) {
+			value := matcher[3]
+			if strings.HasPrefix(value, "$") { // a variable of the dashboard may have any
+				value = ""
+			}
+			if !has(name, matcher[1], value) {
 				missing = append(missing, matcher[0])
 			}
 		}
@@ -106,6 +117,7 @@ func TestTheDashboardAndTheAlertsUseMetricsThatANodeHas(t *testing.T) {
 	t.Parallel()
 	n, url := watchedNode(t, flagsForEveryMetric(t)...)
 	n.Expect("SET k v", "OK")
+	succeed(t, "shard", "init", "--addr", n.Addr)
 	samples := scrape(t, url)
 
 	panels, variables := dashboardQueries(t)

@@ -94,9 +94,13 @@ func TestPrometheusFillsTheDashboardAndAlertsOnRealNodes(t *testing.T) {
 		targets = append(targets, strings.TrimPrefix(serveHTTP(t, n), "http://"))
 	}
 	c.StartAll()
+	c.WaitHealthy()
+	shards := harness.Shards{c}
+	shards.Join()
 	prometheus := startPrometheus(t, targets)
 
-	choices := strings.NewReplacer("$job", "db", "$namespace", "", "$cluster", "europe", "$instance", ".*", "$__rate_interval", "1m")
+	choices := strings.NewReplacer("$job", "db", "$namespace", "", "$cluster", "europe", "$instance", ".*", "$__rate_interval", "1m",
+		"$sharded_cluster", shards.WaitSettled().Cluster)
 	labelValues := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`) // a function of Grafana's own
 	panels, variables := dashboardQueries(t)
 	for _, q := range slices.Concat(panels, variables) {

@@ -2,6 +2,7 @@
 #
 # A cluster is the targets that have the same labels `job`, `namespace` and `cluster`, of which the last two may be
 # absent. The job may have any name. Separate clusters must differ in one of the three.
+# Each shard is a cluster in this sense, so give each a job of its own.
 #
 # `critical` is for waking someone: clients are failing, or data is at risk. `warning` can wait for the morning.
 groups:
@@ -74,7 +75,7 @@ groups:
           description: >-
             Act at once: {{ $labels.job }} has split, or was founded again without its data. Run tenure status on every node,
             and follow "Two clusters" in docs/operations.md. This is expected for an hour after tenure recover. Clusters that
-            are meant to be separate must differ in the label job, namespace or cluster.
+            are meant to be separate, and shards, must differ in the label job, namespace or cluster.
 
       - alert: TenureForeignNode
         expr: max by (job, namespace, cluster) (max_over_time(tenure_foreign_nodes[5m])) > 0
@@ -215,13 +216,65 @@ groups:
           summary: Deletions and their events are over 5 s late. Expired items are still hidden.
           description: Spread out the deadlines in {{ $labels.job }} if many fall together, and check the leader's disk and CPU.
 
+      # A shard holds expiries for a moment even when all is well, so it has TenureOutboxStuck instead.
       - alert: TenureFeedFull
-        expr: max by (job, namespace, cluster) (tenure_feed_held_expiries) > 0
+        expr: max by (job, namespace, cluster) (tenure_feed_held_expiries unless on (job, namespace, cluster, instance) tenure_shard_info) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: An expiry feed is full, and expiries are waiting for room in it.
           description: Check that the feed's workers in {{ $labels.job }} are running, and delete the entries that they have handled.
+
+  # A node that is cut off keeps an old state, so these count only ready nodes. Only a shard has their metrics.
+  - name: tenure-shards
+    rules:
+      # Slots change hands within a second. A prepared target cannot tell whether its source still serves them.
+      - alert: TenureSlotsUnserved
+        expr: |
+          group by (job, namespace, cluster, shard) (
+            (tenure_shard_move_stage{stage="frozen"} == 1 or tenure_shard_move_stage{stage="released"} == 1 or tenure_shard_prepared == 1)
+            and on (job, namespace, cluster, instance) tenure_ready == 1
+          )
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A move has stopped while its slots change hands, so no shard may serve them.
+          description: Run tenure shard list, and bring back the shard with which {{ $labels.shard }} is moving slots.
+
+      # The problem is cleared for a moment whenever an attempt gets through its copy.
+      - alert: TenureMoveStuck
+        expr: max by (job, namespace, cluster, shard) (avg_over_time(tenure_shard_move_held_up[5m])) > 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A move of slots keeps failing, or cannot keep up with writes.
+          description: tenure shard list says why. The move goes on trying until you run tenure shard cancel {{ $labels.shard }}.
+
+      # Outboxes are stuck if their total never falls. If only one of several is, the total falls at times, but stays high.
+      - alert: TenureOutboxStuck
+        expr: |
+          max by (job, namespace, cluster, shard) (
+            (tenure_feed_held_expiries > 1000 or tenure_feed_held_expiries > 0 and resets(tenure_feed_held_expiries[3m]) == 0)
+            * on (job, namespace, cluster, instance) group_left (shard) tenure_shard_info
+            and on (job, namespace, cluster, instance) tenure_ready == 1
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A shard's expiries are not reaching their feed.
+          description: >-
+            Expiries are waiting in {{ $labels.shard }}. Check that the shard with the feed is up, and that the feed's workers
+            delete the entries that they have handled.
+
+      - alert: TenureShardBehind
+        expr: |
+          max by (job, namespace, cluster, shard, sharded_cluster) (tenure_shard_revision and on (job, namespace, cluster, instance) tenure_ready == 1)
+          < on (sharded_cluster) group_left max by (sharded_cluster) (tenure_shard_revision)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A shard lacks the latest users, policies, settings or list of shards.
+          description: Check that the first shard has a leader, which can reach the peer ports of {{ $labels.shard }}.
 
   - name: tenure-hosts
     rules:

@@ -399,6 +399,77 @@ tests:
       - {eval_time: 6m, alertname: TenureExpiryLate, exp_alerts: []}
       - {eval_time: 9m, alertname: TenureFeedFull, exp_alerts: []}
 
+  - name: one move passes quickly beside a node that is cut off, and later ones stop
+    interval: 1m
+    input_series:
+      - {series: 'tenure_build_info{job="s1", instance="n1"}', values: 1x30}
+      - {series: 'tenure_ready{job="s1", instance="n1"}', values: 1x30}
+      - {series: 'tenure_build_info{job="s2", instance="n2"}', values: 1x30}
+      - {series: 'tenure_ready{job="s2", instance="n2"}', values: 1x30}
+      - {series: 'tenure_build_info{job="s3", instance="n3"}', values: 1x30}
+      - {series: 'tenure_ready{job="s3", instance="n3"}', values: 1x30}
+      - {series: 'tenure_shard_move_stage{job="s1", instance="cut-off", shard="s1", sharded_cluster="x", stage="frozen"}', values: 1x30}
+      - {series: 'tenure_ready{job="s1", instance="cut-off"}', values: 0x8 stale}
+      - {series: 'tenure_shard_move_stage{job="s1", instance="n1", shard="s1", sharded_cluster="x", stage="frozen"}', values: 0 1 0x28}
+      - {series: 'tenure_shard_move_stage{job="s2", instance="n2", shard="s2", sharded_cluster="x", stage="released"}', values: 0x9 1x20}
+      - {series: 'tenure_shard_prepared{job="s3", instance="n3", shard="s3", sharded_cluster="x"}', values: 0x9 1x20}
+      - {series: 'tenure_shard_move_held_up{job="s1", instance="n1", shard="s1", sharded_cluster="x"}', values: 0 1 1 0x6 1x5 0 1x14}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="TenureSlotsUnserved", job="s2", shard="s2"}', value: 1}
+          - {labels: '{alertname="TenureSlotsUnserved", job="s3", shard="s3"}', value: 1}
+          - {labels: '{alertname="TenureMoveStuck", job="s1", shard="s1"}', value: 1}
+    alert_rule_test:
+      - {eval_time: 8m, alertname: TenureSlotsUnserved, exp_alerts: []}
+      - {eval_time: 8m, alertname: TenureMoveStuck, exp_alerts: []}
+
+  - name: the outboxes of s1 drain, those of s2 do not, and of those of s3 only one does
+    interval: 1m
+    input_series:
+      - {series: 'tenure_build_info{job="s1", instance="n1"}', values: 1x30}
+      - {series: 'tenure_ready{job="s1", instance="n1"}', values: 1x30}
+      - {series: 'tenure_build_info{job="s2", instance="n2"}', values: 1x30}
+      - {series: 'tenure_ready{job="s2", instance="n2"}', values: 1x30}
+      - {series: 'tenure_build_info{job="s3", instance="n3"}', values: 1x30}
+      - {series: 'tenure_ready{job="s3", instance="n3"}', values: 1x30}
+      - {series: 'tenure_shard_info{job="s1", instance="n1", shard="s1", sharded_cluster="x"}', values: 1x30}
+      - {series: 'tenure_shard_info{job="s2", instance="n2", shard="s2", sharded_cluster="x"}', values: 1x30}
+      - {series: 'tenure_shard_info{job="s3", instance="n3", shard="s3", sharded_cluster="x"}', values: 1x30}
+      - {series: 'tenure_feed_held_expiries{job="s1", instance="n1"}', values: 5 3 8 2 9 4 6 1 7 3 8 2 9}
+      - {series: 'tenure_feed_held_expiries{job="s2", instance="n2"}', values: 0x3 1+1x9}
+      - {series: 'tenure_feed_held_expiries{job="s3", instance="n3"}', values: 0x3 2000 1990 3000 2990 4000 3990 5000 4990 6000}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="TenureOutboxStuck", job="s2", shard="s2"}', value: 1}
+          - {labels: '{alertname="TenureOutboxStuck", job="s3", shard="s3"}', value: 1}
+    alert_rule_test:
+      - {eval_time: 8m, alertname: TenureOutboxStuck, exp_alerts: []}
+      - {eval_time: 12m, alertname: TenureFeedFull, exp_alerts: []}
+
+  - name: a shard misses a change, beside another sharded cluster
+    interval: 1m
+    input_series:
+      - {series: 'tenure_build_info{job="s1", instance="n1"}', values: 1x30}
+      - {series: 'tenure_ready{job="s1", instance="n1"}', values: 1x30}
+      - {series: 'tenure_build_info{job="s2", instance="n2"}', values: 1x30}
+      - {series: 'tenure_ready{job="s2", instance="n2"}', values: 1x30}
+      - {series: 'tenure_build_info{job="s3", instance="n3"}', values: 1x30}
+      - {series: 'tenure_ready{job="s3", instance="n3"}', values: 1x30}
+      - {series: 'tenure_shard_revision{job="s1", instance="n1", shard="s1", sharded_cluster="x"}', values: 4 5x8 6x20}
+      - {series: 'tenure_shard_revision{job="s2", instance="n2", shard="s2", sharded_cluster="x"}', values: 4x2 5x27}
+      - {series: 'tenure_shard_revision{job="s3", instance="n3", shard="s3", sharded_cluster="y"}', values: 1x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 16m
+        exp_samples:
+          - {labels: '{alertname="TenureShardBehind", job="s2", shard="s2", sharded_cluster="x"}', value: 1}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: TenureShardBehind, exp_alerts: []}
+
   - name: a disk fills
     interval: 1m
     input_series:

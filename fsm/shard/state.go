@@ -179,6 +179,17 @@ func (s *State) Disputed(heard Map) (disputed slots.Set) {
 	return missing.Union(s.Owned.Without(newer))
 }
 
+// Name returns the shard's own, for display. It is empty if the State is nil.
+func (s *State) Name() string {
+	if s == nil {
+		return ""
+	}
+	if self, listed := s.Find(s.Self); listed {
+		return self.Name
+	}
+	return "(removed)"
+}
+
 // IsDivided reports whether more than one shard has slots. The State may be nil.
 func (s *State) IsDivided() bool {
 	return s != nil && slices.ContainsFunc(s.Map, func(r Run) bool { return r.Owner != s.Map[0].Owner })

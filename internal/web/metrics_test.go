@@ -10,6 +10,7 @@ import (
 	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/acl"
 	"github.com/tenuredb/tenure/fsm/eviction"
+	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/protocol"
 	"github.com/tenuredb/tenure/raftnode"
 )
@@ -26,6 +27,7 @@ func (everyMetric) Collect(out chan<- prometheus.Metric) {
 	s.node(status)
 	s.cluster(status)
 	s.data(fsm.Stats{}, eviction.Settings{})
+	s.shard(new(shard.State), fsm.Stats{}, "")
 	s.clients(protocol.Usage{Commands: make([]protocol.CommandUsage, 1), Denials: map[acl.Reason]int64{"auth": 1}}, 0)
 	s.replicas(protocol.ReplicaStats{})
 }

@@ -16,9 +16,10 @@ import (
 
 // An Operator carries out the subcommands of SHARD, from any node of any shard. Each may be repeated. Its errors are replies.
 type Operator struct {
-	local *local
-	peers *peers
-	hold  *hold
+	local   *local
+	peers   *peers
+	hold    *hold
+	problem *notify.Value[string] // the mover's
 }
 
 // maxPeerAddrs bounds those that Add takes.

@@ -59,6 +59,9 @@ func (s surveyed) checkFree() error {
 	return nil
 }
 
+// MoveProblem says why the move that this node drives is held up, or is empty. It does not wait.
+func (o *Operator) MoveProblem() string { return o.problem.Load() }
+
 // Cancel ends the move from a shard, if it has one.
 func (o *Operator) Cancel(ctx context.Context, from string) error {
 	s, err := o.local.current(ctx)

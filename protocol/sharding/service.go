@@ -39,7 +39,7 @@ func New(ctx context.Context, cfg Config) *Service {
 	l := &local{Config: cfg, ctx: ctx}
 	p := newPeers(l)
 	s := &Service{local: l, peers: p, mover: &mover{local: l, peers: p}, relay: newRelay(l, p), keeper: &keeper{l, p}}
-	s.operator = &Operator{local: l, peers: p, hold: &s.mover.hold}
+	s.operator = &Operator{local: l, peers: p, hold: &s.mover.hold, problem: &s.mover.problem}
 	s.handleCalls()
 	return s
 }
