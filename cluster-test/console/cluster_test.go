@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
@@ -21,6 +20,7 @@ import (
 type order struct {
 	Test     string
 	Nodes    int
+	Shards   int // of one node each, of which the first has every slot
 	Password string
 	Flags    []string
 	TLS      bool
@@ -60,13 +60,14 @@ type cluster struct {
 	*harness.Cluster
 	t        *testing.T
 	order    order
+	nodes    map[string]*harness.Node
 	consoles map[string]string
 	trust    *tls.Config // nil without TLS
 }
 
 func startCluster(t *testing.T, o order) *cluster {
 	t.Helper()
-	c := &cluster{t: t, order: o, consoles: map[string]string{}}
+	c := &cluster{t: t, order: o, nodes: map[string]*harness.Node{}, consoles: map[string]string{}}
 	scheme := "http://"
 	if o.TLS {
 		scheme = "https://"
@@ -76,7 +77,7 @@ func startCluster(t *testing.T, o order) *cluster {
 	for _, n := range c.Nodes {
 		addr := harness.FreeAddr(t)
 		n.Flags = append(n.Flags, "--console-listen", addr)
-		c.consoles[n.Name] = scheme + addr + "/"
+		c.nodes[n.Name], c.consoles[n.Name] = n, scheme+addr+"/"
 	}
 	if o.TLS { // the harness can wait only for nodes that it can talk to
 		c.Nodes[0].Launch()
@@ -87,7 +88,24 @@ func startCluster(t *testing.T, o order) *cluster {
 	} else {
 		c.StartAll()
 	}
+	if o.Shards > 0 {
+		c.addShards()
+	}
 	return c
+}
+
+// addShards makes the cluster the first shard. The others have no console, and their nodes go by n2, n3 and so on.
+func (c *cluster) addShards() {
+	shards := harness.Shards{c.Cluster}
+	for number := 2; number <= c.order.Shards; number++ {
+		shard := harness.New(c.t, harness.Options{Nodes: 1, NamePrefix: fmt.Sprint("s", number)})
+		shard.StartAll()
+		shard.WaitHealthy()
+		shards, c.nodes[fmt.Sprint("n", number)] = append(shards, shard), shard.Nodes[0]
+	}
+	c.WaitHealthy()
+	shards.Join()
+	shards.WaitSettled()
 }
 
 // certify returns the flags for httptest's certificate, which names 127.0.0.1.
@@ -115,9 +133,9 @@ func (c *cluster) handle(r *request) (answer []string) {
 	case "leader":
 		return []string{c.Leader().Name}
 	case "kill":
-		c.node(r.Node).Kill()
+		c.nodes[r.Node].Kill()
 	case "start":
-		c.node(r.Node).Start()
+		c.nodes[r.Node].Start()
 	case "send":
 		commands := make([][]string, len(r.Commands))
 		for i, args := range r.Commands {
@@ -134,10 +152,6 @@ func (c *cluster) handle(r *request) (answer []string) {
 		c.t.Fatalf("there is no action %q", r.Action)
 	}
 	return nil
-}
-
-func (c *cluster) node(name string) *harness.Node {
-	return c.Nodes[slices.IndexFunc(c.Nodes, func(n *harness.Node) bool { return n.Name == name })]
 }
 
 // send sends a pipeline as the default user, and formats the replies. An error reply is an error.

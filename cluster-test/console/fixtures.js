@@ -6,7 +6,7 @@ import { Cluster } from "./cluster.js";
 export { expect };
 
 export const test = base.extend({
-  /** The cluster: { nodes, password, flags, tls }. By default it has one node and no password. */
+  /** The cluster: { nodes, shards, password, flags, tls }. By default it has one node and no password. */
   order: [{}, { option: true }],
 
   cluster: async ({ order }, use, { title }) => {

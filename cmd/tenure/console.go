@@ -56,6 +56,28 @@ func listenForDevConsole(addr string, log *slog.Logger) (net.Listener, error) {
 	return listen(net.JoinHostPort(host, "0"), "--console-listen")
 }
 
+// addShardConsoles gives each further shard of tenure dev a console on a free port, beside that of the first node.
+func addShardConsoles(setups []nodeSetup) (err error) {
+	first := setups[0]
+	if first.console == nil || len(setups) == devNodes {
+		return nil
+	}
+	host, _, _ := net.SplitHostPort(first.console.Addr().String())
+	ports := map[string]int{}
+	for i := 0; i < len(setups); i += devNodes {
+		setup := &setups[i]
+		if i > 0 {
+			setup.console, err = listen(net.JoinHostPort(host, "0"), "--console-listen")
+		}
+		if err != nil {
+			return err
+		}
+		setup.consoleHosts, setup.shardPorts = first.consoleHosts, ports
+		ports[devShardName(i/devNodes)] = localAddress(setup.console).Port
+	}
+	return nil
+}
+
 // serveConsole answers browsers until drain. clients is the configuration of the node's server for clients.
 func (i *instance) serveConsole(setup nodeSetup, clients protocol.Config) {
 	logging.Disable() // go-redis would write to standard error, outside the log's format, when a browser leaves
@@ -69,6 +91,7 @@ func (i *instance) serveConsole(setup nodeSetup, clients protocol.Config) {
 	}
 	server := console.NewServer(console.Config{
 		Link: link, Node: setup.name, Version: clients.Version, Hosts: setup.consoleHosts, Logger: clients.Logger,
+		Shard: func() string { return i.node.Shard().Name() }, ShardPorts: setup.shardPorts,
 	})
 	server.ConnState = credentials.LogExpiredClients(clients.Logger)
 	i.serveHTTP(ln, server)

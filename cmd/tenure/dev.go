@@ -54,6 +54,9 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 	if err := c.prepareConsole(&setups[0], log); err != nil {
 		return err
 	}
+	if err := addShardConsoles(setups); err != nil {
+		return err
+	}
 	if err := (securityFlags{Insecure: c.Insecure}).checkExposure(setups[0]); err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ type nodeSetup struct {
 
 	console      net.Listener // may be nil
 	consoleHosts []string
+	shardPorts   map[string]int // of the consoles that this process serves, by their shards' names
 
 	founders      raftnode.Peers
 	join          []string

@@ -24,6 +24,7 @@ type logins struct {
 	sessions      *sessions
 	lane          *lane
 	node, version string
+	shardPorts    map[string]int
 }
 
 // A welcome is the answer to a login.
@@ -34,6 +35,8 @@ type welcome struct {
 	Version string `json:"version"`
 	// Open says that the visitor needed no password.
 	Open bool `json:"open"`
+	// ShardPorts is that of the [Config].
+	ShardPorts map[string]int `json:"shard_ports,omitempty"`
 }
 
 func (l *logins) logIn(ctx context.Context, r *http.Request, c credentials) (welcome, error) {
@@ -54,7 +57,9 @@ func (l *logins) logIn(ctx context.Context, r *http.Request, c credentials) (wel
 	case err != nil:
 		return welcome{}, err
 	}
-	return welcome{Token: l.sessions.begin(c, conn.user), User: conn.user, Node: l.node, Version: l.version, Open: c == credentials{}}, nil
+	return welcome{
+		Token: l.sessions.begin(c, conn.user), User: conn.user, Node: l.node, Version: l.version, Open: c == credentials{}, ShardPorts: l.shardPorts,
+	}, nil
 }
 
 func (l *logins) logOut(_ context.Context, r *http.Request, _ struct{}) (struct{}, error) {

@@ -1,11 +1,14 @@
 package console
 
 import (
+	"context"
 	"embed"
 	"io/fs"
 	"log/slog"
 	"net/http"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/tenuredb/tenure/internal/console/inspect"
 )
@@ -29,6 +32,10 @@ type Config struct {
 	Link *Link
 	// Node and Version are for display.
 	Node, Version string
+	// Shard returns the name of the node's shard, or "" while its cluster has none. It is for display too.
+	Shard func() string
+	// ShardPorts has the port of each shard's console, by the shard's name, if they are all on this host.
+	ShardPorts map[string]int
 	// Hosts are the names by which a browser may reach a console without TLS, beside localhost and IP addresses.
 	Hosts  []string
 	Logger *slog.Logger
@@ -46,14 +53,20 @@ func NewServer(cfg Config) *http.Server {
 // routes uses POST even to read, which keeps the names of keys out of URLs, and so out of a proxy's log.
 func routes(cfg Config) http.Handler {
 	a := &api{link: cfg.Link, sessions: newSessions()}
-	l := &logins{link: cfg.Link, sessions: a.sessions, lane: newLane(loginsAtOnce), node: cfg.Node, version: cfg.Version}
+	l := &logins{link: cfg.Link, sessions: a.sessions, lane: newLane(loginsAtOnce), node: cfg.Node, version: cfg.Version, shardPorts: cfg.ShardPorts}
 	// Reads of data may have to wait for a leader. They have lanes of their own, so as not to hold up the view of the cluster.
-	status, data, scans := newLane(requestsAtOnce), newLane(requestsAtOnce), newScanLane()
+	// So has the list of shards, which waits for any that is down.
+	status, data, shards, scans := newLane(requestsAtOnce), newLane(requestsAtOnce), newLane(requestsAtOnce), newScanLane()
+	cluster := func(ctx context.Context, conn *redis.Conn, q inspect.ClusterQuery) (inspect.ClusterResult, error) {
+		q.Shard = cfg.Shard()
+		return inspect.Cluster(ctx, conn, q)
+	}
 
 	mux := http.NewServeMux()
 	mux.Handle("POST /api/login", jsonRoute(l.logIn))
 	mux.Handle("POST /api/logout", jsonRoute(l.logOut))
-	mux.Handle("POST /api/cluster", read(a, status, inspect.Cluster))
+	mux.Handle("POST /api/cluster", read(a, status, cluster))
+	mux.Handle("POST /api/shards", read(a, shards, inspect.Shards))
 	mux.Handle("POST /api/slowlog", read(a, status, inspect.Slowlog))
 	mux.Handle("POST /api/policies", read(a, data, inspect.Policies))
 	mux.Handle("POST /api/key", read(a, data, inspect.Key))

@@ -25,7 +25,7 @@ func Cluster(ctx context.Context, conn *redis.Conn, q ClusterQuery) (ClusterResu
 		return ClusterResult{}, err
 	}
 	r := newReader(ctx, conn)
-	var result ClusterResult
+	result := ClusterResult{Shard: q.Shard}
 	var report protocol.ClusterReport
 	var found concerns
 
@@ -48,8 +48,9 @@ func Cluster(ctx context.Context, conn *redis.Conn, q ClusterQuery) (ClusterResu
 		past.update(fields, *result.Counters)
 		result.History = past.String()
 		found.aboutNode(fields, past)
+		found.aboutHeldExpiries(past, q.Shard != "")
 	} else if report.Waiting == "" {
-		result.Databases = r.countKeys(&found)
+		result.Databases = r.countKeys(&found, databasesIn(q.Shard))
 	}
 	if hasMembers || hasInfo {
 		result.Cluster = &Overview{report.Cluster, int(report.Version), report.Leader, report.Term, string(report.Clock)}
@@ -120,10 +121,18 @@ func databasesOf(fields info) (databases []Database) {
 	return databases
 }
 
-// countKeys lists the databases without INFO. That the node cannot serve DBSIZE is then all that this user
+// databasesIn returns how many databases a shard has, or for "" a cluster without shards.
+func databasesIn(shard string) int {
+	if shard != "" {
+		return 1
+	}
+	return command.Databases
+}
+
+// countKeys lists so many databases without INFO. That the node cannot serve DBSIZE is then all that this user
 // can learn of a cluster without a leader.
-func (r *reader) countKeys(found *concerns) (databases []Database) {
-	for db := 0; db < command.Databases && r.err == nil; db++ {
+func (r *reader) countKeys(found *concerns, count int) (databases []Database) {
+	for db := 0; db < count && r.err == nil; db++ {
 		selected := r.queue("select", strconv.Itoa(db))
 		if db > 0 {
 			if _, ok := r.reply(selected, part{"databases", "the other databases"}); !ok {

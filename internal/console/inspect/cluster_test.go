@@ -100,7 +100,7 @@ func TestRatesAndTroublesOfARealNode(t *testing.T) {
 			t.Fatal("a write past maxmemory succeeded")
 		}
 		time.Sleep(time.Until(time.UnixMilli(first.Counters.TimeMS + 2000)))
-		second := call(v, Cluster, ClusterQuery{first.History})
+		second := call(v, Cluster, ClusterQuery{History: first.History})
 		want(t, second.Rates, &Rates{Seconds: 2, Commands: 2.5, Errors: 0.5, ExpiredKeys: 0.5, ExpiredElements: 1},
 			cmpopts.IgnoreFields(Rates{}, "MeanUsec", "P50Usec", "P99Usec"))
 		var waits int64
@@ -111,7 +111,7 @@ func TestRatesAndTroublesOfARealNode(t *testing.T) {
 		want(t, summarise(second.Attention), "critical memory, warning oom")
 
 		n.run("CONFIG RESETSTAT", "CONFIG SET maxmemory 0")
-		third := call(v, Cluster, ClusterQuery{second.History})
+		third := call(v, Cluster, ClusterQuery{History: second.History})
 		want(t, third.Rates, nil)
 		want(t, third.Attention, nil)
 
@@ -148,8 +148,9 @@ var calm = info{
 
 // A watcher polls a node whose INFO is made up.
 type watcher struct {
-	now  time.Duration
-	past history
+	now     time.Duration
+	past    history
+	isShard bool
 }
 
 func (w *watcher) poll(after time.Duration, changes string) string {
@@ -160,6 +161,7 @@ func (w *watcher) poll(after time.Duration, changes string) string {
 	w.past.update(fields, Counters{RunID: "a", TimeMS: w.now.Milliseconds()})
 	var found concerns
 	found.aboutNode(fields, w.past)
+	found.aboutHeldExpiries(w.past, w.isShard)
 	return summarise(found.sorted())
 }
 

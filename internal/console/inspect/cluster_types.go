@@ -4,12 +4,16 @@ package inspect
 type ClusterQuery struct {
 	// History is that of the previous result, or empty.
 	History string `json:"history,omitempty"`
+	// Shard is the name of the node's shard, or empty. It comes from the console, and not from the page.
+	Shard string `json:"-"`
 }
 
 // A ClusterResult is the cluster as one node sees it.
 type ClusterResult struct {
 	// Now is the node's estimate of cluster time. It is absent without +info, or if the node has none.
 	Now int64 `json:"now,string,omitempty"`
+	// Shard is that of the query. If it is present, the rest of the result covers only that shard.
+	Shard string `json:"shard,omitempty"`
 	// Members needs +member|list. Cluster needs that or +info.
 	Cluster *Overview `json:"cluster,omitempty"`
 	Members []Member  `json:"members,omitempty"`

@@ -11,6 +11,7 @@ import (
 const (
 	nearlyFull     = 0.8 // of maxmemory
 	overLimitFor   = 10 * time.Second
+	heldFor        = 10 * time.Second
 	longApply      = time.Second
 	lateExpiry     = 5 * time.Second
 	replicaWindow  = 10 * time.Minute
@@ -111,11 +112,21 @@ func (c *concerns) aboutMemory(fields info, past history) {
 	}
 }
 
-func (c *concerns) aboutExpiry(fields info) {
-	if fields.number("feed_held_expiries") > 0 {
-		c.add(Warning, "feed-full", fmt.Sprintf("An expiry feed is full. The number of expiries that wait for room is %s.", humanize.Comma(fields.number("feed_held_expiries"))),
-			"Its workers are behind, or do not delete what they have handled. Have them use XACKDEL, or run XTRIM with ACKED.")
+// aboutHeldExpiries allows for a shard's outboxes, which hold each expiry for a moment even when all is well.
+func (c *concerns) aboutHeldExpiries(past history, isShard bool) {
+	const workers = "Have them use XACKDEL, or run XTRIM with ACKED."
+	switch held := humanize.Comma(past.Held); {
+	case past.Held == 0:
+	case !isShard:
+		c.add(Warning, "feed-full", fmt.Sprintf("An expiry feed is full. The number of expiries that wait for room is %s.", held),
+			"Its workers are behind, or do not delete what they have handled. "+workers)
+	case past.age(past.HeldSince) >= heldFor:
+		c.add(Warning, "outbox", fmt.Sprintf("Expiries are not reaching their feed. The number that this shard holds is %s.", held),
+			"Either the shard that has the feed is down, or the feed is full because its workers do not delete what they have handled. "+workers)
 	}
+}
+
+func (c *concerns) aboutExpiry(fields info) {
 	if fields.duration("expiry_lag_ms") > lateExpiry {
 		c.add(Warning, "expiry-lag", fmt.Sprintf("Expired items have awaited deletion for %v. They are hidden, but their events are late.", fields.duration("expiry_lag_ms").Round(time.Second)),
 			"The leader deletes them. If there is one and this lasts, it is overloaded, or many items have the same deadline.")

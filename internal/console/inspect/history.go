@@ -14,6 +14,7 @@ const (
 	troubleWindow  = 5 * time.Minute
 	electionWindow = 10 * time.Minute
 	manyElections  = 6
+	manyHeld       = 1000 // expiries
 )
 
 // A history is what [Cluster] remembers from one call to the next. The page holds it, so the node keeps
@@ -27,6 +28,9 @@ type history struct {
 	Elections []int64 `json:"elections,omitempty"`
 	// OverSince is when the data passed maxmemory, or 0 while it is within it.
 	OverSince int64 `json:"over_since,omitempty"`
+	// Held counts the expiries that wait for their feeds. HeldSince is when they were last seen to drain.
+	Held      int64 `json:"held,omitempty"`
+	HeldSince int64 `json:"held_since,omitempty"`
 }
 
 // A sighting is when a count was first seen to have its value.
@@ -76,6 +80,12 @@ func (h *history) update(fields info, c Counters) {
 	}
 	h.Elections = slices.DeleteFunc(h.Elections[max(len(h.Elections)-manyElections, 0):], func(at int64) bool { return h.age(at) > electionWindow })
 	h.Term = term
+
+	held := fields.number("feed_held_expiries")
+	if h.Held == 0 || held < min(h.Held, manyHeld) {
+		h.HeldSince = now
+	}
+	h.Held = held
 
 	limit := fields.number("maxmemory")
 	if limit == 0 || fields.number("used_memory_dataset") <= limit {

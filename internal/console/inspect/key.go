@@ -53,6 +53,10 @@ func Key(ctx context.Context, conn *redis.Conn, q KeyQuery) (KeyResult, error) {
 			page.position = position
 		}
 		page.read()
+		if r.elsewhere != nil {
+			result = KeyResult{KeySummary: KeySummary{Name: nameOf(key), Type: noType}, Elsewhere: r.elsewhere}
+			break
+		}
 		if !r.changed {
 			break
 		}

@@ -18,8 +18,10 @@ type KeysResult struct {
 	Keys   []KeySummary `json:"keys,omitempty"`
 	Cursor string       `json:"cursor,omitempty"`
 	// Progress is the part of the database that has been searched, from 0 to 1.
-	Progress float64  `json:"progress"`
-	Denied   []Denial `json:"denied,omitempty"`
+	Progress float64 `json:"progress"`
+	// Elsewhere is present if the pattern is the name of a key that another shard would have.
+	Elsewhere *Elsewhere `json:"elsewhere,omitempty"`
+	Denied    []Denial   `json:"denied,omitempty"`
 }
 
 // A KeySummary is a key in a list.
@@ -40,10 +42,11 @@ type KeyQuery struct {
 	Cursor string `json:"cursor,omitempty"`
 }
 
-// A KeyResult describes a key. Its type is "none" if there is no such key.
+// A KeyResult describes a key. Its type is "none" if there is no such key, or if that is Elsewhere.
 type KeyResult struct {
 	Now int64 `json:"now,string"`
 	KeySummary
+	Elsewhere *Elsewhere `json:"elsewhere,omitempty"`
 	// Length counts the bytes of a string, or the elements of a collection.
 	Length int64   `json:"length"`
 	Expiry *Expiry `json:"expiry,omitempty"`

@@ -45,7 +45,11 @@ func Keys(ctx context.Context, conn *redis.Conn, q KeysQuery) (KeysResult, error
 			}
 		}
 	}
-	return KeysResult{Now: r.now, Keys: keys, Cursor: s.nextCursor(), Progress: s.progress(), Denied: r.denied}, r.err
+	result := KeysResult{Now: r.now, Keys: keys, Cursor: s.nextCursor(), Progress: s.progress(), Denied: r.denied}
+	if p.glob == "" { // a scan is redirected only for a key that has just moved away
+		result.Elsewhere = r.elsewhere
+	}
+	return result, r.err
 }
 
 func (q KeysQuery) scanOptions() (options []string, err error) {

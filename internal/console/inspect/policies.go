@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/internal/rediserr"
 )
 
 const (
@@ -67,6 +69,9 @@ func (r *reader) feeds(names []string) (feeds []Feed) {
 	for _, name := range names {
 		length, bytes, groups := r.queue("xlen", name), r.queue("memory|usage", name), r.queue("xinfo|groups", name)
 		entries, ok := r.reply(length, feedsPart)
+		if r.outcome(length) == rediserr.Redirected {
+			feeds = append(feeds, Feed{Name: nameOf(name), Elsewhere: r.elsewhere})
+		}
 		if !ok {
 			continue
 		}

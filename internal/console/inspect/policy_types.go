@@ -12,6 +12,7 @@ type PoliciesResult struct {
 	// Feeds has each stream that a policy names, if the user may read it.
 	Feeds []Feed `json:"feeds,omitempty"`
 	// Held counts the expiries that wait for room in a full feed, in all feeds and databases together.
+	// On a shard, it also counts those on their way to another.
 	Held int64 `json:"held"`
 	// Next has up to 20 expiries, soonest first. It includes fields and members.
 	Next   []Upcoming `json:"next,omitempty"`
@@ -35,9 +36,11 @@ type Policy struct {
 
 // A Feed is a stream that records expiries.
 type Feed struct {
-	Name   Text  `json:"name"`
-	Length int64 `json:"length"`
-	Bytes  int64 `json:"bytes"`
+	Name Text `json:"name"`
+	// Elsewhere is present if another shard has the stream. The rest is then zero.
+	Elsewhere *Elsewhere `json:"elsewhere,omitempty"`
+	Length    int64      `json:"length"`
+	Bytes     int64      `json:"bytes"`
 	// Groups has the first 100 consumer groups. MoreGroups counts the rest.
 	Groups     []Group `json:"groups,omitempty"`
 	MoreGroups int     `json:"more_groups,omitempty"`

@@ -24,6 +24,8 @@ type reader struct {
 	denied denials
 	// changed is set when a command finds that its key has another type, or is gone.
 	changed bool
+	// elsewhere is set when a command finds that its key is another shard's.
+	elsewhere *Elsewhere
 
 	// now is cluster time. Unless knowsTime, it is only this process's wall clock.
 	now       int64
@@ -43,6 +45,9 @@ func openDatabase(ctx context.Context, conn *redis.Conn, db int) (*reader, error
 	selected, clock := r.queue("select", strconv.Itoa(db)), r.queue("time")
 	if db != 0 && r.outcome(selected) == rediserr.CommandDenied {
 		return nil, refusal{"the right +select for any database but 0", selected.cmd.Err()}
+	}
+	if r.outcome(selected) == rediserr.NoDatabase {
+		return nil, fmt.Errorf("%w: a cluster with shards has only database 0", ErrQuery)
 	}
 	if r.outcome(clock) == rediserr.None {
 		seconds, _ := strconv.ParseInt(clock.value().item(0).text(), 10, 64)
@@ -138,6 +143,9 @@ func (r *reader) reply(q request, of part) (value, bool) {
 		r.denied.add(of, readAllKeys)
 	case rediserr.WrongType, rediserr.NoSuchKey:
 		r.changed = true
+	case rediserr.Redirected:
+		to, _ := rediserr.RedirectionOf(q.cmd.Err())
+		r.elsewhere = new(Elsewhere(to))
 	case rediserr.NeedsUpgrade: // so the cluster has nothing of the kind
 	default:
 		r.fail(fmt.Errorf("%s: %w", q.name, q.cmd.Err()))

@@ -154,7 +154,7 @@ func (r *reader) withTypes(keys []foundKey) (typed []foundKey) {
 	for i, key := range keys {
 		kind, _ := r.reply(requests[i], typePart)
 		key.Type = kind.text()
-		if key.Type != noType {
+		if key.Type != noType && r.outcome(requests[i]) != rediserr.Redirected {
 			typed = append(typed, key)
 		}
 	}

@@ -49,7 +49,7 @@ export class KeyWatch {
 
   #take(data, cursors) {
     const last = this.data;
-    if (data.type !== "none") {
+    if (data.type !== "none" || data.elsewhere) {
       this.gone = null;
     } else if (last && last.type !== "none") {
       this.gone = fateOf(last, Number(data.now));

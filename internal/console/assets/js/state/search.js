@@ -16,7 +16,7 @@ const REPEAT_MS_PER_CALL = 2000;
 const byName = new Intl.Collator("en", { numeric: true });
 
 export class Search {
-  /** null until the first answer, and then { rows, dropped, progress, complete, denied }. */
+  /** null until the first answer, and then { rows, dropped, progress, complete, elsewhere, denied }. */
   data = null;
   /** When the search began. */
   at = 0;
@@ -73,6 +73,7 @@ export class Search {
       dropped: dropped + Math.max(0, rows.length - MAX_ROWS),
       progress: page.progress,
       complete: !page.cursor,
+      elsewhere: page.elsewhere,
       denied: page.denied ?? (quiet ? undefined : this.data?.denied),
     };
   }

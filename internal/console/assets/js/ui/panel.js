@@ -70,6 +70,7 @@ export function empty(lead, words, ...commands) {
 /** What a database without keys shows. cluster is the ClusterWatch. */
 export function noKeys(db, cluster) {
   if (cluster.copyMayLag) return empty("This node's copy has no keys.", "The cluster may have some. This node cannot tell until it has caught up with a leader.");
+  if (cluster.shard) return empty("This shard has no keys.", "The others may have some. A client in cluster mode, such as redis-cli -c, sends each key to its shard.");
   return empty(`Database ${db} has no keys yet.`, "Try these in redis-cli, and this page will show them:",
     ...(db === 0 ? [] : [`SELECT ${db}`]),
     "EXPIRY POLICY SET sess: IDLE 1800000",

@@ -12,11 +12,13 @@ import { clipped, idOf, keyLink, text } from "../ui/text.js";
 const SLOWLOG_EVERY_MS = 3000;
 
 export class ActivityView {
+  #cluster;
   #survey;
   #slowlog;
   #folds = { biggest: new Fold(), hottest: new Fold(), slowlog: new Fold(15) };
 
-  constructor({ survey, signal }) {
+  constructor({ cluster, survey, signal }) {
+    this.#cluster = cluster;
     this.#survey = survey;
     survey.watch(signal);
     this.#slowlog = new Poll(() => call("slowlog", {}, signal), SLOWLOG_EVERY_MS, signal);
@@ -29,6 +31,7 @@ export class ActivityView {
   render() {
     const source = this.#survey;
     const folds = this.#folds;
+    const whose = this.#cluster.shard ? "This node's clients" : "This node's clients, in all databases";
     const among = source.data?.complete === false && "Among those scanned";
     return [
       surveyBar(source),
@@ -38,7 +41,7 @@ export class ActivityView {
         panel({ title: "Hottest keys", about: source.data?.lfu && (among || "By LFU counter, from 0 to 255"), source, needs: ["hottest"] }, ({ hottest, lfu, all }) =>
           hottest ? folds.hottest.render(hottest, ranking("Hottest keys", "Frequency", "frequency", count)) : lfu || all.keys === 0 ? noKeys() : noLFU()),
       ),
-      panel({ title: "Slow log", about: "This node's clients, in all databases", source: this.#slowlog, needs: ["entries"] }, (data) =>
+      panel({ title: "Slow log", about: whose, source: this.#slowlog, needs: ["entries"] }, (data) =>
         data.entries ? folds.slowlog.render(data.entries, (rows) => slowTable(rows, Number(data.now))) : noSlowCommands(data)),
     ];
   }

@@ -36,7 +36,7 @@ const CHARTS = [
     ],
   },
   {
-    name: "Expiries", about: "The whole cluster", ...perSecond,
+    name: "Expiries", about: "The whole cluster", aboutShard: "This shard", ...perSecond,
     series: [
       { label: "Expired", value: ofRates((rates) => rates.expired_keys + rates.expired_elements) },
       { label: "Evicted", value: ofRates((rates) => rates.evicted_keys) },
@@ -68,6 +68,6 @@ export function charts(watch) {
       h("div.segments", { role: "group", "aria-label": "Time shown" }, SPANS_MIN.map(spanButton)),
     ),
     h("div.pair.charts", null, CHARTS.map(permitted).map((chart) =>
-      panel({ title: chart.name, about: chart.about, source: watch, wants: chart.wants }, () => lineChart(axis, chart)))),
+      panel({ title: chart.name, about: (watch.shard && chart.aboutShard) || chart.about, source: watch, wants: chart.wants }, () => lineChart(axis, chart)))),
   ];
 }

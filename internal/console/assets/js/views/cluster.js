@@ -7,6 +7,7 @@ import { icon } from "../ui/icons.js";
 import { badge, noKeys, note, panel } from "../ui/panel.js";
 import { none, table } from "../ui/table.js";
 import { charts } from "./charts.js";
+import { shardPanels } from "./shards.js";
 
 const SEVERITIES = { critical: "Critical", warning: "Warning", notice: "Notice" };
 
@@ -18,8 +19,8 @@ export class ClusterView {
   }
 
   about() {
-    const { cluster, node } = this.#watch.data ?? {};
-    return cluster && [h("code", null, cluster.id), node && [", as ", h("bdi", null, node.name), " sees it"]];
+    const { cluster, node, shard } = this.#watch.data ?? {};
+    return cluster && [shard ? ["Shard ", h("bdi", null, shard)] : h("code", null, cluster.id), node && [", as ", h("bdi", null, node.name), " sees it"]];
   }
 
   render() {
@@ -27,19 +28,21 @@ export class ClusterView {
     const { data } = source;
     const isEmpty = data?.databases?.every(({ keys }) => keys === 0) && !source.copyMayLag;
     return [
-      panel({ title: "Needs attention", source, class: data && !data.attention && "attention quiet" }, () => this.#attention()),
+      panel({ title: "Needs attention", source, class: data && source.concerns.length === 0 && "attention quiet" }, () => this.#attention()),
+      source.shards && shardPanels(source.shards),
       data && summary(data, Boolean(source.error)),
-      panel({ title: "Members", source, needs: ["members"] }, ({ members = [] }) => memberTable(members)),
+      panel({ title: "Members", about: source.shard && "Of this shard", source, needs: ["members"] }, ({ members = [] }) => memberTable(members)),
       isEmpty && panel({ title: "Getting started", source }, () => noKeys(0, source)),
       charts(source),
     ];
   }
 
   #attention() {
-    const { data, error, partial } = this.#watch;
-    if (data.attention) return h("ul.concerns", null, data.attention.map(concern));
+    const { concerns, error, partial, awaitsShards } = this.#watch;
+    if (concerns.length > 0) return h("ul.concerns", null, concerns.map(concern));
     if (error) return note("notice", "Nothing did when the node last answered.");
     if (partial) return note("lock", "Nothing that this user may see.");
+    if (awaitsShards) return note("notice", "Nothing in this shard. There is no word from the others.");
     return note("ok", "Nothing. All is well.");
   }
 }
@@ -56,17 +59,17 @@ function withCode(sentence) {
   return sentence.split("`").map((part, i) => (i % 2 === 0 ? part : h("code", null, part)));
 }
 
-function summary({ cluster, node, databases }, stale) {
+function summary({ cluster, node, databases, shard }, stale) {
   const sum = (field) => databases.reduce((total, database) => total + (database[field] ?? 0), 0);
   return (cluster || node) && figures([
-    cluster && { label: "Leader", value: h("bdi", null, cluster.leader || "None"), detail: `term ${count(cluster.term)}, clock ${cluster.clock}` },
+    cluster && { label: shard ? "Leader of this shard" : "Leader", value: h("bdi", null, cluster.leader || "None"), detail: `term ${count(cluster.term)}, clock ${cluster.clock}` },
     databases && {
-      label: "Keys",
+      label: shard ? "Keys of this shard" : "Keys",
       value: count(sum("keys")),
-      detail: node && sum("keys") > 0 ? `${percent(sum("expiring"), sum("keys"))} have a deadline` : "in all databases",
+      detail: node && sum("keys") > 0 ? `${percent(sum("expiring"), sum("keys"))} have a deadline` : `in ${shard ? "database 0" : "all databases"}`,
     },
     node && {
-      label: "Data",
+      label: shard ? "Data of this shard" : "Data",
       value: bytes(node.data_bytes),
       detail: node.maxmemory > 0 ? `${percent(node.data_bytes, node.maxmemory)} of ${bytes(node.maxmemory)}` : "no limit is set",
     },

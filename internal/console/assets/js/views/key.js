@@ -8,6 +8,7 @@ import { icon } from "../ui/icons.js";
 import { badge, body, denied, empty, lacks, note, staleMark } from "../ui/panel.js";
 import { idOf, prefixLink, text } from "../ui/text.js";
 import { groupTable, rules } from "./policies.js";
+import { keyElsewhere } from "./shards.js";
 import { value } from "./value.js";
 
 const ELEMENTS = { hash: ["field"], list: ["item"], set: ["member"], zset: ["member"], stream: ["entry", "entries"] };
@@ -18,8 +19,8 @@ export function noKeyOpen() {
   return h("div.no-key", null, icon("keys"), h("p", null, "Choose a key to see its value, and when and why it ends."));
 }
 
-/** watch is a KeyWatch. */
-export function keyPanel(watch, close) {
+/** watch is a KeyWatch, and cluster the ClusterWatch. */
+export function keyPanel(watch, cluster, close) {
   const { data, name } = watch;
   return h("section.panel.key", { key: idOf(name), "aria-label": "Key" },
     h("div.key-head", null,
@@ -32,7 +33,7 @@ export function keyPanel(watch, close) {
     h("div", { role: "status" }, watch.gone && gone(watch.gone)),
     watch.error?.status === 403
       ? denied("This user may not read this key. That needs a %R~ or ~ rule that matches its name, and +select outside database 0.")
-      : body(watch, {}, () => (data.type === "none" ? missing(watch) : present(watch))),
+      : body(watch, {}, () => (data.type === "none" ? missing(watch, cluster) : present(watch))),
   );
 }
 
@@ -45,7 +46,8 @@ function gone({ how, at }) {
   return note("warning", `${FATES[how]} ${timeOfDay(at)}.`);
 }
 
-function missing({ data, gone }) {
+function missing({ data, gone }, cluster) {
+  if (data.elsewhere) return keyElsewhere(data.elsewhere, cluster);
   if (lacks(data, "name")) return data.denied.map(({ message }) => denied(message));
   return [
     empty(gone ? "Its value has gone with it." : "There is no such key.", [!gone && "It may have expired. ", "If a client creates it, it will appear here."]),

@@ -12,6 +12,7 @@ import { empty, lacks, noKeys, panel } from "../ui/panel.js";
 import { table } from "../ui/table.js";
 import { idOf, keyLink } from "../ui/text.js";
 import { keyPanel, noKeyOpen } from "./key.js";
+import { keyElsewhere } from "./shards.js";
 
 const TYPES = [["", "Any type"], ...["string", "hash", "list", "set", "zset", "stream", "lease", "once"].map((type) => [type, type])];
 const DEADLINES = [["", "Any deadline"], ["volatile", "Will expire"], ["permanent", "Never expires"]];
@@ -110,7 +111,7 @@ export class KeysView {
       this.#form(),
       h("div.browser", { class: this.#open && "has-key" },
         panel({ title: "Results", source: this.#results.search, wants: ["keys", "type", "deadline"], class: "results" }, (data) => this.#list(data)),
-        this.#open ? keyPanel(this.#open.watch, () => this.#close()) : noKeyOpen(),
+        this.#open ? keyPanel(this.#open.watch, this.#cluster, () => this.#close()) : noKeyOpen(),
       ),
     ];
   }
@@ -164,6 +165,7 @@ export class KeysView {
   #nothing() {
     const { params, search } = this.#results;
     const { q, type, attr } = params;
+    if (search.data.elsewhere) return keyElsewhere(search.data.elsewhere, this.#cluster);
     if (lacks(search.data, "keys", "deadline")) return empty("No keys.", "The search found none that this user may see.");
     if (!q && !type && !attr) return noKeys(this.#db, this.#cluster);
     if (!q || /[*?[]/.test(q)) return empty("No key matches.", "In a pattern, * stands for any text, and ? for one character.");

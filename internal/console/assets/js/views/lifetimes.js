@@ -53,7 +53,8 @@ export class LifetimesView {
       ),
       h("div.pair", null,
         panel({ title: "Policies", source: policies, needs: ["policies"] }, (data) => policyTable(data, folds.policies)),
-        panel({ title: "Feeds", about: "Backlog by consumer group", source: policies, needs: ["policies"], wants: ["feeds"] }, feedTable),
+        panel({ title: "Feeds", about: "Backlog by consumer group", source: policies, needs: ["policies"], wants: ["feeds"] }, (data) =>
+          feedTable(data, this.#cluster)),
         panel({ title: "Leases", about: "Held now", source: this.#leases, wants: ["leases", "keys"] }, () => leaseTable(this.#leases, folds.leases)),
         panel({ title: "Next to expire", about: "Keys, fields and members", source: policies, needs: ["next"] }, ({ next }) =>
           next ? folds.next.render(next, nextTable) : empty("Nothing.", "No key, field or member has a deadline.")),

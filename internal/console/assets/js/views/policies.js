@@ -2,9 +2,11 @@
 
 import { h } from "../lib/dom.js";
 import { bytes, count, duration, plural } from "../lib/format.js";
+import { href } from "../lib/route.js";
 import { empty, lacks, note } from "../ui/panel.js";
 import { none, table } from "../ui/table.js";
 import { clipped, idOf, keyLink, prefixLink } from "../ui/text.js";
+import { ownerOf } from "./shards.js";
 
 export function policyTable({ policies }, fold) {
   if (!policies) {
@@ -34,17 +36,18 @@ export function rules(policy) {
   return h("span.rules", null, options.map(([name, value]) => h("span.rule", null, h("span", null, name), " ", value !== true && value, " ")));
 }
 
-export function feedTable(data) {
+/** cluster is the ClusterWatch. */
+export function feedTable(data, cluster) {
   const { feeds, held } = data;
-  const waiting = held > 0 &&
-    note("warning", `${plural(held, "expiry is", "expiries are")} held back, because a feed of the cluster is full. Its workers must delete what they have handled.`);
+  const waiting = held > 0 && heldBack(plural(held, "expiry is", "expiries are"), cluster);
   if (!feeds && lacks(data, "feeds")) return waiting;
   if (!feeds) {
     return [waiting, empty("No feeds.", "A feed records each expiry in a stream, for workers to read:", "EXPIRY POLICY SET cart: FEED abandoned WITHVALUES")];
   }
 
   const rows = feeds.flatMap((feed) => (feed.groups ?? [null]).map((group, i) => ({ feed, group, first: i === 0 })));
-  const size = (feed) => `${plural(feed.length, "entry", "entries")}, ${bytes(feed.bytes)}`;
+  const size = (feed) =>
+    feed.elsewhere ? ["in ", ownerOf(feed.elsewhere, cluster, href("lifetimes"))] : `${plural(feed.length, "entry", "entries")}, ${bytes(feed.bytes)}`;
   const feedCell = ({ feed, first }) =>
     first ? [keyLink(feed.name), h("span.detail", null, size(feed))] : h("span.repeated", null, clipped(feed.name));
   const ofGroup = (column) => ({ ...column, cell: ({ group }) => (group ? column.cell(group) : none()) });
@@ -54,11 +57,16 @@ export function feedTable(data) {
     waiting,
     table("Feeds", [
       { title: "Feed", class: "half", cell: feedCell },
-      { title: "Group", class: "half", cell: ({ group }) => (group ? clipped(group.name) : h("span.aside", null, "no group")) },
+      { title: "Group", class: "half", cell: ({ feed, group }) => (group ? clipped(group.name) : h("span.aside", null, feed.elsewhere ? "not known here" : "no group")) },
       ...BACKLOG.map(ofGroup),
     ], rows, { key: ({ feed, group }) => `${idOf(feed.name)}\n${group?.name.text}`, class: "feeds cards" }),
     more > 0 && h("p.panel-foot", null, `${plural(more, "more group is", "more groups are")} not shown.`),
   ];
+}
+
+function heldBack(soMany, { shard }) {
+  if (shard) return note("notice", `${soMany} held in this shard, on the way to a feed in another, or because a feed is full.`);
+  return note("warning", `${soMany} held back, because a feed of the cluster is full. Its workers must delete what they have handled.`);
 }
 
 const BACKLOG = [

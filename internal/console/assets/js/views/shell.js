@@ -46,7 +46,8 @@ export class Shell {
   get title() {
     const { severity, label } = this.#cluster.health;
     const alarm = severity === "critical" || severity === "warning" ? `(${label}) ` : "";
-    return alarm + VIEWS.get(this.#shown.name).title;
+    const { shard } = this.#cluster;
+    return alarm + VIEWS.get(this.#shown.name).title + (shard ? ` · ${shard}` : "");
   }
 
   /** Shows the view that the address names. */
@@ -94,7 +95,7 @@ export class Shell {
         h("div.heading", null,
           h("h1", { id: "title", tabindex: -1 }, VIEWS.get(name).title),
           h("p", null, view.about()),
-          name !== "cluster" && this.#databases(),
+          name !== "cluster" && (this.#cluster.shard ? this.#scope() : this.#databases()),
         ),
         view.render(),
       ),
@@ -137,6 +138,15 @@ export class Shell {
         "Data is this node's copy, and may lack writes. After a restart, the node shows only its last snapshot until it has a leader. The rest is on its disk.");
     }
     return h("div", { id: "banner", role: "status" }, banner);
+  }
+
+  /** Takes the place of the choice of database, as a shard has only one. */
+  #scope() {
+    const { name, db } = this.#shown;
+    return h("div.database", null,
+      h("span", null, "Only shard ", h("strong", null, h("bdi", null, this.#cluster.shard))),
+      db !== 0 && h("a", { href: href(name, { db: 0 }) }, "Go to database 0"),
+    );
   }
 
   #databases() {
