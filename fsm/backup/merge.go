@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"container/heap"
 	"errors"
 	"fmt"
 	"io"
@@ -181,14 +180,14 @@ func mergeFeed(stream *wire.ChunkWriter, inputs []*input) error {
 
 // mergeKeys writes the pieces of all parts in the order of the keyspace, on which [Verify] relies.
 func (m *Merger) mergeKeys(stream *wire.ChunkWriter) error {
-	waiting := byKey(slices.Clone(m.inputs))
-	heap.Init(&waiting)
+	byKey := func(a, b *input) int { return a.key.Compare(b.key) }
+	waiting := slices.SortedFunc(slices.Values(m.inputs), byKey)
 	var record []byte
 	for len(waiting) > 0 {
 		in := waiting[0]
 		switch {
 		case in.section == atEnd:
-			heap.Pop(&waiting)
+			waiting = waiting[1:]
 			continue
 		case in.section != inKeys:
 			return in.blame(errors.New("its backup has a record that is out of place"))
@@ -202,21 +201,9 @@ func (m *Merger) mergeKeys(stream *wire.ChunkWriter) error {
 		if err := in.next(); err != nil {
 			return err
 		}
-		heap.Fix(&waiting, 0)
+		place, _ := slices.BinarySearchFunc(waiting[1:], in, byKey)
+		copy(waiting[:place], waiting[1:])
+		waiting[place] = in
 	}
 	return nil
-}
-
-// byKey is a heap of inputs, whose top is the one with the lowest key.
-type byKey []*input
-
-func (h byKey) Len() int           { return len(h) }
-func (h byKey) Less(i, j int) bool { return h[i].key.Compare(h[j].key) < 0 }
-func (h byKey) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *byKey) Push(in any)       { *h = append(*h, in.(*input)) }
-
-func (h *byKey) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

@@ -1,7 +1,6 @@
 package export
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -22,7 +21,8 @@ const turnBytes = 256 << 10
 type Joint struct {
 	// Reader is the release for which each of the parts is written.
 	Reader rdb.Release
-	Parts  []backup.Part
+	// Parts are read a few bytes at a time, so they should be buffered.
+	Parts []backup.Part
 	// Libraries take the place of those in the parts. An RDB file does not name a library's functions, so it cannot
 	// show that two libraries clash, and a server would refuse a file that had both. A [backup.Merger] can tell.
 	Libraries *backup.Merger
@@ -44,7 +44,7 @@ func (j Joint) Write(w io.Writer) error {
 	var files []*partFile
 	var ctime int64
 	for _, part := range j.Parts {
-		f := &partFile{shard: part.Shard, file: rdb.OpenFile(bufio.NewReader(part.From), rdb.Limits{String: math.MaxInt})}
+		f := &partFile{shard: part.Shard, file: rdb.OpenFile(part.From, rdb.Limits{String: math.MaxInt})}
 		if err := f.advance(); err != nil {
 			return err
 		}
