@@ -204,7 +204,7 @@ func TestABackupOfThreeShardsRestoresOntoTwoAndOntoOneCluster(t *testing.T) {
 
 	second.Terminate()
 	missing := filepath.Join(t.TempDir(), "missing")
-	fail(t, "shard s2 does not answer", "backup", missing, "--addr", two[0].Nodes[0].Addr)
+	fail(t, "every shard must be up, and s2 is not", "backup", missing, "--addr", two[0].Nodes[0].Addr)
 	if _, err := os.Stat(missing); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a backup without a shard left a file: %v", err)
 	}

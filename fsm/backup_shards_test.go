@@ -251,6 +251,15 @@ func TestShardsHeadsAreUnited(t *testing.T) {
 	expect(t, "the export names the clash", slices.Contains(lossesOf(report), clash) && report.LacksData(), true)
 }
 
+func TestShardsBackupRestoresThoughOneHadYetToLearnThatItsKeyIsAFeed(t *testing.T) {
+	first, second := fsmtest.New(start), fsmtest.New(start)
+	do(first, "EXPIRY POLICY SET a FEED stream", "EXPIRY POLICY SET b FEED string")
+	do(second, "XADD stream 1 f v", "PEXPIRE stream 1000", "SET string v")
+	merged, _, err := mergeBackups([]string{backupOf(first.Machine), backupOf(second.Machine)}, []slots.Set{{}, slots.All()})
+	expect(t, "the error", err, nil)
+	expect(t, "the feeds", do(restored(t, merged), "PTTL stream", "XLEN stream", "GET string"), "-1 1 v")
+}
+
 func TestShardsRefuseABackupWithOtherDatabases(t *testing.T) {
 	for line, want := range map[string]string{"SET k v": "keys", "EXPIRY POLICY SET k DEFAULT 1000": "policies"} {
 		d := fsmtest.New(start)

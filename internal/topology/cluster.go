@@ -105,7 +105,7 @@ func list(ctx context.Context, conn Conn) (sharding.Report, error) {
 	}
 	for _, shard := range report.Shards {
 		if shard.Unreachable != "" {
-			return report, fmt.Errorf("shard %s does not answer: %s", shard.Name, shard.Unreachable)
+			return report, fmt.Errorf("every shard must be up, and %s is not: %s", shard.Name, shard.Unreachable)
 		}
 	}
 	return report, nil

@@ -46,6 +46,8 @@ func (tx *Tx) CheckNewFeed(key string) error {
 
 // CheckFeeds checks the feeds of a backup. Of their IDs it asks only that each feed has a whole
 // millisecond's worth left, which no appends can use up.
+//
+// In a backup of shards, a feed's key may be anything, because its shard may not have had the policy yet.
 func CheckFeeds(c *backup.Contents) error {
 	tx := c.Keys.Read(0, 0) // at which nothing is overdue
 	for db := range c.Policies {
@@ -53,8 +55,8 @@ func CheckFeeds(c *backup.Contents) error {
 		for _, key := range c.Policies[db].Feeds {
 			s, err := tx.Stream(key)
 			item, _ := tx.Lookup(key)
-			unfit := isUnfit(s, err)
-			if unfit && !c.Info.Version.Has(versions.Shards) || !unfit && item.Deadline != keyspace.Never {
+			maySpanShards := db == 0 && c.Info.Version.Has(versions.Shards)
+			if !maySpanShards && (isUnfit(s, err) || item.Deadline != keyspace.Never) {
 				return fmt.Errorf("the key %.64q cannot be a feed", key)
 			}
 		}

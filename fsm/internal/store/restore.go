@@ -67,6 +67,11 @@ func (tx *Tx) CommitStaging(forced bool) {
 	tx.Shared.Held, tx.Shared.Staging = staged.Held, nil
 	tx.NumberHeld()
 	tx.installHook()
+	if staged.Info.Version.Has(versions.Shards) { // see CheckFeeds
+		defer tx.Select(tx.Selected())
+		tx.Select(0)
+		tx.PersistFeeds()
+	}
 	tx.RaiseLastToken(staged.LastToken)
 	if staged.Info.Version.Has(versions.Functions) {
 		tx.Shared.Libraries = staged.Libraries
