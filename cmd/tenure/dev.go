@@ -85,7 +85,7 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 		shards, err = c.joinShards(ctx, setups, running)
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // a stop is no failure, whatever it has interrupted
+		return nil // a stop is no failure, whatever it has interrupted
 	}
 	if err != nil {
 		return err
