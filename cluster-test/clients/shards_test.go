@@ -123,7 +123,10 @@ func writeThroughChanges(t *testing.T, shards harness.Shards, seed string, libs 
 	// waitSteady returns how many writes each has made by then.
 	waitSteady := func() (counts []int) {
 		for _, w := range writers {
-			counts = append(counts, len(w.waitSteady(shards[0])))
+			counts = append(counts, len(w.history()))
+		}
+		for i, w := range writers {
+			counts[i] = len(w.waitSteadyAfter(shards[0], counts[i]))
 		}
 		return counts
 	}

@@ -101,7 +101,12 @@ const steady = 50
 // waitSteady waits for that many new ones, and returns all writes up to the last of them.
 func (w *writer) waitSteady(c *harness.Cluster) []write {
 	w.t.Helper()
-	from := len(w.history())
+	return w.waitSteadyAfter(c, len(w.history()))
+}
+
+// waitSteadyAfter is waitSteady for the acknowledgements that follow so many writes.
+func (w *writer) waitSteadyAfter(c *harness.Cluster, from int) []write {
+	w.t.Helper()
 	var writes []write
 	c.WaitFor("steady acknowledgements from "+w.name, func() error {
 		select {
