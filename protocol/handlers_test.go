@@ -34,7 +34,7 @@ func TestEveryCommandHasExactlyOneHandler(t *testing.T) {
 
 // A handler that reads past what its arity guarantees would panic here.
 func TestHandlersTakeAnyNumberOfArguments(t *testing.T) {
-	node := newFakeNode()
+	node := newShardNode() // which knows every command
 	node.snapshot = func() error { return nil }
 	node.leader.Store(leads("n1", "a:1")) // SENTINEL would wait for a leader
 	c := start(t, Config{EnableDebug: true}, node).dial(t)
@@ -42,6 +42,9 @@ func TestHandlersTakeAnyNumberOfArguments(t *testing.T) {
 	for name := range handlers {
 		if name == "quit" || name == "monitor" || strings.HasSuffix(name, "sync") || strings.HasSuffix(name, "subscribe") {
 			continue // these do not give one reply
+		}
+		if shardCommands[name] != nil {
+			continue // these need a real node; see TestShardChecksItsArguments
 		}
 		for _, word := range words {
 			for args := strings.Split(name, "|"); len(args) < 7; args = append(args, word) {

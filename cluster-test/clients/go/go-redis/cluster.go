@@ -36,7 +36,7 @@ func allShards(ctx context.Context, r *redis.ClusterClient) {
 	var scanned atomic.Int64
 	c.OK(r.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
 		keys := master.Scan(ctx, 0, "", 0).Iterator()
-		for keys.Next(ctx) {
+		for range keys.Vals(ctx) {
 			scanned.Add(1)
 		}
 		return keys.Err()
