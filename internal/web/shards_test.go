@@ -2,6 +2,7 @@ package web
 
 import (
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -23,13 +24,13 @@ func shardSamples(t *testing.T, state *shard.State, stats fsm.Stats, problem str
 	samples := map[string]float64{}
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
-			name := family.GetName()
+			name := []string{family.GetName()}
 			for _, l := range metric.GetLabel() {
 				if l.GetName() == "stage" {
-					name += " " + l.GetValue()
+					name = append(name, l.GetValue())
 				}
 			}
-			samples[name] = metric.GetGauge().GetValue()
+			samples[strings.Join(name, " ")] = metric.GetGauge().GetValue()
 		}
 	}
 	maps.DeleteFunc(samples, func(_ string, value float64) bool { return value == 0 })
