@@ -100,7 +100,7 @@ var unaudited = strings.Fields(`
 	sentinel|sentinels sentinel|myid sentinel|ckquorum shard|list cluster|replicas cluster|slaves` + // only read
 	` acl|save acl|load config|rewrite` + // always fail
 	` config|resetstat latency|reset slowlog|reset save bgsave bgrewriteaof` + // change no data and no setting
-	` backup|read backup|load backup|abort import|apply import|refuse replconf` + // steps of something that has its line
+	` backup|read backup|load backup|abort import|apply import|refuse replconf shard|step` + // steps of something that has its line
 	` client|no-evict client|unblock pfdebug script|load exec select unwatch publish spublish`) // part of clients' own work
 
 func TestEveryCommandForOperatorsIsAuditedOrNamedAsNot(t *testing.T) {
