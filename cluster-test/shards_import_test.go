@@ -48,12 +48,19 @@ func TestImportCompareAndExportCoverAllShards(t *testing.T) {
 	shards.Owner("small:1").Nodes[0].Expect("SET small:1 other", "OK")
 	startCompare(t, from, to).expect(1, "library lib: on shard s3, only the source has it", `key "small:1"`, "225 equal, 1 different")
 
-	// The shards are a source too. The tool notices if their slots move under it, on either side.
+	// The shards are a source too. A tool notices if slots move under it, even there and back.
 	lone := loneNode(t)
 	startImport(t, to, lone.Addr).expect(0, "226 copied")
 	startImport(t, last.Addr, to).expect(1, "the same Tenure cluster")
-	point := holdUp(t, from, "SCAN", 1)
-	run := startImport(t, point.addr, to, patientTool)
+	point := holdUp(t, to, "SCAN", 1)
+	run := startTool(t, "ttls", "--addr", point.addr, patientTool)
+	point.meanwhile(func() {
+		shards.Tool("move", "0", "--to", "s3")
+		shards.Tool("move", "0", "--to", "s1")
+	})
+	run.expect(1, "slots have moved")
+	point = holdUp(t, from, "SCAN", 1)
+	run = startImport(t, point.addr, to, patientTool)
 	point.meanwhile(func() { shards.Tool("move", "0-4999", "--to", "s3") })
 	if output := run.expect(1, "shard s1", "slots have moved", "safe to run it again"); strings.Contains(output, "226 copied") {
 		t.Errorf("the import said:\n%s", output)

@@ -188,7 +188,7 @@ func (c Cluster) checkPartition() error {
 	return nil
 }
 
-// Confirm fails with [ErrMoved] unless the cluster still has the same shards, with the same slots.
+// Confirm fails with [ErrMoved] unless the cluster still has the same shards, and no slot has moved, even there and back.
 func (c Cluster) Confirm(ctx context.Context) error {
 	if !c.IsSharded() {
 		return nil
@@ -197,7 +197,7 @@ func (c Cluster) Confirm(ctx context.Context) error {
 	defer disconnect()
 	report, err := list(ctx, client)
 	same := func(now sharding.ShardReport, then Shard) bool {
-		return now.Name == then.Name && now.Slots == then.Slots
+		return now.Name == then.Name && now.Slots == then.Slots && now.Epoch == then.Epoch
 	}
 	if err == nil && !slices.EqualFunc(report.Shards, c.Shards, same) {
 		return ErrMoved

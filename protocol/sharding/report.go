@@ -25,6 +25,8 @@ type ShardReport struct {
 	Bytes int64 `json:"bytes"`
 	// HeldExpiries counts those that wait for their feeds, in this shard or in another.
 	HeldExpiries int `json:"held_expiries"`
+	// Epoch is the highest among its slots. It shows if a slot has left and come back.
+	Epoch uint64 `json:"epoch"`
 	// Behind is set if the shard has yet to get the latest users, policies, settings or list of shards.
 	Behind bool `json:"behind,omitempty"`
 	// Disputed is the slots on which the shard and the others disagree, after it has been recovered from an old copy.

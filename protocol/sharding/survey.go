@@ -131,6 +131,11 @@ func (s *survey) describe(one surveyed) ShardReport {
 	r.Keys, r.Bytes, r.HeldExpiries = one.Keys, one.Bytes, one.HeldExpiries
 	r.Disputed = one.State.Disputed(s.own.Map)
 	r.Busy, r.Cancelled = one.State.IsBusy(), one.State.Cancelled
+	for _, run := range one.State.Map {
+		if run.Owner == one.State.Self {
+			r.Epoch = max(r.Epoch, run.Epoch)
+		}
+	}
 	first := s.find(shard.First).State
 	r.Behind = first != nil && one.State.Revision < first.Revision
 	if one.State.Outgoing != nil {
