@@ -141,7 +141,8 @@ func (s scrape) data(stats fsm.Stats, memory eviction.Settings) {
 	s.counter("expired_keys", "Counts the keys that have expired since the cluster was founded.", float64(stats.Expired.Keys))
 	s.counter("expired_elements", "Counts the fields and members that have expired since the cluster was founded.", float64(stats.Expired.Elements))
 	s.counter("evicted_keys", "Counts the keys that have been evicted for maxmemory since the cluster was founded.", float64(stats.Evicted))
-	s.gauge("feed_held_expiries", "Counts the expiries that are waiting for room in a full expiry feed, or are on the way to a feed in another shard.", float64(stats.HeldExpiries))
+	s.gauge("feed_held_expiries", "Counts the expiries that are waiting for room in a full expiry feed, or are on the way to a feed in another shard.",
+		float64(stats.HeldExpiries+stats.OutboxExpiries))
 	s.gauge("feed_held_bytes", "Measures the part of tenure_data_bytes taken by expiries that are waiting for room in a full expiry feed.", float64(stats.HeldBytes))
 	s.gauge("data_bytes", "Measures the size of the data, which is what maxmemory limits.", float64(stats.Bytes))
 	s.gauge("maxmemory_bytes", "Is the cluster's maxmemory, or 0 if there is no limit.", float64(memory.MaxMemory))

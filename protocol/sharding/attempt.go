@@ -48,10 +48,10 @@ func (a *attempt) run(ctx context.Context) (err error) {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
+	if err := a.copyChanges(ctx); err != nil {
+		return err
+	}
 	for frozen := false; !frozen; {
-		if err := a.catchUp(ctx); err != nil {
-			return err
-		}
 		frozen, err = a.freeze(ctx)
 		if err != nil {
 			return err
@@ -135,12 +135,15 @@ func (a *attempt) catchUp(ctx context.Context) error {
 	}
 }
 
-// freeze reports false, after a moment, if the shards are paused.
+// freeze catches up, and then freezes the slots. It reports false, after a moment, if the shards are paused.
 func (a *attempt) freeze(ctx context.Context) (frozen bool, err error) {
-	a.hold.await(ctx, "freeze")
-	if err := a.checkClocks(ctx); err != nil {
+	if err := a.checkClocks(ctx); err != nil { // again, as the copy may have taken long
 		return false, err
 	}
+	if err := a.catchUp(ctx); err != nil {
+		return false, err
+	}
+	a.hold.await(ctx, "freeze")
 	_, err = a.local.step(ctx, &shard.Freeze{Attempt: a.id.Number})
 	if reply.CodeOf(err) == reply.Busy && notify.Sleep(ctx, pausedPause) {
 		return false, nil // if the attempt has ended instead, the next round finds that out

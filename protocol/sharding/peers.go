@@ -32,15 +32,13 @@ type peers struct {
 
 func newPeers(l *local) *peers { return &peers{local: l, doubted: map[string]time.Time{}} }
 
-// spawn runs f on a goroutine of its own, and reports false if the node has stopped.
-func (p *peers) spawn(f func()) bool {
+// spawn runs f on a goroutine of its own, unless the node has stopped.
+func (p *peers) spawn(f func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.local.ctx.Err() != nil {
-		return false
+	if p.local.ctx.Err() == nil {
+		p.calling.Go(f)
 	}
-	p.calling.Go(f)
-	return true
 }
 
 // wait returns when those goroutines have ended. The node must have stopped.

@@ -81,7 +81,7 @@ func (h *history) update(fields info, c Counters) {
 	h.Elections = slices.DeleteFunc(h.Elections[max(len(h.Elections)-manyElections, 0):], func(at int64) bool { return h.age(at) > electionWindow })
 	h.Term = term
 
-	held := fields.number("feed_held_expiries")
+	held := max(fields.number("feed_held_expiries"), fields.number("shard_held_expiries")) // the second includes the first
 	if h.Held == 0 || held < min(h.Held, manyHeld) {
 		h.HeldSince = now
 	}

@@ -34,10 +34,10 @@ func TestConcernsAboutShards(t *testing.T) {
 
 func TestAShardMayHoldExpiriesForAsLongAsTheyDrain(t *testing.T) {
 	w := watcher{isShard: true}
-	want(t, w.poll(time.Hour, "feed_held_expiries:5"), "")
-	want(t, w.poll(heldFor, "feed_held_expiries:4"), "")
-	want(t, w.poll(heldFor, "feed_held_expiries:4"), "warning outbox")
-	want(t, w.poll(time.Second, "feed_held_expiries:0"), "")
-	want(t, w.poll(time.Minute, "feed_held_expiries:5000"), "")
-	want(t, w.poll(heldFor, "feed_held_expiries:4990"), "warning outbox") // one outbox drains, beside another that does not
+	want(t, w.poll(time.Hour, "shard_held_expiries:5"), "")
+	want(t, w.poll(heldFor, "shard_held_expiries:4"), "")
+	want(t, w.poll(heldFor, "shard_held_expiries:4"), "warning outbox")
+	want(t, w.poll(time.Second, "shard_held_expiries:0"), "")
+	want(t, w.poll(time.Minute, "shard_held_expiries:5000"), "")
+	want(t, w.poll(heldFor, "shard_held_expiries:4990"), "warning outbox") // one outbox drains, beside another that does not
 }
