@@ -140,7 +140,7 @@ func (m *Merger) atNextFeed() (lowest []*input) {
 // mergeFeed makes one queue of the expiries that some shards hold for a feed. It puts those of one shard after
 // those of another. An expiry names its key by rank, so each needs the rank among the keys of all.
 func mergeFeed(stream *wire.ChunkWriter, inputs []*input) error {
-	record := feed.FeedRecord(inputs[0].held.Feed).Append(nil)
+	record := feed.RecordOfFeed(inputs[0].held.Feed).Append(nil)
 	stream.Record(record)
 	keysOf := make([][]string, len(inputs))
 	for i, in := range inputs {
@@ -156,7 +156,7 @@ func mergeFeed(stream *wire.ChunkWriter, inputs []*input) error {
 	slices.Sort(keys)
 	keys = slices.Compact(keys)
 	for _, key := range keys {
-		record = feed.KeyRecord(key).Append(record[:0])
+		record = feed.RecordOfKey(key).Append(record[:0])
 		stream.Record(record)
 	}
 	for i, in := range inputs {

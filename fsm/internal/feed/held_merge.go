@@ -25,18 +25,18 @@ type Record struct {
 func ReadRecord(tag byte, r *wire.Reader) Record {
 	switch tag {
 	case tagFeed:
-		return FeedRecord(ID{r.Size(keyspace.Databases - 1), r.Text()})
+		return RecordOfFeed(ID{r.Size(keyspace.Databases - 1), r.Text()})
 	case tagKey:
-		return KeyRecord(r.Text())
+		return RecordOfKey(r.Text())
 	}
 	return Record{tag: tagExpiry, Rank: r.Size(math.MaxInt), packed: r.Text()}
 }
 
-// FeedRecord returns the record that begins a feed.
-func FeedRecord(id ID) Record { return Record{tag: tagFeed, Feed: id} }
+// RecordOfFeed returns the record that begins a feed.
+func RecordOfFeed(id ID) Record { return Record{tag: tagFeed, Feed: id} }
 
-// KeyRecord returns the record that names a key.
-func KeyRecord(key string) Record { return Record{tag: tagKey, Key: key} }
+// RecordOfKey returns the record that names a key.
+func RecordOfKey(key string) Record { return Record{tag: tagKey, Key: key} }
 
 // IsFeed reports whether the record begins a feed. The feed's keys follow, and then its expiries.
 func (rec Record) IsFeed() bool { return rec.tag == tagFeed }
