@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+	"github.com/tenuredb/tenure/internal/rediserr"
+	"github.com/tenuredb/tenure/internal/reshard"
 	"github.com/tenuredb/tenure/internal/resptest"
 	"github.com/tenuredb/tenure/protocol/sharding"
 )
@@ -106,7 +108,18 @@ func TestShardsProveThemselvesByTheClusterSecret(t *testing.T) {
 	stranger.Expect("MSET a 1 b 2", "OK")
 
 	newcomer := harness.Start(t, options(clusterSecret, "")).Nodes[0]
-	expectPhrases(t, succeed(t, add("redis://default@"+newcomer.Addr)...), "now shard s3")
+	fail(t, newcomer.Addr+" needs none", add("redis://default@"+newcomer.Addr)...)
+	// The tool refuses it, but the command does not. Like the tool, this repeats the command until it succeeds.
+	err := reshard.Persist(t.Context(), harness.Timeout, func() error {
+		v := first.Do("SHARD ADD s3 " + newcomer.PeerAddr)
+		if v.IsError() {
+			return reshard.Classify(rediserr.Reply(v.Text))
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 	odd := harness.Start(t, options(clusterSecret, "other")).Nodes[0]
 	expectPhrases(t, succeed(t, add("redis://:other@"+odd.Addr)...), "now shard s4", "warning: s4 refuses the credentials of --addr")
 

@@ -81,7 +81,7 @@ func TestTheShardToolGrowsAndShrinksACluster(t *testing.T) {
 	writeSpreadKeys(a)
 	loadLibrary(t, a, "old")
 	for _, line := range []string{"list", "rebalance", "add " + b.Addr} {
-		fail(t, "this cluster has no shards. To make it the first, run: tenure shard init", shardArgs(a, line)...)
+		fail(t, "the cluster of "+a.Addr+" has no shards. To make it the first, run: tenure shard init", shardArgs(a, line)...)
 	}
 	a.Pipeline("SELECT 1", "SET k v")
 	fail(t, "database 1", shardArgs(a, "init")...)
@@ -89,10 +89,13 @@ func TestTheShardToolGrowsAndShrinksACluster(t *testing.T) {
 	expectPhrases(t, shards.Tool("init"), "CROSSSLOT", "SELECT", "MOVED", "now shard s1")
 	expectPhrases(t, shards.Tool("init"), "is shard s1 already")
 
+	fail(t, "the addresses look swapped", shardArgs(b, "add "+a.Addr)...)
+	fail(t, "is that its peer port?", shardArgs(a, "add "+b.PeerAddr)...)
 	b.Expect("SET k v", "OK")
 	fail(t, "keys", shardArgs(a, "add "+b.Addr)...)
 	b.Expect("DEL k", "1")
 	expectPhrases(t, shards.Tool("add", b.Addr), "now shard s2", "from s1 to s2: lib")
+	expectPhrases(t, shards.Tool("add", b.Addr), "is shard s2 already", "no slots yet")
 	expectPhrases(t, succeed(t, shardArgs(b, "add redis://"+c.Addr+" --name east")...), "now shard east")
 	fail(t, "is shard s2 already", shardArgs(a, "add "+b.Addr+" --name west")...)
 	expectPhrases(t, shards.Tool("rebalance", "--dry-run"), "Would move 5461 slots (5462-10922) from s1 to s2")
@@ -107,6 +110,7 @@ func TestTheShardToolGrowsAndShrinksACluster(t *testing.T) {
 	expectSpreadKeys(t, a.Addr)
 
 	fail(t, "no shard is named s9. The shards are s1, s2, east", shardArgs(a, "move 0 --to s9")...)
+	fail(t, "CLUSTER KEYSLOT", shardArgs(a, "move {ada} --to s2")...)
 	fail(t, "16384", shardArgs(a, "move 0-16384 --to s2")...)
 	succeed(t, shardArgs(b, "move 5000-6000 --to east")...)
 	expectSlots(t, a, "s1 0-4999; s2 6001-10922; east 5000-6000,10923-16383")
@@ -117,6 +121,18 @@ func TestTheShardToolGrowsAndShrinksACluster(t *testing.T) {
 	expectSpreadKeys(t, b.Addr)
 	fail(t, "this node is of east, which is no longer a shard", "status", "--addr", c.Addr)
 	fail(t, "has been removed", shardArgs(a, "add "+c.Addr)...)
+}
+
+func TestANewShardNeedsThePasswordOfTheOthers(t *testing.T) {
+	t.Parallel()
+	shards := harness.StartUnjoined(t, 2, smallShards)
+	a, b := shards[0].Nodes[0], shards[1].Nodes[0]
+	shards.Tool("init")
+	add := shardArgs(a, "add "+b.Addr+" --password secret")
+	a.Expect("ACL SETUSER default resetpass >secret", "OK")
+	fail(t, b.Addr+" needs none", add...)
+	b.Expect("ACL SETUSER default resetpass >another", "OK")
+	fail(t, "All shards need the same password", add...)
 }
 
 func TestAMoveOutlivesItsToolAndTheToolItsNode(t *testing.T) {
@@ -141,7 +157,7 @@ func TestAMoveOutlivesItsToolAndTheToolItsNode(t *testing.T) {
 	cancelled := startPiped(t, tenure(t, shardArgs(target.Leader(), "rebalance")...))
 	cancelled.readUntil("is under way already")
 	expectPhrases(t, shards.Tool("cancel", "s1"), "s1 keeps 8192-16383")
-	cancelled.readUntil("the move was cancelled")
+	expectPhrases(t, cancelled.readUntil("That move will not resume"), "the move was cancelled")
 	if cancelled.cmd.Wait() == nil {
 		t.Fatal("the tool exited with 0, although the move was cancelled")
 	}

@@ -130,6 +130,11 @@ func withConn(ctx context.Context, o *redis.Options, use func(*redis.Conn) error
 	return orInterrupted(ctx, use(conn))
 }
 
+// A wrongProtocolError means that a port accepted a connection, but gave no reply in the Redis protocol.
+type wrongProtocolError struct{ error }
+
+func (e wrongProtocolError) Unwrap() error { return e.error }
+
 // explainConnect explains why the first command on a connection failed.
 func explainConnect(o *redis.Options, err error) error {
 	kind := rediserr.KindOf(err)
@@ -139,7 +144,7 @@ func explainConnect(o *redis.Options, err error) error {
 	case kind == rediserr.NoAuth, kind == rediserr.WrongPass && o.Password == "":
 		return &noPasswordError{addr: o.Addr, forUser: o.Username != ""}
 	case kind == rediserr.NoReply && connected && o.TLSConfig == nil:
-		return fmt.Errorf("asking %s: %w. If it uses TLS, write rediss://%[1]s", o.Addr, err)
+		return wrongProtocolError{fmt.Errorf("asking %s: %w. If it uses TLS, write rediss://%[1]s", o.Addr, err)}
 	}
 	return fmt.Errorf("asking %s: %w", o.Addr, credentials.Explain(err))
 }

@@ -24,11 +24,18 @@ type shardCmd struct {
 	List      shardListCmd      `cmd:"" help:"List the shards, their slots and their moves."`
 }
 
-var errUnsharded = errors.New("this cluster has no shards. To make it the first, run: tenure shard init")
+var errUnsharded = errors.New("this cluster has no shards")
+
+// An unshardedError is errUnsharded for the node at an address.
+type unshardedError struct{ addr string }
+
+func (e unshardedError) Error() string {
+	return fmt.Sprintf("the cluster of %s has no shards. To make it the first, run: tenure shard init", e.addr)
+}
 
 // shardFlags are those of the subcommands that wait for shards.
 type shardFlags struct {
-	Patience time.Duration `default:"1m" help:"How long to keep trying while a shard does not answer, or a move is stuck."`
+	Patience time.Duration `default:"1m" help:"How long to keep trying while a shard does not answer, or is busy without progress, or a move is stuck."`
 	Remote   remoteFlags   `embed:""`
 }
 
@@ -50,11 +57,7 @@ func (f shardFlags) withShards(ctx context.Context, use func(*shardTool) error) 
 	if err != nil {
 		return err
 	}
-	var report sharding.Report
-	err = withConn(ctx, options, func(conn *redis.Conn) error {
-		report, err = askShards(ctx, conn)
-		return err
-	})
+	report, err := fetchShards(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -63,6 +66,18 @@ func (f shardFlags) withShards(ctx context.Context, use func(*shardTool) error) 
 	defer display.close()
 	runner := reshard.Runner{Operator: cluster, Observer: display, Patience: f.Patience}
 	return orInterrupted(ctx, use(&shardTool{runner, cluster, display}))
+}
+
+// fetchShards is askShards on a connection of its own.
+func fetchShards(ctx context.Context, options *redis.Options) (report sharding.Report, err error) {
+	err = withConn(ctx, options, func(conn *redis.Conn) error {
+		report, err = askShards(ctx, conn)
+		return err
+	})
+	if errors.Is(err, errUnsharded) {
+		err = unshardedError{options.Addr}
+	}
+	return report, err
 }
 
 func askShards(ctx context.Context, conn *redis.Conn) (sharding.Report, error) {
@@ -85,7 +100,7 @@ func (t *shardTool) persist(ctx context.Context, attempt func() error) error {
 	announced := false
 	return reshard.Persist(ctx, t.Patience, func() error {
 		err := attempt()
-		if rediserr.IsBusy(err) && !announced {
+		if reshard.IsSetback(err) && !announced {
 			announced = true
 			t.display.Say("Waiting: " + err.Error())
 		}
@@ -107,7 +122,12 @@ func (t *shardTool) run(ctx context.Context, moves []reshard.Move, functions fun
 	if !functions.SkipFunctions {
 		t.Prepare = func(ctx context.Context, from, to sharding.ShardReport) error { return t.copyLibraries(ctx, from, to) }
 	}
-	if err := t.Run(ctx, moves); err != nil {
+	err := t.Run(ctx, moves)
+	switch {
+	case errors.Is(err, reshard.ErrCancelled):
+		return fmt.Errorf("%w\nThat move will not resume. If the slots should still move, deal with the cause first, and then begin anew with the same command. "+
+			"For any other moves, see tenure shard list", err)
+	case err != nil:
 		return fmt.Errorf("%w\nAny move that is under way goes on by itself: see tenure shard list. To finish the job, run this command again", orInterrupted(ctx, err))
 	}
 	return nil

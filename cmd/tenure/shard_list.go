@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
-	"github.com/redis/go-redis/v9"
 
 	"github.com/tenuredb/tenure/internal/reshard"
 	"github.com/tenuredb/tenure/protocol/sharding"
@@ -20,22 +19,24 @@ type shardListCmd struct {
 }
 
 func (*shardListCmd) Help() string {
-	return "It prints what it can find out, and then fails if a shard does not answer."
+	return "It prints what it can find out, and then fails if a shard does not answer, or disagrees with the others about who owns a slot."
 }
 
 func (c *shardListCmd) Run(ctx context.Context) error {
-	return c.Remote.withConn(ctx, func(conn *redis.Conn) error {
-		report, err := askShards(ctx, conn)
-		if err != nil {
-			return err
-		}
-		if c.JSON {
-			err = printJSON(report)
-		} else {
-			err = printShards(report.Shards)
-		}
-		return cmp.Or(errors.Join(checkListed(report), silentShards(report.Shards)), err)
-	})
+	options, err := c.Remote.options(ctx)
+	if err != nil {
+		return err
+	}
+	report, err := fetchShards(ctx, options)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		err = printJSON(report)
+	} else {
+		err = printShards(report.Shards)
+	}
+	return cmp.Or(errors.Join(checkListed(report), silentShards(report.Shards), disputingShards(report.Shards)), err)
 }
 
 // checkListed fails if the node that reports is of a shard that has been removed.
@@ -51,6 +52,16 @@ func silentShards(shards []sharding.ShardReport) (err error) {
 	for _, s := range shards {
 		if s.Unreachable != "" {
 			err = errors.Join(err, fmt.Errorf("shard %s does not answer: %s", s.Name, s.Unreachable))
+		}
+	}
+	return err
+}
+
+// disputingShards returns an error that names the shards that have disputed slots, or nil.
+func disputingShards(shards []sharding.ShardReport) (err error) {
+	for _, s := range shards {
+		if !s.Disputed.IsEmpty() {
+			err = errors.Join(err, fmt.Errorf("shard %s disagrees with the others about the slots %s", s.Name, reshard.Abridge(s.Disputed)))
 		}
 	}
 	return err

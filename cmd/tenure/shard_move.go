@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/tenuredb/tenure/fsm/slots"
 	"github.com/tenuredb/tenure/internal/reshard"
@@ -22,6 +23,9 @@ func (*shardMoveCmd) Help() string { return aboutMoves }
 
 func (c *shardMoveCmd) Run(ctx context.Context) error {
 	wanted, err := slots.Parse(c.Slots)
+	if err != nil && strings.Trim(c.Slots, "0123456789-, ") != "" {
+		return fmt.Errorf("%w. To find the slot of a key or a hash tag, send CLUSTER KEYSLOT with it to any node", err)
+	}
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tenuredb/tenure/internal/rediserr"
 	"github.com/tenuredb/tenure/internal/reshard"
 	"github.com/tenuredb/tenure/protocol/sharding"
 )
@@ -29,7 +30,12 @@ func (c *shardRemoveCmd) Run(ctx context.Context) error {
 		if err := tool.run(ctx, moves, c.Functions); err != nil {
 			return err
 		}
-		if err := tool.persist(ctx, func() error { return tool.cluster.Remove(ctx, name, c.Force) }); err != nil {
+		removal := reshard.Removal{Cluster: tool.cluster, Name: name, Force: c.Force}
+		err = tool.persist(ctx, func() error { return removal.Attempt(ctx) })
+		switch {
+		case rediserr.IsBusy(err):
+			return fmt.Errorf("%w\nShard %s is still on the list. See what it waits for in tenure shard list, and run this command again once that is done", err, name)
+		case err != nil:
 			return fmt.Errorf("%w\nShard %s has no slots, but is still on the list. Run this command again, with --force if its nodes are gone for good", orInterrupted(ctx, err), name)
 		}
 		tool.display.Say(name + " is no longer a shard. Stop its nodes, and erase their directories.")

@@ -88,7 +88,7 @@ func (c *Cluster) send(ctx context.Context, words ...string) (reply *redis.Cmd, 
 	}
 	reply = do(ctx, c.client, words...)
 	err = Classify(reply.Err())
-	if isSetback(err) && !rediserr.IsBusy(err) {
+	if IsSetback(err) && !rediserr.IsBusy(err) {
 		c.turnToNext()
 		return nil, fmt.Errorf("asking %s: %w", addr, err)
 	}

@@ -16,6 +16,9 @@ type job struct {
 	began    time.Time
 	done     bool
 
+	retries backoff
+	retryAt time.Time // when to try again to begin
+
 	latest    sharding.MoveReport
 	patience  patience
 	announced string // the latest setback that the Observer was told of
@@ -54,7 +57,7 @@ func (j *job) follow(report sharding.Report, from, to sharding.ShardReport) erro
 		return nil
 	}
 	if !from.Slots.Intersection(missing).IsEmpty() {
-		return fmt.Errorf("the move was cancelled, and %s keeps the slots: %s", j.From, cmp.Or(from.Cancelled, "another move has begun since"))
+		return fmt.Errorf("%w, and %s keeps the slots: %s", ErrCancelled, j.From, cmp.Or(from.Cancelled, "another move has begun since"))
 	}
 	for _, s := range report.Shards {
 		if s.Unreachable == "" && !s.Slots.Intersection(missing).IsEmpty() {

@@ -44,23 +44,37 @@ func (c *Cluster) describe(ctx context.Context, name string) (sharding.ShardRepo
 	return answering(report, name)
 }
 
-// Remove makes one attempt at SHARD REMOVE. A shard that is not on the list is no error, because an earlier
+// A Removal takes a shard that has no slots off the list.
+type Removal struct {
+	Cluster *Cluster
+	Name    string
+	Force   bool
+
+	held int // the expiries that the shard held when it last answered
+}
+
+// Attempt makes one attempt at SHARD REMOVE. A shard that is not on the list is no error, because an earlier
 // attempt may have lost only its reply.
-func (c *Cluster) Remove(ctx context.Context, name string, force bool) error {
-	report, err := c.List(ctx)
+func (r *Removal) Attempt(ctx context.Context) error {
+	report, err := r.Cluster.List(ctx)
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(report.Shards, func(s sharding.ShardReport) bool { return s.Name == name }) {
+	if !slices.ContainsFunc(report.Shards, func(s sharding.ShardReport) bool { return s.Name == r.Name }) {
 		return nil
 	}
-	if force {
-		_, err = c.send(ctx, "SHARD", "REMOVE", name, "FORCE")
+	words := []string{"SHARD", "REMOVE", r.Name}
+	leaving, err := answering(report, r.Name)
+	if r.Force {
+		words = append(words, "FORCE")
+	} else if err != nil {
 		return err
 	}
-	if _, err := answering(report, name); err != nil {
-		return err
+	progresses := isMoving(report, r.Name)
+	if err == nil {
+		progresses = progresses || leaving.HeldExpiries < r.held
+		r.held = leaving.HeldExpiries
 	}
-	_, err = c.send(ctx, "SHARD", "REMOVE", name)
-	return err
+	_, err = r.Cluster.send(ctx, words...)
+	return excuse(err, progresses)
 }

@@ -104,8 +104,11 @@ func (r *Runner) advance(ctx context.Context, j *job, report sharding.Report) er
 	case err != nil:
 	case j.hasBegun():
 		err = j.follow(report, from, to)
+	case time.Now().Before(j.retryAt):
+		return nil
 	default:
-		err = r.begin(ctx, j, from, to)
+		err = excuse(r.begin(ctx, j, from, to), isMoving(report, j.From, j.To))
+		j.retryAt = time.Now().Add(j.retries.next())
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -113,7 +116,7 @@ func (r *Runner) advance(ctx context.Context, j *job, report sharding.Report) er
 	if j.done {
 		r.Observer.Say(fmt.Sprintf("Moved %s in %v.", j.Move, time.Since(j.began).Round(pollInterval)))
 	}
-	if isSetback(err) && err.Error() != j.announced {
+	if IsSetback(err) && err.Error() != j.announced {
 		j.announced = err.Error()
 		r.Observer.Say(fmt.Sprintf("The move from %s to %s waits: %v", j.From, j.To, err))
 	}

@@ -49,6 +49,23 @@ func (f *fakeShards) Move(_ context.Context, moving slots.Set, to string) error 
 func (*fakeShards) Say(string)        {}
 func (*fakeShards) Progress(_, _ int) {}
 
+func TestPersistTriesOnceASecondAndOutlastsOnlyProgress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began, attempts := time.Now(), 0
+		err := Persist(t.Context(), tolerated, func() error {
+			attempts++
+			return excuse(Classify(rediserr.Reply("BUSY it holds expiries")), time.Since(began) < time.Hour)
+		})
+		took := time.Since(began)
+		if !rediserr.IsBusy(err) || (took-time.Hour-tolerated).Abs() > 2*time.Second {
+			t.Errorf("it ended after %v with the error %v", took, err)
+		}
+		if attempts > int(took.Seconds())+5 {
+			t.Errorf("it made %d attempts in %v", attempts, took)
+		}
+	})
+}
+
 func TestARunnerWaitsForWorkButNotForTrouble(t *testing.T) {
 	for name, c := range map[string]struct {
 		arrange func(*fakeShards)
@@ -57,7 +74,8 @@ func TestARunnerWaitsForWorkButNotForTrouble(t *testing.T) {
 	}{
 		"disjoint pairs run at once": {func(*fakeShards) {}, moveTime, ""},
 		"one source takes turns":     {func(f *fakeShards) { f.report = reportOf("0-16383", "", "") }, 2 * moveTime, ""},
-		"a busy shard":               {func(f *fakeShards) { f.busyUntil = time.Now().Add(time.Hour) }, time.Hour + moveTime, ""},
+		"a busy shard":               {func(f *fakeShards) { f.busyUntil = time.Now().Add(tolerated / 2) }, tolerated/2 + moveTime, ""},
+		"a shard that stays busy":    {func(f *fakeShards) { f.busyUntil = time.Now().Add(time.Hour) }, tolerated, "gave up after 1m0s: BUSY"},
 		"a stuck move":               {func(f *fakeShards) { f.problem = "the disk is full" }, tolerated, "gave up after 1m0s: the disk is full"},
 		"a silent shard":             {func(f *fakeShards) { f.report.Shards[3].Unreachable = "no leader" }, tolerated, "s4 does not answer"},
 	} {
