@@ -245,7 +245,8 @@ func TestLateStepsOfAnOperatorTouchNoLaterMove(t *testing.T) {
 func TestAShardThatHasLostAMoveIsFoundOut(t *testing.T) {
 	shards := newShards(t, 2, start)
 	source, target := shards[0], shards[1]
-	oldSource, oldTarget := source.state(), target.state()
+	source.says("SET a old", "OK")
+	oldSource, oldTarget, oldCopy := source.state(), target.state(), source.Machine.Fork()
 	m := beginMove(source, target, slotsOf("a"))
 	m.freezeAndPrepare()
 	source.must(&shard.Release{Attempt: m.id.Number})
@@ -254,4 +255,28 @@ func TestAShardThatHasLostAMoveIsFoundOut(t *testing.T) {
 	expect(t, "after the move", source.state().Disputed(oldTarget.Map).Union(target.state().Disputed(oldSource.Map)).String(), "")
 	expect(t, "an old source", oldSource.Disputed(target.state().Map).String(), "15495")
 	expect(t, "an old target", oldTarget.Disputed(source.state().Map).String(), "15495")
+
+	source.Machine, source.Log = oldCopy, source.Log[:oldCopy.Progress().Index-1]
+	source.says("GET a", "old")
+	source.must(&shard.Learn{Map: target.state().Map})
+	source.says("GET a", "MOVED 15495 s2:6379")
+	expect(t, "once it has heard", source.state().Disputed(target.state().Map).String(), "15495")
+	target.sweep()
+	target.must(target.begin(1, slotsOf("a")))
+	source.refuses(attempt(target, source).open(), reply.Generic)
+}
+
+func TestTheLeaderAllowsForKeysThatAnEntryTakesOn(t *testing.T) {
+	shards := newShards(t, 2, start)
+	shards[0].says("SADD {a}set"+manyFields(), "")
+	m := beginMove(shards[0], shards[1], slotsOf("a"))
+	m.freezeAndPrepare()
+	shards[0].must(&shard.Release{Attempt: m.id.Number})
+	p := pipeline("SUNIONSTORE {a}copy {a}set")
+	p.Calls = slices.Insert(p.Calls, 0, command.ShardStep(shard.Encode(m.take())))
+	e := fsm.Entry{Term: 1, Time: start, Limits: limits, Batches: []fsm.Batch{{Pipelines: []fsm.Pipeline{p}}}}
+	_, work, _ := shards[1].Machine.Measure(e)
+	if estimate := shards[1].Machine.Estimate(e); estimate < work {
+		t.Errorf("the entry takes %d of work, and is estimated at %d", work, estimate)
+	}
 }

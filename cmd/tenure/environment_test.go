@@ -114,7 +114,7 @@ func TestTheProjectsOwnVariablesAreKnown(t *testing.T) {
 func TestTheManualNamesOnlyFlagsThatExist(t *testing.T) {
 	// The manual also shows these flags of redis-cli, redis-server, Docker, systemctl, zstd, Helm, kubectl and Playwright.
 	known := strings.Fields(`eval pipe bigkeys memkeys hotkeys show-pushes rdb functions-rdb cluster cluster-from cluster-copy cluster-replace
-		appendonly bind dbfilename save daemonize wait volumes now tls rm long
+		appendonly bind dbfilename save daemonize wait wait-for-jobs volumes now tls rm long
 		set set-string reuse-values local cascade image restart override-type overrides repeat-each`)
 	err := kong.Visit(newParser(new(cli)).Model, func(node kong.Visitable, next kong.Next) error {
 		if flag, ok := node.(*kong.Flag); ok {

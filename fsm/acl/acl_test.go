@@ -57,7 +57,7 @@ func TestWhatRulesAllow(t *testing.T) {
 		}
 		for want, lines := range map[bool]string{true: row.allowed, false: row.denied} {
 			for line := range strings.SplitSeq(lines, ",") {
-				call, err := command.Parse(strings.Fields(line))
+				call, err := command.ParseFor(strings.Fields(line), false)
 				if err != nil {
 					t.Fatal(err)
 				}

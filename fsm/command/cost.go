@@ -19,7 +19,8 @@ const Unlimited Work = math.MaxInt64 / 2
 
 // A Cost states the most work that a command can take. Every command with a handler has one,
 // and a test holds it to that. The leader uses it to decide how much goes into one entry. It never
-// decides what a command does, so it is no part of any format.
+// decides what a command does, so it is no part of any format. The exceptions are Flushes and ChangesPolicies, which
+// also make a call wait for a move of slots.
 type Cost struct {
 	// OnKey is the work on each key that the call names. If it is nil, and OnDatabase is not
 	// set, the work is in proportion to the arguments whatever the data.

@@ -52,13 +52,19 @@ var shardCommands = []Spec{
 	},
 }
 
-// byStep is byArgs, but for the one step that may change the policies. The format of the log bounds a sweep.
+// byStep is byArgs for most steps. The format of the log bounds a sweep.
 var byStep = &Cost{choose: func(args Args) *Cost {
-	if shard.Is[*shard.Adopt](args[1]) {
+	switch {
+	case shard.Is[*shard.Adopt](args[1]):
 		return byReconfiguring
+	case shard.Is[*shard.Take](args[1]):
+		return byTaking
 	}
 	return byArgs
 }}
+
+// byTaking is for the step after which the entry's calls may meet keys of any size, which were hidden before it.
+var byTaking = &Cost{Resizes: true}
 
 // ShardStep returns the call that takes an encoded step through the log.
 func ShardStep(encoded string) Call {

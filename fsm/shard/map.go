@@ -58,14 +58,14 @@ func (m Map) With(moved slots.Set, claim Claim) Map {
 	})
 }
 
-// Merge returns the map with the newer claims of another. It leaves out those that would take a slot from self, or give one
-// to it, because only a move does that.
+// Merge returns the map with the newer claims of another. It leaves out those that would give a slot to self, because
+// only [Take] does that. There is no newer claim on a slot that self owns, unless self has lost the record of its release.
 func (m Map) Merge(other Map, self ID) Map {
 	if slices.Equal(m, other) {
 		return m
 	}
 	return m.rewrite(func(slot slots.Slot, old Claim) Claim {
-		if heard := other.At(slot); heard.Epoch > old.Epoch && heard.Owner != self && old.Owner != self {
+		if heard := other.At(slot); heard.Epoch > old.Epoch && heard.Owner != self {
 			return heard
 		}
 		return old

@@ -76,7 +76,9 @@ type State struct {
 	// Cancelled says why the latest move from this shard was cancelled, if it was.
 	Cancelled string
 
-	// Retired is set once the shard has agreed to be removed. It then takes no slots.
+	// Disowned is the slots that the shard, having been started from an old copy, has found to be another's. Their keys remain.
+	Disowned slots.Set
+	// Retired is set once the shard has agreed to be removed, or has disowned slots. It then takes no more.
 	Retired bool
 	// PausedBy is the token of the latest [Pause], which lasts until a state time. A [Resume] sets that to 0.
 	PausedBy    string
@@ -162,7 +164,7 @@ func (s *State) IsElsewhere(slot slots.Slot) bool {
 // Moved returns the reply to a command on a slot of another shard.
 func (s *State) Moved(slot slots.Slot) error {
 	owner, listed := s.Find(s.Map.At(slot).Owner)
-	if !listed {
+	if !listed || owner.Leader().Addr == "" {
 		return reply.ClusterDown.Errorf("Hash slot not served")
 	}
 	return reply.Moved.Errorf("%d %s", slot, ClientAddr(owner.Leader().Addr))
@@ -176,7 +178,15 @@ func (s *State) Disputed(heard Map) (disputed slots.Set) {
 	if s.IsPrepared() {
 		missing = missing.Without(s.Incoming.Slots)
 	}
-	return missing.Union(s.Owned.Without(newer))
+	return missing.Union(s.Owned.Without(newer)).Union(s.Disowned)
+}
+
+// Hear takes in the newer claims of a map. It changes the State, which must not be in use yet.
+func (s *State) Hear(heard Map) {
+	s.Map = s.Map.Merge(heard, s.Self)
+	if lost := s.Owned.Without(s.Map.Slots(s.Self)); !lost.IsEmpty() {
+		s.Owned, s.Disowned, s.Retired = s.Owned.Without(lost), s.Disowned.Union(lost), true
+	}
 }
 
 // Name returns the shard's own, for display. It is empty if the State is nil.

@@ -79,6 +79,7 @@ func (s *State) fields(c *codec) {
 	c.flag(&s.Sweeping)
 	c.count(&s.Attempts)
 	c.text(&s.Cancelled)
+	c.slots(&s.Disowned)
 	c.flag(&s.Retired)
 	c.text(&s.PausedBy)
 	c.int(&s.PausedUntil)

@@ -2,6 +2,7 @@ package sharding
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -107,13 +108,36 @@ func (e *exchanger) exchange(ctx context.Context, s *shard.State, with shard.Sha
 		}
 	}
 	heard, err := exchangeCall.ask(ctx, e.peers, with, news)
-	if err == nil {
-		err = e.local.learn(ctx, heard)
+	if err != nil {
+		e.forgetStrangers(ctx, with, news)
+		return err
 	}
+	err = e.local.learn(ctx, heard)
 	if err == nil && s.Self == shard.First && heard.Revision < s.Revision {
 		return e.keeper.update(ctx, with, e.local.Node.LocalState().Adoption())
 	}
 	return err
+}
+
+// forgetStrangers keeps clients from being sent to those of a shard's addresses at which another cluster answers, as it does
+// after the shard's directories were erased. When the shard is back, its leader records its addresses again.
+func (e *exchanger) forgetStrangers(ctx context.Context, silent shard.Shard, news News) {
+	asking, cancel := context.WithTimeout(ctx, exchangeInterval)
+	defer cancel()
+	members := slices.Clone(silent.Members)
+	var calls sync.WaitGroup
+	for i, m := range members {
+		calls.Go(func() {
+			if _, err := exchangeCall.send(asking, e.local, silent, m.PeerAddr, news); errors.Is(err, errOtherShard) {
+				members[i].Addr = ""
+			}
+		})
+	}
+	calls.Wait()
+	if !slices.Equal(members, silent.Members) {
+		silent.Revision, silent.Members = silent.Revision+1, members
+		_ = e.local.learn(ctx, News{Shards: []shard.Shard{silent}, Map: news.Map}) // a failure leads to another try
+	}
 }
 
 // answerNews serves exchangeCall.
@@ -146,5 +170,8 @@ func (l *local) learn(ctx context.Context, heard News) error {
 		return nil
 	}
 	_, err := l.step(ctx, &shard.Learn{Shards: heard.Shards, Map: heard.Map, Revision: heard.Revision})
+	if disowned := l.state.Load().Disowned; disowned != s.Disowned {
+		l.Log.Error("this shard has lost the record of a move, and has stopped serving slots that are another's. Restore a backup onto new shards", "slots", disowned.String())
+	}
 	return err
 }

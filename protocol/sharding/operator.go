@@ -36,6 +36,9 @@ func (o *Operator) Init(ctx context.Context, name string) error {
 		return err
 	}
 	s, err := o.local.current(ctx)
+	if err == nil && s.Retired {
+		return errRemoved
+	}
 	if err == nil && name != "" && nameOf(s, s.Self) != name {
 		return reply.Generic.Errorf("this cluster is a shard already, named %s", nameOf(s, s.Self))
 	}
@@ -53,10 +56,10 @@ func (o *Operator) Add(ctx context.Context, name string, peerAddrs []string) (st
 	if err != nil {
 		return "", err
 	}
-	added := view.Self
+	added, displaced := view.Self, findDisplaced(s, view.Self)
 	switch {
 	case view.State != nil && view.State.Cluster != s.Cluster:
-		return "", reply.Generic.Errorf("that is a shard of another cluster")
+		return "", reply.Generic.Errorf("that is a shard of another cluster. If you ran tenure shard init on it by mistake, start it with empty directories")
 	case view.State != nil && (view.State.Retired || s.WasRemoved(view.State.Self)):
 		return "", reply.Generic.Errorf("that shard has been removed, or is being removed: start it with empty directories")
 	case view.State != nil:
@@ -64,6 +67,8 @@ func (o *Operator) Add(ctx context.Context, name string, peerAddrs []string) (st
 		own, _ := view.State.Find(added.ID)
 		known, _ := s.Find(added.ID)
 		added.Revision = max(own.Revision, known.Revision) + 1
+	case displaced.ID != 0:
+		return "", reply.Generic.Errorf("that cluster has an address of %s, which has slots. Start %[1]s with its own directories, or restore a backup onto new shards", displaced.Name)
 	case view.Obstacle != "":
 		return "", reply.Generic.Errorf("%s", view.Obstacle)
 	default:
@@ -82,6 +87,19 @@ func (o *Operator) Add(ctx context.Context, name string, peerAddrs []string) (st
 		}
 	}
 	return o.awaitJoined(ctx, added.ID, peerAddrs)
+}
+
+// findDisplaced returns the shard with slots whose place another cluster has taken, or the zero Shard.
+func findDisplaced(s *shard.State, other shard.Shard) shard.Shard {
+	isOthers := func(m shard.Member) bool {
+		return slices.ContainsFunc(other.Members, func(o shard.Member) bool { return o.PeerAddr == m.PeerAddr })
+	}
+	for _, listed := range s.Shards {
+		if listed.Group != other.Group && slices.ContainsFunc(listed.Members, isOthers) && !s.Map.Slots(listed.ID).IsEmpty() {
+			return listed
+		}
+	}
+	return shard.Shard{}
 }
 
 // probe asks whichever cluster has those peer ports about itself.

@@ -143,8 +143,10 @@ var (
 )
 
 func errNoAnswer(from shard.Shard, cause error) error {
-	return reply.ClusterDown.Errorf("shard %s does not answer: %s", from.Name, messageOf(cause))
+	return reply.ClusterDown.Errorf("%s%s", silenceOf(from), messageOf(cause))
 }
+
+func silenceOf(s shard.Shard) string { return "shard " + s.Name + " does not answer: " }
 
 // messageOf returns the text of an error, without the code if it is a reply.
 func messageOf(err error) string {

@@ -74,6 +74,7 @@ func (s *Service) Run() {
 	var running sync.WaitGroup
 	defer running.Wait()
 	if !startedAsShard {
+		l.Log.Info("this cluster is now a shard", "shard", l.state.Load().Name())
 		go l.saveBecomingShard() // which ends when the node is closed, after Run has returned
 	}
 	running.Go(func() { s.relay.run(l.ctx) })

@@ -122,7 +122,7 @@ func (s *survey) describe(one surveyed) ShardReport {
 	}
 	switch {
 	case one.err != nil:
-		r.Unreachable = messageOf(one.err)
+		r.Unreachable = strings.TrimPrefix(messageOf(one.err), silenceOf(one.Shard))
 		return r
 	case one.State == nil:
 		r.Unreachable = strings.TrimSuffix("it has yet to join: "+one.Obstacle, ": ")

@@ -99,7 +99,8 @@ func retire(tx *store.Tx) error {
 	case !s.Owned.IsEmpty():
 		return reply.Generic.Errorf("the shard still has slots (%d): move them first", s.Owned.Len())
 	case tx.Shared.Held.Len() > 0:
-		return reply.Busy.Errorf("the shard still holds expiries (%d) for feeds that are full, or whose shards are down", tx.Shared.Held.Len())
+		return reply.Busy.Errorf("the shard still holds expiries (%d), such as for the feed %.64q. Either that is full, or its shard is down, or its key holds another type",
+			tx.Shared.Held.Len(), tx.Shared.Held.Feeds()[0].Key)
 	}
 	tx.Shared.EditShard().Retired = true
 	return nil
@@ -153,14 +154,15 @@ func adopt(tx *store.Tx, step *shard.Adopt, commands acl.Vocabulary) error {
 		becomeShard(tx, s)
 	}
 	setRoster(tx, step.Roster.WithNewer(s.Shards))
-	tx.Shared.EditShard().Map = s.Map.Merge(step.Map, s.Self)
+	tx.Shared.EditShard().Hear(step.Map)
 	tx.SetCommon(common)
 	return nil
 }
 
 func learn(tx *store.Tx, step *shard.Learn) {
 	s := tx.Shared.EditShard()
-	s.Roster, s.Map = s.WithNewer(step.Shards), s.Map.Merge(step.Map, s.Self)
+	s.Roster = s.WithNewer(step.Shards)
+	s.Hear(step.Map)
 	if s.Self == shard.First && step.Revision > s.Revision {
 		s.Revision = step.Revision + 1
 	}

@@ -14,7 +14,7 @@ func open(tx *store.Tx, step *shard.Open) error {
 	case s.IsReceiving(step.Attempt):
 		return nil
 	case s.Retired:
-		return reply.Generic.Errorf("the target is being removed")
+		return reply.Generic.Errorf("the target is being removed, or has lost the record of a move")
 	case s.Outgoing != nil: // to wait for that move could be to wait in a circle
 		return reply.Generic.Errorf("the target is the source of another move")
 	case s.Sweeping || in != nil && in.From != step.Attempt.From:
