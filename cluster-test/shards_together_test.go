@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/rediserr"
 	"github.com/tenuredb/tenure/internal/reshard"
 	"github.com/tenuredb/tenure/internal/resptest"
@@ -130,4 +131,32 @@ func TestShardsProveThemselvesByTheClusterSecret(t *testing.T) {
 	}
 	succeed(t, "password", "add", file, "--addr", first.Addr, "--password", "pw")
 	fail(t, "in shard s3: nothing was changed, as n1 has no --requirepass", "password", "clear", "--addr", first.Addr, "--password", "second")
+}
+
+func TestNoClientIsSentToAClusterThatHasTakenAShardsPlace(t *testing.T) {
+	t.Parallel()
+	shards := startSmallShards(t, 2)
+	first, second, key := shards[0].Nodes[0], shards[1].Nodes[0], tagIn(keptBySecond, "k")
+	awaitCode := func(want reply.Code) {
+		t.Helper()
+		shards[0].WaitFor(string(want), func() error {
+			if got := first.Do("GET " + key); got.Code() != want {
+				return fmt.Errorf("the reply is %s", got.Text)
+			}
+			return nil
+		})
+	}
+	second.Expect("SET "+key+" v", "OK")
+	second.Kill()
+	own := second.Dir
+	second.Dir = t.TempDir()
+	shards[1].StartAll()
+	awaitCode(reply.ClusterDown)
+	fail(t, "that cluster has an address of s2", shardArgs(first, "add "+second.Addr)...)
+
+	second.Kill()
+	second.Dir = own
+	shards[1].StartAll()
+	awaitCode(reply.Moved)
+	second.Expect("GET "+key, "v")
 }

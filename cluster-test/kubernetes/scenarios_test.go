@@ -208,7 +208,7 @@ func lostMajority(r *release) {
 	r.expectSecrets(secrets)
 	r.awaitUnready(3, "data is gone")
 
-	r.fromManual("delete statefulset")
+	r.fromManual("delete statefulset tenure --cascade")
 	r.fromManual("run recover")
 	r.fromManual("data-tenure-{0,1,2,4}")
 	r.awaitCluster(5)
