@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"cmp"
+	"context"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/resptest"
 	"github.com/tenuredb/tenure/internal/simcluster"
+	"github.com/tenuredb/tenure/protocol/sharding"
 )
 
 var (
@@ -171,6 +173,22 @@ func TestShardsFailAWatchWhoseKeyChangedElsewhere(t *testing.T) {
 			if a := c.exchangeHere([]command.Call{exec}, c.do)[0]; a.reply.Kind != reply.KindNullArray {
 				f.violate(legalHistory, "after %q, EXEC got %s", change, resptest.Format(a.reply))
 			}
+		}
+		return nil
+	})
+}
+
+func TestShardsGiveUpAMoveThatAlwaysOverrunsItsFreeze(t *testing.T) {
+	playOnShards(t, []time.Duration{0, 0}, func(f *fleet) [][]workload {
+		from, to := f.shards[0], f.shards[1]
+		if err := from.leader().operateShards(func(_ context.Context, o *sharding.Operator) error { return o.HoldBefore("prepare") }); err != nil {
+			f.violate(progress, "%v", err)
+		}
+		f.mustOperate(from, beginMove(f.movable(), to))
+		time.Sleep(30 * time.Second)
+		f.awaitRest()
+		if why := f.stateOf(from).Cancelled; !strings.Contains(why, "times in a row") {
+			f.violate(progress, "the move ended with %q", why)
 		}
 		return nil
 	})
