@@ -56,7 +56,7 @@ func TestShardsShareUsersPoliciesAndMessages(t *testing.T) {
 
 func TestAShardThatIsDownCostsOnlyItsOwnSlots(t *testing.T) {
 	t.Parallel()
-	shards := startSmallShards(t, 2)
+	shards := startTwoShards(t)
 	keys := []string{tagIn(keptByFirst, "k"), tagIn(keptBySecond, "k")}
 	for down := range shards {
 		up := 1 - down
@@ -135,7 +135,7 @@ func TestShardsProveThemselvesByTheClusterSecret(t *testing.T) {
 
 func TestNoClientIsSentToAClusterThatHasTakenAShardsPlace(t *testing.T) {
 	t.Parallel()
-	shards := startSmallShards(t, 2)
+	shards := startTwoShards(t)
 	first, second, key := shards[0].Nodes[0], shards[1].Nodes[0], tagIn(keptBySecond, "k")
 	awaitCode := func(want reply.Code) {
 		t.Helper()

@@ -18,9 +18,9 @@ import (
 // smallShards are of one node each, for tests without a failover.
 var smallShards = harness.Options{Nodes: 1, Flags: []string{quickElection}}
 
-func startSmallShards(t *testing.T, count int) harness.Shards {
+func startTwoShards(t *testing.T) harness.Shards {
 	t.Helper()
-	return harness.StartShards(t, count, smallShards)
+	return harness.StartShards(t, 2, smallShards)
 }
 
 func shardArgs(n *harness.Node, line string) []string {

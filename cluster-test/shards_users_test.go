@@ -27,7 +27,7 @@ func TestALoginToAnEmptyClusterDoesNotOutlastItsJoining(t *testing.T) {
 
 func TestARemovedShardChangesNoUsers(t *testing.T) {
 	t.Parallel()
-	shards := startSmallShards(t, 2)
+	shards := startTwoShards(t)
 	shards.Tool("remove", "s2")
 	refusal := shards[1].Nodes[0].Do("ACL SETUSER ada on nopass")
 	expectCode(t, refusal, reply.Generic)
