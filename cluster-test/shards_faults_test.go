@@ -13,7 +13,7 @@ import (
 	"github.com/tenuredb/tenure/fsm/slots"
 )
 
-var shardMatrix = flag.Bool("shard-matrix", false, "strike each leader in each way at each step of a move, and time the freeze of a move whose target dies")
+var shardMatrix = flag.Bool("shard-matrix", false, "strike each leader in each way at each step of a move")
 
 var moveSteps = []string{"open", "load", "freeze", "prepare", "release", "take", "finish"}
 
