@@ -81,15 +81,11 @@ func (r *report) clusterSection() {
 	r.field("shard_held_expiries", r.stats().HeldExpiries+r.stats().OutboxExpiries)
 }
 
-var phaseNames = [...]string{shard.Copying: "copying", shard.Frozen: "frozen", shard.Released: "released"}
-
 // describeMove returns the stage of the move that a shard takes part in, the other shard, and the number of slots.
 func describeMove(s *shard.State) (stage string, other shard.ID, moving int) {
 	switch {
-	case s.Outgoing != nil && s.Sweeping && s.Outgoing.Phase == shard.Copying:
-		return "gathering", s.Outgoing.To, s.Outgoing.Slots.Len()
 	case s.Outgoing != nil:
-		return phaseNames[s.Outgoing.Phase], s.Outgoing.To, s.Outgoing.Slots.Len()
+		return s.Stage(), s.Outgoing.To, s.Outgoing.Slots.Len()
 	case s.IsPrepared():
 		return "prepared", s.Incoming.From, s.Incoming.Slots.Len()
 	case s.Incoming != nil:

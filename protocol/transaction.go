@@ -7,8 +7,8 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/fsm/reply"
-	"github.com/tenuredb/tenure/fsm/shard"
 	"github.com/tenuredb/tenure/protocol/internal/clientio"
+	"github.com/tenuredb/tenure/protocol/session"
 )
 
 var errNoMulti = errors.New("ERR Command not allowed inside a transaction")
@@ -74,7 +74,8 @@ func (t *transaction) begin(call command.Call, usage usage) {
 }
 
 func (t *transaction) enqueue(call command.Call) {
-	err := checkSlot(t.node.Shard(), call)
+	// As in Redis Cluster, this refuses at once. Whether all the calls have one slot, and whether that is still here, is for EXEC to find out.
+	err := session.CheckSlot(t.node.Shard(), call)
 	if err == nil {
 		err = t.queue.add(call, t.limits)
 	}
@@ -83,19 +84,6 @@ func (t *transaction) enqueue(call command.Call) {
 		return
 	}
 	t.pipeline.answer(reply.Status("QUEUED"))
-}
-
-// checkSlot refuses at once, as Redis Cluster does, a call that this shard is known not to serve. The state may be nil.
-// Whether all the calls have one slot, and whether that is still here, is for EXEC to find out.
-func checkSlot(state *shard.State, call command.Call) error {
-	if state == nil {
-		return nil
-	}
-	slot, hasKeys, err := call.Slot()
-	if err == nil && hasKeys && state.IsElsewhere(slot) {
-		return state.Moved(slot)
-	}
-	return err
 }
 
 // refuse answers a command that can neither run nor be queued. That fails an open transaction.

@@ -34,16 +34,26 @@ func (r *Runner) doOnShard(ctx context.Context, s *Session, db int, calls []comm
 // redirect answers the first calls, for as long as they are for other shards. That spares the log, and works while this shard is down.
 func redirect(state *shard.State, calls []command.Call) (replies []reply.Value) {
 	for _, call := range calls {
-		slot, hasKeys, err := call.Slot()
-		if err == nil && hasKeys && state.IsElsewhere(slot) {
-			err = state.Moved(slot)
-		}
+		err := CheckSlot(state, call)
 		if err == nil {
 			break
 		}
 		replies = append(replies, reply.Err(err))
 	}
 	return replies
+}
+
+// CheckSlot returns the reply to a call that a node's own copy of the state shows to be for another shard, or for
+// several slots. The state may be nil.
+func CheckSlot(state *shard.State, call command.Call) error {
+	if state == nil {
+		return nil
+	}
+	slot, hasKeys, err := call.Slot()
+	if err == nil && hasKeys && state.IsElsewhere(slot) {
+		return state.Moved(slot)
+	}
+	return err
 }
 
 func (r *Runner) runForAll(ctx context.Context, s *Session, call command.Call) reply.Value {
