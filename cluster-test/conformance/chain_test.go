@@ -128,8 +128,16 @@ func mayLeaveOtherValue(call command.Call) bool {
 		call.Spec.Group == command.GroupStream && has("MINID") && has("~") && (has("ACKED") || has("DELREF"))
 }
 
-// awaitWrites waits until a new value of a key has come from the source to the replica.
-func (c *chain) awaitWrites(value string) {
+// awaitWrites waits until all of the source's writes have reached the replica. That takes two markers: the first may
+// arrive in the middle of a snapshot, but the second is then written after that snapshot was taken.
+func (c *chain) awaitWrites(name string) {
+	c.t.Helper()
+	c.awaitMarker(name + ", first")
+	c.awaitMarker(name + ", second")
+}
+
+// awaitMarker waits until a new value of a key has come from the source to the replica.
+func (c *chain) awaitMarker(value string) {
 	c.t.Helper()
 	c.source.do("SELECT", "0")
 	c.replica.do("SELECT", "0")
@@ -163,9 +171,9 @@ for db = 0, 15 do
 	end
 end`
 
-func (c *chain) compare(marker string) error {
+func (c *chain) compare(round string) error {
 	mustOK(c.t, c.source, "EVAL", prolong, "0")
-	c.awaitWrites(marker)
+	c.awaitWrites(round)
 	// A needless copy would hide a difference too. A needed one may take several snapshots, as FLUSHALL ends one that is being sent.
 	sent := harness.ParseInfo(c.source.do("INFO", "stats").Text).Int("sync_full")
 	if (sent > c.snapshots) != c.needsCopy {
