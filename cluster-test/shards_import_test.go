@@ -22,7 +22,7 @@ func TestImportCompareAndExportCoverAllShards(t *testing.T) {
 
 	startImport(t, from, to).expect(1, "the source has keys in database 7, and the target is sharded")
 	source.lines("SELECT 7", "FLUSHDB", "SELECT 15", "FLUSHDB", "SELECT 0")
-	startImport(t, from, to, "--follow").expect(1, "nothing was changed: the target is sharded", "tenure shard init")
+	startImport(t, from, to, "--follow", "--dry-run").expect(0, "the target is sharded, and the source is not")
 	expectDigestOfAll(t, digestOfAll(t), shards.Nodes()...)
 
 	setOnOwners(t, shards, numbered("", 20, "stray:%d"))

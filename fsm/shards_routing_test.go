@@ -37,7 +37,6 @@ func TestAShardRunsOnlyWhatIsForItsSlots(t *testing.T) {
 		"SORT {b}list BY weight*":     "ERR BY option of SORT denied in Cluster mode",
 		"SORT_RO {b}list GET *{b}":    "ERR GET option of SORT denied in Cluster mode",
 		"SORT {b}list BY {b}* GET #":  "[]",
-		"IMPORT BEGIN r old FORCE":    "ERR a shard cannot follow a source",
 	} {
 		s.says(line, want)
 	}

@@ -83,7 +83,7 @@ func (a *auditor) recordTransaction(queued []command.Call, exec reply.Value) {
 	if !slices.ContainsFunc(queued, isAudited) || wasAborted(exec) {
 		return
 	}
-	repeatable := queued[0].Spec.Is(command.FromSource) || slices.ContainsFunc(queued, func(call command.Call) bool {
+	repeatable := command.IsFromSource(queued) || slices.ContainsFunc(queued, func(call command.Call) bool {
 		return call.IsBareGuard() && call.Records() > 0
 	})
 	db := a.session.db

@@ -15,7 +15,6 @@ import (
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/internal/source"
 	"github.com/tenuredb/tenure/internal/source/psync"
-	"github.com/tenuredb/tenure/internal/topology"
 )
 
 // shrinkageGrace is how long a follower waits before it deletes keys that the source seems to have lost.
@@ -44,10 +43,7 @@ func (c *importCmd) follow(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the target: %w", orInterrupted(ctx, err))
 	}
-	if err := refuseShards(ctx, to); err != nil {
-		return err
-	}
-	if err := examineFollowed(ctx, layout.Masters[0], *to, cluster.ID, display); err != nil {
+	if err := examineFollowed(ctx, layout.Masters[0], *to, cluster, display); err != nil {
 		return err
 	}
 	follower := follow.New(finder, cluster, follow.Options{Prune: c.Prune, Grace: shrinkageGrace, Observer: display})
@@ -84,23 +80,13 @@ func awaitTarget(ctx context.Context, to redis.Options, observer follow.Observer
 	}
 }
 
-// refuseShards fails if the target is sharded.
-func refuseShards(ctx context.Context, to *redis.Options) error {
-	return withConn(ctx, to, func(conn *redis.Conn) error {
-		isShard, err := topology.IsShard(ctx, conn)
-		if isShard {
-			return unchanged(importer.ErrShardsCannotFollow)
-		}
-		return err
-	})
-}
-
 // examineFollowed warns of what following that master cannot keep.
-func examineFollowed(ctx context.Context, master source.Master, to redis.Options, clusterID string, observer follow.Observer) error {
+func examineFollowed(ctx context.Context, master source.Master, to redis.Options, cluster *target.Cluster, observer follow.Observer) error {
 	client, disconnect := source.Connect(ctx, master.Options)
 	defer disconnect()
+	isSource := func(id string) bool { return client.InfoMap(ctx, "raft").Val()["Raft"]["raft_cluster_id"] == id }
 	switch {
-	case master.IsTenure && client.InfoMap(ctx, "raft").Val()["Raft"]["raft_cluster_id"] == clusterID:
+	case master.IsTenure && cluster.HasID(isSource):
 		return errors.New("the source and the target are the same Tenure cluster")
 	case master.IsTenure:
 		observer.Warn("the source is a Tenure cluster, and sends only what a Redis could hold: no deadlines on members of sets and sorted sets, " +

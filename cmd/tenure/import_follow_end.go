@@ -37,6 +37,8 @@ func (c *importCmd) cutOver(ctx context.Context) error {
 	}
 	before, err := follow.CutOver(ctx, cluster, c.Remote.Timeout)
 	switch {
+	case errors.Is(err, follow.ErrShardsLeft):
+		return fmt.Errorf("%w\nRun this command again when every shard is up", err)
 	case before.Mode == target.CutOver:
 		fmt.Printf("The cluster has already been cut over from %s, which it followed until %s.\n", before.From, before.AppliedAt.Format(time.RFC3339))
 	case err == nil:

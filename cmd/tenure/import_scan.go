@@ -9,7 +9,6 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/tenuredb/tenure/internal/follow/target"
 	"github.com/tenuredb/tenure/internal/importer"
 )
 
@@ -92,10 +91,8 @@ func (c *importCmd) checkScannable(ctx context.Context, plan *importer.Plan) err
 }
 
 func checkNotFollowing(ctx context.Context, plan *importer.Plan) error {
-	client := plan.TargetClient(ctx)
-	defer client.Close()
-	status, err := importer.ReadFollowing(ctx, client)
-	if err == nil && status.Mode == target.Following {
+	status, err := plan.ReadFollowing(ctx)
+	if err == nil && status.AnyShardFollows() {
 		return fmt.Errorf("the cluster is following %s, and takes no other writes. Go on with --follow, or end that with --cut-over or --abort", status.From)
 	}
 	return err

@@ -18,9 +18,8 @@ var importCommands = []Spec{
 	},
 	{
 		Name: "import|begin", Arity: -4, Flags: importing, everyKey: acl.Write, Group: GroupServer, Since: versions.Migration, cost: byImporting, run: importBegin,
-		onShard: refusing("ERR a shard cannot follow a source: follow it before tenure shard init"),
-		Syntax:  "run from [FORCE] [TAKEOVER]", Example: "IMPORT BEGIN r old:6379 FORCE",
-		Summary: "Refuses all writes but those of one run of the tool, and stops expiry and eviction. There must be no keys and no other source, unless FORCE is given. With TAKEOVER, the cluster must be following already.",
+		Syntax: "run from [FORCE] [TAKEOVER] [SLOTS slots]", Example: "IMPORT BEGIN r old:6379 FORCE",
+		Summary: "Refuses all writes but those of one run of the tool, and stops expiry and eviction. There must be no keys and no other source, unless FORCE is given. With TAKEOVER, the cluster must be following already. A shard needs SLOTS, with exactly those that it owns.",
 	},
 	{
 		Name: "import|status", Arity: 2, Flags: Admin | NoScript, Group: GroupServer, Since: versions.Migration, cost: bySources, run: importStatus,
@@ -52,6 +51,9 @@ var importCommands = []Spec{
 // ErrReadOnly is the reply to a client's write while the cluster follows a source. It begins with Redis's words.
 const ErrReadOnly replyError = "READONLY You can't write against a read only replica. The cluster follows a source, until tenure import --cut-over or --abort."
 
+// IsFromSource reports whether the calls of a transaction begin with IMPORT APPLY.
+func IsFromSource(queued []Call) bool { return len(queued) > 0 && queued[0].Spec.Is(FromSource) }
+
 func needsTransaction(*Tx, Args) reply.Value {
 	return reply.Errorf("ERR IMPORT APPLY must come first after MULTI")
 }
@@ -64,27 +66,39 @@ func checkName(what, arg string, most int) error {
 	return nil
 }
 
-func importBegin(tx *Tx, args Args) reply.Value {
-	state, run, from := &tx.Shared.Following, args[1], args[2]
-	var force, takeover bool
-	for _, option := range args[3:] {
-		switch Keyword(option) {
-		case "FORCE":
-			force = true
-		case "TAKEOVER":
-			takeover = true
+type beginOptions struct {
+	force, takeover bool
+	slots           *string // that the tool expects the shard to own
+}
+
+func parseBeginOptions(args Args, onShard bool) (o beginOptions, _ error) {
+	for i := 0; i < len(args); i++ {
+		switch option := Keyword(args[i]); {
+		case option == "FORCE":
+			o.force = true
+		case option == "TAKEOVER":
+			o.takeover = true
+		case option == "SLOTS" && onShard && i+1 < len(args):
+			i++
+			o.slots = &args[i]
 		default:
-			return reply.Err(ErrSyntax)
+			return o, ErrSyntax
 		}
 	}
-	err := cmp.Or(checkName("run", run, following.MaxID), checkName("address", from, following.MaxName))
+	return o, nil
+}
+
+func importBegin(tx *Tx, args Args) reply.Value {
+	state, run, from := &tx.Shared.Following, args[1], args[2]
+	options, err := parseBeginOptions(args[3:], tx.Shared.Shard != nil)
+	err = cmp.Or(err, checkName("run", run, following.MaxID), checkName("address", from, following.MaxName), tx.Shared.Shard.CheckMayFollow(options.slots))
 	switch {
 	case err != nil:
 		return reply.Err(err)
 	case run == state.Run: // a repeat
-	case takeover && !state.IsOn():
+	case options.takeover && !state.IsOn():
 		return reply.Err(state.CheckRun(run))
-	case force:
+	case options.force:
 	case !state.IsOn() && !tx.IsEmpty():
 		return reply.Errorf("NOTEMPTY the cluster holds keys")
 	case state.IsOn() && from != state.From:

@@ -13,6 +13,7 @@ import (
 var ErrCrossSlot = reply.CrossSlot.Errorf("Keys in request don't hash to the same slot")
 
 // Slot returns that of a call, with the calls of its transaction. It fails with [ErrCrossSlot].
+// A transaction of a source's writes has no slot, as each of its calls is judged alone.
 func (c Call) Slot() (slot slots.Slot, hasKeys bool, err error) {
 	if c.Guard == nil && c.Spec.hasOneKey {
 		return slots.Of(c.Args[1]), true, nil
@@ -32,7 +33,7 @@ func (c Call) visitNamedKeys(visit func(key string)) {
 	for _, key := range c.Keys() {
 		visit(key)
 	}
-	if c.IsTransaction() {
+	if c.IsTransaction() && !IsFromSource(c.Body.Calls) {
 		for _, queued := range c.Body.Calls {
 			queued.visitNamedKeys(visit)
 		}

@@ -40,10 +40,10 @@ func Run(ctx context.Context, plan *importer.Plan, o Options, observer Observer)
 	if err != nil {
 		return Result{}, err
 	}
-	client := plan.TargetClient(ctx)
-	defer client.Close()
+	following := plan.NewFollowingReader(ctx)
+	defer following.Close()
 	c := &comparison{plan: plan, sides: map[int]sides{}, report: newReport(observer)}
-	link, err := findLink(ctx, plan, client, c.report.warn)
+	link, err := findLink(ctx, plan, following, c.report.warn)
 	if err != nil {
 		return Result{}, err
 	}

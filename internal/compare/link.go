@@ -26,7 +26,7 @@ const (
 // A link is the replication between the two sides, if there is any.
 type link struct {
 	source *importer.Dataset
-	target *redis.Client
+	target importer.FollowingReader
 	warn   func(string)
 
 	following bool // the target follows the source, and has caught up whenever it was waited for
@@ -54,16 +54,13 @@ func readPositions(ctx context.Context, source *importer.Dataset) (positions []p
 }
 
 // findLink fails if the target follows, but has no whole copy to compare.
-func findLink(ctx context.Context, plan *importer.Plan, client *redis.Client, warn func(string)) (*link, error) {
-	l := &link{source: plan.Source, target: client, warn: warn}
-	if plan.IsSharded() { // a shard does not follow
-		return l, nil
-	}
+func findLink(ctx context.Context, plan *importer.Plan, following importer.FollowingReader, warn func(string)) (*link, error) {
+	l := &link{source: plan.Source, target: following, warn: warn}
 	positions, err := readPositions(ctx, plan.Source)
 	if err != nil {
 		return nil, err
 	}
-	status, err := importer.ReadFollowing(ctx, client)
+	status, err := following.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +118,7 @@ func (l *link) catchUp(ctx context.Context) (bool, error) {
 	began := time.Now()
 	progressed, before := began, int64(0)
 	for {
-		status, err := importer.ReadFollowing(ctx, l.target)
+		status, err := l.target.Read(ctx)
 		if err != nil {
 			return false, err
 		}

@@ -89,9 +89,10 @@ func (run *serverRun) checkFollowable(ctx context.Context, status follower.Statu
 	libraries, err := run.plan.SurplusLibraries(ctx, nil)
 	held := fmt.Sprintf("%d keys and %d libraries", run.target.Keys(), len(libraries))
 	following := status.Mode == follower.Following
+	if run.plan.IsSharded() && !run.plan.Source.IsCluster() {
+		r.warn("the target is sharded, and the source is not. A write across slots ends the run, unless it is DEL, UNLINK or MSET, and so does one outside database 0")
+	}
 	switch {
-	case run.plan.IsSharded():
-		r.fail("%v", importer.ErrShardsCannotFollow)
 	case status.Mode == importer.ModeUnknown:
 		r.fail("the target cannot follow: that needs cluster version 8, and a user with +import")
 	case following && status.From == run.From:

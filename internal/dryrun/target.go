@@ -28,9 +28,7 @@ type memory struct {
 }
 
 func examineCluster(ctx context.Context, plan *importer.Plan) (c cluster, err error) {
-	client := plan.TargetClient(ctx)
-	defer client.Close()
-	c.status, err = importer.ReadFollowing(ctx, client)
+	c.status, err = plan.ReadFollowing(ctx)
 	if err != nil {
 		return c, err
 	}
@@ -94,7 +92,7 @@ func (c cluster) checkMemory(r *Report) {
 
 // checkWritable is for an import that does not follow.
 func (c cluster) checkWritable(r *Report) {
-	if c.status.Mode == follower.Following {
+	if c.status.AnyShardFollows() {
 		r.fail("the cluster is following %s, and takes no other writes", c.status.From)
 	}
 }

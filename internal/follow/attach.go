@@ -146,7 +146,7 @@ func (a *attacher) dialEach(ctx context.Context, feeds []*feed, positions map[st
 			switch {
 			case err != nil:
 				return sourceError(err)
-			case replid.IsOf(f.link.Start().ID, a.cluster.ID):
+			case a.cluster.HasID(func(id string) bool { return replid.IsOf(f.link.Start().ID, id) }):
 				return errCircle
 			}
 			return nil

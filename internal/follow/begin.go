@@ -9,6 +9,7 @@ import (
 	"github.com/tenuredb/tenure/internal/follow/target"
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/internal/rediserr"
+	"github.com/tenuredb/tenure/internal/source/psync"
 )
 
 // A new copy from a source that has kept less than one in so many of the keys looks like an accident.
@@ -27,6 +28,9 @@ func errCutOverFrom(from string) error {
 
 // checkTarget finds out where to go on, and whether the target would be refused, before the source is troubled.
 func (a *attacher) checkTarget(ctx context.Context) error {
+	if err := a.cluster.CheckStill(); err != nil {
+		return targetError(err)
+	}
 	status, err := a.control.Status(ctx)
 	if err != nil {
 		return targetError(err)
@@ -67,6 +71,9 @@ func (a *attacher) takeCharge(ctx context.Context) (samePositions bool, _ error)
 		return true, nil
 	}
 	status, err := a.control.Begin(ctx, a.run, a.finder.String(), a.begin)
+	if err != nil && status.Mode == target.Following { // the first shard has begun
+		a.phase.Store(inherited)
+	}
 	switch rediserr.KindOf(err) {
 	case rediserr.None:
 	case rediserr.NotEmpty:
@@ -80,6 +87,7 @@ func (a *attacher) takeCharge(ctx context.Context) (samePositions bool, _ error)
 		return false, targetError(err)
 	}
 	a.begun = true
+	a.writer.Inherit(status)
 	a.phase.Store(inCharge)
 	samePositions = maps.Equal(a.positions, status.Sources)
 	a.positions = status.Sources
@@ -97,7 +105,9 @@ func (a *attacher) resume(ctx context.Context, at *attachment) error {
 	}
 	for _, f := range at.feeds {
 		f.position = target.Position(f.link.Start())
-		a.writer.Pass(f.master.Name, f.position)
+		if !a.writer.Resume(f.master.Name, a.positions[f.master.Name], f.position) {
+			return sourceError(fmt.Errorf("%w: %s has a new replication ID, and may lack writes that only some shards have", psync.ErrNeedsCopy, f.master.Options.Addr))
+		}
 		f.streaming.Store(true)
 	}
 	a.failedCopies = 0

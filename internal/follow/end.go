@@ -32,14 +32,33 @@ var (
 // ErrUnknownOutcome means that a request to cut over may have been granted.
 var ErrUnknownOutcome = errors.New("the cluster may or may not have been cut over")
 
+// ErrShardsLeft means that the cluster has been cut over, but that some shards have yet to be told.
+var ErrShardsLeft = errors.New("the cluster has been cut over, and has all the source's writes, but some of its shards may still refuse writes")
+
 // CutOver asks the running follower to end following mode, and waits for its answer. It gives up once
 // the follower has neither answered nor written for as long as patience. As the source takes no writes meanwhile, it gives
 // up after a tenth of that if the follower has not even seen the request. It returns the status from before, which
-// may show an earlier cut-over. Unless the error is [ErrUnknownOutcome], it means that there was no cut-over.
+// may show an earlier cut-over. Any error but [ErrUnknownOutcome] and [ErrShardsLeft] means that there was no cut-over.
 func CutOver(ctx context.Context, cluster *target.Cluster, patience time.Duration) (before target.Status, _ error) {
 	r := request{control: cluster.NewControl(), token: rand.Text(), patience: patience}
 	defer r.control.Close()
-	before, err := askWithin(ctx, cluster, patience, r.control.Status)
+	before, err := r.decide(ctx, cluster)
+	if err != nil {
+		return before, err
+	}
+	// The follower does this too, but it may have been stopped.
+	_, err = askWithin(ctx, cluster, patience, func(ctx context.Context) (target.Status, error) {
+		return before, r.control.FinishShards(ctx)
+	})
+	if err != nil {
+		return before, fmt.Errorf("%w: %w", ErrShardsLeft, err)
+	}
+	return before, nil
+}
+
+// decide returns nil once the first shard has been cut over.
+func (r request) decide(ctx context.Context, cluster *target.Cluster) (before target.Status, _ error) {
+	before, err := askWithin(ctx, cluster, r.patience, r.control.Status)
 	if err != nil || before.Mode == target.CutOver {
 		return before, err
 	}
@@ -52,7 +71,7 @@ func CutOver(ctx context.Context, cluster *target.Cluster, patience time.Duratio
 		return before, err
 	}
 	// The follower may grant the request until it has been withdrawn.
-	after, unknown := askWithin(context.WithoutCancel(ctx), cluster, patience, r.withdraw)
+	after, unknown := askWithin(context.WithoutCancel(ctx), cluster, r.patience, r.withdraw)
 	switch {
 	case unknown != nil:
 		return before, fmt.Errorf("%w: %w", ErrUnknownOutcome, unknown)
@@ -118,7 +137,7 @@ func (r request) await(ctx context.Context, status target.Status) (answered bool
 			posted, postErr = time.Now(), r.control.Request(waiting, r.token, requestLifetime)
 			posts++
 		}
-		status, err = r.control.Status(waiting)
+		status, err = r.control.FirstStatus(waiting)
 		switch {
 		case err != nil && waiting.Err() != nil && ctx.Err() == nil:
 			return false, fmt.Errorf("%w within %v", ErrNoFollower, r.patience)
@@ -147,7 +166,7 @@ func (r request) withdraw(ctx context.Context) (target.Status, error) {
 	// An error reply means that the mode or the run has ended. An outage fails the last command too.
 	_ = r.control.Request(ctx, r.token, 0)
 	_ = r.control.Refuse(ctx, r.run, r.token, "the request was withdrawn")
-	return r.control.Status(ctx)
+	return r.control.FirstStatus(ctx)
 }
 
 // Abort ends following mode, and keeps the keys. It returns the status from before if the cluster was not following,
@@ -157,14 +176,14 @@ func Abort(ctx context.Context, cluster *target.Cluster, patience time.Duration)
 	defer control.Close()
 	return askWithin(ctx, cluster, patience, func(ctx context.Context) (target.Status, error) {
 		before, err := control.Status(ctx)
-		if err != nil || before.Mode != target.Following {
+		if err != nil || !before.AnyShardFollows() {
 			return before, err
 		}
 		if err := control.Abort(ctx); err != nil {
 			return before, err
 		}
 		after, err := control.Status(ctx)
-		if after.Mode == target.Aborted {
+		if after.Mode == target.Aborted || before.Mode != target.Following {
 			after.Mode = target.Following
 		}
 		return after, err

@@ -92,16 +92,12 @@ func (f *feed) stream(ctx context.Context) error {
 		f.read.Store(read)
 		units, err := f.link.Next()
 		if err != nil {
-			if ctx.Err() == nil && !source.IsUnavailable(err) { // the stream goes on with a write that cannot be copied
-				read.lastWrite, read.writeName = read.offset+1, ""
-				f.read.Store(read)
-			}
-			return f.explain(ctx, err)
+			return f.endStream(ctx, read, sourceError(err))
 		}
 		commands := 0
 		for _, unit := range units {
 			if err := f.pass(ctx, unit); err != nil {
-				return err
+				return f.endStream(ctx, read, err)
 			}
 			read.note(unit, f.master.IsTenure)
 			commands += len(unit.Commands)
@@ -121,13 +117,18 @@ func (f *feed) pass(ctx context.Context, unit psync.Unit) error {
 	return nil
 }
 
-// explain returns the error for a stream that has ended. If a write is to blame, it first waits for those before it.
-func (f *feed) explain(ctx context.Context, err error) error {
-	if ctx.Err() != nil || source.IsUnavailable(err) || errors.Is(err, psync.ErrNeedsCopy) {
-		return sourceError(err)
+// endStream returns the error for a stream that has ended. If a write is to blame, it first waits for those before it.
+func (f *feed) endStream(ctx context.Context, read reading, err error) error {
+	if ctx.Err() != nil || source.IsUnavailable(err) {
+		return err
+	}
+	read.lastWrite, read.writeName = read.offset+1, "" // the stream goes on with a write that cannot be copied
+	f.read.Store(read)
+	if errors.Is(err, psync.ErrNeedsCopy) {
+		return err
 	}
 	_ = f.writer.AwaitApplied(ctx, f.master.Name, f.position.Offset) // the write is the cause in any case
-	return stuckError{sourceError(err)}
+	return stuckError{err}
 }
 
 // acknowledge tells the master what has been applied. So its clients' WAIT counts only what the cluster has synced.

@@ -123,7 +123,7 @@ type stuckError struct{ cause error }
 func (e stuckError) Unwrap() error { return e.cause }
 
 func (e stuckError) Error() string {
-	return e.cause.Error() + "\nNo later write has been applied. If you cannot raise a limit to let it pass, " +
+	return e.cause.Error() + "\nNo later write to its keys has been applied. If you cannot raise a limit to let it pass, " +
 		"remove the cause from the source, run tenure import --abort, and follow again with --prune"
 }
 

@@ -39,9 +39,14 @@ type scene struct {
 func newScene(t *testing.T) *scene {
 	t.Helper()
 	t.Parallel()
+	return sceneWith(t, followtest.NewCluster(t, "c", 1))
+}
+
+func sceneWith(t *testing.T, fake *followtest.Cluster) *scene {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), followtest.Patience)
 	t.Cleanup(cancel)
-	s := &scene{t: t, ctx: ctx, master: followtest.NewMaster(t), fake: followtest.NewCluster(t, "c", 1)}
+	s := &scene{t: t, ctx: ctx, master: followtest.NewMaster(t), fake: fake}
 	var err error
 	s.cluster, err = target.Examine(ctx, s.fake.Options())
 	if err != nil {

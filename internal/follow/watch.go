@@ -20,7 +20,7 @@ func (f *Follower) watch(ctx context.Context) error {
 	defer control.Close()
 	for noticed := ""; ; notify.Sleep(ctx, watchInterval) {
 		tookOver := f.phase.Load() >= inCharge // before the status, which then cannot be older
-		status, err := control.Status(ctx)
+		status, err := control.FirstStatus(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return nil
@@ -54,6 +54,9 @@ func (f *Follower) answer(ctx context.Context, control *target.Control, token st
 		refusal = f.writer.Finish(ctx, control, token)
 		switch {
 		case refusal == nil:
+			if err := control.FinishShards(ctx); err != nil {
+				return targetError(err)
+			}
 			return cut.checkNothingLost(ctx)
 		case ctx.Err() != nil: // the cluster may have had IMPORT FINISH
 			return ctx.Err()

@@ -122,6 +122,9 @@ func (d *Dataset) Databases() (numbers []int) {
 	return slices.Compact(numbers)
 }
 
+// IsCluster reports whether the side divides its keys by slots.
+func (d *Dataset) IsCluster() bool { return d.masters[0].Slots != nil }
+
 // IsTenure reports whether the dataset is a Tenure cluster's.
 func (d *Dataset) IsTenure() bool { return d.masters[0].identity.cluster != "" }
 

@@ -127,9 +127,6 @@ func (p *Plan) ExamineTarget(ctx context.Context) (*Dataset, error) {
 	return target, nil
 }
 
-// TargetClient returns a client of the target, which the caller must close.
-func (p *Plan) TargetClient(ctx context.Context) *redis.Client { return connect(ctx, p.to, 0) }
-
 // TargetID returns the ID of the target cluster.
 func (p *Plan) TargetID() string { return p.target.identity.cluster }
 

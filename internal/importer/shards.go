@@ -2,7 +2,6 @@ package importer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -13,10 +12,6 @@ import (
 	origin "github.com/tenuredb/tenure/internal/source"
 	"github.com/tenuredb/tenure/internal/topology"
 )
-
-// ErrShardsCannotFollow refuses an import with --follow.
-var ErrShardsCannotFollow = errors.New("the target is sharded, and a sharded cluster cannot follow. Follow into a cluster without shards, " +
-	"cut over, and then run tenure shard init there. If the data is too large for one shard, stop the source's writers and import without --follow")
 
 // A targetShard is one shard of the target, or all of a target that is not sharded. It then has no name and no slots.
 type targetShard struct {

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -60,6 +61,12 @@ func (x *Executor) checkFromSource(writes []command.Call) error {
 			return fmt.Errorf("ERR a source's transaction cannot have scripts, ONCE, FENCED or commands for operators, and this one has '%s'", spec.Name)
 		}
 		if err := x.authorize(call); err != nil {
+			return err
+		}
+		if x.Shared.Shard == nil {
+			continue
+		}
+		if err := cmp.Or(x.route(call), call.CheckOnShard()); err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,7 @@ func (x *Executor) runQueued(queued []command.Call, unchanged bool, seed uint64)
 		x.tally.refusals++
 		return reply.NullArray()
 	}
-	if len(queued) > 0 && queued[0].Spec.Is(command.FromSource) {
+	if command.IsFromSource(queued) {
 		return x.runFromSource(queued, seed)
 	}
 	if err := x.checkTransaction(queued); err != nil {

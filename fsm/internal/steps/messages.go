@@ -13,6 +13,8 @@ func deliver(tx *store.Tx, step *shard.Deliver) (taken uint64, err error) {
 		return 0, reply.Busy.Errorf("this shard does not serve the feed")
 	case s.IsPaused(tx.Now()):
 		return 0, errPaused
+	case tx.Shared.Following.IsOn():
+		return 0, reply.Busy.Errorf("the feed's shard follows a source")
 	case s.WasRemoved(step.From): // and with it the receipt that would tell a repeat
 		return 0, reply.Generic.Errorf("the sender has been removed from the cluster")
 	}

@@ -52,7 +52,7 @@ func becomeShard(tx *store.Tx, s *shard.State) {
 func checkIdle(shared *store.Shared) error {
 	switch {
 	case shared.Following.IsOn():
-		return reply.Generic.Errorf("the cluster follows a source: run tenure import --cut-over first")
+		return errFollowing
 	case shared.Staging != nil:
 		return reply.Generic.Errorf("a backup is being restored")
 	}
@@ -79,6 +79,9 @@ func enlist(tx *store.Tx, step *shard.Enlist) (id uint64, err error) {
 	}
 	if i := slices.IndexFunc(s.Shards, func(old shard.Shard) bool { return old.Group == added.Group }); i >= 0 {
 		return uint64(s.Shards[i].ID), nil
+	}
+	if tx.Shared.Following.IsOn() { // the follower would know nothing of the new shard
+		return 0, errFollowing
 	}
 	added.ID = s.LastID + 1
 	added.Name = cmp.Or(added.Name, fmt.Sprint("s", added.ID))

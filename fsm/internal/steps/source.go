@@ -9,6 +9,7 @@ import (
 var (
 	errMoving     = reply.Busy.Errorf("the shard takes part in another move, or is still tidying up after one")
 	errRestoring  = reply.Busy.Errorf("a backup is being restored")
+	errFollowing  = reply.Generic.Errorf("the cluster follows a source: run tenure import --cut-over first")
 	errPaused     = reply.Busy.Errorf("a backup or a restore has paused the shards")
 	errSuperseded = reply.Busy.Errorf("that attempt at the move has ended")
 )
@@ -21,6 +22,8 @@ func begin(tx *store.Tx, step *shard.Begin) error {
 		return nil
 	case s.IsBusy() || step.Number != s.Attempts+1:
 		return errMoving
+	case tx.Shared.Following.IsOn():
+		return errFollowing
 	case tx.Shared.Staging != nil:
 		return errRestoring
 	case !listed:

@@ -19,6 +19,8 @@ func open(tx *store.Tx, step *shard.Open) error {
 		return reply.Generic.Errorf("the target is the source of another move")
 	case s.Sweeping || in != nil && in.From != step.Attempt.From:
 		return errMoving
+	case tx.Shared.Following.IsOn():
+		return errFollowing
 	case tx.Shared.Staging != nil:
 		return errRestoring
 	case !listed:

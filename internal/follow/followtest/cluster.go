@@ -47,6 +47,8 @@ type Cluster struct {
 	driver *fsmtest.Driver
 	fault  func(queued []command.Call) Fault
 	after  func(args []string) (answer bool)
+	// shardList is the reply to SHARD LIST, if the cluster is a shard.
+	shardList reply.Value
 }
 
 // NewCluster starts a cluster that runs until the test ends.
@@ -175,7 +177,7 @@ func (c *Cluster) answer(s *session, args []string) (_ reply.Value, answered boo
 	case name == "SELECT":
 		s.db, _ = strconv.Atoi(args[1])
 		return reply.OK(), true
-	case name == "HELLO" || name == "INFO" || name == "CONFIG" || name == "MEMBER":
+	case name == "HELLO" || name == "INFO" || name == "CONFIG" || name == "MEMBER" || name == "SHARD":
 		return c.describe(name), true
 	}
 	value := c.driver.Run(call)
@@ -206,6 +208,12 @@ func (c *Cluster) describe(name string) reply.Value {
 	switch name {
 	case "INFO":
 		return reply.Bulk(fmt.Sprintf("# Raft\r\nraft_cluster_id:%s\r\n", c.ID))
+	case "HELLO":
+		if c.driver.Machine.Shard() != nil {
+			return reply.Bulks("mode", "cluster")
+		}
+	case "SHARD":
+		return c.shardList
 	case "CONFIG":
 		l := c.driver.Limits
 		return reply.Bulks("max-string-size", fmt.Sprint(l.String), "max-command-size", fmt.Sprint(l.Command), "max-args", fmt.Sprint(l.Args))

@@ -27,6 +27,7 @@ type Master struct {
 	mu       sync.Mutex
 	driver   *fsmtest.Driver
 	id       string
+	formerID string // under which it had the stream before a failover
 	backlog  []byte // the whole stream
 	replicas []net.Conn
 	copies   int
@@ -79,13 +80,26 @@ func (m *Master) Copies() int {
 func (m *Master) DropReplicas(id string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.closeLinks()
+	if id != "" {
+		m.id = id
+	}
+}
+
+// FailOver makes the master its own promoted replica, which had got the stream up to an offset. It keeps its keys.
+// No replica that is further on may ask to continue.
+func (m *Master) FailOver(id string, offset int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.closeLinks()
+	m.id, m.formerID, m.backlog = id, m.id, m.backlog[:offset]
+}
+
+func (m *Master) closeLinks() {
 	for _, replica := range m.replicas {
 		replica.Close()
 	}
 	m.replicas = nil
-	if id != "" {
-		m.id = id
-	}
 }
 
 // SetDamage gives a function that changes each reply to PSYNC. The link breaks after that reply. Nil ends the damage.
@@ -144,8 +158,8 @@ func (m *Master) info() string {
 // attach returns the reply to PSYNC, with the snapshot or the part of the stream that the replica lacks.
 func (m *Master) attach(conn net.Conn, id, next string) []byte {
 	m.replicas = append(m.replicas, conn)
-	if offset, _ := strconv.Atoi(next); id == m.id {
-		return append([]byte("+CONTINUE\r\n"), m.backlog[offset-1:]...)
+	if offset, _ := strconv.Atoi(next); id == m.id || id == m.formerID {
+		return append([]byte("+CONTINUE "+m.id+"\r\n"), m.backlog[offset-1:]...)
 	}
 	m.copies++
 	var file bytes.Buffer

@@ -2,99 +2,55 @@ package target
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/internal/rediserr"
 )
+
+// finishRequestLifetime is that of the request which a shard needs before it takes IMPORT FINISH.
+const finishRequestLifetime = 10 * time.Second
 
 // A Control sends single commands to a cluster, for one goroutine at a time. Each method waits out an outage,
 // until its context ends. Any other error is the cluster's reply, which package rediserr classifies.
 type Control struct {
 	cluster *Cluster
-	client  *redis.Client // nil until it is needed, and after a failure
-	route   route         // of the client
+	shards  []*shardControl
 }
 
 // NewControl returns a Control that has not connected yet.
-func (c *Cluster) NewControl() *Control { return &Control{cluster: c} }
+func (c *Cluster) NewControl() *Control {
+	control := &Control{cluster: c}
+	for _, s := range c.shards {
+		control.shards = append(control.shards, &shardControl{shard: s})
+	}
+	return control
+}
 
-// Close closes the connection. A later command opens another.
+// Close closes the connections. A later command opens others.
 func (c *Control) Close() {
-	if c.client != nil {
-		c.client.Close()
-		c.client = nil
+	for _, s := range c.shards {
+		s.close()
 	}
 }
 
-// ask calls send, on one route after another, until the cluster has answered.
-func (c *Control) ask(ctx context.Context, send func(*redis.Client) error) error {
-	for failures := 0; ; failures++ {
-		err := c.try(ctx, send)
-		if !isOutage(err) {
-			c.cluster.outage.Store(nil)
-			return err
-		}
-		c.Close()
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		c.cluster.outage.Store(err)
-		if err := c.cluster.failOver(ctx, c.route, failures); err != nil {
-			return err
-		}
-	}
-}
-
-func (c *Control) try(ctx context.Context, send func(*redis.Client) error) error {
-	if c.client == nil {
-		if err := c.connect(ctx); err != nil {
-			// Whatever the reply, it may come from another server, so it is not kept as the cluster's.
-			return fmt.Errorf("asking %s: %s", c.route.addr, err.Error())
-		}
-	}
-	client := c.client
-	defer context.AfterFunc(ctx, func() { client.Close() })() // go-redis would go on waiting for the reply
-	return send(client)
-}
-
-func (c *Control) connect(ctx context.Context) error {
-	var o *redis.Options
-	c.route, o = c.cluster.route()
-	// go-redis reconnects by itself when it finds that an idle connection has closed.
-	o.OnConnect = func(ctx context.Context, conn *redis.Conn) error {
-		info, err := conn.InfoMap(ctx, "raft").Result()
-		if err == nil && info["Raft"]["raft_cluster_id"] != c.cluster.ID {
-			return errOtherCluster
-		}
-		return err
-	}
-	client := redis.NewClient(o)
-	c.client = client
-	defer context.AfterFunc(ctx, func() { client.Close() })()
-	return client.Info(ctx, "raft").Err()
-}
-
-func (c *Control) do(ctx context.Context, args ...any) (reply *redis.Cmd, _ error) {
-	err := c.ask(ctx, func(client *redis.Client) error {
-		reply = client.Do(ctx, args...)
-		return reply.Err()
-	})
-	return reply, err
-}
-
-func (c *Control) doForStatus(ctx context.Context, args ...any) (Status, error) {
-	reply, err := c.do(ctx, args...)
-	if err != nil {
-		return Status{}, err
-	}
-	return parseStatus(reply)
-}
-
-// Status reads the state of following.
+// Status reads the state of following from every shard.
 func (c *Control) Status(ctx context.Context) (Status, error) {
-	return c.doForStatus(ctx, "IMPORT", "STATUS")
+	statuses := make([]Status, len(c.shards))
+	for i, s := range c.shards {
+		var err error
+		statuses[i], err = s.status(ctx)
+		if err != nil {
+			return Status{}, err
+		}
+	}
+	return Merge(statuses), nil
 }
+
+// FirstStatus reads the state of the first shard alone. That has the cluster's mode, run and request.
+func (c *Control) FirstStatus(ctx context.Context) (Status, error) { return c.shards[0].status(ctx) }
 
 // BeginOptions are the conditions on which a run begins.
 type BeginOptions struct {
@@ -104,32 +60,105 @@ type BeginOptions struct {
 	Takeover bool
 }
 
-// Begin enters following mode, or takes it over.
+// Begin enters following mode, or takes it over. If a shard other than the first refuses, the cluster is in the mode
+// all the same, and the status that comes with the error says so.
 func (c *Control) Begin(ctx context.Context, run, from string, o BeginOptions) (Status, error) {
-	args := []any{"IMPORT", "BEGIN", run, from}
-	if o.Force {
-		args = append(args, "FORCE")
+	statuses := make([]Status, len(c.shards))
+	for i, s := range c.shards {
+		var err error
+		statuses[i], err = s.begin(ctx, run, from, o)
+		if err != nil {
+			return statuses[0], err
+		}
+		o.Takeover = false // an earlier run may not have reached the other shards. Without Force, they must then be empty.
 	}
-	if o.Takeover {
-		args = append(args, "TAKEOVER")
-	}
-	return c.doForStatus(ctx, args...)
+	return Merge(statuses), nil
 }
 
 // Request asks the follower to cut over within that time. A repeat prolongs the request, and 0 withdraws it.
 func (c *Control) Request(ctx context.Context, token string, within time.Duration) error {
-	_, err := c.do(ctx, "IMPORT", "REQUEST", token, within.Milliseconds())
-	return err
+	return c.shards[0].request(ctx, token, within)
 }
 
 // Refuse answers a request with no.
 func (c *Control) Refuse(ctx context.Context, run, token, reason string) error {
-	_, err := c.do(ctx, "IMPORT", "REFUSE", run, token, reason)
+	_, err := c.shards[0].do(ctx, "IMPORT", "REFUSE", run, token, reason)
 	return err
+}
+
+// FinishShards cuts over the other shards, if the first has been cut over. They had all the source's writes before that,
+// so this needs no follower, and any number of tools may do it at once.
+func (c *Control) FinishShards(ctx context.Context) error {
+	if len(c.shards) == 1 {
+		return nil
+	}
+	first, err := c.FirstStatus(ctx)
+	if err != nil || first.Mode != CutOver {
+		return err
+	}
+	for _, s := range c.shards[1:] {
+		if err := finishShard(ctx, s, first.Run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func finishShard(ctx context.Context, s *shardControl, run string) error {
+	for {
+		status, err := s.status(ctx)
+		if err != nil || status.Mode != Following || status.Run != run {
+			return err
+		}
+		err = s.request(ctx, run, finishRequestLifetime)
+		if err == nil {
+			err = s.finish(ctx, run, status.Serial, run)
+		}
+		// It goes round again if another tool was quicker, or if an outage has outlasted the request.
+		if kind := rediserr.KindOf(err); kind != rediserr.NotFollowing && (kind != rediserr.NotReady || !status.Whole()) {
+			return err
+		}
+	}
 }
 
 // Abort ends following mode, and keeps the keys.
 func (c *Control) Abort(ctx context.Context) error {
-	_, err := c.do(ctx, "IMPORT", "ABORT")
-	return err
+	for _, s := range c.shards {
+		if _, err := s.do(ctx, "IMPORT", "ABORT"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// LearnMembers asks again for the members' addresses, which change when one is replaced.
+func (c *Control) LearnMembers(ctx context.Context) error {
+	for _, s := range c.shards {
+		if err := s.ask(ctx, func(client *redis.Client) error { return s.shard.learnMembers(ctx, client) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Contents is how much a cluster holds.
+type Contents struct {
+	Keys      int64
+	Libraries int // of the shard that has the most
+}
+
+// Contents counts the keys of all databases, and the libraries of functions.
+func (c *Control) Contents(ctx context.Context) (all Contents, _ error) {
+	databases := command.Databases
+	if c.cluster.IsSharded() {
+		databases = 1
+	}
+	for _, s := range c.shards {
+		own, err := s.contents(ctx, databases)
+		if err != nil {
+			return Contents{}, err
+		}
+		all = Contents{all.Keys + own.Keys, max(all.Libraries, own.Libraries)}
+	}
+	return all, nil
 }

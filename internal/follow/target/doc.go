@@ -4,6 +4,15 @@
 // the single commands, such as IMPORT BEGIN. A [Writer] sends the data. Each may send any command twice, so
 // both wait out a failover or an outage by trying one address after another.
 //
+// # Shards
+//
+// Each shard follows in its own log, with its own serials and positions, so each of the three types has a part for each
+// shard. A cluster that is not sharded counts as one. The writer divides a unit among the shards (divide.go), and a run
+// resumes from the position of the shard that is furthest behind (queue_positions.go).
+//
+// The first shard's mode is the cluster's. A cut-over is decided by one entry there, once every shard has applied
+// all writes. The other shards are finished after that, by the follower or by any later request to cut over.
+//
 // # The writer
 //
 // The writer is given units, each of which is a transaction of the source, or one command. It encodes a unit at

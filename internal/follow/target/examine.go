@@ -9,8 +9,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/internal/rediserr"
+	"github.com/tenuredb/tenure/internal/topology"
 )
 
 // An OutageError says that a node could not answer for its cluster, as when that has no leader.
@@ -18,11 +18,10 @@ type OutageError struct{ error }
 
 func (e OutageError) Unwrap() error { return e.error }
 
-// Examine asks the node at the operator's address which cluster it belongs to. It does not wait out an outage, but
-// returns an [OutageError].
+// Examine asks the node at the operator's address which cluster it belongs to, and which shards that has. It does not
+// wait out an outage. For one of that node's own shard, it returns an [OutageError].
 func Examine(ctx context.Context, o redis.Options) (*Cluster, error) {
 	o.Protocol, o.MaxRetries = 2, -1
-	c := &Cluster{given: o, routes: []route{{addr: o.Addr}}}
 	client := redis.NewClient(&o)
 	defer client.Close()
 	defer context.AfterFunc(ctx, func() { client.Close() })()
@@ -37,19 +36,53 @@ func Examine(ctx context.Context, o redis.Options) (*Cluster, error) {
 	case err != nil:
 		return nil, err
 	}
-	info, err := client.InfoMap(ctx, "raft").Result()
-	if err != nil {
+	found, err := topology.Find(ctx, client, o)
+	switch {
+	case err != nil:
 		return nil, err
+	case found.IsSharded():
+		return examineShards(ctx, found, o)
 	}
-	c.ID = info["Raft"]["raft_cluster_id"]
-	c.limits, err = readLimits(ctx, client)
-	if err != nil {
-		return nil, err
-	}
-	return c, c.learnMembers(ctx, client)
+	whole := &shard{given: o, addrs: []string{o.Addr}}
+	return &Cluster{shards: []*shard{whole}}, whole.examine(ctx, client)
 }
 
-func readLimits(ctx context.Context, client *redis.Client) (l limits, _ error) {
+func examineShards(ctx context.Context, found topology.Cluster, given redis.Options) (*Cluster, error) {
+	c := &Cluster{found: found}
+	return c, found.WithLinks(ctx, func(links topology.Links) error {
+		for _, link := range links {
+			s := &shard{name: link.Name, slots: link.Slots, given: given, addrs: []string{link.Options.Addr}}
+			if err := link.Use(func(conn *redis.Conn) error { return s.examine(ctx, conn) }); err != nil {
+				return s.blame(err)
+			}
+			c.shards = append(c.shards, s)
+		}
+		return nil
+	})
+}
+
+// A node is a client of one node, or a connection to one.
+type node interface {
+	topology.Conn
+	InfoMap(ctx context.Context, sections ...string) *redis.InfoCmd
+	ConfigGet(ctx context.Context, pattern string) *redis.MapStringStringCmd
+}
+
+// examine asks a node for the shard's ID, limits and members.
+func (s *shard) examine(ctx context.Context, client node) error {
+	info, err := client.InfoMap(ctx, "raft").Result()
+	if err != nil {
+		return err
+	}
+	s.id = info["Raft"]["raft_cluster_id"]
+	s.limits, err = readLimits(ctx, client)
+	if err != nil {
+		return err
+	}
+	return s.learnMembers(ctx, client)
+}
+
+func readLimits(ctx context.Context, client node) (l limits, _ error) {
 	settings, err := client.ConfigGet(ctx, "max-*").Result()
 	if err != nil {
 		return l, fmt.Errorf("asking for its limits: %w", err)
@@ -63,8 +96,8 @@ func readLimits(ctx context.Context, client *redis.Client) (l limits, _ error) {
 	return l, nil
 }
 
-// learnMembers asks for the members' addresses. A user who may not ask keeps to the operator's address.
-func (c *Cluster) learnMembers(ctx context.Context, client *redis.Client) error {
+// learnMembers asks for the members' addresses. A user who may not ask keeps to the first address.
+func (s *shard) learnMembers(ctx context.Context, client node) error {
 	text, err := client.Do(ctx, "MEMBER", "LIST").Text()
 	if rediserr.KindOf(err).Denied() {
 		return nil
@@ -80,37 +113,6 @@ func (c *Cluster) learnMembers(ctx context.Context, client *redis.Client) error 
 	for _, member := range report.Members {
 		addrs = append(addrs, member.Addr)
 	}
-	c.setMembers(addrs)
+	s.setMembers(addrs)
 	return nil
-}
-
-// LearnMembers asks again for the members' addresses, which change when one is replaced.
-func (c *Control) LearnMembers(ctx context.Context) error {
-	return c.ask(ctx, func(client *redis.Client) error { return c.cluster.learnMembers(ctx, client) })
-}
-
-// Contents is how much a cluster holds.
-type Contents struct {
-	Keys      int64
-	Libraries int
-}
-
-// Contents counts the keys of all databases, and the libraries of functions.
-func (c *Control) Contents(ctx context.Context) (contents Contents, _ error) {
-	err := c.ask(ctx, func(client *redis.Client) error {
-		pipe := client.Pipeline()
-		var sizes [command.Databases]*redis.IntCmd
-		for db := len(sizes) - 1; db >= 0; db-- { // the connection is left in database 0
-			pipe.Select(ctx, db)
-			sizes[db] = pipe.DBSize(ctx)
-		}
-		libraries := pipe.FunctionList(ctx, redis.FunctionListQuery{})
-		_, err := pipe.Exec(ctx)
-		contents = Contents{Libraries: len(libraries.Val())}
-		for _, size := range sizes {
-			contents.Keys += size.Val()
-		}
-		return err
-	})
-	return contents, err
 }

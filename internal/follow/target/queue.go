@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-
-	"github.com/tenuredb/tenure/fsm/command"
 )
 
 const (
@@ -31,8 +29,13 @@ type queue struct {
 	held    bool                // no further batch may be sealed
 	closed  bool                // the cluster has been cut over, so further units are dropped
 	ended   error               // why the writer has stopped for good, if it has
+	given   map[string]Position // for each source, up to where the queue or the shard has had its stream
 	bare    map[string]Position // positions that are later than that of their source's last unit
 	applied map[string]int64    // for each source whose copy is whole, the offset up to which its writes have been applied
+}
+
+func newQueue(l limits) *queue {
+	return &queue{limits: l, given: map[string]Position{}, bare: map[string]Position{}, applied: map[string]int64{}}
 }
 
 // await waits until ready reports true. The caller holds the lock, and so does ready.
@@ -83,7 +86,7 @@ func (q *queue) hasRoom() bool {
 	return len(q.batches) < maxQueuedBatches && size < maxQueuedBytes
 }
 
-// add puts a unit in the newest batch of its source, or waits for room for a new one.
+// add puts a unit in the newest batch of its source, or waits for room for a new one. It drops one that it has had.
 func (q *queue) add(ctx context.Context, u Unit, restart []string) error {
 	size, selects, err := q.limits.measure(u)
 	if err != nil {
@@ -91,18 +94,22 @@ func (q *queue) add(ctx context.Context, u Unit, restart []string) error {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	delete(q.bare, u.Source)
-	if i := q.newest(u.Source); restart == nil && i >= q.sealed && q.limits.allowBatch(q.batches[i].load.plus(size).plus(selecting)) {
-		q.batches[i].add(u, size, selects)
+	if q.hasHad(u.Source, u.After) {
 		return nil
 	}
-	if err := q.await(ctx, func() bool { return q.closed || q.hasRoom() }); err != nil || q.closed {
-		return err
+	delete(q.bare, u.Source)
+	i := q.newest(u.Source)
+	if restart != nil || i < q.sealed || !q.limits.allowBatch(q.batches[i].load.plus(size).plus(selecting)) {
+		if err := q.await(ctx, func() bool { return q.closed || q.hasRoom() }); err != nil || q.closed {
+			return err
+		}
+		i, q.batches = len(q.batches), append(q.batches, &batch{source: u.Source, restart: restart})
+		q.wake()
 	}
-	b := &batch{source: u.Source, restart: restart}
-	b.add(u, size, selects)
-	q.batches = append(q.batches, b)
-	q.wake()
+	q.batches[i].add(u, size, selects)
+	if u.After.ID != "" {
+		q.given[u.Source] = u.After
+	}
 	return nil
 }
 
@@ -131,21 +138,6 @@ func (q *queue) addEmpty() {
 		q.batches = append(q.batches, b)
 		q.wake()
 	}
-}
-
-// pass notes that a source's stream has no further write up to a position.
-func (q *queue) pass(source string, position Position) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if position.DB < command.Databases { // a PUBLISH may have selected one that the cluster cannot store
-		q.bare[source] = position
-	}
-	if i := q.newest(source); i >= 0 {
-		q.batches[i].passed = position.Offset
-		return
-	}
-	q.applied[source] = position.Offset
-	q.wake()
 }
 
 // firstSerial returns the serial of the oldest batch, which may be yet to come.
@@ -249,11 +241,4 @@ func (q *queue) close() {
 	defer q.mu.Unlock()
 	q.closed = true
 	q.wake()
-}
-
-func (q *queue) forgetOffsets() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	clear(q.applied)
-	clear(q.bare)
 }

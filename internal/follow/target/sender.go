@@ -11,7 +11,7 @@ import (
 
 // A sender sends a queue's batches on one connection.
 type sender struct {
-	*Writer
+	*shardWriter
 	conn    *conn
 	applied bool // the cluster has accepted a batch on this connection
 }

@@ -1,8 +1,11 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -26,7 +29,7 @@ type Position struct {
 	DB     int // the database that the stream has selected there
 }
 
-// Status is the reply to IMPORT STATUS.
+// Status is the reply to IMPORT STATUS, or the [Merge] of those of all shards.
 type Status struct {
 	Mode      Mode
 	From, Run string
@@ -38,6 +41,37 @@ type Status struct {
 	Request string // the token of a request to cut over that is live and unanswered
 	Refused string // the token of the latest request that was refused
 	Refusal string // why
+
+	shards []Status // from which it was merged
+}
+
+// Merge makes one status of those of all shards. The first shard's mode, run and request stand for the cluster.
+// Each position is that of the shard which is furthest behind.
+func Merge(shards []Status) Status {
+	merged := shards[0]
+	merged.Sources, merged.shards = maps.Clone(merged.Sources), shards
+	for _, s := range shards[1:] {
+		merged.Failure = cmp.Or(merged.Failure, s.Failure)
+		if s.AppliedAt.After(merged.AppliedAt) {
+			merged.AppliedAt = s.AppliedAt
+		}
+		// A shard that has yet to begin still has the positions of an earlier import.
+		if merged.Mode == Following && s.Mode != Following || len(s.Sources) != len(merged.Sources) {
+			clear(merged.Sources)
+		}
+		for name, position := range merged.Sources {
+			if own := s.Sources[name]; own.ID == "" || position.ID != "" && own.Offset < position.Offset {
+				merged.Sources[name] = own
+			}
+		}
+	}
+	return merged
+}
+
+// AnyShardFollows reports whether some shard is in following mode. That outlasts the cluster's mode, if a tool was
+// stopped while it ended the mode on one shard after another.
+func (s Status) AnyShardFollows() bool {
+	return s.Mode == Following || slices.ContainsFunc(s.shards, Status.AnyShardFollows)
 }
 
 // Whole reports whether the cluster holds a whole copy of its sources, as they were at some time.
@@ -52,7 +86,7 @@ func (s Status) Whole() bool {
 
 var errBadStatus = errors.New("its reply to IMPORT is not understood")
 
-// ReadStatus asks for the status once, with a client that speaks RESP2.
+// ReadStatus asks one node for the status, once, with a client that speaks RESP2.
 func ReadStatus(ctx context.Context, client *redis.Client) (Status, error) {
 	return parseStatus(client.Do(ctx, "IMPORT", "STATUS"))
 }

@@ -58,9 +58,14 @@ var selecting = load{commands: 1, args: 2, bytes: len("SELECT15")}
 // limits are the cluster's --max-string-size, --max-command-size and --max-args.
 type limits struct{ stringSize, commandSize, args int }
 
-// UnitLimits returns the limits on one unit.
-func (c *Cluster) UnitLimits() command.Limits {
-	return command.Limits{String: c.limits.stringSize, Command: c.limits.commandSize - framing.bytes, Args: c.limits.args - framing.args}
+// lowest returns the limits that satisfy both.
+func (l limits) lowest(other limits) limits {
+	return limits{min(l.stringSize, other.stringSize), min(l.commandSize, other.commandSize), min(l.args, other.args)}
+}
+
+// ofUnit returns the limits on one unit.
+func (l limits) ofUnit() command.Limits {
+	return command.Limits{String: l.stringSize, Command: l.commandSize - framing.bytes, Args: l.args - framing.args}
 }
 
 // allowBatch reports whether several units with that load may share a transaction.

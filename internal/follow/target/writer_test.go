@@ -101,7 +101,7 @@ func TestEachUnitAppliesOnceAndInOrderThroughFaults(t *testing.T) {
 		}
 		return fault
 	})
-	s.queue.limits.args = 100 // for many batches
+	s.shards[0].queue.limits.args = 100 // for many batches
 	want := map[string]string{}
 	err := s.while(func(ctx context.Context) error {
 		for i := range 2000 {
@@ -164,7 +164,7 @@ func TestACostlyBatchIsSplitBetweenUnits(t *testing.T) {
 
 func TestBatchesBehindOneThatIsTooLargeGetNewSerials(t *testing.T) {
 	s := newScene(t, followtest.NewCluster(t, "c", 1))
-	s.queue.limits.args = 100
+	s.shards[0].queue.limits.args = 100
 	s.fake.SetFault(func(queued []command.Call) followtest.Fault {
 		if len(queued) > 20 {
 			return "EXECABORT the transaction is larger than the leader's limit"
@@ -252,16 +252,17 @@ func TestAnotherMemberTakesOverButNoOtherCluster(t *testing.T) {
 	for _, node := range []net.Listener{foreign.Nodes[0], fake.Nodes[1]} {
 		addrs = append(addrs, node.Addr().String())
 	}
-	if len(s.cluster.routes) != 2 {
-		t.Errorf("the routes are %v, want one for each member", s.cluster.routes)
+	only := s.cluster.shards[0]
+	if len(only.addrs) != 2 {
+		t.Errorf("the addresses are %v, want one for each member", only.addrs)
 	}
-	s.cluster.setMembers(addrs)
+	only.setMembers(addrs)
 	fake.Nodes[0].Close()
 	s.add(0, "INCR n")
 	if err := s.finish(); err != nil {
 		t.Fatal(err)
 	}
-	s.cluster.current = 1
+	only.current = 1
 	s.control.Close()
 	if status, err := s.control.Status(s.ctx); err != nil || status.Serial != 2 || s.cluster.Outage() != nil {
 		t.Errorf("got %+v, %v, and the outage %v", status, err, s.cluster.Outage())
