@@ -26,6 +26,7 @@ func TestAShardFollowsOnlyForAToolThatKnowsItsSlots(t *testing.T) {
 	s.says("IMPORT BEGIN r old:6379 SLOTS", "ERR syntax error")
 	s.says("IMPORT BEGIN r old:6379 SLOTS 0-16383", "ERR slots have moved")
 	s.beginFollowing("[mode following")
+	s.says("IMPORT BEGIN late old:6379 FORCE REPLACES earlier SLOTS "+s.state().Owned.String(), "SEQUENCE")
 	s.says("EXEC IMPORT APPLY r 1 | SET b 1 | SET c 1", "OK")
 	for write, want := range map[string]string{"SET a 2": "MOVED", "MSET b 2 c 2": "CROSSSLOT", "MOVE b 1": "ERR MOVE is not allowed"} {
 		s.says("EXEC IMPORT APPLY r 2 | INCR b | "+write, want)
@@ -41,6 +42,9 @@ func TestNothingEntersOrLeavesAShardThatFollows(t *testing.T) {
 
 	follower.refuses(follower.begin(2, slotsOf("b")), reply.Generic)
 	follower.refuses(&shard.Enlist{Shard: shard.Shard{Group: "third"}}, reply.Generic)
+	for _, step := range []shard.Step{&shard.Retire{}, &shard.Delist{ID: 2}} {
+		expect(t, "the refusal", follower.step(step).Text, "ERR the cluster follows a source: run tenure import --cut-over first")
+	}
 	follower.refuses(&shard.Deliver{From: 2, Feed: "b"}, reply.Busy)
 	other.must(other.begin(1, slotsOf("a")))
 	follower.refuses(attempt(other, follower).open(), reply.Generic)

@@ -108,6 +108,8 @@ func explainFollow(err error, leftFollowing bool) error {
 		return fmt.Errorf("%w\nStop the clients that still write to the source. tenure compare shows the keys that differ", err)
 	case errors.Is(err, follow.ErrUnknownOutcome):
 		return fmt.Errorf("%w\n%s", err, askStatus)
+	case errors.Is(err, follow.ErrShardsLeft):
+		return fmt.Errorf("%w\nRun tenure import --cut-over when every shard is up", err)
 	case errors.Is(err, follow.ErrTakenOver), errors.Is(err, follow.ErrAborted), errors.Is(err, follow.ErrNotFollowing):
 		return err
 	case leftFollowing:

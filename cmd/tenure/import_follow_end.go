@@ -61,18 +61,23 @@ func (c *importCmd) abort(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	status, err := follow.Abort(ctx, cluster, c.Remote.Timeout)
+	status, wasFollowing, err := follow.Abort(ctx, cluster, c.Remote.Timeout)
 	if err != nil {
 		return fmt.Errorf("%w\nThe cluster may still be following: run this command again", orInterrupted(ctx, err))
 	}
-	if status.Mode != target.Following {
+	if !wasFollowing {
 		fmt.Println("The cluster is not following a source. Nothing was changed.")
 		return nil
 	}
 	fmt.Printf("The cluster no longer follows %s, and takes writes. It has kept its keys.\n", status.From)
 	switch {
+	case status.Whole() && !status.HasOneHistory():
+		fmt.Println("They may NOT be a whole copy: some shards have them from before the source's last failover or restart, and others from after it.")
 	case status.Whole():
 		fmt.Printf("They are a whole copy, last updated at %s. They lack any later write to the source.\n", status.AppliedAt.Format(time.RFC3339))
+		if cluster.IsSharded() {
+			fmt.Println("If the source was taking writes, each shard has stopped at a different one.")
+		}
 	case status.Failure != "":
 		fmt.Printf("They are NOT a whole copy: %s\n", status.Failure)
 	default:

@@ -18,8 +18,8 @@ var importCommands = []Spec{
 	},
 	{
 		Name: "import|begin", Arity: -4, Flags: importing, everyKey: acl.Write, Group: GroupServer, Since: versions.Migration, cost: byImporting, run: importBegin,
-		Syntax: "run from [FORCE] [TAKEOVER] [SLOTS slots]", Example: "IMPORT BEGIN r old:6379 FORCE",
-		Summary: "Refuses all writes but those of one run of the tool, and stops expiry and eviction. There must be no keys and no other source, unless FORCE is given. With TAKEOVER, the cluster must be following already. A shard needs SLOTS, with exactly those that it owns.",
+		Syntax: "run from [FORCE] [TAKEOVER] [SLOTS slots] [REPLACES run]", Example: "IMPORT BEGIN r old:6379 FORCE",
+		Summary: "Refuses all writes but those of one run of the tool, and stops expiry and eviction. There must be no keys and no other source, unless FORCE is given. With TAKEOVER, the cluster must be following already. A shard needs SLOTS, with exactly those that it owns, and with REPLACES its latest run must be that one.",
 	},
 	{
 		Name: "import|status", Arity: 2, Flags: Admin | NoScript, Group: GroupServer, Since: versions.Migration, cost: bySources, run: importStatus,
@@ -69,6 +69,7 @@ func checkName(what, arg string, most int) error {
 type beginOptions struct {
 	force, takeover bool
 	slots           *string // that the tool expects the shard to own
+	replaces        *string // the run that the tool expects to be the shard's latest
 }
 
 func parseBeginOptions(args Args, onShard bool) (o beginOptions, _ error) {
@@ -81,6 +82,9 @@ func parseBeginOptions(args Args, onShard bool) (o beginOptions, _ error) {
 		case option == "SLOTS" && onShard && i+1 < len(args):
 			i++
 			o.slots = &args[i]
+		case option == "REPLACES" && onShard && i+1 < len(args):
+			i++
+			o.replaces = &args[i]
 		default:
 			return o, ErrSyntax
 		}
@@ -96,6 +100,8 @@ func importBegin(tx *Tx, args Args) reply.Value {
 	case err != nil:
 		return reply.Err(err)
 	case run == state.Run: // a repeat
+	case options.replaces != nil && *options.replaces != state.Run:
+		return reply.Err(reply.Sequence.Errorf("another run has begun meanwhile"))
 	case options.takeover && !state.IsOn():
 		return reply.Err(state.CheckRun(run))
 	case options.force:

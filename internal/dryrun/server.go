@@ -101,8 +101,8 @@ func (run *serverRun) checkFollowable(ctx context.Context, status follower.Statu
 		r.fail("the target follows %s. With --prune, --follow replaces that copy", status.From)
 	case run.target.Keys() == 0 && len(libraries) == 0:
 		r.find("the target is empty")
-	case status.Mode == follower.CutOver && status.From == run.From:
-		r.fail("the target has been cut over from this source, and has %s. To follow it again, first run FLUSHALL and FUNCTION FLUSH on the target", held)
+	case status.WasCutOverFrom(run.From):
+		r.fail("the target has been cut over from this source, and has %s. To follow it again, first run FLUSHALL and FUNCTION FLUSH on the target, or on each of its shards", held)
 	case run.Prune:
 		r.warn("the target has %s, all of which --follow --prune deletes before it copies", held)
 	default:

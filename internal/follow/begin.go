@@ -23,7 +23,7 @@ func errOtherSource(from string) error {
 
 func errCutOverFrom(from string) error {
 	return fmt.Errorf("the target has been cut over from %s, and following that again would delete what clients have written since. "+
-		"If you mean to, first run FLUSHALL and FUNCTION FLUSH on the target", from)
+		"If you mean to, first run FLUSHALL and FUNCTION FLUSH on the target, or on each of its shards", from)
 }
 
 // checkTarget finds out where to go on, and whether the target would be refused, before the source is troubled.
@@ -36,7 +36,7 @@ func (a *attacher) checkTarget(ctx context.Context) error {
 		return targetError(err)
 	}
 	// A supervisor that restarts the tool after a cut-over gives it the same flags, so --prune then means nothing.
-	wasCutOver := status.Mode == target.CutOver && status.From == a.finder.String()
+	wasCutOver := status.WasCutOverFrom(a.finder.String())
 	a.begin = target.BeginOptions{Force: a.Prune && !wasCutOver, Takeover: status.Mode == target.Following}
 	if a.begin.Takeover {
 		if status.From != a.finder.String() && !a.Prune {
@@ -59,7 +59,7 @@ func (a *attacher) checkTarget(ctx context.Context) error {
 	case contents == target.Contents{}:
 		return nil
 	case wasCutOver:
-		return errCutOverFrom(status.From)
+		return errCutOverFrom(a.finder.String())
 	}
 	return errNotEmpty
 }
@@ -71,8 +71,12 @@ func (a *attacher) takeCharge(ctx context.Context) (samePositions bool, _ error)
 		return true, nil
 	}
 	status, err := a.control.Begin(ctx, a.run, a.finder.String(), a.begin)
-	if err != nil && status.Mode == target.Following { // the first shard has begun
+	if err != nil && status.Mode == target.Following { // only some shards have begun
 		a.phase.Store(inherited)
+	}
+	if errors.Is(err, target.ErrOvertaken) {
+		a.phase.Store(untouched)
+		return false, err
 	}
 	switch rediserr.KindOf(err) {
 	case rediserr.None:

@@ -137,7 +137,7 @@ func (r request) await(ctx context.Context, status target.Status) (answered bool
 			posted, postErr = time.Now(), r.control.Request(waiting, r.token, requestLifetime)
 			posts++
 		}
-		status, err = r.control.FirstStatus(waiting)
+		status, err = r.control.Status(waiting)
 		switch {
 		case err != nil && waiting.Err() != nil && ctx.Err() == nil:
 			return false, fmt.Errorf("%w within %v", ErrNoFollower, r.patience)
@@ -169,12 +169,12 @@ func (r request) withdraw(ctx context.Context) (target.Status, error) {
 	return r.control.FirstStatus(ctx)
 }
 
-// Abort ends following mode, and keeps the keys. It returns the status from before if the cluster was not following,
-// and otherwise the last one of the run, with the mode [target.Following]. It waits out an outage for as long as patience.
-func Abort(ctx context.Context, cluster *target.Cluster, patience time.Duration) (target.Status, error) {
+// Abort ends following mode, and keeps the keys. If the cluster was following, it returns the run's last status.
+// It waits out an outage for as long as patience.
+func Abort(ctx context.Context, cluster *target.Cluster, patience time.Duration) (last target.Status, wasFollowing bool, _ error) {
 	control := cluster.NewControl()
 	defer control.Close()
-	return askWithin(ctx, cluster, patience, func(ctx context.Context) (target.Status, error) {
+	last, err := askWithin(ctx, cluster, patience, func(ctx context.Context) (target.Status, error) {
 		before, err := control.Status(ctx)
 		if err != nil || !before.AnyShardFollows() {
 			return before, err
@@ -183,11 +183,10 @@ func Abort(ctx context.Context, cluster *target.Cluster, patience time.Duration)
 			return before, err
 		}
 		after, err := control.Status(ctx)
-		if after.Mode == target.Aborted || before.Mode != target.Following {
-			after.Mode = target.Following
-		}
+		wasFollowing = before.Mode != target.Following || after.Mode != target.CutOver // unless a cut-over was quicker
 		return after, err
 	})
+	return last, wasFollowing, err
 }
 
 func targetError(err error) error { return fmt.Errorf("the target: %w", err) }

@@ -93,7 +93,7 @@ func (f *Follower) Run(ctx context.Context) error {
 	switch {
 	case errors.Is(err, errCutOver):
 		return nil
-	case f.phase.Load() == cuttingOver && !errors.Is(err, ErrLateWrite):
+	case f.phase.Load() == cuttingOver && !errors.Is(err, ErrLateWrite) && !errors.Is(err, ErrShardsLeft):
 		return fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
 	}
 	return err

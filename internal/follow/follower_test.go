@@ -241,7 +241,7 @@ func TestCopiesThatKeepFailingEndWithAdvice(t *testing.T) {
 	if err := s.cutOver(); !errors.Is(err, ErrNotWhole) || s.master.Copies() != maxFailedCopies {
 		t.Errorf("got %v, after %d copies", err, s.master.Copies())
 	}
-	if status, err := Abort(s.ctx, s.cluster, followtest.Patience); err != nil || status.Mode != target.Following || status.Whole() {
+	if status, ended, err := Abort(s.ctx, s.cluster, followtest.Patience); err != nil || !ended || status.Whole() {
 		t.Errorf("Abort returned %+v, %v", status, err)
 	}
 }
@@ -300,7 +300,7 @@ func TestARunEndsWhenItIsTakenOverOrAborted(t *testing.T) {
 	if err := first.wait(); !errors.Is(err, ErrTakenOver) || s.master.Copies() != 1 {
 		t.Errorf("the first run returned %v, after %d copies", err, s.master.Copies())
 	}
-	if status, err := Abort(s.ctx, s.cluster, followtest.Patience); err != nil || status.Mode != target.Following || !status.Whole() {
+	if status, ended, err := Abort(s.ctx, s.cluster, followtest.Patience); err != nil || !ended || !status.Whole() {
 		t.Errorf("Abort returned %+v, %v", status, err)
 	}
 	if err := second.wait(); !errors.Is(err, ErrAborted) {

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/tenuredb/tenure/fsm/command"
 	"github.com/tenuredb/tenure/internal/follow/followtest"
-	"github.com/tenuredb/tenure/internal/follow/target"
 )
 
 // keyOf has a key of each of three shards.
@@ -37,6 +37,13 @@ func (s shardedScene) expectOfAll(line, phrase string) {
 	s.t.Helper()
 	for i := range s.shards {
 		s.on(i).expect(line, phrase)
+	}
+}
+
+func (s shardedScene) expectWritable() {
+	s.t.Helper()
+	for i, key := range keyOf {
+		s.on(i).expect("SET {"+key+"}probe 1", "OK")
 	}
 }
 
@@ -194,31 +201,27 @@ func TestACutOverIsFinishedWithoutItsFollower(t *testing.T) {
 func TestAnAbortEndsTheModeOnTheShardsThatStillHaveIt(t *testing.T) {
 	s := newShardedScene(t)
 	s.stopAfterFirstShard()
-	status, err := Abort(s.ctx, s.cluster, followtest.Patience)
-	if err != nil || status.Mode != target.Following || !status.Whole() {
+	status, ended, err := Abort(s.ctx, s.cluster, followtest.Patience)
+	if err != nil || !ended || !status.Whole() || !status.HasOneHistory() {
 		t.Errorf("got %+v, %v", status, err)
 	}
-	for i, key := range keyOf {
-		s.on(i).expect("SET "+key+" 1", "OK")
-	}
+	s.expectWritable()
 }
 
-func TestAShardThatTakesAKeyAsFollowingBeginsKeepsIt(t *testing.T) {
+func TestAnAbortTellsIfShardsHaveDifferentCopies(t *testing.T) {
 	s := newShardedScene(t)
-	s.shards[0].SetAfterCommand(func(args []string) (answer bool) {
-		if len(args) > 1 && args[1] == "BEGIN" {
-			s.shards[2].Do(0, "SET a own")
-		}
-		return true
-	})
-	for range 2 {
-		r := s.start(Options{})
-		if err := r.wait(); !errors.Is(err, errNotEmpty) || !r.LeavesFollowing() {
-			t.Errorf("the run returned %v, and LeavesFollowing is %v", err, r.LeavesFollowing())
-		}
+	r := s.follow()
+	s.shards[2].SetFault(loseAll)
+	r.stop()
+	_ = r.wait()
+	s.master.DropReplicas(otherID)
+	r = s.start(Options{})
+	s.await("the new copy", func() bool { return strings.Contains(s.shards[0].Do(0, "IMPORT STATUS"), otherID) })
+	r.stop()
+	_ = r.wait()
+	if status, _, err := Abort(s.ctx, s.cluster, followtest.Patience); err != nil || status.HasOneHistory() {
+		t.Errorf("got %+v, %v", status, err)
 	}
-	s.expectError(s.cutOver(), ErrNotWhole.Error())
-	s.on(2).expect("GET a", "own")
 }
 
 func TestARunEndsIfOneShardStopsFollowing(t *testing.T) {

@@ -3,6 +3,7 @@ package follow
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tenuredb/tenure/internal/follow/target"
@@ -55,7 +56,7 @@ func (f *Follower) answer(ctx context.Context, control *target.Control, token st
 		switch {
 		case refusal == nil:
 			if err := control.FinishShards(ctx); err != nil {
-				return targetError(err)
+				return fmt.Errorf("%w: %w", ErrShardsLeft, err)
 			}
 			return cut.checkNothingLost(ctx)
 		case ctx.Err() != nil: // the cluster may have had IMPORT FINISH

@@ -99,6 +99,8 @@ func retire(tx *store.Tx) error {
 	switch s := tx.Shared.Shard; {
 	case s.IsBusy():
 		return errMoving
+	case tx.Shared.Following.IsOn(): // the follower would wait for the shard for ever
+		return errFollowing
 	case !s.Owned.IsEmpty():
 		return reply.Generic.Errorf("the shard still has slots (%d): move them first", s.Owned.Len())
 	case tx.Shared.Held.Len() > 0:
@@ -118,6 +120,8 @@ func delist(tx *store.Tx, step *shard.Delist) error {
 		return shard.ErrFirstStays
 	case !listed:
 		return nil
+	case tx.Shared.Following.IsOn():
+		return errFollowing
 	case !s.Map.Slots(step.ID).IsEmpty() || s.Outgoing != nil && s.Outgoing.To == step.ID:
 		return reply.Generic.Errorf("the shard still has slots, or is getting some: move them first")
 	}

@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -12,6 +13,8 @@ import (
 
 // finishRequestLifetime is that of the request which a shard needs before it takes IMPORT FINISH.
 const finishRequestLifetime = 10 * time.Second
+
+var errFollowsAgain = errors.New("it has begun to follow again")
 
 // A Control sends single commands to a cluster, for one goroutine at a time. Each method waits out an outage,
 // until its context ends. Any other error is the cluster's reply, which package rediserr classifies.
@@ -52,29 +55,6 @@ func (c *Control) Status(ctx context.Context) (Status, error) {
 // FirstStatus reads the state of the first shard alone. That has the cluster's mode, run and request.
 func (c *Control) FirstStatus(ctx context.Context) (Status, error) { return c.shards[0].status(ctx) }
 
-// BeginOptions are the conditions on which a run begins.
-type BeginOptions struct {
-	// Force allows a cluster that has keys of its own, or that follows another address.
-	Force bool
-	// Takeover refuses a cluster that is not following, and so may have taken its clients' writes.
-	Takeover bool
-}
-
-// Begin enters following mode, or takes it over. If a shard other than the first refuses, the cluster is in the mode
-// all the same, and the status that comes with the error says so.
-func (c *Control) Begin(ctx context.Context, run, from string, o BeginOptions) (Status, error) {
-	statuses := make([]Status, len(c.shards))
-	for i, s := range c.shards {
-		var err error
-		statuses[i], err = s.begin(ctx, run, from, o)
-		if err != nil {
-			return statuses[0], err
-		}
-		o.Takeover = false // an earlier run may not have reached the other shards. Without Force, they must then be empty.
-	}
-	return Merge(statuses), nil
-}
-
 // Request asks the follower to cut over within that time. A repeat prolongs the request, and 0 withdraws it.
 func (c *Control) Request(ctx context.Context, token string, within time.Duration) error {
 	return c.shards[0].request(ctx, token, within)
@@ -107,9 +87,13 @@ func (c *Control) FinishShards(ctx context.Context) error {
 func finishShard(ctx context.Context, s *shardControl, run string) error {
 	for {
 		status, err := s.status(ctx)
-		if err != nil || status.Mode != Following || status.Run != run {
+		switch {
+		case err != nil || status.Mode != Following:
 			return err
+		case status.Run != run:
+			return s.shard.blame(errFollowsAgain)
 		}
+		// All tools take the run's ID for the token, so that none replaces another's request.
 		err = s.request(ctx, run, finishRequestLifetime)
 		if err == nil {
 			err = s.finish(ctx, run, status.Serial, run)
@@ -124,7 +108,7 @@ func finishShard(ctx context.Context, s *shardControl, run string) error {
 // Abort ends following mode, and keeps the keys.
 func (c *Control) Abort(ctx context.Context) error {
 	for _, s := range c.shards {
-		if _, err := s.do(ctx, "IMPORT", "ABORT"); err != nil {
+		if err := s.abort(ctx); err != nil {
 			return err
 		}
 	}

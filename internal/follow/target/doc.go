@@ -10,8 +10,9 @@
 // shard. A cluster that is not sharded counts as one. The writer divides a unit among the shards (divide.go), and a run
 // resumes from the position of the shard that is furthest behind (queue_positions.go).
 //
-// The first shard's mode is the cluster's. A cut-over is decided by one entry there, once every shard has applied
-// all writes. The other shards are finished after that, by the follower or by any later request to cut over.
+// The first shard's mode is the cluster's. A run begins there first (begin.go). A cut-over is decided by one entry there,
+// once every shard has applied all writes. The other shards are finished after that, by the follower or by any
+// later request to cut over.
 //
 // # The writer
 //

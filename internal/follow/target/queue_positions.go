@@ -28,9 +28,9 @@ func (q *queue) resume(source string, asked, start Position) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch given := q.given[source]; {
-	case given.ID == asked.ID && given.Offset == asked.Offset:
+	case given.ID == asked.ID && given.Offset == asked.Offset: // the master has vouched for just what the queue has had
 		q.advance(source, start)
-	case given.ID == start.ID:
+	case given.ID == start.ID: // the queue is further on in the same stream
 		q.advance(source, given)
 	default:
 		return false

@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -91,18 +92,17 @@ func (c *shardControl) status(ctx context.Context) (Status, error) {
 	return c.doForStatus(ctx, "IMPORT", "STATUS")
 }
 
-func (c *shardControl) begin(ctx context.Context, run, from string, o BeginOptions) (Status, error) {
-	args := []any{"IMPORT", "BEGIN", run, from}
-	if o.Force {
-		args = append(args, "FORCE")
-	}
-	if o.Takeover {
-		args = append(args, "TAKEOVER")
-	}
+// begin sends IMPORT BEGIN with some further options.
+func (c *shardControl) begin(ctx context.Context, begin []any, options ...any) (Status, error) {
 	if c.shard.name != "" {
-		args = append(args, "SLOTS", c.shard.slots.String())
+		options = append(options, "SLOTS", c.shard.slots.String())
 	}
-	return c.doForStatus(ctx, args...)
+	return c.doForStatus(ctx, slices.Concat(begin, options)...)
+}
+
+func (c *shardControl) abort(ctx context.Context) error {
+	_, err := c.do(ctx, "IMPORT", "ABORT")
+	return err
 }
 
 func (c *shardControl) request(ctx context.Context, token string, within time.Duration) error {

@@ -46,13 +46,14 @@ type Status struct {
 }
 
 // Merge makes one status of those of all shards. The first shard's mode, run and request stand for the cluster.
-// Each position is that of the shard which is furthest behind.
+// Each position is that of the shard which is furthest behind, and the serial is the sum of all.
 func Merge(shards []Status) Status {
 	merged := shards[0]
 	merged.Sources, merged.shards = maps.Clone(merged.Sources), shards
 	for _, s := range shards[1:] {
 		merged.Failure = cmp.Or(merged.Failure, s.Failure)
-		if s.AppliedAt.After(merged.AppliedAt) {
+		merged.Serial += s.Serial
+		if s.AppliedAt.Before(merged.AppliedAt) {
 			merged.AppliedAt = s.AppliedAt
 		}
 		// A shard that has yet to begin still has the positions of an earlier import.
@@ -72,6 +73,21 @@ func Merge(shards []Status) Status {
 // stopped while it ended the mode on one shard after another.
 func (s Status) AnyShardFollows() bool {
 	return s.Mode == Following || slices.ContainsFunc(s.shards, Status.AnyShardFollows)
+}
+
+// WasCutOverFrom reports whether the cluster, or any shard, has been cut over from that address.
+func (s Status) WasCutOverFrom(from string) bool {
+	return s.Mode == CutOver && s.From == from || slices.ContainsFunc(s.shards, func(own Status) bool { return own.WasCutOverFrom(from) })
+}
+
+func (s Status) followsBy(run string) bool { return s.Mode == Following && s.Run == run }
+
+// HasOneHistory reports whether all shards have each source under the same replication ID. If not, some may
+// still have an earlier copy than the others.
+func (s Status) HasOneHistory() bool {
+	return !slices.ContainsFunc(s.shards, func(own Status) bool {
+		return !maps.EqualFunc(own.Sources, s.Sources, func(a, b Position) bool { return a.ID == b.ID })
+	})
 }
 
 // Whole reports whether the cluster holds a whole copy of its sources, as they were at some time.

@@ -51,9 +51,8 @@ func (w *Writer) Run(ctx context.Context) error {
 func (w *Writer) explainNotFollowing(ctx context.Context, refusal error) error {
 	control := w.cluster.NewControl()
 	defer control.Close()
-	first, err := control.FirstStatus(ctx)
-	if err == nil && first.Mode == Following && first.Run == w.run {
-		return errors.New(refusal.Error())
+	if control.checkInCharge(ctx, w.run) == nil {
+		return errors.New(refusal.Error()) // only the text, as the kind would have the caller wait for the mode to end
 	}
 	return refusal
 }
