@@ -1,9 +1,12 @@
 package clustertest
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/tenuredb/tenure/cluster-test/internal/harness"
+	"github.com/tenuredb/tenure/fsm/reply"
+	"github.com/tenuredb/tenure/internal/resptest"
 )
 
 // Of two shards with equal shares, the first has the keys b and f, in the slots 3300 and 3168.
@@ -53,4 +56,33 @@ func TestRealReplicaFollowsOneShard(t *testing.T) {
 	replica.await("KEYS *", "[f]")
 	shards.Tool("move", "3300", "--to", "s1")
 	replica.await("MGET b f", "[leaves changes]")
+}
+
+func TestARestartedNodeDoesNotAnswerByTheSlotsThatItOnceHad(t *testing.T) {
+	t.Parallel()
+	shards := harness.StartUnjoined(t, 2, harness.Options{Nodes: 1})
+	n := shards[1].Nodes[0]
+	shards.Tool("init")
+	shards.Tool("add", n.Addr)
+	// These entries draw out the part of the replay in which the shard has no slots.
+	for range 20 {
+		n.Pipeline(slices.Repeat([]string{"FLUSHALL"}, 1000)...)
+	}
+	shards.Tool("move", "3300", "--to", "s2")
+	for _, calls := range [][]string{{"GET b"}, {"MULTI", "INCR b", "EXEC"}, {"CLUSTER KEYSLOT b"}} {
+		n.Kill()
+		n.Launch()
+		shards[1].WaitFor("the node to serve", func() error {
+			conn, err := resptest.Dial(n.Addr)
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			replies, err := conn.Pipeline(resptest.Split(calls...)...)
+			if i := slices.IndexFunc(replies, reply.Value.IsError); i >= 0 {
+				t.Fatalf("%s: %s", calls[i], replies[i].Text)
+			}
+			return err
+		})
+	}
 }

@@ -21,6 +21,10 @@ type shardNode interface {
 	// Shard returns the node's copy of its shard's state, without waiting. That is nil on a cluster without
 	// shards, and is never nil again once it has been set.
 	Shard() *shard.State
+	// ReplayedShard is Shard, but is also nil while a restarted node replays its log.
+	ReplayedShard() *shard.State
+	// AwaitReplay waits for the end of that, or gives up as a request does.
+	AwaitReplay(context.Context)
 }
 
 // A clusterNode knows the other shards, and the members of its own.
@@ -63,6 +67,7 @@ func describing(describe func(topology.Topology) reply.Value) func(clusterCmd, c
 func (c clusterCmd) topology() topology.Topology {
 	ctx, cancel := context.WithTimeout(c.ctx, topologyTimeout)
 	defer cancel()
+	c.node.AwaitReplay(ctx)
 	leader := c.node.AwaitLeaderInfo(ctx, func(leader raftnode.LeaderInfo) bool { return leader.Up })
 	status := c.node.Status()
 	local := topology.Local{Self: status.ID, HasLeader: leader.Up}

@@ -57,7 +57,7 @@ func (c *conn) runCommand(args []string) *command.Spec {
 
 // check returns the call as it is to run, or why it must not run.
 func (c *conn) check(args []string) (command.Call, error) {
-	call, err := parse(args, c.server.cfg.Sentinel, c.server.node.Shard() != nil)
+	call, err := c.parse(args)
 	if err == nil && c.server.cfg.Observer {
 		err = checkObserver(c, call)
 	}
@@ -100,6 +100,19 @@ func (c *conn) holdWhilePaused(call command.Call) error {
 		}
 	}
 	return nil
+}
+
+// parse identifies a command, in the way of a shard if the node is of one.
+func (c *conn) parse(args []string) (command.Call, error) {
+	node, sentinelPort := c.server.node, c.server.cfg.Sentinel
+	sharded := node.Shard() != nil
+	call, err := parse(args, sentinelPort, sharded)
+	if err != nil || sharded || call.Spec.Name != "cluster" {
+		return call, err
+	}
+	// A restarted node may yet find in its log that it is of a shard. A client that is told otherwise does not ask again.
+	node.AwaitReplay(c.server.stopping)
+	return parse(args, sentinelPort, node.Shard() != nil)
 }
 
 // parse is command.ParseFor for the commands that this kind of port serves. It also keeps clients

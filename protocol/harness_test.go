@@ -257,7 +257,9 @@ func (n *fakeNode) MemberStats(context.Context) map[string]raftnode.MemberStats 
 
 func (n *fakeNode) Shards() *sharding.Operator { return nil }
 
-func (n *fakeNode) Shard() *shard.State { return n.shard.Load() }
+func (n *fakeNode) Shard() *shard.State         { return n.shard.Load() }
+func (n *fakeNode) ReplayedShard() *shard.State { return n.shard.Load() }
+func (n *fakeNode) AwaitReplay(context.Context) {}
 
 func (n *fakeNode) AwaitShard(ctx context.Context, known *shard.State) *shard.State {
 	state, _ := n.shard.Await(ctx, func(s *shard.State) bool { return s != known })

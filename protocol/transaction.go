@@ -75,7 +75,7 @@ func (t *transaction) begin(call command.Call, usage usage) {
 
 func (t *transaction) enqueue(call command.Call) {
 	// As in Redis Cluster, this refuses at once. Whether all the calls have one slot, and whether that is still here, is for EXEC to find out.
-	err := session.CheckSlot(t.node.Shard(), call)
+	err := session.CheckSlot(t.node.ReplayedShard(), call)
 	if err == nil {
 		err = t.queue.add(call, t.limits)
 	}

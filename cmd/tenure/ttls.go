@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -41,13 +43,22 @@ func (c *ttlsCmd) Run(ctx context.Context) error {
 		case cluster.IsSharded():
 			err = c.scanShards(ctx, cluster, &histogram)
 		default:
-			err = c.scan(ctx, conn, &histogram)
+			err = cmp.Or(c.scan(ctx, conn, &histogram), checkNoShard(ctx, conn))
 		}
 		if err != nil {
 			return err
 		}
 		return histogram.Draw(os.Stdout)
 	})
+}
+
+// checkNoShard follows a scan. A node that was behind may have learnt only then that it is of a shard.
+func checkNoShard(ctx context.Context, conn *redis.Conn) error {
+	isShard, err := topology.IsShard(ctx, conn)
+	if isShard {
+		return errors.New("the node has only now found that its cluster is sharded: run this command again")
+	}
+	return err
 }
 
 // scanShards scans one shard after another. It fails if slots move, as it might count their keys twice, or not at all.

@@ -41,6 +41,8 @@ type Runner struct {
 
 	shard  atomic.Pointer[shard.State] // nil unless the cluster is a shard
 	shards *sharding.Service
+	// replayed is set once the node has been seen to have caught up with a leader. Until then its state may be of any age.
+	replayed atomic.Bool
 }
 
 // Identify returns the number by which log entries, and the changes that they report, name a session.
@@ -56,8 +58,8 @@ func (r *Runner) Identify(s *Session) uint64 {
 //
 // The node may go on reading the calls after Do has returned.
 func (r *Runner) Do(ctx context.Context, s *Session, db int, calls []command.Call) []reply.Value {
-	if state := r.shard.Load(); state != nil {
-		return r.doOnShard(ctx, s, db, calls, state)
+	if r.shard.Load() != nil {
+		return r.doOnShard(ctx, s, db, calls)
 	}
 	return r.doFrom(ctx, s, db, calls, nil)
 }

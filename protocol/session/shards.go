@@ -18,10 +18,33 @@ var (
 	errMixed       = errors.New("ERR in a sharded cluster, a change of users, policies or settings cannot share a transaction with other commands")
 )
 
+// ReplayedShard returns the node's copy of its shard's state, if that is good enough to send clients elsewhere. It is nil
+// without shards, and while a restarted node replays its log, as the shard may have been given slots later in that log.
+func (r *Runner) ReplayedShard() *shard.State {
+	if r.shard.Load() == nil || !r.hasReplayed() {
+		return nil
+	}
+	return r.shard.Load()
+}
+
+func (r *Runner) hasReplayed() bool {
+	if !r.replayed.Load() && r.cluster.Ready() {
+		r.replayed.Store(true)
+	}
+	return r.replayed.Load()
+}
+
+// AwaitReplay waits until the node has caught up for the first time since it started. It gives up as a request does.
+func (r *Runner) AwaitReplay(ctx context.Context) {
+	if !r.hasReplayed() && r.cluster.Sync(ctx) == nil {
+		r.replayed.Store(true)
+	}
+}
+
 // doOnShard is Do on a node of a shard.
-func (r *Runner) doOnShard(ctx context.Context, s *Session, db int, calls []command.Call, state *shard.State) []reply.Value {
+func (r *Runner) doOnShard(ctx context.Context, s *Session, db int, calls []command.Call) []reply.Value {
 	s.Stale = false // cluster clients send READONLY unasked, and must not lose promises for that
-	if replies := redirect(state, calls); len(replies) > 0 {
+	if replies := redirect(r.ReplayedShard(), calls); len(replies) > 0 {
 		return replies
 	}
 	if calls[0].Holds(command.ForAllShards) && db == 0 {
