@@ -20,7 +20,9 @@ func TestImportCompareAndExportCoverAllShards(t *testing.T) {
 	source := openSession(t, from)
 	source.do(libraryNamed("lib", "1")...)
 
-	startImport(t, from, to).expect(1, "the source has keys in database 7, and the target is sharded")
+	for _, flags := range [][]string{nil, {"--follow"}, {"--follow", "--dry-run"}} {
+		startImport(t, from, to, flags...).expect(1, "the source has keys in database 7, and the target is sharded")
+	}
 	source.lines("SELECT 7", "FLUSHDB", "SELECT 15", "FLUSHDB", "SELECT 0")
 	startImport(t, from, to, "--follow", "--dry-run").expect(0, "the target is sharded, and the source is not")
 	expectDigestOfAll(t, digestOfAll(t), shards.Nodes()...)

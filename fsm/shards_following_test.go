@@ -43,7 +43,7 @@ func TestNothingEntersOrLeavesAShardThatFollows(t *testing.T) {
 	follower.refuses(follower.begin(2, slotsOf("b")), reply.Generic)
 	follower.refuses(&shard.Enlist{Shard: shard.Shard{Group: "third"}}, reply.Generic)
 	for _, step := range []shard.Step{&shard.Retire{}, &shard.Delist{ID: 2}} {
-		expect(t, "the refusal", follower.step(step).Text, "ERR the cluster follows a source: run tenure import --cut-over first")
+		expect(t, "the refusal", follower.step(step).Text, "ERR the cluster follows a source: first run tenure import --cut-over, or --abort")
 	}
 	follower.refuses(&shard.Deliver{From: 2, Feed: "b"}, reply.Busy)
 	other.must(other.begin(1, slotsOf("a")))

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -26,6 +29,8 @@ const examineInterval = 200 * time.Millisecond
 const (
 	stillFollowing = "The cluster is still following: it refuses writes, and expires nothing. " +
 		"To go on, run this command again. To end it and keep the keys, run tenure import --abort"
+	finishShards = "Keep the source's writes stopped, and run tenure import --cut-over when every shard is up. " +
+		"The cluster lacks any write that the source takes from now on"
 	askStatus   = "tenure status tells whether it still follows"
 	scanInstead = "Managed services often refuse it. Elsewhere, the source's user needs +psync +replconf. Without PSYNC, stop the source's writes, " +
 		"and run tenure import --from URL --prune, which copies by ordinary commands and removes what the source no longer has"
@@ -92,10 +97,29 @@ func examineFollowed(ctx context.Context, master source.Master, to redis.Options
 		observer.Warn("the source is a Tenure cluster, and sends only what a Redis could hold: no deadlines on members of sets and sorted sets, " +
 			"leases, ONCE records, policies or users. tenure backup and tenure restore move more")
 	}
-	if warning := importer.ClockWarning(ctx, master.Options, to); warning != "" {
-		observer.Warn(warning)
+	for _, warning := range []string{importer.ClockWarning(ctx, master.Options, to), cluster.SlotsWarning()} {
+		if warning != "" {
+			observer.Warn(warning)
+		}
+	}
+	if !cluster.IsSharded() {
+		return nil
+	}
+	if err := importer.CheckDatabases(usedDatabases(ctx, client), true); err != nil {
+		return unchanged(err)
 	}
 	return nil
+}
+
+// usedDatabases returns those in which a server has keys, as far as it tells.
+func usedDatabases(ctx context.Context, client *redis.Client) (used []int) {
+	for name := range client.InfoMap(ctx, "keyspace").Val()["Keyspace"] {
+		if db, err := strconv.Atoi(strings.TrimPrefix(name, "db")); err == nil {
+			used = append(used, db)
+		}
+	}
+	slices.Sort(used)
+	return used
 }
 
 // explainFollow adds to the error that ended a follower what the operator can do now.
@@ -109,7 +133,7 @@ func explainFollow(err error, leftFollowing bool) error {
 	case errors.Is(err, follow.ErrUnknownOutcome):
 		return fmt.Errorf("%w\n%s", err, askStatus)
 	case errors.Is(err, follow.ErrShardsLeft):
-		return fmt.Errorf("%w\nRun tenure import --cut-over when every shard is up", err)
+		return fmt.Errorf("%w\n%s", err, finishShards)
 	case errors.Is(err, follow.ErrTakenOver), errors.Is(err, follow.ErrAborted), errors.Is(err, follow.ErrNotFollowing):
 		return err
 	case leftFollowing:

@@ -35,12 +35,12 @@ func (c *importCmd) cutOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	before, err := follow.CutOver(ctx, cluster, c.Remote.Timeout)
+	before, err := follow.CutOver(ctx, cluster, c.Remote.Timeout, newFollowDisplay())
 	switch {
 	case errors.Is(err, follow.ErrShardsLeft):
-		return fmt.Errorf("%w\nRun this command again when every shard is up", err)
+		return fmt.Errorf("%w\n%s", err, finishShards)
 	case before.Mode == target.CutOver:
-		fmt.Printf("The cluster has already been cut over from %s, which it followed until %s.\n", before.From, before.AppliedAt.Format(time.RFC3339))
+		fmt.Printf("The cluster has already been cut over from %s, which it followed until %s. It lacks any later write to that source.\n", before.From, before.AppliedAt.Format(time.RFC3339))
 	case err == nil:
 		fmt.Println(cutOverDone)
 	case errors.Is(err, follow.ErrUnknownOutcome):

@@ -89,6 +89,9 @@ func (run *serverRun) checkFollowable(ctx context.Context, status follower.Statu
 	libraries, err := run.plan.SurplusLibraries(ctx, nil)
 	held := fmt.Sprintf("%d keys and %d libraries", run.target.Keys(), len(libraries))
 	following := status.Mode == follower.Following
+	if err := importer.CheckDatabases(run.plan.Source.Databases(), run.plan.IsSharded()); err != nil {
+		r.fail("%v", err)
+	}
 	if run.plan.IsSharded() && !run.plan.Source.IsCluster() {
 		r.warn("the target is sharded, and the source is not. A write across slots ends the run, unless it is DEL, UNLINK or MSET, and so does one outside database 0")
 	}

@@ -35,6 +35,7 @@ type attacher struct {
 	*Follower
 	control *target.Control
 	begin   target.BeginOptions // by what checkTarget has found
+	earlier target.Status       // of the latest import, if that had ended
 	begun   bool                // the cluster has accepted IMPORT BEGIN
 	// positions is how far each master's stream has been given to the writer. It is empty if a copy is needed.
 	positions    map[string]target.Position

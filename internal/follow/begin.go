@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/tenuredb/tenure/internal/follow/target"
 	"github.com/tenuredb/tenure/internal/notify"
@@ -49,6 +50,7 @@ func (a *attacher) checkTarget(ctx context.Context) error {
 		a.positions = status.Sources
 		return nil
 	}
+	a.earlier = status
 	if a.begin.Force {
 		return nil
 	}
@@ -81,6 +83,9 @@ func (a *attacher) takeCharge(ctx context.Context) (samePositions bool, _ error)
 	switch rediserr.KindOf(err) {
 	case rediserr.None:
 	case rediserr.NotEmpty:
+		if a.Prune && !a.begin.Force {
+			return false, errCutOverFrom(a.finder.String())
+		}
 		return false, errNotEmpty
 	case rediserr.NotFollowing:
 		a.phase.Store(untouched)
@@ -125,6 +130,9 @@ func (a *attacher) beginCopy(ctx context.Context, at *attachment) error {
 	if err := at.awaitSnapshot(); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(at.feeds, a.wasCutOverFrom) { // under another address
+		a.begin.Force = false
+	}
 	keys, counted := at.countKeys()
 	at.sourceKeys = keys
 	if len(a.positions) > 0 {
@@ -141,6 +149,12 @@ func (a *attacher) beginCopy(ctx context.Context, at *attachment) error {
 	a.positions = nil
 	a.Observer.Say(fmt.Sprintf("Copying about %d keys from %s.", keys, a.finder))
 	return a.writer.Restart(ctx, at.layout.Names())
+}
+
+// wasCutOverFrom reports whether the target was cut over from the very stream that a feed reads.
+func (a *attacher) wasCutOverFrom(f *feed) bool {
+	isSame := func(p target.Position) bool { return p.ID == f.link.Start().ID }
+	return a.earlier.Mode == target.CutOver && slices.ContainsFunc(slices.Collect(maps.Values(a.earlier.Sources)), isSame)
 }
 
 // warnOfShrinkage gives the operator a moment to save a copy of which the source has lost nearly all.

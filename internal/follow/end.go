@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -37,21 +38,23 @@ var ErrShardsLeft = errors.New("the cluster has been cut over, and has all the s
 
 // CutOver asks the running follower to end following mode, and waits for its answer. It gives up once
 // the follower has neither answered nor written for as long as patience. As the source takes no writes meanwhile, it gives
-// up after a tenth of that if the follower has not even seen the request. It returns the status from before, which
-// may show an earlier cut-over. Any error but [ErrUnknownOutcome] and [ErrShardsLeft] means that there was no cut-over.
-func CutOver(ctx context.Context, cluster *target.Cluster, patience time.Duration) (before target.Status, _ error) {
+// up after a tenth of that if the follower has not even seen the request. Once the cut-over is decided, it waits for all shards without a limit.
+// It returns the status from before, which may show an earlier cut-over.
+// Any error but [ErrUnknownOutcome] and [ErrShardsLeft] means that there was no cut-over.
+func CutOver(ctx context.Context, cluster *target.Cluster, patience time.Duration, observer Observer) (before target.Status, _ error) {
 	r := request{control: cluster.NewControl(), token: rand.Text(), patience: patience}
 	defer r.control.Close()
 	before, err := r.decide(ctx, cluster)
 	if err != nil {
 		return before, err
 	}
-	// The follower does this too, but it may have been stopped.
-	_, err = askWithin(ctx, cluster, patience, func(ctx context.Context) (target.Status, error) {
-		return before, r.control.FinishShards(ctx)
+	// The follower does this too, but it may have been stopped. To give up now would have the operator go back to the source.
+	slow := time.AfterFunc(patience, func() {
+		observer.Warn("the cluster has been cut over, but not every shard has heard of it yet. Keep the source's writes stopped. Waiting for the shards")
 	})
-	if err != nil {
-		return before, fmt.Errorf("%w: %w", ErrShardsLeft, err)
+	defer slow.Stop()
+	if err := r.control.FinishShards(ctx); err != nil {
+		return before, fmt.Errorf("%w: %w", ErrShardsLeft, cmp.Or(cluster.Outage(), err))
 	}
 	return before, nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tenuredb/tenure/internal/follow/followtest"
+	"github.com/tenuredb/tenure/internal/source"
 )
 
 func TestARunThatAwaitsItsSourceEndsWithTheMode(t *testing.T) {
@@ -52,6 +53,10 @@ func TestARestartAfterTheCutOverDeletesNothing(t *testing.T) {
 	for _, prune := range []bool{false, true} {
 		s.expectError(s.start(Options{Prune: prune}).wait(), "has been cut over", "FLUSHALL")
 	}
+	alias := s.master.Options()
+	alias.Addr = strings.Replace(alias.Addr, "127.0.0.1", "localhost", 1)
+	f := New(source.NewFinder(source.Address{Server: alias}), s.cluster, Options{Prune: true, Observer: s})
+	s.expectError(f.Run(s.ctx), "has been cut over", "FLUSHALL")
 	s.expect("APPEND own v", "2")
 	s.expect("FLUSHALL", "OK")
 	s.follow()
@@ -63,7 +68,7 @@ func TestARequestThatNobodyNoticesEndsEarlyAndForGood(t *testing.T) {
 	r := s.follow()
 	r.stop()
 	_ = r.wait()
-	_, err := CutOver(s.ctx, s.cluster, 10*time.Second)
+	_, err := CutOver(s.ctx, s.cluster, 10*time.Second, s)
 	s.expectError(err, "no follower answers within 1s")
 
 	// A copy of the request may have been delayed.

@@ -128,7 +128,7 @@ func (s *scene) expectError(err error, phrases ...string) {
 }
 
 func (s *scene) cutOver() error {
-	_, err := CutOver(s.ctx, s.cluster, followtest.Patience)
+	_, err := CutOver(s.ctx, s.cluster, followtest.Patience, s)
 	return err
 }
 
@@ -153,7 +153,7 @@ func TestARunResumesAfterABrokenLinkAndAStopAndIsCutOver(t *testing.T) {
 		t.Fatalf("got %v, after %d copies", err, s.master.Copies())
 	}
 	s.expect("INCR n", "301")
-	if before, err := CutOver(s.ctx, s.cluster, followtest.Patience); before.Mode != target.CutOver || err != nil {
+	if before, err := CutOver(s.ctx, s.cluster, followtest.Patience, s); before.Mode != target.CutOver || err != nil {
 		t.Errorf("a repeat returned %v, %v", before, err)
 	}
 }
@@ -266,7 +266,7 @@ func TestACommandThatCannotBeCopiedStopsEveryRun(t *testing.T) {
 	s.expectError(r.wait(), "JSON.SET", `"doc"`)
 	s.expectError(s.start(Options{}).wait(), "JSON.SET")
 	s.expect("GET n", "1")
-	if _, err := CutOver(s.ctx, s.cluster, 50*time.Millisecond); err == nil {
+	if _, err := CutOver(s.ctx, s.cluster, 50*time.Millisecond, s); err == nil {
 		t.Error("the cluster was cut over")
 	}
 	s.expect("SET k v", "READONLY")

@@ -111,9 +111,7 @@ func TestARestartAfterTheCutOverOfEmptyShardsDeletesNothing(t *testing.T) {
 	r, resume := s.startHeldUp(0, Options{Prune: true})
 	s.on(2).expect("SET a own", "OK")
 	resume()
-	if err := r.wait(); !errors.Is(err, errNotEmpty) || r.LeavesFollowing() {
-		t.Errorf("the run returned %v, and LeavesFollowing is %v", err, r.LeavesFollowing())
-	}
+	s.expectError(r.wait(), "has been cut over")
 	s.expectWritable()
 	s.expectError(s.start(Options{Prune: true}).wait(), "has been cut over")
 	s.on(2).expect("GET a", "own")

@@ -54,7 +54,7 @@ func TestShardsGetEachWriteOnceThroughFaultsAndRestarts(t *testing.T) {
 	r := s.follow()
 	for i, shard := range s.shards {
 		rng := rand.New(rand.NewPCG(1, uint64(i)))
-		faults := []followtest.Fault{followtest.LoseIt, followtest.LoseReply, followtest.Uncertain, followtest.NoFault, followtest.NoFault}
+		faults := []followtest.Fault{followtest.LoseIt, followtest.LoseReply, followtest.Uncertain, "MOVED 1 behind:6379", followtest.NoFault, followtest.NoFault, followtest.NoFault}
 		shard.SetFault(func([]command.Call) followtest.Fault { return faults[rng.IntN(len(faults))] })
 	}
 	rng, counts := rand.New(rand.NewPCG(2, 0)), make([]int, len(keyOf))
@@ -159,8 +159,7 @@ func TestNoShardIsCutOverWhileAnotherLacksAWrite(t *testing.T) {
 	s.follow()
 	s.shards[2].SetFault(loseAll)
 	s.master.Write("SET", "a", "late")
-	_, err := CutOver(s.ctx, s.cluster, leastNoticeTime)
-	s.expectError(err, "no follower answers")
+	s.expectError(s.cutOver(), "shard s3: writing to")
 	s.expectOfAll("IMPORT STATUS", "mode following")
 	s.shards[2].SetFault(nil)
 	if err := s.cutOver(); err != nil {
@@ -196,6 +195,24 @@ func TestACutOverIsFinishedWithoutItsFollower(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.expectOfAll("IMPORT STATUS", "mode cut-over")
+}
+
+func TestACutOverThatIsDecidedWaitsForEveryShard(t *testing.T) {
+	s := newShardedScene(t)
+	s.stopAfterFirstShard()
+	s.shards[2].SetAfterCommand(func(args []string) (answer bool) {
+		return len(args) < 2 || args[1] != "REQUEST" || s.hasSaid("Keep the source's writes stopped")
+	})
+	if _, err := CutOver(s.ctx, s.cluster, leastNoticeTime, s); err != nil {
+		t.Fatal(err)
+	}
+	s.expectWritable()
+}
+
+func TestASnapshotWithAnotherDatabaseNamesItsKey(t *testing.T) {
+	s := newShardedScene(t)
+	s.master.Write("MOVE", "first", "1")
+	s.expectError(s.start(Options{}).wait(), `db 1, command "SET", key "first"`)
 }
 
 func TestAnAbortEndsTheModeOnTheShardsThatStillHaveIt(t *testing.T) {

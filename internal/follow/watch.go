@@ -64,6 +64,10 @@ func (f *Follower) answer(ctx context.Context, control *target.Control, token st
 		}
 		f.phase.Store(inCharge)
 	}
+	// A request would never time out while the other shards make progress.
+	if outage := f.writer.Outage(); outage != nil && f.cluster.IsSharded() && errors.Is(refusal, errStillApplying) {
+		refusal = targetError(outage)
+	}
 	if ctx.Err() != nil || errors.Is(refusal, errStillApplying) { // the request will be seen again, unless it has ended
 		return ctx.Err()
 	}

@@ -96,7 +96,7 @@ func (p *Plan) CheckNotCircular() error {
 func (p *Plan) CheckPolicies() error { return p.checkPolicies(p.Source.Databases()) }
 
 func (p *Plan) checkPolicies(written []int) error {
-	if err := p.checkDatabases(written); err != nil {
+	if err := CheckDatabases(written, p.IsSharded()); err != nil {
 		return err
 	}
 	for _, db := range written {

@@ -57,6 +57,9 @@ func (p *Plan) examineShards(ctx context.Context, client *redis.Client, given re
 		server := origin.Master{Name: shard.Name, Options: facts.identity.pin(shard.Options), Slots: &shard.Slots}
 		p.shards = append(p.shards, targetShard{server, facts.identity})
 	}
+	if warning := p.cluster.SlotsWarning(); warning != "" {
+		p.Warnings = append(p.Warnings, warning)
+	}
 	return p.cluster.CheckStill()
 }
 
@@ -144,10 +147,10 @@ func databasesOf(isSharded bool) int {
 
 func (p *Plan) databases() int { return databasesOf(p.IsSharded()) }
 
-// checkDatabases fails if the target is sharded, and any database but 0 would be written.
-func (p *Plan) checkDatabases(written []int) error {
+// CheckDatabases fails if the target is sharded, and any database but 0 would be written.
+func CheckDatabases(written []int, sharded bool) error {
 	other := slices.IndexFunc(written, func(db int) bool { return db != 0 })
-	if other < 0 || !p.IsSharded() {
+	if other < 0 || !sharded {
 		return nil
 	}
 	return fmt.Errorf("the source has keys in database %d, and the target is sharded, so it has only database 0. "+

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -163,6 +164,20 @@ func (c Cluster) checkMember(ctx context.Context, conn Conn, name string) error 
 
 // IsSharded reports whether the cluster has shards, if only one.
 func (c Cluster) IsSharded() bool { return len(c.Shards) > 0 }
+
+// SlotsWarning is for an import. It names the shards that would get no key, or is empty.
+func (c Cluster) SlotsWarning() string {
+	var names []string
+	for _, shard := range c.Shards {
+		if shard.Slots.IsEmpty() {
+			names = append(names, shard.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "these shards have no slots, and so get no keys: " + strings.Join(names, ", ") + ". To use them, first run tenure shard rebalance"
+}
 
 // CheckStill fails if slots are being moved.
 func (c Cluster) CheckStill() error {

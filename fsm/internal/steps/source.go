@@ -9,7 +9,7 @@ import (
 var (
 	errMoving     = reply.Busy.Errorf("the shard takes part in another move, or is still tidying up after one")
 	errRestoring  = reply.Busy.Errorf("a backup is being restored")
-	errFollowing  = reply.Generic.Errorf("the cluster follows a source: run tenure import --cut-over first")
+	errFollowing  = reply.Generic.Errorf("the cluster follows a source: first run tenure import --cut-over, or --abort")
 	errPaused     = reply.Busy.Errorf("a backup or a restore has paused the shards")
 	errSuperseded = reply.Busy.Errorf("that attempt at the move has ended")
 )

@@ -20,6 +20,9 @@ func (c *Cluster) IsSharded() bool { return c.found.IsSharded() }
 // CheckStill fails if slots were moving when the cluster was examined.
 func (c *Cluster) CheckStill() error { return c.found.CheckStill() }
 
+// SlotsWarning names the shards that will get no key, or is empty.
+func (c *Cluster) SlotsWarning() string { return c.found.SlotsWarning() }
+
 // HasID reports whether the raft_cluster_id of the cluster, or of one of its shards, matches.
 func (c *Cluster) HasID(matches func(id string) bool) bool {
 	return slices.ContainsFunc(c.shards, func(s *shard) bool { return matches(s.id) })

@@ -26,7 +26,7 @@ func divide(u Unit, shards []*shard) ([][][]string, error) {
 	d := division{shards: shards, shares: make([][][]string, len(shards)), db: u.DB}
 	for _, args := range u.Commands {
 		if err := d.add(args); err != nil {
-			return nil, &RefusedError{d.db, args, err, u.After.ID != ""}
+			return nil, u.refusal(d.db, args, err)
 		}
 	}
 	return d.shares, nil

@@ -80,8 +80,9 @@ func (s *shard) failOver(ctx context.Context, from string, failures int) error {
 	return ctx.Err()
 }
 
-// isOutage reports whether the command may succeed if it is sent again.
+// isOutage reports whether the command may succeed if it is sent again, to any node of its shard. No slot moves while
+// a shard follows, so MOVED can only come from a node that is far behind.
 func isOutage(err error) bool {
 	kind := rediserr.KindOf(err)
-	return kind == rediserr.NoReply || kind == rediserr.Unavailable || kind == rediserr.Uncertain
+	return kind == rediserr.NoReply || kind == rediserr.Unavailable || kind == rediserr.Uncertain || kind == rediserr.Redirected
 }

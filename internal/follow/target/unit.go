@@ -2,6 +2,7 @@ package target
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tenuredb/tenure/fsm/command"
 )
@@ -21,6 +22,11 @@ type RefusedError struct {
 	Cause   error
 	// InStream says that the unit is not a part of a snapshot, so a run that resumes will meet it again.
 	InStream bool
+}
+
+// refusal blames one of the unit's commands. It copies that, as the unit's owner may reuse it.
+func (u Unit) refusal(db int, args []string, cause error) *RefusedError {
+	return &RefusedError{db, slices.Clone(args), cause, u.After.ID != ""}
 }
 
 func (e *RefusedError) Unwrap() error { return e.Cause }
@@ -83,7 +89,7 @@ func (l limits) measure(u Unit) (sum load, selects bool, _ error) {
 			size, longest = size+len(arg), max(longest, len(arg))
 		}
 		if err := l.check(u.DB, len(args), size, longest); err != nil {
-			return sum, false, &RefusedError{u.DB, args, err, u.After.ID != ""}
+			return sum, false, u.refusal(u.DB, args, err)
 		}
 		sum = sum.plus(load{commands: 1, args: len(args), bytes: size})
 		call, err := command.Parse(args)
