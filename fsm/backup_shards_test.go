@@ -129,7 +129,7 @@ func expectRoundTrip(t rapid.TB, data string, sets []slots.Set) {
 	}
 
 	wantKeys, wantOthers, wantReport := readExport(t, whole, export.Options{})
-	file, report := joinExports(t, shards, sets, merger)
+	file, report := joinExports(t, shards, sets, merger, rdb.Release{})
 	keys, others := readRDB(t, file, rdb.Release{})
 	if !maps.EqualFunc(keys, wantKeys, func(a, b exportedKey) bool { return a.deadline == b.deadline && a.payload == b.payload }) {
 		t.Fatal("the exported keys differ")
@@ -142,15 +142,15 @@ func expectRoundTrip(t rapid.TB, data string, sets []slots.Set) {
 	}
 }
 
-func joinExports(t rapid.TB, shards []*fsm.Machine, sets []slots.Set, libraries *backup.Merger) (*bytes.Buffer, export.Report) {
+func joinExports(t rapid.TB, shards []*fsm.Machine, sets []slots.Set, libraries *backup.Merger, reader rdb.Release) (*bytes.Buffer, export.Report) {
 	files, reports := make([]string, len(shards)), make([]export.Report, len(shards))
 	for i, m := range shards {
 		var file strings.Builder
-		reports[i], _ = m.WriteRDB(&file, export.Options{}) // a Builder does not fail
+		reports[i], _ = m.WriteRDB(&file, export.Options{Reader: reader, AsPart: m.Shard() != nil}) // a Builder does not fail
 		files[i] = file.String()
 	}
 	var joined bytes.Buffer
-	joint := export.Joint{Parts: partsOf(files, sets), Libraries: libraries}
+	joint := export.Joint{Reader: reader, Parts: partsOf(files, sets), Libraries: libraries}
 	if err := joint.Write(&joined); err != nil {
 		t.Fatal(err)
 	}
@@ -246,7 +246,7 @@ func TestShardsHeadsAreUnited(t *testing.T) {
 	expect(t, "the script", do(d, "SCRIPT EXISTS "+sha), "[1]")
 	expect(t, "the next token", do(d, "LEASE ACQUIRE lock me 1000"), "8000000000000001")
 
-	_, report := joinExports(t, []*fsm.Machine{first.Machine, second.Machine}, sets, merger)
+	_, report := joinExports(t, []*fsm.Machine{first.Machine, second.Machine}, sets, merger, rdb.Release{})
 	const clash = `libraries on which the shards disagree (libraries: 2): "TWIN" of shard s2, "changed" of shard s2`
 	expect(t, "the export names the clash", slices.Contains(lossesOf(report), clash) && report.LacksData(), true)
 }

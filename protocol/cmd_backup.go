@@ -144,7 +144,7 @@ func writeBackupWithUsers(m *fsm.Machine, w io.Writer) reply.Value {
 
 func writeExport(m *fsm.Machine, w io.Writer, reader rdb.Release) reply.Value {
 	buffered := bufio.NewWriterSize(w, exportChunk)
-	report, err := m.WriteRDB(buffered, export.Options{Reader: reader})
+	report, err := m.WriteRDB(buffered, export.Options{Reader: reader, AsPart: m.Shard() != nil})
 	if err == nil {
 		err = buffered.Flush()
 	}

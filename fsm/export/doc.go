@@ -12,5 +12,6 @@
 //     So XAUTOCLAIM takes it at once.
 //   - Leases and ONCE records are left out. As strings, they would look like locks that no client could release.
 //
-// Each shard of a sharded cluster writes such a file, and a [Joint] makes one of them all.
+// Each shard of a sharded cluster writes such a file, and a [Joint] makes one of them all. It appends the expiries
+// in their outboxes to the feeds.
 package export

@@ -21,6 +21,8 @@ type Options struct {
 	// Strict ends the write with a [*ReaderError] at the first data that only a newer reader could hold.
 	// What no reader can hold, and what is not data, is still only reported.
 	Strict bool
+	// AsPart is for the file of a shard that a [Joint] will read. It includes the shard's outboxes.
+	AsPart bool
 
 	OmitKeys, OmitFunctions bool
 	// Aux has auxiliary fields, such as repl-stream-db.
@@ -91,6 +93,9 @@ func (c Contents) visit(to file, options Options) (Report, error) {
 	if !options.OmitFunctions {
 		err = x.libraries()
 	}
+	if err == nil && options.AsPart {
+		err = x.outboxes()
+	}
 	for db := 0; db < keyspace.Databases && err == nil && !options.OmitKeys; db++ {
 		x.tx.Select(db)
 		x.policies(db)
@@ -125,7 +130,7 @@ func (x *exporter) policies(db int) {
 		x.report.add(policies, db, p.Prefix)
 	}
 	for _, feed := range x.Settings.Held.Feeds() {
-		if feed.DB == db {
+		if feed.DB == db && !x.options.AsPart {
 			x.report.add(heldExpiries, db, feed.Key)
 		}
 	}

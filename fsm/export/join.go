@@ -17,17 +17,22 @@ import (
 // side, because a node may drop an export that has long gone unread.
 const turnBytes = 256 << 10
 
+// noLimits suits the parts, which come from the cluster's own nodes.
+var noLimits = rdb.Limits{String: math.MaxInt, Block: math.MaxInt, Width: math.MaxInt}
+
 // A Joint is the RDB files of all shards, which are to become one.
 type Joint struct {
 	// Reader is the release for which each of the parts is written.
 	Reader rdb.Release
-	// Parts are read a few bytes at a time, so they should be buffered.
+	// Parts are written with [Options.AsPart]. They are read a few bytes at a time, so they should be buffered.
 	Parts []backup.Part
 	// Libraries take the place of those in the parts. An RDB file does not name a library's functions, so it cannot
 	// show that two libraries clash, and a server would refuse a file that had both. A [backup.Merger] can tell.
 	Libraries *backup.Merger
 	// Keys is about how many the parts have. The reader sizes its table by that.
 	Keys int
+
+	courier courier
 }
 
 // A partFile is a part that is being read.
@@ -40,16 +45,21 @@ type partFile struct {
 }
 
 // Write reads the parts, and writes the file. After an error, what it has written has no end and no checksum.
-func (j Joint) Write(w io.Writer) error {
+func (j *Joint) Write(w io.Writer) error {
 	var files []*partFile
 	var ctime int64
+	j.courier = courier{waiting: map[string][][]string{}}
 	for _, part := range j.Parts {
-		f := &partFile{shard: part.Shard, file: rdb.OpenFile(part.From, rdb.Limits{String: math.MaxInt})}
+		f := &partFile{shard: part.Shard, file: rdb.OpenFile(part.From, noLimits)}
 		if err := f.advance(); err != nil {
+			return err
+		}
+		if err := j.courier.collect(f); err != nil {
 			return err
 		}
 		files, ctime = append(files, f), max(ctime, f.ctime)
 	}
+	j.courier.time = ctime * 1000
 	out := rdb.NewFileWriter(w, j.Reader)
 	out.Aux("ctime", strconv.FormatInt(ctime, 10))
 	for _, source := range j.sources() {
@@ -58,17 +68,20 @@ func (j Joint) Write(w io.Writer) error {
 	out.Database(0, j.Keys, 0)
 	for len(files) > 0 {
 		for _, f := range files {
-			if err := f.takeTurn(out); err != nil {
+			if err := j.takeTurn(out, f); err != nil {
 				return err
 			}
 		}
 		files = slices.DeleteFunc(files, func(f *partFile) bool { return f.ended })
 	}
+	if err := j.courier.createFeeds(out); err != nil {
+		return err
+	}
 	return out.Close()
 }
 
 // sources returns the code of the libraries that the file gets.
-func (j Joint) sources() (sources []string) {
+func (j *Joint) sources() (sources []string) {
 	if !j.Reader.Version().Reads(rdb.Redis70) {
 		return nil
 	}
@@ -79,9 +92,9 @@ func (j Joint) sources() (sources []string) {
 	return sources
 }
 
-func (f *partFile) takeTurn(out *rdb.FileWriter) error {
+func (j *Joint) takeTurn(out *rdb.FileWriter, f *partFile) error {
 	for end := f.file.Offset() + turnBytes; !f.ended && f.file.Offset() < end; {
-		err := out.CopyKey(f.file, f.key)
+		err := j.courier.copyKey(out, f)
 		if err != nil {
 			return cmp.Or(f.err(), err)
 		}
@@ -114,10 +127,10 @@ func (f *partFile) err() error {
 	return nil
 }
 
-// Report describes the file, given the reports on its parts.
-func (j Joint) Report(parts []Report) Report {
+// Report describes the file that Write has written, given the reports on its parts.
+func (j *Joint) Report(parts []Report) Report {
 	whole := Report{Libraries: len(j.sources())}
-	for _, part := range parts {
+	for _, part := range append(slices.Clip(parts), j.courier.report) {
 		whole.Time, whole.Keys = max(whole.Time, part.Time), whole.Keys+part.Keys
 		whole.SuitsOnlyReader = whole.SuitsOnlyReader || part.SuitsOnlyReader
 		for _, loss := range part.Losses {

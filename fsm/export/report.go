@@ -55,11 +55,17 @@ var (
 	policies     = Kind{What: "expiry policies", Unit: "prefixes"}
 )
 
-// clashingLibraries arise only when the files of shards are joined.
-var clashingLibraries = Kind{
-	What: "libraries on which the shards disagree", Unit: "libraries", IsData: true,
-	Outcome: "The file has those of the earlier shards. Load the same libraries on every shard.",
-}
+// These arise only when the files of shards are joined.
+var (
+	clashingLibraries = Kind{
+		What: "libraries on which the shards disagree", Unit: "libraries", IsData: true,
+		Outcome: "The file has those of the earlier shards. Load the same libraries on every shard.",
+	}
+	undeliverable = Kind{
+		What: "expiries for a feed whose key holds another type", Unit: "feeds", IsData: true,
+		Outcome: "The file has the key as it is. Delete it, and export again.",
+	}
+)
 
 // Only older releases cannot hold these.
 var (

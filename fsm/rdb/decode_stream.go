@@ -33,6 +33,10 @@ func (r *streamReader) stream() {
 	r.repeat(r.node)
 	header := r.header()
 	pass(r.Decoder, r.to.StreamHeader, header)
+	r.afterHeader(header)
+}
+
+func (r *streamReader) afterHeader(header StreamHeader) {
 	r.repeat(func() { r.group(header) })
 	if r.layout >= typeStreamReceipts {
 		r.receipts()
@@ -117,12 +121,19 @@ func (r *streamReader) entry(b *block, base ID) bool {
 	return true
 }
 
-func (r *streamReader) header() StreamHeader {
-	h := StreamHeader{Length: r.count(), FirstID: r.seen.FirstID, LastID: r.id(), Added: r.seen.Length}
+// statedHeader reads the counters, and does not compare them with the entries.
+func (r *streamReader) statedHeader() StreamHeader {
+	h := StreamHeader{Length: r.count(), LastID: r.id()}
+	h.Added = h.Length
 	if r.layout >= typeStreamCounters {
-		r.id() // the first, which Redis does not always keep up to date
-		h.MaxDeleted, h.Added = r.id(), r.count()
+		h.FirstID, h.MaxDeleted, h.Added = r.id(), r.id(), r.count()
 	}
+	return h
+}
+
+func (r *streamReader) header() StreamHeader {
+	h := r.statedHeader()
+	h.FirstID = r.seen.FirstID // Redis does not always keep its own up to date
 	switch {
 	case h.Length != r.seen.Length || h.Added < h.Length:
 		r.fail(fmt.Errorf("a stream of %d entries states a length of %d, and %d entries added", r.seen.Length, h.Length, h.Added))

@@ -22,20 +22,22 @@ func (c *nodeCutter) begins(entry Entry) bool {
 	return c.entries == 1
 }
 
-// entries writes the number of nodes, and the nodes. It holds one at a time.
-func (e *Encoder) entries(all Items[Entry]) {
+// countNodes returns how many [Encoder.nodes] writes.
+func (e *Encoder) countNodes(all Items[Entry]) (nodes uint64) {
 	var cutter nodeCutter
-	var nodes uint64
 	for entry := range all.checked(e) {
 		if cutter.begins(entry) {
 			nodes++
 		}
 	}
-	e.Length(nodes)
+	return nodes
+}
 
+// nodes writes entries. It holds one node at a time.
+func (e *Encoder) nodes(all Items[Entry]) {
 	empty := listpackWriter{padsSizes: e.padsSizes}
 	node := nodeWriter{head: empty, body: empty}
-	cutter = nodeCutter{}
+	var cutter nodeCutter
 	for entry := range all.checked(e) {
 		if cutter.begins(entry) {
 			node.flush(e)

@@ -71,14 +71,10 @@ func (s Stream) oldestType() Type {
 func (s Stream) receiptLimits() ReceiptLimits { return cmp.Or(s.ReceiptLimits, defaultReceiptLimits) }
 
 func (s Stream) encode(e *Encoder, t Type) {
-	e.entries(Items[Entry]{int(s.Header.Length), s.Entries})
-	e.Length(uint64(s.Header.Length))
-	e.id(s.Header.LastID)
-	if t >= typeStreamCounters {
-		e.id(s.Header.FirstID)
-		e.id(s.Header.MaxDeleted)
-		e.Length(uint64(s.Header.Added))
-	}
+	entries := Items[Entry]{int(s.Header.Length), s.Entries}
+	e.Length(e.countNodes(entries))
+	e.nodes(entries)
+	e.streamHeader(s.Header, t)
 	for g := range s.Groups.counted(e) {
 		e.group(g, t)
 	}
@@ -88,6 +84,16 @@ func (s Stream) encode(e *Encoder, t Type) {
 		e.receipts(s.Receipts)
 		e.Length(uint64(s.ReceiptCounts.Added))
 		e.Length(uint64(s.ReceiptCounts.Duplicates))
+	}
+}
+
+func (e *Encoder) streamHeader(h StreamHeader, t Type) {
+	e.Length(uint64(h.Length))
+	e.id(h.LastID)
+	if t >= typeStreamCounters {
+		e.id(h.FirstID)
+		e.id(h.MaxDeleted)
+		e.Length(uint64(h.Added))
 	}
 }
 

@@ -8,17 +8,17 @@ import (
 // CopyKey writes the key that [File.Next] has just returned, with the bytes of its value as they are in that file.
 // It holds no part of the value. Both files must be for the same [Release].
 func (f *FileWriter) CopyKey(from *File, key Record) error {
-	if key.Deadline != 0 {
-		f.e.Byte(recordMillis)
-		f.e.Millis(key.Deadline)
-	}
-	f.e.Byte(key.Type.Code())
-	f.e.Text(key.Name)
+	f.beginKey(key.Name, key.Deadline, key.Type)
+	f.copyWhile(from, from.skipValue)
+	return cmp.Or(f.e.err, from.Err())
+}
+
+// copyWhile writes the bytes that read takes from a file.
+func (f *FileWriter) copyWhile(from *File, read func()) {
 	input := from.input.from
 	from.input.from = io.TeeReader(input, rawWriter{f.e})
-	from.skipValue()
+	read()
 	from.input.from = input
-	return cmp.Or(f.e.err, from.Err())
 }
 
 // A rawWriter passes bytes to an encoder, which keeps any error.

@@ -58,14 +58,18 @@ func (f *FileWriter) Key(name string, deadline int64, v Value) error {
 	if t == typeSortedSet {
 		t = typeSortedSetBinary // which is quicker on both sides, and which every Release reads
 	}
+	f.beginKey(name, deadline, t)
+	f.e.Value(t, v)
+	return f.e.err
+}
+
+func (f *FileWriter) beginKey(name string, deadline int64, t Type) {
 	if deadline != 0 {
 		f.e.Byte(recordMillis)
 		f.e.Millis(deadline)
 	}
 	f.e.Byte(t.Code())
 	f.e.Text(name)
-	f.e.Value(t, v)
-	return f.e.err
 }
 
 // SuitsOnlyReader reports whether some newer servers would misread the file so far. That depends

@@ -131,9 +131,12 @@ func (h *Held) Pop(id ID) Expiry {
 	if q.expiries.Len() == 0 {
 		h.Drop(id)
 	}
+	return oldest.unpack(id)
+}
 
-	e, _ := unpackExpiry(oldest.packed) // it was checked when it was loaded
-	e.DB, e.Key = id.DB, oldest.key
+func (held heldExpiry) unpack(feed ID) Expiry {
+	e, _ := unpackExpiry(held.packed) // it was checked when it was loaded
+	e.DB, e.Key = feed.DB, held.key
 	return e
 }
 

@@ -1,6 +1,10 @@
 package feed
 
-import "github.com/tenuredb/tenure/fsm/internal/wire"
+import (
+	"iter"
+
+	"github.com/tenuredb/tenure/fsm/internal/wire"
+)
 
 // On a shard, the expiries that are held for a feed in another shard are that feed's outbox.
 
@@ -11,6 +15,14 @@ func (h *Held) Count(id ID) int {
 		return 0
 	}
 	return h.queues[i].expiries.Len()
+}
+
+// All yields the expiries that are held for a feed that has some, oldest first.
+func (h *Held) All(id ID) iter.Seq[Expiry] {
+	i, _ := h.search(id)
+	return func(yield func(Expiry) bool) {
+		h.queues[i].expiries.Scan(func(_ uint64, e heldExpiry) bool { return yield(e.unpack(id)) })
+	}
 }
 
 // Oldest encodes the first expiries that are held for a feed, until it has that many items or bytes.
