@@ -120,6 +120,7 @@ func TestTheShardToolGrowsAndShrinksACluster(t *testing.T) {
 	expectSlots(t, a, "s1 0-4999,13192-16383; s2 5000-13191")
 	expectSpreadKeys(t, b.Addr)
 	fail(t, "this node is of east, which is no longer a shard", "status", "--addr", c.Addr)
+	fail(t, "is not ready: this node's shard has been removed", "health", "--addr", c.Addr)
 	fail(t, "has been removed", shardArgs(a, "add "+c.Addr)...)
 }
 
@@ -203,5 +204,10 @@ func TestDevRunsShardsAndKeepsTheirSlots(t *testing.T) {
 	if got, err := client.Get(t.Context(), key).Result(); got != "v" {
 		t.Fatalf("%s is %q (%v)", key, got, err)
 	}
+	succeed(t, shardArgs(last, "remove s3")...)
+	run.stop(syscall.SIGTERM)
+
+	run = startPiped(t, tenure(t, append(dev, "--shards", "3")...))
+	expectPhrases(t, run.readUntil("Ctrl-C"), "Shard s3 has been removed")
 	run.stop(syscall.SIGTERM)
 }

@@ -45,6 +45,9 @@ func (n *Node) Status() Status {
 		WriteTime:      n.disk.WorstWriteTime(),
 		Snapshot:       n.compactor.Status(),
 	}
+	if progress.Shard.IsRemoved() { // which outranks any other reason, as it does not pass
+		s.Waiting = "this node's shard has been removed from the cluster. Stop the node, and erase its directory"
+	}
 	s.Ready = s.Waiting == ""
 	s.Time, _, _ = n.clock.Now()
 	s.Differences = settingDifferences(n.cfg.SharedSettings, s.Members)
@@ -111,8 +114,8 @@ func (n *Node) report() wire.Report {
 }
 
 // Ready reports whether the node knows a leader, and has caught up with it. Unlike [Status.Ready], it
-// ignores a long entry and a lack of space. Those are the same for every member, and so are no reason to
-// change who leads or votes.
+// ignores a long entry, a lack of space and a removed shard. Those are the same for every member, and so are no
+// reason to change who leads or votes.
 func (n *Node) Ready() bool { return n.readiness.Ready() }
 
 // AwaitLeaderInfo returns the LeaderInfo as soon as it satisfies ready, or as it is when ctx ends.

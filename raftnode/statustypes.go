@@ -36,7 +36,7 @@ type Status struct {
 	Differences []SettingDifference
 
 	// Ready is true while the node has caught up with a leader, is not applying a long entry, and the
-	// cluster is not out of space. Otherwise Waiting says, in one line, what the node waits for.
+	// cluster is neither out of space nor a removed shard. Otherwise Waiting says, in one line, what the node waits for.
 	Ready   bool
 	Waiting string
 	// Applying is how long the entry that is being applied has taken so far, or 0.

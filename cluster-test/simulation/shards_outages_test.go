@@ -86,6 +86,25 @@ func TestShardsAreRemovedOnlyWithEmptyOutboxes(t *testing.T) {
 	})
 }
 
+func TestShardsThatWereRemovedWhileDownFindThatOut(t *testing.T) {
+	playOnShards(t, twoShards, func(f *fleet) [][]workload {
+		first, leaver := f.shards[0], f.shards[1]
+		f.mustMove(slotsOf(leaver.home()), first)
+		cutPower(leaver.members()...)
+		f.mustOperate(first, func(ctx context.Context, o *sharding.Operator) error { return o.Remove(ctx, leaver.name, true) })
+		leaver.start(leaver.members()...)
+		for _, m := range leaver.members() {
+			f.await(progress, func() error {
+				if s := m.status(); s.Ready || !strings.Contains(s.Waiting, "shard has been removed") {
+					return fmt.Errorf("%s waits for %q", m, s.Waiting)
+				}
+				return nil
+			})
+		}
+		return nil
+	})
+}
+
 // The feed takes an expiry, but its sender does not hear so. It delivers it again once the feed has moved, be that
 // to a third shard or to the sender itself.
 func TestShardsDeliverOnceToAFeedThatMoves(t *testing.T) {

@@ -73,7 +73,8 @@ func (c *devCmd) Run(ctx context.Context, unknown unknownVariables) (err error) 
 		}
 		running = append(running, started)
 	}
-	for slices.ContainsFunc(running, func(i *instance) bool { return !i.node.Status().Ready }) {
+	// A shard that the user has removed is never ready again.
+	for slices.ContainsFunc(running, func(i *instance) bool { return !i.node.Status().Ready && !i.node.Shard().IsRemoved() }) {
 		select {
 		case <-time.After(10 * time.Millisecond):
 		case <-ctx.Done():

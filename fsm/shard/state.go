@@ -200,6 +200,10 @@ func (s *State) Name() string {
 	return "(removed)"
 }
 
+// IsRemoved reports whether the shard has left the cluster. It gets no list without itself, so its own retirement is all that it
+// knows of that. The State may be nil.
+func (s *State) IsRemoved() bool { return s != nil && s.Retired && s.Disowned.IsEmpty() }
+
 // IsDivided reports whether more than one shard has slots. The State may be nil.
 func (s *State) IsDivided() bool {
 	return s != nil && slices.ContainsFunc(s.Map, func(r Run) bool { return r.Owner != s.Map[0].Owner })

@@ -28,6 +28,8 @@ type News struct {
 	// Shards has the caller's own shard. In the answer it has those that the caller has older revisions of.
 	Shards []shard.Shard
 	Known  map[shard.ID]uint64 // the caller's revisions
+	// Removed, in the answer, says that the caller's shard has left the list.
+	Removed bool
 }
 
 // An exchanger keeps the log's hints about all shards fresh, while its node leads. The other members get them from the log.
@@ -113,6 +115,9 @@ func (e *exchanger) exchange(ctx context.Context, s *shard.State, with shard.Sha
 		return err
 	}
 	err = e.local.learn(ctx, heard)
+	if err == nil && heard.Removed && !s.Retired { // it was removed by force, while it was down
+		_, err = e.local.step(ctx, &shard.Retire{})
+	}
 	if err == nil && s.Self == shard.First && heard.Revision < s.Revision {
 		return e.keeper.update(ctx, with, e.local.Node.LocalState().Adoption())
 	}
@@ -147,6 +152,7 @@ func (l *local) answerNews(ctx context.Context, heard News) (News, error) {
 		return News{}, nil
 	}
 	answer := News{Revision: s.Revision, Map: s.Map}
+	answer.Removed = slices.ContainsFunc(heard.Shards, func(caller shard.Shard) bool { return s.WasRemoved(caller.ID) })
 	for _, listed := range s.Shards {
 		if listed.Revision > heard.Known[listed.ID] {
 			answer.Shards = append(answer.Shards, listed)
