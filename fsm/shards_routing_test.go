@@ -3,9 +3,11 @@ package fsm_test
 import (
 	"testing"
 
+	"github.com/tenuredb/tenure/fsm"
 	"github.com/tenuredb/tenure/fsm/fsmtest"
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/shard"
+	"github.com/tenuredb/tenure/fsm/slots"
 )
 
 // The key a is in slot 15495, and b in slot 3300.
@@ -144,4 +146,19 @@ func TestAShardRestoresOnlyItsOwnKeys(t *testing.T) {
 	s.refuses(s.begin(1, slotsOf("a")), reply.Busy)
 	s.says("BACKUP COMMIT id", "OK")
 	s.says("GET a", "restored")
+}
+
+func TestAShardReportsItsOwnShareOfARestore(t *testing.T) {
+	whole, shards := fsmtest.New(start), newShards(t, 2, start)
+	do(whole, "MSET a 1 b 2 f 3")
+	moveSlots(shards[0], shards[1], slotsOf("a"))
+	parts, err := splitBackup(backupOf(whole.Machine), []slots.Set{shards[0].state().Owned, shards[1].state().Owned})
+	expect(t, "the error", err, nil)
+	for i, want := range []int{2, 1} {
+		var got int
+		shards[i].Do("BACKUP", "LOAD", "id", "0", parts[i])
+		shards[i].Applied = func(out fsm.Outcome) { got = out.Notices.Restore.Keys }
+		shards[i].says("BACKUP COMMIT id", "OK")
+		expect(t, "the keys in the notice", got, want)
+	}
 }

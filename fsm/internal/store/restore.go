@@ -54,8 +54,9 @@ func UsesOtherDatabases(policies *policy.Table, held *feed.Held) bool {
 // its policies and settings, until the first passes on the backup's.
 func (tx *Tx) CommitStaging(forced bool) {
 	staged := tx.Shared.Staging
+	keys := staged.Keys.Len() // for a shard, the backup's header counts the keys of all
 	tx.Replace(staged.Keys)
-	tx.Journal.Restored(events.Restore{Time: staged.Info.Time, Keys: staged.Info.Keys, Forced: forced})
+	tx.Journal.Restored(events.Restore{Time: staged.Info.Time, Keys: keys, Forced: forced})
 	if tx.Shared.KeepsCommon() {
 		tx.SetEventClasses(staged.Events)
 		tx.Shared.Policies = staged.Policies
