@@ -163,6 +163,7 @@ func TestAMoveOutlivesItsToolAndTheToolItsNode(t *testing.T) {
 		t.Fatal("the tool exited with 0, although the move was cancelled")
 	}
 	expectPhrases(t, shards.Tool("cancel", "s1"), "No slots are moving from s1")
+	expectPhrases(t, shards.Tool("list"), "was cancelled: an operator cancelled it (at 20", " UTC)")
 
 	holdMoves(source, "freeze")
 	leader := source.Leader()

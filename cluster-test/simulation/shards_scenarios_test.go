@@ -187,7 +187,7 @@ func TestShardsGiveUpAMoveThatAlwaysOverrunsItsFreeze(t *testing.T) {
 		f.mustOperate(from, beginMove(f.movable(), to))
 		time.Sleep(30 * time.Second)
 		f.awaitRest()
-		if why := f.stateOf(from).Cancelled; !strings.Contains(why, "times in a row") {
+		if why := f.stateOf(from).Cancelled; !strings.Contains(why, "times in a row") || !strings.Contains(why, time.Now().UTC().Format(time.DateOnly)) {
 			f.violate(progress, "the move ended with %q", why)
 		}
 		return nil

@@ -73,7 +73,7 @@ type State struct {
 	Sweeping bool
 	// Attempts counts those of all the moves from this shard.
 	Attempts uint64
-	// Cancelled says why the latest move from this shard was cancelled, if it was.
+	// Cancelled says why and when the latest move from this shard was cancelled, if it was.
 	Cancelled string
 
 	// Disowned is the slots that the shard, having been started from an old copy, has found to be another's. Their keys remain.

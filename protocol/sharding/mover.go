@@ -2,6 +2,7 @@ package sharding
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/tenuredb/tenure/fsm/reply"
@@ -96,8 +97,14 @@ func (m *mover) try(ctx context.Context, s *shard.State) error {
 		return err
 	}
 	m.local.Log.Warn("cancelled a move of slots", "to", nameOf(s, a.to), "why", messageOf(err))
-	_, err = m.local.step(ctx, &shard.Cancel{Move: s.Outgoing.Number, Reason: messageOf(err)})
+	_, err = m.local.step(ctx, cancellation(s.Outgoing, messageOf(err)))
 	return err
+}
+
+// cancellation returns the step that cancels a move. Its reason has the time, because the source shows it until its next move,
+// which may be months away.
+func cancellation(move *shard.Outgoing, why string) *shard.Cancel {
+	return &shard.Cancel{Move: move.Number, Reason: fmt.Sprintf("%s (at %s UTC)", why, time.Now().UTC().Format(time.DateTime))}
 }
 
 // handOver tells the target of the release. There is no way back, so the mover tries for as long as that takes.

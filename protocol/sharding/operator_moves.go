@@ -74,7 +74,7 @@ func (o *Operator) Cancel(ctx context.Context, from string) error {
 	}
 	view, err := viewCall.ask(ctx, o.peers, source, true)
 	if err == nil && view.State != nil && view.State.Outgoing != nil {
-		_, err = o.peers.step(ctx, source, &shard.Cancel{Move: view.State.Outgoing.Number, Reason: "an operator cancelled it"})
+		_, err = o.peers.step(ctx, source, cancellation(view.State.Outgoing, "an operator cancelled it"))
 	}
 	return err
 }

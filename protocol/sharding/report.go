@@ -35,7 +35,7 @@ type ShardReport struct {
 	Busy bool `json:"busy,omitempty"`
 	// Move is that from this shard, or nil.
 	Move *MoveReport `json:"move,omitempty"`
-	// Cancelled says why the latest move from this shard was cancelled. The next move clears it.
+	// Cancelled says why and when the latest move from this shard was cancelled. The next move clears it.
 	Cancelled string `json:"cancelled,omitempty"`
 }
 
