@@ -128,6 +128,11 @@ func TestAFeedThatCannotTakeEntriesLeavesThemInTheOutbox(t *testing.T) {
 	restored.Now += 2
 	restored.DeleteOverdue()
 	expect(t, "expiries that a restored copy holds", restored.Machine.Progress().Held, 1)
+	stats := restored.Machine.Stats(restored.Now)
+	expect(t, "those for an unfit key", fmt.Sprint(stats.UnfitExpiries, " ", stats.UnfitFeed), "1 a")
+	expect(t, "those of the sender", sender.Machine.Stats(sender.Now).UnfitExpiries, 0)
+	restored.says("DEL a", "1")
+	expect(t, "those once it is deleted", restored.Machine.Stats(restored.Now).UnfitExpiries, 0)
 
 	owner.says("DEL a", "1")
 	sender.deliver("a", owner)

@@ -2,6 +2,8 @@ package fsm
 
 import (
 	"github.com/tenuredb/tenure/fsm/command"
+	"github.com/tenuredb/tenure/fsm/internal/executor"
+	"github.com/tenuredb/tenure/fsm/internal/feed"
 	"github.com/tenuredb/tenure/fsm/internal/following"
 	"github.com/tenuredb/tenure/fsm/internal/keyspace"
 )
@@ -15,6 +17,10 @@ type Stats struct {
 	// HeldExpiries counts the expiries that wait for room in their feeds, and OutboxExpiries those that wait to be
 	// taken to feeds in other shards. HeldBytes is the part of Bytes that both take.
 	HeldExpiries, OutboxExpiries, HeldBytes int
+	// UnfitExpiries is the part of HeldExpiries whose feed's key holds another type, or a stream that has used up its IDs.
+	// UnfitFeed is one of those keys.
+	UnfitExpiries int
+	UnfitFeed     string
 	// MovingKeys and MovingBytes count what a move of slots has gathered or staged, or has yet to merge.
 	MovingKeys, MovingBytes int
 	// Lateness is how many milliseconds ago the oldest overdue item fell due.
@@ -42,6 +48,9 @@ func (m *Machine) TryStats(now int64) (Stats, bool) {
 func (m *Machine) stats(now int64) Stats {
 	stats := Stats{Expired: m.keys.Expired(), Bytes: m.dataSize(), HeldBytes: m.shared.Held.Bytes()}
 	stats.HeldExpiries, stats.OutboxExpiries = m.shared.CountHeld()
+	for _, id := range m.unfitFeeds() {
+		stats.UnfitExpiries, stats.UnfitFeed = stats.UnfitExpiries+m.shared.Held.Count(id), id.Key
+	}
 	stats.Evicted, stats.Import = m.shared.Evicted, m.shared.Following.Summary()
 	stats.MovingKeys, stats.MovingBytes = m.keys.CountMoving()
 	if next := m.keys.NextDeadline(); next.Passed(now) && !m.shared.Following.IsOn() {
@@ -51,4 +60,13 @@ func (m *Machine) stats(now int64) Stats {
 		stats.Databases[db] = m.keys.DatabaseStats(db, max(now, m.time))
 	}
 	return stats
+}
+
+func (m *Machine) unfitFeeds() []feed.ID {
+	if m.shared.Held.Len() == 0 {
+		return nil
+	}
+	x := executor.New(m.keys.Read(m.time, m.time), m.shared)
+	x.ClusterVersion = m.clusterVersion
+	return x.UnfitFeeds()
 }

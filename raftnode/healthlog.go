@@ -28,7 +28,7 @@ type healthLog struct {
 	pastHold     bool
 	differences  map[string][]string // the values of each setting
 
-	feedFull, foreign everyMinute
+	feedFull, feedUnfit, foreign everyMinute
 }
 
 // everyMinute limits a message to once a minute. It is the time of the latest.
@@ -50,13 +50,9 @@ func newHealthLog(cfg Config, firstBoot bool) *healthLog {
 	return h
 }
 
-func (h *healthLog) log(status Status, progress fsm.Progress) {
+func (h *healthLog) log(status Status, progress fsm.Progress, stats fsm.Stats) {
 	h.logClocks(status)
-	// A feed whose workers barely keep up fills often.
-	if progress.Held > 0 && h.feedFull.isDue() {
-		h.logger.Warn("an expiry feed is full, and its expiries are held. Its workers must delete the entries that they have handled, by XACKDEL, XDEL or XTRIM",
-			"held", progress.Held)
-	}
+	h.logFeeds(stats)
 	h.memory.log(progress)
 	// This one is repeated because nothing else may show that the data has split.
 	if len(status.Foreign) > 0 && h.foreign.isDue() {
@@ -71,6 +67,19 @@ func (h *healthLog) log(status Status, progress fsm.Progress) {
 	}
 	h.logDifferences(status.Differences)
 	h.logWaiting(status)
+}
+
+func (h *healthLog) logFeeds(stats fsm.Stats) {
+	if stats.UnfitExpiries > 0 && h.feedUnfit.isDue() {
+		h.logger.Warn("the key of an expiry feed holds another type, or a stream that has used up its IDs, so its expiries are held. Delete that key",
+			"feed", stats.UnfitFeed, "held", stats.UnfitExpiries)
+	}
+	// A feed whose workers barely keep up fills often.
+	forRoom := stats.HeldExpiries - stats.UnfitExpiries
+	if forRoom > 0 && h.feedFull.isDue() {
+		h.logger.Warn("an expiry feed is full, and its expiries are held. Its workers must delete the entries that they have handled, by XACKDEL, XDEL or XTRIM",
+			"held", forRoom)
+	}
 }
 
 func (h *healthLog) logClocks(status Status) {

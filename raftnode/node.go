@@ -110,7 +110,7 @@ func (n *Node) tick() {
 		case <-ticker.C:
 			n.disk.Measure()
 			n.stats.refresh() // so that Stats has a recent count, should a long entry follow
-			health.log(n.Status(), n.applied.Load())
+			health.log(n.Status(), n.applied.Load(), n.stats.cached())
 		case <-n.ctx.Done():
 			return
 		}

@@ -26,6 +26,11 @@ func (c *statsCache) get() fsm.Stats {
 	for !c.refresh() && time.Now().Before(giveUp) {
 		time.Sleep(time.Millisecond)
 	}
+	return c.cached()
+}
+
+// cached returns the latest count, and does not wait for a newer.
+func (c *statsCache) cached() fsm.Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.latest

@@ -136,6 +136,18 @@ func (tx *Tx) feedIsFull(key string) bool {
 // policy, cannot see a key in another. So from [versions.Shards] on, such a feed counts as full until its key is deleted.
 func isUnfit(s keyspace.Stream, err error) bool { return err != nil || s.LastID().Ms == math.MaxUint64 }
 
+// UnfitFeeds returns those of this cluster's feeds whose expiries are held because the key cannot take entries.
+func (tx *Tx) UnfitFeeds() (unfit []feed.ID) {
+	defer tx.Select(tx.Selected())
+	for _, id := range tx.Shared.Held.Feeds() {
+		tx.Select(id.DB)
+		if tx.ClusterVersion.Has(versions.Shards) && tx.Shared.Shard.Serves(id.Key) && isUnfit(tx.Stream(id.Key)) {
+			unfit = append(unfit, id)
+		}
+	}
+	return unfit
+}
+
 // feedHasRoom reports whether an entry can be appended to a feed of the selected database here and now.
 func (tx *Tx) feedHasRoom(key string) bool { return tx.Shared.Shard.Serves(key) && !tx.feedIsFull(key) }
 

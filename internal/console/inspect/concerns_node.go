@@ -122,7 +122,7 @@ func (c *concerns) aboutHeldExpiries(past history, isShard bool) {
 			"Its workers are behind, or do not delete what they have handled. "+workers)
 	case past.age(past.HeldSince) >= heldFor:
 		c.add(Warning, "outbox", fmt.Sprintf("Expiries are not reaching their feed. The number that this shard holds is %s.", held),
-			"Either the shard that has the feed is down, or the feed is full because its workers do not delete what they have handled. "+workers)
+			"Either the shard that has the feed is down, or the feed's key holds another type, or the feed is full because its workers do not delete what they have handled. "+workers)
 	}
 }
 
