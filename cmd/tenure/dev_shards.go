@@ -14,6 +14,7 @@ import (
 	"github.com/tenuredb/tenure/internal/rediserr"
 	"github.com/tenuredb/tenure/internal/reshard"
 	"github.com/tenuredb/tenure/protocol/sharding"
+	"github.com/tenuredb/tenure/raftnode"
 )
 
 const (
@@ -67,6 +68,9 @@ func (c *devCmd) joinShards(ctx context.Context, setups []nodeSetup, running []*
 			peerAddrs = append(peerAddrs, peer.Addr)
 		}
 		err := reshard.Persist(ctx, devPatience, func() error {
+			if !knowPeerAddrs(running[index*devNodes:][:devNodes], peerAddrs) {
+				return reshard.Classify(errOldPeerAddrs)
+			}
 			_, err := first.Add(ctx, name, peerAddrs)
 			return asReply(err)
 		})
@@ -83,6 +87,19 @@ func (c *devCmd) joinShards(ctx context.Context, setups []nodeSetup, running []*
 		}
 	}
 	return awaitAcquaintance(ctx, running)
+}
+
+var errOldPeerAddrs = errors.New("its nodes still list each other at the peer ports of an earlier run")
+
+// knowPeerAddrs reports whether each node of a shard lists a member at one of the present peer addresses. The shard is added with
+// the addresses that it lists, and it cannot correct those later, because it does not know where the other shards are either.
+func knowPeerAddrs(nodes []*instance, peerAddrs []string) bool {
+	for _, i := range nodes {
+		if !slices.ContainsFunc(i.node.Status().Members, func(m raftnode.MemberStatus) bool { return slices.Contains(peerAddrs, m.Addr) }) {
+			return false
+		}
+	}
+	return true
 }
 
 func spreadSlots(ctx context.Context, operator reshard.Operator) error {
