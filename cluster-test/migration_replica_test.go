@@ -142,12 +142,7 @@ func TestMigrationFrozenReplicaIsDropped(t *testing.T) {
 	r.catchUp(n)
 
 	pid := int(harness.ParseInfo(r.do("INFO", "server").Text).Int("process_id"))
-	signal := func(s syscall.Signal) {
-		if err := syscall.Kill(pid, s); err != nil {
-			t.Fatal(err)
-		}
-	}
-	signal(syscall.SIGSTOP)
+	harness.Pause(t, pid)
 	c.WaitFor("the replica to be dropped", func() error {
 		n.Expect("SET k "+strings.Repeat(large, 16), "OK")
 		if info := n.Do("INFO replication").Text; !strings.Contains(info, "redis_replica_last_drop_cause:the replica fell behind") {
@@ -156,7 +151,9 @@ func TestMigrationFrozenReplicaIsDropped(t *testing.T) {
 		return nil
 	})
 	n.WaitLog("dropped a replica", "--replica-buffer")
-	signal(syscall.SIGCONT)
+	if err := syscall.Kill(pid, syscall.SIGCONT); err != nil {
+		t.Fatal(err)
+	}
 	r.catchUp(n)
 	r.expectCopies(2)
 }

@@ -135,14 +135,12 @@ func (n *Node) Restart() {
 }
 
 // Pause stops the process with SIGSTOP, as a suspended machine or a very long stall would. It returns once all threads have
-// stopped, because on a busy machine they can go on for milliseconds after the signal.
+// stopped.
 func (n *Node) Pause() {
 	n.cluster.tb.Helper()
 	n.Signal(syscall.SIGSTOP)
 	if !n.paused && !n.MayCrash { // the wait would take the exit status of a process that dies instead
-		if _, err := syscall.Wait4(n.process.cmd.Process.Pid, nil, syscall.WUNTRACED, nil); err != nil {
-			n.cluster.tb.Fatalf("waiting for %s to stop: %v", n, err)
-		}
+		awaitStop(n.cluster.tb, n.process.cmd.Process.Pid)
 	}
 	n.paused = true
 }

@@ -3,7 +3,6 @@ package harness
 import (
 	"os"
 	"path/filepath"
-	"syscall"
 	"testing"
 )
 
@@ -45,19 +44,14 @@ func (p *Program) Exited() bool { return p.process.exited() }
 // Kill is kill -9. It returns once the process is gone.
 func (p *Program) Kill() {
 	p.tb.Helper()
-	p.signal(syscall.SIGKILL)
+	if err := p.process.cmd.Process.Kill(); err != nil {
+		p.tb.Fatalf("killing %s: %v", p.process.cmd.Path, err)
+	}
 	<-p.process.done
 }
 
-// Pause stops the process with SIGSTOP.
+// Pause is [Pause] for the program, which must not be paused already.
 func (p *Program) Pause() {
 	p.tb.Helper()
-	p.signal(syscall.SIGSTOP)
-}
-
-func (p *Program) signal(signal syscall.Signal) {
-	p.tb.Helper()
-	if err := p.process.cmd.Process.Signal(signal); err != nil {
-		p.tb.Fatalf("signalling %s: %v", p.process.cmd.Path, err)
-	}
+	Pause(p.tb, p.PID())
 }
