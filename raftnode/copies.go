@@ -2,7 +2,6 @@ package raftnode
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/tenuredb/tenure/internal/notify"
@@ -25,24 +24,7 @@ type copyCounter struct {
 	log            *overlap.Log
 	awaitReadIndex func(context.Context) (wire.ReadIndex, error)
 
-	mu     sync.Mutex     // keeps asking from growing once wait has begun
-	asking sync.WaitGroup // the calls to other members, which may outlast await
-}
-
-// spawn runs ask on a goroutine of its own, unless the node has stopped.
-func (c *copyCounter) spawn(ask func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.ctx.Err() == nil {
-		c.asking.Go(ask)
-	}
-}
-
-// wait returns when those goroutines have ended. The node must have stopped.
-func (c *copyCounter) wait() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.asking.Wait()
+	asking notify.Group // the calls to other members, which may outlast await
 }
 
 func (c *copyCounter) await(ctx context.Context, enough func(Copies) bool) Copies {
@@ -59,7 +41,7 @@ func (c *copyCounter) await(ctx context.Context, enough func(Copies) bool) Copie
 	config := c.tracker.Configuration()
 	holders := make(chan peer.ID, len(config))
 	for _, m := range config {
-		c.spawn(func() {
+		c.asking.Go(func() {
 			if c.awaitCopy(ctx, m, index) {
 				holders <- m.ID
 			}

@@ -134,6 +134,6 @@ func (n *Node) Close() error {
 	n.running.Wait()
 	n.tracker.Wait()
 	n.issuer.Wait()
-	n.copies.wait()
+	n.copies.asking.Close()
 	return n.store.Close()
 }

@@ -134,7 +134,7 @@ func (m *mover) inquire(ctx context.Context, s *shard.State) error {
 	attempt := s.Incoming.Attempt
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	m.peers.spawn(func() { // the sweep after a Take need not wait for the answer
+	m.peers.calling.Go(func() { // the sweep after a Take need not wait for the answer
 		_, _ = m.local.state.Await(ctx, func(s *shard.State) bool { return !s.IsReceiving(attempt) })
 		cancel()
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/fsm/shard"
+	"github.com/tenuredb/tenure/internal/notify"
 )
 
 const (
@@ -23,30 +24,14 @@ const (
 
 // peers reaches the shards, this node's own included.
 type peers struct {
-	local *local
+	local   *local
+	calling notify.Group // the calls, which may outlast their callers
 
 	mu      sync.Mutex
 	doubted map[string]time.Time // until when, by peer address
-	calling sync.WaitGroup       // the calls, which may outlast their callers
 }
 
 func newPeers(l *local) *peers { return &peers{local: l, doubted: map[string]time.Time{}} }
-
-// spawn runs f on a goroutine of its own, unless the node has stopped.
-func (p *peers) spawn(f func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.local.ctx.Err() == nil {
-		p.calling.Go(f)
-	}
-}
-
-// wait returns when those goroutines have ended. The node must have stopped.
-func (p *peers) wait() {
-	p.mu.Lock()
-	p.mu.Unlock() //nolint:staticcheck // any spawn that began before the stop is over now
-	p.calling.Wait()
-}
 
 func (p *peers) doubt(addrs ...string) {
 	p.mu.Lock()
@@ -108,7 +93,7 @@ func (c call[A, R]) askMembers(ctx context.Context, p *peers, to shard.Shard, ar
 		if asked < len(addrs) {
 			addr := addrs[asked]
 			// The call does not end with ctx: only one that reaches its own deadline shows that its connection is dead.
-			p.spawn(func() {
+			p.calling.Go(func() {
 				ctx, cancel := context.WithTimeout(p.local.ctx, limit)
 				defer cancel()
 				result, err := c.send(ctx, p.local, to, addr, args)

@@ -66,7 +66,7 @@ func (s *Service) RunForAll(ctx context.Context, user acl.ID, call command.Call)
 // Run does the node's part, and returns once the context of New has ended.
 func (s *Service) Run() {
 	l := s.local
-	defer s.peers.wait()
+	defer s.peers.calling.Close()
 	startedAsShard := l.state.Load() != nil
 	if _, err := s.Await(l.ctx, isShard); err != nil {
 		return
