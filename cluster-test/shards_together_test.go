@@ -77,6 +77,10 @@ func TestAShardThatIsDownCostsOnlyItsOwnSlots(t *testing.T) {
 		if err == nil || json.Unmarshal(out, &status) != nil || status.Leader != live.Name || status.Shards[down].Unreachable == "" {
 			t.Fatalf("status --json gave %v, and\n%s", err, out)
 		}
+		if down == 0 { // the shard records its addresses in its own log, and then cannot tell the first
+			expectCode(t, live.Do("SHARD ADD s2 "+live.PeerAddr), "UNCERTAIN")
+			expectCode(t, live.Do("SHARD CANCEL s1"), "CLUSTERDOWN")
+		}
 		if down == 1 {
 			fail(t, silence, shardArgs(live, "move 0 --to s2 --patience 1ms")...)
 			fail(t, "--force does not give up its 8192 slots", shardArgs(live, "remove s2 --force")...)

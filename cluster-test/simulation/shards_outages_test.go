@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tenuredb/tenure/fsm/reply"
 	"github.com/tenuredb/tenure/internal/resptest"
 	"github.com/tenuredb/tenure/internal/simnet"
 	"github.com/tenuredb/tenure/protocol/sharding"
@@ -101,6 +102,59 @@ func TestShardsThatWereRemovedWhileDownFindThatOut(t *testing.T) {
 				return nil
 			})
 		}
+		return nil
+	})
+}
+
+func TestShardsMoveNoKeysOntoALowDisk(t *testing.T) {
+	playOnShards(t, twoShards, func(f *fleet) [][]workload {
+		from, to, moving := f.shards[0], f.shards[1], slotsOf(registersTag)
+		f.must("SET", registersTag, "v")
+		for _, m := range to.members() {
+			m.disk.SetFree(minFreeDisk / 2)
+			f.await(progress, func() error {
+				if !m.status().LowDisk {
+					return fmt.Errorf("%s has not noticed its low disk", m)
+				}
+				return nil
+			})
+		}
+		f.mustOperate(from, beginMove(moving, to))
+		f.await(progress, func() error { return from.leader().operateShards(checkHeldUpByADisk) })
+		for _, m := range to.members() {
+			if staged := m.running().serving().Stats().MovingKeys; staged > 0 {
+				f.violate(legalHistory, "%s has taken %d keys", m, staged)
+			}
+		}
+		f.expectServed(from, registersTag)
+
+		f.heal()
+		f.awaitOwner(moving, to)
+		return nil
+	})
+}
+
+func checkHeldUpByADisk(_ context.Context, o *sharding.Operator) error {
+	if problem := o.MoveProblem(); !strings.Contains(problem, "disk is nearly full") {
+		return fmt.Errorf("the move has the problem %q", problem)
+	}
+	return nil
+}
+
+// CLUSTERDOWN promises that nothing was changed, so a step whose answer is lost must give UNCERTAIN.
+func TestShardsSayWhenAnOperatorsStepMayHaveBeenTaken(t *testing.T) {
+	playOnShards(t, twoShards, func(f *fleet) [][]workload {
+		via, other := f.shards[0], f.shards[1]
+		a := &attack{cluster: other}
+		a.withNeighbours(func(own, caller *machine) { a.impair(own, caller, simnet.Fault{CutReplies: true}) })
+		err := via.leader().operateShards(func(ctx context.Context, o *sharding.Operator) error { return o.Pause(ctx, "token", time.Second) })
+		if reply.CodeOf(err) != reply.Uncertain {
+			f.violate(legalHistory, "the reply is %v", err)
+		}
+		if f.stateOf(other).PausedBy != "token" {
+			f.violate(progress, "the step has not reached shard %s", other.name)
+		}
+		a.undo()
 		return nil
 	})
 }
