@@ -15,15 +15,16 @@ import (
 	"github.com/tenuredb/tenure/fsm/slots"
 )
 
-// newFeedShards returns three shards. The last has the feed "a" for the keys {b}… of the first and {f}… of the second.
+// newFeedShards returns three shards. The last has the feed {a}done for the keys {b}… of the first and {f}… of the second.
 func newFeedShards(t *testing.T, prepareFeed ...string) []testShard {
+	t.Helper()
 	shards := newShards(t, 3, start)
 	moveSlots(shards[0], shards[1], slotsOf("f"))
 	moveSlots(shards[0], shards[2], slotsOf("a"))
 	for _, line := range prepareFeed {
 		shards[2].Do(strings.Fields(line)...)
 	}
-	shards[0].says("EXPIRY POLICY SET { FEED a WITHVALUES", "OK")
+	shards[0].says("EXPIRY POLICY SET { FEED {a}done WITHVALUES", "OK")
 	updateAll(shards)
 	return shards
 }
@@ -60,9 +61,10 @@ func exportShards(t *testing.T, shards []testShard, reader rdb.Release) (map[str
 func TestAnExportOfShardsIsAsIfTheirOutboxesHadBeenDelivered(t *testing.T) {
 	for name, prepareFeed := range map[string][]string{
 		"no feed yet":  nil,
-		"empty":        {"XGROUP CREATE a g 0 MKSTREAM"},
-		"being worked": {"XADD a 1 f v", "XADD a 2 f v", "XADD a 3 f v", "XGROUP CREATE a g 0", "XREADGROUP GROUP g c COUNT 2 STREAMS a >", "XDEL a 1"},
-		"later IDs":    {"XADD a 9000000000000000-7 f v", "XCFGSET a IDMP-MAXSIZE 5"},
+		"empty":        {"XGROUP CREATE {a}done g 0 MKSTREAM"},
+		"being worked": {"XADD {a}done 1 f v", "XADD {a}done 2 f v", "XADD {a}done 3 f v", "XGROUP CREATE {a}done g 0", "XREADGROUP GROUP g c COUNT 2 STREAMS {a}done >", "XDEL {a}done 1"},
+		"later IDs":    {"XADD {a}done 9000000000000000-7 f v", "XCFGSET {a}done IDMP-MAXSIZE 5"},
+		"last of a ms": {"XADD {a}done 9000000000000000-18446744073709551615 f v"},
 	} {
 		for _, reader := range []rdb.Release{rdb.Redis.Release(6, 2), {}} {
 			t.Run(fmt.Sprint(name, " for ", reader.OrNewest()), func(t *testing.T) {
@@ -74,11 +76,11 @@ func TestAnExportOfShardsIsAsIfTheirOutboxesHadBeenDelivered(t *testing.T) {
 
 				got, report := exportShards(t, shards, reader)
 				expect(t, "data is left out", report.LacksData(), false)
-				shards[0].deliver("a", owner)
-				shards[1].deliver("a", owner)
+				shards[0].deliver("{a}done", owner)
+				shards[1].deliver("{a}done", owner)
 				want, _ := exportShards(t, shards, reader)
 				expect(t, "the keys", len(got), 2)
-				if diff := cmp.Diff(want["0 a"].parts, got["0 a"].parts); diff != "" {
+				if diff := cmp.Diff(want["0 {a}done"].parts, got["0 {a}done"].parts); diff != "" {
 					t.Errorf("the feed (-delivered +exported):\n%s", diff)
 				}
 			})
@@ -94,11 +96,11 @@ func TestAnExportOfShardsNamesTheOutboxesThatItLacks(t *testing.T) {
 			t.Errorf("the losses are %q, want %s", lossesOf(report), want)
 		}
 	}
-	shards := newFeedShards(t, "SET a string")
+	shards := newFeedShards(t, "SET {a}done string")
 	shards[0].expireKeys("{b}", 1, "v")
-	expectLoss(shards, `expiries for a feed whose key holds another type (feeds: 1): "a" in db 0`)
+	expectLoss(shards, `expiries for a feed whose key holds another type (feeds: 1): "{a}done" in db 0`)
 
 	shards = newFeedShards(t)
 	shards[0].expireKeys("{b}", 64, strings.Repeat("v", 1<<20))
-	expectLoss(shards, `expiries that wait for room in a feed (feeds: 1): "a" in db 0`)
+	expectLoss(shards, `expiries that wait for room in a feed (feeds: 1): "{a}done" in db 0`)
 }
