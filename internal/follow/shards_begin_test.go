@@ -85,7 +85,7 @@ func TestARunThatWasHeldUpDeletesNothingAfterACutOver(t *testing.T) {
 	resume()
 	s.expectOvertaken(earlier)
 	s.on(1).expect("GET c", "own")
-	s.expectOfAll("IMPORT STATUS", "mode cut-over")
+	s.expectMode("cut-over")
 }
 
 func TestAnAbortHoldsAgainstARunThatWasHeldUp(t *testing.T) {
@@ -127,5 +127,5 @@ func TestARunBeginsOnTheShardsThatAnEarlierOneDidNotReach(t *testing.T) {
 	}
 	s.expectError(s.cutOver(), ErrNotWhole.Error())
 	s.follow()
-	s.expectOfAll("IMPORT STATUS", "mode following")
+	s.expectMode("following")
 }

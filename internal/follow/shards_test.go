@@ -33,10 +33,10 @@ func (s shardedScene) on(shard int) *scene {
 	return &scene{t: s.t, ctx: s.ctx, fake: s.shards[shard]}
 }
 
-func (s shardedScene) expectOfAll(line, phrase string) {
+func (s shardedScene) expectMode(mode string) {
 	s.t.Helper()
 	for i := range s.shards {
-		s.on(i).expect(line, phrase)
+		s.on(i).expect("IMPORT STATUS", "mode "+mode)
 	}
 }
 
@@ -160,7 +160,7 @@ func TestNoShardIsCutOverWhileAnotherLacksAWrite(t *testing.T) {
 	s.shards[2].SetFault(loseAll)
 	s.master.Write("SET", "a", "late")
 	s.expectError(s.cutOver(), "shard s3: writing to")
-	s.expectOfAll("IMPORT STATUS", "mode following")
+	s.expectMode("following")
 	s.shards[2].SetFault(nil)
 	if err := s.cutOver(); err != nil {
 		t.Fatal(err)
@@ -194,7 +194,7 @@ func TestACutOverIsFinishedWithoutItsFollower(t *testing.T) {
 	if err := s.cutOver(); err != nil {
 		t.Fatal(err)
 	}
-	s.expectOfAll("IMPORT STATUS", "mode cut-over")
+	s.expectMode("cut-over")
 }
 
 func TestACutOverThatIsDecidedWaitsForEveryShard(t *testing.T) {
