@@ -4,6 +4,9 @@ import { FlowProducer, Queue, QueueEvents, Worker } from "bullmq";
 import { Cluster } from "ioredis";
 import { clusterMain, eventually, logError, oneForEachShard } from "./contract.js";
 
+// A job stalls if its worker was fetching it when the leader died. The defaults would leave it alone for up to a minute.
+const quickRecovery = { lockDuration: 4000, stalledInterval: 1000, maxStalledCount: 10 };
+
 /** Opens a queue on each shard, with a worker that sets the key that a job names. */
 async function connect(address) {
   const connection = new Cluster([address]).on("error", logError);
@@ -13,7 +16,7 @@ async function connect(address) {
     return job.data.value;
   };
   const queues = oneForEachShard.map((tag) => new Queue(`{${tag}}`, { connection }).on("error", logError));
-  for (const { name } of queues) new Worker(name, work, { connection }).on("error", logError);
+  for (const { name } of queues) new Worker(name, work, { connection, ...quickRecovery }).on("error", logError);
   return { connection, queues };
 }
 
