@@ -47,11 +47,14 @@ func TestAClientThatWritesBeforeItReadsIsServedOrClosed(t *testing.T) {
 		}
 	}
 
+	// Reading has made the kernel widen that connection's window. If it now filled, Linux could drop a segment, and then
+	// ignore the node's window updates until the client read again.
+	conn = dialRaw(t, n)
 	var err error
-	for i := 0; i < 2*writes && err == nil; i++ {
+	for err == nil {
 		_, err = conn.Write(gets)
 	}
-	if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatalf("past the limit: got %v, want the connection closed", err)
 	}
 	n.WaitLog("dropped a client", "--max-client-memory", "waiting_input_bytes")
