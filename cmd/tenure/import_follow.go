@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -89,11 +86,11 @@ func awaitTarget(ctx context.Context, to redis.Options, observer follow.Observer
 func examineFollowed(ctx context.Context, master source.Master, to redis.Options, cluster *target.Cluster, observer follow.Observer) error {
 	client, disconnect := source.Connect(ctx, master.Options)
 	defer disconnect()
-	isSource := func(id string) bool { return client.InfoMap(ctx, "raft").Val()["Raft"]["raft_cluster_id"] == id }
-	switch {
-	case master.IsTenure && cluster.HasID(isSource):
-		return errors.New("the source and the target are the same Tenure cluster")
-	case master.IsTenure:
+	if master.IsTenure {
+		sourceID := client.InfoMap(ctx, "raft").Val()["Raft"]["raft_cluster_id"]
+		if cluster.HasID(func(id string) bool { return id == sourceID }) {
+			return errors.New("the source and the target are the same Tenure cluster")
+		}
 		observer.Warn("the source is a Tenure cluster, and sends only what a Redis could hold: no deadlines on members of sets and sorted sets, " +
 			"leases, ONCE records, policies or users. tenure backup and tenure restore move more")
 	}
@@ -105,21 +102,12 @@ func examineFollowed(ctx context.Context, master source.Master, to redis.Options
 	if !cluster.IsSharded() {
 		return nil
 	}
-	if err := importer.CheckDatabases(usedDatabases(ctx, client), true); err != nil {
+	// A key that this does not show is refused when it arrives.
+	listed, _ := source.ParseKeyspace(client.InfoMap(ctx, "keyspace").Val()["Keyspace"])
+	if err := importer.CheckDatabases(listed.Databases, true); err != nil {
 		return unchanged(err)
 	}
 	return nil
-}
-
-// usedDatabases returns those in which a server has keys, as far as it tells.
-func usedDatabases(ctx context.Context, client *redis.Client) (used []int) {
-	for name := range client.InfoMap(ctx, "keyspace").Val()["Keyspace"] {
-		if db, err := strconv.Atoi(strings.TrimPrefix(name, "db")); err == nil {
-			used = append(used, db)
-		}
-	}
-	slices.Sort(used)
-	return used
 }
 
 // explainFollow adds to the error that ended a follower what the operator can do now.

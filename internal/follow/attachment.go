@@ -3,7 +3,6 @@ package follow
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -63,11 +62,8 @@ func (a *attachment) countKeys() (keys int64, counted bool) {
 		if err != nil {
 			return keys, false
 		}
-		for _, counts := range info["Keyspace"] {
-			var held int64
-			_, _ = fmt.Sscanf(counts, "keys=%d", &held) // the count is only for the operator
-			keys += held
-		}
+		held, _ := source.ParseKeyspace(info["Keyspace"]) // the count is only for the operator
+		keys += held.Keys
 	}
 	return keys, true
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/tenuredb/tenure/internal/rediserr"
+	origin "github.com/tenuredb/tenure/internal/source"
 	"github.com/tenuredb/tenure/internal/topology"
 )
 
@@ -113,17 +113,9 @@ func parseSourceInfo(info map[string]map[string]string) (sourceFacts, error) {
 	case !hasKeyspace:
 		return facts, errors.New("its INFO does not list its databases")
 	}
-	for name, counts := range keyspace {
-		var db int
-		var keys int64
-		if _, err := fmt.Sscanf(name+":"+counts, "db%d:keys=%d", &db, &keys); err != nil {
-			return facts, fmt.Errorf("its INFO has %q for %q: %w", counts, name, err)
-		}
-		facts.databases = append(facts.databases, db)
-		facts.keys += keys
-	}
-	slices.Sort(facts.databases)
-	return facts, nil
+	listed, err := origin.ParseKeyspace(keyspace)
+	facts.databases, facts.keys = listed.Databases, listed.Keys
+	return facts, err
 }
 
 type targetFacts struct {

@@ -22,12 +22,7 @@ type targetShard struct {
 func (s targetShard) isShard() bool { return s.Slots != nil }
 
 // named puts the name of the shard, if it has one, in front of an error.
-func (s targetShard) named(err error) error {
-	if !s.isShard() {
-		return err
-	}
-	return fmt.Errorf("shard %s: %w", s.Name, err)
-}
+func (s targetShard) named(err error) error { return topology.Blame(s.Name, err) }
 
 // blame says that an error, which may be nil, is the shard's.
 func (s targetShard) blame(err error) error {

@@ -44,13 +44,16 @@ type Shard struct {
 	Options redis.Options
 }
 
-// Blame puts the name of the shard in front of an error, which may be nil.
-func (s Shard) Blame(err error) error {
-	if err == nil {
-		return nil
+// Blame puts the name of a shard in front of an error, which may be nil. A cluster without shards has no name to add.
+func Blame(shard string, err error) error {
+	if err == nil || shard == "" {
+		return err
 	}
-	return fmt.Errorf("shard %s: %w", s.Name, err)
+	return fmt.Errorf("shard %s: %w", shard, err)
 }
+
+// Blame is [Blame] for this shard.
+func (s Shard) Blame(err error) error { return Blame(s.Name, err) }
 
 // A Conn is a client of one node, or a connection to one.
 type Conn interface {

@@ -3,7 +3,6 @@ package target
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/tenuredb/tenure/internal/notify"
 	"github.com/tenuredb/tenure/internal/rediserr"
 	"github.com/tenuredb/tenure/internal/source"
+	"github.com/tenuredb/tenure/internal/topology"
 )
 
 const (
@@ -41,13 +41,7 @@ type shard struct {
 	current int      // the address to use
 }
 
-// blame puts the name of the shard, if it has one, in front of an error, which may be nil.
-func (s *shard) blame(err error) error {
-	if err == nil || s.name == "" {
-		return err
-	}
-	return fmt.Errorf("shard %s: %w", s.name, err)
-}
+func (s *shard) blame(err error) error { return topology.Blame(s.name, err) }
 
 // setMembers gives the addresses that the members advertise.
 func (s *shard) setMembers(addrs []string) {
